@@ -1,0 +1,25 @@
+"""What streamcore raises and warns. Each message names the place and the cause."""
+
+
+class StreamcoreError(Exception):
+    """The base of every error that is the input's fault, or the surroundings', and no bug."""
+
+
+class UsageError(StreamcoreError, ValueError):
+    """An argument or option is wrong, whatever the data."""
+
+
+class DataError(StreamcoreError, ValueError):
+    """The events cannot be taken, or cannot answer the question."""
+
+
+class SourceError(StreamcoreError):
+    """A source or a sink cannot be opened, read or written."""
+
+
+class StreamcoreWarning(UserWarning):
+    """There is an answer, but it may not be the one that was meant."""
+
+
+class StateError(StreamcoreError, ValueError):
+    """A state file cannot be read or written. The file is left as it was."""

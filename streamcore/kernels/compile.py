@@ -1,0 +1,39 @@
+"""The one decorator that every kernel is compiled with."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The other fastmath flags assume finite values, which would delete the checks for NaN.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on the first call, release the GIL, and cache the code where a folder allows."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # Numba found no writable cache folder.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def on_first_compile(announce: Callable[[], None]) -> None:
+    """Call `announce` once, if a kernel turns out not to be in the cache."""
+    pending = [announce]
+
+    class Listener(numba.core.event.Listener):  # type: ignore[misc]
+        def on_start(self, event: Any) -> None:
+            while pending:
+                pending.pop()()
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    numba.core.event.register("numba:compile", Listener())

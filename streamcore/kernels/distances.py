@@ -1,0 +1,163 @@
+"""Distances from tiled points to centres.
+
+`tiles` is (n / lanes, d, lanes): each tile holds a few points, coordinate by coordinate, so one
+instruction serves them all. A gap is the squared Euclidean distance, or the Manhattan distance
+where `manhattan` is not None. Gaps are sums of differences: the usual |x|² - 2x·c + |c|² cancels
+badly in float32. Outputs have one slot for every lane, padding included.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Floats, Integers
+from .compile import kernel
+from .lanes import LANE_BYTES, add_gap, fill, gather, if_less, load, store
+
+
+@kernel
+def fill_tiles(rows: Array, origin: Floats, units: Floats, tiles: Array) -> None:
+    """Write `(rows - origin) * units` as tiles, padded with the last row."""
+    count, width = rows.shape
+    lanes = tiles.shape[2]
+    for tile in range(len(tiles)):
+        first = tile * lanes
+        if first + lanes <= count:
+            for axis in range(width):
+                values = gather(tiles, rows, first * width + axis, width, origin[axis], units[axis])
+                store(tiles, (tile * width + axis) * lanes, values)
+        else:
+            for axis in range(width):
+                for lane in range(lanes):
+                    value = rows[min(first + lane, count - 1), axis]
+                    tiles[tile, axis, lane] = (value - origin[axis]) * units[axis]
+
+
+@kernel
+def _four_gaps(tiles: Array, tile: int, centres: Array, first: int, manhattan: Any) -> Any:
+    # Four independent sums hide the latency of the multiply-add. Past the end, the last repeats.
+    _, width, lanes = tiles.shape
+    last = len(centres) - 1
+    row_a, row_b = first * width, min(first + 1, last) * width
+    row_c, row_d = min(first + 2, last) * width, min(first + 3, last) * width
+    a = b = c = d = fill(tiles, 0)
+    for axis in range(width):
+        values = load(tiles, (tile * width + axis) * lanes)
+        a = add_gap(a, values, centres, row_a + axis, manhattan)
+        b = add_gap(b, values, centres, row_b + axis, manhattan)
+        c = add_gap(c, values, centres, row_c + axis, manhattan)
+        d = add_gap(d, values, centres, row_d + axis, manhattan)
+    return a, b, c, d
+
+
+@kernel
+def find_nearest(
+    tiles: Array, centres: Array, manhattan: Any, labels: Integers, gaps: Floats
+) -> None:
+    """Each point's nearest centre (the first, in a tie) and the gap to it."""
+    lanes = tiles.shape[2]
+    for tile in range(len(tiles)):
+        best, label = fill(tiles, np.inf), fill(tiles, 0)
+        for first in range(0, len(centres), 4):
+            a, b, c, d = _four_gaps(tiles, tile, centres, first, manhattan)
+            label = if_less(a, best, fill(tiles, first), label)
+            best = if_less(a, best, a, best)
+            label = if_less(b, best, fill(tiles, first + 1), label)
+            best = if_less(b, best, b, best)
+            label = if_less(c, best, fill(tiles, first + 2), label)
+            best = if_less(c, best, c, best)
+            label = if_less(d, best, fill(tiles, first + 3), label)
+            best = if_less(d, best, d, best)
+        store(labels, tile * lanes, label)
+        store(gaps, tile * lanes, best)
+
+
+@kernel
+def find_runner_up(tiles: Array, centres: Array, gaps: Floats) -> None:
+    """Each point's squared Euclidean gap to its second nearest centre."""
+    lanes = tiles.shape[2]
+    for tile in range(len(tiles)):
+        best = second = fill(tiles, np.inf)
+        for first in range(0, len(centres), 4):
+            four = _four_gaps(tiles, tile, centres, first, None)
+            for place in range(min(4, len(centres) - first)):
+                gap = four[place]
+                loser = if_less(gap, best, best, gap)
+                second = if_less(loser, second, loser, second)
+                best = if_less(gap, best, gap, best)
+        store(gaps, tile * lanes, second)
+
+
+@kernel
+def assign_rows(
+    rows: Array,
+    origin: Floats,
+    units: Floats,
+    centres: Array,
+    manhattan: Any,
+    labels: Integers,
+    gaps: Floats,
+) -> None:
+    """`find_nearest` for row-major points, tiled a few at a time so that they stay in cache."""
+    width = rows.shape[1]
+    lanes = LANE_BYTES // centres.itemsize
+    tiles = np.empty((max(1, 256 // width), width, lanes), centres.dtype)
+    step = len(tiles) * lanes
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        used = tiles[: (len(block) + lanes - 1) // lanes]
+        fill_tiles(block, origin, units, used)
+        find_nearest(used, centres, manhattan, labels[start:], gaps[start:])
+
+
+@kernel
+def fill_gaps(tiles: Array, centres: Array, manhattan: Any, gaps: Floats) -> None:
+    """The gap from every centre to every point, into `gaps` (centres, padded n)."""
+    lanes, stride = tiles.shape[2], gaps.shape[1]
+    last = len(centres) - 1
+    for tile in range(len(tiles)):
+        for first in range(0, len(centres), 4):
+            a, b, c, d = _four_gaps(tiles, tile, centres, first, manhattan)
+            store(gaps, first * stride + tile * lanes, a)
+            store(gaps, min(first + 1, last) * stride + tile * lanes, b)
+            store(gaps, min(first + 2, last) * stride + tile * lanes, c)
+            store(gaps, min(first + 3, last) * stride + tile * lanes, d)
+
+
+@kernel
+def seed_tiles(tiles: Array, count: int, manhattan: Any, uniforms: Floats, chosen: Integers) -> int:
+    """Seed the first `count` points, each next seed drawn in proportion to its gap to the rest.
+
+    Writes one row number to `chosen` for each of `uniforms`, and returns how many: fewer when
+    every point coincides with a seed.
+    """
+    _, width, lanes = tiles.shape
+    gaps = np.empty(len(tiles) * lanes, tiles.dtype)
+    centre = np.empty(width, tiles.dtype)
+    row = int(uniforms[0] * count)
+    for seed in range(len(chosen)):
+        chosen[seed] = row
+        if seed == len(chosen) - 1:
+            break
+        for axis in range(width):
+            centre[axis] = tiles[row // lanes, axis, row % lanes]
+        for tile in range(len(tiles)):
+            gap = fill(tiles, 0)
+            for axis in range(width):
+                values = load(tiles, (tile * width + axis) * lanes)
+                gap = add_gap(gap, values, centre, axis, manhattan)
+            known = load(gaps, tile * lanes) if seed else gap
+            store(gaps, tile * lanes, if_less(gap, known, gap, known))
+        total = 0.0
+        for index in range(count):
+            total += gaps[index]
+        if total == 0:
+            return seed + 1
+        remaining = uniforms[seed + 1] * total
+        for index in range(count):
+            if gaps[index] > 0:
+                row = index
+                remaining -= gaps[index]
+                if remaining < 0:
+                    break
+    return len(chosen)

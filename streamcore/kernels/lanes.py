@@ -1,0 +1,144 @@
+"""Explicit SIMD for Numba: a value of 64 bytes that holds one coordinate of several points.
+
+LLVM's loop vectoriser will not keep a block of accumulators in registers, and that is where a
+distance kernel's speed comes from. These intrinsics emit plain LLVM vector code, which is lowered
+to whatever the machine has: one AVX-512 register, two of AVX2, four of NEON.
+
+Offsets count elements from the start of a C-ordered array, and are not checked.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, register_model
+
+LANE_BYTES = 64
+_INDEX = ir.IntType(32)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.count = LANE_BYTES * 8 // dtype.bitwidth
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+
+
+def _repeat(builder: Any, scalar: Any, count: int) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, count), None)
+    first = builder.insert_element(empty, scalar, _INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INDEX, count), None))
+
+
+def _convert(builder: Any, vector: Any, element: Any) -> Any:
+    target = ir.VectorType(element, vector.type.count)
+    if target == vector.type:
+        return vector
+    if isinstance(element, ir.IntType):
+        return builder.fptosi(vector, target)
+    return (builder.fpext if isinstance(element, ir.DoubleType) else builder.fptrunc)(
+        vector, target
+    )
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}"
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, vectors)
+
+
+@intrinsic
+def load(typing: Any, array: Any, offset: Any) -> Any:
+    """The lanes that start at `offset`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = context.get_value_type(signature.return_type).as_pointer()
+        address = _address(context, builder, array, *arguments)
+        return builder.load(builder.bitcast(address, pointer), align=1)
+
+    return Lanes(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Write the lanes at `offset`, converted to the array's type."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = _convert(builder, arguments[2], context.get_value_type(array.dtype))
+        address = _address(context, builder, array, *arguments[:2])
+        builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def fill(typing: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane, in the type of the array `like`."""
+    lanes = Lanes(like.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _repeat(builder, context.cast(builder, arguments[1], value, like.dtype), lanes.count)
+
+    return lanes(like, value), emit
+
+
+@intrinsic
+def gather(
+    typing: Any, like: Any, rows: Any, offset: Any, stride: Any, origin: Any, unit: Any
+) -> Any:
+    """`(rows[offset + lane * stride] - origin) * unit`, narrowed only after the subtraction."""
+    lanes = Lanes(like.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        _, array, start, step, shift, factor = arguments
+        address = _address(context, builder, rows, array, start)
+        vector = ir.Constant(ir.VectorType(context.get_value_type(rows.dtype), lanes.count), None)
+        for lane in range(lanes.count):
+            vector = builder.insert_element(vector, builder.load(address), _INDEX(lane))
+            address = builder.gep(address, [step])
+        vector = _convert(builder, vector, ir.DoubleType())
+        vector = builder.fsub(vector, _repeat(builder, shift, lanes.count))
+        vector = builder.fmul(vector, _repeat(builder, factor, lanes.count))
+        return _convert(builder, vector, context.get_value_type(like.dtype))
+
+    return lanes(like, rows, types.intp, types.intp, types.float64, types.float64), emit
+
+
+@intrinsic
+def add_gap(typing: Any, total: Any, lanes: Any, array: Any, offset: Any, manhattan: Any) -> Any:
+    """`total + (lanes - array[offset])²`, or the absolute gap where `manhattan` is not None.
+
+    The choice is made by type, at compile time, so the inner loop has no branch.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.load(_address(context, builder, array, *arguments[2:4]))
+        gap = builder.fsub(arguments[1], _repeat(builder, value, lanes.count))
+        if isinstance(manhattan, types.NoneType):
+            return _call(builder, "fmuladd", gap, gap, arguments[0])
+        return builder.fadd(arguments[0], _call(builder, "fabs", gap))
+
+    return total(total, lanes, array, types.intp, manhattan), emit
+
+
+@intrinsic
+def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """Lane by lane, `then if left < right else otherwise`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return then(left, right, then, otherwise), emit

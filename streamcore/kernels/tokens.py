@@ -1,0 +1,107 @@
+"""Log messages as sequences of tokens, in which numbers, ids and addresses all look the same."""
+
+import numpy as np
+
+from .._types import Array, Integers
+from .compile import kernel
+
+#: The hash of every varying token.
+VARYING = 0
+
+_BREAK, _SPACE, _DIGIT, _HEX, _UPPER, _PATH, _DOT, _WORD = (1 << bit for bit in range(8))
+
+
+def _classes() -> Array:
+    classes = np.full(256, _WORD, np.uint8)
+    for characters, kind in (
+        (bytes(range(33)), _BREAK | _SPACE),
+        (b"\"'()[]{}<>,;|", _BREAK | _SPACE),
+        (b"=:&?!#*+%$~^`", _BREAK),
+        (b"GHIJKLMNOPQRSTUVWXYZ", _WORD | _UPPER),
+        (b"ABCDEF", _HEX | _UPPER),
+        (b"abcdef", _HEX),
+        (b"0123456789", _DIGIT),
+        (b"/\\@", _PATH),
+        (b".", _DOT),
+        (b"-_", 0),
+    ):
+        classes[list(characters)] = kind
+    return classes
+
+
+def _fnv(word: str) -> int:
+    value = 0xCBF29CE484222325
+    for byte in word.encode():
+        value = ((value ^ byte) * 0x100000001B3) % 2**64
+    return value
+
+
+_CLASSES = _classes()
+_CALENDAR = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun"
+_UNITS = "B KB MB GB TB kB KiB MiB GiB bytes ns us ms s sec secs seconds min AM PM UTC GMT"
+_ALWAYS_VARYING = np.array([_fnv(word) for word in _CALENDAR.split()], np.uint64)
+_VARYING_AFTER_A_NUMBER = np.array([_fnv(word) for word in _UNITS.split()], np.uint64)
+
+
+@kernel
+def _is_among(value: int, values: Array) -> bool:
+    found = False
+    for other in values:
+        found |= value == other
+    return found
+
+
+@kernel
+def _read_token(text: Array, start: int, end: int, after_varying: bool) -> tuple[int, int]:
+    """Where the token at `start` stops, and its hash."""
+    stop, seen, value = start, 0, np.uint64(0xCBF29CE484222325)
+    # A path or an address runs on through the marks that would end a word.
+    while stop < end and not _CLASSES[text[stop]] & (_SPACE if seen & _PATH else _BREAK):
+        kind = _CLASSES[text[stop]]
+        if kind == _DOT and (stop + 1 == end or _CLASSES[text[stop + 1]] & (_BREAK | _DOT)):
+            break
+        seen |= kind
+        value = (value ^ np.uint64(text[stop])) * np.uint64(0x100000001B3)
+        stop += 1
+    length = stop - start
+    varying = seen & (_DIGIT | _PATH) != 0 or (seen & _DOT != 0 and seen & _UPPER == 0)
+    if not varying and seen & _HEX and not seen & _WORD:
+        colon_before = after_varying and text[start - 1] == 58
+        colon_after = (
+            stop + 1 < end and text[stop] == 58 and _CLASSES[text[stop + 1]] & (_HEX | _DIGIT)
+        )
+        varying = length >= 7 or colon_before or (colon_after != 0 and length % 2 == 0)
+    if not varying and length <= 7:
+        varying = _is_among(value, _ALWAYS_VARYING) or (
+            after_varying and _is_among(value, _VARYING_AFTER_A_NUMBER)
+        )
+    return stop, np.uint64(VARYING) if varying else value  # type: ignore[return-value]
+
+
+@kernel
+def split_tokens(
+    text: Array, offsets: Integers, most: int, hashes: Array, spans: Integers, ends: Integers
+) -> None:
+    """Tokenise the UTF-8 strings `text[offsets[i]:offsets[i + 1]]`, up to `most` tokens each.
+
+    A run of varying tokens is one token. `ends[i]` is where string i's tokens end in `hashes`, and
+    `spans` (tokens, 2), unless it is empty, receives their places in `text`.
+    """
+    count = 0
+    for row in range(len(ends)):
+        first, place, end = count, np.int64(offsets[row]), np.int64(offsets[row + 1])
+        while place < end and count - first < most:
+            if _CLASSES[text[place]] & (_BREAK | _DOT):
+                place += 1
+                continue
+            after_varying = count > first and hashes[count - 1] == VARYING
+            stop, value = _read_token(text, place, end, after_varying)
+            if not (after_varying and value == VARYING):
+                hashes[count] = value
+                if len(spans):
+                    spans[count, 0] = place
+                count += 1
+            if len(spans):
+                spans[count - 1, 1] = stop
+            place = stop
+        ends[row] = count

@@ -1,0 +1,1 @@
+"""Metrics over vectors, strings and the user's own objects, and scaling."""

@@ -1,0 +1,152 @@
+"""Metrics over vectors.
+
+Each is an embedding, the squared Euclidean or Manhattan gap there, and an increasing function of
+that gap. So all four share one set of kernels.
+"""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from .._types import Array, Floats, Integers, Mask
+from ..errors import DataError
+from ..kernels.distances import assign_rows, seed_tiles
+from ..kernels.lanes import LANE_BYTES
+from ..kernels.threads import split_range
+from .base import Space
+from .tiles import Tiles, suits_float32
+
+EARTH_RADIUS_KM = 6371.0088
+
+
+@dataclass(frozen=True, eq=False)
+class VectorSpace(Space):
+    units: Floats | None = None
+    threads: int = 1
+    _manhattan: ClassVar[bool | None] = None
+
+    def embed(self, points: Array) -> Array:
+        """C-ordered rows between which the kernels' gap, after `units`, orders as this metric."""
+        return np.require(points, requirements="CW")
+
+    def from_gaps(self, gaps: Floats) -> Floats:
+        """Turn the kernels' gaps into distances, in place."""
+        return gaps
+
+    def tuned(self, *, units: Floats | None = None, threads: int = 1) -> "VectorSpace":
+        return replace(self, units=units, threads=threads)
+
+    def units_for(self, rows: Array) -> Floats:
+        return np.ones(rows.shape[1]) if self.units is None else self.units
+
+    def distances(self, points: Array, centres: Array) -> Floats:
+        rows, centres = self.embed(points), self.embed(centres)
+        origin, units = np.zeros(rows.shape[1]), self.units_for(rows)
+        tiles = Tiles(rows, origin, units, np.float64, self.threads)
+        return self.from_gaps(tiles.gaps(centres * units, self._manhattan))
+
+    def nearest(self, points: Array, centres: Array) -> tuple[Integers, Floats]:
+        labels, gaps = self._assign_exactly(self.embed(points), self.embed(centres))
+        return labels, self.from_gaps(gaps)
+
+    def near(self, points: Array, weights: Floats, centres: Array) -> tuple[Integers, Floats]:
+        rows, centres = self.embed(points), self.embed(centres)
+        origin = centres[0].astype(np.float64)
+        shifted = (centres - origin) * self.units_for(rows)
+        squares = np.einsum("ij,ij->i", shifted, shifted)
+        with np.errstate(over="ignore"):
+            labels, gaps = self._assign(rows, origin, shifted.astype(np.float32))
+            cost = float(np.einsum("i,i", weights, gaps * gaps if self._manhattan else gaps))
+        weight, reach = float(weights.sum()), float(squares.max())
+        # The bound by the farthest centre usually settles it, and saves a pass over the points.
+        if not (
+            suits_float32(weight, cost, weight * reach, reach)
+            or suits_float32(weight, cost, float(np.einsum("i,i", weights, squares[labels])), reach)
+        ):
+            labels, gaps = self._assign_exactly(rows, centres)
+        return labels, self.from_gaps(gaps)
+
+    def seed(self, points: Array, uniforms: Floats) -> Integers:
+        rows = self.embed(points)
+        tiles = Tiles(rows, np.zeros(rows.shape[1]), self.units_for(rows), np.float64)
+        chosen = np.empty(len(uniforms), np.int64)
+        return chosen[: seed_tiles(tiles.data, len(rows), self._manhattan, uniforms, chosen)]
+
+    def _assign_exactly(self, rows: Array, centres: Array) -> tuple[Integers, Floats]:
+        return self._assign(rows, np.zeros(rows.shape[1]), centres * self.units_for(rows))
+
+    def _assign(self, rows: Array, origin: Floats, centres: Array) -> tuple[Integers, Floats]:
+        count, units = len(rows), self.units_for(rows)
+        lanes = LANE_BYTES // centres.itemsize
+        tiles = -(-count // lanes)
+        labels, gaps = np.empty(tiles * lanes, np.int32), np.empty(tiles * lanes)
+
+        def run(start: int, stop: int) -> None:
+            part = slice(start * lanes, stop * lanes)
+            assign_rows(
+                rows[part], origin, units, centres, self._manhattan, labels[part], gaps[part]
+            )
+
+        split_range(run, tiles, count * centres.size, self.threads)
+        return labels[:count], gaps[:count]
+
+
+class Euclidean(VectorSpace):
+    name = "euclidean"
+    has_mean = True
+
+    def from_gaps(self, gaps: Floats) -> Floats:
+        return np.sqrt(gaps, out=gaps)
+
+
+class Manhattan(VectorSpace):
+    name = "manhattan"
+    _manhattan = True
+
+
+class Cosine(VectorSpace):
+    """1 - cos, which is half the squared distance between unit vectors."""
+
+    name = "cosine"
+    has_mean = True
+
+    def embed(self, points: Array) -> Array:
+        squares = np.einsum("ij,ij->i", points, points, dtype=np.float64)
+        if len(points) and not 1e-60 < squares.min() <= squares.max() < 1e60:
+            # The squares, or their reciprocals in float32, would leave the range.
+            return self.embed(points / np.abs(points).max(axis=1, keepdims=True))
+        return np.multiply(points, (squares**-0.5).astype(points.dtype)[:, None], order="C")
+
+    def from_gaps(self, gaps: Floats) -> Floats:
+        return np.multiply(gaps, 0.5, out=gaps)
+
+    def faults(self, points: Array) -> list[tuple[Mask, str]]:
+        return [(~points.any(axis=1), "a zero vector has no cosine distance")]
+
+
+class Haversine(VectorSpace):
+    """Kilometres along the Earth from (latitude, longitude) in degrees, by way of the chord."""
+
+    name = "haversine"
+
+    def embed(self, points: Array) -> Array:
+        latitude, longitude = np.radians(points, dtype=np.float64).T
+        ring = np.cos(latitude)
+        return np.column_stack(
+            [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+        )
+
+    def from_gaps(self, gaps: Floats) -> Floats:
+        half_angle = np.arcsin(np.minimum(np.sqrt(gaps) / 2, 1))
+        return np.multiply(half_angle, 2 * EARTH_RADIUS_KM, out=gaps)
+
+    def faults(self, points: Array) -> list[tuple[Mask, str]]:
+        return [
+            (np.abs(points[:, 0]) > 90, "the latitude (the first feature) is outside -90 to 90"),
+            (np.abs(points[:, 1]) > 360, "the longitude is outside -360 to 360"),
+        ]
+
+    def check_width(self, width: int) -> None:
+        if width != 2:
+            raise DataError(f"haversine takes two features, latitude then longitude, not {width}")
