@@ -1,0 +1,109 @@
+"""Step 1 of a reduction: rough centres by D^z sampling, and each event's cell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._types import Array, Floats, Integers
+from ..kernels.sampling import draw_rows
+from ..spaces.base import Space
+
+_PILOT_PER_SEED = 8
+_SMALLEST_PILOT = 1024
+_PROBES = 256
+# Seeding goes on while tight groups far from every seed hold this share of the cost.
+_FAR_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Cells:
+    labels: Integers
+    #: Each event's distance to its cell's centre.
+    distances: Floats
+    count: int
+
+
+def draw(weights: Floats, factors: Floats, count: int, rng: np.random.Generator) -> Integers:
+    """`count` rows, with replacement, by weight x factor. Empty if that is zero throughout."""
+    rows = np.empty(count, np.int64)
+    total = draw_rows(weights, factors, np.sort(rng.random(count)), rows)
+    return rows if total > 0 else rows[:0]
+
+
+def find_cells(
+    space: Space, points: Array, weights: Floats, seeds: int, size: int, rng: np.random.Generator
+) -> Cells:
+    """Split the events into about `seeds` cells, or more where a sample of `size` affords them."""
+    kinds = space.kinds(points)
+    if kinds is None:
+        return _seed_cells(space, points, weights, seeds, size, rng)
+    _, examples = np.unique(kinds, return_index=True)
+    if len(examples) <= size:
+        return Cells(kinds, np.zeros(len(points)), len(examples))
+    cells = _seed_cells(space, points[examples], np.bincount(kinds, weights), seeds, size, rng)
+    return Cells(cells.labels[kinds], cells.distances[kinds], cells.count)
+
+
+def _seed_cells(
+    space: Space, points: Array, weights: Floats, seeds: int, size: int, rng: np.random.Generator
+) -> Cells:
+    draws = max(_SMALLEST_PILOT, _PILOT_PER_SEED * seeds)
+    pilot = points[draw(weights, np.ones(len(points)), draws, rng)]
+    centres = pilot[space.seed(pilot, rng.random(seeds))]
+    cells = Cells(*space.near(points, weights, centres), len(centres))
+    while (room := max(seeds, size // 16) - cells.count) > 0:
+        costs = cells.distances**2 if space.has_mean else cells.distances
+        probes = rng.permutation(draw(weights, costs, _PROBES, rng))
+        owed = max(0, seeds - cells.count)
+        found = _far_groups(space, points[probes], cells.distances[probes], owed)[:room]
+        if not found:
+            break
+        cells = _with_centres(
+            cells, *space.near(points, weights, points[probes[found]]), len(found)
+        )
+    return _cover_novelties(space, points, cells, size // 2)
+
+
+def _far_groups(space: Space, probes: Array, distances: Floats, owed: int) -> list[int]:
+    """One probe from each group that is much closer to itself than to any centre.
+
+    While seeds are `owed`, because the pilot missed the light events, any probe will do.
+    """
+    if not len(probes):
+        return []
+    # Chance alone puts probes close together more often in few dimensions.
+    width = probes.shape[1] if probes.ndim == 2 else 8
+    close = space.within(probes) <= min(0.3, 0.1 ** (2 / width)) * distances
+    grouped = close.sum(axis=0) > 1
+    if owed:
+        return _leaders(close, np.arange(len(probes)))[:owed]
+    return _leaders(close, np.flatnonzero(grouped)) if grouped.mean() > _FAR_SHARE else []
+
+
+def _leaders(close: Array, candidates: Integers) -> list[int]:
+    leaders, covered = [], np.zeros(len(close), bool)
+    for candidate in candidates.tolist():
+        if not covered[candidate]:
+            leaders.append(candidate)
+            covered |= close[candidate]
+    return leaders
+
+
+def _cover_novelties(space: Space, points: Array, cells: Cells, limit: int) -> Cells:
+    """Give a cell to whatever resembles no centre, farthest first.
+
+    Under a bounded metric one odd event adds too little cost for sampling to notice.
+    """
+    while cells.count < limit and len(far := np.flatnonzero(cells.distances > space.novelty)):
+        probes = far[np.argsort(-cells.distances[far], kind="stable")[:_PROBES]]
+        close = space.within(points[probes]) <= space.novelty
+        found = probes[_leaders(close, np.arange(len(probes)))[: limit - cells.count]]
+        labels, distances = np.zeros_like(cells.labels), np.full(len(points), np.inf)
+        labels[far], distances[far] = space.nearest(points[far], points[found])
+        cells = _with_centres(cells, labels, distances, len(found))
+    return cells
+
+
+def _with_centres(cells: Cells, labels: Integers, distances: Floats, added: int) -> Cells:
+    labels = np.where(distances < cells.distances, labels + cells.count, cells.labels)
+    return Cells(labels, np.minimum(distances, cells.distances), cells.count + added)

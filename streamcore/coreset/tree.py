@@ -1,0 +1,136 @@
+"""The merge-and-reduce tree: an immutable row of buckets, oldest first."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._types import Floats, Integers
+from ..spaces.base import Space
+from .events import Events
+from .reduce import node_rng, reduce_events
+from .settings import Budget, Settings
+
+
+class Loss(NamedTuple):
+    """The span of the events that a bucket sampled away. A range outside it is exact."""
+
+    first_clock: int
+    last_clock: int
+    last_sequence: int
+
+
+@dataclass(frozen=True, eq=False)
+class Bucket:
+    events: Events
+    level: int
+    loss: Loss | None
+
+
+Tree: TypeAlias = tuple[Bucket, ...]
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Reduces and folds buckets at one moment of the stream."""
+
+    settings: Settings
+    budget: Budget
+    #: The space, under the scaling known at this moment.
+    space: Space
+    #: The clocks of the raw events, which no bucket holds yet. None turns recency off.
+    raw_clocks: Integers | None
+    #: The time up to which events have expired.
+    horizon: int | None
+
+    def reduce_leaf(self, leaf: Events, earlier: Callable[[], Tree]) -> Bucket:
+        """`earlier` waits for the tree before this leaf; it is called once the slow part is done."""
+        return self._reduce(leaf, 0, [], lambda: [leaf, *(b.events for b in earlier())])
+
+    def settle(self, buckets: Sequence[Bucket]) -> Tree:
+        """Drop what has expired, carry full levels upward, and fold down to the memory cap."""
+        tree = [bucket for bucket in expire(buckets, self.horizon) if len(bucket.events)]
+        level = 0
+        while any(bucket.level >= level for bucket in tree):
+            places = [place for place, bucket in enumerate(tree) if bucket.level == level]
+            if len(places) > 2:
+                self._fold(tree, places[0], places[1], lambda: [b.events for b in tree])
+            else:
+                level += 1
+        while len(tree) > 1 and sum(b.events.nbytes for b in tree) > self.budget.tree_bytes:
+            older = _cheapest_fold(tree)
+            self._fold(tree, older, older + 1, None)
+        return tuple(tree)
+
+    def _fold(
+        self, tree: list[Bucket], older: int, newer: int, stream: Callable[[], list[Events]] | None
+    ) -> None:
+        first, second = tree[older], tree[newer]
+        level = max(first.level, second.level) + (first.level == second.level)
+        events = Events.concat([first.events, second.events])
+        tree[older] = self._reduce(events, level, [first.loss, second.loss], stream)
+        del tree[newer]
+
+    def _reduce(
+        self,
+        events: Events,
+        level: int,
+        losses: list[Loss | None],
+        stream: Callable[[], list[Events]] | None,
+    ) -> Bucket:
+        settings, raw_clocks = self.settings, self.raw_clocks
+        # Long strings leave room for fewer rows.
+        affordable = len(events) * self.budget.tree_bytes // (2 * events.nbytes)
+        size = min(settings.size, max(1, affordable))
+        recency = None
+        if stream is not None and raw_clocks is not None:
+
+            def recency(events: Events) -> Floats:
+                return count_newer(events, stream(), raw_clocks)
+
+        rng = node_rng(settings.seed, level, events)
+        sample, rows = reduce_events(events, self.space, size, settings.max_k, rng, recency)
+        return Bucket(sample, level, _total_loss([*losses, _loss(events, rows)]))
+
+
+def expire(buckets: Sequence[Bucket], horizon: int | None) -> Tree:
+    if horizon is None:
+        return tuple(buckets)
+    return tuple(replace(bucket, events=bucket.events.after(horizon)) for bucket in buckets)
+
+
+def count_newer(events: Events, stream: list[Events], raw_clocks: Integers) -> Floats:
+    """For each event, how many of those in `stream` and `raw_clocks` are later."""
+    if events.times is None:
+        newest = max(int(part.max(initial=0)) for part in (raw_clocks, *(e.clock for e in stream)))
+        return np.subtract(newest, events.sequence, dtype=float)
+    oldest = events.times.min()
+    later = [part for part in stream if len(part) and part.clock.max() > oldest]
+    clocks = np.concatenate([*(part.clock for part in later), raw_clocks])
+    counts = np.concatenate([*(part.counts for part in later), np.ones(len(raw_clocks))])
+    order = np.argsort(clocks, kind="stable")
+    from_here_on = np.append(np.cumsum(counts[order][::-1])[::-1], 0.0)
+    return from_here_on[np.searchsorted(clocks[order], events.times, side="right")]
+
+
+def _loss(events: Events, rows: Integers) -> Loss | None:
+    if len(rows) == len(events):
+        return None
+    clock = events.clock
+    return Loss(int(clock.min()), int(clock.max()), int(events.sequence.max()))
+
+
+def _total_loss(losses: list[Loss | None]) -> Loss | None:
+    known = [loss for loss in losses if loss is not None]
+    if not known:
+        return None
+    firsts, lasts, sequences = zip(*known, strict=True)
+    return Loss(min(firsts), max(lasts), max(sequences))
+
+
+def _cheapest_fold(tree: list[Bucket]) -> int:
+    """The neighbours whose fold coarsens history least: small, and far from the present."""
+    counts = np.array([bucket.events.counts.sum() for bucket in tree])
+    from_here_on = np.cumsum(counts[::-1])[::-1]
+    return int(np.argmin((counts[:-1] + counts[1:]) / np.sqrt(from_here_on[:-1])))
