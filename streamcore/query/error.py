@@ -1,0 +1,31 @@
+"""A 90% interval for the true cost of centres that were fitted on a sample."""
+
+import numpy as np
+
+from .._types import Floats, Integers
+from .window import Selection
+
+_Z = 1.645
+# The optimism below holds for a fixed partition. Boundaries adapt to the sample too, which can
+# add as much again; stratification can take nearly all of it away. The interval spans both.
+_MOST_OPTIMISM = 2.0
+
+
+def cost_interval(selection: Selection, labels: Integers, costs: Floats) -> tuple[float, float]:
+    """`costs` is each event's distance^z to its centre."""
+    weights, variance = selection.events.weights, selection.events.variance
+    cost = float((weights * costs).sum())
+    if selection.exact or cost == 0:
+        return cost, cost
+    # In shares of the whole, so that squares stay in range.
+    total = weights.sum()
+    shares, variance, relative = weights / total, variance / total**2, costs * (total / cost)
+    cluster_shares = np.bincount(labels, shares)[labels]
+    cluster_means = np.bincount(labels, shares * relative)[labels] / cluster_shares
+    # Calibration fixes each region's weight: exactly over the whole stream, roughly within a range.
+    residuals = relative - cluster_means * (1.0 if selection.whole else 0.5)
+    margin = _Z * np.sqrt((variance * residuals**2).sum())
+    # A centre fitted to the sample is off by its own variance, which the sample's cost is spared
+    # and the true cost pays. For a cluster of one sampled event only the others can tell the size.
+    optimism = 2 * (variance * np.maximum(relative, shares / cluster_shares) / cluster_shares).sum()
+    return cost * max(0.0, 1 - margin), cost * (1 + margin + _MOST_OPTIMISM * optimism)
