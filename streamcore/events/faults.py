@@ -1,0 +1,44 @@
+"""Why rows cannot be taken."""
+
+import numpy as np
+import pyarrow as pa
+
+from .._types import Integers, Mask
+from ..errors import DataError
+
+
+class Faults:
+    """The first fault of each row in a batch."""
+
+    def __init__(self, rows: int) -> None:
+        #: 0 for a good row, else one more than the index into `causes`.
+        self.codes = np.zeros(rows, np.int32)
+        self.causes: list[str] = []
+        self._columns: list[pa.Array | None] = []
+
+    def mark(self, rows: Mask, cause: str, column: pa.Array | None = None) -> None:
+        """`column` holds the values at fault, where showing one helps."""
+        if rows.any():
+            self.causes.append(cause)
+            self._columns.append(column)
+            self.codes[rows & (self.codes == 0)] = len(self.causes)
+
+    @property
+    def rows(self) -> Integers:
+        return np.flatnonzero(self.codes)
+
+    def cause(self, row: int) -> str:
+        return self.causes[int(self.codes[row]) - 1]
+
+    def detail(self, row: int) -> str:
+        """The cause, with the row's own value."""
+        column = self._columns[int(self.codes[row]) - 1]
+        if column is None:
+            return self.cause(row)
+        value = repr(column[row].as_py())
+        return f"{self.cause(row)}: {value if len(value) <= 60 else value[:57] + '...'}"
+
+    def refuse(self) -> None:
+        """Raise for the first row at fault, if there is one."""
+        if self.causes and len(rows := self.rows):
+            raise DataError(f"row {rows[0]}: {self.detail(rows[0])}")

@@ -1,0 +1,113 @@
+"""Features: how fields become coordinates, and how a centre is shown again."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from .._types import Array, Floats, Mask
+from ..errors import UsageError
+
+#: The coordinates of a category whose values are not listed.
+HASHED_WIDTH = 32
+MOST_COORDINATES = 100_000
+
+_QUOTED = r"\"[^\"]*\"|'[^']*'|`[^`]*`"
+
+
+class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
+    field: str
+    kind: Literal["number", "log", "onehot"] = "number"
+    #: A category's listed values.
+    values: tuple[str, ...] = ()
+    #: The length of a list-valued field, learned from the first records.
+    length: int | None = None
+
+    @property
+    def width(self) -> int:
+        if self.kind == "onehot":
+            return len(self.values) + 1 if self.values else HASHED_WIDTH
+        return self.length or 1
+
+    @property
+    def names(self) -> list[str]:
+        """One for each coordinate."""
+        if self.values:
+            return [f"{self.field}={value}" for value in (*self.values, "other")]
+        if self.kind == "onehot":
+            return [f"{self.field}#{index}" for index in range(self.width)]
+        if self.length is None:
+            return [self.field]
+        return [f"{self.field}[{index}]" for index in range(self.length)]
+
+    def __str__(self) -> str:
+        arguments = ",".join([self.field, *(f'"{value}"' for value in self.values)])
+        return self.field if self.kind == "number" else f"{self.kind}({arguments})"
+
+
+def parse_features(spec: str | Sequence[str]) -> tuple[Feature, ...]:
+    """Read `a,log(b),onehot(c,"x","y")`, or a list of such items.
+
+    >>> [feature.names for feature in parse_features('log(bytes), onehot(tier, "free", "pro")')]
+    [['bytes'], ['tier=free', 'tier=pro', 'tier=other']]
+    """
+    items = split_list(spec) if isinstance(spec, str) else [str(item) for item in spec]
+    features = tuple(_parse_feature(item) for item in items)
+    if not features:
+        raise UsageError("features is empty: name at least one field")
+    if len(set(features)) < len(features):
+        repeated = next(feature for feature in features if features.count(feature) > 1)
+        raise UsageError(f"the feature {repeated} is listed twice")
+    return features
+
+
+def split_list(text: str) -> list[str]:
+    """Split at the commas that are outside quotes and brackets."""
+    items, depth = [""], 0
+    for token in re.findall(rf"(?<!\w)(?:{_QUOTED})|.", text, re.DOTALL):
+        depth += (token == "(") - (token == ")")
+        if token == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += token
+    if depth:
+        raise UsageError(f"the brackets in {text!r} do not match")
+    return [item.strip() for item in items if item.strip()]
+
+
+def unquote(text: str) -> str:
+    return text[1:-1] if re.fullmatch(_QUOTED, text) else text
+
+
+def _parse_feature(item: str) -> Feature:
+    call = re.fullmatch(r"(log|onehot)\s*\((.*)\)", item.strip(), re.DOTALL)
+    if call is None:
+        return Feature(unquote(item))
+    arguments = [unquote(argument) for argument in split_list(call[2])]
+    if call[1] == "log" and len(arguments) == 1:
+        return Feature(arguments[0], "log")
+    if call[1] == "onehot" and arguments and len(set(arguments[1:])) == len(arguments) - 1:
+        return Feature(arguments[0], "onehot", tuple(arguments[1:]))
+    raise UsageError(
+        f'cannot read {item!r}: write log(field), onehot(field) or onehot(field,"a","b")'
+    )
+
+
+def coordinates_of(features: Sequence[Feature], kind: str) -> Mask:
+    """Which coordinates come from features of this kind."""
+    return np.repeat([f.kind == kind for f in features], [f.width for f in features])
+
+
+def signed_log(values: Array) -> Array:
+    logs: Array = np.copysign(np.log1p(np.abs(values)), values)
+    return logs
+
+
+def in_user_units(points: Array, features: Sequence[Feature]) -> Floats:
+    """A copy of the points with each log undone."""
+    shown = np.array(points, np.float64)
+    if len(features) and (logs := coordinates_of(features, "log")).any():
+        shown[:, logs] = np.copysign(np.expm1(np.abs(shown[:, logs])), shown[:, logs])
+    return shown

@@ -1,0 +1,183 @@
+"""`--where`: a Python-like condition, parsed with `ast` into Arrow compute calls and never run."""
+
+import ast
+import functools
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._types import Mask
+from ..errors import UsageError
+from .dates import NO_TIME, DateOrder
+from .times import as_times, moment
+from .values import as_numbers, as_text, as_words, mask
+
+Columns: TypeAlias = Mapping[str, pa.Array]
+Term: TypeAlias = Callable[[Columns], Any]
+
+_LONGEST = 10_000
+_CONSTANTS = {"true": True, "false": False, "null": None}
+_COMPARISONS = {ast.Eq: "equal", ast.NotEq: "not_equal", ast.Lt: "less", ast.LtE: "less_equal",
+                ast.Gt: "greater", ast.GtE: "greater_equal"}  # fmt: skip
+_ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide"}
+_METHODS = {"startswith": "starts_with", "endswith": "ends_with"}
+
+
+class Filter:
+    """A condition on records. A comparison with a missing value does not hold.
+
+    >>> columns = {"status": pa.array(["503", "200", ""]), "region": pa.array(["eu", "eu", "eu"])}
+    >>> Filter('status >= 500 and region == "eu"').holds(columns, 3).tolist()
+    [True, False, False]
+    """
+
+    def __init__(self, text: str, time: str | None = None, order: DateOrder | None = None) -> None:
+        self._text, self._time, self._order = text, time, order
+        #: Each field that is read, and whether only ever as a number.
+        self.fields: dict[str, bool] = {}
+        self._quoted: dict[str, str] = {}
+        if len(text) > _LONGEST:
+            raise UsageError(f"--where is longer than {_LONGEST:,} characters")
+        plain = re.sub(r"(\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])*')|`([^`]*)`", self._alias, text)
+        try:
+            self._holds = self._condition(ast.parse(plain.strip(), mode="eval").body)
+        except SyntaxError as error:
+            raise self._refusal(
+                f"{error.msg}. Compare with ==, and join with and, or, not"
+            ) from None
+        except (RecursionError, MemoryError):
+            raise self._refusal("it is nested too deeply") from None
+
+    def holds(self, columns: Columns, rows: int) -> Mask:
+        outcome = self._holds(columns)
+        return mask(pa.repeat(outcome, rows) if isinstance(outcome, pa.Scalar) else outcome)
+
+    def _alias(self, match: re.Match[str]) -> str:
+        if match[1]:
+            return match[1]
+        alias = f"_quoted_{len(self._quoted)}"
+        self._quoted[alias] = match[2]
+        return alias
+
+    def _refusal(self, reason: str) -> UsageError:
+        return UsageError(f"cannot read --where {self._text[:200]!r}: {reason}")
+
+    def _condition(self, node: ast.expr) -> Term:
+        match node:
+            case ast.BoolOp(op, values):
+                join = "and_kleene" if isinstance(op, ast.And) else "or_kleene"
+                return _fold(join, [self._condition(value) for value in values])
+            case ast.UnaryOp(ast.Not(), operand):
+                return _call("invert", self._condition(operand))
+            case ast.Compare(left, ops, rights):
+                pairs = zip([left, *rights], ops, rights, strict=False)
+                return _fold("and_kleene", [self._comparison(*pair) for pair in pairs])
+            case ast.Call(ast.Attribute(owner, name), [ast.Constant(str(part))], []) if (
+                name in _METHODS
+            ):
+                text = self._string(owner)
+                return lambda columns: getattr(pc, _METHODS[name])(text(columns), part)
+        return _call("not_equal", self._number(node), _constant(0.0))
+
+    def _comparison(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Term:
+        if isinstance(op, ast.NotIn):
+            return _call("invert", self._comparison(left, ast.In(), right))
+        if isinstance(op, ast.In):
+            return self._membership(left, right)
+        values = [_literal(side) for side in (left, right)]
+        if None in values and isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
+            field = self._field(right if values[0] is None else left, False)
+            test = "is_null" if isinstance(op, ast.Is | ast.Eq) else "is_valid"
+            return _call(test, lambda columns: as_words(columns[field]))
+        name = _COMPARISONS.get(type(op)) or ("equal" if isinstance(op, ast.Is) else "not_equal")
+        if self._time is not None and self._time in (self._path(left), self._path(right)):
+            return _call(name, self._moment(left), self._moment(right))
+        if any(isinstance(value, str) for value in values):
+            return _call(name, self._string(left), self._string(right))
+        numeric = _call(name, self._number(left), self._number(right))
+        if self._path(left) and self._path(right):
+            return _call("coalesce", numeric, _call(name, self._string(left), self._string(right)))
+        return numeric
+
+    def _membership(self, left: ast.expr, right: ast.expr) -> Term:
+        if isinstance(right, ast.List | ast.Tuple | ast.Set) and right.elts:
+            return _fold("or_kleene", [self._comparison(left, ast.Eq(), e) for e in right.elts])
+        if isinstance(part := _literal(left), str):
+            text = self._string(right)
+            return lambda columns: pc.match_substring(text(columns), part)
+        raise self._refusal('write field in ("a", "b") or "text" in field')
+
+    def _number(self, node: ast.expr) -> Term:
+        match node:
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                dividing = isinstance(op, ast.Div)
+                other = _without_zeros(self._number(right)) if dividing else self._number(right)
+                return _call(_ARITHMETIC[type(op)], self._number(left), other)
+            case ast.UnaryOp(ast.USub(), operand):
+                return _call("negate", self._number(operand))
+        if isinstance(value := _literal(node), int | float):
+            return _constant(float(min(value, 1e308)))
+        field = self._field(node, True)
+        return lambda columns: pa.array(
+            as_numbers(columns[field])[0], pa.float64(), from_pandas=True
+        )
+
+    def _string(self, node: ast.expr) -> Term:
+        if isinstance(value := _literal(node), str):
+            return _constant(value.encode(errors="replace").decode())
+        field = self._field(node, False)
+        return lambda columns: pc.utf8_trim_whitespace(as_text(columns[field]))
+
+    def _moment(self, node: ast.expr) -> Term:
+        if isinstance(value := _literal(node), str | int | float):
+            return _constant(moment(value, f"what --where compares {self._time} with"))
+        field = self._field(node, False)
+
+        def read(columns: Columns) -> pa.Array:
+            times = as_times(columns[field], self._order)
+            return pa.array(times, mask=times == NO_TIME)
+
+        return read
+
+    def _path(self, node: ast.expr) -> str | None:
+        if isinstance(node, ast.Name) and node.id not in _CONSTANTS:
+            return self._quoted.get(node.id, node.id)
+        if isinstance(node, ast.Attribute) and (owner := self._path(node.value)):
+            return f"{owner}.{self._quoted.get(node.attr, node.attr)}"
+        return None
+
+    def _field(self, node: ast.expr, as_number: bool) -> str:
+        if (field := self._path(node)) is None:
+            raise self._refusal(
+                f"{ast.unparse(node)[:80]} is not allowed there. Use fields, numbers, quoted text, "
+                "+ - * /, comparisons, in, and, or, not"
+            )
+        self.fields[field] = as_number and self.fields.get(field, True)
+        return field
+
+
+def _literal(node: ast.expr) -> Any:
+    """The value of a constant, or Ellipsis."""
+    if isinstance(node, ast.Name):
+        return _CONSTANTS.get(node.id, ...)
+    return node.value if isinstance(node, ast.Constant) else ...
+
+
+def _constant(value: object) -> Term:
+    return lambda _: pa.scalar(value)
+
+
+def _call(function: str, *terms: Term) -> Term:
+    return lambda columns: pc.call_function(function, [term(columns) for term in terms])
+
+
+def _fold(function: str, terms: list[Term]) -> Term:
+    join = getattr(pc, function)
+    return lambda columns: functools.reduce(join, (term(columns) for term in terms))
+
+
+def _without_zeros(term: Term) -> Term:
+    return lambda columns: pc.if_else(pc.equal(value := term(columns), 0.0), None, value)

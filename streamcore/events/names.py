@@ -1,0 +1,44 @@
+"""Finding the field that a user means."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from ..errors import UsageError
+
+
+def fold(name: str) -> str:
+    """A name without its letter case, stray spaces and choice of Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def match_field(name: str, available: Iterable[str]) -> str | None:
+    """The field spelt so; else the one that folds to it, ends in `.name`, or is column `c<name>`."""
+    fields = list(available)
+    if name in fields:
+        return name
+    wanted, folded = fold(name), [(fold(field), field) for field in fields]
+    for matches in (
+        [field for key, field in folded if key == wanted],
+        [field for key, field in folded if key.endswith(f".{wanted}")],
+        [field for key, field in folded if wanted.isdigit() and key == f"c{wanted}"],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+    return None
+
+
+def require_field(name: str, available: Sequence[str], place: str) -> str:
+    if (match := match_field(name, available)) is not None:
+        return match
+    by_fold = {fold(field): field for field in available}
+    if near := difflib.get_close_matches(fold(name), by_fold, n=3, cutoff=0.6):
+        hint = f"Did you mean {' or '.join(repr(by_fold[match]) for match in near)}?"
+    else:
+        hint = f"It has {listing(available)}"
+    raise UsageError(f"{place} has no field {name!r}. {hint}")
+
+
+def listing(names: Sequence[str], most: int = 20) -> str:
+    shown = ", ".join(name[:60] for name in names[:most]) or "none"
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -1,0 +1,77 @@
+"""Warnings about features that would decide the clusters for the wrong reason."""
+
+import re
+
+import numpy as np
+
+from .._types import Array
+from ..coreset.events import Events
+from ..spaces.scaling import Moments
+from ..storage.state import State
+
+_ID_NAME = re.compile(r"(^|[\W_])(id|uuid|idx|index|seq|offset|row|key)$|[a-z]I[dD]$|^ID$")
+_GLANCE = 2000
+_MOST_COLUMNS = 200
+
+
+def advise(state: State) -> list[str]:
+    stream, features = state.stream, state.schema.features
+    if stream is None or not stream.parts or not 2 <= len(features) <= _MOST_COLUMNS:
+        return []
+    if state.space.name == "haversine":
+        return []
+    starts = np.cumsum([0, *(feature.width for feature in features)])
+    plain = {
+        f.field: at
+        for f, at in zip(features, starts, strict=False)
+        if f.kind == "number" and f.width == 1
+    }
+    recent = max(stream.parts, key=len)
+    recent = recent.take(np.argsort(recent.sequence)[:: len(recent) // _GLANCE + 1])
+    advice = []
+    for name, column in plain.items():
+        values = recent.points[:, column].astype(np.float64)
+        if _is_time_stamp(values):
+            advice.append(
+                f"{name} looks like a time stamp: pass it as --time, and leave it out of --features"
+            )
+        elif _is_id(name, values):
+            advice.append(
+                f"{name} looks like an id: pass it as --keep, and leave it out of --features"
+            )
+    if state.options.scale is None:
+        advice += _dominance(stream.parts, plain)
+    return advice
+
+
+def _is_time_stamp(values: Array) -> bool:
+    """Whether these are the years 2000 to 2050, in seconds, or in one of the finer units."""
+    low, high = values.min(), values.max()
+    return low < high and any(
+        9.4e8 * unit < low and high < 2.6e9 * unit for unit in (1, 1e3, 1e6, 1e9)
+    )
+
+
+def _is_id(name: str, values: Array) -> bool:
+    if len(values) < 2 or (values != np.round(values)).any() or np.ptp(values) == 0:
+        return False
+    counts_up = len(values) >= 20 and (np.diff(values) > 0).mean() > 0.99
+    return bool(counts_up or _ID_NAME.search(name) or _ID_NAME.search(name.lower()))
+
+
+def _dominance(parts: list[Events], plain: dict[str, int]) -> list[str]:
+    moments = None
+    for part in parts:
+        moments = Moments.of(part.points, part.weights).plus(moments)
+    assert moments is not None
+    squares = moments.squares
+    others = np.delete(squares, squares.argmax())
+    # Among a few columns one may hold half by chance, but not many times the usual.
+    if not others.any() or squares.max() < max(others.sum(), 10 * np.median(others[others > 0])):
+        return []
+    return [
+        f"{name} alone holds {squares[column] / squares.sum():.0%} of the variance, so it decides the "
+        f"clusters: use --scale standard, or log({name}), or leave it out of --features"
+        for name, column in plain.items()
+        if column == squares.argmax()
+    ]

@@ -1,0 +1,132 @@
+"""The answer to a question."""
+
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from .._types import Array, Floats, Integers
+from ..errors import UsageError
+from ..events.features import in_user_units
+from ..events.quantities import Duration, whole_number
+from ..query.changes import find_changes
+from ..query.identity import Identity
+from ..query.question import Fit
+from ..storage.state import State
+from .assigner import Assigner
+from .describe import central_rows, describe
+from .layout import as_html
+from .periods import weights_by_period
+from .tables import as_frame, event_records, with_columns
+
+
+class Clustering:
+    """Clusters, heaviest first. It refers to the stored events that it was fitted on, and does not
+    change when the summary does."""
+
+    def __init__(self, fit: Fit, identity: Identity, state: State, notices: list[str]) -> None:
+        self._fit, self._identity, self._schema = fit, identity, state.schema
+        self._count, self._tally = state.count, state.tally
+        self.method: str = fit.method
+        self.k: int = len(fit.centres)
+        #: The name of each coordinate.
+        self.features: list[str] = state.feature_names
+        #: (k, d), in the input's units; or the k medoids, where events are strings or objects.
+        self.centers: Array = (
+            in_user_units(fit.centres, state.schema.features)
+            if fit.centres.ndim == 2
+            else fit.centres.copy()
+        )
+        self.weights: Floats = fit.weights
+        self.cluster_ids: Integers = identity.ids.copy()
+        #: Σ weight x distance² for k-means and Σ weight x distance for medoids, after scaling.
+        self.cost: float = fit.cost
+        #: A 90% interval for what these centres cost on all the events of the range.
+        self.cost_interval: tuple[float, float] = fit.cost_interval
+        #: Whether no event of the range was sampled away.
+        self.exact: bool = fit.selection.exact
+        #: With k="auto": the cost and the score of each k that was tried.
+        self.scores: list[dict[str, float]] = [score._asdict() for score in fit.scores]
+        self.warnings: list[str] = notices
+
+    @cached_property
+    def events(self) -> list[dict[str, Any]]:
+        """For each cluster, its medoid or the stored event nearest its centre, as a record."""
+        return event_records(self._fit.selection.events.take(central_rows(self._fit)), self._schema)
+
+    @cached_property
+    def _assigner(self) -> Assigner:
+        return Assigner.of(self._fit, self._identity.ids, self._schema)
+
+    def predict(self, X: Any) -> Integers:
+        """The id of each event's nearest cluster. `X` is in any form that `Summary.add` takes."""
+        return self._assigner.assign(self._assigner.points(X)).cluster
+
+    def describe(self, examples: int = 3) -> list[dict[str, Any]]:
+        """For each cluster: its share, quantiles, distinctive features, top values and examples."""
+        descriptions = describe(
+            self._fit, self._schema, whole_number(examples, "examples", 0, 1000)
+        )
+        ids = self._identity.ids.tolist()
+        return [{"id": id_, **rest} for id_, rest in zip(ids, descriptions, strict=True)]
+
+    def over_time(self, every: Duration) -> tuple[Array, Floats]:
+        """Each period's start as datetime64, and the (periods, k) weights."""
+        starts, weights = weights_by_period(self._fit, every)
+        return starts.astype("datetime64[us]"), weights
+
+    def changes(self, earlier: "Clustering") -> list[dict[str, Any]]:
+        """The clusters that appeared, vanished, moved, grew or shrank since the earlier answer."""
+        if not isinstance(earlier, Clustering) or earlier.features != self.features:
+            raise UsageError("changes needs an earlier result for the same features")
+        return find_changes(earlier._fit, earlier._identity.ids, self._fit, self._identity.ids)
+
+    def to_dict(self, examples: int = 1) -> dict[str, Any]:
+        """What `--json` prints and the service sends."""
+        parts = zip(
+            self.weights.tolist(),
+            self.centers.tolist(),
+            self.events,
+            self.describe(examples),
+            strict=True,
+        )
+        answer = {
+            "method": self.method,
+            "k": self.k,
+            "features": self.features,
+            "metric": self._fit.space.name,
+            "events": self._count,
+            "rejected": sum(self._tally.rejected.values()),
+            "filtered": self._tally.filtered,
+            "weight": float(self.weights.sum()),
+            "cost": self.cost,
+            "cost_interval": list(self.cost_interval),
+            "exact": self.exact,
+            "warnings": self.warnings,
+            "clusters": [
+                {"id": about["id"], "weight": weight, "center": centre, "event": event, **about}
+                for weight, centre, event, about in parts
+            ],
+            **({"scores": self.scores} if self.scores else {}),
+        }
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(answer, enc_hook=repr))
+        return plain
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """A row for each cluster, for "pandas", "polars" or "arrow": centre, `id` and `weight`."""
+        centres = self.centers.T if self.centers.ndim == 2 else [self.centers.tolist()]
+        columns = {
+            name: pa.array(values) for name, values in zip(self.features, centres, strict=True)
+        }
+        table = with_columns(columns, {"id": np.array(self.cluster_ids), "weight": self.weights})
+        return as_frame(table, library)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Clustering by {self.method}: k={self.k}, cost={self.cost:.6g}, exact={self.exact}>"
+        )
+
+    def _repr_html_(self) -> str:
+        return as_html(self.to_dict())

@@ -1,0 +1,145 @@
+"""What each cluster is like, from the weighted events in it."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._types import Array, Floats, Integers
+from ..coreset.events import Events
+from ..events.schema import Schema
+from ..events.times import as_datetime
+from ..events.values import flat
+from ..query.alternate import members_of
+from ..query.question import Fit
+from .tables import event_records, own_fields
+from .templates import template
+
+_QUANTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
+_MOST_DESCRIBED = 64
+_DISTINCT_DEVIATIONS = 0.5
+_TOP = 3
+
+
+def describe(fit: Fit, schema: Schema, examples: int) -> list[dict[str, Any]]:
+    events = fit.selection.events
+    numbers, categories = _numeric_fields(events, schema), _categories(events, schema)
+    overall = {
+        name: _mean_and_deviation(values, events.weights) for name, values in numbers.items()
+    }
+    descriptions = []
+    for members in members_of(fit.labels, len(fit.centres)):
+        weights = events.weights[members]
+        own = {name: values[members] for name, values in numbers.items()}
+        rows = _example_rows(events, members, fit.distances, examples)
+        description = {
+            "share": float(weights.sum() / events.weights.sum()),
+            "count": round(float(events.counts[members].sum())),
+            **_seen(fit, members),
+            "quantiles": {name: _quantiles(values, weights) for name, values in own.items()},
+            "distinctive": _distinctive(own, weights, overall),
+            "top_values": {
+                name: _top_values(values, codes[members], weights)
+                for name, (values, codes) in categories.items()
+            },
+            "examples": event_records(events.take(rows), schema),
+        }
+        if fit.space.is_text:
+            centre = fit.centres[len(descriptions)]
+            description["template"] = template(centre, events.points[members], weights)
+        descriptions.append(description)
+    return descriptions
+
+
+def central_rows(fit: Fit) -> Integers:
+    """For each cluster, the row of its medoid, or of the stored event nearest its centre."""
+    points, rows = fit.selection.events.points, []
+    for centre, members in zip(fit.centres, members_of(fit.labels, len(fit.centres)), strict=True):
+        nearest = members[fit.distances[members] == fit.distances[members].min()]
+        # Different events can be at distance zero, such as two lines of one kind.
+        same = (
+            row for row in nearest if points[row] is centre or np.array_equal(points[row], centre)
+        )
+        rows.append(next(same, nearest[0]) if fit.method == "kmedoids" else nearest[0])
+    return np.array(rows)
+
+
+def _numeric_fields(events: Events, schema: Schema) -> dict[str, Array]:
+    if events.points.ndim == 1:
+        return {}
+    if events.points.shape[1] > _MOST_DESCRIBED and len(schema.features) in (
+        0,
+        events.points.shape[1],
+    ):
+        return {}  # Pixels or an embedding: no single column tells much.
+    columns = own_fields(events, schema).items()
+    return {name: column.to_numpy() for name, column in columns if column.type == pa.float64()}
+
+
+def _categories(events: Events, schema: Schema) -> dict[str, tuple[pa.Array, Integers]]:
+    """The distinct values of each kept field that is no quantity, and each event's place in them."""
+    if events.kept is None:
+        return {}
+    quantities = {feature.field for feature in schema.features if feature.kind != "onehot"}
+    coded = {
+        name: pc.dictionary_encode(flat(events.kept[name]), null_encoding="encode")
+        for name in events.kept.column_names
+        if name not in quantities and events.kept[name].null_count < len(events)
+    }
+    return {name: (column.dictionary, column.indices.to_numpy()) for name, column in coded.items()}
+
+
+def _mean_and_deviation(values: Array, weights: Floats) -> tuple[float, float]:
+    mean = float(np.average(values - values[0], weights=weights) + values[0])
+    return mean, float(np.average((values - mean) ** 2, weights=weights)) ** 0.5
+
+
+def _quantiles(values: Array, weights: Floats) -> dict[str, float]:
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order])
+    places = np.searchsorted(reached, np.array(list(_QUANTILES.values())) * reached[-1])
+    return dict(zip(_QUANTILES, values[order[places]].tolist(), strict=True))
+
+
+def _distinctive(
+    own: dict[str, Array], weights: Floats, overall: dict[str, tuple[float, float]]
+) -> list[dict[str, Any]]:
+    """The features whose mean here is farthest from everyone's, in standard deviations."""
+    shifts = {
+        name: (float(np.average(own[name], weights=weights)) - mean) / deviation
+        for name, (mean, deviation) in overall.items()
+        if deviation > 0
+    }
+    names = sorted(shifts, key=lambda name: -abs(shifts[name]))[:_TOP]
+    return [{"feature": n, "z": shifts[n]} for n in names if abs(shifts[n]) >= _DISTINCT_DEVIATIONS]
+
+
+def _top_values(values: pa.Array, codes: Integers, weights: Floats) -> list[dict[str, Any]]:
+    present, places = np.unique(codes, return_inverse=True)
+    shares = np.bincount(places, weights) / weights.sum()
+    top = np.argsort(-shares, kind="stable")[:_TOP]
+    return [{"value": values[present[i]].as_py(), "share": float(shares[i])} for i in top]
+
+
+def _example_rows(events: Events, members: Integers, distances: Floats, count: int) -> Integers:
+    """The most central event, then others from ever farther out."""
+    ordered = members[np.argsort(distances[members], kind="stable")]
+    if events.points.ndim == 1 and isinstance(events.points[0], str):
+        ordered = np.array(list({events.points[row]: row for row in ordered[::-1]}.values()))
+        ordered = ordered[np.argsort(distances[ordered], kind="stable")]
+    count = min(count, len(ordered))
+    return ordered[np.arange(count) * len(ordered) // max(count, 1)]
+
+
+def _seen(fit: Fit, members: Integers) -> dict[str, Any]:
+    """When the cluster was first and last seen: times, or without them event numbers from 1."""
+    events, (earliest, latest) = fit.selection.events, fit.selection.bounds
+    clocks = events.clock[members]
+    if events.seen is not None:
+        ends = events.seen[members].ravel()
+        clocks = np.append(clocks, ends[(ends >= earliest) & (ends <= latest)])
+    first, last = int(clocks.min()), int(clocks.max())
+    if events.times is None:
+        return {"first_seen": first + 1, "last_seen": last + 1}
+    return {"first_seen": as_datetime(first), "last_seen": as_datetime(last)}

@@ -1,0 +1,113 @@
+"""An answer as rows of text, for the terminal and the notebook alike."""
+
+import html
+from collections.abc import Iterable
+from typing import Any
+
+_MOST_COLUMNS = 12
+_TELLING_SHARE = 0.2
+
+
+def number(value: float) -> str:
+    """Four significant digits, or all the digits of a whole part that has more.
+
+    >>> [number(value) for value in (0.012345, 12.0, 1234.56, 1e20)]
+    ['0.01235', '12', '1,235', '1e+20']
+    """
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def headline(answer: dict[str, Any]) -> str:
+    low, high = answer["cost_interval"]
+    method = "k-means" if answer["method"] == "kmeans" else "k-medoids"
+    chosen = " (chosen automatically)" if answer.get("scores") else ""
+    counts = [f"{answer['events']:,} events"]
+    counts += [f"{answer[name]:,} {name}" for name in ("rejected", "filtered") if answer[name]]
+    if abs(answer["weight"] - answer["events"]) > 1e-6 * answer["events"]:
+        counts.append(f"weight {number(answer['weight'])} in range")
+    error = "exact" if answer["exact"] else f"90% interval {number(low)} to {number(high)}"
+    return f"{method}, k = {answer['k']}{chosen}; {', '.join(counts)}; cost {number(answer['cost'])} ({error})"
+
+
+def cluster_rows(answer: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each cluster."""
+    rows = [_row(cluster, answer["features"]) for cluster in answer["clusters"]]
+    shown = [place for place in range(len(rows[0])) if any(row[place][1] for row in rows)]
+    return [rows[0][place][0] for place in shown], [
+        [row[place][1] for place in shown] for row in rows
+    ]
+
+
+def record_text(record: dict[str, Any]) -> str:
+    if len(record) == 1 and isinstance(only := next(iter(record.values())), str):
+        return only
+    fields = [f"{name}={_value(value)}" for name, value in record.items()]
+    return " ".join(fields if len(fields) <= 24 else [*fields[:12], "...", *fields[-12:]])
+
+
+def as_html(answer: dict[str, Any]) -> str:
+    header, rows = cluster_rows(answer)
+    header.append("example")
+    for row, cluster in zip(rows, answer["clusters"], strict=True):
+        row.append(record_text(cluster["event"])[:200])
+
+    def line(tag: str, cells: Iterable[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    caption = f"<caption>{html.escape(headline(answer))}</caption>"
+    return f"<table>{caption}<thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
+
+
+def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
+    share = cluster["share"]
+    cells = [("id", str(cluster["id"]))]
+    is_text = "template" in cluster
+    cells.append(
+        ("count", f"{cluster['count']:,}") if is_text else ("weight", number(cluster["weight"]))
+    )
+    cells.append(("share", f"{share:.1%}" if share >= 0.001 else "<0.1%"))
+    if is_text:
+        seen = [(f"{end} seen", _moment(cluster[f"{end}_seen"])) for end in ("first", "last")]
+        return [
+            *cells,
+            *seen,
+            ("template", cluster["template"][:500]),
+            ("traits", _traits(cluster)),
+        ]
+    if isinstance(centre := cluster["center"], list) and len(centre) == len(features):
+        plain = [
+            (n, v) for n, v in zip(features, centre, strict=True) if not _is_category(n, cluster)
+        ]
+        cells += [(name, _value(value)) for name, value in plain[:_MOST_COLUMNS]]
+        if len(plain) > _MOST_COLUMNS:
+            cells.append((f"+{len(plain) - _MOST_COLUMNS}", "..."))
+    else:
+        cells.append(("medoid", str(centre)[:200]))
+    return [*cells, ("traits", _traits(cluster))]
+
+
+def _is_category(name: str, cluster: dict[str, Any]) -> bool:
+    return name.startswith(tuple(field + mark for field in cluster["top_values"] for mark in "=#"))
+
+
+def _traits(cluster: dict[str, Any]) -> str:
+    traits = []
+    for trait in cluster["distinctive"][:2]:
+        quantiles = cluster["quantiles"][trait["feature"]]
+        span = " to ".join(dict.fromkeys(number(quantiles[end]) for end in ("p10", "p90")))
+        traits.append(f"{'high' if trait['z'] > 0 else 'low'} {trait['feature']} ({span})")
+    for name, (top, *_) in cluster["top_values"].items():
+        if top["share"] >= _TELLING_SHARE:
+            traits.append(f"{name}={_value(top['value'])} {top['share']:.0%}")
+    return ", ".join(traits)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value[:3]))}{', ...' if len(value) > 3 else ''}]"
+    return number(value) if isinstance(value, float) else str(value)[:300]
+
+
+def _moment(seen: int | str) -> str:
+    return f"#{seen:,}" if isinstance(seen, int) else seen[:19].replace("T", " ")

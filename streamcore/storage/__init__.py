@@ -1,0 +1,1 @@
+"""A summary's whole state, and the file that holds it."""

@@ -1,0 +1,66 @@
+"""Replacing a file atomically, and being its only writer."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import StateError
+from .container import FilePath
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole and on the disk, or not at all."""
+    target = Path(path).resolve()
+    if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device cannot be replaced.
+        with open(path, "wb") as device:
+            yield device
+        return
+    # One fixed name, so that killed writers leave no pile of these.
+    draft = target.with_name(f".{target.name}.tmp")
+    try:
+        with open(draft, "wb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+    folder = os.open(target.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+@contextmanager
+def sole_writer(path: FilePath) -> Iterator[None]:
+    """Refuse if another writer holds `path`. The system frees the lock of one that dies."""
+    target = Path(path).resolve()
+    lock = target.with_name(f".{target.name}.lock")
+    while True:
+        try:
+            file = open(lock, "ab")  # noqa: SIM115
+        except OSError as error:
+            raise StateError(f"cannot write {os.fspath(path)}: {error.strerror}") from error
+        with file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise StateError(
+                    f"{os.fspath(path)} is locked: another writer is using it. Stop that one, or "
+                    "write to another file"
+                ) from None
+            if os.fstat(file.fileno()).st_nlink == 0:
+                continue  # The last holder removed this lock file just as we opened it.
+            try:
+                yield
+            finally:
+                lock.unlink(missing_ok=True)
+            return

@@ -1,0 +1,242 @@
+"""`Summary`, the one object that users hold."""
+
+import threading
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ._types import Array
+from .errors import StreamcoreWarning, UsageError
+from .events.arrays import are_valid, refuse_invalid
+from .events.inputs import read_input
+from .events.quantities import Duration
+from .events.schema import make_schema
+from .events.times import Moment
+from .query.window import Window
+from .results.ask import ask, make_question, make_window
+from .results.clustering import Clustering
+from .results.coreset import Coreset
+from .spaces.metrics import Metric
+from .storage.container import FilePath
+from .storage.files import sole_writer
+from .storage.options import make_options
+from .storage.state import State
+from .storage.statefile import decode_state, encode_state, load_state, save_state
+
+
+class Summary:
+    """A bounded, weighted sample of a stream, which answers for any k and any range.
+
+    It is a merge-and-reduce tree of sensitivity-sampled coresets. Any thread may add or ask at any
+    time: a question sees all of a batch or none of it.
+
+    >>> summary = Summary()
+    >>> summary.add([[0, 0], [0, 2], [10, 10]])
+    >>> summary.kmeans(2).centers.tolist()
+    [[0.0, 1.0], [10.0, 10.0]]
+
+    Args:
+        max_k: The largest k that the sample is built for.
+        size: The events in a bucket, and in `coreset()`. By default max(4096, 200 x max_k).
+        metric: euclidean, manhattan, cosine, haversine, levenshtein, tokens, or a function.
+        scale: "standard" divides each feature by its standard deviation.
+        features: The fields of a frame or dict to cluster, such as "a,log(b),onehot(c)". By
+            default its numeric ones.
+        keep: Other fields to carry along with the events.
+        fill: A value for gaps in the features, or a dict of them by field.
+        memory: A cap on `nbytes`, such as "64MB". By default 256 MB, or eight buckets if more.
+        retain: Forget events this much older than the newest, such as "7d".
+        seed: The same events, order and seed give the same summary.
+        threads: By default the machine's cores, up to eight.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_k: int = 32,
+        size: int | None = None,
+        metric: Metric = "euclidean",
+        scale: str | None = None,
+        features: str | Sequence[str] | None = None,
+        keep: str | Sequence[str] | None = None,
+        fill: float | str | Mapping[str, float | str] | None = None,
+        memory: int | str | None = None,
+        retain: Duration | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        name = "callable" if callable(metric) else metric
+        options = make_options(
+            max_k=max_k,
+            size=size,
+            metric=name,
+            scale=scale,
+            memory=memory,
+            retain=retain,
+            seed=seed,
+        )
+        schema = make_schema(features=features, keep=keep, fill=fill)
+        self._state = State.new(options, schema, threads, metric)
+        self._writing = threading.Lock()
+        # Whoever names the features has looked at them.
+        self._advise = features is None
+
+    @classmethod
+    def _of(cls, state: State) -> "Summary":
+        summary = cls.__new__(cls)
+        summary._state, summary._writing, summary._advise = state, threading.Lock(), False
+        return summary
+
+    @classmethod
+    def load(cls, path: FilePath, metric: Metric | None = None) -> "Summary":
+        """Open a state file. `metric` is your own function, if the summary was built with one."""
+        return cls._of(load_state(path, metric))
+
+    @property
+    def count(self) -> int:
+        """How many events have been added."""
+        return self._state.count
+
+    @property
+    def rejected(self) -> dict[str, int]:
+        """How many records of files, topics or Spark tables were refused, by cause."""
+        return dict(self._state.tally.rejected)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the stored events take."""
+        return self._state.nbytes
+
+    def add(self, X: Any, weights: Any = None, times: Any = None, keep: Any = None) -> None:
+        """Take a batch: all of it, or none with a `ValueError` that names the bad row.
+
+        Args:
+            X: An (n, d) array or list, a frame, dicts, or strings for a text metric.
+            weights: One for each event, or the name of a field of X.
+            times: Datetimes or epoch seconds, one for each event; or the name of a field of X.
+            keep: More fields to carry along, as a frame or a dict of columns.
+        """
+        with self._writing:
+            state, space = self._state, self._state.space
+            rows, schema = read_input(
+                X,
+                weights,
+                times,
+                keep,
+                schema=state.schema,
+                space=space,
+                like=state.like,
+                previous=state.now,
+            )
+
+            def check(copied: Array) -> None:
+                if not are_valid(copied, space):
+                    refuse_invalid(rows.points, space)
+
+            state = state if schema is state.schema else replace(state, schema=schema)
+            self._state = state.add(rows, check)
+
+    def merge(self, other: "Summary") -> None:
+        """Take in another summary's events. That one is unchanged."""
+        if not isinstance(other, Summary):
+            raise UsageError(f"merge takes a Summary, not {type(other).__name__}")
+        with self._writing:
+            self._state = self._state.merge(other._state)
+
+    def kmeans(
+        self,
+        k: int | str = "auto",
+        previous: Clustering | None = None,
+        *,
+        last: Duration | None = None,
+        last_events: int | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        half_life: Duration | None = None,
+        now: Moment | None = None,
+    ) -> Clustering:
+        """Weighted k-means on the stream, or on a range of it.
+
+        Args:
+            k: The number of clusters, or "auto".
+            previous: An earlier result, whose cluster ids carry over.
+            last: Only the events of this long before `now`, such as "1h".
+            last_events: Only this many of the events added last.
+            since: Only the events at or after this time.
+            until: Only the events before this time.
+            half_life: Halve an event's weight for each such period before `now`.
+            now: By default the time of the newest event.
+        """
+        window = make_window(
+            last=last,
+            last_events=last_events,
+            since=since,
+            until=until,
+            half_life=half_life,
+            now=now,
+        )
+        return self._ask("kmeans", k, "pam", window, previous)
+
+    def kmedoids(
+        self,
+        k: int | str = "auto",
+        solver: str = "pam",
+        previous: Clustering | None = None,
+        *,
+        last: Duration | None = None,
+        last_events: int | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        half_life: Duration | None = None,
+        now: Moment | None = None,
+    ) -> Clustering:
+        """Weighted k-medoids, whose centres are real events. The arguments are those of `kmeans`.
+
+        `solver` is "pam" (FasterPAM) or "alternate". `k="fastest"` runs the alternating method at
+        the k for which it computes the fewest distances.
+        """
+        window = make_window(
+            last=last,
+            last_events=last_events,
+            since=since,
+            until=until,
+            half_life=half_life,
+            now=now,
+        )
+        return self._ask("kmedoids", k, solver, window, previous)
+
+    def coreset(self) -> Coreset:
+        """At most `size` real events, weighted to stand for them all."""
+        state = self._state
+        return Coreset(state.stream and state.stream.coreset, state.schema)
+
+    def save(self, path: FilePath) -> None:
+        """Write the state file, atomically. It holds real events."""
+        with sole_writer(path):
+            save_state(self._state, path)
+
+    def _ask(
+        self, method: str, k: int | str, solver: str, window: Window, previous: Clustering | None
+    ) -> Clustering:
+        if previous is not None and not isinstance(previous, Clustering):
+            raise UsageError(f"previous must be an earlier result, not {type(previous).__name__}")
+        state = self._state
+        question = make_question(state, method, k, solver, window)
+        result = ask(state, question, previous and previous._identity, self._advise)
+        for notice in result.warnings:
+            warnings.warn(notice, StreamcoreWarning, stacklevel=3)
+        return result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self._state
+        function = getattr(state.space, "function", None)
+        return _restore, (b"".join(encode_state(state)), function, state.settings.threads)
+
+    def __repr__(self) -> str:
+        options = self._state.options
+        return f"<Summary of {self.count:,} events: metric={options.metric}, size={options.size}>"
+
+
+def _restore(data: bytes, metric: Metric | None, threads: int) -> Summary:
+    return Summary._of(decode_state(data, "the pickled summary", metric, threads))
