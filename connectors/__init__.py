@@ -1,0 +1,1 @@
+"""Sources, sinks and decoders. They reach streamcore only through entry points."""

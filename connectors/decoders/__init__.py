@@ -1,0 +1,1 @@
+"""Decoders for the values of messages."""

@@ -1,0 +1,89 @@
+"""Values that are JSON objects."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from streamcore.events.records import as_record, table_of
+from streamcore.events.values import column_of
+from streamcore.runtime import Decoded, Decoder, Fields, ReadOptions
+
+NOT_UTF8 = "the text is not UTF-8 (name its encoding with --encoding)"
+_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+
+class JsonDecoder(Decoder):
+    def __init__(self, options: ReadOptions | None = None) -> None:
+        self._decode = msgspec.json.Decoder().decode
+
+    def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
+        if fields is not None and (table := _uniform_table(values, fields.names)) is not None:
+            return Decoded(table, {})
+        records, failures = [], {}
+        for index, value in enumerate(values):
+            try:
+                record = as_record(self._decode(value))
+            except _ERRORS:
+                record = _second_try(value)
+            if isinstance(record, dict):
+                records.append(record)
+            else:
+                failures[index] = record or "the JSON is not an object"
+        return Decoded(table_of(records, fields and fields.names), failures)
+
+
+def _second_try(value: bytes) -> Any:
+    """The record, or a cause. Python's parser also takes the NaN that Python's writer puts out."""
+    try:
+        return as_record(json.loads(value.decode("utf-8-sig")))
+    except UnicodeDecodeError:
+        return NOT_UTF8
+    except RecursionError:
+        return "the JSON is nested too deeply"
+    except ValueError:
+        return "the JSON is malformed"
+
+
+def _uniform_table(values: Sequence[bytes], names: tuple[str, ...]) -> pa.Table | None:
+    """The fast way, which skips unused fields. None unless every value has all the named ones."""
+    if (plan := _plan(names)) is None:
+        return None
+    decode, getters = plan
+    try:
+        structs = list(map(decode, values))
+    except _ERRORS:
+        return None
+    return pa.table([column_of(list(map(get, structs))) for get in getters], names=list(names))
+
+
+@lru_cache(maxsize=16)
+def _plan(names: tuple[str, ...]) -> tuple[Any, list[Any]] | None:
+    """A decoder into nested structs with just these fields, and a getter for each."""
+    tree: dict[str, Any] = {}
+    getters = []
+    for name in names:
+        if any(other.startswith(f"{name}.") for other in names) or not name.isprintable():
+            return None
+        node, attributes = tree, []
+        for key in name.split("."):
+            child = node.setdefault(key, {})
+            attributes.append(f"f{list(node).index(key)}")
+            node = child
+        getters.append(attrgetter(".".join(attributes)))
+    try:
+        return msgspec.json.Decoder(_struct(tree)).decode, getters
+    except ValueError:  # A name with a quote or a backslash.
+        return None
+
+
+def _struct(tree: dict[str, Any]) -> Any:
+    if not tree:
+        return Any
+    keys = {f"f{index}": key for index, key in enumerate(tree)}
+    fields = [(attribute, _struct(tree[key])) for attribute, key in keys.items()]
+    return msgspec.defstruct("Record", fields, rename=keys, gc=False)

@@ -1,0 +1,116 @@
+"""Parquet and .npy: formats whose position is a number of rows."""
+
+from collections.abc import Callable, Iterator
+from typing import IO, TypeAlias
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from streamcore.errors import DataError
+from streamcore.events.frames import as_table, select
+from streamcore.events.names import require_field
+from streamcore.events.records import MOST_COLUMNS
+from streamcore.runtime import Batch, Fields, ReadOptions
+
+from .content import BLOCK_BYTES
+
+#: (file, name, options, fields, rows to skip) -> batches, each with the rows read so far as position.
+RowReader: TypeAlias = Callable[[IO[bytes], str, ReadOptions, Fields | None, int], Iterator[Batch]]
+
+_MOST_ROWS = 65_536
+
+
+def row_batch(table: pa.Table, name: str, before: int) -> Batch:
+    def raw(row: int) -> str:
+        return msgspec.json.encode(table.slice(row, 1).to_pylist()[0], enc_hook=str).decode()
+
+    return Batch(table, before + table.num_rows, lambda row: f"{name}: row {before + row + 1}", raw)
+
+
+def read_parquet(
+    file: IO[bytes], name: str, options: ReadOptions, fields: Fields | None, skip: int
+) -> Iterator[Batch]:
+    try:
+        reader = pq.ParquetFile(
+            file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
+        available = select(reader.schema_arrow.empty_table(), None, name).column_names
+        # pandas stores a filtered frame's row labels as a column.
+        names = (
+            fields.names if fields else [n for n in available if not n.startswith("__index_level_")]
+        )
+        found = [n if n in available else require_field(n, available, name) for n in names]
+        roots = [
+            r
+            for r in reader.schema_arrow.names
+            if r in found or any(f.startswith(f"{r}.") for f in found)
+        ]
+        before = 0
+        for group in range(reader.num_row_groups):
+            about = reader.metadata.row_group(group)
+            if before + about.num_rows <= skip:
+                before += about.num_rows
+                continue
+            values = sum(about.column(column).num_values for column in range(about.num_columns))
+            row_bytes = max(about.total_byte_size, 8 * values, 1) / max(about.num_rows, 1)
+            step = int(min(_MOST_ROWS, 4 * BLOCK_BYTES / row_bytes + 1))
+            for batch in reader.iter_batches(step, [group], roots):
+                unread = batch.slice(max(0, skip - before))
+                before += batch.num_rows
+                if unread.num_rows:
+                    yield row_batch(
+                        select(pa.table(unread), names, name), name, before - unread.num_rows
+                    )
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise DataError(f"cannot read {name} as Parquet: {str(error).strip()}") from error
+
+
+def read_npy(
+    file: IO[bytes], name: str, options: ReadOptions, fields: Fields | None, skip: int
+) -> Iterator[Batch]:
+    shape, by_column, dtype = _npy_header(file, name)
+    count, width, start = shape[0], int(np.prod(shape[1:])), file.tell()
+    step = min(_MOST_ROWS, 4 * BLOCK_BYTES // (width * dtype.itemsize) + 1)
+
+    def read(first: int, items: int) -> np.ndarray[tuple[int, ...], np.dtype[np.generic]]:
+        file.seek(start + first * dtype.itemsize)
+        if len(data := file.read(items * dtype.itemsize)) < items * dtype.itemsize:
+            raise DataError(f"{name} is cut short: its header promises {count:,} rows")
+        return np.frombuffer(data, dtype).astype(dtype.newbyteorder("="), copy=False)
+
+    for before in range(skip, count, step):
+        rows = min(step, count - before)
+        if by_column:
+            columns = [read(column * count + before, rows) for column in range(width)]
+        else:
+            columns = list(
+                np.ascontiguousarray(read(before * width, rows * width).reshape(rows, width).T)
+            )
+        table = (
+            as_table(columns[0])
+            if dtype.names
+            else pa.table(columns, names=[f"c{c}" for c in range(width)])
+        )
+        yield row_batch(select(table, fields and fields.names, name), name, before)
+
+
+def _npy_header(file: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.dtype[np.generic]]:
+    npy = np.lib.format
+    try:
+        reader = (
+            npy.read_array_header_1_0
+            if npy.read_magic(file) == (1, 0)
+            else npy.read_array_header_2_0
+        )
+        shape, by_column, dtype = reader(file)
+    except Exception as error:  # numpy lets the errors of its parsers through.
+        raise DataError(f"cannot read {name} as .npy: {error}") from error
+    if dtype.hasobject or not dtype.itemsize or not (dtype.names or dtype.kind in "biuf"):
+        raise DataError(f"{name} holds {dtype}, not numbers")
+    if len(shape) not in (1, 2) or min(shape) < 0 or not 0 < np.prod(shape[1:]) <= MOST_COLUMNS:
+        raise DataError(
+            f"{name} has the shape {shape}: it must be (events, at most {MOST_COLUMNS:,} features)"
+        )
+    return shape, by_column, dtype

@@ -1,0 +1,75 @@
+"""JSON Lines, and logs."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamcore._types import Integers, Mask
+from streamcore.events.values import mask
+from streamcore.runtime import Decoder, Fields, ReadOptions
+
+from ..decoders.text import TIME_STAMP, TextDecoder
+from .blocks import BlockFormat, Parsed, column_at, line_column, whole_lines
+
+_STAMPED = rf"^[\[<]?(?:\d+>)?(?:[A-Z][a-z]{{2}} )?(?:{TIME_STAMP}|\d+[-/:.]\d)"
+_TRACE = r"^(?:\s|Caused by|Traceback |During handling|The above exception|\.\.\. |[\w.$]+(?:Exception|Error|Throwable)(?::|\s*$))"
+# A runaway entry is ended here, rather than refused.
+_LONGEST_ENTRY = 1024 * 1024
+
+
+class Lines(BlockFormat):
+    """One value a line, for any decoder."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder = decoder
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        used = whole_lines(buffer, final)
+        lines, spans = _filled(*line_column(buffer, used))
+        return Parsed.of(
+            used, spans, self._decoder.decode(lines.to_numpy(zero_copy_only=False).tolist(), fields)
+        )
+
+
+class Log(BlockFormat):
+    def __init__(self, head: bytes, options: ReadOptions) -> None:
+        self._decoder, self._multiline = TextDecoder(options), options.multiline
+        self._stamped = re.search(_STAMPED.encode(), head[:4096], re.MULTILINE) is not None
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        used = whole_lines(buffer, final)
+        entries, offsets = line_column(buffer, used)
+        if self._multiline and used:
+            starts = np.union1d(offsets[:1], offsets[:-1][self._begins_entry(entries)])
+            # The last entry may have lines still to come.
+            offsets = (
+                np.append(starts, offsets[-1])
+                if final or used - starts[-1] > _LONGEST_ENTRY
+                else starts
+            )
+            entries, used = column_at(buffer, offsets), int(offsets[-1])
+        entries, spans = _filled(entries, offsets)
+        if self._multiline:
+            entries = pc.replace_substring(entries, "\r\n", "\n")
+        return Parsed.of(used, spans, self._decoder.decode_column(entries, fields))
+
+    def _begins_entry(self, lines: pa.Array) -> Mask:
+        if (pattern := self._decoder.pattern) is not None:
+            texts = (line.decode(errors="replace").rstrip("\r\n") for line in lines.to_pylist())
+            return np.array([pattern.search(text) is not None for text in texts])
+        if self._stamped:
+            return mask(pc.match_substring_regex(lines, _STAMPED))
+        return ~mask(pc.match_substring_regex(lines, _TRACE))
+
+
+def _filled(lines: pa.Array, offsets: Integers) -> tuple[pa.Array, Integers]:
+    """The lines that are not blank, and their spans."""
+    spans = np.column_stack([offsets[:-1], offsets[1:]])
+    first_bytes = np.frombuffer(lines.buffers()[2], np.uint8)[offsets[:-1]]
+    suspects = np.flatnonzero(first_bytes <= 32)
+    blank = suspects[mask(pc.match_substring_regex(lines.take(suspects), r"^[\s\x1a\x00]*$"))]
+    if not len(blank):
+        return lines, spans
+    return lines.take(np.delete(np.arange(len(spans)), blank)), np.delete(spans, blank, axis=0)

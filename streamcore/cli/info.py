@@ -1,0 +1,41 @@
+"""`streamcore info`. It reads only the header, and loads none of the numerical libraries."""
+
+import json
+from typing import Any
+
+from ..errors import StateError
+from ..storage.container import read_file, unpack, version_of
+from .terminal import print_facts, print_json
+
+
+def info(path: str, as_json: bool) -> None:
+    data = read_file(path)
+    header_bytes = unpack(data, path)[0]
+    try:
+        header = json.loads(bytes(header_bytes))
+        facts = {**header["info"], "file_bytes": len(data), "format_version": version_of(data)}
+        positions = header["positions"]
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise StateError(f"{path} is corrupt: its header cannot be read") from error
+    if as_json:
+        print_json(facts | {"positions": positions})
+    else:
+        print_facts(
+            {
+                name.replace("_", " "): _spelt(value)
+                for name, value in facts.items()
+                if value or name == "events"
+            }
+        )
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{cause} ({_spelt(count)})" for cause, count in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(str, value[:30])) + (
+            f" and {len(value) - 30:,} more" if len(value) > 30 else ""
+        )
+    if isinstance(value, bool):
+        return "yes"
+    return f"{value:,.15g}" if isinstance(value, int | float) else str(value)

@@ -1,0 +1,41 @@
+"""`streamcore ingest`."""
+
+from ..errors import UsageError
+from ..events.quantities import microseconds
+from ..runtime.ingest import ingest as run_ingest
+from ..runtime.ledger import Ledger
+from ..storage.files import sole_writer
+from .job import Job, rejecting, require_distinct, require_events
+from .progress import announce_compiling, progress_bar, stop_on_signal
+from .terminal import say, warn
+
+
+def ingest(job: Job, path: str, checkpoint_every: str) -> None:
+    interval = microseconds(checkpoint_every, "--checkpoint-every") / 1e6
+    require_distinct(path, *job.locations)
+    with stop_on_signal() as stop, sole_writer(path):
+        ledger = Ledger(before := job.state_at(path), say, path)
+        if not before.reading["sources"]:
+            raise UsageError("name a SOURCE to read")
+        sources = job.sources(before)
+        announce_compiling()
+        with (
+            rejecting(before, path, append=True) as rejects,
+            progress_bar(sources, lambda: ledger.state.count) as update,
+        ):
+            run_ingest(
+                ledger,
+                sources,
+                rejects,
+                warn,
+                follow=job.follow,
+                checkpoint_every=interval,
+                stop=stop,
+                watch=update,
+            )
+    state = ledger.state
+    if ledger.saved is None:
+        require_events(state)
+    if state.stream is not None and (strays := state.stream.clock.strays):
+        warn(f"events stamped in the future: {strays:,}. Recent ranges and retention ignore them")
+    say(f"took {state.count - before.count:,} new events; {path} now holds {state.count:,}")

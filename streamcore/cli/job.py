@@ -1,0 +1,176 @@
+"""From flags to a state and its sources: a new state, or a saved one that the flags must agree with."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from ..errors import DataError, UsageError
+from ..events.schema import Schema, make_schema
+from ..runtime import ReadOptions, Source
+from ..runtime.plugins import open_sources, scheme_of
+from ..runtime.rejects import Rejects
+from ..storage.options import OPEN_METRIC, make_options
+from ..storage.state import State
+from ..storage.statefile import load_state
+from .flags import Choosing, Reading, Rejecting, Shaping, given
+from .terminal import say
+
+# These say how to reach the records or where to end, not what the records mean.
+_MAY_CHANGE = {"stop", "kafka_config", "kafka_client", "commit_group", "schema_registry", "on_error", "rejects",
+               "encoding", "decimal"}  # fmt: skip
+_CHOICES = {"on_error": ("skip", "fail"), "decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"),
+            "kafka_client": ("confluent", "python")}  # fmt: skip
+
+
+@dataclass
+class Job:
+    locations: list[str]
+    reading: Reading
+    rejecting: Rejecting
+    choosing: Choosing = field(default_factory=Choosing)
+    shaping: Shaping = field(default_factory=Shaping)
+    threads: int | None = None
+    follow: bool = False
+
+    def __post_init__(self) -> None:
+        check_choices(given(self.reading) | given(self.rejecting) | given(self.choosing))
+
+    def new_state(self) -> State:
+        metric = "tokens" if self.choosing.text else OPEN_METRIC
+        options = make_options(**{"metric": metric, **given(self.shaping)})
+        state = State.new(options, make_schema(**given(self.choosing)), self.threads)
+        return self._with_reading(state, {})
+
+    def state_at(self, path: str) -> State:
+        """The saved state, if there is one."""
+        if not os.path.exists(path):
+            return self.new_state()
+        state = load_state(path, threads=self.threads)
+        if not (state.count or state.positions or state.schema.bound) and (
+            given(self.choosing) or given(self.shaping)
+        ):
+            return self.new_state()
+        schema = make_schema(**given(self.choosing))
+        options = make_options(**given(self.shaping))
+        if state.schema.bound:
+            _require_same(path, given(self.choosing), _spelt(schema), _spelt(state.schema))
+        else:  # Built from plain arrays, so the fields are yet to be named.
+            named = {name: getattr(schema, name) for name in given(self.choosing)}
+            state = replace(state, schema=msgspec.structs.replace(state.schema, **named))
+        saved_options = msgspec.structs.asdict(state.options)
+        _require_same(path, given(self.shaping), msgspec.structs.asdict(options), saved_options)
+        fixed = {
+            name: value for name, value in given(self.reading).items() if name not in _MAY_CHANGE
+        }
+        if state.reading.get("sources"):
+            _require_same(path, fixed, fixed, state.reading)
+        return self._with_reading(state, state.reading)
+
+    def rereading(self, state: State) -> State:
+        """The state, set to read this job's sources from their start."""
+        same = set(map(_lasting, self.locations)) <= set(state.reading.get("sources", ()))
+        general = ("pattern", "multiline", "kafka_config", "schema_registry")
+        saved = {
+            n: v
+            for n, v in state.reading.items()
+            if (same or n in general) and n not in ("rejects", "commit_group")
+        }
+        return replace(self._with_reading(state, saved), positions={})
+
+    def sources(self, state: State) -> list[Source]:
+        options = msgspec.convert({**state.reading, "follow": self.follow}, ReadOptions)
+        return open_sources(self.locations or state.reading["sources"], options)
+
+    def _with_reading(self, state: State, saved: Mapping[str, Any]) -> State:
+        reading = {
+            name: value for name, value in saved.items() if not (self.follow and name == "stop")
+        }
+        flags = given(self.reading) | given(self.rejecting)
+        reading |= {
+            n: os.path.abspath(v) if n in ("kafka_config", "rejects") else v
+            for n, v in flags.items()
+        }
+        reading["sources"] = [_lasting(location) for location in self.locations] or saved.get(
+            "sources", []
+        )
+        return replace(state, reading=reading)
+
+
+def check_choices(flags: Mapping[str, Any]) -> None:
+    for name, choices in _CHOICES.items():
+        if flags.get(name, choices[0]) not in choices:
+            raise UsageError(
+                f"{_flag(name)} must be {' or '.join(map(repr, choices))}, not {flags[name]!r}"
+            )
+
+
+def require_distinct(output: str | None, *inputs: str) -> None:
+    """Refuse to write over what is being read."""
+    for path in inputs:
+        if output not in (None, "-") and os.path.realpath(str(output)) == os.path.realpath(path):
+            raise UsageError(f"{path} is an input too: write to another file")
+
+
+@contextmanager
+def rejecting(state: State, *others: str, append: bool = False) -> Iterator[Rejects]:
+    """Handles bad records as the state's options say, and reports them at the end."""
+    path = state.reading.get("rejects")
+    require_distinct(path, *state.reading["sources"], *others)
+    with open(path or os.devnull, "ab" if append else "wb") as file:
+        rejects = Rejects(fail=state.reading.get("on_error") == "fail", file=file if path else None)
+        try:
+            yield rejects
+        finally:
+            if lines := rejects.report():
+                say(*lines)
+
+
+def require_events(state: State) -> None:
+    if not state.count:
+        rejected, filtered = sum(state.tally.rejected.values()), state.tally.filtered
+        why = [
+            f"{count:,} {fate}"
+            for count, fate in ((rejected, "rejected"), (filtered, "filtered out by --where"))
+            if count
+        ]
+        names = ", ".join(state.reading["sources"][:3])
+        raise DataError(
+            f"no usable events in {names}: {' and '.join(why) or 'there are no records'}"
+        )
+
+
+def _lasting(location: str) -> str:
+    """The location as a later run, in another folder, would need it."""
+    return (
+        os.path.abspath(location)
+        if scheme_of(location) == "file" and location != "-" and "://" not in location
+        else location
+    )
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _spelt(schema: Schema) -> dict[str, Any]:
+    lists = {"features": ",".join(map(str, schema.features)), "keep": ",".join(schema.keep)}
+    return msgspec.structs.asdict(schema) | lists
+
+
+def _require_same(
+    path: str, flags: Mapping[str, Any], asked: Mapping[str, Any], saved: Mapping[str, Any]
+) -> None:
+    for name, value in flags.items():
+        if asked[name] != (was := saved.get(name)):
+            was = f"{was / 1e6:g}s" if name == "retain" and was else was
+            built = (
+                f"without {_flag(name)}" if was in (None, "", ()) else f"with {_flag(name)} {was}"
+            )
+            raise UsageError(
+                f"{_flag(name)} {value} conflicts with {path}, which was built {built}. Leave the flag "
+                "out, or use a new state file"
+            )

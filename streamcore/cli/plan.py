@@ -1,0 +1,94 @@
+"""`streamcore plan`."""
+
+import math
+from typing import Any
+
+from ..coreset.events import ROW_OVERHEAD
+from ..errors import UsageError
+from ..events.features import MOST_COORDINATES
+from ..events.quantities import whole_number
+from ..events.schema import Schema
+from ..query import equal_size_steps, fastest_k, simulated_steps
+from ..storage.options import make_options
+from ..storage.state import State
+from .terminal import print_facts, print_json, print_table
+
+
+def make_plan(
+    events: float,
+    dimensions: int,
+    max_k: int,
+    size: int | None,
+    memory: str | None,
+    float32: bool,
+    skew: float,
+) -> dict[str, Any]:
+    if not 1 <= events <= 2**62:
+        raise UsageError(f"--events must be a positive number, not {events:g}")
+    count, width = int(events), whole_number(dimensions, "--dimensions", 1, MOST_COORDINATES)
+    settings = State.new(make_options(max_k=max_k, size=size, memory=memory), Schema()).settings
+    budget = settings.budget(width * (4 if float32 else 8) + ROW_OVERHEAD)
+    raw = min(count, budget.leaf_rows * 5 // 4)
+    leaves = max(0, count - budget.leaf_rows // 4) // budget.leaf_rows
+    # Each level holds one bucket or two, so the most comes with two on every level reached.
+    buckets = min(leaves, 2 * int(math.log2(leaves + 1)))
+    n = min(count, settings.size)
+    best = fastest_k(n)
+    ks = sorted(
+        {best, min(max_k, n), *(2**power for power in range(min(n, 16 * best).bit_length()))}
+    )
+    return {
+        "events": count,
+        "dimensions": width,
+        "size": settings.size,
+        "leaf_events": budget.leaf_rows,
+        "most_buckets": buckets,
+        "coreset_bytes": n * budget.row_bytes,
+        "most_bytes": min(budget.memory, (raw + buckets * settings.size) * budget.row_bytes),
+        "memory_cap": budget.memory,
+        "solver_events": n,
+        "fastest_k": best,
+        "medoid_work": [
+            {
+                "k": k,
+                "equal": round(equal_size_steps(n, k)),
+                "skewed": round(simulated_steps(n, k, skew=skew)),
+            }
+            for k in ks
+        ],
+    }
+
+
+def show_plan(plan: dict[str, Any], as_json: bool, plot: str | None) -> None:
+    if plot is not None:
+        from ..plot.files import save_work
+
+        save_work(plan["solver_events"], plot)
+    if as_json:
+        print_json(plan)
+        return
+    print_facts(
+        {
+            "stream": f"{plan['events']:,} events of {plan['dimensions']:,} features",
+            "size": f"{plan['size']:,} events a bucket; the coreset takes {plan['coreset_bytes'] / 1e6:,.1f} MB",
+            "tree": f"leaves of {plan['leaf_events']:,} events; up to {plan['most_buckets']} buckets",
+            "memory": f"up to {plan['most_bytes'] / 1e6:,.1f} MB, under a cap of {plan['memory_cap'] / 1e6:,.0f} MB",
+        }
+    )
+    print(
+        f"\nDistances in one iteration of the alternating medoid method, on {plan['solver_events']:,} events:\n"
+    )
+    work = plan["medoid_work"]
+    least = {sizes: min(work, key=lambda row: row[sizes]) for sizes in ("equal", "skewed")}
+    rows = [
+        [
+            f"{row['k']:,}",
+            *(
+                cell
+                for sizes in least
+                for cell in (f"{row[sizes]:,}", "<- minimum" * (row is least[sizes]))
+            ),
+        ]
+        for row in work
+    ]
+    print_table(["k", "equal sizes", "", "skewed sizes", ""], rows)

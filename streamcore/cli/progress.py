@@ -1,0 +1,72 @@
+"""What a person sees while a command runs, and how they stop it."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from ..kernels.compile import on_first_compile
+from ..runtime import Source
+from .terminal import say
+
+
+def announce_compiling() -> None:
+    on_first_compile(
+        lambda: say("compiling for this machine, which takes some seconds and is done only once")
+    )
+
+
+@contextmanager
+def progress_bar(
+    sources: Sequence[Source], count: Callable[[], int]
+) -> Iterator[Callable[..., None]]:
+    """Yields a function to call often. Off a terminal it only reports a source's trouble."""
+    troubles: dict[str, str | None] = {}
+
+    def report_trouble() -> None:
+        for source in sources:
+            if (trouble := source.progress.trouble) != troubles.get(source.name):
+                say(f"warning: {trouble}" if trouble else f"{source.name} is reading again")
+                troubles[source.name] = trouble
+
+    if not sys.stderr.isatty():
+        yield lambda *_: report_trouble()
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("reading", total=None)
+
+        def update(*_: object) -> None:
+            report_trouble()
+            shares = [
+                done / total for done, total, _ in (source.progress for source in sources) if total
+            ]
+            bar.update(
+                task,
+                description=f"{count():,} events",
+                completed=sum(shares),
+                total=len(shares) or None,
+            )
+
+        yield update
+
+
+@contextmanager
+def stop_on_signal() -> Iterator[threading.Event]:
+    """An event that SIGINT and SIGTERM set, in place of ending the process."""
+    stop = threading.Event()
+    earlier = {
+        number: signal.signal(number, lambda *_: stop.set())
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield stop
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

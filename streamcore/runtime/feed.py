@@ -1,0 +1,109 @@
+"""Reading and encoding on other threads, so that they overlap the work on the events."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from typing import Any, NamedTuple
+
+from ..events.encode import Encoded, encode
+from ..storage.state import State
+from .contracts import Batch, Source
+
+_TICK = 0.05
+_AHEAD = 2
+
+
+class Chunk(NamedTuple):
+    source: Source
+    batch: Batch
+    #: None for a batch with no rows.
+    encoded: Encoded | None
+
+
+class Feed:
+    """The sources' batches as events: one source after another, or all at once if they follow.
+
+    `bind(sample)` settles the schema from a source's first records, and returns the state.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        current: Callable[[], State],
+        bind: Callable[[Batch], State],
+        positions: Mapping[str, Any],
+        follow: bool,
+    ) -> None:
+        self._current, self._bind, self._positions, self._follow = current, bind, positions, follow
+        self._groups = [[source] for source in sources] if follow else [list(sources)]
+        self._queue: queue.Queue[Chunk | BaseException | None] = queue.Queue(_AHEAD)
+        self._stopped = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._run, args=(group,), name="streamcore-read", daemon=True)
+            for group in self._groups
+        ]
+
+    def __iter__(self) -> Iterator[Chunk | None]:
+        """Yields None now and then while nothing comes."""
+        for thread in self._threads:
+            thread.start()
+        running = len(self._threads)
+        while running:
+            try:
+                item = self._queue.get(timeout=_TICK)
+            except queue.Empty:
+                yield None
+                continue
+            if isinstance(item, BaseException):
+                raise item
+            running -= item is None
+            yield item
+
+    def close(self) -> None:
+        """Stop reading and close the sources. One that is blocked on a pipe is left behind."""
+        self._stopped.set()
+        for thread in self._threads:
+            if thread.is_alive():
+                thread.join(timeout=5)
+
+    def _run(self, sources: list[Source]) -> None:
+        with ExitStack() as open_sources:
+            try:
+                for source in sources:
+                    open_sources.callback(source.close)
+                    self._read(source)
+                self._put(None)
+            except BaseException as error:
+                self._put(error)
+            # The last checkpoint's positions must reach the sources before they close.
+            self._stopped.wait()
+
+    def _read(self, source: Source) -> None:
+        state = self._current()
+        while not state.schema.bound:
+            if (sample := source.sample(state.schema.fields())) is not None:
+                state = self._bind(sample)
+            elif not self._follow or self._stopped.wait(0.2):
+                return
+            else:
+                state = self._current()
+        previous = state.now
+        with closing(
+            source.read(state.schema.fields(), self._positions.get(source.name))
+        ) as batches:
+            for batch in batches:
+                encoded = None
+                if batch.records.num_rows:
+                    encoded = encode(batch.records, state.schema, state.space, previous)
+                    if (times := encoded.rows.times) is not None and len(times):
+                        previous = int(times[-1])
+                if not self._put(Chunk(source, batch, encoded)):
+                    return
+
+    def _put(self, item: Chunk | BaseException | None) -> bool:
+        while not self._stopped.is_set():
+            with suppress(queue.Full):
+                self._queue.put(item, timeout=_TICK)
+                return True
+        return False

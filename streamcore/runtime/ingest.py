@@ -1,0 +1,82 @@
+"""The loop that takes sources' records into a ledger."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from ..errors import StateError, StreamcoreError
+from ..events.encode import Encoded
+from ..storage.state import State
+from .contracts import Source
+from .feed import Chunk, Feed
+from .ledger import Ledger, Notify
+from .rejects import Rejects
+
+
+def ingest(
+    ledger: Ledger,
+    sources: Sequence[Source],
+    rejects: Rejects,
+    notify: Notify,
+    *,
+    follow: bool = False,
+    checkpoint_every: float = 10.0,
+    stop: threading.Event | None = None,
+    watch: Callable[[Encoded | None], None] = lambda encoded: None,
+) -> None:
+    """Read until the sources end or `stop` is set, then checkpoint.
+
+    `watch` is called after each batch, and several times a second while nothing comes.
+    """
+
+    def commit(saved: State) -> None:
+        for source in sources:
+            if source.name in saved.positions:
+                source.commit(saved.positions[source.name])
+
+    ledger.on_saved.append(commit)
+    feed = Feed(sources, lambda: ledger.state, ledger.bind, ledger.state.positions, follow)
+    with closing(feed):
+        try:
+            for chunk in feed:
+                if chunk is not None:
+                    for notice in chunk.batch.notices:
+                        notify(notice)
+                    ledger.update(
+                        partial(_advanced, chunk, rejects.take(chunk.batch, chunk.encoded))
+                    )
+                watch(chunk and chunk.encoded)
+                if stop is not None and stop.is_set():
+                    break
+                if ledger.state.schema.bound:
+                    ledger.checkpoint_if_due(checkpoint_every)
+        except StreamcoreError as error:
+            # What was read before the fault is good, and a pipe cannot be read again.
+            if ledger.state.count and not isinstance(error, StateError):
+                ledger.checkpoint()
+            raise
+        # Nothing usable means wrong options more often than not, and saving would fix them for good.
+        if ledger.state.count or ledger.state.tally.filtered or not rejects.counts:
+            ledger.checkpoint()
+
+
+def taken(state: State, encoded: Encoded | None, rejected: Counter[str]) -> State:
+    """The state with a batch's events added, and its other records counted."""
+    filtered = 0 if encoded is None else encoded.filtered
+    if rejected or filtered:
+        state = replace(state, tally=state.tally.plus(rejected, filtered))
+    return state if encoded is None else state.add(encoded.rows)
+
+
+def _advanced(chunk: Chunk, rejected: Counter[str], state: State) -> State:
+    state, name, position = (
+        taken(state, chunk.encoded, rejected),
+        chunk.source.name,
+        chunk.batch.position,
+    )
+    if position is None or position is state.positions.get(name):
+        return state
+    return replace(state, positions={**state.positions, name: position})

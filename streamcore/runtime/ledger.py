@@ -1,0 +1,97 @@
+"""The state of a running ingest, and the order in which it becomes durable."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+import msgspec
+
+from ..errors import DataError
+from ..events.names import listing, match_field
+from ..events.schema import bind
+from ..storage.container import FilePath
+from ..storage.state import State
+from ..storage.statefile import save_state
+from .contracts import Batch
+
+Notify = Callable[[str], None]
+
+
+class Ledger:
+    """Holds the latest state. Any thread may read `state`, or change it through `update`.
+
+    With a `path`, the caller must be that file's sole writer.
+    """
+
+    def __init__(self, state: State, notify: Notify, path: FilePath | None = None) -> None:
+        self.state, self._notify, self._path = state, notify, path
+        #: The state that the file holds, and when it was written.
+        self.saved: State | None = None
+        self.saved_at = time.monotonic()
+        #: Called with each state once it is durable.
+        self.on_saved: list[Callable[[State], None]] = []
+        self._changing, self._saving = threading.Lock(), threading.Lock()
+        self._saver = ThreadPoolExecutor(1, "streamcore-checkpoint")
+        self._background: Future[None] | None = None
+        self._begun_at = time.monotonic()
+
+    def update(self, change: Callable[[State], State]) -> State:
+        with self._changing:
+            self.state = change(self.state)
+            return self.state
+
+    def bind(self, sample: Batch) -> State:
+        """Settle the schema and the metric, unless another source's records already have."""
+        return self.update(
+            lambda state: state if state.schema.bound else settled(state, sample, self._notify)
+        )
+
+    def checkpoint(self) -> None:
+        """Return once every change made so far is on the disk. Concurrent callers share a write.
+
+        The events and their positions are one value, written in one atomic replacement. Only then
+        do the sources hear of it, so a crash at any step leaves nothing lost or doubled.
+        """
+        with self._saving:
+            state = self.state
+            if self._path is None or state is self.saved:
+                return
+            save_state(state, self._path)
+            self.saved, self.saved_at = state, time.monotonic()
+            for listener in self.on_saved:
+                listener(state)
+
+    def checkpoint_if_due(self, interval: float) -> None:
+        """Start one in the background. The failure of the last one is raised here."""
+        if self._background is not None and self._background.done():
+            finished, self._background = self._background, None
+            finished.result()
+        due = self._background is None and time.monotonic() - self._begun_at >= interval
+        if due and self._path is not None and self.state is not self.saved:
+            self._begun_at = time.monotonic()
+            self._background = self._saver.submit(self.checkpoint)
+
+
+def settled(state: State, sample: Batch, notify: Notify) -> State:
+    """The state with what was left open decided from these first records."""
+    schema, table, place = state.schema, sample.records, sample.place(0)
+    if not table.num_rows:
+        first = sample.rejects[0]
+        raise DataError(
+            f"no usable events: the first records are all bad. {first.place}: {first.cause}"
+        )
+    natural = {key.decode(): value.decode() for key, value in (table.schema.metadata or {}).items()}
+    is_text = schema.text is not None or ("text" in natural and not schema.features)
+    state = state.with_metric("tokens" if is_text else "euclidean")
+    if state.space.is_text and schema.text is None and not schema.features and "text" in natural:
+        schema = msgspec.structs.replace(schema, text=natural["text"])
+    if schema.time is None and "time" in natural and state.stream is None:
+        schema = msgspec.structs.replace(schema, time=natural["time"])
+    if state.stream is not None and state.stream.timed and schema.time is None:
+        schema = msgspec.structs.replace(schema, time=match_field("time", table.column_names))
+    bound = bind(schema, table, state.space, place)
+    if bound.features and not schema.features:
+        notify(f"using the numeric fields {listing([f.field for f in bound.features], 50)}")
+    return replace(state, schema=bound)

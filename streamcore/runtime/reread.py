@@ -1,0 +1,117 @@
+"""Reading sources against a finished summary: to label their events, or to audit its answer."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from ..errors import DataError
+from ..events.encode import Encoded
+from ..events.names import match_field
+from ..events.schema import Schema, bind
+from ..events.values import as_numbers, flat
+from ..query.question import Fit
+from ..query.window import Window
+from ..results.assigner import Assigner
+from ..results.tables import with_columns
+from ..storage.state import State
+from .contracts import Batch, Source
+from .feed import Feed
+from .rejects import Rejects
+
+
+@dataclass
+class Rereading:
+    state: State
+    sources: Sequence[Source]
+    rejects: Rejects
+    follow: bool = False
+    stop: threading.Event | None = None
+    watch: Callable[[], None] = lambda: None
+    #: The events so far.
+    count: int = 0
+
+    def batches(
+        self, adapt: Callable[[Schema, list[str]], Schema]
+    ) -> Iterator[tuple[Batch, Encoded]]:
+        """`adapt` fits the schema to the fields that these sources have."""
+        saved = self.state
+        self.state = replace(saved, schema=msgspec.structs.replace(saved.schema, bound=False))
+
+        def settle(sample: Batch) -> State:
+            table, place = sample.records, sample.place(0)
+            schema = saved.schema
+            if not (schema.features or schema.text):  # The summary was built from plain arrays.
+                schema = bind(schema, table, saved.space, place)
+            schema = bind(adapt(schema, table.column_names), table, saved.space, place)
+            if schema.features and len(schema.names) != len(saved.feature_names):
+                raise DataError(
+                    f"{place} has {len(schema.names)} features, and the summary {len(saved.feature_names)}"
+                )
+            self.state = replace(saved, schema=schema)
+            return self.state
+
+        with closing(Feed(self.sources, lambda: self.state, settle, {}, self.follow)) as feed:
+            for chunk in feed:
+                if chunk is not None:
+                    self.rejects.take(chunk.batch, chunk.encoded)
+                    if chunk.encoded is not None and len(chunk.encoded.places):
+                        yield chunk.batch, chunk.encoded
+                        self.count += len(chunk.encoded.places)
+                self.watch()
+                if self.stop is not None and self.stop.is_set():
+                    return
+
+
+def labelled(
+    reading: Rereading, assigner: Assigner, keep: Sequence[str] | None
+) -> Iterator[pa.Table]:
+    """The records with `cluster`, `distance` and `outlier_score`: all their fields, or `keep`."""
+
+    def adapt(schema: Schema, available: list[str]) -> Schema:
+        used = {match_field(name, available): name for name in schema.fields().names}
+        carried = tuple(used.get(name, name) for name in available) if keep is None else tuple(keep)
+        # Labelling needs neither times nor weights.
+        condition = schema.filter()
+        time = schema.time if condition is not None and schema.time in condition.fields else None
+        return msgspec.structs.replace(schema, time=time, weight=None, keep=carried)
+
+    for batch, encoded in reading.batches(adapt):
+        schema, table = reading.state.schema, batch.records.take(encoded.places)
+        numbers = {f.field for f in schema.features if f.kind != "onehot" and f.length is None}
+        # A block with a bad cell comes as text, and the output needs one type throughout.
+        columns = {
+            name: pa.array(as_numbers(flat(table[name]))[0], from_pandas=True)
+            if name in numbers
+            else table[name]
+            for name in dict.fromkeys([*schema.keep, *table.column_names])
+        }
+        yield with_columns(columns, assigner.assign(encoded.rows.points)._asdict())
+
+
+def true_cost(reading: Rereading, fit: Fit, window: Window) -> tuple[float, float]:
+    """The cost and the weight of the range, from every event in it."""
+    state, (first, last) = reading.state, fit.selection.bounds
+    now = (state.now or 0) if window.now is None else window.now
+    skipped = 0 if window.last_events is None else state.count - window.last_events
+    cost = weight = 0.0
+    for _, encoded in reading.batches(lambda schema, _: msgspec.structs.replace(schema, keep=())):
+        points, weights, times, _ = encoded.rows
+        weights = np.ones(len(points)) if weights is None else weights
+        weights = weights * (reading.count + np.arange(len(points)) >= skipped)
+        if times is not None:
+            weights *= (times >= first) & (times <= last)
+            if window.half_life is not None:
+                weights *= np.exp2(np.minimum(times - now, 0) / window.half_life)
+        elif not fit.selection.whole and window.last_events is None:
+            raise DataError(
+                "the summary does not say which field holds the time, so a range cannot be audited"
+            )
+        distances = fit.space.nearest(points, fit.centres)[1]
+        cost += float((weights * distances ** (2 if fit.method == "kmeans" else 1)).sum())
+        weight += float(weights.sum())
+    return cost, weight
