@@ -14,6 +14,7 @@ from streamcore.events.values import column_of
 from streamcore.runtime import Decoded, Decoder, Fields, ReadOptions
 
 NOT_UTF8 = "the text is not UTF-8 (name its encoding with --encoding)"
+MALFORMED = "the JSON is malformed"
 _ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
@@ -46,7 +47,7 @@ def _second_try(value: bytes) -> Any:
     except RecursionError:
         return "the JSON is nested too deeply"
     except ValueError:
-        return "the JSON is malformed"
+        return MALFORMED
 
 
 def _uniform_table(values: Sequence[bytes], names: tuple[str, ...]) -> pa.Table | None:

@@ -4,7 +4,7 @@ import importlib
 import re
 
 from streamcore.errors import DataError
-from streamcore.runtime import Fields, ReadOptions
+from streamcore.runtime import Fields, ReadOptions, recording
 from streamcore.runtime.plugins import open_decoder
 
 from ..decoders.json import JsonDecoder
@@ -15,6 +15,7 @@ from .delimited import Delimited
 from .dialect import sniff
 from .json_document import JsonDocument, is_json_lines
 from .lines import Lines, Log
+from .recording import Recording
 
 # The first bytes, and the reader. Readers load on demand: one needs an extra.
 _ROW_FORMATS = {
@@ -25,11 +26,10 @@ _ROW_FORMATS = {
 _SUFFIXES = {"csv": "csv", "tsv": "csv", "tab": "csv", "psv": "csv", "jsonl": "jsonl", "ndjson": "jsonl",
              "json": "json", "geojson": "json", "log": "text", "parquet": "parquet", "pq": "parquet",
              "npy": "npy", "avro": "avro"}  # fmt: skip
-RECORDING_MARK = b'{"streamcore_recording":'
 
 
 def detect(content: Content, options: ReadOptions, wanted: Fields) -> str:
-    if content.head.startswith(RECORDING_MARK):
+    if content.head.startswith(recording.MARK):
         return "recording"
     for name, (magic, *_) in _ROW_FORMATS.items():
         if options.format in (None, name) and content.head.startswith(magic):
@@ -80,9 +80,7 @@ def block_format(name: str, content: Content, options: ReadOptions, wanted: Fiel
     elif name == "text":
         layout = Log(head, options)
     elif name == "recording":
-        from .recording import Recording
-
-        layout = Recording(head, content.name, options)
+        layout = Recording(head, content.name, options, wanted)
     else:
         layout = Lines(JsonDecoder() if name == "jsonl" else open_decoder(name, options))
     layout.start += len(BOM) * content.head.startswith(BOM)

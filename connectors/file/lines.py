@@ -27,7 +27,7 @@ class Lines(BlockFormat):
 
     def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
         used = whole_lines(buffer, final)
-        lines, spans = _filled(*line_column(buffer, used))
+        lines, spans = filled_lines(*line_column(buffer, used))
         return Parsed.of(
             used, spans, self._decoder.decode(lines.to_numpy(zero_copy_only=False).tolist(), fields)
         )
@@ -50,7 +50,7 @@ class Log(BlockFormat):
                 else starts
             )
             entries, used = column_at(buffer, offsets), int(offsets[-1])
-        entries, spans = _filled(entries, offsets)
+        entries, spans = filled_lines(entries, offsets)
         if self._multiline:
             entries = pc.replace_substring(entries, "\r\n", "\n")
         return Parsed.of(used, spans, self._decoder.decode_column(entries, fields))
@@ -64,7 +64,7 @@ class Log(BlockFormat):
         return ~mask(pc.match_substring_regex(lines, _TRACE))
 
 
-def _filled(lines: pa.Array, offsets: Integers) -> tuple[pa.Array, Integers]:
+def filled_lines(lines: pa.Array, offsets: Integers) -> tuple[pa.Array, Integers]:
     """The lines that are not blank, and their spans."""
     spans = np.column_stack([offsets[:-1], offsets[1:]])
     first_bytes = np.frombuffer(lines.buffers()[2], np.uint8)[offsets[:-1]]

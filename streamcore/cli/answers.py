@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import UsageError
 from ..events.quantities import whole_number
 from ..query.question import Question
-from ..results.ask import ask, make_question, make_window
+from ..results.ask import ask, ask_before, make_question, make_window
 from ..results.clustering import Clustering
 from ..results.layout import cluster_rows, headline, number, record_text
 from ..results.periods import period_step
@@ -45,9 +45,11 @@ def check_showing(showing: Showing) -> None:
         check_target(showing.plot)
 
 
-def show(result: Clustering, showing: Showing) -> None:
-    examples = showing.examples
+def show(state: State, asking: Asking, showing: Showing) -> None:
+    result, examples = answer_for(state, asking), showing.examples
     answer = report(result, 1 if examples is None else examples, showing.sort, showing.every)
+    if showing.changes:
+        answer["changes"] = result.changes(ask_before(state, question_for(state, asking), result))
     if showing.json:
         print_json(answer)
     else:
@@ -61,10 +63,17 @@ def show(result: Clustering, showing: Showing) -> None:
 def _print_answer(answer: dict[str, Any], with_examples: bool) -> None:
     print(headline(answer), end="\n\n")
     clusters = answer["clusters"]
+    text_field = answer["features"][0] if "template" in clusters[0] else None
     notes = [
-        [record_text(example)[:1000] for example in cluster["examples"]] for cluster in clusters
+        [record_text(example, text_field)[:1000] for example in cluster["examples"]]
+        for cluster in clusters
     ]
     print_table(*cluster_rows(answer), notes if with_examples else ())
+    if "changes" in answer:
+        print("\nSince the range before:" + ("" if answer["changes"] else " no change"))
+        for change in answer["changes"]:
+            weights = f"{number(change['before'])} to {number(change['after'])}"
+            print(f"  cluster {change['id']} {change['change']}: weight {weights}")
     if "periods" in answer:
         print()
         rows = [[period["start"], *map(number, period["weights"])] for period in answer["periods"]]

@@ -2,11 +2,8 @@
 
 from contextlib import nullcontext
 
-import msgspec
-
 from ..errors import DataError
 from ..events.schema import make_schema
-from ..runtime import ReadOptions
 from ..runtime.plugins import open_sink
 from ..runtime.reread import Rereading, labelled
 from ..storage.statefile import load_state
@@ -26,9 +23,7 @@ def assign(path: str, job: Job, asking: Asking, keep: str | None, output: str) -
     with (
         stop_on_signal() if job.follow else nullcontext() as stop,
         rejecting(state, path, output) as rejects,
-        open_sink(
-            output, msgspec.convert({**state.reading, "follow": job.follow}, ReadOptions)
-        ) as sink,
+        open_sink(output, job.read_options(state)) as sink,
     ):
         reading = Rereading(state, sources, rejects, job.follow, stop)
         with progress_bar(sources, lambda: reading.count) as reading.watch:

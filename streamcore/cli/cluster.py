@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..results.ask import parse_k
 from ..runtime.ingest import ingest
 from ..runtime.ledger import Ledger
-from .answers import answer_for, check_showing, question_for, show
+from .answers import check_showing, question_for, show
 from .flags import Asking, Choosing, Reading, Rejecting, Shaping, Showing
 from .job import Job, rejecting, require_events
 from .progress import announce_compiling, progress_bar
@@ -38,4 +38,4 @@ def cluster(
     ):
         ingest(ledger, sources, rejects, warn, watch=update)
     require_events(ledger.state)
-    show(answer_for(ledger.state, asking), showing)
+    show(ledger.state, asking, showing)

@@ -63,6 +63,10 @@ class Reading(Bounding):
     commit_group: Annotated[
         str | None, flag("NAME", "Mirror the saved offsets to this Kafka group.")
     ] = None
+    accept_gap: Annotated[
+        bool | None,
+        flag(None, "If the saved offsets are gone, go on from the earliest.", "--accept-gap"),
+    ] = None
 
 
 @dataclass
@@ -134,6 +138,9 @@ class Showing:
     every: Annotated[
         str | None, flag("DURATION", "Also each cluster's weight by period: 1h, day, month.")
     ] = None
+    changes: Annotated[
+        bool, flag(None, "Also what changed since the range before this one.", "--changes")
+    ] = False
 
 
 def given(group: Any) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from .terminal import say
 
 # These say how to reach the records or where to end, not what the records mean.
 _MAY_CHANGE = {"stop", "kafka_config", "kafka_client", "commit_group", "schema_registry", "on_error", "rejects",
-               "encoding", "decimal"}  # fmt: skip
+               "encoding", "decimal", "accept_gap"}  # fmt: skip
 _CHOICES = {"on_error": ("skip", "fail"), "decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"),
             "kafka_client": ("confluent", "python")}  # fmt: skip
 
@@ -82,14 +82,17 @@ class Job:
         return replace(self._with_reading(state, saved), positions={})
 
     def sources(self, state: State) -> list[Source]:
-        options = msgspec.convert({**state.reading, "follow": self.follow}, ReadOptions)
-        return open_sources(self.locations or state.reading["sources"], options)
+        return open_sources(self.locations or state.reading["sources"], self.read_options(state))
+
+    def read_options(self, state: State) -> ReadOptions:
+        for_this_run = {"follow": self.follow, "accept_gap": bool(self.reading.accept_gap)}
+        return msgspec.convert({**state.reading, **for_this_run}, ReadOptions)
 
     def _with_reading(self, state: State, saved: Mapping[str, Any]) -> State:
         reading = {
             name: value for name, value in saved.items() if not (self.follow and name == "stop")
         }
-        flags = given(self.reading) | given(self.rejecting)
+        flags = given(replace(self.reading, accept_gap=None)) | given(self.rejecting)
         reading |= {
             n: os.path.abspath(v) if n in ("kafka_config", "rejects") else v
             for n, v in flags.items()

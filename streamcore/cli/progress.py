@@ -45,7 +45,7 @@ def progress_bar(
         def update(*_: object) -> None:
             report_trouble()
             shares = [
-                done / total for done, total, _ in (source.progress for source in sources) if total
+                done / total for done, total, *_ in (source.progress for source in sources) if total
             ]
             bar.update(
                 task,

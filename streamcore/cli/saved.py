@@ -10,7 +10,7 @@ from ..runtime.plugins import open_sink
 from ..storage.container import MAGIC
 from ..storage.files import sole_writer
 from ..storage.statefile import load_state, save_state
-from .answers import answer_for, check_showing, show
+from .answers import check_showing, show
 from .flags import Asking, Showing
 from .job import require_distinct
 from .progress import announce_compiling
@@ -20,7 +20,7 @@ from .terminal import say
 def query(path: str, asking: Asking, showing: Showing, threads: int | None) -> None:
     check_showing(showing)
     announce_compiling()
-    show(answer_for(load_state(path, threads=threads), asking), showing)
+    show(load_state(path, threads=threads), asking, showing)
 
 
 def merge(paths: list[str], output: str) -> None:

@@ -21,7 +21,8 @@ def table_of(records: Sequence[Mapping[str, Any]], names: Sequence[str] | None) 
     if names is None:
         flattened = [dict(_leaves(record)) for record in records]
         names = list(dict.fromkeys(name for record in flattened for name in record))[:MOST_COLUMNS]
-        return pa.table({name: column_of([r.get(name) for r in flattened]) for name in names})
+        columns = {name: column_of([r.get(name) for r in flattened]) for name in names}
+        return pa.table(columns, metadata={"open": "later records may have other fields"})
     return pa.table({name: _column(records, name) for name in names})
 
 

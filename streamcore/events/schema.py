@@ -158,7 +158,7 @@ def _default_features(sample: pa.Table, space: Space, place: str) -> tuple[Featu
         for pair in (("latitude", "longitude"), ("lat", "lon"), ("lat", "lng"), ("lat", "long")):
             if all(match_field(name, names) for name in pair):
                 return tuple(Feature(match_field(name, names) or name) for name in pair)
-    chosen = [name for name in names if _holds_numbers(flat(sample[name]))]
+    chosen = [name for name in names if holds_numbers(flat(sample[name]))]
     chosen = chosen or [name for name in names if _list_length(flat(sample[name]))]
     if not chosen:
         raise DataError(
@@ -168,7 +168,7 @@ def _default_features(sample: pa.Table, space: Space, place: str) -> tuple[Featu
     return tuple(Feature(name) for name in chosen)
 
 
-def _holds_numbers(column: pa.Array) -> bool:
+def holds_numbers(column: pa.Array) -> bool:
     """Whether at least half of the records have a number there."""
     if is_numeric(column.type):
         return bool(2 * column.null_count <= len(column))

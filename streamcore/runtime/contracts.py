@@ -31,6 +31,8 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     #: Wait for more records, where a bounded read would end.
     follow: bool = False
     partitions: str | None = None
+    #: Go on from the earliest record there is, if the saved position is gone.
+    accept_gap: bool = False
     #: The path of a client properties file.
     kafka_config: str | None = None
     kafka_client: str | None = None
@@ -70,6 +72,8 @@ class Progress(NamedTuple):
     total: int | None = None
     #: Why the source cannot read just now, if it is waiting out a fault.
     trouble: str | None = None
+    #: The records that are waiting to be read, where the source can tell.
+    lag: int | None = None
 
 
 class Source(ABC):

@@ -1,5 +1,6 @@
 """The state of a running ingest, and the order in which it becomes durable."""
 
+import difflib
 import threading
 import time
 from collections.abc import Callable
@@ -7,10 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import msgspec
+import pyarrow as pa
 
 from ..errors import DataError
 from ..events.names import listing, match_field
-from ..events.schema import bind
+from ..events.schema import Schema, bind
 from ..storage.container import FilePath
 from ..storage.state import State
 from ..storage.statefile import save_state
@@ -27,9 +29,8 @@ class Ledger:
 
     def __init__(self, state: State, notify: Notify, path: FilePath | None = None) -> None:
         self.state, self._notify, self._path = state, notify, path
-        #: The state that the file holds, and when it was written.
+        #: The state that the file holds.
         self.saved: State | None = None
-        self.saved_at = time.monotonic()
         #: Called with each state once it is durable.
         self.on_saved: list[Callable[[State], None]] = []
         self._changing, self._saving = threading.Lock(), threading.Lock()
@@ -59,7 +60,7 @@ class Ledger:
             if self._path is None or state is self.saved:
                 return
             save_state(state, self._path)
-            self.saved, self.saved_at = state, time.monotonic()
+            self.saved = state
             for listener in self.on_saved:
                 listener(state)
 
@@ -91,7 +92,23 @@ def settled(state: State, sample: Batch, notify: Notify) -> State:
         schema = msgspec.structs.replace(schema, time=natural["time"])
     if state.stream is not None and state.stream.timed and schema.time is None:
         schema = msgspec.structs.replace(schema, time=match_field("time", table.column_names))
+    if "open" in natural:
+        table = _with_optional_fields(table, schema, notify)
     bound = bind(schema, table, state.space, place)
     if bound.features and not schema.features:
         notify(f"using the numeric fields {listing([f.field for f in bound.features], 50)}")
     return replace(state, schema=bound)
+
+
+def _with_optional_fields(table: pa.Table, schema: Schema, notify: Notify) -> pa.Table:
+    """A field that an event can do without may be rare, unless it looks like a slip for another."""
+    needed = {f.field for f in schema.features if schema.filler(f.field) is None}
+    for name in schema.fields().names:
+        if name in (*needed, schema.text, schema.time, schema.weight) or match_field(
+            name, table.column_names
+        ):
+            continue
+        if not difflib.get_close_matches(name, table.column_names, cutoff=0.75):
+            notify(f"none of the first records has the field {name!r}")
+            table = table.append_column(name, pa.nulls(table.num_rows))
+    return table

@@ -1,0 +1,117 @@
+"""The little that streamcore needs from a Kafka client, so that either library can serve."""
+
+import importlib.util
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from streamcore.errors import SourceError, UsageError
+from streamcore.extras import require
+from streamcore.runtime import ReadOptions
+
+from .config import Address, Properties
+from .messages import Headers, Messages
+
+#: In seconds, for any one request.
+TIMEOUT = 5.0
+EARLIEST, LATEST = -2, -1
+
+
+class UnavailableError(SourceError):
+    """A server does not answer just now. It may again."""
+
+
+class OutOfRangeError(SourceError):
+    """A partition no longer has the offset that was asked for."""
+
+
+class Topic(NamedTuple):
+    cluster_id: str | None
+    #: None from a broker too old to have them.
+    topic_id: str | None
+    partitions: list[int]
+
+
+class Client:
+    def __init__(self, address: Address, properties: Properties) -> None:
+        self.address, self._properties = address, properties
+
+    def _unavailable(self, cause: object) -> UnavailableError:
+        return UnavailableError(
+            f"cannot reach Kafka at {self.address.servers}: {self._properties.scrub(cause)}"
+        )
+
+    def _failure(self, cause: object) -> SourceError:
+        where = f"kafka://{self.address.servers}/{self.address.topic}"
+        return SourceError(f"{where}: {self._properties.scrub(cause)}")
+
+    def _refusal(self, cause: object) -> UsageError:
+        return UsageError(
+            f"the Kafka client refuses --kafka-config: {self._properties.scrub(cause)}"
+        )
+
+
+class Consumer(Client, ABC):
+    """Reads committed records of one topic, and never moves an offset by itself."""
+
+    @abstractmethod
+    def describe(self) -> Topic | None:
+        """None if there is no such topic. Asking does not create it."""
+
+    @abstractmethod
+    def topic_names(self) -> list[str]: ...
+
+    @abstractmethod
+    def offsets_at(self, partitions: Collection[int], time: int) -> dict[int, int]:
+        """The first offsets at or after a time in ms, `EARLIEST` or `LATEST`. -1 if there is none."""
+
+    @abstractmethod
+    def assign(self, offsets: Mapping[int, int]) -> None:
+        """Read exactly these partitions, from these offsets."""
+
+    @abstractmethod
+    def poll(self) -> tuple[Messages | None, dict[int, int]]:
+        """Some messages, and for some partitions how far they are now known to have been read.
+
+        That can be past the last message, since transaction markers and compaction leave gaps.
+        """
+
+    @abstractmethod
+    def set_paused(self, partitions: Collection[int], paused: bool) -> None: ...
+
+    @abstractmethod
+    def commit(self, offsets: Mapping[int, int]) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Producer(Client, ABC):
+    #: How many the topic has.
+    partitions: int
+
+    @abstractmethod
+    def send(
+        self,
+        value: bytes | None,
+        key: bytes | None,
+        time: int | None,
+        partition: int | None,
+        headers: Headers,
+    ) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Wait until the broker has everything, or raise."""
+
+
+def client_library(options: ReadOptions) -> Any:
+    """The module with the `Consumer` and `Producer` to use."""
+    installed = "confluent" if importlib.util.find_spec("confluent_kafka") else "python"
+    if (
+        options.kafka_client or os.environ.get("STREAMCORE_KAFKA_CLIENT", installed)
+    ) == "confluent":
+        require("confluent_kafka")
+        return importlib.import_module(".confluent", __package__)
+    return importlib.import_module(".pure", __package__)

@@ -1,0 +1,230 @@
+"""The client on kafka-python."""
+
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from operator import attrgetter
+from typing import Any, TypeVar
+
+import kafka
+import numpy as np
+from kafka import TopicPartition, errors
+from kafka.structs import OffsetAndMetadata
+
+from . import client
+from .client import EARLIEST, LATEST, TIMEOUT, OutOfRangeError, Topic
+from .config import Address, Properties
+from .messages import Headers, Messages, objects
+
+Result = TypeVar("Result")
+
+_MS = int(TIMEOUT * 1000)
+_RENAMED = {
+    "sasl.username": "sasl_plain_username",
+    "sasl.password": "sasl_plain_password",
+    "ssl.ca.location": "ssl_cafile",
+    "ssl.certificate.location": "ssl_certfile",
+    "ssl.key.location": "ssl_keyfile",
+    "ssl.key.password": "ssl_password",
+}
+_UNKNOWN_TOPIC = 3
+
+
+class _Client(client.Client):
+    def _open(self, kind: Any, **fixed: Any) -> Any:
+        config: dict[str, Any] = {"client_id": "streamcore", "reconnect_backoff_max_ms": 2000}
+        try:
+            for key, value in self._properties.for_client.items():
+                name = _RENAMED.get(key, key.replace(".", "_"))
+                if key == "ssl.endpoint.identification.algorithm":
+                    config["ssl_check_hostname"] = value.lower() != "none"
+                elif name == "api_version":
+                    config[name] = tuple(map(int, value.split(".")))
+                elif type(default := kind.DEFAULT_CONFIG.get(name)) in (int, bool):
+                    config[name] = (
+                        value.lower() == "true" if isinstance(default, bool) else int(value)
+                    )
+                elif name in kind.DEFAULT_CONFIG:
+                    config[name] = (
+                        value.upper() if name in ("security_protocol", "sasl_mechanism") else value
+                    )
+            with self._asking():
+                return kind(
+                    **config | fixed,
+                    bootstrap_servers=self.address.servers.split(","),
+                    bootstrap_timeout_ms=_MS,
+                )
+        except (AssertionError, ValueError, TypeError, errors.KafkaConfigurationError) as error:
+            raise self._refusal(error) from None
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        try:
+            yield
+        except errors.OffsetOutOfRangeError:
+            raise OutOfRangeError from None
+        except errors.KafkaConfigurationError:
+            raise
+        except (errors.KafkaError, OSError) as error:
+            passing = getattr(error, "retriable", False) or isinstance(
+                error, errors.KafkaTimeoutError | TimeoutError
+            )
+            raise (self._unavailable if passing else self._failure)(
+                str(error) or "no answer in time"
+            ) from None
+
+
+class Consumer(_Client, client.Consumer):
+    def __init__(self, address: Address, properties: Properties, group: str | None) -> None:
+        super().__init__(address, properties)
+        self._admin = self._open(kafka.KafkaAdminClient)
+        self._consumer = self._open(
+            kafka.KafkaConsumer,
+            group_id=group,
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=100,
+            metrics_enabled=False,
+            max_poll_records=20_000,
+        )
+        # The library drops this setting on its way in, and would then create a deleted topic again.
+        self._consumer._cluster.config["allow_auto_create_topics"] = False
+        self._cluster_id: str | None = self._consumer._cluster.cluster_id
+
+    def describe(self) -> Topic | None:
+        (topic,) = self._in_time(lambda: self._admin.describe_topics([self.address.topic]))
+        if topic["error_code"] == _UNKNOWN_TOPIC:
+            return None
+        with self._asking():
+            if topic["error_code"]:
+                raise errors.for_code(topic["error_code"])(self.address.topic)
+        topic_id = str(topic.get("topic_id") or "").replace("-", "")
+        partitions = sorted(partition["partition_index"] for partition in topic["partitions"])
+        return Topic(self._cluster_id, topic_id if topic_id.strip("0") else None, partitions)
+
+    def topic_names(self) -> list[str]:
+        return list(self._in_time(self._admin.list_topics))
+
+    def offsets_at(self, partitions: Collection[int], time: int) -> dict[int, int]:
+        with self._asking():
+            if time in (EARLIEST, LATEST):
+                ask = (
+                    self._consumer.beginning_offsets
+                    if time == EARLIEST
+                    else self._consumer.end_offsets
+                )
+                return {
+                    place.partition: offset
+                    for place, offset in ask(self._places(partitions), _MS).items()
+                }
+            found = self._consumer.offsets_for_times(
+                dict.fromkeys(self._places(partitions), time), _MS
+            )
+            return {
+                place.partition: -1 if first is None else first.offset
+                for place, first in found.items()
+            }
+
+    def assign(self, offsets: Mapping[int, int]) -> None:
+        self._consumer.assign(places := self._places(offsets))
+        self._consumer.resume(*places)
+        for place in places:
+            self._consumer.seek(place, offsets[place.partition])
+
+    def poll(self) -> tuple[Messages | None, dict[int, int]]:
+        with self._asking():
+            records = [record for run in self._consumer.poll(200).values() for record in run]
+            positions = {
+                place.partition: self._consumer.position(place, 0)
+                for place in self._consumer.assignment()
+            }
+        reached = {
+            partition: offset for partition, offset in positions.items() if offset is not None
+        }
+        if not records:
+            return None, reached
+        partitions, offsets, times = (
+            np.fromiter(map(attrgetter(name), records), np.int64, len(records))
+            for name in ("partition", "offset", "timestamp")
+        )
+        values = objects([record.value for record in records])
+        return Messages(
+            partitions, offsets, times, values, objects(records), attrgetter("key", "headers")
+        ), reached
+
+    def set_paused(self, partitions: Collection[int], paused: bool) -> None:
+        (self._consumer.pause if paused else self._consumer.resume)(*self._places(partitions))
+
+    def commit(self, offsets: Mapping[int, int]) -> None:
+        marks = {
+            place: OffsetAndMetadata(offsets[place.partition], "", -1)
+            for place in self._places(offsets)
+        }
+        with self._asking():
+            self._consumer.commit(marks, _MS)
+
+    def close(self) -> None:
+        with suppress(errors.KafkaError, OSError):
+            self._consumer.close(autocommit=False, timeout_ms=1000)
+            self._admin.close()
+
+    def _places(self, partitions: Collection[int]) -> list[TopicPartition]:
+        return [TopicPartition(self.address.topic, partition) for partition in partitions]
+
+    def _in_time(self, request: Callable[[], Result]) -> Result:
+        """The admin client's calls take no timeout."""
+        answer: Future[Result] = Future()
+
+        def run() -> None:
+            try:
+                answer.set_result(request())
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        with self._asking():
+            return answer.result(TIMEOUT)
+
+
+class Producer(_Client, client.Producer):
+    def __init__(self, address: Address, properties: Properties) -> None:
+        super().__init__(address, properties)
+        self._producer = self._open(
+            kafka.KafkaProducer, linger_ms=20, batch_size=256_000, max_block_ms=2 * _MS
+        )
+        self._errors: list[Exception] = []
+        self._unflushed = 0
+        with self._asking():
+            self.partitions = len(self._producer.partitions_for(address.topic))
+
+    def send(
+        self,
+        value: bytes | None,
+        key: bytes | None,
+        time: int | None,
+        partition: int | None,
+        headers: Headers,
+    ) -> None:
+        with self._asking():
+            # This client sends no null value without a key, and no null header.
+            key = b"" if value is None and key is None else key
+            pairs = [(name, data or b"") for name, data in headers or ()]
+            self._producer.send(self.address.topic, value, key, pairs, partition, time).add_errback(
+                self._errors.append
+            )
+        self._unflushed += 1
+        if self._unflushed >= 50_000 or self._errors:  # Its own buffer has no limit.
+            self._flush()
+
+    def finish(self) -> None:
+        self._flush()
+        self._producer.close(TIMEOUT)
+
+    def _flush(self) -> None:
+        with self._asking():
+            self._producer.flush(60)
+        self._unflushed = 0
+        if self._errors:
+            raise self._failure(self._errors[0])

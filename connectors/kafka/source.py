@@ -1,0 +1,120 @@
+"""The source for kafka:// addresses."""
+
+import dataclasses
+import time
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from streamcore.errors import SourceError, UsageError
+from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
+
+from .client import Consumer, UnavailableError, client_library
+from .config import Address, Properties
+from .messages import Messages, as_batch, decoder_for, split_fields
+from .reader import Position, TopicReader
+
+_SAMPLE, _MOST_SAMPLED = 1000, 100_000
+_NO_RECORDS = pa.table({})
+
+
+def open_topics(locations: Sequence[str], options: ReadOptions) -> list[Source]:
+    addresses = [Address.parse(location) for location in locations]
+    if len({address.topic for address in addresses}) < len(addresses):
+        raise UsageError(
+            "a topic's name is given twice. For two clusters, ingest each and merge the two"
+        )
+    return [KafkaSource(address, options) for address in addresses]
+
+
+class KafkaSource(Source):
+    def __init__(self, address: Address, options: ReadOptions) -> None:
+        # Brokers come and go, so the position is saved by topic, with the cluster's id in it.
+        self.name, self._topic, self._options = f"kafka:{address.topic}", address.topic, options
+        self._decoder = decoder_for(options)
+        properties = Properties.read(options.kafka_config)
+        self._consumer: Consumer = client_library(options).Consumer(
+            address, properties, options.commit_group
+        )
+        try:
+            self._reader = TopicReader(self._consumer, options)
+        except BaseException:
+            self._consumer.close()
+            raise
+        self._durable: Any = None
+        self._mirrored: Any = None
+
+    def sample(self, wanted: Fields) -> Batch | None:
+        parts, enough, batch = [], _SAMPLE, None
+        envelope = split_fields(wanted)[1]
+        for messages, _ in self._reader.read(self._reader.beginning, follow=False):
+            parts += [] if messages is None else [messages]
+            if sum(map(len, parts)) >= enough:
+                batch = as_batch(
+                    Messages.concat(parts).take(slice(enough)),
+                    self._topic,
+                    self._decoder,
+                    None,
+                    envelope,
+                )
+                if batch.records.num_rows or enough >= _MOST_SAMPLED:
+                    break
+                enough *= 10
+        else:
+            batch = (
+                as_batch(Messages.concat(parts), self._topic, self._decoder, None, envelope)
+                if parts
+                else None
+            )
+            if batch is not None and self._options.follow and not batch.records.num_rows:
+                self.progress = Progress(
+                    trouble=f"no usable message yet. {batch.rejects[-1].place}: {batch.rejects[-1].cause}"
+                )
+                return None
+        return batch and dataclasses.replace(batch, place=lambda _: f"the topic {self._topic}")
+
+    def read(self, fields: Fields, position: Any) -> Generator[Batch, None, None]:
+        reader, (inner, envelope) = self._reader, split_fields(fields)
+        reached = reader.resume_from(position)
+        yield Batch(_NO_RECORDS, reached, notices=reader.notices)
+        for messages, after in reader.read(reached, self._options.follow):
+            self.progress, batch = reader.progress, Batch(_NO_RECORDS)
+            while messages is not None:
+                try:
+                    batch, messages = (
+                        as_batch(messages, self._topic, self._decoder, inner, envelope),
+                        None,
+                    )
+                except (
+                    UnavailableError
+                ) as error:  # The schema registry, not the message, is at fault.
+                    if not self._options.follow:
+                        raise
+                    self.progress = reader.progress._replace(trouble=f"{error}. Still trying")
+                    yield Batch(_NO_RECORDS, reached)
+                    time.sleep(0.5)
+            reached = after
+            yield dataclasses.replace(batch, position=reached, notices=self._mirror())
+
+    def commit(self, position: Any) -> None:
+        self._durable = position
+
+    def close(self) -> None:
+        self._mirror()
+        self._consumer.close()
+
+    def _mirror(self) -> list[str]:
+        """Tell the group how far the checkpoint has got. It is only for monitors, so it may fail."""
+        durable = self._durable
+        if self._options.commit_group is None or durable is self._mirrored or self.progress.trouble:
+            return []
+        self._mirrored = durable
+        try:
+            self._consumer.commit(msgspec.convert(durable, Position, str_keys=True).offsets)
+        except SourceError as error:
+            return [
+                f"could not mirror the offsets to the group {self._options.commit_group}: {error}"
+            ]
+        return []

@@ -1,0 +1,120 @@
+"""Any log as messages, at full speed or at a multiple of its own pace."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from .._types import Integers
+from ..errors import DataError, UsageError
+from ..events.dates import NO_TIME, DateOrder
+from ..events.names import require_field
+from ..events.schema import Fields, holds_numbers
+from ..events.times import as_times, date_order
+from ..events.values import as_numbers, flat
+from .contracts import Batch, Source
+from .envelope import ENVELOPE
+from .rejects import Rejects
+
+_SHORTEST_WAIT = 0.01
+
+
+def messages_of(
+    source: Source, time_field: str | None, rejects: Rejects, paced: bool
+) -> Iterator[tuple[pa.Table, Integers]]:
+    """Tables with `_value`, and with the rest of the envelope if there is one; and the rows' times."""
+    if (sample := source.sample(Fields(ENVELOPE))) is None:
+        return
+    table, names = sample.records, sample.records.column_names
+    natural = table.schema.metadata or {}
+    verbatim = "_value" in names
+    if time_field is None:
+        time_field = "_timestamp" if verbatim else "time" if b"text" in natural and paced else None
+    elif not verbatim:
+        time_field = require_field(time_field, names, sample.place(0))
+    if paced and time_field is None:
+        raise UsageError("--speed needs --time FIELD, to know the log's own pace")
+    if not (verbatim or table.num_rows):
+        raise DataError(f"nothing to replay. {sample.rejects[0].place}: {sample.rejects[0].cause}")
+    numbers = frozenset(
+        name for name in names if name != time_field and holds_numbers(flat(table[name]))
+    )
+    fields = (
+        Fields(tuple(dict.fromkeys([*ENVELOPE, str(time_field)])))
+        if verbatim
+        else Fields(tuple(names), numbers)
+    )
+    order: DateOrder | None = (
+        date_order(flat(table[time_field]), time_field) if time_field in names else None
+    )
+    previous = None
+    for batch in source.read(fields, None):
+        rejects.take(batch, None)
+        if count := batch.records.num_rows:
+            times = np.full(count, NO_TIME)
+            if time_field is not None:
+                times = as_times(flat(batch.records[time_field]), order, previous)
+                previous = int(times.max()) if times.max() > NO_TIME else previous
+            yield (
+                batch.records
+                if verbatim
+                else pa.table({"_value": _values(batch, numbers, b"text" in natural)}),
+                times,
+            )
+
+
+def _values(batch: Batch, numbers: frozenset[str], is_text: bool) -> pa.Array:
+    """Lines of text and of JSON go as they are. Rows of CSV become JSON."""
+    records = batch.records
+    if is_text or batch.raw(0).lstrip().startswith("{"):
+        raws = map(batch.raw, range(records.num_rows))
+        return pa.array(
+            [raw if is_text else " ".join(raw.split("\n")) for raw in raws], pa.large_binary()
+        )
+    columns = {
+        name: _numbers(flat(records[name])) if name in numbers else records[name]
+        for name in records.column_names
+    }
+    return pa.array(
+        map(msgspec.json.Encoder(enc_hook=str).encode, pa.table(columns).to_pylist()),
+        pa.large_binary(),
+    )
+
+
+def _numbers(column: pa.Array) -> pa.Array:
+    numbers = pa.array(as_numbers(column)[0], from_pandas=True)
+    try:
+        return numbers.cast(pa.int64())
+    except pa.ArrowInvalid:  # Some have fractions.
+        return numbers
+
+
+class Pacer:
+    """Holds each row back until its time has come. One that is late, or has no time, goes at once."""
+
+    def __init__(
+        self,
+        speed: float,
+        clock: Callable[[], float] = time.monotonic,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        self._speed, self._clock, self._sleep = speed, clock, sleep
+        self._origin: tuple[int, float] | None = None
+
+    def release(self, table: pa.Table, times: Integers) -> Iterator[pa.Table]:
+        known = times != NO_TIME
+        if self._origin is None and known.any():
+            self._origin = int(times[known.argmax()]), self._clock()
+        first, begun = self._origin or (0, self._clock())
+        due = np.maximum.accumulate(
+            begun + (np.where(known, times, first) - first) / 1e6 / self._speed
+        )
+        sent = 0
+        while sent < len(due):
+            if (wait := due[sent] - self._clock()) > 0:
+                self._sleep(min(max(wait, _SHORTEST_WAIT), 3600))
+            if (ready := int(np.searchsorted(due, self._clock(), "right"))) > sent:
+                yield table.slice(sent, ready - sent)
+                sent = ready
