@@ -109,11 +109,16 @@ def _fit(stream: Stream, question: Question) -> Fit:
             space, distinct_events(space, _sample(stream, selection, k), k), k, rng
         )
     else:
-        centres = fit_pam(space, distinct_events(space, events, k), k, stream.condense, rng)
+        distinct = distinct_events(space, events, k)
+        centres = fit_pam(space, distinct, k, stream.condense, rng)
+        if space.name == "tokens" and len(distinct) > k:
+            notices.append(
+                f"there are about {len(distinct):,} kinds of message, so some share a cluster: raise k to see each"
+            )
     centres, precedence, labels, distances = _heaviest_first(space, events, centres)
     if len(centres) < k:
-        distinct = "kinds of message" if space.is_text else "distinct points"
-        notices.append(f"asked for {k} clusters, but there are only {len(centres)} {distinct}")
+        what = "kinds of message" if space.is_text else "distinct points"
+        notices.append(f"asked for {k} clusters, but there are only {len(centres)} {what}")
     if (cut := space.cut_notice(events.points)) is not None:
         notices.append(cut)
     costs = distances**2 if question.method == "kmeans" else distances

@@ -23,6 +23,8 @@ class Window(NamedTuple):
     until: int | None = None
     half_life: int | None = None
     now: int | None = None
+    #: Leave out this many of the events added last.
+    but_events: int | None = None
 
 
 class EmptyRangeError(DataError):
@@ -52,11 +54,14 @@ def select(stream: Stream, window: Window) -> Selection:
     first, last = _time_bounds(stream, window)
     if window.last_events is not None and stream.merged:
         raise UsageError("a merged summary has no order of arrival, so last_events cannot be used")
-    first_sequence = 0 if window.last_events is None else stream.count - window.last_events
+    end = stream.count - (window.but_events or 0)
+    first_sequence = 0 if window.last_events is None else end - window.last_events
     parts = [
         part.where((part.clock >= first) & (part.clock <= last) & (part.sequence >= first_sequence))
         for part in stream.parts
     ]
+    if window.but_events:
+        parts = [part.where(part.sequence < end) for part in parts]
     if not (parts := [part for part in parts if len(part)]):
         raise EmptyRangeError(f"the range is empty: it holds no events{_extent(stream)}")
     events, factor = Events.concat(parts), 1.0
@@ -82,6 +87,20 @@ def select(stream: Stream, window: Window) -> Selection:
     )
 
 
+def preceding(stream: Stream, window: Window) -> Window:
+    """The range of the same length that ends where this one begins."""
+    if window.last_events is not None:
+        return window._replace(but_events=window.last_events)
+    if window.last is not None:
+        return window._replace(now=_now(stream, window) - window.last)
+    if window.since is None:
+        raise UsageError(
+            "changes need a range to compare with the one before it: give last, last_events or since"
+        )
+    end = _now(stream, window) + 1 if window.until is None else window.until
+    return window._replace(since=2 * window.since - end, until=window.since)
+
+
 def _extent(stream: Stream) -> str:
     if not stream.timed:
         return ""
@@ -96,7 +115,7 @@ def _now(stream: Stream, window: Window) -> int:
 
 def _time_bounds(stream: Stream, window: Window) -> tuple[int, int]:
     asked = [name for name, value in window._asdict().items() if value is not None]
-    if not stream.timed and (needing := [name for name in asked if name != "last_events"]):
+    if not stream.timed and (needing := [name for name in asked if "events" not in name]):
         raise UsageError(
             f"{needing[0]} needs the events' times, and this summary has none. Give --time when "
             "reading (in Python, times=), or ask for the last events instead"

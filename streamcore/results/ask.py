@@ -7,7 +7,7 @@ from ..events.quantities import Duration, microseconds, whole_number
 from ..events.times import Moment, iso, moment
 from ..query.identity import Identity, identify
 from ..query.question import Question, answer, require_answerable
-from ..query.window import Window
+from ..query.window import EmptyRangeError, Window, preceding
 from ..storage.options import MOST_K
 from ..storage.state import State
 from .advice import advise
@@ -80,3 +80,15 @@ def ask(
             f"{iso(stream.clock.latest or 0)}. Recent ranges and retention count from {iso(state.now or 0)}"
         )
     return Clustering(fit, identify(fit.space, fit.centres, previous), state, notices)
+
+
+def ask_before(state: State, question: Question, result: Clustering) -> Clustering:
+    """The same question about the range just before `result`'s, with ids that match its."""
+    assert state.stream is not None
+    earlier = question._replace(window=preceding(state.stream, question.window))
+    try:
+        return ask(state, earlier, result._identity, advice=False)
+    except EmptyRangeError as error:
+        raise EmptyRangeError(
+            f"there is nothing before that range to compare with: {error}"
+        ) from None

@@ -38,10 +38,10 @@ def cluster_rows(answer: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     ]
 
 
-def record_text(record: dict[str, Any]) -> str:
-    if len(record) == 1 and isinstance(only := next(iter(record.values())), str):
-        return only
-    fields = [f"{name}={_value(value)}" for name, value in record.items()]
+def record_text(record: dict[str, Any], text_field: str | None = None) -> str:
+    fields = [
+        value if name == text_field else f"{name}={_value(value)}" for name, value in record.items()
+    ]
     return " ".join(fields if len(fields) <= 24 else [*fields[:12], "...", *fields[-12:]])
 
 

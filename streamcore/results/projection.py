@@ -1,0 +1,99 @@
+"""An answer's events and centres on a plane, for drawing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Array, Floats, Integers
+from ..spaces.vectors import VectorSpace
+from .clustering import Clustering
+
+
+class Projection(NamedTuple):
+    axes: tuple[str, str]
+    points: Floats
+    weights: Floats
+    #: Each point's cluster, as a place in the answer's order.
+    labels: Integers
+    centres: Floats
+
+
+def project(result: Clustering, most: int) -> Projection:
+    """At most about `most` points. Above two dimensions, on the centres' principal plane."""
+    fit = result._fit
+    events, space = fit.selection.events, fit.space
+    rows, weights = _thinned(events.weights, fit.labels, events.sequence, most)
+    points, centres, names = events.points[rows], fit.centres, _axis_names(result)
+    if not isinstance(space, VectorSpace):
+        # With no coordinates, an event is placed by its distances to the medoids.
+        points, centres = (space.distances(some, centres).T for some in (points, centres))
+    elif points.shape[1] > 2:
+        points, centres = (space.embed(some) * space.units_for(some) for some in (points, centres))
+    elif points.shape[1] == 1:
+        points, centres = (
+            np.column_stack([points, fit.labels[rows]]),
+            np.column_stack([centres, np.arange(len(centres))]),
+        )
+        return Projection(
+            (names[0], "cluster, by weight"), points, weights, fit.labels[rows], centres
+        )
+    else:
+        x, y = (1, 0) if space.name == "haversine" else (0, 1)
+        return Projection(
+            (names[x], names[y]), points[:, [x, y]], weights, fit.labels[rows], centres[:, [x, y]]
+        )
+    mean, plane = _principal_plane(centres if len(centres) > 2 else points)
+    axes = [f"component {index + 1}" for index in range(2)]
+    if isinstance(space, VectorSpace):
+        axes = [
+            f"{axis} (mostly {names[np.abs(along).argmax()]})"
+            for axis, along in zip(axes, plane, strict=True)
+        ]
+    return Projection(
+        (axes[0], axes[1]),
+        (points - mean) @ plane.T,
+        weights,
+        fit.labels[rows],
+        (centres - mean) @ plane.T,
+    )
+
+
+def _axis_names(result: Clustering) -> list[str]:
+    logs = {
+        name
+        for feature in result._schema.features
+        if feature.kind == "log"
+        for name in feature.names
+    }
+    return [f"log({name})" if name in logs else name for name in result.features]
+
+
+def _thinned(
+    weights: Floats, labels: Integers, sequence: Integers, most: int
+) -> tuple[Integers, Floats]:
+    """A sample in which light clusters still show, and its weights.
+
+    The draw goes by sequence number, so a point stays on the screen from one refresh to the next.
+    """
+    totals = np.bincount(labels, weights)
+    quotas = most * np.sqrt(totals) / np.sqrt(totals).sum()
+    chances = (
+        np.minimum(1, weights * (quotas / totals)[labels])
+        if len(weights) > most
+        else np.ones(len(weights))
+    )
+    uniforms = (sequence.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) / 2.0**64
+    rows = np.flatnonzero(uniforms <= chances)
+    return rows, weights[rows] / chances[rows]
+
+
+def _principal_plane(rows: Array) -> tuple[Floats, Floats]:
+    mean = rows.mean(axis=0, dtype=np.float64)
+    plane = np.zeros((2, rows.shape[1]))
+    directions = np.linalg.svd(rows - mean, full_matrices=False)[2][:2]
+    # A fixed sign keeps the picture from flipping between refreshes.
+    signs = np.sign(
+        np.take_along_axis(directions, np.abs(directions).argmax(axis=1)[:, None], axis=1)
+    )
+    plane[: len(directions)] = directions * signs
+    return mean, plane
