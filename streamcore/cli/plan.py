@@ -48,6 +48,7 @@ def make_plan(
         "memory_cap": budget.memory,
         "solver_events": n,
         "fastest_k": best,
+        "skew": skew,
         "medoid_work": [
             {
                 "k": k,
@@ -63,7 +64,7 @@ def show_plan(plan: dict[str, Any], as_json: bool, plot: str | None) -> None:
     if plot is not None:
         from ..plot.files import save_work
 
-        save_work(plan["solver_events"], plot)
+        save_work(plan["solver_events"], plan["skew"], plot)
     if as_json:
         print_json(plan)
         return

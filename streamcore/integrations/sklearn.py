@@ -1,0 +1,297 @@
+"""scikit-learn estimators.
+
+>>> model = CoresetKMeans(n_clusters=2).fit([[0, 0], [0, 2], [10, 10]])
+>>> model.predict([[1, 1], [9, 9]]).tolist()
+[0, 1]
+"""
+
+import numbers
+import warnings
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._types import Array, Floats, Integers
+from ..errors import StreamcoreWarning
+from ..events.arrays import refuse_invalid
+from ..events.quantities import whole_number
+from ..extras import require
+from ..query.identity import Identity
+from ..query.window import Window
+from ..results.ask import ask, make_question
+from ..spaces.metrics import Metric
+from ..storage.options import MOST_K
+from ..summary import Summary
+
+require("sklearn")
+from sklearn import base, exceptions, utils  # noqa: E402
+from sklearn.utils import validation  # noqa: E402
+
+__all__ = ["CoresetKMeans", "CoresetKMedoids"]
+
+_DENSE_VALUES = 4_000_000
+
+
+class _Solution:
+    """The centres for the events so far, found on first use so that `partial_fit` stays cheap."""
+
+    def __init__(
+        self, summary: Summary, method: str, solver: str, k: int, earlier: Identity | None
+    ) -> None:
+        self._summary, self._asked, self._k, self.identity = (
+            summary,
+            (method, k, solver),
+            k,
+            earlier,
+        )
+        self.batch: tuple[Any, Floats | None] | None = None
+
+    @cached_property
+    def centres(self) -> Array:
+        state = self._summary._state
+        result = ask(
+            state, make_question(state, *self._asked, Window()), self.identity, advice=False
+        )
+        self.identity = result._identity
+        for notice in result.warnings:
+            warnings.warn(
+                notice,
+                exceptions.ConvergenceWarning if result.k < self._k else StreamcoreWarning,
+                2,
+            )
+        # As in scikit-learn, centres repeat when there are too few distinct points.
+        by_id = np.resize(np.argsort(result.cluster_ids), self._k)
+        assert state.like is not None
+        return result._fit.centres[by_id].astype(state.like.dtype)
+
+    @cached_property
+    def outcome(self) -> tuple[Integers, float]:
+        """The labels and the cost of the last batch."""
+        assert self.batch is not None
+        outcome, self.batch = self.evaluate(*self.batch), None
+        return outcome
+
+    def evaluate(self, X: Any, weights: Floats | None) -> tuple[Integers, float]:
+        blocks = [self._space.nearest(block, self.centres) for block in self._checked_blocks(X)]
+        labels, distances = map(np.concatenate, zip(*blocks, strict=True))
+        costs = distances**2 if self._asked[0] == "kmeans" else distances
+        return labels, float((costs if weights is None else costs * weights).sum())
+
+    def distances(self, X: Any) -> Floats:
+        return np.concatenate(
+            [self._space.distances(block, self.centres).T for block in self._checked_blocks(X)]
+        )
+
+    @property
+    def _space(self) -> Any:
+        assert (stream := self._summary._state.stream) is not None
+        return stream.space
+
+    def _checked_blocks(self, X: Any) -> Any:
+        for _, block in _dense_blocks(X):
+            refuse_invalid(block, self._space)
+            yield block
+
+
+class _Estimator(
+    base.ClassNamePrefixFeaturesOutMixin,
+    base.TransformerMixin,
+    base.ClusterMixin,
+    base.BaseEstimator,
+):  # type: ignore[misc]
+    _method: str
+
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Summarise X in one pass and solve. A second pass gives `labels_` and `inertia_`."""
+        self._take(X, sample_weight, afresh=True, whole=True)
+        _ = (
+            self._solution.outcome
+            if getattr(self, "compute_labels", True)
+            else self._solution.centres
+        )
+        self._solution.batch = None
+        return self
+
+    def partial_fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Add a batch. The centres are found when next needed, and keep their labels."""
+        self._take(X, sample_weight, afresh=not hasattr(self, "summary_"), whole=False)
+        return self
+
+    def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None) -> Integers:
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if getattr(self, "compute_labels", True) else self.predict(X)
+
+    def predict(self, X: Any) -> Integers:
+        X = self._validated(X)
+        return self._solution.evaluate(X, None)[0]
+
+    def transform(self, X: Any) -> Array:
+        """The distance to each centre."""
+        X = self._validated(X)
+        return self._solution.distances(X).astype(X.dtype, copy=False)
+
+    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
+        """The cost of X, negated."""
+        X = self._validated(X)
+        return -self._solution.evaluate(X, _weights(sample_weight, X))[1]
+
+    @property
+    def cluster_centers_(self) -> Array:
+        validation.check_is_fitted(self)
+        return self._solution.centres
+
+    @property
+    def labels_(self) -> Integers:
+        """Of the last batch that was fitted."""
+        return self._outcome()[0]
+
+    @property
+    def inertia_(self) -> float:
+        """The cost of the last batch that was fitted."""
+        return self._outcome()[1]
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "summary_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _outcome(self) -> tuple[Integers, float]:
+        validation.check_is_fitted(self)
+        if not getattr(self, "compute_labels", True):
+            raise AttributeError("labels_ and inertia_ need compute_labels=True")
+        return self._solution.outcome
+
+    def _validated(self, X: Any, reset: bool = False) -> Any:
+        if not reset:
+            validation.check_is_fitted(self)
+        return validation.validate_data(
+            self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=reset
+        )
+
+    def _take(self, X: Any, sample_weight: Any, afresh: bool, whole: bool) -> None:
+        k = whole_number(self.n_clusters, "n_clusters", 1, MOST_K)
+        X = self._validated(X, reset=afresh)
+        weights = _weights(sample_weight, X)
+        if whole and X.shape[0] < k:
+            raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={k}.")
+        summary = self._new_summary(k) if afresh else Summary._of(self.summary_._state)
+        for rows, block in _dense_blocks(X):
+            summary.add(block, None if weights is None else weights[rows])
+        make_question(
+            summary._state, self._method, k, solver := getattr(self, "solver", "pam"), Window()
+        )
+        earlier = None if afresh else self._solution.identity
+        self._solution: _Solution = _Solution(summary, self._method, solver, k, earlier)
+        self._solution.batch = X if whole else X.copy(), weights
+        self.summary_: Summary = summary
+        self.n_iter_, self.n_steps_ = 1, 1 if afresh else getattr(self, "n_steps_", 0) + 1
+
+    def _new_summary(self, k: int) -> Summary:
+        seed = self.random_state
+        if not isinstance(seed, numbers.Integral):
+            seed = 0 if seed is None else utils.check_random_state(seed).randint(2**31)
+        options = {
+            name: getattr(self, name) for name in ("size", "metric", "scale", "memory", "threads")
+        }
+        return Summary(max_k=max(k, 32), seed=int(seed), **options)
+
+
+class CoresetKMeans(_Estimator):
+    """k-means in one pass, in place of `MiniBatchKMeans`.
+
+    `size`, `metric`, `scale`, `memory` and `threads` are those of `Summary`, and the fitted one is
+    `summary_`. The arguments from `init` on tune `MiniBatchKMeans`' iterations: they are accepted
+    so that its callers keep working, and there is nothing here for them to tune.
+    """
+
+    _method = "kmeans"
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        size: int | None = None,
+        metric: str = "euclidean",
+        scale: str | None = None,
+        memory: int | str | None = None,
+        threads: int | None = None,
+        random_state: Any = None,
+        compute_labels: bool = True,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 100,
+        batch_size: int = 1024,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        reassignment_ratio: float = 0.01,
+        verbose: int = 0,
+    ) -> None:
+        self.n_clusters, self.size, self.metric, self.scale = n_clusters, size, metric, scale
+        self.memory, self.threads, self.random_state = memory, threads, random_state
+        self.compute_labels, self.init, self.n_init, self.max_iter = (
+            compute_labels,
+            init,
+            n_init,
+            max_iter,
+        )
+        self.batch_size, self.tol, self.max_no_improvement = batch_size, tol, max_no_improvement
+        self.init_size, self.reassignment_ratio, self.verbose = (
+            init_size,
+            reassignment_ratio,
+            verbose,
+        )
+
+
+class CoresetKMedoids(_Estimator):
+    """k-medoids in one pass, under any metric over vectors. `solver` is "pam" or "alternate"."""
+
+    _method = "kmedoids"
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        size: int | None = None,
+        metric: Metric = "euclidean",
+        solver: str = "pam",
+        scale: str | None = None,
+        memory: int | str | None = None,
+        threads: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters, self.size, self.metric, self.solver = n_clusters, size, metric, solver
+        self.scale, self.memory, self.threads, self.random_state = (
+            scale,
+            memory,
+            threads,
+            random_state,
+        )
+
+
+def _weights(sample_weight: Any, X: Any) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.array(sample_weight, np.float64)
+    weights = weights if weights.ndim else np.full(X.shape[0], weights)
+    if weights.shape != X.shape[:1]:
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {X.shape[:1]}!")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return weights
+
+
+def _dense_blocks(X: Any) -> Any:
+    step = max(1, _DENSE_VALUES // X.shape[1])
+    for start in range(0, X.shape[0], step):
+        rows = slice(start, start + step)
+        yield rows, X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()

@@ -1,0 +1,79 @@
+"""A Structured Streaming sink that keeps a state file."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...errors import StateError, StreamcoreWarning, UsageError
+from ...storage.container import FilePath
+from ...storage.files import sole_writer
+from ...storage.state import State
+from ...storage.statefile import load_state, save_state
+from .batch import fold_in, new_state
+
+_POSITION = "spark"
+
+
+class StateSink:
+    """Folds each micro-batch into a state file on the driver, once however often it is replayed.
+
+    Use it as `df.writeStream.foreachBatch(StateSink(path, features))`, with a `checkpointLocation`.
+    The arguments after `path` are those of `summarize`. `query_id` is needed only to call it by hand.
+    """
+
+    def __init__(
+        self,
+        path: FilePath,
+        features: str | Sequence[str] | None = None,
+        *,
+        weight: str | None = None,
+        time: str | None = None,
+        text: str | None = None,
+        where: str | None = None,
+        query_id: str | None = None,
+        **options: Any,
+    ) -> None:
+        self._path, self._query_id = path, query_id
+        self._blank = new_state(features, weight, time, text, where, options)
+        self._load()
+
+    def __call__(self, df: Any, batch_id: int) -> None:
+        query = self._query_id or df.sparkSession.sparkContext.getLocalProperty(
+            "sql.streaming.queryId"
+        )
+        if query is None:
+            raise UsageError("outside a streaming query, StateSink needs a query_id")
+        with sole_writer(self._path):
+            state = self._load()
+            batches = state.positions.get(_POSITION, {})
+            expected = batches.get(query, -1) + 1
+            if batch_id < expected:
+                df.write.format("noop").mode(
+                    "append"
+                ).save()  # A stateful query must run each batch.
+                return
+            if batch_id > expected:
+                raise StateError(
+                    f"{os.fspath(self._path)} lacks batches {expected} to {batch_id - 1} of this query. Restore "
+                    "the file, or start again with a new file and a new checkpointLocation"
+                )
+            if batches and query not in batches:
+                message = "a new query is adding to this state file: what an earlier one read would count again"
+                warnings.warn(message, StreamcoreWarning, stacklevel=2)
+            positions = {**state.positions, _POSITION: {**batches, query: batch_id}}
+            save_state(replace(fold_in(state, df), positions=positions), self._path)
+
+    def _load(self) -> State:
+        if not os.path.exists(self._path):
+            return self._blank
+        blank = self._blank
+        state = load_state(self._path, getattr(blank.space, "function", None))
+        state.merge(blank)  # Refuses another metric, scale or set of features.
+        for role in ("time", "weight", "where"):
+            if (saved := getattr(state.schema, role)) != (asked := getattr(blank.schema, role)):
+                raise UsageError(
+                    f"{os.fspath(self._path)} was built with {role}={saved!r}, not {asked!r}"
+                )
+        return state

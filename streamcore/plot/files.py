@@ -1,0 +1,42 @@
+"""The figures that `--plot` writes."""
+
+import os
+import warnings
+
+from matplotlib.figure import Figure
+
+from ..errors import UsageError
+from ..results.clustering import Clustering
+from .answers import clusters, cost_curve, weights_over_time
+from .theory import medoid_work
+
+_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
+
+
+def check_target(path: str) -> None:
+    if not path.lower().endswith(_SUFFIXES):
+        raise UsageError(f"--plot {path} must end in {', '.join(_SUFFIXES)}")
+    if not os.path.isdir(os.path.dirname(path) or "."):
+        raise UsageError(f"--plot {path}: there is no such folder")
+
+
+def save_overview(result: Clustering, every: str | None, path: str) -> None:
+    """The clusters, and beside them whatever else the question produced."""
+    panels = 1 + bool(result.scores) + bool(every)
+    figure = Figure((6.5 * panels, 5.2), layout="constrained")
+    axes = iter(figure.subplots(1, panels, squeeze=False)[0])
+    clusters(result, ax=next(axes))
+    if result.scores:
+        cost_curve(result, ax=next(axes))
+    if every:
+        weights_over_time(result, every, ax=next(axes))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(path, dpi=120)
+
+
+def save_work(n: int, skew: float, path: str) -> None:
+    check_target(path)
+    figure = Figure((8.5, 5), layout="constrained")
+    medoid_work(sorted({max(1, n // 10), n, 10 * n}), skew=skew, ax=figure.subplots())
+    figure.savefig(path, dpi=120)
