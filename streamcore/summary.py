@@ -209,7 +209,7 @@ class Summary:
     def coreset(self) -> Coreset:
         """At most `size` real events, weighted to stand for them all."""
         state = self._state
-        return Coreset(state.stream and state.stream.coreset, state.schema)
+        return Coreset(None if state.stream is None else state.stream.coreset, state.schema)
 
     def save(self, path: FilePath) -> None:
         """Write the state file, atomically. It holds real events."""
@@ -223,7 +223,9 @@ class Summary:
             raise UsageError(f"previous must be an earlier result, not {type(previous).__name__}")
         state = self._state
         question = make_question(state, method, k, solver, window)
-        result = ask(state, question, previous and previous._identity, self._advise)
+        result = ask(
+            state, question, None if previous is None else previous._identity, self._advise
+        )
         for notice in result.warnings:
             warnings.warn(notice, StreamcoreWarning, stacklevel=3)
         return result

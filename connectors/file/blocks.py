@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +28,7 @@ class Parsed:
     #: Gives the first and last byte of each row. It is called only if a row is rejected.
     spans: Callable[[], Integers]
     #: For each unreadable record: its first byte, its last, and the cause.
-    failures: Sequence[tuple[int, int, str]] = ()
+    failures: Sequence[tuple[Any, ...]] = ()
 
     @classmethod
     def of(cls, used: int, spans: Integers, decoded: Decoded) -> "Parsed":

@@ -67,7 +67,8 @@ class Opened:
             return os.pread(self.file.fileno(), size, position)
         if position < len(self._kept):
             return self._kept[position : position + size]
-        pieces, missing = [], size
+        pieces: list[bytes] = []
+        missing = size
         while (
             missing and (not pieces or self.is_ready(0.02)) and (piece := self.file.read(missing))
         ):

@@ -61,7 +61,7 @@ class Delimited(BlockFormat):
 
         def spans() -> Integers:
             all_spans, counts = self._scan(text[:used], True)
-            return all_spans[counts != BLANK]
+            return all_spans[np.flatnonzero(counts != BLANK)]
 
         return Parsed(used, self._plain(table, columns, numbers), spans)
 

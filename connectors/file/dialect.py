@@ -91,7 +91,8 @@ def sniff(head: bytes, name: str, options: ReadOptions, wanted: Sequence[str]) -
 
 
 def _rows(text: str, delimiter: str, start: int = 0) -> list[_Row]:
-    reached, rows = start, []
+    reached = start
+    rows: list[_Row] = []
 
     def lines() -> Iterator[str]:
         nonlocal reached

@@ -60,7 +60,7 @@ class FileSink(Sink):
                 self._write_parquet(records)
             else:
                 layout = pyarrow.csv.WriteOptions(
-                    first, delimiter="\t" if self._format == "tsv" else ","
+                    include_header=first, delimiter="\t" if self._format == "tsv" else ","
                 )
                 pyarrow.csv.write_csv(_for_spreadsheets(records), self._file, layout)
             self._file.flush()

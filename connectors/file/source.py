@@ -101,7 +101,7 @@ class FileSource(Source):
             opened.close()
 
     def _read_pipe(self, path: str, fields: Fields) -> Iterator[Batch]:
-        with closing(self._pipes.pop(path, None) or Opened(path)) as opened:
+        with closing(self._pipes.pop(path) if path in self._pipes else Opened(path)) as opened:
             reader = FileReader(opened, self._options, fields, may_grow=False)
             for batch, _ in reader.read(Mark(None, path)):
                 self.progress = Progress(reader.consumed)

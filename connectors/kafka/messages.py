@@ -62,7 +62,8 @@ def as_batch(
     messages: Messages, topic: str, decoder: Decoder, fields: Fields | None, envelope: Sequence[str]
 ) -> Batch:
     """The decoded `fields` (None for all there are), and the `envelope` fields beside them."""
-    rows, causes, columns, metadata = np.arange(len(messages)), {}, {}, None
+    rows, columns, metadata = np.arange(len(messages)), {}, None
+    causes: dict[int, str] = {}
     if fields is None or fields.names or not envelope:
         records, causes = _decoded(messages.values.tolist(), decoder, fields)
         rows, metadata = np.delete(rows, list(causes)), records.schema.metadata

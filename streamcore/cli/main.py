@@ -283,7 +283,24 @@ def plan(
     show_plan(make_plan(events, dimensions, max_k, size, memory, float32, skew), json, plot)
 
 
+class _Unwanted:
+    """Arrow loads pandas, and Numba scipy's BLAS, just to see if they are there: most of a second."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas" or (name == "scipy.linalg" and "--changes" not in sys.argv):
+            raise ModuleNotFoundError(name, name=name)
+
+
 def main() -> None:
+    if "serve" not in sys.argv[1:2]:
+        sys.meta_path.insert(0, _Unwanted())
+    # Kernels run on our own threads. Starting BLAS's would only slow the imports.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    run_commands()
+
+
+def run_commands() -> None:
+    """An expected error becomes one line and an exit code."""
     try:
         app(prog_name="streamcore")
     except StreamcoreError as error:

@@ -77,8 +77,6 @@ def _listen(host: str, port: int) -> socket.socket:
             address, family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        raise SourceError(
-            f"cannot listen on {host}:{port}: {os.strerror(error.errno) if (error.errno or 0) > 0 else error}"
-        ) from None
+        raise SourceError(f"cannot listen on {host}:{port}: {error.strerror}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

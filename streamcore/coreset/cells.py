@@ -40,7 +40,9 @@ def find_cells(
     _, examples = np.unique(kinds, return_index=True)
     if len(examples) <= size:
         return Cells(kinds, np.zeros(len(points)), len(examples))
-    cells = _seed_cells(space, points[examples], np.bincount(kinds, weights), seeds, size, rng)
+    cells = _seed_cells(
+        space, points[examples], np.bincount(kinds, weights).astype(float), seeds, size, rng
+    )
     return Cells(cells.labels[kinds], cells.distances[kinds], cells.count)
 
 
@@ -61,7 +63,7 @@ def _seed_cells(
         cells = _with_centres(
             cells, *space.near(points, weights, points[probes[found]]), len(found)
         )
-    return _cover_novelties(space, points, cells, size // 2)
+    return _cover_novelties(space, points, cells, size * 3 // 4)
 
 
 def _far_groups(space: Space, probes: Array, distances: Floats, owed: int) -> list[int]:

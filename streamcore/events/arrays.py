@@ -22,7 +22,7 @@ def as_points(data: Any, space: Space, width: int | None) -> Array:
     elif isinstance(data, str):
         data = [data]
     elif np.ma.isMaskedArray(data):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     elif not hasattr(data, "__len__"):
         if not hasattr(data, "__iter__"):
             raise DataError(f"expected an array, a list or a frame, not {type(data).__name__}")

@@ -163,7 +163,7 @@ def _category(column: pa.Array, feature: Feature, filler: str | None, faults: Fa
         codes = (hot[:, None] == np.arange(feature.width)).astype(np.float32)
     else:
         codes = _hashed_codes(values)
-    return codes.take(rows, axis=0)
+    return np.asarray(codes.take(rows, axis=0))
 
 
 def _hashed_codes(values: list[str]) -> Array:

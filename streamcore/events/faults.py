@@ -16,7 +16,7 @@ class Faults:
         self.causes: list[str] = []
         self._columns: list[pa.Array | None] = []
 
-    def mark(self, rows: Mask, cause: str, column: pa.Array | None = None) -> None:
+    def mark(self, rows: Mask | np.bool_, cause: str, column: pa.Array | None = None) -> None:
         """`column` holds the values at fault, where showing one helps."""
         if rows.any():
             self.causes.append(cause)

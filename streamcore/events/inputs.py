@@ -52,7 +52,11 @@ def read_input(
             if not sample.num_rows:
                 return Rows(np.empty((0, 1))), schema
             bound = bind(
-                replace(schema, **roles, where=None, date_order="ymd"), sample, space, "the data"
+                replace(schema, **roles, where=None, date_order="ymd"),
+                sample,
+                space,
+                "the data",
+                typed=True,
             )
             schema = replace(schema, features=bound.features, text=bound.text, bound=True)
     points, kept, faults = read_points(
@@ -108,7 +112,9 @@ def _needs_encoding(schema: Schema) -> bool:
 def _by_position(
     table: pa.Table, schema: Schema, space: Space, like: Array | None, keep: Sequence[str]
 ) -> tuple[Array, dict[str, pa.Array], Faults]:
-    bound = bind(replace(schema, keep=tuple(keep), where=None), table, space, "the data")
+    bound = bind(
+        replace(schema, keep=tuple(keep), where=None), table, space, "the data", typed=True
+    )
     if like is not None and like.ndim == 2 and len(bound.names) != like.shape[1]:
         raise DataError(f"row 0: expected {like.shape[1]} features, not {len(bound.names)}")
     return read_points(table, bound, space, like, keep)

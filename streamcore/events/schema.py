@@ -1,5 +1,6 @@
 """Which fields of a record play which part."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -108,8 +109,11 @@ def _fill(fill: float | str | Mapping[str, float | str] | None) -> tuple[tuple[s
     )
 
 
-def bind(schema: Schema, sample: pa.Table, space: Space, place: str) -> Schema:
-    """Check the schema against the first records, and settle from them what it leaves open."""
+def bind(schema: Schema, sample: pa.Table, space: Space, place: str, typed: bool = False) -> Schema:
+    """Check the schema against the first records, and settle from them what it leaves open.
+
+    In a `typed` sample, such as a frame, a column of strings is not numeric whatever they spell.
+    """
     schema, available = replace(schema, bound=True), sample.column_names
     found = {name: require_field(name, available, place) for name in schema.fields().names}
     if schema.time is not None and schema.date_order is None:
@@ -125,6 +129,8 @@ def bind(schema: Schema, sample: pa.Table, space: Space, place: str) -> Schema:
         if space.name != "callable":
             raise UsageError(f"--text needs --metric tokens or levenshtein, not {space.name}")
         return schema
+    if typed:
+        free = [name for name in free if flat(sample[name]).type != pa.string()] or free
     features = schema.features or _default_features(sample.select(free), space, place)
     features = tuple(_measured(f, flat(sample[found.get(f.field, f.field)])) for f in features)
     if (width := sum(feature.width for feature in features)) > MOST_COORDINATES:
@@ -199,6 +205,7 @@ def _check_fill(schema: Schema) -> None:
             raise UsageError(f"--fill names {field!r}, which is not a feature: {listing(fields)}")
     for feature in schema.features:
         filler = schema.filler(feature.field)
-        if filler is not None and feature.kind != "onehot":
-            if not mask(pc.match_substring_regex(pa.array([filler.lower()]), NUMBER))[0]:
-                raise UsageError(f"--fill for {feature.field} must be a number, not {filler!r}")
+        if filler is None or feature.kind == "onehot":
+            continue
+        if not re.match(NUMBER, filler.lower(), re.ASCII):
+            raise UsageError(f"--fill for {feature.field} must be a number, not {filler!r}")

@@ -50,7 +50,7 @@ def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
-def column_of(values: Sequence[Any]) -> pa.Array:
+def column_of(values: Sequence[Any] | Array) -> pa.Array:
     """Python values as a column. Mixed types become text, which each use then reads its own way."""
     try:
         return pa.array(values, from_pandas=True)

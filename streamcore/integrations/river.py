@@ -32,7 +32,7 @@ _BATCH = 1024
 _GROWTH = 0.5
 
 
-class CoresetClusterer(base.Clusterer):  # type: ignore[misc]
+class CoresetClusterer(base.Clusterer):
     """k-means on a coreset of all that has been learned. A cluster keeps its label across refits.
 
     Args:

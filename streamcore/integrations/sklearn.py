@@ -85,7 +85,8 @@ class _Solution:
 
     @property
     def _space(self) -> Any:
-        assert (stream := self._summary._state.stream) is not None
+        stream = self._summary._state.stream
+        assert stream is not None
         return stream.space
 
     def _checked_blocks(self, X: Any) -> Any:
@@ -99,7 +100,7 @@ class _Estimator(
     base.TransformerMixin,
     base.ClusterMixin,
     base.BaseEstimator,
-):  # type: ignore[misc]
+):
     _method: str
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:

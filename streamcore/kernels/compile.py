@@ -28,7 +28,7 @@ def on_first_compile(announce: Callable[[], None]) -> None:
     """Call `announce` once, if a kernel turns out not to be in the cache."""
     pending = [announce]
 
-    class Listener(numba.core.event.Listener):  # type: ignore[misc]
+    class Listener(numba.core.event.Listener):
         def on_start(self, event: Any) -> None:
             while pending:
                 pending.pop()()

@@ -7,17 +7,20 @@ to whatever the machine has: one AVX-512 register, two of AVX2, four of NEON.
 Offsets count elements from the start of a C-ordered array, and are not checked.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 LANE_BYTES = 64
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 _INDEX = ir.IntType(32)
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         self.count = LANE_BYTES * 8 // dtype.bitwidth
@@ -25,7 +28,7 @@ class Lanes(types.Type):  # type: ignore[misc]
 
 
 @register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
@@ -127,7 +130,7 @@ def add_gap(typing: Any, total: Any, lanes: Any, array: Any, offset: Any, manhat
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = builder.load(_address(context, builder, array, *arguments[2:4]))
         gap = builder.fsub(arguments[1], _repeat(builder, value, lanes.count))
-        if isinstance(manhattan, types.NoneType):
+        if manhattan == types.none:
             return _call(builder, "fmuladd", gap, gap, arguments[0])
         return builder.fadd(arguments[0], _call(builder, "fabs", gap))
 

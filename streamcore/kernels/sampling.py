@@ -115,6 +115,6 @@ def draw_pivotal(labels: Integers, scores: Floats, rates: Floats, seed: int, kep
             else:
                 kept[row] = True
             masses[cell] = joint - 1.0
-    for cell in range(len(rates)):
-        if masses[cell] > 0.5:  # Rounding left the last place just short of whole.
-            kept[survivors[cell]] = True
+    for last in range(len(rates)):
+        if masses[last] > 0.5:  # Rounding left the last place just short of whole.
+            kept[survivors[last]] = True

@@ -9,6 +9,7 @@ from .compile import kernel
 VARYING = 0
 
 _BREAK, _SPACE, _DIGIT, _HEX, _UPPER, _PATH, _DOT, _WORD = (1 << bit for bit in range(8))
+_COLON = ord(":")
 
 
 def _classes() -> Array:
@@ -44,7 +45,7 @@ _VARYING_AFTER_A_NUMBER = np.array([_fnv(word) for word in _UNITS.split()], np.u
 
 
 @kernel
-def _is_among(value: int, values: Array) -> bool:
+def _is_among(value: np.uint64, values: Array) -> bool:
     found = False
     for other in values:
         found |= value == other
@@ -52,7 +53,7 @@ def _is_among(value: int, values: Array) -> bool:
 
 
 @kernel
-def _read_token(text: Array, start: int, end: int, after_varying: bool) -> tuple[int, int]:
+def _read_token(text: Array, start: int, end: int, after_varying: bool) -> tuple[int, np.uint64]:
     """Where the token at `start` stops, and its hash."""
     stop, seen, value = start, 0, np.uint64(0xCBF29CE484222325)
     # A path or an address runs on through the marks that would end a word.
@@ -65,17 +66,19 @@ def _read_token(text: Array, start: int, end: int, after_varying: bool) -> tuple
         stop += 1
     length = stop - start
     varying = seen & (_DIGIT | _PATH) != 0 or (seen & _DOT != 0 and seen & _UPPER == 0)
+    # A drive letter or a URL's scheme belongs to the path after it.
+    varying |= stop + 1 < end and text[stop] == _COLON and _CLASSES[text[stop + 1]] == _PATH
     if not varying and seen & _HEX and not seen & _WORD:
-        colon_before = after_varying and text[start - 1] == 58
+        colon_before = after_varying and text[start - 1] == _COLON
         colon_after = (
-            stop + 1 < end and text[stop] == 58 and _CLASSES[text[stop + 1]] & (_HEX | _DIGIT)
+            stop + 1 < end and text[stop] == _COLON and _CLASSES[text[stop + 1]] & (_HEX | _DIGIT)
         )
         varying = length >= 7 or colon_before or (colon_after != 0 and length % 2 == 0)
     if not varying and length <= 7:
         varying = _is_among(value, _ALWAYS_VARYING) or (
             after_varying and _is_among(value, _VARYING_AFTER_A_NUMBER)
         )
-    return stop, np.uint64(VARYING) if varying else value  # type: ignore[return-value]
+    return stop, np.uint64(VARYING) if varying else value
 
 
 @kernel
@@ -89,7 +92,7 @@ def split_tokens(
     """
     count = 0
     for row in range(len(ends)):
-        first, place, end = count, np.int64(offsets[row]), np.int64(offsets[row + 1])
+        first, place, end = count, offsets[row], offsets[row + 1]
         while place < end and count - first < most:
             if _CLASSES[text[place]] & (_BREAK | _DOT):
                 place += 1

@@ -56,17 +56,17 @@ def find_changes(
         partner = partners.get(cluster)
         shift = np.inf if partner is None else shifts[cluster, partner]
         absent = then.rate[cluster] < _ABSENT * now.rate[cluster]
-        if partner is not None and 0.5 * radii[cluster] < shift < 3 * (
-            radii[cluster] + earlier_radii[partner]
+        radius = radii[cluster]
+        # The earlier events must bear the move out, or it is only the solver drawing other borders.
+        farther = then.mean_distance[cluster] > 1.08 * now.mean_distance[cluster]
+        if (
+            partner is not None
+            and 0.5 * radius < shift < 3 * (radius + earlier_radii[partner])
+            and (partner in vanished if absent else farther)
         ):
-            if (
-                partner in vanished
-                if absent
-                else then.mean_distance[cluster] > 1.08 * now.mean_distance[cluster]
-            ):
-                vanished.discard(partner)
-                report("moved", cluster, was.rate[partner], distance=shift)
-                continue
+            vanished.discard(partner)
+            report("moved", cluster, float(was.rate[partner]), distance=shift)
+            continue
         gap = now.rate[cluster] - then.rate[cluster]
         clear = gap**2 > _SIGMAS**2 * (now.rate_variance[cluster] + then.rate_variance[cluster])
         if absent:
@@ -87,6 +87,8 @@ def _regions(fit: Fit, other: Fit, span: float) -> _Regions:
     events, k = other.selection.events, len(fit.centres)
     labels, distances = fit.space.nearest(events.points, fit.centres)
     weights = events.weights * (distances <= 2.5 * fit.radii[labels] + 1e-12) / span
-    rate = np.bincount(labels, weights, k)
+    rate = np.bincount(labels, weights, k).astype(float)
     reached = np.bincount(labels, weights * distances, k)
-    return _Regions(rate, np.bincount(labels, weights**2, k), reached / np.maximum(rate, 1e-300))
+    return _Regions(
+        rate, np.bincount(labels, weights**2, k).astype(float), reached / np.maximum(rate, 1e-300)
+    )

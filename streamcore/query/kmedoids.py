@@ -97,5 +97,7 @@ def _pooled(events: Events, groups: Integers) -> Events:
     """The heaviest event of each group, standing for the whole group."""
     order = np.argsort(-events.weights, kind="stable")
     heaviest = order[np.unique(groups[order], return_index=True)[1]]
-    weights, counts = (np.bincount(groups, values) for values in (events.weights, events.counts))
+    weights, counts = (
+        np.bincount(groups, values).astype(float) for values in (events.weights, events.counts)
+    )
     return replace(events.take(heaviest), weights=weights, counts=counts)

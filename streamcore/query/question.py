@@ -88,9 +88,10 @@ def require_answerable(space: Space, question: Question) -> None:
 
 def _fit(stream: Stream, question: Question) -> Fit:
     space, selection = stream.space, select(stream, question.window)
-    events, notices = selection.events, []
+    notices: list[str] = []
+    scores: list[Score] = []
     rng = np.random.default_rng(stream.settings.seed)
-    k, scores = question.k, []
+    events, k = selection.events, question.k
     if k == "auto":
         k, scores = _choose_k(stream, selection, question, notices)
     elif k == "fastest":

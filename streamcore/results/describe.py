@@ -28,7 +28,7 @@ def describe(fit: Fit, schema: Schema, examples: int) -> list[dict[str, Any]]:
     overall = {
         name: _mean_and_deviation(values, events.weights) for name, values in numbers.items()
     }
-    descriptions = []
+    descriptions: list[dict[str, Any]] = []
     for members in members_of(fit.labels, len(fit.centres)):
         weights = events.weights[members]
         own = {name: values[members] for name, values in numbers.items()}

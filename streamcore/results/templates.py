@@ -18,7 +18,8 @@ def template(example: str, messages: Array, weights: Floats) -> str:
     'user <*> left after <*>'
     """
     own, others = Tokenised.of(np.array([example], object), spans=True), Tokenised.of(messages)
-    text, pieces, copied = example.encode(), [], 0
+    text, copied = example.encode(), 0
+    pieces: list[bytes] = []
     for token, (start, stop) in zip(own.hashes, own.spans.tolist(), strict=True):
         holders = np.unique(others.owners[others.hashes == token])
         if token == VARYING or weights[holders].sum() < _CONSTANT_SHARE * weights.sum():

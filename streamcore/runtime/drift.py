@@ -28,7 +28,7 @@ class DriftMonitor:
     def __init__(self, on_drift: Callable[[dict[str, Any]], None]) -> None:
         from river.drift import ADWIN  # Slow to import.
 
-        self._new_detector = lambda: ADWIN(delta=_FALSE_ALARMS)
+        self._adwin: Any = ADWIN
         self._on_drift, self._rng = on_drift, np.random.default_rng(0)
         self._allowance, self._allowed_at = float(_RATE), time.monotonic()
         self._learning: list[Array] = []
@@ -68,7 +68,7 @@ class DriftMonitor:
         points, self._learning = np.concatenate(self._learning), []
         centres = points[space.seed(points, self._rng.random(k))]
         self._reference = space, centres, float(space.nearest(points, centres)[1].mean()) or 1e-300
-        self._detector = self._new_detector()
+        self._detector = self._adwin(delta=_FALSE_ALARMS)
         self._first_change(self._rng.permutation(points))
 
     def _first_change(self, points: Array) -> int | None:

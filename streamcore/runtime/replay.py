@@ -47,7 +47,7 @@ def messages_of(
         else Fields(tuple(names), numbers)
     )
     order: DateOrder | None = (
-        date_order(flat(table[time_field]), time_field) if time_field in names else None
+        date_order(flat(table[time_field]), str(time_field)) if time_field in names else None
     )
     previous = None
     for batch in source.read(fields, None):

@@ -54,7 +54,8 @@ def as_batch(values: list[Any], schema: Schema, sampling: bool = False) -> Batch
     """An event is an object; or an array, with the features in order; or a string, for text."""
     fields = list(dict.fromkeys(feature.field for feature in schema.features))
     records: list[dict[str, Any]] = []
-    rows, rejects = [], []
+    rows: list[int] = []
+    rejects = []
     for index, value in enumerate(values):
         if isinstance(value, str) and not fields:
             value = {schema.text or MESSAGE: value}

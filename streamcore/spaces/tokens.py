@@ -46,7 +46,8 @@ class Tokenised:
         """A hash of each of these tokens together with its position in its message."""
         positions = np.arange(len(hashes)) - np.repeat(self.offsets[:-1], self.lengths)
         mixed: Array = (hashes + np.uint64(1)) * _POSITION_KEYS[positions]
-        return mixed ^ (mixed >> np.uint64(29))
+        mixed ^= mixed >> np.uint64(29)
+        return mixed
 
     def totals(self, values: Array) -> Array:
         """The sum of a value of each token, for each message."""

@@ -28,7 +28,7 @@ class VectorSpace(Space):
 
     def embed(self, points: Array) -> Array:
         """C-ordered rows between which the kernels' gap, after `units`, orders as this metric."""
-        return np.require(points, requirements="CW")
+        return np.require(points, requirements=["C", "W"])
 
     def from_gaps(self, gaps: Floats) -> Floats:
         """Turn the kernels' gaps into distances, in place."""
@@ -116,13 +116,13 @@ class Cosine(VectorSpace):
         if len(points) and not 1e-60 < squares.min() <= squares.max() < 1e60:
             # The squares, or their reciprocals in float32, would leave the range.
             return self.embed(points / np.abs(points).max(axis=1, keepdims=True))
-        return np.multiply(points, (squares**-0.5).astype(points.dtype)[:, None], order="C")
+        return np.ascontiguousarray(points * (squares**-0.5).astype(points.dtype)[:, None])
 
     def from_gaps(self, gaps: Floats) -> Floats:
         return np.multiply(gaps, 0.5, out=gaps)
 
     def faults(self, points: Array) -> list[tuple[Mask, str]]:
-        return [(~points.any(axis=1), "a zero vector has no cosine distance")]
+        return [(~np.asarray(points.any(axis=1)), "a zero vector has no cosine distance")]
 
 
 class Haversine(VectorSpace):

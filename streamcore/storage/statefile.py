@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Annotated, Any
 
 import msgspec
@@ -86,7 +87,9 @@ def encode_state(state: State) -> Iterator[bytes | memoryview]:
             stream.count,
             stream.merged,
             stream.clock,
-            moments and (moments.weight, moments.mean.tolist(), moments.squares.tolist()),
+            None
+            if moments is None
+            else (moments.weight, moments.mean.tolist(), moments.squares.tolist()),
             [
                 _BucketEntry(blob.nbytes, b.level, b.loss)
                 for blob, b in zip(buckets, stream.tree, strict=True)
@@ -121,7 +124,10 @@ def decode_state(
         state = replace(
             state, tally=header.tally, reading=header.reading, positions=header.positions
         )
-        return replace(state, stream=header.stream and _decode_stream(state, header.stream, body))
+        return replace(
+            state,
+            stream=None if header.stream is None else _decode_stream(state, header.stream, body),
+        )
     except (
         ValueError,
         LookupError,
@@ -165,7 +171,7 @@ def state_info(state: State) -> dict[str, Any]:
 
 def _decode_stream(state: State, entry: _StreamEntry, body: memoryview) -> Stream:
     ends = np.cumsum([0, *(b.bytes for b in entry.buckets), *(leaf.bytes for leaf in entry.leaves)])
-    parts = [read_events(body[start:stop]) for start, stop in zip(ends, ends[1:], strict=False)]
+    parts = [read_events(body[start:stop]) for start, stop in pairwise(ends)]
     like, timed = parts[-1].points, parts[-1].times is not None
     moments = entry.moments and Moments(entry.moments[0], *map(np.array, entry.moments[1:]))
     shapes = {part.points.shape[1:] for part in parts}

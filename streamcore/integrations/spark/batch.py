@@ -62,7 +62,8 @@ def new_state(
     where: str | None,
     options: dict[str, Any],
 ) -> State:
-    state = Summary(**({"metric": "tokens"} if text else {}) | options)._state
+    options = {"metric": "tokens" if text else "euclidean", **options}
+    state = Summary(**options)._state
     keep, fill = options.get("keep"), options.get("fill")
     return replace(
         state,
@@ -84,7 +85,9 @@ def fold_in(state: State, df: Any) -> State:
         sample = selected(df, sample_fields(df, state.schema)).limit(_SAMPLE_ROWS).toArrow()
         if not sample.num_rows:
             return state
-        state = replace(state, schema=bind(state.schema, sample, state.space, "the DataFrame"))
+        state = replace(
+            state, schema=bind(state.schema, sample, state.space, "the DataFrame", typed=True)
+        )
     function = getattr(state.space, "function", None)
     blank = _packed(replace(state, stream=None, tally=Tally(), positions={}))
     rows = selected(df, state.schema.fields().names)

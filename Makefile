@@ -1,0 +1,47 @@
+# Each target installs what it needs into .venv.
+PYTHON ?= python3
+PORT ?= 9092
+DATA ?= ../shared/data
+BIN := .venv/bin
+
+.PHONY: demo demo-live test lint kafka soak bench
+
+.venv/ready:
+	$(PYTHON) -m venv .venv
+	touch $@
+
+.venv/core: pyproject.toml .venv/ready
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/serve .venv/dev .venv/bench: .venv/%: pyproject.toml .venv/ready
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+demo: .venv/core
+	$(BIN)/streamcore cluster examples/data/flights.csv.gz \
+	    --features dep_delay,arr_delay,air_time,distance,hour --scale standard --keep origin -k 6
+
+demo-live: .venv/serve
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/live.sh
+
+test: .venv/dev
+	$(BIN)/python -m tools.browser
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka:
+	$(PYTHON) -m tools.broker $(PORT)
+
+soak: .venv/dev
+	STREAMCORE_KILLS=100 $(BIN)/pytest -k kill_9
+
+# bico declares an old numpy, but works on the new one.
+bench: .venv/bench
+	$(BIN)/pip install --quiet --no-deps bico
+	$(BIN)/python -m benchmarks --data $(DATA) $(ONLY)

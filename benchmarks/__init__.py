@@ -1,0 +1,1 @@
+"""Each target, measured with its peers in the same run. See docs/benchmarks.md."""

@@ -1,0 +1,87 @@
+"""Log clustering against Drain3."""
+
+import itertools
+import logging
+import tempfile
+
+import numpy as np
+import pandas as pd
+from drain3 import TemplateMiner
+from drain3.masking import MaskingInstruction
+from drain3.template_miner_config import TemplateMinerConfig
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.datasets import DATA
+from benchmarks.support import command, in_own_process, report, summarise, timed
+
+logging.disable()
+
+
+def drain(lines, threshold=0.4, masked=False):
+    config = TemplateMinerConfig()
+    config.drain_sim_th = threshold
+    config.masking_instructions = (
+        [MaskingInstruction(r"[^\s=:,()]*\d[^\s=:,()]*", "N")] if masked else []
+    )
+    miner = TemplateMiner(config=config)
+    return [miner.add_log_message(line)["cluster_id"] for line in lines]
+
+
+def bench_accuracy():
+    systems = []
+    for path in sorted(DATA.glob("loghub/*.labels.csv.gz")):
+        table, raw = pd.read_csv(path), path.with_name(path.name.replace(".labels.csv.gz", ".log"))
+        systems.append(
+            (
+                table.EventTemplate,
+                {"Content": list(table.Content), "raw lines": raw.read_text().splitlines()},
+            )
+        )
+    for form in ("Content", "raw lines"):
+        ours = []
+        for truth, forms in systems:
+            k = truth.nunique()
+            result = summarise(forms[form], metric="tokens", max_k=max(k, 32)).kmedoids(k)
+            ours.append(adjusted_rand_score(truth, result.predict(forms[form])))
+        peer = max(
+            np.mean(
+                [
+                    adjusted_rand_score(truth, drain(forms[form], *setting))
+                    for truth, forms in systems
+                ]
+            )
+            for setting in itertools.product((0.4, 0.5, 0.7, 0.8, 0.9), (False, True))
+        )
+        report(
+            f"loghub, {form}: mean adjusted Rand index",
+            np.mean(ours),
+            f">= {peer:.4f}",
+            f"worst system {min(ours):.3f}; the target is Drain3's best setting",
+        )
+
+
+def bench_speed():
+    rng, count = np.random.default_rng(0), 5_000_000
+    words = ["".join(rng.choice(list("ghijklmnopqrstuvwxyz"), 6)) for _ in range(900)]
+    kinds = [
+        "2024-03-01 10:%02d:%02d INFO "
+        + " ".join(rng.permutation([*rng.choice(words, rng.integers(3, 9)), "id=%x", "10.0.0.%d"]))
+        for _ in range(300)
+    ]
+    shares = 1 / np.arange(1, 301)
+    with tempfile.NamedTemporaryFile("w+", suffix=".log") as log:
+        for line, kind in enumerate(rng.choice(300, count, p=shares / shares.sum()).tolist()):
+            log.write(kinds[kind] % (line // 60 % 60, line % 60, line * 7919, line % 251) + "\n")
+        log.seek(0)
+        lines = list(itertools.islice(log, 100_000))
+        peer = len(lines) / min(
+            timed(lambda m=masked: drain(lines, masked=m))[0] for masked in (False, True)
+        )
+        seconds, peak, _ = in_own_process(command("cluster", log.name, "-k", 100))
+    report(
+        "5 million lines: lines a second / Drain3's",
+        count / seconds / peer,
+        ">= 2",
+        f"{count / seconds:,.0f} against {peer:,.0f}",
+    )
+    report("5 million lines: peak MB", peak, "< 1000")

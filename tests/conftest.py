@@ -1,0 +1,26 @@
+import pytest
+
+from tests.kafka_support import cluster, real_cluster, topic  # noqa: F401
+from tools import maven
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a broker, a Spark session or a browser run on one worker."""
+    for item in items:
+        for shared in ("cluster", "spark", "browser"):
+            if shared in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(shared))
+                break
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not maven.available():
+        terminalreporter.write_line(
+            "No Java and Maven: Kafka tests ran on librdkafka's mock cluster, not a real broker"
+        )

@@ -1,0 +1,108 @@
+"""One broker for all the Kafka tests: the real one where it can run, else librdkafka's mock."""
+
+import json
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+from confluent_kafka import Producer
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from tests.support import eventually, skip_without
+from tools import maven
+from tools.broker import Broker, free_port
+
+PASSWORD = "s3cret-horse"
+
+
+class Cluster:
+    def __init__(self, address, broker=None, flags=()):
+        self.address, self.broker, self.flags = address, broker, list(flags)
+        self.admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
+
+
+class Topic:
+    def __init__(self, cluster):
+        self.cluster, self.name = cluster, f"events-{uuid.uuid4().hex[:8]}"
+        self.url = f"kafka://{cluster.address}/{self.name}"
+
+    def create(self, partitions=1, **config):
+        if self.cluster.broker is not None:
+            new = NewTopic(
+                self.name, partitions, 1, config={k.replace("_", "."): v for k, v in config.items()}
+            )
+            self.cluster.admin.create_topics([new])[self.name].result()
+            eventually(lambda: self.name in self.cluster.admin.list_topics(timeout=10).topics)
+        return self
+
+    def delete(self):
+        self.cluster.admin.delete_topics([self.name])[self.name].result()
+        eventually(lambda: self.name not in self.cluster.admin.list_topics(timeout=10).topics)
+
+    def producer(self, **config):
+        settings = {key.replace("_", "."): value for key, value in config.items()}
+        return Producer({"bootstrap.servers": self.cluster.address, "log_level": 0, **settings})
+
+    def send(self, values, partitions=1, times=None, **config):
+        producer = self.producer(
+            enable_idempotence=True, queue_buffering_max_messages=2_000_000, **config
+        )
+        for index, value in enumerate(values):
+            data = json.dumps(value).encode() if isinstance(value, dict) else value
+            time = 0 if times is None else int(times[index])
+            producer.produce(self.name, data, b"k%d" % index, index % partitions, timestamp=time)
+        assert producer.flush(60) == 0
+        return self
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kafka")
+    if not maven.available():
+        owner = Producer({"test.mock.num.brokers": 1, "log_level": 0})
+        (broker,) = owner.list_topics(timeout=10).brokers.values()
+        (folder / "mock.properties").write_text("api.version=2.3\n")
+        yield Cluster(
+            f"{broker.host}:{broker.port}", flags=["--kafka-config", folder / "mock.properties"]
+        )
+        return
+    secure_port = free_port()
+    with Broker(
+        folder, None, {"SASL_SSL": secure_port}, _security(folder), [("ada", PASSWORD)]
+    ) as broker:
+        made = Cluster(broker.address, broker)
+        made.secure_address, made.authority = f"127.0.0.1:{secure_port}", folder / "cert.pem"
+        yield made
+
+
+@pytest.fixture
+def real_cluster(cluster):
+    skip_without(cluster.broker, "a real broker, and so Java and Maven")
+    return cluster
+
+
+@pytest.fixture
+def topic(cluster):
+    return Topic(cluster)
+
+
+def _security(folder: Path):
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost -keyout key.pem -out cert.pem"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"]
+    subprocess.run([*request.split(), *names], cwd=folder, check=True, capture_output=True)
+    (folder / "store.pem").write_text(
+        (folder / "key.pem").read_text() + (folder / "cert.pem").read_text()
+    )
+    modules = "org.apache.kafka.common.security"
+    scram = f"{modules}.scram.ScramLoginModule required;"
+    return {
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": folder / "store.pem",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{modules}.plain.PlainLoginModule required user_ada="{PASSWORD}";',
+        "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": scram,
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
+        "log.cleaner.backoff.ms": 200,
+        "log.initial.task.delay.ms": 200,
+    }

@@ -1,0 +1,132 @@
+"""Data and drivers that the tests share."""
+
+import contextlib
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from streamcore import Summary
+from streamcore.cli.main import run_commands
+
+ROOT = Path(__file__).parent.parent
+KILLS = int(os.environ.get("STREAMCORE_KILLS", "3"))
+PLACES = np.array([[0.0, 0.0], [20.0, 0.0], [0.0, 20.0], [20.0, 20.0]])
+
+
+def blobs(count, seed=0, places=PLACES):
+    rng = np.random.default_rng(seed)
+    return places[rng.integers(len(places), size=count)] + rng.normal(size=(count, places.shape[1]))
+
+
+def summary_of(points, weights=None, times=None, **options):
+    summary = Summary(**options)
+    summary.add(points, weights, times)
+    return summary
+
+
+def content(summary):
+    """Every stored event, in a form that compares equal only if the summaries are the same."""
+    parts = summary._state.stream.parts
+    return summary.count, [(p.points.tolist(), p.weights.tolist(), p.clock.tolist()) for p in parts]
+
+
+def with_short_leaves(summary, factor):
+    summary._state = replace(
+        summary._state, settings=replace(summary._state.settings, leaf_factor=factor)
+    )
+    return summary
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+def run(*arguments):
+    """A command, in this process. An exception that would be a traceback fails the test."""
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
+    with (
+        mock.patch("sys.argv", ["streamcore", *map(str, arguments)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        pytest.raises(SystemExit) as exited,
+    ):
+        run_commands()
+    return Outcome(exited.value.code or 0, out.buffer.getvalue().decode(), err.getvalue())
+
+
+def ok(*arguments):
+    outcome = run(*arguments)
+    assert outcome.code == 0, outcome.err
+    return outcome
+
+
+def refused(code, words, *arguments):
+    outcome = run(*arguments)
+    assert (outcome.code, words in outcome.err) == (code, True), outcome.err
+    return outcome
+
+
+@contextlib.contextmanager
+def running(*arguments, **options):
+    """A command in its own process, which is killed at the end if it has not stopped."""
+    command = [sys.executable, "-m", "streamcore", *map(str, arguments)]
+    with subprocess.Popen(
+        command, **{"stderr": subprocess.PIPE, "text": True, **options}
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def stopped(process, number=signal.SIGTERM):
+    process.send_signal(number)
+    return process.wait(60)
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value
+
+
+def saved_count(path):
+    return run("info", path, "--json").json["events"] if Path(path).exists() else 0
+
+
+def kill_repeatedly(state, total, arguments):
+    """Kill an ingest at random moments after it has made progress. Returns the counts left behind."""
+    rng, counts = np.random.default_rng(0), []
+    while len(counts) < KILLS and (before := saved_count(state)) < total:
+        with running(
+            "ingest", *arguments, "--state", state, "--checkpoint-every", "0.01s"
+        ) as process:
+            eventually(lambda: saved_count(state) > before or process.poll() is not None)
+            time.sleep(rng.uniform(0, 0.03))
+        counts.append(saved_count(state))
+    return counts
+
+
+def skip_without(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("STREAMCORE_REQUIRE_REAL") else pytest.skip)(f"needs {what}")

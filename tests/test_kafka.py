@@ -1,0 +1,312 @@
+"""The Kafka source through its faults, on both clients."""
+
+import io
+import json
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import fastavro
+import numpy as np
+import pytest
+from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka.admin import NewPartitions
+
+from streamcore import Summary
+from streamcore.connectors.kafka import client, confluent, pure
+from tests.kafka_support import PASSWORD, Topic
+from tests.support import (
+    KILLS,
+    ROOT,
+    blobs,
+    content,
+    eventually,
+    kill_repeatedly,
+    ok,
+    refused,
+    running,
+    saved_count,
+    stopped,
+)
+from tools.broker import free_port
+
+real = pytest.mark.usefixtures("real_cluster")
+
+
+def events(*bounds):
+    return [{"x": number} for number in range(*bounds)]
+
+
+def taken(path="s.sc"):
+    return sorted(Summary.load(path).coreset().points.ravel().tolist())
+
+
+@pytest.fixture(params=["confluent", "python"])
+def ingest(request, topic):
+    return [
+        "ingest",
+        topic.url,
+        "--state",
+        "s.sc",
+        "--kafka-client",
+        request.param,
+        *topic.cluster.flags,
+    ]
+
+
+def test_restarts_count_nothing_twice(topic, ingest):
+    topic.create().send([{"x": 0}, b"{broken", None, *events(1, 5)])
+    assert "partition 0 offset 2: the message is a tombstone" in ok(*ingest).err
+    for _ in range(2):
+        ok("ingest", "--state", "s.sc")
+    assert (taken(), sum(Summary.load("s.sc").rejected.values())) == ([0, 1, 2, 3, 4], 2)
+
+
+def test_every_codec(topic, ingest):
+    topic.create()
+    for index, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
+        topic.send(events(50 * index, 50 * index + 50), compression_type=codec)
+    ok(*ingest)
+    assert taken() == list(range(200))
+
+
+@real
+def test_aborted_transactions_and_compaction(topic, ingest):
+    topic.create(
+        cleanup_policy="compact",
+        segment_ms="100",
+        min_cleanable_dirty_ratio="0.001",
+        delete_retention_ms="0",
+    )
+    producer = topic.producer(transactional_id=topic.name)
+    producer.init_transactions(30)
+
+    def transact(key, number, end):
+        producer.begin_transaction()
+        producer.produce(topic.name, json.dumps({"x": number}), key)
+        producer.flush(30)
+        end(30)
+
+    def is_compacted():
+        transact("other", -1, producer.abort_transaction)
+        Path("s.sc").unlink(missing_ok=True)
+        ok(*ingest)
+        assert min(taken()) >= 0
+        return taken() == [2, 3]
+
+    for key, number in (("a", 1), ("a", 2), ("b", 3)):
+        transact(key, number, producer.commit_transaction)
+    assert eventually(is_compacted)
+
+
+@real
+def test_a_gap_and_a_topic_made_again(topic, ingest):
+    topic.create().send(events(5))
+    ok(*ingest)
+    topic.send(events(5, 25))
+    next(
+        iter(topic.cluster.admin.delete_records([TopicPartition(topic.name, 0, 20)]).values())
+    ).result()
+    assert "--accept-gap" in refused(1, "offset is 5, but the log now starts at 20", *ingest).err
+    ok(*ingest, "--accept-gap")
+    assert taken() == [*range(5), *range(20, 25)]
+    topic.delete()
+    topic.create().send(events(40))
+    refused(1, "made again", *ingest)
+    assert saved_count("s.sc") == 10
+
+
+@real
+def test_a_misspelt_topic_creates_nothing(topic, ingest):
+    topic.create()
+    refused(1, f"Did you mean {topic.name}", ingest[0], topic.url + "x", *ingest[2:])
+    assert (
+        topic.name + "x" in topic.cluster.admin.list_topics(timeout=10).topics,
+        Path("s.sc").exists(),
+    ) == (False, False)
+
+
+@pytest.mark.parametrize("name", ["confluent", "python"])
+def test_an_unreachable_broker(name, monkeypatch):
+    monkeypatch.setattr(confluent, "TIMEOUT", client.TIMEOUT / 10)
+    monkeypatch.setattr(pure, "_MS", 500)
+    refused(
+        1,
+        "cannot reach Kafka",
+        "cluster",
+        f"kafka://127.0.0.1:{free_port()}/t",
+        "--kafka-client",
+        name,
+    )
+
+
+@real
+def test_bounds_shards_and_the_mirrored_group(topic, ingest):
+    topic.create(2).send(events(20), 2, times=(1_700_000_000 + np.arange(20)) * 1000)
+    ok(
+        *ingest,
+        "--start",
+        "2023-11-14T22:13:24",
+        "--stop",
+        7,
+        "--partitions",
+        1,
+        "--commit-group",
+        topic.name,
+    )
+    assert taken() == [5, 7, 9, 11, 13]
+    monitor = Consumer({"bootstrap.servers": topic.cluster.address, "group.id": topic.name})
+    assert monitor.committed([TopicPartition(topic.name, 1)], 30)[0].offset == 7
+    monitor.close()
+
+
+@real
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
+def test_tls_and_sasl_keep_their_secrets(topic, ingest, mechanism, monkeypatch):
+    topic.create().send(events(3))
+    Path("client.properties").write_text(
+        f"security.protocol=SASL_SSL\nssl.ca.location={topic.cluster.authority}\nsasl.mechanism={mechanism}\n"
+        'sasl.jaas.config=Module required \\\n  username="ada" password="${SECRET}";\n'
+    )
+    ingest = [
+        ingest[0],
+        f"kafka://{topic.cluster.secure_address}/{topic.name}",
+        *ingest[2:],
+        "--kafka-config",
+        "client.properties",
+    ]
+    refused(2, "SECRET is not set", *ingest)
+    if mechanism == "PLAIN":
+        monkeypatch.setattr(confluent, "TIMEOUT", 2)
+        monkeypatch.setenv("SECRET", "wrong-secret")
+        assert "wrong-secret" not in refused(1, "uthentication", *ingest).err
+    monkeypatch.setenv("SECRET", PASSWORD)
+    ok(*ingest)
+    assert (taken(), PASSWORD.encode() in Path("s.sc").read_bytes()) == ([0, 1, 2], False)
+
+
+@real
+def test_following_through_new_partitions_and_a_restart(topic):
+    topic.create().send(events(5))
+    follow = ["ingest", topic.url, "--follow", "--checkpoint-every", "0.1s", "--kafka-client"]
+    with (
+        running(*follow, "confluent", "--state", "a.sc") as first,
+        running(*follow, "python", "--state", "b.sc") as second,
+    ):
+        eventually(lambda: saved_count("a.sc") == saved_count("b.sc") == 5)
+        topic.cluster.admin.create_partitions([NewPartitions(topic.name, 2)])[topic.name].result()
+        topic.cluster.broker.stop(gently=True)
+        try:
+            for process in (first, second):
+                assert any("cannot reach Kafka" in line for line in process.stderr)
+        finally:
+            topic.cluster.broker.start()
+        topic.send(events(5, 15), 2)
+        eventually(lambda: saved_count("a.sc") == saved_count("b.sc") == 15)
+        assert (stopped(first), stopped(second)) == (0, 0)
+    assert taken("a.sc") == taken("b.sc") == list(range(15))
+
+
+@real
+def test_kill_9_leaves_the_summary_of_an_unbroken_read(topic):
+    total = 80_000 * KILLS
+    times = (
+        1_700_000_000_000
+        + np.arange(total) // 7
+        + np.random.default_rng(0).integers(50, size=total)
+    )
+    topic.create(3).send([b'{"x":%.3f,"y":%.3f}' % (x, y) for x, y in blobs(total)], 3, times)
+    assert 0 < kill_repeatedly("s.sc", total, [topic.url, "--size", 64])[0] < total
+    ok("ingest", "--state", "s.sc")
+    ok("ingest", topic.url, "--size", 64, "--state", "whole.sc", "--kafka-client", "python")
+    assert (saved_count("s.sc"), content(Summary.load("s.sc"))) == (
+        total,
+        content(Summary.load("whole.sc")),
+    )
+
+
+@real
+@pytest.mark.parametrize("name", ["confluent", "python"])
+def test_record_replay_and_assign(topic, name):
+    topic.create(2).send([*events(300), b"\xff", None], 2, times=1_700_000_000_000 + np.arange(302))
+    copy, labels, flags = (
+        Topic(topic.cluster).create(2),
+        Topic(topic.cluster).create(),
+        ["--kafka-client", name],
+    )
+    ok("record", topic.url, "-o", "r.gz", *flags)
+    ok("replay", "r.gz", "--to", copy.url, *flags)
+    question = ["-k", 3, "--size", 8, "--time", "_timestamp", "--keep", "_key,_offset", "--json"]
+    first, *others = (
+        ok("cluster", source, *question).json for source in (topic.url, "r.gz", copy.url)
+    )
+    assert (others, first["events"], first["rejected"]) == ([first, first], 300, 2)
+    ok("ingest", "r.gz", "--state", "s.sc")
+    ok("assign", "s.sc", topic.url, "-k", 2, "-o", labels.url, *flags)
+    assert (
+        ok("cluster", labels.url, "--features", "cluster", "-k", 2, "--json").json["events"] == 300
+    )
+
+
+def test_plain_text_values(topic):
+    topic.create().send([b"took 5 ms", b"took 9 ms"])
+    refused(1, "--format text", "cluster", topic.url)
+    assert (
+        ok("cluster", topic.url, "--format", "text", "--json").json["clusters"][0]["template"]
+        == "took <*>"
+    )
+
+
+def test_avro_evolves_and_waits_for_its_registry(topic):
+    fields = {
+        1: [{"name": "x", "type": "int"}],
+        2: [{"name": "new", "type": "string"}, {"name": "x", "type": "double"}],
+    }
+    schemas = {
+        number: {"type": "record", "name": "E", "fields": fields[number]} for number in fields
+    }
+    down = set()
+
+    class Registry(BaseHTTPRequestHandler):
+        def do_GET(self):
+            number = int(self.path.rpartition("/")[2])
+            self.send_response(503 if number in down else 200 if number in schemas else 404)
+            self.end_headers()
+            body = (
+                {"schema": json.dumps(schemas[number])}
+                if number in schemas
+                else {"error_code": 40403}
+            )
+            self.wfile.write(json.dumps(body).encode())
+
+    def framed(number, record):
+        fastavro.schemaless_writer(buffer := io.BytesIO(), schemas[number], record)
+        return b"\0" + number.to_bytes(4) + buffer.getvalue()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        topic.create().send([framed(1, {"x": 1}), b"\0\0\0\0\x09", b"junk"])
+        ok(
+            "ingest",
+            topic.url,
+            "--state",
+            "s.sc",
+            "--schema-registry",
+            f"http://127.0.0.1:{server.server_port}",
+        )
+        topic.send([framed(2, {"new": "a", "x": 2.5})])
+        down.add(2)
+        refused(1, "schema registry", "ingest", "--state", "s.sc")
+        down.clear()
+        ok("ingest", "--state", "s.sc")
+        server.shutdown()
+    assert (taken(), sum(Summary.load("s.sc").rejected.values())) == ([1, 2.5], 2)
+
+
+def test_the_example(real_cluster):
+    out = subprocess.check_output(
+        [sys.executable, ROOT / "examples/kafka_to_query.py", real_cluster.address], text=True
+    )
+    assert ("3,000 events" in out, "route=/export 100%" in out) == (True, True)

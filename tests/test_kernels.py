@@ -1,0 +1,128 @@
+"""Each kernel against numpy or scipy, on input large enough for two threads."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from streamcore.coreset.cells import Cells, draw
+from streamcore.coreset.sampling import stratified_sample
+from streamcore.coreset.sensitivity import cell_totals, sensitivity_scores
+from streamcore.kernels.rows import all_within
+from streamcore.kernels.sampling import favour_recent
+from streamcore.spaces.metrics import space_for
+from streamcore.spaces.scaling import Moments
+from streamcore.spaces.tiles import Tiles
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("metric", "reference"), [("euclidean",) * 2, ("manhattan", "cityblock"), ("cosine",) * 2]
+)
+@pytest.mark.parametrize(
+    ("count", "width", "k"), [(1, 2, 1), (37, 3, 5), (30_011, 17, 39), (301, 300, 70)]
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_distances_match_scipy(rng, metric, reference, count, width, k, dtype):
+    points, centres = (
+        rng.normal(size=(count, width)).astype(dtype),
+        rng.normal(size=(k, width)).astype(dtype),
+    )
+    space, expected = space_for(metric).tuned(threads=2), cdist(centres, points, reference)
+    np.testing.assert_allclose(space.distances(points, centres), expected, atol=1e-6)
+    labels, distances = space.nearest(points, centres)
+    np.testing.assert_allclose(distances, expected.min(axis=0), atol=1e-6)
+    np.testing.assert_allclose(expected[labels, np.arange(count)], distances, atol=1e-6)
+    labels, distances = space.near(points, np.ones(count), centres)
+    np.testing.assert_allclose(expected[labels, np.arange(count)], distances, rtol=1e-3, atol=1e-5)
+    assert distances.sum() < 1.1 * expected.min(axis=0).sum()
+
+
+def test_haversine_is_in_kilometres():
+    quarter_turns = space_for("haversine").distances(
+        np.array([[0.0, 90], [90, 0], [0, 180]]), np.zeros((1, 2))
+    )
+    np.testing.assert_allclose(quarter_turns, [[10007.557, 10007.557, 20015.114]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(1e9, 1.0), (0.0, 1e-30), (0.0, 1e30)])
+def test_float32_is_not_used_where_it_would_be_wrong(rng, offset, unit):
+    points = rng.normal(size=(1000, 3)) * unit + offset * (np.arange(1000) % 2)[:, None]
+    distances = space_for("euclidean").near(points, np.ones(1000), points[:8])[1]
+    np.testing.assert_allclose(distances, cdist(points[:8], points).min(axis=0), rtol=1e-6)
+
+
+def test_runner_up(rng):
+    points, centres = rng.normal(size=(60_001, 16)), rng.normal(size=(19, 16))
+    tiles = Tiles(points, np.zeros(16), np.ones(16), np.float64, 2)
+    np.testing.assert_allclose(
+        tiles.runner_up(centres), np.sort(cdist(points, centres, "sqeuclidean"))[:, 1]
+    )
+
+
+def test_seeding_draws_by_squared_distance(rng):
+    points, space = np.array([[0.0], [1.0], [3.0]]), space_for("euclidean")
+    seconds = [space.seed(points, np.array([0.0, uniform]))[1] for uniform in rng.random(2000)]
+    assert np.mean(np.equal(seconds, 2)) == pytest.approx(0.9, abs=0.02)
+    assert len(space.seed(points, rng.random(9))) == 3
+
+
+def test_draws_follow_weight_times_factor(rng):
+    rows = draw(np.array([1.0, 2, 3, 4]), np.array([1.0, 0, 1, 1]), 80_000, rng)
+    np.testing.assert_allclose(np.bincount(rows), [10_000, 0, 30_000, 40_000], rtol=0.04)
+
+
+def test_sensitivities_match_the_formula(rng):
+    labels, distances, weights = (
+        rng.integers(5, size=999).astype(np.int32),
+        rng.random(999),
+        rng.random(999),
+    )
+    cells, expected = Cells(labels, distances, 5), 0
+    for d in (distances, distances**2):
+        W, Cj, C = (
+            np.bincount(labels, weights)[labels],
+            np.bincount(labels, weights * d)[labels],
+            weights @ d,
+        )
+        share = weights * (d / C + Cj / W / C + (1 / W + d / Cj) / 5)
+        expected = expected + share / share.sum()
+    np.testing.assert_allclose(
+        sensitivity_scores(cells, weights, cell_totals(cells, weights)), expected
+    )
+
+
+def test_recency_takes_half(rng):
+    scores, newer = rng.random(100), np.arange(100.0)
+    expected = scores / scores.sum() + scores / (newer + 4) / (scores / (newer + 4)).sum()
+    favour_recent(scores, newer, 4.0)
+    np.testing.assert_allclose(scores, expected)
+
+
+def test_the_sample_is_stratified_and_unbiased(rng):
+    labels, scores = (np.arange(60) % 3).astype(np.int32), rng.random(60) + 0.2
+    labels[7], scores[7], scores[11] = 3, 1e-9, 1e3
+    estimates = np.zeros(60)
+    for _ in range(3000):
+        rows, chances = stratified_sample(
+            labels, scores, np.bincount(labels).astype(float), 20, rng
+        )
+        assert (len(rows), set(labels[rows])) == (20, {0, 1, 2, 3})
+        estimates[rows] += 1 / chances / 3000
+    np.testing.assert_allclose(estimates, 1, atol=0.2)
+
+
+def test_moments_match_numpy(rng):
+    points, weights = rng.normal(1e9, 3, size=(5000, 4)), rng.random(5000)
+    moments = Moments.of(points[:99], weights[:99]).plus(Moments.of(points[99:], weights[99:]))
+    variances = np.cov(points.T, aweights=weights, ddof=0).diagonal()
+    np.testing.assert_allclose(moments.units(), variances**-0.5, rtol=1e-6)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -1e101])
+def test_a_bad_value_is_seen_anywhere(bad):
+    assert all_within(np.zeros(100), 1e100)
+    assert not any(all_within(np.where(np.arange(100) == at, bad, 0), 1e100) for at in range(100))

@@ -1,0 +1,109 @@
+"""Spark, on real executor processes."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyspark import TaskContext
+from pyspark.ml.feature import VectorAssembler
+
+from streamcore import StateError, StreamcoreWarning, Summary
+from streamcore.integrations.spark import StateSink, assign, summarize
+from tests.support import PLACES, ROOT, blobs, skip_without, summary_of
+from tools.spark import session
+
+FRAME = pd.DataFrame(blobs(3000), columns=["x", "y"]).assign(w=2.0, t=np.arange(3000), tag="a")
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    skip_without(shutil.which("java"), "Java")
+    os.chdir(tmp_path_factory.mktemp("spark"))
+    with session() as started:
+        yield started
+
+
+def test_it_matches_one_machine_through_a_failed_task(spark, tmp_path):
+    marker = tmp_path / "failed"
+
+    def fail_once(batches):
+        yield from batches
+        if TaskContext.get().partitionId() == 3 and not marker.exists():
+            marker.touch()
+            raise RuntimeError("this attempt is lost")
+
+    bad = pd.DataFrame({"x": [np.nan, np.inf], "y": 1.0, "w": 1.0, "t": 1, "tag": "a"})
+    df = (
+        spark.createDataFrame(pd.concat([FRAME, bad]))
+        .repartition(10, "t")
+        .where("spark_partition_id() != 5 or x is null")
+    )
+    expected = df.toPandas().replace(np.inf, np.nan)
+    options = {"features": ["x", "log(y)", "onehot(tag)"], "scale": "standard", "keep": ["tag"]}
+    with pytest.warns(StreamcoreWarning, match="x is missing"):
+        summary = summarize(df.mapInArrow(fail_once, df.schema), weight="w", time="t", **options)
+    local = summary_of(expected.dropna(), "w", "t", **options)
+    assert (marker.exists(), summary.count, sum(summary.rejected.values())) == (
+        True,
+        local.count,
+        expected.x.isna().sum(),
+    )
+    assert summary.kmeans(1, last=999).cost == pytest.approx(local.kmeans(1, last=999).cost)
+
+
+def test_vectors_and_assign(spark):
+    df = VectorAssembler(inputCols=["x", "y"], outputCol="v").transform(
+        spark.createDataFrame(FRAME).coalesce(2)
+    )
+    result = summarize(df, ["v"], size=64).kmeans(4)
+    assert sorted(result.centers.round().tolist()) == sorted(PLACES.tolist())
+    labelled = assign(df, result).drop("v").toPandas()
+    np.testing.assert_array_equal(labelled.cluster, result.predict(labelled[["x", "y"]].to_numpy()))
+    assert labelled.distance.max() < 6
+
+
+def test_a_wrong_column_starts_no_job(spark):
+    spark.sparkContext.setJobGroup("wrong", "")
+    with pytest.raises(ValueError, match="Did you mean 'tag'"):
+        summarize(spark.createDataFrame(FRAME), ["x"], keep=["tags"])
+    assert spark.sparkContext.statusTracker().getJobIdsForGroup("wrong") == []
+
+
+def test_the_sink_skips_a_replay_and_refuses_a_gap(spark):
+    df, sink = spark.createDataFrame(FRAME).coalesce(1), StateSink("s.sc", ["x"], query_id="q")
+    for batch_id, batch in ((0, df.limit(0)), (1, df), (1, df)):
+        sink(batch, batch_id)
+    with pytest.raises(StateError, match="lacks batches 2 to 4"):
+        sink(df, 5)
+    assert Summary.load("s.sc").count == 3000
+
+
+def test_a_killed_driver_counts_its_replayed_batch_once(real_cluster, topic):
+    def drive(fate):
+        command = [
+            sys.executable,
+            "-m",
+            "tests.spark_driver",
+            real_cluster.address,
+            topic.name,
+            fate,
+        ]
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        return subprocess.run(
+            command,
+            env=environment,
+            start_new_session=True,
+            capture_output=True,
+            text=True,
+            timeout=400,
+        )
+
+    topic.create().send([{"x": number} for number in range(300)])
+    killed = drive("die")
+    assert (killed.returncode, "batch 0" in killed.stdout) == (-9, True), killed.stderr
+    assert "batch 0\nbatch 1" in drive("live").stdout
+    assert sorted(Summary.load("s.sc").coreset().points.ravel()) == list(range(300))
