@@ -12,7 +12,7 @@ from benchmarks.datasets import load
 from benchmarks.support import best_time, in_own_process, mixture, report, summarise, timed
 
 K, SIZE = 32, 6400
-_PEER_SECONDS = 0.6
+_PEER_SECONDS = 0.4
 
 
 def steady_rate(learn, points, batch):
@@ -33,7 +33,7 @@ def peer_rates(points):
             points,
             batch,
         )
-        for batch in (4096, 16_384, 65_536, 262_144)
+        for batch in (4096, 16_384, 65_536)
     )
     return {
         "MiniBatchKMeans": max(minibatch),
@@ -52,7 +52,7 @@ def peer_rates(points):
 
 
 def streams():
-    for width, count in ((2, 8_000_000), (16, 4_000_000), (128, 1_000_000)):
+    for width, count in ((2, 6_000_000), (16, 3_000_000), (128, 1_000_000)):
         for dtype in (np.float64, np.float32):
             yield f"d = {width}, {np.dtype(dtype).name}", mixture(count, width, dtype=dtype)
     for name in ("birch3", "letter"):

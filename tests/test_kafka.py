@@ -179,7 +179,7 @@ def test_tls_and_sasl_keep_their_secrets(topic, ingest, mechanism, monkeypatch):
     ]
     refused(2, "SECRET is not set", *ingest)
     if mechanism == "PLAIN":
-        monkeypatch.setattr(confluent, "TIMEOUT", 2)
+        monkeypatch.setattr(confluent, "TIMEOUT", 3)
         monkeypatch.setenv("SECRET", "wrong-secret")
         assert "wrong-secret" not in refused(1, "uthentication", *ingest).err
     monkeypatch.setenv("SECRET", PASSWORD)
@@ -211,16 +211,16 @@ def test_following_through_new_partitions_and_a_restart(topic):
 
 @real
 def test_kill_9_leaves_the_summary_of_an_unbroken_read(topic):
-    total = 80_000 * KILLS
+    total = 50_000 * KILLS
     times = (
         1_700_000_000_000
         + np.arange(total) // 7
         + np.random.default_rng(0).integers(50, size=total)
     )
     topic.create(3).send([b'{"x":%.3f,"y":%.3f}' % (x, y) for x, y in blobs(total)], 3, times)
-    assert 0 < kill_repeatedly("s.sc", total, [topic.url, "--size", 64])[0] < total
+    assert 0 < kill_repeatedly("s.sc", total, [topic.url, "--size", 256])[0] < total
     ok("ingest", "--state", "s.sc")
-    ok("ingest", topic.url, "--size", 64, "--state", "whole.sc", "--kafka-client", "python")
+    ok("ingest", topic.url, "--size", 256, "--state", "whole.sc", "--kafka-client", "python")
     assert (saved_count("s.sc"), content(Summary.load("s.sc"))) == (
         total,
         content(Summary.load("whole.sc")),

@@ -5,12 +5,14 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from streamcore.coreset.cells import Cells, draw
+from streamcore.coreset.recycling import recycled
 from streamcore.coreset.sampling import stratified_sample
 from streamcore.coreset.sensitivity import cell_totals, sensitivity_scores
 from streamcore.kernels.rows import all_within
 from streamcore.kernels.sampling import favour_recent
 from streamcore.spaces.metrics import space_for
 from streamcore.spaces.scaling import Moments
+from streamcore.spaces.shortcut import assign_by_shortcut
 from streamcore.spaces.tiles import Tiles
 
 
@@ -126,3 +128,18 @@ def test_moments_match_numpy(rng):
 def test_a_bad_value_is_seen_anywhere(bad):
     assert all_within(np.zeros(100), 1e100)
     assert not any(all_within(np.where(np.arange(100) == at, bad, 0), 1e100) for at in range(100))
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_the_shortcut_finds_near_centres_and_true_distances(rng, offset):
+    centres = rng.uniform(-10, 10, (20, 70)) + offset
+    points = centres[rng.integers(20, size=90_001)] + rng.normal(size=(90_001, 70))
+    labels, gaps = assign_by_shortcut(points, np.ones(90_001), centres, np.ones(70), 2)
+    expected = cdist(points, centres, "sqeuclidean")
+    np.testing.assert_allclose(gaps, expected[np.arange(90_001), labels])
+    assert gaps.sum() < 1.05 * expected.min(axis=1).sum()
+
+
+def test_a_buffer_is_not_recycled_while_a_view_of_it_lives():
+    view = recycled((200_000, 2), np.dtype(float))[5:9][1:]
+    assert not np.shares_memory(view, recycled((200_000, 2), np.dtype(float)))

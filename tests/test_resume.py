@@ -101,10 +101,10 @@ def test_following(number):
 def test_kill_9_leaves_the_summary_of_an_unbroken_run():
     total = 500_000 * KILLS
     pyarrow.csv.write_csv(pa.table(list(np.round(blobs(total).T, 3)), names=["x", "y"]), "e.csv")
-    counts = kill_repeatedly("s.sc", total, ["e.csv", "--size", 64])
+    counts = kill_repeatedly("s.sc", total, ["e.csv", "--size", 512])
     assert 0 < counts[0] < total
     ok("ingest", "--state", "s.sc")
-    ok("ingest", "e.csv", "--size", 64, "--state", "whole.sc")
+    ok("ingest", "e.csv", "--size", 512, "--state", "whole.sc")
     assert (saved_count("s.sc"), content(Summary.load("s.sc"))) == (
         total,
         content(Summary.load("whole.sc")),

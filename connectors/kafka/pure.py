@@ -1,5 +1,7 @@
 """The client on kafka-python."""
 
+import logging
+import re
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future
@@ -31,6 +33,22 @@ _RENAMED = {
 _UNKNOWN_TOPIC = 3
 
 
+class _Refusals(logging.Handler):
+    """A failed login or handshake is only logged: the call itself just times out."""
+
+    latest: str | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if found := re.search(
+            r"\w*(Authentication|SaslMechanism|SSLError|CERTIFICATE).*", record.getMessage()
+        ):
+            self.latest = found[0]
+
+
+_REFUSALS = _Refusals(logging.ERROR)
+logging.getLogger("kafka").addHandler(_REFUSALS)
+
+
 class _Client(client.Client):
     def _open(self, kind: Any, **fixed: Any) -> Any:
         config: dict[str, Any] = {"client_id": "streamcore", "reconnect_backoff_max_ms": 2000}
@@ -60,6 +78,7 @@ class _Client(client.Client):
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
+        _REFUSALS.latest = None
         try:
             yield
         except errors.OffsetOutOfRangeError:
@@ -67,6 +86,8 @@ class _Client(client.Client):
         except errors.KafkaConfigurationError:
             raise
         except (errors.KafkaError, OSError) as error:
+            if _REFUSALS.latest is not None:
+                raise self._failure(_REFUSALS.latest) from None
             passing = getattr(error, "retriable", False) or isinstance(
                 error, errors.KafkaTimeoutError | TimeoutError
             )

@@ -9,7 +9,7 @@ from ..kernels.sampling import draw_rows
 from ..spaces.base import Space
 
 _PILOT_PER_SEED = 8
-_SMALLEST_PILOT = 1024
+_SMALLEST_PILOT = 512
 _PROBES = 256
 # Seeding goes on while tight groups far from every seed hold this share of the cost.
 _FAR_SHARE = 0.25
@@ -55,7 +55,7 @@ def _seed_cells(
     cells = Cells(*space.near(points, weights, centres), len(centres))
     while (room := max(seeds, size // 16) - cells.count) > 0:
         costs = cells.distances**2 if space.has_mean else cells.distances
-        probes = rng.permutation(draw(weights, costs, _PROBES, rng))
+        probes = rng.permutation(draw(weights, costs, min(_PROBES, max(64, size // 32)), rng))
         owed = max(0, seeds - cells.count)
         found = _far_groups(space, points[probes], cells.distances[probes], owed)[:room]
         if not found:
@@ -63,7 +63,9 @@ def _seed_cells(
         cells = _with_centres(
             cells, *space.near(points, weights, points[probes[found]]), len(found)
         )
-    return _cover_novelties(space, points, cells, size * 3 // 4)
+    return (
+        cells if space.novelty == np.inf else _cover_novelties(space, points, cells, size * 3 // 4)
+    )
 
 
 def _far_groups(space: Space, probes: Array, distances: Floats, owed: int) -> list[int]:
@@ -76,7 +78,7 @@ def _far_groups(space: Space, probes: Array, distances: Floats, owed: int) -> li
     # Chance alone puts probes close together more often in few dimensions.
     width = probes.shape[1] if probes.ndim == 2 else 8
     close = space.within(probes) <= min(0.3, 0.1 ** (2 / width)) * distances
-    grouped = close.sum(axis=0) > 1
+    grouped = close.view(np.uint8).sum(axis=0, dtype=np.uint16) > 1
     if owed:
         return _leaders(close, np.arange(len(probes)))[:owed]
     return _leaders(close, np.flatnonzero(grouped)) if grouped.mean() > _FAR_SHARE else []

@@ -1,8 +1,9 @@
 """The buffer of raw events."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,10 @@ import pyarrow as pa
 from .._types import Array, Floats, Integers
 from .events import Events
 from .kept import concat_kept
+from .recycling import recycled
+
+Check: TypeAlias = Callable[[Array], None]
+_CACHED_BYTES = 512 * 1024
 
 
 class Rows(NamedTuple):
@@ -51,14 +56,22 @@ class Leaf:
 
     @classmethod
     def empty(cls, capacity: int, like: Array, timed: bool) -> "Leaf":
-        points = np.empty((capacity, *like.shape[1:]), like.dtype)
+        points = recycled((capacity, *like.shape[1:]), like.dtype)
         times = np.empty(capacity, np.int64) if timed else None
         return cls(points, np.empty(capacity), np.empty(capacity, np.int64), times)
 
-    def append(self, rows: Rows, sequence: Integers, part: slice, nbytes: int) -> "Leaf":
+    def append(
+        self, rows: Rows, sequence: Integers, part: slice, nbytes: int, check: Check | None = None
+    ) -> "Leaf":
+        """`check` sees each run of points once it is copied, while it is still in cache."""
         count = part.stop - part.start
         room = slice(self.filled, self.filled + count)
-        self.points[room] = rows.points[part]
+        source, target = rows.points[part], self.points[room]
+        step = _CACHED_BYTES // self.points.strides[0] + 1
+        for start in range(0, count, step):
+            target[start : start + step] = source[start : start + step]
+            if check is not None:
+                check(target[start : start + step])
         self.weights[room] = 1.0 if rows.weights is None else rows.weights[part]
         self.sequence[room] = sequence[part]
         if self.times is not None and rows.times is not None:

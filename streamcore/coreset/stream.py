@@ -4,7 +4,6 @@ A `Stream` never changes. Adding returns a new one, so a failed add leaves the o
 and a reader needs no lock. Only the latest of a line of streams may be added to.
 """
 
-from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,7 +16,7 @@ from ..spaces.base import Space
 from ..spaces.scaling import Moments
 from .clock import Clock
 from .events import ROW_OVERHEAD, Events, variable_bytes
-from .leaf import Leaf, Rows
+from .leaf import Check, Leaf, Rows
 from .reduce import node_rng, reduce_events
 from .settings import Budget, Settings
 from .tree import Bucket, Folder, Loss, Tree, expire
@@ -104,8 +103,7 @@ class Stream:
         rng = node_rng(self.settings.seed, 0, events)
         return reduce_events(events, self.space, size, self.settings.max_k, rng)[0]
 
-    def add(self, rows: Rows, check: Callable[[Array], None] | None = None) -> "Stream":
-        """`check` sees each run of points once it is copied, while it is still in cache."""
+    def add(self, rows: Rows, check: Check | None = None) -> "Stream":
         count = len(rows.points)
         sequence = np.arange(self.count, self.count + count)
         if rows.weights is not None and not rows.weights.all():
@@ -149,9 +147,7 @@ class Stream:
         rows = Rows(events.points, events.weights, events.times, events.kept)
         return self._append(rows, events.sequence + offset, None, tick=False)
 
-    def _append(
-        self, rows: Rows, sequence: Integers, check: Callable[[Array], None] | None, tick: bool
-    ) -> "Stream":
+    def _append(self, rows: Rows, sequence: Integers, check: Check | None, tick: bool) -> "Stream":
         stream, start, budget = self, 0, self.budget
         extra = variable_bytes(rows.points, rows.kept)
         ends = None if extra is None else np.append(0, np.cumsum(extra + budget.row_bytes))
@@ -165,9 +161,7 @@ class Stream:
                 if ends is not None:
                     stop = min(stop, int(np.searchsorted(ends, ends[start] + max(1, free_bytes))))
                     nbytes = int(ends[stop] - ends[start])
-                leaf = leaf.append(rows, sequence, slice(start, stop), nbytes)
-                if check is not None:
-                    check(leaf.points[stream.leaf.filled : leaf.filled])
+                leaf = leaf.append(rows, sequence, slice(start, stop), nbytes, check)
                 clock = stream.clock
                 if tick and rows.times is not None:
                     clock = clock.advance(rows.times[start:stop])

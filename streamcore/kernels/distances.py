@@ -1,8 +1,8 @@
 """Distances from tiled points to centres.
 
 `tiles` is (n / lanes, d, lanes): each tile holds a few points, coordinate by coordinate, so one
-instruction serves them all. A gap is the squared Euclidean distance, or the Manhattan distance
-where `manhattan` is not None. Gaps are sums of differences: the usual |x|² - 2x·c + |c|² cancels
+instruction serves them all. A gap is the squared Euclidean distance or the Manhattan distance, by
+`form`. Gaps are sums of differences: the usual |x|² - 2x·c + |c|² cancels
 badly in float32. Outputs have one slot for every lane, padding included.
 """
 
@@ -34,7 +34,7 @@ def fill_tiles(rows: Array, origin: Floats, units: Floats, tiles: Array) -> None
 
 
 @kernel
-def _four_gaps(tiles: Array, tile: int, centres: Array, first: int, manhattan: Any) -> Any:
+def _four_gaps(tiles: Array, tile: int, centres: Array, first: int, form: Any) -> Any:
     # Four independent sums hide the latency of the multiply-add. Past the end, the last repeats.
     _, width, lanes = tiles.shape
     last = len(centres) - 1
@@ -43,23 +43,21 @@ def _four_gaps(tiles: Array, tile: int, centres: Array, first: int, manhattan: A
     a = b = c = d = fill(tiles, 0)
     for axis in range(width):
         values = load(tiles, (tile * width + axis) * lanes)
-        a = add_gap(a, values, centres, row_a + axis, manhattan)
-        b = add_gap(b, values, centres, row_b + axis, manhattan)
-        c = add_gap(c, values, centres, row_c + axis, manhattan)
-        d = add_gap(d, values, centres, row_d + axis, manhattan)
+        a = add_gap(a, values, centres, row_a + axis, form)
+        b = add_gap(b, values, centres, row_b + axis, form)
+        c = add_gap(c, values, centres, row_c + axis, form)
+        d = add_gap(d, values, centres, row_d + axis, form)
     return a, b, c, d
 
 
 @kernel
-def find_nearest(
-    tiles: Array, centres: Array, manhattan: Any, labels: Integers, gaps: Floats
-) -> None:
+def find_nearest(tiles: Array, centres: Array, form: Any, labels: Integers, gaps: Floats) -> None:
     """Each point's nearest centre (the first, in a tie) and the gap to it."""
     lanes = tiles.shape[2]
     for tile in range(len(tiles)):
         best, label = fill(tiles, np.inf), fill(tiles, 0)
         for first in range(0, len(centres), 4):
-            a, b, c, d = _four_gaps(tiles, tile, centres, first, manhattan)
+            a, b, c, d = _four_gaps(tiles, tile, centres, first, form)
             label = if_less(a, best, fill(tiles, first), label)
             best = if_less(a, best, a, best)
             label = if_less(b, best, fill(tiles, first + 1), label)
@@ -94,7 +92,7 @@ def assign_rows(
     origin: Floats,
     units: Floats,
     centres: Array,
-    manhattan: Any,
+    form: Any,
     labels: Integers,
     gaps: Floats,
 ) -> None:
@@ -107,17 +105,17 @@ def assign_rows(
         block = rows[start : start + step]
         used = tiles[: (len(block) + lanes - 1) // lanes]
         fill_tiles(block, origin, units, used)
-        find_nearest(used, centres, manhattan, labels[start:], gaps[start:])
+        find_nearest(used, centres, form, labels[start:], gaps[start:])
 
 
 @kernel
-def fill_gaps(tiles: Array, centres: Array, manhattan: Any, gaps: Floats) -> None:
+def fill_gaps(tiles: Array, centres: Array, form: Any, gaps: Floats) -> None:
     """The gap from every centre to every point, into `gaps` (centres, padded n)."""
     lanes, stride = tiles.shape[2], gaps.shape[1]
     last = len(centres) - 1
     for tile in range(len(tiles)):
         for first in range(0, len(centres), 4):
-            a, b, c, d = _four_gaps(tiles, tile, centres, first, manhattan)
+            a, b, c, d = _four_gaps(tiles, tile, centres, first, form)
             store(gaps, first * stride + tile * lanes, a)
             store(gaps, min(first + 1, last) * stride + tile * lanes, b)
             store(gaps, min(first + 2, last) * stride + tile * lanes, c)
@@ -125,7 +123,7 @@ def fill_gaps(tiles: Array, centres: Array, manhattan: Any, gaps: Floats) -> Non
 
 
 @kernel
-def seed_tiles(tiles: Array, count: int, manhattan: Any, uniforms: Floats, chosen: Integers) -> int:
+def seed_tiles(tiles: Array, count: int, form: Any, uniforms: Floats, chosen: Integers) -> int:
     """Seed the first `count` points, each next seed drawn in proportion to its gap to the rest.
 
     Writes one row number to `chosen` for each of `uniforms`, and returns how many: fewer when
@@ -145,7 +143,7 @@ def seed_tiles(tiles: Array, count: int, manhattan: Any, uniforms: Floats, chose
             gap = fill(tiles, 0)
             for axis in range(width):
                 values = load(tiles, (tile * width + axis) * lanes)
-                gap = add_gap(gap, values, centre, axis, manhattan)
+                gap = add_gap(gap, values, centre, axis, form)
             known = load(gaps, tile * lanes) if seed else gap
             store(gaps, tile * lanes, if_less(gap, known, gap, known))
         total = 0.0

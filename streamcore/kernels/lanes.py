@@ -16,6 +16,8 @@ from numba.core import cgutils, types
 from numba.extending import models, register_model
 
 LANE_BYTES = 64
+#: The forms of `add_gap`: a squared difference, an absolute one, and a product.
+SQUARES, ABSOLUTE, PRODUCTS = None, True, 0
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 _INDEX = ir.IntType(32)
 
@@ -121,20 +123,23 @@ def gather(
 
 
 @intrinsic
-def add_gap(typing: Any, total: Any, lanes: Any, array: Any, offset: Any, manhattan: Any) -> Any:
-    """`total + (lanes - array[offset])²`, or the absolute gap where `manhattan` is not None.
+def add_gap(typing: Any, total: Any, lanes: Any, array: Any, offset: Any, form: Any) -> Any:
+    """`total` plus a term in the lanes and `array[offset]`, as `form` says.
 
     The choice is made by type, at compile time, so the inner loop has no branch.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = builder.load(_address(context, builder, array, *arguments[2:4]))
-        gap = builder.fsub(arguments[1], _repeat(builder, value, lanes.count))
-        if manhattan == types.none:
+        repeated = _repeat(builder, value, lanes.count)
+        if isinstance(form, types.Integer):
+            return _call(builder, "fmuladd", arguments[1], repeated, arguments[0])
+        gap = builder.fsub(arguments[1], repeated)
+        if form == types.none:
             return _call(builder, "fmuladd", gap, gap, arguments[0])
         return builder.fadd(arguments[0], _call(builder, "fabs", gap))
 
-    return total(total, lanes, array, types.intp, manhattan), emit
+    return total(total, lanes, array, types.intp, form), emit
 
 
 @intrinsic
@@ -145,3 +150,34 @@ def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> An
         return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
 
     return then(left, right, then, otherwise), emit
+
+
+def _bits(builder: Any, vector: Any) -> Any:
+    return builder.bitcast(vector, ir.VectorType(_INDEX, vector.type.count))
+
+
+@intrinsic
+def tagged(typing: Any, lanes: Any, tag: Any, mask: Any) -> Any:
+    """float32 lanes with `tag` in place of their bits under `mask`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        tags, masks = (
+            _repeat(builder, builder.trunc(a, _INDEX), lanes.count) for a in arguments[1:]
+        )
+        rest = builder.and_(_bits(builder, arguments[0]), builder.not_(masks))
+        return builder.bitcast(builder.or_(rest, tags), arguments[0].type)
+
+    return lanes(lanes, types.intp, types.intp), emit
+
+
+@intrinsic
+def store_tags(typing: Any, array: Any, offset: Any, lanes: Any, mask: Any) -> Any:
+    """Write the tags of float32 lanes to an int32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        masks = _repeat(builder, builder.trunc(arguments[3], _INDEX), lanes.count)
+        tags = builder.and_(_bits(builder, arguments[2]), masks)
+        address = _address(context, builder, array, *arguments[:2])
+        builder.store(tags, builder.bitcast(address, tags.type.as_pointer()), align=1)
+
+    return types.void(array, types.intp, lanes, types.intp), emit

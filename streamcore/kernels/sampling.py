@@ -8,6 +8,8 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from .compile import kernel
 
+_BLOCK = 64
+
 
 @kernel
 def draw_rows(weights: Floats, factors: Floats, uniforms: Floats, rows: Integers) -> float:
@@ -15,24 +17,27 @@ def draw_rows(weights: Floats, factors: Floats, uniforms: Floats, rows: Integers
 
     Returns the total of those products. If it is zero, `rows` means nothing.
     """
-    total = 0.0
-    for row in range(len(weights)):
-        total += weights[row] * factors[row]
-    drawn, last, reached = 0, 0, 0.0
-    threshold = uniforms[0] * total
-    for row in range(len(weights)):
-        mass = weights[row] * factors[row]
-        reached += mass
-        last = row if mass > 0 else last
-        while threshold < reached:
-            rows[drawn] = row
-            drawn += 1
-            if drawn == len(rows):
-                return total
-            threshold = uniforms[drawn] * total
-    for unfilled in range(drawn, len(rows)):  # Rounding left the running sum short of the total.
-        rows[unfilled] = last
-    return total
+    # Sums over blocks vectorise, and leave each draw only one block to walk through.
+    reached = np.zeros((len(weights) + _BLOCK - 1) // _BLOCK + 1)
+    for block in range(len(reached) - 1):
+        mass = 0.0
+        for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(weights))):
+            mass += weights[np.uint64(row)] * factors[np.uint64(row)]
+        reached[block + 1] = reached[block] + mass
+    total, block = reached[-1], 0
+    for drawn in range(len(rows) if total > 0 else 0):
+        threshold = uniforms[drawn] * total
+        while reached[block + 1] <= threshold and reached[block + 1] < total:
+            block += 1
+        remaining = threshold - reached[block]
+        for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(weights))):
+            share = weights[row] * factors[row]
+            if share > 0:
+                rows[drawn] = row
+                remaining -= share
+                if remaining < 0:
+                    break
+    return float(total)
 
 
 @kernel

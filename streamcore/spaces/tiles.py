@@ -59,12 +59,12 @@ class Tiles:
         split_range(run, len(self.data), self.count * centres.size, self._threads)
         return gaps[: self.count]
 
-    def gaps(self, centres: Array, manhattan: bool | None = None) -> Floats:
+    def gaps(self, centres: Array, form: bool | None = None) -> Floats:
         """The gap from every centre to every point, as (centres, points)."""
         centres, gaps = self._narrow(centres), np.empty((len(centres), self._padded))
 
         def run(start: int, stop: int) -> None:
-            distances.fill_gaps(self.data, centres[start:stop], manhattan, gaps[start:stop])
+            distances.fill_gaps(self.data, centres[start:stop], form, gaps[start:stop])
 
         split_range(run, len(centres), self.count * centres.size, self._threads)
         return gaps[:, : self.count]

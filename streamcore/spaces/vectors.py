@@ -12,9 +12,10 @@ import numpy as np
 from .._types import Array, Floats, Integers, Mask
 from ..errors import DataError
 from ..kernels.distances import assign_rows, seed_tiles
-from ..kernels.lanes import LANE_BYTES
+from ..kernels.lanes import ABSOLUTE, LANE_BYTES, SQUARES
 from ..kernels.threads import split_range
 from .base import Space
+from .shortcut import assign_by_shortcut
 from .tiles import Tiles, suits_float32
 
 EARTH_RADIUS_KM = 6371.0088
@@ -24,7 +25,7 @@ EARTH_RADIUS_KM = 6371.0088
 class VectorSpace(Space):
     units: Floats | None = None
     threads: int = 1
-    _manhattan: ClassVar[bool | None] = None
+    _form: ClassVar[bool | None] = SQUARES
 
     def embed(self, points: Array) -> Array:
         """C-ordered rows between which the kernels' gap, after `units`, orders as this metric."""
@@ -44,7 +45,7 @@ class VectorSpace(Space):
         rows, centres = self.embed(points), self.embed(centres)
         origin, units = np.zeros(rows.shape[1]), self.units_for(rows)
         tiles = Tiles(rows, origin, units, np.float64, self.threads)
-        return self.from_gaps(tiles.gaps(centres * units, self._manhattan))
+        return self.from_gaps(tiles.gaps(centres * units, self._form))
 
     def nearest(self, points: Array, centres: Array) -> tuple[Integers, Floats]:
         labels, gaps = self._assign_exactly(self.embed(points), self.embed(centres))
@@ -52,12 +53,16 @@ class VectorSpace(Space):
 
     def near(self, points: Array, weights: Floats, centres: Array) -> tuple[Integers, Floats]:
         rows, centres = self.embed(points), self.embed(centres)
+        if self._form is SQUARES and (
+            found := assign_by_shortcut(rows, weights, centres, self.units_for(rows), self.threads)
+        ):
+            return found[0], self.from_gaps(found[1])
         origin = centres[0].astype(np.float64)
         shifted = (centres - origin) * self.units_for(rows)
         squares = np.einsum("ij,ij->i", shifted, shifted)
         with np.errstate(over="ignore"):
             labels, gaps = self._assign(rows, origin, shifted.astype(np.float32))
-            cost = float(np.einsum("i,i", weights, gaps * gaps if self._manhattan else gaps))
+            cost = float(np.einsum("i,i", weights, gaps * gaps if self._form else gaps))
         weight, reach = float(weights.sum()), float(squares.max())
         # The bound by the farthest centre usually settles it, and saves a pass over the points.
         if not (
@@ -71,7 +76,7 @@ class VectorSpace(Space):
         rows = self.embed(points)
         tiles = Tiles(rows, np.zeros(rows.shape[1]), self.units_for(rows), np.float64)
         chosen = np.empty(len(uniforms), np.int64)
-        return chosen[: seed_tiles(tiles.data, len(rows), self._manhattan, uniforms, chosen)]
+        return chosen[: seed_tiles(tiles.data, len(rows), self._form, uniforms, chosen)]
 
     def _assign_exactly(self, rows: Array, centres: Array) -> tuple[Integers, Floats]:
         return self._assign(rows, np.zeros(rows.shape[1]), centres * self.units_for(rows))
@@ -84,9 +89,7 @@ class VectorSpace(Space):
 
         def run(start: int, stop: int) -> None:
             part = slice(start * lanes, stop * lanes)
-            assign_rows(
-                rows[part], origin, units, centres, self._manhattan, labels[part], gaps[part]
-            )
+            assign_rows(rows[part], origin, units, centres, self._form, labels[part], gaps[part])
 
         split_range(run, tiles, count * centres.size, self.threads)
         return labels[:count], gaps[:count]
@@ -102,7 +105,7 @@ class Euclidean(VectorSpace):
 
 class Manhattan(VectorSpace):
     name = "manhattan"
-    _manhattan = True
+    _form = ABSOLUTE
 
 
 class Cosine(VectorSpace):

@@ -15,7 +15,7 @@ from ...events.encode import encode
 from ...events.schema import Schema
 from ...results.assigner import Assigner
 from ...results.clustering import Clustering
-from .columns import columns_for
+from .columns import columns_for, numbered
 
 
 def assign(
@@ -31,10 +31,7 @@ def assign(
             raise UsageError(
                 f"the DataFrame already has a column {name!r}: give another name as {argument}="
             )
-    inputs = [
-        column.alias(f"_input_{index}")
-        for index, column in enumerate(columns_for(df, schema.fields().names))
-    ]
+    inputs = columns_for(df, schema.fields().names)
     added = [
         types.StructField(cluster, types.IntegerType()),
         types.StructField(distance, types.DoubleType()),
@@ -42,8 +39,10 @@ def assign(
     one_core = replace(
         assigner, space=assigner.space.tuned(units=getattr(assigner.space, "units", None))
     )
-    label = functools.partial(_label, one_core, schema, [cluster, distance])
-    return df.select("*", *inputs).mapInArrow(label, types.StructType([*df.schema.fields, *added]))
+    label = functools.partial(_label, one_core, schema, [*df.columns, cluster, distance])
+    return numbered(df.select("*", *inputs)).mapInArrow(
+        label, types.StructType([*df.schema.fields, *added])
+    )
 
 
 def _label(
@@ -57,7 +56,5 @@ def _label(
         clusters[encoded.places], distances[encoded.places], _ = assigner.assign(
             encoded.rows.points
         )
-        labelled = batch.select(range(own))
-        for name, values in zip(names, (clusters, distances), strict=True):
-            labelled = labelled.append_column(name, pa.array(values, mask=clusters < 0))
-        yield labelled
+        added = [pa.array(values, mask=clusters < 0) for values in (clusters, distances)]
+        yield pa.record_batch([*batch.columns[:own], *added], names=names)

@@ -23,7 +23,7 @@ from ...runtime.rejects import Rejects
 from ...storage.state import State, Tally
 from ...storage.statefile import decode_state, encode_state
 from ...summary import Summary
-from .columns import sample_fields, selected
+from .columns import numbered, sample_fields, selected
 
 _FAN_IN = 8
 _SHARD = "shard long, state binary"
@@ -90,7 +90,7 @@ def fold_in(state: State, df: Any) -> State:
         )
     function = getattr(state.space, "function", None)
     blank = _packed(replace(state, stream=None, tally=Tally(), positions={}))
-    rows = selected(df, state.schema.fields().names)
+    rows = numbered(selected(df, state.schema.fields().names))
     shards, count = (
         rows.mapInArrow(functools.partial(_summarise, blank, function), _SHARD),
         rows.rdd.getNumPartitions(),
@@ -112,6 +112,7 @@ def _summarise(
 ) -> Iterator[pa.RecordBatch]:
     state, rejects = _merged([blank], function), Rejects()
     for table in _gathered(batches):
+        table = table.rename_columns(state.schema.fields().names)
         encoded = encode(table, state.schema, state.space, state.now)
         state = taken(state, encoded, rejects.take(Batch(table), encoded))
     if state.count or state.tally != Tally():

@@ -37,6 +37,11 @@ def selected(df: Any, names: Sequence[str]) -> Any:
     )
 
 
+def numbered(df: Any) -> Any:
+    """`mapInArrow` cannot take a column with a dot in its name."""
+    return df.toDF(*(f"c{index}" for index in range(len(df.columns))))
+
+
 def sample_fields(df: Any, schema: Schema) -> list[str]:
     """The fields that the schema names, and if it names no features, those that could be."""
     leaves, names = dict(_leaves(df.schema)), list(schema.fields().names)
