@@ -71,16 +71,24 @@ def bench_speed():
     source, target = np.ones(20_000_000), np.ones(20_000_000)
     bandwidth = source.nbytes / best_time(lambda: np.copyto(target, source))
     for name, points in streams():
-        one, two = (
-            len(points) / best_time(lambda p=points, t=threads: summarise(p, threads=t).coreset())
-            for threads in (1, 2)
+        one, two, batched = (
+            len(points)
+            / best_time(
+                lambda p=points, t=threads, b=batch: summarise(p, threads=t, batch=b).coreset()
+            )
+            for threads, batch in ((1, len(points)), (2, len(points)), (2, 65_536))
         )
         peers = peer_rates(points)
         rates = ", ".join(
             f"{peer} {rate / 1e6:.3g}" for peer, rate in {"streamcore": two, **peers}.items()
         )
         report(f"{name}: ingest / fastest peer", two / max(peers.values()), ">= 4", f"M/s: {rates}")
-        report(f"{name}: ingest / MiniBatchKMeans", two / peers["MiniBatchKMeans"], ">= 2")
+        report(
+            f"{name}: ingest / MiniBatchKMeans",
+            two / peers["MiniBatchKMeans"],
+            ">= 2",
+            f"in batches of 65,536: {batched / peers['MiniBatchKMeans']:.2f}",
+        )
         report(
             f"{name}: two threads / one",
             two / one,

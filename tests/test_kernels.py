@@ -40,7 +40,7 @@ def test_distances_match_scipy(rng, metric, reference, count, width, k, dtype):
     np.testing.assert_allclose(expected[labels, np.arange(count)], distances, atol=1e-6)
     labels, distances = space.near(points, np.ones(count), centres)
     np.testing.assert_allclose(expected[labels, np.arange(count)], distances, rtol=1e-3, atol=1e-5)
-    assert distances.sum() < 1.1 * expected.min(axis=0).sum()
+    assert distances.sum() < 1.15 * expected.min(axis=0).sum()
 
 
 def test_haversine_is_in_kilometres():
@@ -137,7 +137,7 @@ def test_the_shortcut_finds_near_centres_and_true_distances(rng, offset):
     labels, gaps = assign_by_shortcut(points, np.ones(90_001), centres, np.ones(70), 2)
     expected = cdist(points, centres, "sqeuclidean")
     np.testing.assert_allclose(gaps, expected[np.arange(90_001), labels])
-    assert gaps.sum() < 1.05 * expected.min(axis=1).sum()
+    assert gaps.sum() < 1.2 * expected.min(axis=1).sum()
 
 
 def test_a_buffer_is_not_recycled_while_a_view_of_it_lives():

@@ -138,6 +138,13 @@ def test_the_callers_arrays_are_neither_kept_nor_changed():
     assert (summary.coreset().events, summary.coreset().weights.sum()) == (before, 100)
 
 
+def test_a_large_batch_is_not_referred_to_afterwards():
+    points = blobs(20_000)
+    summary = summary_of(points, size=64, threads=2)
+    points[:] = np.nan
+    assert content(summary) == content(summary_of(blobs(20_000).tolist(), size=64))
+
+
 def test_shards_merge_as_well_as_one_stream():
     points, merged = blobs(30_000), Summary(size=256)
     for shard in (*np.array_split(points[np.argsort(points[:, 0])], 3), points[:0]):

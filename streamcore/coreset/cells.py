@@ -23,10 +23,12 @@ class Cells:
     count: int
 
 
-def draw(weights: Floats, factors: Floats, count: int, rng: np.random.Generator) -> Integers:
-    """`count` rows, with replacement, by weight x factor. Empty if that is zero throughout."""
+def draw(
+    weights: Floats, factors: Floats, count: int, rng: np.random.Generator, power: int = 1
+) -> Integers:
+    """`count` rows, with replacement, by weight x factor^power. Empty if that is always zero."""
     rows = np.empty(count, np.int64)
-    total = draw_rows(weights, factors, np.sort(rng.random(count)), rows)
+    total = draw_rows(weights, factors, power, np.sort(rng.random(count)), rows)
     return rows if total > 0 else rows[:0]
 
 
@@ -50,12 +52,12 @@ def _seed_cells(
     space: Space, points: Array, weights: Floats, seeds: int, size: int, rng: np.random.Generator
 ) -> Cells:
     draws = max(_SMALLEST_PILOT, _PILOT_PER_SEED * seeds)
-    pilot = points[draw(weights, np.ones(len(points)), draws, rng)]
+    pilot = points[draw(weights, weights, draws, rng, power=0)]
     centres = pilot[space.seed(pilot, rng.random(seeds))]
     cells = Cells(*space.near(points, weights, centres), len(centres))
     while (room := max(seeds, size // 16) - cells.count) > 0:
-        costs = cells.distances**2 if space.has_mean else cells.distances
-        probes = rng.permutation(draw(weights, costs, min(_PROBES, max(64, size // 32)), rng))
+        count, power = min(_PROBES, max(64, size // 32)), 2 if space.has_mean else 1
+        probes = rng.permutation(draw(weights, cells.distances, count, rng, power))
         owed = max(0, seeds - cells.count)
         found = _far_groups(space, points[probes], cells.distances[probes], owed)[:room]
         if not found:

@@ -53,6 +53,8 @@ class Leaf:
     #: whether or not a restart dropped the expired ones.
     rows_spent: int = 0
     bytes_spent: int = 0
+    #: Whether `points` is the caller's own array, which already holds the rows to come.
+    borrowed: bool = False
 
     @classmethod
     def empty(cls, capacity: int, like: Array, timed: bool) -> "Leaf":
@@ -69,7 +71,8 @@ class Leaf:
         source, target = rows.points[part], self.points[room]
         step = _CACHED_BYTES // self.points.strides[0] + 1
         for start in range(0, count, step):
-            target[start : start + step] = source[start : start + step]
+            if not self.borrowed:
+                target[start : start + step] = source[start : start + step]
             if check is not None:
                 check(target[start : start + step])
         self.weights[room] = 1.0 if rows.weights is None else rows.weights[part]
@@ -87,6 +90,7 @@ class Leaf:
             room.stop,
             self.rows_spent + count,
             self.bytes_spent + nbytes,
+            self.borrowed,
         )
 
     def _kept_with(

@@ -50,7 +50,7 @@ def reduce_events(
     if count_newer is not None:
         favour_recent(scores, count_newer(events), size / 8)
     clock = events.clock
-    if (clock[1:] >= clock[:-1]).all():
+    if events.times is None or (clock[1:] >= clock[:-1]).all():
         rows, chances = stratified_sample(cells.labels, scores, totals[:, 3], size, rng)
     else:
         order = np.argsort(clock, kind="stable")

@@ -151,8 +151,24 @@ class Stream:
         stream, start, budget = self, 0, self.budget
         extra = variable_bytes(rows.points, rows.kept)
         ends = None if extra is None else np.append(0, np.cumsum(extra + budget.row_bytes))
+        # A leaf that will be reduced before this call returns need not be copied.
+        lendable = (
+            ends is None and rows.points.flags.carray and budget.leaf_rows > self.settings.size + 4
+        )
+        lendable, borrowed = lendable and rows.points.dtype == self.leaf.points.dtype, False
         try:
             while start < len(sequence):
+                if (
+                    lendable
+                    and not stream.leaf.rows_spent
+                    and len(sequence) - start >= budget.leaf_rows * 5 // 4
+                ):
+                    lent = replace(
+                        stream.leaf,
+                        points=rows.points[start : start + budget.leaf_rows],
+                        borrowed=True,
+                    )
+                    stream, borrowed = replace(stream, leaf=lent), True
                 leaf, divisor = stream.leaf, 1 if stream.held is None else 4
                 free_rows = max(1, budget.leaf_rows // divisor - leaf.rows_spent)
                 free_bytes = budget.leaf_bytes // divisor - leaf.bytes_spent
@@ -166,12 +182,14 @@ class Stream:
                 if tick and rows.times is not None:
                     clock = clock.advance(rows.times[start:stop])
                 stream = replace(stream, leaf=leaf, clock=clock)
-                if stop - start == free_rows or nbytes >= free_bytes:
+                if stop - start == free_rows or (ends is not None and nbytes >= free_bytes):
                     stream = stream._turn_leaf()
                 start = stop
         except BaseException:
             wait(stream.trees)  # They may be reading rows that the next add will write over.
             raise
+        if borrowed:
+            stream.trees[-1].result()
         return stream
 
     def _turn_leaf(self) -> "Stream":

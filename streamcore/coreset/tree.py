@@ -103,8 +103,9 @@ def expire(buckets: Sequence[Bucket], horizon: int | None) -> Tree:
 def count_newer(events: Events, stream: list[Events], raw_clocks: Integers) -> Floats:
     """For each event, how many of those in `stream` and `raw_clocks` are later."""
     if events.times is None:
-        newest = max(int(part.max(initial=0)) for part in (raw_clocks, *(e.clock for e in stream)))
-        return np.subtract(newest, events.sequence, dtype=float)
+        newest = raw_clocks[-1] if len(raw_clocks) else events.sequence.max()
+        newer: Floats = np.subtract(newest, events.sequence, dtype=float)
+        return newer
     oldest = events.times.min()
     later = [part for part in stream if len(part) and part.clock.max() > oldest]
     clocks = np.concatenate([*(part.clock for part in later), raw_clocks])
@@ -118,7 +119,10 @@ def _loss(events: Events, rows: Integers) -> Loss | None:
     if len(rows) == len(events):
         return None
     clock = events.clock
-    return Loss(int(clock.min()), int(clock.max()), int(events.sequence.max()))
+    last = int(clock.max())
+    return Loss(
+        int(clock.min()), last, last if events.times is None else int(events.sequence.max())
+    )
 
 
 def _total_loss(losses: list[Loss | None]) -> Loss | None:

@@ -15,9 +15,7 @@ DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 NO_TIME = np.iinfo(np.int64).min
 _DAY = 86_400_000_000
 
-_MONTHS = pa.array(
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _ZONES = {"": 0, "z": 0, "utc": 0, "gmt": 0, "ut": 0, "est": -5, "edt": -4, "cdt": -5, "mst": -7,
           "mdt": -6, "pst": -8, "pdt": -7, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}  # fmt: skip
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
@@ -129,7 +127,7 @@ def _calendar(parts: pa.StructArray, order: DateOrder | None) -> tuple[Array, Ar
         _integers(parts, "day"),
     )
     if parts.type.get_field_index("name") >= 0:
-        month = np.asarray(pc.index_in(parts.field("name"), _MONTHS).fill_null(-1)) + 1
+        month = np.asarray(pc.index_in(parts.field("name"), pa.array(_MONTHS)).fill_null(-1)) + 1
     if parts.type.get_field_index("first") >= 0:
         first, second = _integers(parts, "first"), _integers(parts, "next")
         if order == "ymd":

@@ -12,8 +12,15 @@ _BLOCK = 64
 
 
 @kernel
-def draw_rows(weights: Floats, factors: Floats, uniforms: Floats, rows: Integers) -> float:
-    """Draw a row in proportion to weight x factor for each of the sorted `uniforms`.
+def _raised(value: float, power: int) -> float:
+    return 1.0 if power == 0 else value if power == 1 else value * value
+
+
+@kernel
+def draw_rows(
+    weights: Floats, factors: Floats, power: int, uniforms: Floats, rows: Integers
+) -> float:
+    """Draw a row in proportion to weight x factor^power for each of the sorted `uniforms`.
 
     Returns the total of those products. If it is zero, `rows` means nothing.
     """
@@ -22,7 +29,7 @@ def draw_rows(weights: Floats, factors: Floats, uniforms: Floats, rows: Integers
     for block in range(len(reached) - 1):
         mass = 0.0
         for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(weights))):
-            mass += weights[np.uint64(row)] * factors[np.uint64(row)]
+            mass += weights[np.uint64(row)] * _raised(factors[np.uint64(row)], power)
         reached[block + 1] = reached[block] + mass
     total, block = reached[-1], 0
     for drawn in range(len(rows) if total > 0 else 0):
@@ -31,7 +38,7 @@ def draw_rows(weights: Floats, factors: Floats, uniforms: Floats, rows: Integers
             block += 1
         remaining = threshold - reached[block]
         for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(weights))):
-            share = weights[row] * factors[row]
+            share = weights[row] * _raised(factors[row], power)
             if share > 0:
                 rows[drawn] = row
                 remaining -= share

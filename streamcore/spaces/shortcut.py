@@ -13,7 +13,7 @@ from ..kernels.products import GROUP, LANES, assign_by_products, fill_own_gaps
 from ..kernels.threads import split_range
 
 _TRIAL_ROWS = 256
-_SLACK = 1.03
+_SLACK = 1.15
 _FEWEST_AXES = 8
 # The product form errs by about this share of the squared distance from the origin.
 _NOISE = 4 * float(np.finfo(np.float32).eps)
@@ -38,7 +38,7 @@ def assign_by_shortcut(
     telling = np.argsort(-shifted.var(axis=0), kind="stable")
     sizes = [
         _FEWEST_AXES << doubling
-        for doubling in range(max(0, (width // 4 // _FEWEST_AXES).bit_length()))
+        for doubling in range(max(0, (width // 2 // _FEWEST_AXES).bit_length()))
     ]
     for size in (*sizes, width):
         axes = np.sort(telling[:size])
