@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from streamcore.coreset.cells import Cells, draw
+from streamcore.coreset.cells import draw
 from streamcore.coreset.recycling import recycled
-from streamcore.coreset.sampling import stratified_sample
-from streamcore.coreset.sensitivity import cell_totals, sensitivity_scores
+from streamcore.coreset.reduce import stratified_sample
 from streamcore.kernels.rows import all_within
-from streamcore.kernels.sampling import favour_recent
+from streamcore.kernels.sampling import calibrate, fill_rates
+from streamcore.kernels.sensitivity import favour_recent, fill_sensitivities
 from streamcore.spaces.metrics import space_for
 from streamcore.spaces.scaling import Moments
 from streamcore.spaces.shortcut import assign_by_shortcut
@@ -83,7 +83,7 @@ def test_sensitivities_match_the_formula(rng):
         rng.random(999),
         rng.random(999),
     )
-    cells, expected = Cells(labels, distances, 5), 0
+    scores, expected = np.empty(999), 0
     for d in (distances, distances**2):
         W, Cj, C = (
             np.bincount(labels, weights)[labels],
@@ -92,15 +92,14 @@ def test_sensitivities_match_the_formula(rng):
         )
         share = weights * (d / C + Cj / W / C + (1 / W + d / Cj) / 5)
         expected = expected + share / share.sum()
-    np.testing.assert_allclose(
-        sensitivity_scores(cells, weights, cell_totals(cells, weights)), expected
-    )
+    fill_sensitivities(labels, weights, distances, np.zeros((5, 4)), scores)
+    np.testing.assert_allclose(scores, expected)
 
 
 def test_recency_takes_half(rng):
     scores, newer = rng.random(100), np.arange(100.0)
     expected = scores / scores.sum() + scores / (newer + 4) / (scores / (newer + 4)).sum()
-    favour_recent(scores, newer, 4.0)
+    favour_recent(scores, 99 - np.arange(100), 99, 4.0)
     np.testing.assert_allclose(scores, expected)
 
 
@@ -115,6 +114,27 @@ def test_the_sample_is_stratified_and_unbiased(rng):
         assert (len(rows), set(labels[rows])) == (20, {0, 1, 2, 3})
         estimates[rows] += 1 / chances / 3000
     np.testing.assert_allclose(estimates, 1, atol=0.2)
+
+
+@pytest.mark.parametrize("skew", [0.1, 2, 8, 40])
+def test_chances_sum_to_whole_quotas(rng, skew):
+    for size in (30, 100, 900, 1999):
+        labels = np.minimum(rng.geometric(0.3, 2000) - 1, 24).astype(np.int32)
+        scores, rates = rng.lognormal(0, skew, 2000), np.zeros(25)
+        cell_rows = np.bincount(labels, minlength=25).astype(float)
+        fill_rates(labels, scores, cell_rows, size, rng.random(), rates)
+        quotas = np.bincount(labels, np.minimum(1, scores * rates[labels]), 25)
+        np.testing.assert_allclose(quotas, np.round(quotas))
+        assert 0.98 * size <= round(quotas.sum()) <= size
+        assert (np.round(quotas[cell_rows > 0]) >= 1).all()
+
+
+def test_calibration_keeps_each_cell_s_total(rng):
+    labels, chances, sums = (np.arange(30) % 3).astype(np.int32), rng.random(30), rng.random(3)
+    weights, variances = np.ones(30), np.zeros(30)
+    calibrate(labels, chances, sums, weights, variances)
+    np.testing.assert_allclose(weights, (sums / np.bincount(labels, 1 / chances))[labels] / chances)
+    np.testing.assert_allclose(variances, weights**2 * (1 - chances))
 
 
 def test_moments_match_numpy(rng):

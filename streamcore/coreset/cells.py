@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._types import Array, Floats, Integers
-from ..kernels.sampling import draw_rows
+from ..kernels.draws import draw_rows
 from ..spaces.base import Space
 
 _PILOT_PER_SEED = 8
 _SMALLEST_PILOT = 512
-_PROBES = 256
+_PROBES, _GLANCE = 256, 32
 # Seeding goes on while tight groups far from every seed hold this share of the cost.
 _FAR_SHARE = 0.25
 
@@ -79,10 +79,15 @@ def _far_groups(space: Space, probes: Array, distances: Floats, owed: int) -> li
         return []
     # Chance alone puts probes close together more often in few dimensions.
     width = probes.shape[1] if probes.ndim == 2 else 8
-    close = space.within(probes) <= min(0.3, 0.1 ** (2 / width)) * distances
-    grouped = close.view(np.uint8).sum(axis=0, dtype=np.uint16) > 1
+    reach = min(0.3, 0.1 ** (2 / width)) * distances
+    # Most streams have no such groups, which a few of the probes are enough to show.
+    glance = space.distances(probes[:_GLANCE], probes) <= reach[:_GLANCE]
+    if not owed and (glance.sum(axis=0) > 1).mean() <= _FAR_SHARE / 2:
+        return []
+    close = space.within(probes) <= reach
     if owed:
         return _leaders(close, np.arange(len(probes)))[:owed]
+    grouped = close.sum(axis=0) > 1
     return _leaders(close, np.flatnonzero(grouped)) if grouped.mean() > _FAR_SHARE else []
 
 

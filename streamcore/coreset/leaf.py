@@ -63,7 +63,12 @@ class Leaf:
         return cls(points, np.empty(capacity), np.empty(capacity, np.int64), times)
 
     def append(
-        self, rows: Rows, sequence: Integers, part: slice, nbytes: int, check: Check | None = None
+        self,
+        rows: Rows,
+        sequence: Integers | range,
+        part: slice,
+        nbytes: int,
+        check: Check | None = None,
     ) -> "Leaf":
         """`check` sees each run of points once it is copied, while it is still in cache."""
         count = part.stop - part.start
@@ -76,7 +81,10 @@ class Leaf:
             if check is not None:
                 check(target[start : start + step])
         self.weights[room] = 1.0 if rows.weights is None else rows.weights[part]
-        self.sequence[room] = sequence[part]
+        numbers = sequence[part]
+        self.sequence[room] = (
+            np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
+        )
         if self.times is not None and rows.times is not None:
             self.times[room] = rows.times[part]
         # `take` copies, which lets go of the caller's memory.

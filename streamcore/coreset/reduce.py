@@ -3,16 +3,23 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Floats, Integers
-from ..kernels.sampling import favour_recent
+from ..kernels.sampling import calibrate, draw_pivotal, fill_rates
+from ..kernels.sensitivity import favour_recent, fill_sensitivities
 from ..spaces.base import Space
 from .cells import Cells, find_cells
 from .events import Events
-from .sampling import stratified_sample
-from .sensitivity import cell_totals, sensitivity_scores
+
+
+class Recency(NamedTuple):
+    """Each event's place in the time order of the whole stream, and the place of the newest."""
+
+    places: Integers
+    newest: int
 
 
 def node_rng(seed: int, place: int, events: Events) -> np.random.Generator:
@@ -34,56 +41,54 @@ def reduce_events(
     size: int,
     max_k: int,
     rng: np.random.Generator,
-    count_newer: Callable[[Events], Floats] | None = None,
+    recency: Callable[[Events], Recency] | None = None,
 ) -> tuple[Events, Integers]:
     """A weighted sample that costs about what `events` do under any centres, and its rows.
 
-    `count_newer` gives, for each event, how many of the stream's events are later. With it, half
-    of the sample favours recent ones.
+    With `recency`, half of the sample favours recent events.
     """
     if len(events) <= size:
         return events, np.arange(len(events))
     seeds = max(1, min(2 * max_k, size // 2))
     cells = find_cells(space, events.points, events.weights, seeds, size, rng)
-    totals = cell_totals(cells, events.weights)
-    scores = sensitivity_scores(cells, events.weights, totals)
-    if count_newer is not None:
-        favour_recent(scores, count_newer(events), size / 8)
-    clock = events.clock
+    totals, scores = np.zeros((cells.count, 4)), np.empty(len(events))
+    fill_sensitivities(cells.labels, events.weights, cells.distances, totals, scores)
+    if recency is not None:
+        favour_recent(scores, *recency(events), size / 8)
+    cell_rows, clock = totals[:, 3].copy(), events.clock
     if events.times is None or (clock[1:] >= clock[:-1]).all():
-        rows, chances = stratified_sample(cells.labels, scores, totals[:, 3], size, rng)
+        rows, chances = stratified_sample(cells.labels, scores, cell_rows, size, rng)
     else:
         order = np.argsort(clock, kind="stable")
-        rows, chances = stratified_sample(
-            cells.labels[order], scores[order], totals[:, 3], size, rng
-        )
+        rows, chances = stratified_sample(cells.labels[order], scores[order], cell_rows, size, rng)
         rows = order[rows]
-    sample = _reweigh(events, cells, totals, rows, chances)
+    sample, labels = events.take(rows), cells.labels[rows]
+    is_raw = events.counts.strides == (0,)
+    cell_counts = cell_rows if is_raw else np.bincount(cells.labels, events.counts, cells.count)
+    # `take` copied these arrays, so they may still change.
+    calibrate(labels, chances, totals[:, 0].copy(), sample.weights, sample.variance)
+    calibrate(labels, chances, cell_counts, sample.counts, np.zeros(len(rows)))
     if space.is_text:
         shared: dict[str, str] = {}  # So that equal strings are stored once.
         points = np.array([shared.setdefault(text, text) for text in sample.points], object)
-        sample = replace(sample, points=points, seen=_cell_spans(events, cells)[cells.labels[rows]])
+        sample = replace(sample, points=points, seen=_cell_spans(events, cells)[labels])
     return sample, rows
 
 
-def _reweigh(
-    events: Events, cells: Cells, totals: Floats, rows: Integers, chances: Floats
-) -> Events:
-    """Step 4: weigh by 1 / chance, then rescale so that each cell keeps its exact totals."""
-    sample, labels = events.take(rows), cells.labels[rows]
+def stratified_sample(
+    labels: Integers, scores: Floats, cell_rows: Floats, size: int, rng: np.random.Generator
+) -> tuple[Integers, Floats]:
+    """`size` rows, at least one from each cell, and the probability that each had.
 
-    def calibrate(estimates: Floats, cell_sums: Floats) -> Floats:
-        return estimates * (cell_sums[labels] / np.bincount(labels, estimates)[labels])
-
-    weights = calibrate(sample.weights / chances, totals[:, 0])
-    is_raw = events.counts.strides == (0,)
-    cell_counts = totals[:, 3] if is_raw else np.bincount(cells.labels, events.counts)
-    counts = calibrate(sample.counts / chances, np.asarray(cell_counts, float))
-    # The Horvitz-Thompson estimate of this draw's variance, on top of that of the earlier ones.
-    inherited = sample.variance * (weights / sample.weights) ** 2 * chances
-    return replace(
-        sample, weights=weights, counts=counts, variance=inherited + weights**2 * (1 - chances)
-    )
+    Within a cell the probabilities follow `scores`, capped at 1, and the rows taken are spread
+    evenly along the given order.
+    """
+    rates = np.zeros(len(cell_rows))
+    fill_rates(labels, scores, cell_rows, size, rng.random(), rates)
+    room = size + len(cell_rows)
+    rows, chances = np.empty(room, np.int64), np.empty(room)
+    taken = draw_pivotal(labels, scores, rates, int(rng.random() * 2**53), rows, chances)
+    return rows[:taken], chances[:taken]
 
 
 def _cell_spans(events: Events, cells: Cells) -> Integers:

@@ -105,12 +105,12 @@ class Stream:
 
     def add(self, rows: Rows, check: Check | None = None) -> "Stream":
         count = len(rows.points)
-        sequence = np.arange(self.count, self.count + count)
+        sequence: Integers | range = range(self.count, self.count + count)
         if rows.weights is not None and not rows.weights.all():
             if check is not None:
                 check(np.array(rows.points, self.leaf.points.dtype, order="C"))
             weighty = np.flatnonzero(rows.weights)
-            rows, sequence = rows.take(weighty), sequence[weighty]
+            rows, sequence = rows.take(weighty), self.count + weighty
         stream = self._widened(rows.points)._append(rows, sequence, check, tick=True)
         return replace(stream, count=self.count + count)
 
@@ -147,7 +147,9 @@ class Stream:
         rows = Rows(events.points, events.weights, events.times, events.kept)
         return self._append(rows, events.sequence + offset, None, tick=False)
 
-    def _append(self, rows: Rows, sequence: Integers, check: Check | None, tick: bool) -> "Stream":
+    def _append(
+        self, rows: Rows, sequence: Integers | range, check: Check | None, tick: bool
+    ) -> "Stream":
         stream, start, budget = self, 0, self.budget
         extra = variable_bytes(rows.points, rows.kept)
         ends = None if extra is None else np.append(0, np.cumsum(extra + budget.row_bytes))

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._types import Floats, Integers
+from .._types import Integers
 from ..spaces.base import Space
 from .events import Events
-from .reduce import node_rng, reduce_events
+from .reduce import Recency, node_rng, reduce_events
 from .settings import Budget, Settings
 
 
@@ -86,8 +86,8 @@ class Folder:
         recency = None
         if stream is not None and raw_clocks is not None:
 
-            def recency(events: Events) -> Floats:
-                return count_newer(events, stream(), raw_clocks)
+            def recency(events: Events) -> Recency:
+                return _recency(events, stream(), raw_clocks)
 
         rng = node_rng(settings.seed, level, events)
         sample, rows = reduce_events(events, self.space, size, settings.max_k, rng, recency)
@@ -100,19 +100,18 @@ def expire(buckets: Sequence[Bucket], horizon: int | None) -> Tree:
     return tuple(replace(bucket, events=bucket.events.after(horizon)) for bucket in buckets)
 
 
-def count_newer(events: Events, stream: list[Events], raw_clocks: Integers) -> Floats:
-    """For each event, how many of those in `stream` and `raw_clocks` are later."""
+def _recency(events: Events, stream: list[Events], raw_clocks: Integers) -> Recency:
+    """Where the events stand among those of `stream` and `raw_clocks`."""
     if events.times is None:
         newest = raw_clocks[-1] if len(raw_clocks) else events.sequence.max()
-        newer: Floats = np.subtract(newest, events.sequence, dtype=float)
-        return newer
+        return Recency(events.sequence, int(newest))
     oldest = events.times.min()
     later = [part for part in stream if len(part) and part.clock.max() > oldest]
     clocks = np.concatenate([*(part.clock for part in later), raw_clocks])
     counts = np.concatenate([*(part.counts for part in later), np.ones(len(raw_clocks))])
     order = np.argsort(clocks, kind="stable")
-    from_here_on = np.append(np.cumsum(counts[order][::-1])[::-1], 0.0)
-    return from_here_on[np.searchsorted(clocks[order], events.times, side="right")]
+    reached = np.append(0, np.cumsum(counts[order])).astype(np.int64)
+    return Recency(reached[np.searchsorted(clocks[order], events.times, "right")], int(reached[-1]))
 
 
 def _loss(events: Events, rows: Integers) -> Loss | None:

@@ -1,4 +1,4 @@
-"""The one decorator that every kernel is compiled with."""
+"""The decorators that every kernel is compiled with."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -14,6 +14,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+_PART_OPTIONS = _OPTIONS | {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -22,6 +23,11 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # Numba found no writable cache folder.
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A part of a kernel. A real call would spill the lanes and count references to each array."""
+    return cast(Function, numba.njit(**_PART_OPTIONS)(function))
 
 
 def on_first_compile(announce: Callable[[], None]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array, Floats, Integers
-from .compile import kernel
+from .compile import inlined, kernel
 from .lanes import LANE_BYTES, add_gap, fill, gather, if_less, load, store
 
 
@@ -33,7 +33,7 @@ def fill_tiles(rows: Array, origin: Floats, units: Floats, tiles: Array) -> None
                     tiles[tile, axis, lane] = (value - origin[axis]) * units[axis]
 
 
-@kernel
+@inlined
 def _four_gaps(tiles: Array, tile: int, centres: Array, first: int, form: Any) -> Any:
     # Four independent sums hide the latency of the multiply-add. Past the end, the last repeats.
     _, width, lanes = tiles.shape

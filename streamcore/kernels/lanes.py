@@ -152,6 +152,60 @@ def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> An
     return then(left, right, then, otherwise), emit
 
 
+@intrinsic
+def plus(typing: Any, lanes: Any, array: Any, offset: Any) -> Any:
+    """The lanes, each with `array[offset]` added."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.load(_address(context, builder, array, *arguments[1:]))
+        return builder.fadd(arguments[0], _repeat(builder, value, lanes.count))
+
+    return lanes(lanes, array, types.intp), emit
+
+
+@intrinsic
+def add_square(typing: Any, total: Any, left: Any, right: Any, units: Any) -> Any:
+    """Lane by lane, `total + ((left - right) * units)²`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        gap = builder.fmul(builder.fsub(*arguments[1:3]), arguments[3])
+        return _call(builder, "fmuladd", gap, gap, arguments[0])
+
+    return total(total, left, right, units), emit
+
+
+@intrinsic
+def sum_of(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes, in a fixed order."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, count = arguments[0], lanes.count
+        while count := count // 2:
+            low, high = (
+                builder.shuffle_vector(
+                    vector, vector, ir.Constant(ir.VectorType(_INDEX, count), list(half))
+                )
+                for half in (range(count), range(count, 2 * count))
+            )
+            vector = builder.fadd(low, high)
+        return builder.extract_element(vector, _INDEX(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start to bring this element into the cache. An offset past the end is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INDEX(0), _INDEX(2), _INDEX(1)])
+
+    return types.void(array, types.intp), emit
+
+
 def _bits(builder: Any, vector: Any) -> Any:
     return builder.bitcast(vector, ir.VectorType(_INDEX, vector.type.count))
 
@@ -168,6 +222,17 @@ def tagged(typing: Any, lanes: Any, tag: Any, mask: Any) -> Any:
         return builder.bitcast(builder.or_(rest, tags), arguments[0].type)
 
     return lanes(lanes, types.intp, types.intp), emit
+
+
+@intrinsic
+def least(typing: Any, first: Any, second: Any) -> Any:
+    """The lesser of float32 lanes, compared as integers: right unless both are negative."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = (_bits(builder, vector) for vector in arguments)
+        return builder.bitcast(_call(builder, "smin", left, right), arguments[0].type)
+
+    return first(first, second), emit
 
 
 @intrinsic

@@ -1,132 +1,178 @@
-"""The passes that turn cells into a sample: totals, scores, inclusion rates and the draw.
+"""Steps 3 and 4 of a reduction: a sample without replacement, stratified by cell, and its weights.
 
-`labels` (n,) gives each event's cell.
+`labels` (n,) gives each event's cell. A row's chance is min(1, its score x its cell's rate).
 """
 
 import numpy as np
 
-from .._types import Array, Floats, Integers
-from .compile import kernel
+from .._types import Floats, Integers
+from .compile import inlined, kernel
 
-_BLOCK = 64
-
-
-@kernel
-def _raised(value: float, power: int) -> float:
-    return 1.0 if power == 0 else value if power == 1 else value * value
+# The columns of the table of cells.
+_LIGHT, _FREE, _CAPPED, _QUOTA = range(4)
 
 
 @kernel
-def draw_rows(
-    weights: Floats, factors: Floats, power: int, uniforms: Floats, rows: Integers
-) -> float:
-    """Draw a row in proportion to weight x factor^power for each of the sorted `uniforms`.
-
-    Returns the total of those products. If it is zero, `rows` means nothing.
-    """
-    # Sums over blocks vectorise, and leave each draw only one block to walk through.
-    reached = np.zeros((len(weights) + _BLOCK - 1) // _BLOCK + 1)
-    for block in range(len(reached) - 1):
-        mass = 0.0
-        for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(weights))):
-            mass += weights[np.uint64(row)] * _raised(factors[np.uint64(row)], power)
-        reached[block + 1] = reached[block] + mass
-    total, block = reached[-1], 0
-    for drawn in range(len(rows) if total > 0 else 0):
-        threshold = uniforms[drawn] * total
-        while reached[block + 1] <= threshold and reached[block + 1] < total:
-            block += 1
-        remaining = threshold - reached[block]
-        for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(weights))):
-            share = weights[row] * _raised(factors[row], power)
-            if share > 0:
-                rows[drawn] = row
-                remaining -= share
-                if remaining < 0:
-                    break
-    return float(total)
-
-
-@kernel
-def add_cell_totals(labels: Integers, weights: Floats, distances: Floats, totals: Floats) -> None:
-    """Add to `totals` (cells, 4): the weight, weight x distance, weight x distance², and rows."""
-    for row in range(len(labels)):
-        cell, weight, distance = np.uint32(labels[row]), weights[row], distances[row]
-        totals[cell, 0] += weight
-        totals[cell, 1] += weight * distance
-        totals[cell, 2] += weight * distance * distance
-        totals[cell, 3] += 1.0
-
-
-@kernel
-def fill_scores(
-    labels: Integers, weights: Floats, distances: Floats, terms: Floats, scores: Floats
+def fill_rates(
+    labels: Integers, scores: Floats, cell_rows: Floats, size: int, uniform: float, rates: Floats
 ) -> None:
-    """weight x a quadratic in the distance, whose coefficients `terms` (cells, 3) go by cell."""
-    for row in range(len(labels)):
-        cell, distance = np.uint32(labels[row]), distances[row]
-        bound = terms[cell, 0] + distance * (terms[cell, 1] + distance * terms[cell, 2])
-        scores[row] = max(weights[row] * bound, 1e-200)  # Every event keeps some chance.
-
-
-@kernel
-def favour_recent(scores: Floats, newer: Floats, damping: float) -> None:
-    """Make `scores` sum to 2: one part as they were, one part divided by `newer + damping`."""
-    plain, recent = 0.0, 0.0
+    """The rates at which each cell's chances sum to a whole quota, and the quotas to `size`."""
+    total = 0.0
     for row in range(len(scores)):
-        plain += scores[row]
-        recent += scores[row] / (newer[row] + damping)
-    per_plain, per_recent = 1.0 / plain, 1.0 / recent
-    for row in range(len(scores)):
-        scores[row] *= per_plain + per_recent / (newer[row] + damping)
+        total += scores[row]
+    # The search passes only over the rows that could reach the cap. If it strays, then over all.
+    heavy, cutoff = np.empty(len(labels), np.uint32), total / size / 3
+    while True:
+        cells, count = np.zeros((len(rates), 4)), 0
+        for row in range(len(labels)):
+            is_light = scores[row] < cutoff
+            cells[np.uint32(labels[row]), _LIGHT] += scores[row] * is_light
+            heavy[np.uint32(count)] = row
+            count += not is_light
+        rate = _common_rate(labels, scores, heavy[:count], size, total, cells, rates)
+        _fill_quotas(cell_rows, size, rate, uniform, cells)
+        _fit_rates(labels, scores, heavy[:count], cell_rows, cells, rates)
+        for cell in range(len(rates)):
+            if 1 < cells[cell, _QUOTA] < cell_rows[cell] and cells[cell, _LIGHT] > 0:
+                rate = max(rate, rates[cell])
+        if not rate * cutoff >= 1:
+            return
+        cutoff = 0.0
+
+
+@inlined
+def _split(labels: Integers, scores: Floats, heavy: Integers, rates: Floats, cells: Floats) -> int:
+    """Sum each cell's scores below the cap, and count its rows at it. Returns all of those."""
+    for cell in range(len(cells)):
+        cells[cell, _FREE], cells[cell, _CAPPED] = cells[cell, _LIGHT], 0.0
+    capped = 0
+    for place in range(len(heavy)):
+        own, score = np.uint32(labels[heavy[place]]), scores[heavy[place]]
+        is_capped = score * rates[own] >= 1
+        cells[own, _FREE] += score * (not is_capped)
+        cells[own, _CAPPED] += is_capped
+        capped += is_capped
+    return capped
+
+
+@inlined
+def _common_rate(
+    labels: Integers,
+    scores: Floats,
+    heavy: Integers,
+    size: int,
+    total: float,
+    cells: Floats,
+    rates: Floats,
+) -> float:
+    """The rate of an unstratified sample: what capped rows cannot use goes to the rest."""
+    rate, capped = size / total, 0
+    while True:
+        for cell in range(len(rates)):
+            rates[cell] = rate
+        before, capped, free = capped, _split(labels, scores, heavy, rates, cells), 0.0
+        for cell in range(len(rates)):
+            free += cells[cell, _FREE]
+        if capped == before or free == 0:
+            return rate
+        rate = max(rate, (size - capped) / free)
+
+
+@inlined
+def _fill_quotas(cell_rows: Floats, size: int, rate: float, uniform: float, cells: Floats) -> None:
+    """One row for each cell, and the rest by systematic rounding of what each expects."""
+    spare, wanted = float(size), 0.0
+    for cell in range(len(cells)):
+        first = min(cell_rows[cell], 1.0)
+        spare -= first
+        wanted += max(cells[cell, _CAPPED] + rate * cells[cell, _FREE] - first, 0.0)
+        cells[cell, _QUOTA] = wanted
+    given = 0.0
+    for cell in range(len(cells)):
+        reached = 0.0
+        if spare > 0 and wanted > 0:
+            reached = min(spare, float(int(cells[cell, _QUOTA] / wanted * spare + uniform)))
+        cells[cell, _QUOTA] = min(1 + reached - given, cell_rows[cell])
+        given = reached
+
+
+@inlined
+def _fit_rates(
+    labels: Integers,
+    scores: Floats,
+    heavy: Integers,
+    cell_rows: Floats,
+    cells: Floats,
+    rates: Floats,
+) -> None:
+    """Raise each cell's rate until its capped chances sum to its quota."""
+    for cell in range(len(rates)):
+        rates[cell] = 0.0 if cells[cell, _QUOTA] < cell_rows[cell] else np.inf
+    capped = -1
+    while True:
+        before, capped = capped, _split(labels, scores, heavy, rates, cells)
+        if capped == before:
+            return
+        for cell in range(len(rates)):
+            if cells[cell, _FREE] > 0:
+                owed = cells[cell, _QUOTA] - cells[cell, _CAPPED]
+                rates[cell] = max(rates[cell], owed / cells[cell, _FREE])
 
 
 @kernel
-def add_capped_totals(labels: Integers, scores: Floats, rates: Floats, totals: Floats) -> None:
-    """Split each cell at score x rate = 1.
-
-    `totals` (cells, 3) receives the sum of the scores below, their largest, and the rows above.
-    """
-    for row in range(len(labels)):
-        cell, score = np.uint32(labels[row]), scores[row]
-        if score * rates[cell] < 1.0:
-            totals[cell, 0] += score
-            totals[cell, 1] = max(totals[cell, 1], score)
-        else:
-            totals[cell, 2] += 1.0
-
-
-@kernel
-def draw_pivotal(labels: Integers, scores: Floats, rates: Floats, seed: int, kept: Array) -> None:
-    """Mark in `kept` a sample that holds each row with probability min(1, score x its cell's rate).
+def draw_pivotal(
+    labels: Integers, scores: Floats, rates: Floats, seed: int, rows: Integers, chances: Floats
+) -> int:
+    """Write the rows of a sample, in order, with their chances. Returns how many.
 
     Ordered pivotal sampling (Deville and Tillé 1998): within a cell, each row duels with the
     survivor of the rows before it, until their masses fill a whole place. So the sample is spread
     evenly along the rows, with no fixed stride, and a cell gets the whole number that it sums to.
     """
-    survivors = np.zeros(len(rates), np.int64)
-    masses = np.zeros(len(rates), np.float64)
-    state = np.uint64(seed)
+    survivors, masses = np.zeros(len(rates), np.int64), np.zeros(len(rates))
+    kept, state = np.zeros(len(labels), np.uint8), np.uint64(seed)
     for row in range(len(labels)):
         cell = np.uint32(labels[row])
         chance = scores[row] * rates[cell]
-        if chance >= 1.0:
-            kept[row] = True
-            continue
         # Knuth's 64-bit congruential generator; only its top bits are used.
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         uniform = np.int64(state >> np.uint64(11)) * 2.0**-53
         survivor, joint = survivors[cell], masses[cell] + chance
+        # Duels are settled by arithmetic, as a branch on them would be mispredicted.
         if joint < 1.0:
-            survivors[cell] = row if uniform * joint < chance else survivor
+            survivors[cell] = max(survivor, row * (uniform * joint < chance))
             masses[cell] = joint
+        elif chance >= 1.0:
+            kept[row] = 1
         else:
-            if uniform * (2.0 - joint) < 1.0 - chance:
-                kept[survivor] = True
-                survivors[cell] = row
-            else:
-                kept[row] = True
-            masses[cell] = joint - 1.0
+            shift = (row - survivor) * (uniform * (2.0 - joint) < 1.0 - chance)
+            kept[np.uint64(row - shift)] = 1
+            survivors[cell], masses[cell] = survivor + shift, joint - 1.0
     for last in range(len(rates)):
         if masses[last] > 0.5:  # Rounding left the last place just short of whole.
-            kept[survivors[last]] = True
+            kept[survivors[last]] = 1
+    taken = 0
+    for row in range(len(labels)):
+        rows[np.uint64(taken)] = row
+        taken += kept[row]
+    for place in range(taken):
+        chances[place] = min(1.0, scores[rows[place]] * rates[labels[rows[place]]])
+    return taken
+
+
+@kernel
+def calibrate(
+    labels: Integers, chances: Floats, cell_sums: Floats, values: Floats, variances: Floats
+) -> None:
+    """Divide the sampled `values` by their chances, and rescale them to each cell's exact sum.
+
+    `variances` gain the Horvitz-Thompson estimate for this draw, on top of the earlier ones'.
+    """
+    estimates = np.zeros(len(cell_sums))
+    for row in range(len(labels)):
+        estimates[labels[row]] += values[row] / chances[row]
+    for row in range(len(labels)):
+        cell, chance = labels[row], chances[row]
+        factor = cell_sums[cell] / estimates[cell] / chance
+        value = values[row] = values[row] * factor
+        variances[row] = variances[row] * factor * factor * chance + value * value * (1 - chance)
