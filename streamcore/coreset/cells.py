@@ -57,7 +57,8 @@ def _seed_cells(
     cells = Cells(*space.near(points, weights, centres), len(centres))
     while (room := max(seeds, size // 16) - cells.count) > 0:
         count, power = min(_PROBES, max(64, size // 32)), 2 if space.has_mean else 1
-        probes = rng.permutation(draw(weights, cells.distances, count, rng, power))
+        probes = draw(weights, cells.distances, count, rng, power)
+        rng.shuffle(probes)
         owed = max(0, seeds - cells.count)
         found = _far_groups(space, points[probes], cells.distances[probes], owed)[:room]
         if not found:
@@ -82,7 +83,7 @@ def _far_groups(space: Space, probes: Array, distances: Floats, owed: int) -> li
     reach = min(0.3, 0.1 ** (2 / width)) * distances
     # Most streams have no such groups, which a few of the probes are enough to show.
     glance = space.distances(probes[:_GLANCE], probes) <= reach[:_GLANCE]
-    if not owed and (glance.sum(axis=0) > 1).mean() <= _FAR_SHARE / 2:
+    if not owed and np.count_nonzero(glance) <= glance.shape[1] * (1 + _FAR_SHARE / 2):
         return []
     close = space.within(probes) <= reach
     if owed:

@@ -1,6 +1,6 @@
 """The reduce step: n weighted events in, at most `size` of them out."""
 
-import zlib
+import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -32,7 +32,10 @@ def node_rng(seed: int, place: int, events: Events) -> np.random.Generator:
         content = ascii([point for point in glance if isinstance(point, str)]).encode()
     else:
         content = glance.astype(np.float64).tobytes()
-    return np.random.default_rng([seed, place, int(events.sequence[0]), zlib.crc32(content)])
+    digest = hashlib.blake2b(
+        b"%d %d %d " % (seed, place, events.sequence[0]) + content, digest_size=8
+    )
+    return np.random.default_rng(int.from_bytes(digest.digest()))
 
 
 def reduce_events(
@@ -63,8 +66,9 @@ def reduce_events(
         rows, chances = stratified_sample(cells.labels[order], scores[order], cell_rows, size, rng)
         rows = order[rows]
     sample, labels = events.take(rows), cells.labels[rows]
-    is_raw = events.counts.strides == (0,)
-    cell_counts = cell_rows if is_raw else np.bincount(cells.labels, events.counts, cells.count)
+    cell_counts = cell_rows
+    if events.counts.strides != (0,):  # Raw events each count as one.
+        cell_counts = np.bincount(cells.labels, events.counts, cells.count).astype(np.float64)
     # `take` copied these arrays, so they may still change.
     calibrate(labels, chances, totals[:, 0].copy(), sample.weights, sample.variance)
     calibrate(labels, chances, cell_counts, sample.counts, np.zeros(len(rows)))

@@ -212,7 +212,7 @@ class Stream:
         if threads == 1:
             return replace(stream, trees=(finished(grow()),))
         trees = (*self.trees, pool("ingest", threads).submit(grow))
-        while len(trees) > min(threads, _MOST_IN_FLIGHT):
+        while len(trees) > min(threads + 1, _MOST_IN_FLIGHT):
             trees[0].result()
             trees = trees[1:]
         return replace(stream, trees=trees)

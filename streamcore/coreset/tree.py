@@ -12,6 +12,10 @@ from .events import Events
 from .reduce import Recency, node_rng, reduce_events
 from .settings import Budget, Settings
 
+# Four buckets fold into one: a third of the work of folding pairs, and half as many levels of
+# error. The newest two of a level are spared, so that recent ranges stay finely sampled.
+_FAN_IN, _SPARED = 4, 2
+
 
 class Loss(NamedTuple):
     """The span of the events that a bucket sampled away. A range outside it is exact."""
@@ -54,23 +58,25 @@ class Folder:
         level = 0
         while any(bucket.level >= level for bucket in tree):
             places = [place for place, bucket in enumerate(tree) if bucket.level == level]
-            if len(places) > 2:
-                self._fold(tree, places[0], places[1], lambda: [b.events for b in tree])
+            if len(places) >= _FAN_IN + _SPARED:
+                self._fold(tree, places[:_FAN_IN], lambda: [b.events for b in tree])
             else:
                 level += 1
         while len(tree) > 1 and sum(b.events.nbytes for b in tree) > self.budget.tree_bytes:
             older = _cheapest_fold(tree)
-            self._fold(tree, older, older + 1, None)
+            self._fold(tree, [older, older + 1], None)
         return tuple(tree)
 
     def _fold(
-        self, tree: list[Bucket], older: int, newer: int, stream: Callable[[], list[Events]] | None
+        self, tree: list[Bucket], places: list[int], stream: Callable[[], list[Events]] | None
     ) -> None:
-        first, second = tree[older], tree[newer]
-        level = max(first.level, second.level) + (first.level == second.level)
-        events = Events.concat([first.events, second.events])
-        tree[older] = self._reduce(events, level, [first.loss, second.loss], stream)
-        del tree[newer]
+        buckets = [tree[place] for place in places]
+        levels = {bucket.level for bucket in buckets}
+        events = Events.concat([bucket.events for bucket in buckets])
+        losses = [bucket.loss for bucket in buckets]
+        tree[places[0]] = self._reduce(events, max(levels) + (len(levels) == 1), losses, stream)
+        for place in reversed(places[1:]):
+            del tree[place]
 
     def _reduce(
         self,

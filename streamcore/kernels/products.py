@@ -24,49 +24,65 @@ from .lanes import (
 )
 
 _LANES = 16
-#: Two tiles of rows meet four centres at a time: eight sums hide the latency of the multiply-add.
-BLOCK, _GROUP = 2 * _LANES, 4
+# Two tiles of rows meet four centres at a time: eight sums hide the latency of the multiply-add.
+_BLOCK, _GROUP = 2 * _LANES, 4
+#: Rows split at multiples of this give the same answer as in one piece.
+RUN = 2048
+# The product form errs by about this share of the squared distance from the origin.
+_NOISE = np.float32(4 * np.finfo(np.float32).eps)
+_SMALLEST, _LARGEST = np.float32(1e-25), np.float32(1e30)
 
 
 @kernel
 def assign_by_products(
-    rows: Array,
-    centres: Array,
-    units: Floats,
-    axes: Integers,
-    remeasure: bool,
-    labels: Integers,
-    gaps: Floats,
+    rows: Array, centres: Array, units: Floats, axes: Integers, labels: Integers, gaps: Array
 ) -> bool:
-    """Each row's nearest centre on `axes` alone, and roughly its squared distance there.
+    """Each row's nearest centre on `axes` alone, and its squared distance to that centre.
 
-    With `remeasure`, the gap is the true one to that centre. Returns False if float32 overflowed.
+    A row whose error bound is near its gap is measured again by differences. Returns False, with
+    the work unfinished, if that is needed too often or the values are out of float32's range.
     """
     count, width = rows.shape
     terms = np.zeros(((len(centres) + _GROUP - 1) // _GROUP, len(axes) + 1, _GROUP), np.float32)
-    _fill_terms(centres, units, axes, terms)
-    tiles = np.zeros((len(axes) + 1, BLOCK), np.float32)
-    winners, own_units = np.zeros(BLOCK, np.int32), np.zeros(width, rows.dtype)
+    if not 1e-12 < _fill_terms(centres, units, axes, terms) < 1e24:
+        return False
+    tiles, found = np.zeros((len(axes) + 1, _BLOCK), np.float32), np.zeros(_BLOCK, np.float32)
+    winners, own_units = np.zeros(_BLOCK, np.int32), np.zeros(width, rows.dtype)
     for axis in range(width):
         own_units[axis] = units[axis]
-    overflows = 0
-    for first in range(0, count, BLOCK):
+    partial, last, searches = len(axes) < width, np.uint64(len(axes)), 0
+    for first in range(0, count, _BLOCK):
+        searches *= first % RUN > 0
         _fill_block(rows, first, centres, units, axes, tiles)
-        _find_winners(tiles, terms, winners, rows, (first + BLOCK) * width)
-        for lane in range(min(BLOCK, count - first)):
-            row, gap = np.uint64(first + lane), tiles[len(axes), lane]
-            labels[row] = min(winners[lane], len(centres) - 1)
-            gaps[row] = gap if gap > 1e-30 else 0.0
-            overflows += not abs(gap) < 1e30
-        for own in range(first, min(first + BLOCK, count) if remeasure else 0):
-            gaps[own] = gap = _true_gap(rows, own, centres, labels[own], own_units)
-            overflows += not gap < 1e30
-    return overflows == 0
+        _find_winners(tiles, terms, winners, found, rows, (first + _BLOCK) * width)
+        doubts, filled = 0, min(_BLOCK, count - first)
+        for lane in range(filled):
+            row = np.uint64(first + lane)
+            labels[row], gaps[row] = min(winners[lane], len(centres) - 1), found[lane]
+            doubts += not _is_sure(found[lane], tiles[last, lane])
+        for lane in range(filled if partial or doubts else 0):
+            row = np.uint64(first + lane)
+            if partial or not _is_sure(found[lane], tiles[last, lane]):
+                gap = _true_gap(rows, first + lane, centres, labels[row], own_units)
+                if 0 < gap < 8 * _NOISE * tiles[last, lane]:
+                    searches += 1
+                    labels[row] = _true_nearest(rows, first + lane, centres, own_units)
+                    gap = _true_gap(rows, first + lane, centres, labels[row], own_units)
+                if not gap < _LARGEST or 0 < gap < _SMALLEST or searches > RUN // 16:
+                    return False
+                gaps[row] = gap
+    return True
 
 
 @inlined
-def _fill_terms(centres: Array, units: Floats, axes: Integers, terms: Array) -> None:
-    """|c|² and then -2c, for each centre c about the first. The padding loses to them all."""
+def _is_sure(gap: float, square: float) -> Any:
+    return (gap > np.float32(100) * _NOISE * square + _SMALLEST) & (gap < _LARGEST)
+
+
+@inlined
+def _fill_terms(centres: Array, units: Floats, axes: Integers, terms: Array) -> float:
+    """|c|² and then -2c, for each centre c about the first. Returns the largest |c|²."""
+    reach = 0.0
     for centre in range(len(terms) * _GROUP):
         group, slot, square = centre // _GROUP, centre % _GROUP, 0.0
         for place in range(len(axes) if centre < len(centres) else 0):
@@ -74,7 +90,9 @@ def _fill_terms(centres: Array, units: Floats, axes: Integers, terms: Array) -> 
             value = (np.float64(centres[centre, axis]) - centres[0, axis]) * units[axis]
             terms[group, place + 1, slot] = -2 * value
             square += value * value
-        terms[group, 0, slot] = square if centre < len(centres) else 1e38
+        terms[group, 0, slot] = square if centre < len(centres) else 1e38  # Padding never wins.
+        reach = max(reach, square)
+    return reach
 
 
 @inlined
@@ -84,10 +102,10 @@ def _fill_block(
     """The rows from `first` on, axis by axis about the first centre; and last, their squares."""
     count, width = rows.shape
     zero, one = fill(tiles, 0), fill(tiles, 1)
-    for half in range(0, BLOCK, _LANES):
+    for half in range(0, _BLOCK, _LANES):
         start, square = first + half, zero
         for place in range(len(axes)):
-            axis, at = axes[place], place * BLOCK + half
+            axis, at = axes[place], place * _BLOCK + half
             origin, unit = np.float64(centres[0, axis]), units[axis]
             if start + _LANES <= count:
                 store(tiles, at, gather(tiles, rows, start * width + axis, width, origin, unit))
@@ -95,19 +113,21 @@ def _fill_block(
                 for row in range(start, count):
                     tiles[place, row - first] = (rows[row, axis] - origin) * unit
             square = add_square(square, load(tiles, at), zero, one)
-        store(tiles, len(axes) * BLOCK + half, square)
+        store(tiles, len(axes) * _BLOCK + half, square)
 
 
 @inlined
-def _find_winners(tiles: Array, terms: Array, winners: Integers, rows: Array, coming: int) -> None:
-    """Replace the squares in `tiles` by the least gaps, while the next block of `rows` is fetched.
+def _find_winners(
+    tiles: Array, terms: Array, winners: Integers, gaps: Array, rows: Array, coming: int
+) -> None:
+    """Find the nearest centres and the gaps to them, while the next block of `rows` is fetched.
 
     A centre's number rides in the lowest bits of its gap, so one minimum finds both.
     """
-    last, mask = (len(tiles) - 1) * BLOCK, 1
+    last, mask = (len(tiles) - 1) * _BLOCK, 1
     while mask < len(terms) * _GROUP - 1:
         mask = 2 * mask + 1
-    line, end = LANE_BYTES // rows.itemsize, coming + BLOCK * rows.shape[1]
+    line, end = LANE_BYTES // rows.itemsize, coming + _BLOCK * rows.shape[1]
     step = ((end - coming) // len(terms) // line + 1) * line
     low_squares, high_squares = load(tiles, last), load(tiles, last + _LANES)
     low_best = high_best = fill(tiles, np.inf)
@@ -120,15 +140,15 @@ def _find_winners(tiles: Array, terms: Array, winners: Integers, rows: Array, co
         low, high = _start(low_squares, terms, at), _start(high_squares, terms, at)
         for place in range(len(tiles) - 1):
             at += _GROUP
-            low = _add_products(low, load(tiles, place * BLOCK), terms, at)
-            high = _add_products(high, load(tiles, place * BLOCK + _LANES), terms, at)
+            low = _add_products(low, load(tiles, place * _BLOCK), terms, at)
+            high = _add_products(high, load(tiles, place * _BLOCK + _LANES), terms, at)
         at += _GROUP
         low_best = least(low_best, _least_tagged(low, number, mask))
         high_best = least(high_best, _least_tagged(high, number, mask))
     store_tags(winners, 0, low_best, mask)
     store_tags(winners, _LANES, high_best, mask)
-    store(tiles, last, low_best)
-    store(tiles, last + _LANES, high_best)
+    store(gaps, 0, low_best)
+    store(gaps, _LANES, high_best)
 
 
 @inlined
@@ -157,6 +177,16 @@ def _least_tagged(gaps: Any, number: int, mask: int) -> Any:
         least(tagged(gaps[0], number, mask), tagged(gaps[1], number + 1, mask)),
         least(tagged(gaps[2], number + 2, mask), tagged(gaps[3], number + 3, mask)),
     )
+
+
+@inlined
+def _true_nearest(rows: Array, row: int, centres: Array, units: Array) -> int:
+    nearest, smallest = 0, np.inf
+    for centre in range(len(centres)):
+        gap = _true_gap(rows, row, centres, centre, units)
+        if gap < smallest:
+            nearest, smallest = centre, gap
+    return nearest
 
 
 @inlined

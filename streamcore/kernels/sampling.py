@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from .._types import Floats, Integers
+from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
 
 # The columns of the table of cells.
@@ -41,7 +41,7 @@ def fill_rates(
 
 
 @inlined
-def _split(labels: Integers, scores: Floats, heavy: Integers, rates: Floats, cells: Floats) -> int:
+def _split(labels: Integers, scores: Floats, heavy: Array, rates: Floats, cells: Floats) -> int:
     """Sum each cell's scores below the cap, and count its rows at it. Returns all of those."""
     for cell in range(len(cells)):
         cells[cell, _FREE], cells[cell, _CAPPED] = cells[cell, _LIGHT], 0.0
@@ -59,7 +59,7 @@ def _split(labels: Integers, scores: Floats, heavy: Integers, rates: Floats, cel
 def _common_rate(
     labels: Integers,
     scores: Floats,
-    heavy: Integers,
+    heavy: Array,
     size: int,
     total: float,
     cells: Floats,
@@ -100,7 +100,7 @@ def _fill_quotas(cell_rows: Floats, size: int, rate: float, uniform: float, cell
 def _fit_rates(
     labels: Integers,
     scores: Floats,
-    heavy: Integers,
+    heavy: Array,
     cell_rows: Floats,
     cells: Floats,
     rates: Floats,

@@ -29,7 +29,7 @@ class VectorSpace(Space):
 
     def embed(self, points: Array) -> Array:
         """C-ordered rows between which the kernels' gap, after `units`, orders as this metric."""
-        return np.require(points, requirements=["C", "W"])
+        return points if points.flags.carray else np.array(points, order="C")
 
     def from_gaps(self, gaps: Floats) -> Floats:
         """Turn the kernels' gaps into distances, in place."""
