@@ -53,8 +53,8 @@ def test_sorted_blobs_with_a_rare_one_last():
 
 
 def test_as_good_as_offline():
-    points = blobs(40_000, places=np.random.default_rng(1).uniform(0, 80, (30, 3)))
-    result = summary_of(points, size=2000).kmeans(30)
+    points = blobs(150_000, places=np.random.default_rng(1).uniform(0, 80, (30, 3)))
+    result = summary_of(points).kmeans(30)
     assert (
         kmeans_cost(points, result.centers)
         < 1.01 * KMeans(30, n_init=3, random_state=0).fit(points).inertia_

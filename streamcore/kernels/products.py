@@ -6,26 +6,11 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
-from .lanes import (
-    LANE_BYTES,
-    PRODUCTS,
-    add_gap,
-    add_square,
-    fill,
-    gather,
-    least,
-    load,
-    plus,
-    prefetch,
-    store,
-    store_tags,
-    sum_of,
-    tagged,
-)
+from .groups import GROUP, add_products, least_tagged, start_group, store_tags
+from .lanes import LANE_BYTES, add_square, fill, gather, load, prefetch, store, sum_of
 
 _LANES = 16
-# Two tiles of rows meet four centres at a time: eight sums hide the latency of the multiply-add.
-_BLOCK, _GROUP = 2 * _LANES, 4
+_BLOCK = 2 * _LANES
 #: Rows split at multiples of this give the same answer as in one piece.
 RUN = 2048
 # The product form errs by about this share of the squared distance from the origin.
@@ -43,7 +28,7 @@ def assign_by_products(
     the work unfinished, if that is needed too often or the values are out of float32's range.
     """
     count, width = rows.shape
-    terms = np.zeros(((len(centres) + _GROUP - 1) // _GROUP, len(axes) + 1, _GROUP), np.float32)
+    terms = np.zeros(((len(centres) + GROUP - 1) // GROUP, len(axes) + 1, GROUP), np.float32)
     if not 1e-12 < _fill_terms(centres, units, axes, terms) < 1e24:
         return False
     tiles, found = np.zeros((len(axes) + 1, _BLOCK), np.float32), np.zeros(_BLOCK, np.float32)
@@ -83,8 +68,8 @@ def _is_sure(gap: float, square: float) -> Any:
 def _fill_terms(centres: Array, units: Floats, axes: Integers, terms: Array) -> float:
     """|c|² and then -2c, for each centre c about the first. Returns the largest |c|²."""
     reach = 0.0
-    for centre in range(len(terms) * _GROUP):
-        group, slot, square = centre // _GROUP, centre % _GROUP, 0.0
+    for centre in range(len(terms) * GROUP):
+        group, slot, square = centre // GROUP, centre % GROUP, 0.0
         for place in range(len(axes) if centre < len(centres) else 0):
             axis = axes[place]
             value = (np.float64(centres[centre, axis]) - centres[0, axis]) * units[axis]
@@ -124,59 +109,26 @@ def _find_winners(
 
     A centre's number rides in the lowest bits of its gap, so one minimum finds both.
     """
-    last, mask = (len(tiles) - 1) * _BLOCK, 1
-    while mask < len(terms) * _GROUP - 1:
+    depth, mask = len(tiles) - 1, 1
+    while mask < len(terms) * GROUP - 1:
         mask = 2 * mask + 1
     line, end = LANE_BYTES // rows.itemsize, coming + _BLOCK * rows.shape[1]
-    step = ((end - coming) // len(terms) // line + 1) * line
-    low_squares, high_squares = load(tiles, last), load(tiles, last + _LANES)
-    low_best = high_best = fill(tiles, np.inf)
-    at = 0
-    for number in range(0, len(terms) * _GROUP, _GROUP):
-        stop = min(coming + step, end)
-        while coming < stop:
-            prefetch(rows, coming)
-            coming += line
-        low, high = _start(low_squares, terms, at), _start(high_squares, terms, at)
-        for place in range(len(tiles) - 1):
-            at += _GROUP
-            low = _add_products(low, load(tiles, place * _BLOCK), terms, at)
-            high = _add_products(high, load(tiles, place * _BLOCK + _LANES), terms, at)
-        at += _GROUP
-        low_best = least(low_best, _least_tagged(low, number, mask))
-        high_best = least(high_best, _least_tagged(high, number, mask))
-    store_tags(winners, 0, low_best, mask)
-    store_tags(winners, _LANES, high_best, mask)
-    store(gaps, 0, low_best)
-    store(gaps, _LANES, high_best)
-
-
-@inlined
-def _start(squares: Any, terms: Array, at: int) -> Any:
-    return (
-        plus(squares, terms, at),
-        plus(squares, terms, at + 1),
-        plus(squares, terms, at + 2),
-        plus(squares, terms, at + 3),
-    )
-
-
-@inlined
-def _add_products(sums: Any, values: Any, terms: Array, at: int) -> Any:
-    return (
-        add_gap(sums[0], values, terms, at, PRODUCTS),
-        add_gap(sums[1], values, terms, at + 1, PRODUCTS),
-        add_gap(sums[2], values, terms, at + 2, PRODUCTS),
-        add_gap(sums[3], values, terms, at + 3, PRODUCTS),
-    )
-
-
-@inlined
-def _least_tagged(gaps: Any, number: int, mask: int) -> Any:
-    return least(
-        least(tagged(gaps[0], number, mask), tagged(gaps[1], number + 1, mask)),
-        least(tagged(gaps[2], number + 2, mask), tagged(gaps[3], number + 3, mask)),
-    )
+    step = ((end - coming) // (2 * len(terms)) // line + 1) * line
+    for half in range(0, _BLOCK, _LANES):
+        squares, best, at = load(tiles, depth * _BLOCK + half), fill(tiles, np.inf), 0
+        for number in range(0, len(terms) * GROUP, GROUP):
+            stop = min(coming + step, end)
+            while coming < stop:
+                prefetch(rows, coming)
+                coming += line
+            sums = start_group(squares, terms, at)
+            for place in range(depth):
+                at += GROUP
+                sums = add_products(sums, load(tiles, place * _BLOCK + half), terms, at)
+            at += GROUP
+            best = least_tagged(best, sums, number, mask)
+        store_tags(winners, half, best, mask)
+        store(gaps, half, best)
 
 
 @inlined
