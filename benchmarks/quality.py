@@ -19,10 +19,8 @@ def bench_cost():
             options = {"max_k": max(k, 32), "seed": seed}
             summary = summarise(points, **options)
             sample = summary.coreset()
-            # Eight leaves make three levels.
-            tall = summarise(
-                points, leaf_factor=min(16, len(points) / 8.5 / len(sample)), **options
-            )
+            # 28 leaves make three levels.
+            tall = summarise(points, leaf_factor=len(points) / 28.5 / len(sample), **options)
             assert len({bucket.level for bucket in tall._state.stream.tree}) >= 3
             fits = (
                 summary.kmeans(k).centers,

@@ -4,6 +4,7 @@ from sklearn.cluster import KMeans
 
 from streamcore import StreamcoreWarning, Summary
 from streamcore.coreset import kmeans_cost
+from streamcore.query.lloyd import Problem
 from tests.support import PLACES, blobs, summary_of
 
 
@@ -104,3 +105,16 @@ def test_ids_carry_over():
     second = summary.kmeans(5, previous=first)
     assert second.predict([*first.centers, [90, 90]]).tolist() == [0, 1, 2, 3, 4]
     assert second.cluster_ids[0] == 3
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("seed", range(4))
+def test_updating_a_partition_matches_a_full_pass(dtype, seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(3000, 32))
+    problem = Problem(rows, rng.random(3000), rng.uniform(0.5, 2, 32), dtype, False, 1)
+    known = problem.assign(rows[:60])
+    centres = rng.permutation(np.vstack([rows[:50], rows[50:55] * 0.5, rows[100 : 100 + seed]]))
+    updated, full = problem.assign(centres, known), problem.assign(centres)
+    assert (updated.labels == full.labels).all()
+    assert (updated.gaps == full.gaps).all()

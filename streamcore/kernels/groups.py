@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, codegen, types
+from numba.core.types.containers import UniTuple
 
 from .emit import INDEX, address_of, call, intrinsic, repeat
 
@@ -30,7 +31,7 @@ def start_group(typing: Any, lanes: Any, array: Any, offset: Any) -> Any:
         terms = _terms(context, builder, array, arguments[1], arguments[2], lanes.count)
         return cgutils.pack_array(builder, [builder.fadd(arguments[0], term) for term in terms])
 
-    return types.UniTuple(lanes, GROUP)(lanes, array, types.intp), emit
+    return UniTuple(lanes, GROUP)(lanes, array, types.intp), emit
 
 
 @intrinsic

@@ -23,8 +23,9 @@ def _breathe(problem: Problem, best: Partition, rng: np.random.Generator) -> Par
     k, current = len(best.centres), best
     depth = min(max(_DEPTH, k // 20), k)
     while depth and best.cost > 0:
-        grown = problem.descend(_split_costliest(problem, current, depth, rng), 10 * _TOLERANCE)
-        current = problem.descend(drop_least_useful(problem, grown, k), _TOLERANCE)
+        split = _split_costliest(problem, current, depth, rng)
+        grown = problem.descend(split, 10 * _TOLERANCE, current)
+        current = problem.descend(drop_least_useful(problem, grown, k), _TOLERANCE, grown)
         if current.cost > best.cost * (1 - _TOLERANCE):
             depth = depth - 1 if depth <= _DEPTH else depth // 2
         best = min(best, current, key=lambda partition: partition.cost)
@@ -38,8 +39,9 @@ def _swap(problem: Problem, best: Partition, rng: np.random.Generator) -> Partit
     for _ in range(_SWAPS):
         if not len(drawn := draw(problem.weights, best.gaps, 1, rng)):
             break
-        grown = problem.descend(np.vstack([best.centres, problem.rows[drawn]]), np.inf)
-        trial = problem.descend(drop_least_useful(problem, grown, k, k), _TOLERANCE, best.cost)
+        grown = problem.descend(np.vstack([best.centres, problem.rows[drawn]]), np.inf, best)
+        dropped = drop_least_useful(problem, grown, k, k)
+        trial = problem.descend(dropped, _TOLERANCE, grown, best.cost)
         best = min(best, trial, key=lambda partition: partition.cost)
     return best
 

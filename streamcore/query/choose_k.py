@@ -29,7 +29,7 @@ def kmeans_curve(space: VectorSpace, sample: Events, most: int, rng: np.random.G
     partition = improve(problem, centres, rng)
     costs = [partition.cost]
     for k in range(len(partition.centres) - 1, 0, -1):
-        partition = problem.descend(drop_least_useful(problem, partition, k), 1e-4)
+        partition = problem.descend(drop_least_useful(problem, partition, k), 1e-4, partition)
         costs.append(partition.cost)
     return np.array(costs[::-1])
 

@@ -1,5 +1,6 @@
 """Weighted Lloyd iterations and greedy k-means++ (Arthur and Vassilvitskii 2007)."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from ..kernels.rows import add_offsets
 from ..spaces.tiles import Tiles
 
 _MOST_ITERATIONS = 200
+# Below this many coordinates among the centres, a full pass is quicker than the bookkeeping.
+_WORTH_UPDATING = 1024
 
 
 class Partition(NamedTuple):
@@ -37,7 +40,10 @@ class Problem:
         self.rows, self.weights, self._units, self._spherical = rows, weights, units, spherical
         # float32 needs an origin among the points. float64 is exact about zero.
         self._origin = np.zeros(rows.shape[1]) if dtype is np.float64 else typical_row(rows)
-        self._tiles = Tiles(rows, self._origin, units, dtype, threads)
+        self._tiled = functools.partial(
+            Tiles, origin=self._origin, units=units, dtype=dtype, threads=threads
+        )
+        self._tiles = self._tiled(rows)
 
     def gaps(self, centres: Array) -> Floats:
         return self._tiles.gaps(self._place(centres))
@@ -51,9 +57,32 @@ class Problem:
         gaps[centre] = np.inf
         return int(gaps.argmin())
 
-    def assign(self, centres: Floats) -> Partition:
-        labels, gaps = self._tiles.nearest(self._place(centres))
+    def assign(self, centres: Floats, known: Partition | None = None) -> Partition:
+        """`known` saves the work on the centres that it shares with these."""
+        found = None
+        if known is not None and centres.size >= _WORTH_UPDATING:
+            found = self._update(centres, known)
+        labels, gaps = found or self._tiles.nearest(self._place(centres))
         return Partition(centres, labels, gaps, float(np.einsum("i,i", self.weights, gaps)))
+
+    def _update(self, centres: Floats, known: Partition) -> tuple[Integers, Floats] | None:
+        """No old centre is nearer than a point's known gap. So only the new ones need a look,
+        unless the point's own has gone and none of the new is as near."""
+        places = {centre.tobytes(): place for place, centre in enumerate(centres)}
+        kept = np.array([places.get(centre.tobytes(), -1) for centre in known.centres], np.int32)
+        new = np.setdiff1d(np.arange(len(centres)), kept)
+        if len(new) > len(centres) // 3:
+            return None
+        labels, gaps, placed = kept[known.labels], known.gaps.copy(), self._place(centres)
+        if len(new):
+            rivals, rival_gaps = self._tiles.nearest(placed[new])
+            won = np.flatnonzero(rival_gaps < gaps)
+            labels[won], gaps[won] = new[rivals[won]], rival_gaps[won]
+        lost = np.flatnonzero(labels < 0)
+        for start in range(0, len(lost), step := 2**22 // centres.shape[1] + 1):
+            block = lost[start : start + step]
+            labels[block], gaps[block] = self._tiled(self.rows[block]).nearest(placed)
+        return labels, gaps
 
     def seed(self, k: int, rng: np.random.Generator) -> Floats:
         """Greedy k-means++. There are fewer than k centres if the points run out."""
@@ -70,11 +99,17 @@ class Problem:
             gaps = outcomes[best]
         return self.rows[chosen].astype(np.float64)
 
-    def descend(self, centres: Floats, tolerance: float, rival: float = np.inf) -> Partition:
+    def descend(
+        self,
+        centres: Floats,
+        tolerance: float,
+        known: Partition | None = None,
+        rival: float = np.inf,
+    ) -> Partition:
         """Iterate until a step gains less than `tolerance`, or has no hope of beating `rival`."""
-        partition, stale = self.assign(centres), np.ones(len(centres), bool)
+        partition, stale = self.assign(centres, known), np.ones(len(centres), bool)
         for _ in range(_MOST_ITERATIONS):
-            moved = self.assign(self._means(partition, stale))
+            moved = self.assign(self._means(partition, stale), partition)
             changed = np.flatnonzero(moved.labels != partition.labels)
             stale[:] = False
             stale[moved.labels[changed]] = stale[partition.labels[changed]] = True
@@ -92,6 +127,12 @@ class Problem:
         if self._spherical:
             norms = np.linalg.norm(centres, axis=1, keepdims=True)
             centres = np.divide(centres, norms, out=partition.centres.copy(), where=norms > 1e-12)
+        if centres.size >= _WORTH_UPDATING and stale.all():
+            # A centre that moves by rounding alone would count as new in `_update`.
+            steps = np.square((centres - partition.centres) * self._units).sum(axis=1)
+            costs = np.bincount(partition.labels, self.weights * partition.gaps, len(centres))
+            settled = steps * sums[:, -1] <= 1e-20 * costs
+            centres[settled] = partition.centres[settled]
         if len(empty := np.flatnonzero(stale & ~filled)):
             costliest = np.argsort(-self.weights * partition.gaps, kind="stable")[: len(empty)]
             centres[empty[: len(costliest)]] = self.rows[costliest]

@@ -14,6 +14,16 @@ from ..kernels.threads import split_range
 _TRIAL = np.arange(256) * 0.6180339887 % 1
 _SLACK = 1.15
 _FEWEST_AXES = 8
+_SKETCH_WIDTH, _WORTH_A_SKETCH = 24, 10**8
+
+
+def sketch_for_seeding(rows: Array, units: Floats, seeds: int) -> tuple[Array, Floats]:
+    """Rows and units to seed on: a random projection, where a pass for each seed would be slow."""
+    if rows.shape[1] <= 2 * _SKETCH_WIDTH or rows.size * seeds < _WORTH_A_SKETCH:
+        return rows, units
+    matrix = np.random.default_rng(0).normal(size=(len(units), _SKETCH_WIDTH)) * units[:, None]
+    origin, blocks = rows[0].astype(np.float64), np.array_split(rows, len(rows) // 512 + 1)
+    return np.vstack([(block - origin) @ matrix for block in blocks]), np.ones(_SKETCH_WIDTH)
 
 
 def assign_by_shortcut(

@@ -15,7 +15,7 @@ from ..kernels.distances import assign_rows, seed_tiles
 from ..kernels.lanes import ABSOLUTE, LANE_BYTES, SQUARES
 from ..kernels.threads import split_range
 from .base import Space
-from .shortcut import assign_by_shortcut
+from .shortcut import assign_by_shortcut, sketch_for_seeding
 from .tiles import Tiles, suits_float32
 
 EARTH_RADIUS_KM = 6371.0088
@@ -74,7 +74,10 @@ class VectorSpace(Space):
 
     def seed(self, points: Array, uniforms: Floats) -> Integers:
         rows = self.embed(points)
-        tiles = Tiles(rows, np.zeros(rows.shape[1]), self.units_for(rows), np.float64)
+        units = self.units_for(rows)
+        if self._form is SQUARES:
+            rows, units = sketch_for_seeding(rows, units, len(uniforms))
+        tiles = Tiles(rows, np.zeros(rows.shape[1]), units, np.float64)
         chosen = np.empty(len(uniforms), np.int64)
         return chosen[: seed_tiles(tiles.data, len(rows), self._form, uniforms, chosen)]
 
