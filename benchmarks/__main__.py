@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 SUITES = [
     "quality",
@@ -27,6 +28,9 @@ arguments = parser.parse_args()
 if not os.path.isdir(arguments.data):
     parser.error(f"{arguments.data} is not a folder. docs/benchmarks.md lists the data")
 os.environ["STREAMCORE_DATA"] = os.path.abspath(arguments.data)
+# OpenBLAS falls back to a narrower kernel on processors that it does not know, which slows the peers.
+if sys.platform == "linux" and "avx512f" in Path("/proc/cpuinfo").read_text():
+    os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
 failed = False
 for suite in arguments.suites:
     print(f"\n== {suite}", flush=True)

@@ -61,7 +61,7 @@ def bench_embeddings():
     report("1 million x 768, k = 1,000: seconds", seconds)
     report("peak memory / the data", peak * 1e6 / points.nbytes, "< 1", f"{peak:.0f} MB")
     # From its cheapest setting upward, until it is as good.
-    for per_centre, iterations in ((64, 10), (256, 10), (256, 25), (1000, 25)):
+    for per_centre, iterations in ((64, 10), (256, 10), (256, 25), (1000, 10)):
         peer = faiss.Kmeans(768, 1000, niter=iterations, max_points_per_centroid=per_centre)
         peer_seconds, _ = timed(lambda peer=peer: peer.train(points))
         ratio = cost(peer.centroids) / ours

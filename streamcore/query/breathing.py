@@ -7,14 +7,17 @@ from ..coreset.cells import draw
 from .lloyd import Partition, Problem
 
 _DEPTH = 5
-_SWAPS = 25
+_SWAPS, _MOST_TO_SWAP = 25, 256
 _TOLERANCE = 1e-4
 
 
 def improve(problem: Problem, centres: Floats, rng: np.random.Generator) -> Partition:
     best = problem.descend(centres, _TOLERANCE)
     if len(centres) > 1 and best.cost > 0:
-        best = _swap(problem, _breathe(problem, best, rng), rng)
+        best = _breathe(problem, best, rng)
+        # Each swap costs a full pass, and among so many centres gains next to nothing.
+        if len(centres) <= _MOST_TO_SWAP:
+            best = _swap(problem, best, rng)
     return best
 
 

@@ -23,7 +23,8 @@ def fit_kmeans(
     if sample is events:
         return problem.descend(centres, 0.0).centres
     whole = _problem(space, space.embed(events.points), events.weights, dtype)
-    return whole.descend(centres, _POLISH_TOLERANCE).centres
+    # Sampling error is about k / n, and steps far below it only fit the sample.
+    return whole.descend(centres, max(_POLISH_TOLERANCE, 0.1 * k / len(events))).centres
 
 
 def seeded_problem(
