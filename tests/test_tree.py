@@ -53,6 +53,16 @@ def test_the_same_events_give_the_same_summary(timed, batch, threads, between):
     )
 
 
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_a_narrow_coreset_keeps_the_mean(width):
+    points = np.random.default_rng(0).normal(size=(3000, width))
+    for seed in range(5):
+        sample = summary_of(points, size=200, max_k=2, seed=seed).coreset()
+        mean = np.average(sample.points, axis=0, weights=sample.weights)
+        # Sampling alone is off by about 0.05.
+        np.testing.assert_allclose(mean, points.mean(axis=0), atol=0.02)
+
+
 def test_the_seed_matters():
     assert content(summary_of(blobs(2000), size=32)) != content(
         summary_of(blobs(2000), size=32, seed=1)

@@ -11,6 +11,8 @@ from .._types import Floats, Integers
 from ..kernels.sampling import calibrate, draw_pivotal, fill_rates
 from ..kernels.sensitivity import favour_recent, fill_sensitivities
 from ..spaces.base import Space
+from ..spaces.vectors import Euclidean
+from . import means
 from .cells import Cells, find_cells
 from .events import Events
 
@@ -45,10 +47,12 @@ def reduce_events(
     max_k: int,
     rng: np.random.Generator,
     recency: Callable[[Events], Recency] | None = None,
+    final: bool = False,
 ) -> tuple[Events, Integers]:
     """A weighted sample that costs about what `events` do under any centres, and its rows.
 
-    With `recency`, half of the sample favours recent events.
+    With `recency`, half of the sample favours recent events. A `final` sample is not reduced again,
+    so it can also be tilted toward each cell's mean without the bias adding up.
     """
     if len(events) <= size:
         return events, np.arange(len(events))
@@ -72,6 +76,10 @@ def reduce_events(
     # `take` copied these arrays, so they may still change.
     calibrate(labels, chances, totals[:, 0].copy(), sample.weights, sample.variance)
     calibrate(labels, chances, cell_counts, sample.counts, np.zeros(len(rows)))
+    if final and isinstance(space, Euclidean) and events.points.shape[1] <= means.WIDEST:
+        scaled = events.points if space.units is None else events.points * space.units
+        weights = means.match_means(scaled, events.weights, cells.labels, rows, sample.weights)
+        sample = replace(sample, weights=weights)
     if space.is_text:
         shared: dict[str, str] = {}  # So that equal strings are stored once.
         points = np.array([shared.setdefault(text, text) for text in sample.points], object)

@@ -94,14 +94,14 @@ class Stream:
 
     @cached_property
     def coreset(self) -> Events:
-        return self.condense(Events.concat(self.parts or self.raw), self.settings.size)
+        return self.condense(Events.concat(self.parts or self.raw), self.settings.size, final=True)
 
-    def condense(self, events: Events, size: int) -> Events:
+    def condense(self, events: Events, size: int, final: bool = False) -> Events:
         """At most `size` events that stand for these, with no favour to the recent."""
         if len(events) <= size:
             return events
         rng = node_rng(self.settings.seed, 0, events)
-        return reduce_events(events, self.space, size, self.settings.max_k, rng)[0]
+        return reduce_events(events, self.space, size, self.settings.max_k, rng, final=final)[0]
 
     def add(self, rows: Rows, check: Check | None = None) -> "Stream":
         count = len(rows.points)
