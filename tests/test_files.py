@@ -108,6 +108,24 @@ def test_every_form_gives_the_clean_result(name, block, monkeypatch):
     assert (summary.coreset().points.tolist(), summary.rejected) == (POINTS, {})
 
 
+@pytest.mark.parametrize(
+    "odd",
+    ["null", "[1, 2]", '{"x": 1}', '{"x": 1, "y": 2}{"x": 3, "y": 4}', '{"x": 1, "y": NaN}', '{"x": 1, "y": 2'],
+)  # fmt: skip
+def test_one_odd_line_among_plain_json_numbers_is_rejected_by_its_place(odd):
+    path = save("e.jsonl", f"{LINES}{odd}\n{LINES}")
+    ok("ingest", path, "--state", "s.sc", "--rejects", "bad.jsonl")
+    assert Summary.load("s.sc").coreset().points.tolist() == POINTS * 2
+    assert json.loads(Path("bad.jsonl").read_text())["place"] == "e.jsonl:4"
+
+
+def test_a_row_longer_than_a_threads_share():
+    long = "z" * 3 * blocks.THREAD_SHARE
+    rows = ["1,a"] * 3 + [f"2,{long}", "3,b"]
+    path = save("e.csv", "x,note\n" + "\n".join(rows) + "\n")
+    assert sample_of(path).coreset().points.ravel().tolist() == [1, 1, 1, 2, 3]
+
+
 @pytest.mark.parametrize("name", ["clean.csv", "e.csv.gz", "e.parquet"])
 def test_standard_input(name):
     with running(

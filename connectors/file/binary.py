@@ -1,5 +1,6 @@
 """Parquet and .npy: formats whose position is a number of rows."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from typing import IO, TypeAlias
 
@@ -104,7 +105,8 @@ def _npy_header(file: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.d
             if npy.read_magic(file) == (1, 0)
             else npy.read_array_header_2_0
         )
-        shape, by_column, dtype = reader(file)
+        with warnings.catch_warnings(action="ignore"):  # Of headers that Python 2 wrote.
+            shape, by_column, dtype = reader(file)
     except Exception as error:  # numpy lets the errors of its parsers through.
         raise DataError(f"cannot read {name} as .npy: {error}") from error
     if dtype.hasobject or not dtype.itemsize or not (dtype.names or dtype.kind in "biuf"):

@@ -16,6 +16,8 @@ from streamcore.runtime import Batch, Decoded, Fields, Reject
 from .content import Content
 
 LONGEST_RECORD = 32 * 1024 * 1024
+#: The bytes of a block that each of Arrow's threads parses.
+THREAD_SHARE = 512 * 1024
 BOM = b"\xef\xbb\xbf"
 
 

@@ -13,7 +13,7 @@ from streamcore.events.values import MISSING, flat
 from streamcore.runtime import Fields
 
 from ..decoders.json import NOT_UTF8
-from .blocks import BlockFormat, Parsed, whole_lines
+from .blocks import THREAD_SHARE, BlockFormat, Parsed, whole_lines
 from .dialect import SPACES, Dialect
 from .numbers import plain_numbers
 from .scan import BLANK, UNCLOSED, scan_csv
@@ -115,8 +115,9 @@ class Delimited(BlockFormat):
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
                 column_names=[str(place) for place in range(self._width)],
-                block_size=data.size + 1,
-                use_threads=False,
+                # A row longer than a share fails here, and is read again the careful way.
+                block_size=data.size + 1 if quoted else THREAD_SHARE,
+                use_threads=not quoted,
             ),
             pyarrow.csv.ParseOptions(delimiter=self._dialect.delimiter, newlines_in_values=quoted),
             pyarrow.csv.ConvertOptions(

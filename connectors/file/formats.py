@@ -7,14 +7,13 @@ from streamcore.errors import DataError
 from streamcore.runtime import Fields, ReadOptions, recording
 from streamcore.runtime.plugins import open_decoder
 
-from ..decoders.json import JsonDecoder
 from .binary import RowReader
 from .blocks import BOM, BlockFormat, ends_lines_with_cr, whole_lines
 from .content import Content
 from .delimited import Delimited
 from .dialect import sniff
 from .json_document import JsonDocument, is_json_lines
-from .lines import Lines, Log
+from .lines import JsonLines, Lines, Log
 from .recording import Recording
 
 # The first bytes, and the reader. Readers load on demand: one needs an extra.
@@ -82,7 +81,7 @@ def block_format(name: str, content: Content, options: ReadOptions, wanted: Fiel
     elif name == "recording":
         layout = Recording(head, content.name, options, wanted)
     else:
-        layout = Lines(JsonDecoder() if name == "jsonl" else open_decoder(name, options))
+        layout = JsonLines() if name == "jsonl" else Lines(open_decoder(name, options))
     layout.start += len(BOM) * content.head.startswith(BOM)
     return layout
 

@@ -5,18 +5,22 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.json
 
 from streamcore._types import Integers, Mask
 from streamcore.events.values import mask
 from streamcore.runtime import Decoder, Fields, ReadOptions
 
+from ..decoders.json import JsonDecoder
 from ..decoders.text import TIME_STAMP, TextDecoder
-from .blocks import BlockFormat, Parsed, column_at, line_column, whole_lines
+from .blocks import THREAD_SHARE, BlockFormat, Parsed, column_at, line_column, whole_lines
 
 _STAMPED = rf"^[\[<]?(?:\d+>)?(?:[A-Z][a-z]{{2}} )?(?:{TIME_STAMP}|\d+[-/:.]\d)"
 _TRACE = r"^(?:\s|Caused by|Traceback |During handling|The above exception|\.\.\. |[\w.$]+(?:Exception|Error|Throwable)(?::|\s*$))"
 # A runaway entry is ended here, rather than refused.
 _LONGEST_ENTRY = 1024 * 1024
+# After this many blocks in a row that Arrow could not take, trying only wastes time.
+_MOST_MISSES = 8
 
 
 class Lines(BlockFormat):
@@ -31,6 +35,44 @@ class Lines(BlockFormat):
         return Parsed.of(
             used, spans, self._decoder.decode(lines.to_numpy(zero_copy_only=False).tolist(), fields)
         )
+
+
+class JsonLines(Lines):
+    """Arrow reads a block in which every wanted field is a number; any other goes line by line."""
+
+    def __init__(self) -> None:
+        super().__init__(JsonDecoder())
+        self._misses = 0
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        if fields and fields.numbers == set(fields.names) and self._misses < _MOST_MISSES:
+            used = whole_lines(buffer, final)
+            if used and (parsed := _all_numbers(buffer, used, fields.names)) is not None:
+                self._misses = 0
+                return parsed
+            self._misses += 1
+        return super().parse(buffer, fields, final)
+
+
+def _all_numbers(buffer: bytes, used: int, names: tuple[str, ...]) -> Parsed | None:
+    _, offsets = line_column(buffer, used)
+    # Arrow reads objects whatever the line ends, and lets other values through as empty rows.
+    if (np.frombuffer(buffer, np.uint8)[offsets[:-1]] != ord("{")).any():
+        return None
+    try:
+        table = pyarrow.json.read_json(
+            pa.BufferReader(pa.py_buffer(buffer)[:used]),
+            pyarrow.json.ReadOptions(block_size=THREAD_SHARE),
+            pyarrow.json.ParseOptions(
+                explicit_schema=pa.schema((name, pa.float64()) for name in names),
+                unexpected_field_behavior="ignore",
+            ),
+        )
+    except pa.ArrowException:
+        return None
+    if table.num_rows != len(offsets) - 1 or any(column.null_count for column in table.columns):
+        return None
+    return Parsed(used, table, lambda: np.column_stack([offsets[:-1], offsets[1:]]))
 
 
 class Log(BlockFormat):
