@@ -124,6 +124,15 @@ def test_audit_gives_the_true_cost(flags, first):
     assert 1 <= audit["distortion"] < 1.1
 
 
+def test_replay_loses_no_cell():
+    Path("e.csv").write_text("x,zip,id\n1,08123,9007199254740993\nlate,10001,2\n3,10002,3\n")
+    assert [json.loads(line) for line in ok("replay", "e.csv").out.splitlines()] == [
+        {"x": 1, "zip": "08123", "id": "9007199254740993"},
+        {"x": "late", "zip": "10001", "id": "2"},
+        {"x": 3, "zip": "10002", "id": "3"},
+    ]
+
+
 def test_replay_keeps_the_pace():
     now = [0.0]
     pacer = Pacer(10, lambda: now[0], lambda seconds: now.append(now.pop() + seconds))

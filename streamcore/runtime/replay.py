@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._types import Integers
 from ..errors import DataError, UsageError
@@ -13,7 +15,7 @@ from ..events.dates import NO_TIME, DateOrder
 from ..events.names import require_field
 from ..events.schema import Fields, holds_numbers
 from ..events.times import as_times, date_order
-from ..events.values import as_numbers, flat
+from ..events.values import as_numbers, as_text, flat, mask
 from .contracts import Batch, Source
 from .envelope import ENVELOPE
 from .rejects import Rejects
@@ -39,7 +41,7 @@ def messages_of(
     if not (verbatim or table.num_rows):
         raise DataError(f"nothing to replay. {sample.rejects[0].place}: {sample.rejects[0].cause}")
     numbers = frozenset(
-        name for name in names if name != time_field and holds_numbers(flat(table[name]))
+        name for name in names if name != time_field and _holds_quantities(flat(table[name]))
     )
     fields = (
         Fields(tuple(dict.fromkeys([*ENVELOPE, str(time_field)])))
@@ -74,21 +76,29 @@ def _values(batch: Batch, numbers: frozenset[str], is_text: bool) -> pa.Array:
             [raw if is_text else " ".join(raw.split("\n")) for raw in raws], pa.large_binary()
         )
     columns = {
-        name: _numbers(flat(records[name])) if name in numbers else records[name]
+        name: _numbers(flat(records[name])) if name in numbers else records[name].to_pylist()
         for name in records.column_names
     }
-    return pa.array(
-        map(msgspec.json.Encoder(enc_hook=str).encode, pa.table(columns).to_pylist()),
-        pa.large_binary(),
-    )
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return pa.array(map(msgspec.json.Encoder(enc_hook=str).encode, rows), pa.large_binary())
 
 
-def _numbers(column: pa.Array) -> pa.Array:
-    numbers = pa.array(as_numbers(column)[0], from_pandas=True)
-    try:
-        return numbers.cast(pa.int64())
-    except pa.ArrowInvalid:  # Some have fractions.
-        return numbers
+def _holds_quantities(column: pa.Array) -> bool:
+    """Numbers, but not codes such as 08123 or long ids, which a float would change."""
+    codes = pc.match_substring_regex(as_text(column), r"^(0\d+|-?\d{16,})$")
+    return holds_numbers(column) and not mask(codes).any()
+
+
+def _numbers(column: pa.Array) -> list[object]:
+    """A cell that is no number keeps its text."""
+    floats, others = as_numbers(column)
+    numbers = pa.array(floats, from_pandas=True)
+    with suppress(pa.ArrowInvalid):  # Some have fractions.
+        numbers = numbers.cast(pa.int64())
+    cells: list[object] = numbers.to_pylist()
+    for row in [] if others is None else np.flatnonzero(others).tolist():
+        cells[row] = column[row].as_py()
+    return cells
 
 
 class Pacer:
