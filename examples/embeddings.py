@@ -1,6 +1,6 @@
 """Messages clustered by meaning: a small sentence model, and cosine distance.
 
-    pip install onnxruntime tokenizers huggingface_hub
+    pip install onnxruntime 'tokenizers>=1' huggingface_hub
     python examples/embeddings.py [FILE K]
 
 The model, all-MiniLM-L6-v2, is downloaded on the first run. It is no dependency of streamcore.
@@ -17,6 +17,7 @@ from tokenizers import Tokenizer
 from streamcore import Summary
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
+LONGEST, PADDING = 128, 0
 # Four troubles, each put in words that the others of its kind do not use.
 MESSAGES = [
     "no space left on device", "the disk is full", "storage volume has run out of capacity",
@@ -25,16 +26,14 @@ MESSAGES = [
     "credit card was declined", "payment refused by the bank", "billing failed: insufficient funds",
 ]  # fmt: skip
 
-tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-tokenizer.enable_padding()
-tokenizer.enable_truncation(128)
+tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
 model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
 
 
 def embed(texts):
-    encodings = tokenizer.encode_batch(texts)
-    ids = np.array([encoding.ids for encoding in encodings])
-    mask = np.array([encoding.attention_mask for encoding in encodings])
+    tokens = [tokenizer.encode(text).ids[:LONGEST] for text in texts]
+    ids = np.array(list(itertools.zip_longest(*tokens, fillvalue=PADDING)), np.int64).T
+    mask = (ids != PADDING).astype(np.int64)
     inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
     return (model.run(None, inputs)[0] * mask[..., None].astype(np.float32)).sum(axis=1)
 

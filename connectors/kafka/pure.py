@@ -37,8 +37,11 @@ class _Refusals(logging.Handler):
     """A failed login or handshake is only logged: the call itself just times out."""
 
     latest: str | None = None
+    #: kafka-python drops a broker's refusal if it reads the end of the connection along with it.
+    hung_up = False
 
     def emit(self, record: logging.LogRecord) -> None:
+        self.hung_up |= "socket disconnected" in record.getMessage()
         if found := re.search(
             r"\w*(Authentication|SaslMechanism|SSLError|CERTIFICATE).*", record.getMessage()
         ):
@@ -78,7 +81,7 @@ class _Client(client.Client):
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
-        _REFUSALS.latest = None
+        _REFUSALS.latest, _REFUSALS.hung_up = None, False
         try:
             yield
         except errors.OffsetOutOfRangeError:
@@ -88,6 +91,9 @@ class _Client(client.Client):
         except (errors.KafkaError, OSError) as error:
             if _REFUSALS.latest is not None:
                 raise self._failure(_REFUSALS.latest) from None
+            if _REFUSALS.hung_up and "sasl.username" in self._properties.for_client:
+                cause = "it hangs up, as it does when stopping, or when authentication fails"
+                raise self._unavailable(cause) from None
             passing = getattr(error, "retriable", False) or isinstance(
                 error, errors.KafkaTimeoutError | TimeoutError
             )
