@@ -63,10 +63,12 @@ def hard_sets():
     }
 
 
-def distortion(points, sample, weights, seed, k=100):
+def distortion(points, sample, weights, fitted, seed, k=100):
+    """With centres fitted on this very sample among those tried, and without them."""
     rng = np.random.default_rng(seed)
     tried = [
         fit_on(sample, weights, k, seed),
+        fitted,
         d2_seeding(points, k, seed=rng),
         rng.choice(points, k),
         rng.choice(points, k),
@@ -74,12 +76,13 @@ def distortion(points, sample, weights, seed, k=100):
     ratios = np.array(
         [kmeans_cost(sample, centres, weights) / kmeans_cost(points, centres) for centres in tried]
     )
-    return np.maximum(ratios, 1 / ratios).max()
+    ratios = np.maximum(ratios, 1 / ratios)
+    return ratios.max(), ratios[1:].max()
 
 
 def bench_distortion():
     for name, points in hard_sets().items():
-        found = []
+        found, fitted = [], KMeans(100, n_init=1, random_state=0).fit(points).cluster_centers_
         for seed in SEEDS:
             tuned = summarise(points, max_k=100, size=4000, seed=seed).coreset()
             uniform = (
@@ -91,14 +94,11 @@ def bench_distortion():
                 textbook_coreset(points, 100, 4000, seed=seed),
                 uniform,
             )
-            found.append([distortion(points, *sample, seed) for sample in samples])
-        ours, textbook, uniform = np.transpose(found)
-        report_seeds(
-            f"distortion, {name}",
-            ours,
-            "<= 1.06",
-            f"textbook {np.median(textbook):.4g}, uniform {np.median(uniform):.4g}",
-        )
+            found.append([distortion(points, *sample, fitted, seed) for sample in samples])
+        kinds = ("with its own fit", "other centres")
+        for kind, (ours, textbook, uniform) in zip(kinds, np.transpose(found), strict=True):
+            peers = f"textbook {np.median(textbook):.4g}, uniform {np.median(uniform):.4g}"
+            report_seeds(f"distortion, {name}, {kind}", ours, "<= 1.06", peers)
 
 
 def bench_shards():
