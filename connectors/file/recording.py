@@ -9,7 +9,15 @@ from streamcore.runtime.recording import Line, joined, topic_of
 
 from ..kafka.bounds import Bound, parse_bound, parse_partitions
 from ..kafka.client import LATEST
-from ..kafka.messages import Headers, Messages, as_batch, decoder_for, objects, split_fields
+from ..kafka.messages import (
+    Headers,
+    Messages,
+    as_batch,
+    decoder_for,
+    needs_extras,
+    objects,
+    split_fields,
+)
 from .blocks import BlockFormat, Parsed, line_column, whole_lines
 from .lines import filled_lines
 
@@ -40,7 +48,8 @@ class Recording(BlockFormat):
         )
         partitions, offsets, times = np.ascontiguousarray(numbers.reshape(-1, 3).T)
         values = objects([joined(line.value, line.value_base64) for line in lines])
-        messages = Messages(partitions, offsets, times, values, objects(lines), _extras)
+        extras = objects(list(map(_extras, lines))) if needs_extras(self._envelope) else None
+        messages = Messages(partitions, offsets, times, values, extras)
         chosen = np.ones(len(lines), bool) if fields is None else self._chosen(messages)
         batch = as_batch(
             messages.take(chosen),

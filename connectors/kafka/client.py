@@ -71,10 +71,11 @@ class Consumer(Client, ABC):
         """Read exactly these partitions, from these offsets."""
 
     @abstractmethod
-    def poll(self) -> tuple[Messages | None, dict[int, int]]:
+    def poll(self, extras: bool) -> tuple[Messages | None, dict[int, int]]:
         """Some messages, and for some partitions how far they are now known to have been read.
 
         That can be past the last message, since transaction markers and compaction leave gaps.
+        Keys and headers come only with `extras`.
         """
 
     @abstractmethod

@@ -26,6 +26,7 @@ _PASSING = (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._ALL_BROKER
             KafkaError._UNKNOWN_PARTITION, KafkaError._UNKNOWN_TOPIC, KafkaError.UNKNOWN_TOPIC_OR_PART,
             KafkaError.UNKNOWN_TOPIC_ID, KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION,
             KafkaError.OFFSET_NOT_AVAILABLE, KafkaError._WAIT_COORD)  # fmt: skip
+_STEP, _STEPS = 500, 40
 _LOG = logging.getLogger("streamcore.kafka")
 _LOG.addHandler(logging.NullHandler())
 
@@ -128,10 +129,20 @@ class Consumer(_Client, client.Consumer):
         self._consumer.assign(self._places(offsets))
         self._consumer.resume(self._places(offsets))
 
-    def poll(self) -> tuple[Messages | None, dict[int, int]]:
-        with self._asking(None):
-            polled = self._consumer.consume(10_000, 0.05)
+    def poll(self, extras: bool) -> tuple[Messages | None, dict[int, int]]:
+        parts: list[Messages] = []
         reached: dict[int, int] = {}
+        # A few at a time, so that each is unpacked and freed while it is in the processor's cache.
+        for _ in range(_STEPS):
+            with self._asking(None):
+                polled = self._consumer.consume(_STEP, 0 if parts else 0.05)
+            if messages := self._unpack(polled, extras, reached):
+                parts.append(messages)
+            if len(polled) < _STEP:
+                break
+        return Messages.concat(parts) if parts else None, reached
+
+    def _unpack(self, polled: list[Any], extras: bool, reached: dict[int, int]) -> Messages:
         if any(errors := list(map(Message.error, polled))):
             for message, error in zip(polled, errors, strict=True):
                 if error is not None:
@@ -139,8 +150,6 @@ class Consumer(_Client, client.Consumer):
             polled = [
                 message for message, error in zip(polled, errors, strict=True) if error is None
             ]
-        if not polled:
-            return None, reached
         numbers = (
             map(Message.partition, polled),
             map(Message.offset, polled),
@@ -150,7 +159,8 @@ class Consumer(_Client, client.Consumer):
             np.fromiter(column, np.int64, len(polled)) for column in numbers
         )
         values = np.fromiter(map(Message.value, polled), object, len(polled))
-        return Messages(partitions, offsets, times, values, objects(polled), _extras), reached
+        keyed = objects([(each.key(), each.headers()) for each in polled]) if extras else None
+        return Messages(partitions, offsets, times, values, keyed)
 
     def _handle(self, message: Any, error: Any, reached: dict[int, int]) -> None:
         if error.code() == KafkaError._PARTITION_EOF:
@@ -183,10 +193,6 @@ class Consumer(_Client, client.Consumer):
             TopicPartition(self.address.topic, partition, offset)
             for partition, offset in offsets.items()
         ]
-
-
-def _extras(message: Any) -> tuple[bytes | None, Headers]:
-    return message.key(), message.headers()
 
 
 class Producer(_Client, client.Producer):

@@ -1,6 +1,6 @@
 """Messages in bulk, and how they become a batch of records. Topics and recordings share this."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -31,26 +31,29 @@ class Messages:
     #: In milliseconds; negative where there is none.
     times: Integers
     values: Array
-    #: The client's own objects, from which `extras` gets the key and the headers when asked.
-    originals: Array
-    extras: Callable[[Any], tuple[bytes | None, Headers]]
+    #: Each key with its headers. None unless asked for, since few jobs use them.
+    extras: Array | None
 
     def __len__(self) -> int:
         return len(self.offsets)
 
     @property
-    def _columns(self) -> tuple[Array, Array, Array, Array, Array]:
-        return self.partitions, self.offsets, self.times, self.values, self.originals
+    def _columns(self) -> tuple[Any, ...]:
+        return self.partitions, self.offsets, self.times, self.values, self.extras
 
     def take(self, rows: Integers | Mask | slice) -> "Messages":
-        partitions, offsets, times, values, originals = (column[rows] for column in self._columns)
-        return Messages(partitions, offsets, times, values, originals, self.extras)
+        taken: list[Any] = [None if column is None else column[rows] for column in self._columns]
+        return Messages(*taken)
 
     @classmethod
     def concat(cls, parts: Sequence["Messages"]) -> "Messages":
         columns = zip(*(part._columns for part in parts), strict=True)
-        partitions, offsets, times, values, originals = map(np.concatenate, columns)
-        return cls(partitions, offsets, times, values, originals, parts[0].extras)
+        joined: list[Any] = [None if runs[0] is None else np.concatenate(runs) for runs in columns]
+        return cls(*joined)
+
+
+def needs_extras(envelope: Sequence[str]) -> bool:
+    return "_key" in envelope or "_headers" in envelope
 
 
 def decoder_for(options: ReadOptions) -> Decoder:
@@ -116,7 +119,8 @@ def _envelope_field(messages: Messages, name: str, verbatim: bool) -> pa.Array:
         return pa.array(messages.values, pa.large_binary())
     if name in ("_partition", "_offset"):
         return pa.array(messages.partitions if name == "_partition" else messages.offsets)
-    extras = list(map(messages.extras, messages.originals))
+    extras = messages.extras
+    assert extras is not None
     if name == "_headers":
         return pa.array([headers or None for _, headers in extras], HEADERS_TYPE)
     keys = pa.array([key for key, _ in extras], pa.binary())

@@ -160,7 +160,7 @@ class Consumer(_Client, client.Consumer):
         for place in places:
             self._consumer.seek(place, offsets[place.partition])
 
-    def poll(self) -> tuple[Messages | None, dict[int, int]]:
+    def poll(self, extras: bool) -> tuple[Messages | None, dict[int, int]]:
         with self._asking():
             records = [record for run in self._consumer.poll(200).values() for record in run]
             positions = {
@@ -177,9 +177,8 @@ class Consumer(_Client, client.Consumer):
             for name in ("partition", "offset", "timestamp")
         )
         values = objects([record.value for record in records])
-        return Messages(
-            partitions, offsets, times, values, objects(records), attrgetter("key", "headers")
-        ), reached
+        keyed = objects([(record.key, record.headers) for record in records]) if extras else None
+        return Messages(partitions, offsets, times, values, keyed), reached
 
     def set_paused(self, partitions: Collection[int], paused: bool) -> None:
         (self._consumer.pause if paused else self._consumer.resume)(*self._places(partitions))

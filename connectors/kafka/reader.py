@@ -77,7 +77,9 @@ class TopicReader:
             offsets[partition] = firsts[partition]
         return Position(now.cluster_id, now.topic_id, offsets)
 
-    def read(self, position: Position, follow: bool) -> Iterator[tuple[Messages | None, Position]]:
+    def read(
+        self, position: Position, follow: bool, extras: bool
+    ) -> Iterator[tuple[Messages | None, Position]]:
         """Messages, and the position after them. It yields None about five times a second if idle."""
         consumer, fetched, interleaver = self._consumer, dict(position.offsets), Interleaver()
         begun, ends = sum(fetched.values()), consumer.offsets_at(fetched, LATEST)
@@ -93,7 +95,7 @@ class TopicReader:
             consumer.set_paused(paused - resting, False)
             paused, trouble = resting, self.progress.trouble
             try:
-                polled, reached = consumer.poll()
+                polled, reached = consumer.poll(extras)
             except UnavailableError:
                 polled, reached = None, {}
             except OutOfRangeError:

@@ -13,7 +13,7 @@ from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
 
 from .client import Consumer, UnavailableError, client_library
 from .config import Address, Properties
-from .messages import Messages, as_batch, decoder_for, split_fields
+from .messages import Messages, as_batch, decoder_for, needs_extras, split_fields
 from .reader import Position, TopicReader
 
 _SAMPLE, _MOST_SAMPLED = 1000, 100_000
@@ -49,7 +49,7 @@ class KafkaSource(Source):
     def sample(self, wanted: Fields) -> Batch | None:
         parts, enough, batch = [], _SAMPLE, None
         envelope = split_fields(wanted)[1]
-        for messages, _ in self._reader.read(self._reader.beginning, follow=False):
+        for messages, _ in self._reader.read(self._reader.beginning, False, needs_extras(envelope)):
             parts += [] if messages is None else [messages]
             if sum(map(len, parts)) >= enough:
                 batch = as_batch(
@@ -79,7 +79,7 @@ class KafkaSource(Source):
         reader, (inner, envelope) = self._reader, split_fields(fields)
         reached = reader.resume_from(position)
         yield Batch(_NO_RECORDS, reached, notices=reader.notices)
-        for messages, after in reader.read(reached, self._options.follow):
+        for messages, after in reader.read(reached, self._options.follow, needs_extras(envelope)):
             self.progress, batch = reader.progress, Batch(_NO_RECORDS)
             while messages is not None:
                 try:
