@@ -1,6 +1,9 @@
-"""`summarize` against Spark ML's KMeans, on the same executors."""
+"""`summarize` against Spark ML's KMeans on the same executors, and on one executor against two."""
 
+import os
 import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,45 +18,57 @@ from tools.spark import session
 NAMES, FILES, ROWS = [f"x{index}" for index in range(16)], 8, 2_500_000
 
 
-def bench_spark():
-    with tempfile.TemporaryDirectory() as folder:
-        for part in range(FILES):
-            pq.write_table(
-                pa.table(list(mixture(ROWS, 16, seed=part).T), names=NAMES),
-                f"{folder}/{part}.parquet",
-                use_dictionary=False,
-            )
-        seconds = {}
-        for executors in (1, 2):
-            with session(executors, 6144) as spark:
-                spark.conf.set("spark.sql.files.maxPartitionBytes", "400m")
-                df = spark.read.parquet(folder)
-                summarize(
-                    spark.read.parquet(*(f"{folder}/{part}.parquet" for part in range(executors))),
-                    NAMES,
-                ).kmeans(32)
-                seconds[executors], ours = timed(
-                    lambda df=df: summarize(df, NAMES).kmeans(32).centers
-                )
-                if executors == 2:
-                    vectors = (
-                        VectorAssembler(inputCols=NAMES, outputCol="features")
-                        .transform(df)
-                        .select("features")
-                    )
-                    peer_seconds, model = timed(
-                        lambda vectors=vectors: KMeans(k=32, seed=0).fit(vectors)
-                    )
-                    theirs = model.clusterCenters()
+@contextmanager
+def warm_table(executors):
+    """The table, in a session whose executors have each run one task."""
+    with tempfile.TemporaryDirectory() as folder, session(executors, 6144) as spark:
+        paths = [f"{folder}/{part}.parquet" for part in range(FILES)]
+        for part, path in enumerate(paths):
+            table = pa.table(list(mixture(ROWS, 16, seed=part).T), names=NAMES)
+            pq.write_table(table, path, use_dictionary=False)
+        spark.conf.set("spark.sql.files.maxPartitionBytes", "400m")
+        our_centres(spark.read.parquet(*paths[:executors]))
+        yield spark.read.parquet(folder)
+
+
+def our_centres(df):
+    return summarize(df, NAMES).kmeans(32).centers
+
+
+def processor_seconds(program):
+    """Used so far by the running processes whose names start with `program`."""
+    ticks = 0
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        name, _, rest = path.read_text().partition("(")[2].rpartition(")")
+        if name.startswith(program):
+            ticks += sum(map(int, rest.split()[11:13]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def bench_peer():
+    with warm_table(2) as df:
+        seconds, ours = timed(lambda: our_centres(df))
+        assembler = VectorAssembler(inputCols=NAMES, outputCol="features")
+        vectors = assembler.transform(df).select("features")
+        peer_seconds, model = timed(lambda: KMeans(k=32, seed=0).fit(vectors))
+        theirs = model.clusterCenters()
     costs = [
         sum(kmeans_cost(mixture(ROWS, 16, seed=part), centres) for part in range(FILES))
         for centres in (ours, theirs)
     ]
-    report(
-        "20 million x 16: times faster than Spark ML",
-        peer_seconds / seconds[2],
-        ">= 3",
-        f"{seconds[2]:.0f} s against {peer_seconds:.0f} s",
-    )
+    detail = f"{seconds:.0f} s against {peer_seconds:.0f} s"
+    report("20 million x 16: times faster than Spark ML", peer_seconds / seconds, ">= 3", detail)
     report("cost / Spark ML's", costs[0] / costs[1], "<= 1")
-    report("two executors / one", seconds[1] / seconds[2], ">= 1.6")
+
+
+def bench_executors():
+    seconds, programs = {}, ("java", "python")
+    for executors in (1, 2):
+        with warm_table(executors) as df:
+            before = list(map(processor_seconds, programs))
+            seconds[executors], _ = timed(lambda df=df: our_centres(df))
+            for program, earlier in zip(programs, before, strict=True):
+                busy = (processor_seconds(program) - earlier) / seconds[executors]
+                report(f"cores busy in {program}, with {executors} executor(s)", busy)
+    detail = f"{seconds[2]:.0f} s against {seconds[1]:.0f} s"
+    report("two executors / one", seconds[1] / seconds[2], ">= 1.6", detail)
