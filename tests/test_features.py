@@ -130,6 +130,14 @@ def test_misleading_columns_are_named(values, words):
         summary_of(frame.assign(odd=values)).kmeans(2)
 
 
+@pytest.mark.parametrize(("first", "warns"), [(45_364, True), (0, False), (1.7e9, False)])
+def test_spreadsheet_day_numbers_get_a_warning(first, warns):
+    frame = pd.DataFrame(blobs(99), columns=["x", "y"]).assign(day=first + np.arange(99) / 2)
+    frame.to_csv("days.csv", index=False)
+    answer = ok("cluster", "days.csv", "--time", "day", "-k", 2, "--json").json
+    assert any("day numbers" in warning for warning in answer["warnings"]) == warns
+
+
 def test_a_misspelt_column_lists_near_matches():
     with pytest.raises(ValueError, match="Did you mean 'bytes'"):
         Summary(features="bites").add(RECORDS)

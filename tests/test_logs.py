@@ -121,6 +121,20 @@ def test_multiline_joins_a_trace(prefix):
     assert (answer["events"], answer["clusters"][0]["center"]) == (3, trace.strip())
 
 
+@pytest.mark.parametrize("flags", [[], ["--multiline"], ["--pattern", r"\d (?P<message>[A-Z].*)"]])
+def test_a_coloured_log_gives_the_plain_answer(flags):
+    line = "{0}2024-03-01 10:00:00{1} {0}%s{1} disk full\n{0}  at a.B.c(){1}\n"
+    text = "".join(line % level for level in ("INFO", "WARN", "INFO"))
+    plain = cluster_log(text.format("", ""), *flags)
+    assert cluster_log(text.format("\x1b[1;32m", "\x1b[0m"), *flags) == plain
+
+
+def test_colour_codes_leave_a_text_field():
+    Path("app.jsonl").write_text('{"log": "\\u001b[31mdisk full\\u001b[m"}\n')
+    (cluster,) = ok("cluster", "app.jsonl", "--text", "log", "--json").json["clusters"]
+    assert cluster["center"] == "disk full"
+
+
 def test_sorting_and_examples():
     text = (
         "old and rare\n"

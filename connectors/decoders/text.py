@@ -10,6 +10,7 @@ from streamcore.errors import UsageError
 from streamcore.events.frames import select
 from streamcore.events.names import fold, match_field
 from streamcore.events.schema import MESSAGE
+from streamcore.events.values import uncoloured
 from streamcore.runtime import Decoded, Decoder, Fields, ReadOptions
 
 from .json import NOT_UTF8
@@ -42,7 +43,7 @@ class TextDecoder(Decoder):
                 [_text(v, index, failures) for index, v in enumerate(values.to_pylist())],
                 pa.string(),
             )
-        texts = pc.utf8_rtrim(texts, "\r\n")
+        texts = pc.utf8_rtrim(uncoloured(texts), "\r\n")
         if self.pattern is not None:
             columns = _groups(self.pattern, texts.to_pylist(), failures)
         else:

@@ -8,15 +8,15 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from streamcore._types import Integers, Mask
-from streamcore.events.values import mask
+from streamcore.events.values import COLOUR_CODE, mask
 from streamcore.runtime import Decoder, Fields, ReadOptions
 
 from ..decoders.json import JsonDecoder
 from ..decoders.text import TIME_STAMP, TextDecoder
 from .blocks import THREAD_SHARE, BlockFormat, Parsed, column_at, line_column, whole_lines
 
-_STAMPED = rf"^[\[<]?(?:\d+>)?(?:[A-Z][a-z]{{2}} )?(?:{TIME_STAMP}|\d+[-/:.]\d)"
-_TRACE = r"^(?:\s|Caused by|Traceback |During handling|The above exception|\.\.\. |[\w.$]+(?:Exception|Error|Throwable)(?::|\s*$))"
+_STAMPED = rf"^(?:{COLOUR_CODE})*[\[<]?(?:\d+>)?(?:[A-Z][a-z]{{2}} )?(?:{TIME_STAMP}|\d+[-/:.]\d)"
+_TRACE = rf"^(?:{COLOUR_CODE})*(?:\s|Caused by|Traceback |During handling|The above exception|\.\.\. |[\w.$]+(?:Exception|Error|Throwable)(?::|\s*$))"
 # A runaway entry is ended here, rather than refused.
 _LONGEST_ENTRY = 1024 * 1024
 # After this many blocks in a row that Arrow could not take, trying only wastes time.

@@ -27,6 +27,7 @@ from .values import (
     as_words,
     flat,
     mask,
+    uncoloured,
 )
 
 
@@ -64,7 +65,7 @@ def encode_points(
     columns: Mapping[str, pa.Array], schema: Schema, space: Space, faults: Faults
 ) -> Array:
     if schema.text is not None:
-        text = pc.utf8_rtrim(as_text(columns[schema.text]), "\r\n")
+        text = pc.utf8_rtrim(uncoloured(as_text(columns[schema.text])), "\r\n")
         faults.mark(mask(text.is_null()), f"{schema.text} is missing")
         return np.asarray(text.to_numpy(zero_copy_only=False), object)
     blocks = [

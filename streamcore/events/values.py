@@ -19,6 +19,7 @@ SMALLEST_WEIGHT = 1e-100
 MISSING = ("", "na", "n/a", "#n/a", "#na", "n.a.", "nan", "-nan", "null", "none", "nil", "<na>",
            "nat", "\\n", "-", "--", "\u2013", "\u2014", "?", ".", "missing", "(null)")  # fmt: skip
 TRUE, FALSE = ("true", "yes"), ("false", "no")
+COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 
@@ -79,6 +80,14 @@ def as_text(column: pa.Array) -> pa.Array:
         except pa.ArrowException:  # Bytes that are not UTF-8, mostly.
             pass
     return pa.array([_spell(value) for value in column.to_pylist()], pa.string())
+
+
+def uncoloured(texts: pa.Array) -> pa.Array:
+    """Without the terminal's colour codes, whose digits would make any word look like a number."""
+    data = texts.buffers()[2]
+    if data is None or not (np.frombuffer(data, np.uint8) == 0x1B).any():
+        return texts
+    return pc.replace_substring_regex(texts, COLOUR_CODE, "")
 
 
 def as_words(column: pa.Array) -> pa.Array:

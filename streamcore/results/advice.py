@@ -1,4 +1,4 @@
-"""Warnings about features that would decide the clusters for the wrong reason."""
+"""Warnings about fields that would decide the answer for the wrong reason."""
 
 import re
 
@@ -12,9 +12,28 @@ from ..storage.state import State
 _ID_NAME = re.compile(r"(^|[\W_])(id|uuid|idx|index|seq|offset|row|key)$|[a-z]I[dD]$|^ID$")
 _GLANCE = 2000
 _MOST_COLUMNS = 200
+# The years 2000 to 2050 as a spreadsheet counts days, once taken for seconds.
+_SPREADSHEET_DAYS = 36_526_000_000, 54_789_000_000
 
 
 def advise(state: State) -> list[str]:
+    return [*_about_time(state), *_about_features(state)]
+
+
+def _about_time(state: State) -> list[str]:
+    field, stream = state.schema.time, state.stream
+    if field is None or stream is None or not stream.parts:
+        return []
+    first, last = _SPREADSHEET_DAYS
+    if not all(first < part.clock.min() and part.clock.max() < last for part in stream.parts):
+        return []
+    return [
+        f"{field} is read as seconds since 1970, but looks like a spreadsheet's day numbers: "
+        "if so, format the column as dates and save it again"
+    ]
+
+
+def _about_features(state: State) -> list[str]:
     stream, features = state.stream, state.schema.features
     if stream is None or not stream.parts or not 2 <= len(features) <= _MOST_COLUMNS:
         return []
