@@ -115,15 +115,14 @@ def saved_count(path):
 
 
 def kill_repeatedly(state, total, arguments):
-    """Kill an ingest at random moments after it has made progress. Returns the counts left behind."""
+    """Kill an ingest at its first checkpoint, then at random moments. Returns the counts left."""
     rng, counts = np.random.default_rng(0), []
-    while len(counts) < KILLS and (before := saved_count(state)) < total:
-        with running(
-            "ingest", *arguments, "--state", state, "--checkpoint-every", "0.01s"
-        ) as process:
-            eventually(lambda: saved_count(state) > before or process.poll() is not None)
-            time.sleep(rng.uniform(0, 0.03))
+    while len(counts) < KILLS and saved_count(state) < total:
+        seconds = rng.uniform(0, 0.05) if counts else 0
+        command = [sys.executable, ROOT / "tests/doomed_ingest.py", seconds, state, *arguments]
+        code = subprocess.run(list(map(str, command)), timeout=300).returncode
         counts.append(saved_count(state))
+        assert code == -signal.SIGKILL or (code, counts[-1]) == (0, total)
     return counts
 
 
