@@ -97,12 +97,15 @@ class Consumer(_Client, client.Consumer):
             self._cluster_id = (
                 self._cluster_id or self._admin.list_topics(timeout=TIMEOUT).cluster_id
             )
-            # A broker without topic ids may not have the newer request either.
-            known = self._admin.list_topics(self.address.topic, TIMEOUT).topics[self.address.topic]
+            cluster = self._admin.list_topics(self.address.topic, TIMEOUT)
+            known = cluster.topics[self.address.topic]
             if known.error is not None:
                 if known.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
                     return None
                 raise KafkaException(known.error)
+            # librdkafka asks only the controller for a topic's id, and would wait for one.
+            if cluster.controller_id not in cluster.brokers:
+                return Topic(self._cluster_id, None, sorted(known.partitions))
             (answer,) = self._admin.describe_topics(
                 TopicCollection([self.address.topic]), request_timeout=TIMEOUT
             ).values()

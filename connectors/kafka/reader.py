@@ -75,7 +75,7 @@ class TopicReader:
             else:
                 continue
             offsets[partition] = firsts[partition]
-        return Position(now.cluster_id, now.topic_id, offsets)
+        return Position(now.cluster_id, now.topic_id or position.topic_id, offsets)
 
     def read(
         self, position: Position, follow: bool, extras: bool
