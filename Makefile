@@ -39,7 +39,7 @@ kafka:
 	$(PYTHON) -m tools.broker $(PORT)
 
 soak: .venv/dev
-	STREAMCORE_KILLS=100 $(BIN)/pytest -k kill_9
+	STREAMCORE_KILLS=100 $(BIN)/pytest -k kill_9 -rP
 
 # bico declares an old numpy, but works on the new one.
 bench: .venv/bench

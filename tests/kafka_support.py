@@ -52,6 +52,8 @@ class Topic:
             data = json.dumps(value).encode() if isinstance(value, dict) else value
             time = 0 if times is None else int(times[index])
             producer.produce(self.name, data, b"k%d" % index, index % partitions, timestamp=time)
+            if index % 1_000_000 == 999_999:  # Or the producer's queue fills.
+                producer.flush(60)
         assert producer.flush(60) == 0
         return self
 

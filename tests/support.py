@@ -123,6 +123,7 @@ def kill_repeatedly(state, total, arguments):
         code = subprocess.run(list(map(str, command)), timeout=300).returncode
         counts.append(saved_count(state))
         assert code == -signal.SIGKILL or (code, counts[-1]) == (0, total)
+    print(f"{len(counts)} runs left these counts: {counts}")
     return counts
 
 
