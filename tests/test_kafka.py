@@ -64,6 +64,28 @@ def test_restarts_count_nothing_twice(topic, ingest):
     assert (taken(), sum(Summary.load("s.sc").rejected.values())) == ([0, 1, 2, 3, 4], 2)
 
 
+def test_a_poll_that_fails_midway_loses_nothing(topic, ingest, monkeypatch):
+    topic.create().send(events(100))
+    ok(*ingest)
+    topic.send(events(100, 200))
+    dropped = []
+
+    def failing_once(poll):
+        def failing(consumer, extras):
+            messages, reached = poll(consumer, extras)
+            if messages is not None and messages.offsets[0] == 100 and not dropped:
+                dropped.append(messages)
+                raise client.UnavailableError("gone for a moment")
+            return messages, reached
+
+        return failing
+
+    for library in (confluent, pure):
+        monkeypatch.setattr(library.Consumer, "poll", failing_once(library.Consumer.poll))
+    ok(*ingest)
+    assert (len(dropped), taken()) == (1, list(range(200)))
+
+
 def test_every_codec(topic, ingest):
     topic.create()
     for index, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):

@@ -97,7 +97,9 @@ class TopicReader:
             try:
                 polled, reached = consumer.poll(extras)
             except UnavailableError:
-                polled, reached = None, {}
+                # The client may have moved past messages that it did not hand over.
+                consumer.assign(fetched)
+                polled, reached, paused = None, {}, set()
             except OutOfRangeError:
                 self._refresh(position)
                 self.resume_from(position)
