@@ -77,7 +77,7 @@ def reduce_events(
     calibrate(labels, chances, totals[:, 0].copy(), sample.weights, sample.variance)
     calibrate(labels, chances, cell_counts, sample.counts, np.zeros(len(rows)))
     if final and isinstance(space, Euclidean) and events.points.shape[1] <= means.WIDEST:
-        scaled = events.points if space.units is None else events.points * space.units
+        scaled = events.points * space.units_for(events.points)
         weights = means.match_means(scaled, events.weights, cells.labels, rows, sample.weights)
         sample = replace(sample, weights=weights)
     if space.is_text:

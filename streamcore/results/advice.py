@@ -17,15 +17,16 @@ _SPREADSHEET_DAYS = 36_526_000_000, 54_789_000_000
 
 
 def advise(state: State) -> list[str]:
-    return [*_about_time(state), *_about_features(state)]
+    if state.stream is None or not (parts := state.stream.parts):
+        return []
+    return [*_about_time(state.schema.time, parts), *_about_features(state, parts)]
 
 
-def _about_time(state: State) -> list[str]:
-    field, stream = state.schema.time, state.stream
-    if field is None or stream is None or not stream.parts:
+def _about_time(field: str | None, parts: list[Events]) -> list[str]:
+    if field is None:
         return []
     first, last = _SPREADSHEET_DAYS
-    if not all(first < part.clock.min() and part.clock.max() < last for part in stream.parts):
+    if not all(first < part.clock.min() and part.clock.max() < last for part in parts):
         return []
     return [
         f"{field} is read as seconds since 1970, but looks like a spreadsheet's day numbers: "
@@ -33,9 +34,9 @@ def _about_time(state: State) -> list[str]:
     ]
 
 
-def _about_features(state: State) -> list[str]:
-    stream, features = state.stream, state.schema.features
-    if stream is None or not stream.parts or not 2 <= len(features) <= _MOST_COLUMNS:
+def _about_features(state: State, parts: list[Events]) -> list[str]:
+    features = state.schema.features
+    if not 2 <= len(features) <= _MOST_COLUMNS:
         return []
     if state.space.name == "haversine":
         return []
@@ -45,7 +46,7 @@ def _about_features(state: State) -> list[str]:
         for f, at in zip(features, starts, strict=False)
         if f.kind == "number" and f.width == 1
     }
-    recent = max(stream.parts, key=len)
+    recent = max(parts, key=len)
     recent = recent.take(np.argsort(recent.sequence)[:: len(recent) // _GLANCE + 1])
     advice = []
     for name, column in plain.items():
@@ -59,7 +60,7 @@ def _about_features(state: State) -> list[str]:
                 f"{name} looks like an id: pass it as --keep, and leave it out of --features"
             )
     if state.options.scale is None:
-        advice += _dominance(stream.parts, plain)
+        advice += _dominance(parts, plain)
     return advice
 
 

@@ -85,8 +85,9 @@ def _values(batch: Batch, numbers: frozenset[str], is_text: bool) -> pa.Array:
 
 def _holds_quantities(column: pa.Array) -> bool:
     """Numbers, but not codes such as 08123 or long ids, which a float would change."""
-    codes = pc.match_substring_regex(as_text(column), r"^(0\d+|-?\d{16,})$")
-    return holds_numbers(column) and not mask(codes).any()
+    if not holds_numbers(column):
+        return False
+    return not mask(pc.match_substring_regex(as_text(column), r"^(0\d+|-?\d{16,})$")).any()
 
 
 def _numbers(column: pa.Array) -> list[object]:
@@ -96,8 +97,9 @@ def _numbers(column: pa.Array) -> list[object]:
     with suppress(pa.ArrowInvalid):  # Some have fractions.
         numbers = numbers.cast(pa.int64())
     cells: list[object] = numbers.to_pylist()
-    for row in [] if others is None else np.flatnonzero(others).tolist():
-        cells[row] = column[row].as_py()
+    if others is not None:
+        for row in np.flatnonzero(others).tolist():
+            cells[row] = column[row].as_py()
     return cells
 
 
