@@ -33,6 +33,17 @@ def test_parameters_do_not_split_a_kind(values):
     assert (result.cost, result.describe()[0]["template"]) == (0, "request <*> was served")
 
 
+@pytest.mark.parametrize("gap", "\u00a0\u2003\u2009\u202f\u3000")
+def test_any_space_ends_a_word(gap):
+    lines = [f"job for Zoë{space}ended at 9:30{space}AM on time" for space in (gap, " ")]
+    for some in (lines, lines[:1]):
+        result = summary_of(some, metric="tokens").kmedoids(1)
+        assert result.cost == 0
+        assert " ".join(result.describe()[0]["template"].split()) == (
+            "job for Zoë ended at <*> on time"
+        )
+
+
 @pytest.mark.parametrize("names", [30, 100_000])
 def test_one_odd_line_is_not_lost(names):
     rng = np.random.default_rng(0)

@@ -23,7 +23,7 @@ def template(example: str, messages: Array, weights: Floats) -> str:
     for token, (start, stop) in zip(own.hashes, own.spans.tolist(), strict=True):
         holders = np.unique(others.owners[others.hashes == token])
         if token == VARYING or weights[holders].sum() < _CONSTANT_SHARE * weights.sum():
-            if not pieces or text[copied:start].strip():
+            if not pieces or text[copied:start].decode().strip():
                 pieces += [text[copied:start], _MARK]
             copied = stop
     if len(own.hashes) == MOST_TOKENS:

@@ -1,5 +1,6 @@
 """Messages split into tokens."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,10 @@ from ..kernels.tokens import split_tokens
 
 #: Tokens past this many play no part in a distance.
 MOST_TOKENS = 256
+
+_WIDE_SPACES = re.compile(
+    b"|".join(chr(code).encode() for code in range(0x80, 0x3001) if chr(code).isspace())
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,10 @@ class Tokenised:
         hashes, offsets = np.empty(room, np.uint64), np.zeros(len(starts), np.int64)
         places = np.empty((room if spans else 0, 2), np.int64)
         text = np.frombuffer(text_buffer, np.uint8)
+        if text.max(initial=0) >= 0x80:
+            # Byte for byte, so that the spans still fit the messages.
+            plain = _WIDE_SPACES.sub(lambda space: b" " * len(space[0]), text.tobytes())
+            text = np.frombuffer(plain, np.uint8)
         split_tokens(text, starts, MOST_TOKENS, hashes, places, offsets[1:])
         return cls(hashes[: offsets[-1]], offsets, places[: offsets[-1]])
 
