@@ -1,9 +1,10 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from streamcore import StreamcoreWarning, Summary
 from streamcore.coreset import kmeans_cost
-from streamcore.events.times import iso, moment
+from streamcore.events.times import date_order, iso, moment
 from tests.support import PLACES, blobs, summary_of
 
 T = 1_700_000_000
@@ -133,11 +134,16 @@ def test_changes():
         "2024-03-25T14:30:00Z", "2024-03-25 15:30:00+01:00", "2024/03/25 14:30", "25/03/2024 14:30", "3/25/24 2:30 PM",
         "25.03.2024 14:30:00", "25-Mar-2024 14:30", "March 25, 2024 2:30 pm", "Mon, 25 Mar 2024 09:30:00 EST",
         "Mon Mar 25 14:30:00 UTC 2024", "20240325143000", 1711377000, 1711377000_000, "1711377000000000000",
-        np.datetime64("2024-03-25T14:30:00.000000000"),
+        np.datetime64("2024-03-25T14:30:00.000000000"), "Mar 25, 2024, 2:30:00\u202fPM", "25.\xa003.\xa02024\xa014:30",
     ],
 )  # fmt: skip
 def test_spellings_of_a_time(spelling):
     assert iso(moment(spelling, "since")) == "2024-03-25T14:30:00Z"
+
+
+@pytest.mark.parametrize("gap", " \xa0")
+def test_spaced_dates_put_the_day_first(gap):
+    assert date_order(pa.array([f"03.{gap}04.{gap}2024"]), "day") == "dmy"
 
 
 @pytest.mark.parametrize(

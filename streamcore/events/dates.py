@@ -52,7 +52,7 @@ class Dates(NamedTuple):
 def parse_dates(words: pa.Array, order: DateOrder | None) -> Dates:
     """Read lower-case, trimmed text. A time with no zone is UTC."""
     dates = Dates(np.full(len(words), NO_TIME), np.full(len(words), -1))
-    pending = np.flatnonzero(mask(words.is_valid()))
+    words, pending = _plainly_spaced(words), np.flatnonzero(mask(words.is_valid()))
     for form in _FORMS:
         if not len(pending):
             break
@@ -67,7 +67,7 @@ def parse_dates(words: pa.Array, order: DateOrder | None) -> Dates:
 
 def settle_order(words: pa.Array, field: str) -> DateOrder | None:
     """Whether dates such as 03/04/2024 put the day first, going by those that can mean only one."""
-    parts = pc.extract_regex(words, rf"^\[?{_WEEKDAY}{_NUMERIC}")
+    parts = pc.extract_regex(_plainly_spaced(words), rf"^\[?{_WEEKDAY}{_NUMERIC}")
     words, parts = words.filter(parts.is_valid()), parts.drop_null()
     if not len(parts):
         return None
@@ -107,6 +107,11 @@ def with_years(dates: Dates, previous: int | None) -> Integers:
     times = dates.times.copy()
     times[rows] = _month_starts((year + turns) * 12 + months) + within
     return times
+
+
+def _plainly_spaced(words: pa.Array) -> pa.Array:
+    """Java and browsers write a narrow no-break space before AM and PM."""
+    return pc.replace_substring_regex(words, r"[^\PZ ]", " ")
 
 
 def _month_starts(months_since_1970: Array) -> Integers:
