@@ -23,8 +23,8 @@ class Cluster:
 
 
 class Topic:
-    def __init__(self, cluster):
-        self.cluster, self.name = cluster, f"events-{uuid.uuid4().hex[:8]}"
+    def __init__(self, cluster, name=None):
+        self.cluster, self.name = cluster, name or f"events-{uuid.uuid4().hex[:8]}"
         self.url = f"kafka://{cluster.address}/{self.name}"
 
     def create(self, partitions=1, **config):

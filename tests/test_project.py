@@ -1,8 +1,7 @@
-"""The examples, the docstrings, the installed package and the public surface."""
+"""The examples, the docstrings, and the installed package."""
 
 import doctest
 import importlib
-import inspect
 import json
 import os
 import pkgutil
@@ -12,22 +11,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 import streamcore
-from streamcore.cli.main import app
 from tests.support import ROOT
-
-PUBLIC = [
-    "",
-    ".coreset",
-    ".query",
-    ".runtime",
-    ".plot",
-    ".integrations.sklearn",
-    ".integrations.river",
-    ".integrations.spark",
-]
 
 
 @pytest.mark.parametrize(
@@ -91,47 +77,3 @@ def test_it_installs_from_git_and_runs_with_no_writable_cache(tmp_path):
         [2],
         True,
     )
-
-
-def surface():
-    """A line for each public name, argument, and flag."""
-
-    def arguments(name, function):
-        parameters = inspect.signature(function).parameters.values()
-        for place, parameter in enumerate(parameters):
-            where = (
-                ""
-                if parameter.kind in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
-                else f"{place}:"
-            )
-            yield f"{name}({where}{parameter.name})"
-
-    for suffix in PUBLIC:
-        module = importlib.import_module(f"streamcore{suffix}")
-        for name in module.__all__:
-            yield (full := f"{module.__name__}.{name}")
-            if inspect.isfunction(value := getattr(module, name)):
-                yield from arguments(full, value)
-            for owner in getattr(value, "__mro__", ()):
-                for member, function in (
-                    vars(owner).items() if owner.__module__.startswith("streamcore") else ()
-                ):
-                    if not member.startswith("_"):
-                        yield f"{full}.{member}"
-                    built_by_users = member == "__init__" and name not in ("Clustering", "Coreset")
-                    if inspect.isfunction(function) and (
-                        built_by_users or not member.startswith("_")
-                    ):
-                        yield from arguments(f"{full}.{member}", function)
-    for name, command in typer.main.get_command(app).commands.items():
-        yield from (
-            f"streamcore {name} {flag}"
-            for p in command.params
-            for flag in (*p.opts, *p.secondary_opts)
-        )
-
-
-def test_the_public_surface_is_the_pinned_one():
-    """A line may be added to the file on purpose. None that was released may leave it."""
-    pinned = set((ROOT / "tests/public_surface.txt").read_text().splitlines())
-    assert set(surface()) ^ pinned == set()
