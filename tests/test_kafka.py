@@ -71,12 +71,12 @@ def test_a_poll_that_fails_midway_loses_nothing(topic, ingest, monkeypatch):
     dropped = []
 
     def failing_once(poll):
-        def failing(consumer, extras):
-            messages, reached = poll(consumer, extras)
-            if messages is not None and messages.offsets[0] == 100 and not dropped:
-                dropped.append(messages)
+        def failing(consumer, extras, only_one=False):
+            polled = poll(consumer, extras, only_one)
+            if polled.messages is not None and polled.messages.offsets[0] == 100 and not dropped:
+                dropped.append(polled)
                 raise client.UnavailableError("gone for a moment")
-            return messages, reached
+            return polled
 
         return failing
 

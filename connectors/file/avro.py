@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
-from streamcore.errors import DataError
 from streamcore.events.records import table_of
 from streamcore.extras import require
 from streamcore.runtime import Batch, Fields, ReadOptions
 
 from .binary import row_batch
+from .content import CutShortError
 
 _ROWS = 8192
 
@@ -24,7 +24,7 @@ def read_avro(
             for record in islice(fastavro.reader(file), skip, None):
                 yield record if isinstance(record, dict) else {"value": record}
         except Exception as error:  # fastavro has no error type of its own for bad bytes.
-            raise DataError(
+            raise CutShortError(
                 f"cannot read {name} as Avro: it is damaged or cut short ({error})"
             ) from error
 

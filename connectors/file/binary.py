@@ -15,7 +15,7 @@ from streamcore.events.names import require_field
 from streamcore.events.records import MOST_COLUMNS
 from streamcore.runtime import Batch, Fields, ReadOptions
 
-from .content import BLOCK_BYTES
+from .content import BLOCK_BYTES, CutShortError
 
 #: (file, name, options, fields, rows to skip) -> batches, each with the rows read so far as position.
 RowReader: TypeAlias = Callable[[IO[bytes], str, ReadOptions, Fields | None, int], Iterator[Batch]]
@@ -65,7 +65,7 @@ def read_parquet(
                         select(pa.table(unread), names, name), name, before - unread.num_rows
                     )
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise DataError(f"cannot read {name} as Parquet: {str(error).strip()}") from error
+        raise CutShortError(f"cannot read {name} as Parquet: {str(error).strip()}") from error
 
 
 def read_npy(
@@ -78,7 +78,7 @@ def read_npy(
     def read(first: int, items: int) -> np.ndarray[tuple[int, ...], np.dtype[np.generic]]:
         file.seek(start + first * dtype.itemsize)
         if len(data := file.read(items * dtype.itemsize)) < items * dtype.itemsize:
-            raise DataError(f"{name} is cut short: its header promises {count:,} rows")
+            raise CutShortError(f"{name} is cut short: its header promises {count:,} rows")
         return np.frombuffer(data, dtype).astype(dtype.newbyteorder("="), copy=False)
 
     for before in range(skip, count, step):

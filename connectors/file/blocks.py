@@ -96,8 +96,8 @@ class Block:
 
 def read_blocks(
     content: Content, layout: BlockFormat, fields: Fields, offset: int, line: int, may_grow: bool
-) -> Iterator[tuple[Batch, memoryview, int]]:
-    """Each batch from `offset` on, the bytes that it used, and the line that follows them.
+) -> Iterator[tuple[Batch, memoryview, int, int]]:
+    """Each batch from `offset` on, the bytes that it used, the next line, and how many are over.
 
     If the file `may_grow`, a last record that is not known to be whole is left for later.
     """
@@ -112,7 +112,7 @@ def read_blocks(
         parsed = layout.parse(data, fields, final=chunk is None and not may_grow)
         batch = Block(content.name, data, line, parsed).batch()
         line += int(np.count_nonzero(np.frombuffer(data, np.uint8, parsed.used) == 10))
-        yield batch, memoryview(buffer)[: parsed.used], line
+        yield batch, memoryview(buffer)[: parsed.used], line, len(buffer) - parsed.used
         buffer = buffer[parsed.used :]
         if len(buffer) > LONGEST_RECORD:
             raise DataError(

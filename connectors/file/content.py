@@ -30,6 +30,11 @@ _CODECS |= {b"BZh%d1A" % level: "bz2" for level in range(1, 10)}
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _UNPACK_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 _PATIENCE = 0.3
+_END_BYTES = 4096
+
+
+class CutShortError(DataError, SourceError):
+    """A file is damaged, or is one whose end has yet to be written."""
 
 
 class _Bytes(io.RawIOBase):
@@ -48,7 +53,10 @@ class _Bytes(io.RawIOBase):
 
 
 class Opened:
-    """An open file or pipe. A pipe's first bytes are kept, so that they can be read twice."""
+    """A pipe, or a file as long as it was when opened.
+
+    A pipe's first bytes are kept, so that they can be read twice.
+    """
 
     def __init__(self, path: str) -> None:
         self.name = "standard input" if path == "-" else path
@@ -61,9 +69,22 @@ class Opened:
         self.is_pipe = not stat.S_ISREG(self.stat.st_mode)
         self._kept = b""
         self._piped = 0
+        self._ends = b"" if self.is_pipe else self._read_ends()
+
+    def is_intact(self) -> bool:
+        """False once the file has been truncated, even if it has grown again."""
+        if self.is_pipe:
+            return True
+        is_as_long = os.fstat(self.file.fileno()).st_size >= self.stat.st_size
+        return is_as_long and self._read_ends() == self._ends
+
+    def _read_ends(self) -> bytes:
+        last = max(0, self.stat.st_size - _END_BYTES)
+        return self.read_at(_END_BYTES, 0) + self.read_at(_END_BYTES, last)
 
     def read_at(self, size: int, position: int) -> bytes:
         if not self.is_pipe:
+            size = max(0, min(size, self.stat.st_size - position))
             return os.pread(self.file.fileno(), size, position)
         if position < len(self._kept):
             return self._kept[position : position + size]
@@ -111,6 +132,9 @@ class Opened:
             raise _bomb(self.name)
         return [Content(self, f"{self.name}/{m.filename}", encoding, (archive, m)) for m in members]
 
+    def as_stored(self) -> "Content":
+        return Content(self, self.name, None, unpack=False)
+
     def close(self) -> None:
         self.file.close()
 
@@ -122,10 +146,10 @@ class Content:
         name: str,
         encoding: str | None,
         member: tuple[zipfile.ZipFile, zipfile.ZipInfo] | None = None,
+        unpack: bool = True,
     ) -> None:
         self._opened, self.name, self._encoding, self._member = opened, name, encoding, member
-        self.in_archive = member is not None
-        start = b"" if member else opened.read_at(6, 0)
+        start = opened.read_at(6, 0) if unpack and not member else b""
         self._codec = next(
             (codec for magic, codec in _CODECS.items() if start.startswith(magic)), None
         )
@@ -201,7 +225,7 @@ def _unpacking(name: str, encoding: str | None = None) -> Iterator[None]:
     except UnicodeError as error:
         raise DataError(f"{name} is not {encoding}, which --encoding names: {error}") from error
     except _UNPACK_ERRORS as error:
-        raise SourceError(f"cannot read {name}: it is damaged or cut short ({error})") from error
+        raise CutShortError(f"cannot read {name}: it is damaged or cut short ({error})") from error
 
 
 def _bomb(name: str) -> DataError:

@@ -6,6 +6,7 @@ import re
 from streamcore.errors import DataError
 from streamcore.runtime import Fields, ReadOptions, recording
 from streamcore.runtime.plugins import open_decoder
+from streamcore.storage.container import MAGIC as STATE_MAGIC
 
 from .binary import RowReader
 from .blocks import BOM, BlockFormat, ends_lines_with_cr, whole_lines
@@ -25,6 +26,10 @@ _ROW_FORMATS = {
 _SUFFIXES = {"csv": "csv", "tsv": "csv", "tab": "csv", "psv": "csv", "jsonl": "jsonl", "ndjson": "jsonl",
              "json": "json", "geojson": "json", "log": "text", "parquet": "parquet", "pq": "parquet",
              "npy": "npy", "avro": "avro"}  # fmt: skip
+_STRING = rb'"(?:[^"\\]|\\.)*"'
+_REJECTS = rb'\{"place":%b,"cause":%b,"record":"' % (_STRING, _STRING)
+_CLUSTER_IDS = rb'\{"kme(?:ans|doids) [^"]*":\{"centres":'
+_OUR_JSON = re.compile(b"|".join((_REJECTS, _CLUSTER_IDS)))
 
 
 def detect(content: Content, options: ReadOptions, wanted: Fields) -> str:
@@ -59,6 +64,11 @@ def detect(content: Content, options: ReadOptions, wanted: Fields) -> str:
         return "csv" if sniff(head, content.name, options, wanted.names).convincing else "text"
     except DataError:
         return "csv" if wanted.numbers else "text"
+
+
+def is_our_own(head: bytes) -> bool:
+    """Whether this is a state file, the cluster ids kept beside one, or a file of rejects."""
+    return head.startswith(STATE_MAGIC) or _OUR_JSON.match(head) is not None
 
 
 def row_reader(name: str) -> RowReader | None:

@@ -1,8 +1,10 @@
 """Reading one open file on from its mark."""
 
 import dataclasses
+import os
 from collections.abc import Iterator
 from contextlib import closing
+from typing import IO
 
 import pyarrow as pa
 from msgspec.structs import replace
@@ -12,8 +14,9 @@ from streamcore.runtime import Batch, Fields, ReadOptions, Reject
 
 from .blocks import Block, BlockFormat, ends_lines_with_cr, read_blocks
 from .content import Content, Opened
+from .following.likeness import digest, ladder, last_bytes
+from .following.marks import GLANCE, Mark
 from .formats import block_format, detect, row_reader
-from .marks import GLANCE, Mark, digest, last_bytes
 
 NO_RECORDS = pa.table({})
 
@@ -53,15 +56,18 @@ class FileReader:
         )
         #: How many of the file's own bytes have been read.
         self.consumed = 0
+        #: Whether an end that may yet grow was left unread.
+        self.left_over = False
 
     def read(self, mark: Mark) -> Iterator[tuple[Batch, Mark]]:
         contents = self._opened.contents(self._options.encoding)
         for member, content in list(enumerate(contents))[mark.member :]:
             if member > mark.member:
                 mark = replace(mark, member=member, format=None, offset=0, line=1, unfinished=False)
-            if not content.head.strip() or (
-                self._may_grow and not mark.offset and _is_too_new(content)
-            ):
+            if not content.head.strip():
+                continue
+            if self._may_grow and not mark.offset and _is_too_new(content):
+                self.left_over = True
                 continue
             name = mark.format or detect(content, self._options, self._fields)
             if name != "recording" and (self._options.start or self._options.stop):
@@ -70,26 +76,20 @@ class FileReader:
                 )
             mark = replace(mark, format=name)
             read_rows = row_reader(name)
-            if (read_rows is not None or content.in_archive) and not self._opened.is_pipe:
-                mark = self._known_by_own_bytes(mark)
+            if len(contents) > 1 and not self._opened.is_pipe:
+                mark = _known_whole(mark, self._opened.file)
             if read_rows is None:
                 steps = self._read_text(
                     content, block_format(name, content, self._options, self._fields), mark
                 )
             else:
                 file = content.seekable()
+                mark = mark if len(contents) > 1 else _known_whole(mark, file)
                 batches = read_rows(file, content.name, self._options, self._fields, mark.offset)
                 steps = ((batch, replace(mark, offset=batch.position)) for batch in batches)
             for batch, reached in steps:
                 self.consumed = content.consumed if read_rows is None else file.tell()
                 yield batch, reached
-
-    def _known_by_own_bytes(self, mark: Mark) -> Mark:
-        size = self._opened.stat.st_size
-        head, tail = (
-            digest(last_bytes(self._opened, True, end, None)) for end in (min(size, GLANCE), size)
-        )
-        return replace(mark, packed=True, span=size, head=head, tail=tail)
 
     def _read_text(
         self, content: Content, layout: BlockFormat, mark: Mark
@@ -99,27 +99,30 @@ class FileReader:
                 mark, offset=layout.start, line=1 + content.head.count(b"\n", 0, layout.start)
             )
         tracked = not (mark.packed or self._opened.is_pipe)
-        encoding = self._options.encoding
-        tail = last_bytes(self._opened, False, mark.offset, encoding) if tracked else b""
+        tail = last_bytes(content, mark.offset) if tracked else b""
+        rungs = {end: rung for end, rung in ladder(content.head).items() if end > layout.start}
 
         def advanced(used: bytes | memoryview, line: int) -> Mark:
             nonlocal tail
             offset, tail = mark.offset + len(used), (tail + bytes(used[-GLANCE:]))[-GLANCE:]
             unfinished = layout.by_line and tail[-1:] not in b"\r\n"
             reached = replace(mark, offset=offset, line=line, unfinished=unfinished)
-            if not tracked:
+            # Many files share a header, so a file is known only once a record has been read.
+            if not tracked or offset <= layout.start:
                 return reached
             return replace(
                 reached,
                 span=offset,
                 head=digest(content.head[: min(offset, GLANCE)]),
                 tail=digest(tail),
+                rungs=tuple(rung for end, rung in rungs.items() if end <= offset),
             )
 
         if mark.unfinished:
             with closing(content.chunks(mark.offset)) as chunks:
                 rest, newline, _ = next(chunks, b"").partition(b"\n")
             if not newline and (self._may_grow or not rest):
+                self.left_over = bool(rest)
                 return
             cause = "the rest of a line that was taken before it was finished"
             reject = Reject(
@@ -127,11 +130,20 @@ class FileReader:
             )
             mark = advanced(rest + newline, mark.line + len(newline))
             yield Batch(NO_RECORDS, rejects=[reject] if rest.strip() else []), mark
-        for batch, used, line in read_blocks(
+        for batch, used, line, unused in read_blocks(
             content, layout, self._fields, mark.offset, mark.line, self._may_grow
         ):
-            mark = advanced(used, line)
+            mark, self.left_over = advanced(used, line), self._may_grow and unused > 0
             yield batch, mark
+
+
+def _known_whole(mark: Mark, file: IO[bytes]) -> Mark:
+    size = os.fstat(file.fileno()).st_size
+    head, tail = (
+        digest(os.pread(file.fileno(), min(size, GLANCE), start))
+        for start in (0, max(0, size - GLANCE))
+    )
+    return replace(mark, packed=True, span=size, head=head, tail=tail)
 
 
 def _is_too_new(content: Content) -> bool:

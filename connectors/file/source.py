@@ -2,10 +2,6 @@
 
 import codecs
 import dataclasses
-import fnmatch
-import glob
-import os
-import re
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -17,13 +13,17 @@ from msgspec.structs import replace
 from streamcore.errors import SourceError, StreamcoreError, UsageError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
 
-from .content import Opened
-from .marks import Mark, current_stamp, likeness, relocate, stamp_of
+from .content import CutShortError, Opened
+from .following.follower import SETTLED, Follower, is_being_written
+from .following.listing import Found, Locations, Role
+from .following.marks import Mark, current_stamp
+from .following.tracker import Tracker
+from .formats import is_our_own
 from .reader import NO_RECORDS, FileReader, first_records
 
 _POLL = 0.1
-# A file that has not changed for this long is not in the middle of being written.
-_SETTLED = 2.0
+# With thousands of files, the rest between passes grows so that looking takes 2% of a core.
+_REST_PER_LOOK = 50
 
 
 def open_files(locations: Sequence[str], options: ReadOptions) -> list[Source]:
@@ -36,69 +36,80 @@ class FileSource(Source):
     name = "files"
 
     def __init__(self, locations: Sequence[str], options: ReadOptions) -> None:
-        self._locations = [location.removeprefix("file://") for location in locations]
+        self._locations = Locations(locations, options.outputs)
         self._options = replace(options, encoding=_encoding(options), delimiter=_delimiter(options))
         self._pipes: dict[str, Opened] = {}
-        #: The bytes of the files before the one being read.
-        self._passed = 0
-        self._expand(strict=not options.follow)
+        self._tracker: Tracker | None = None
+        self._failing_since: dict[str, float] = {}
+        if not options.follow:
+            self._locations.require_files()
+
+    def starting_position(self, saved: Any) -> list[Mark]:
+        marks = msgspec.convert(saved or [], list[Mark])
+        self._tracker = Tracker(self._locations, self._options.encoding, marks)
+        return self._tracker.book.position
 
     def sample(self, wanted: Fields) -> Batch | None:
-        for path in self._expand(strict=False).values():
-            opened = self._pipes.get(path) or Opened(path)
-            try:
-                for content in opened.contents(self._options.encoding):
-                    if (batch := first_records(content, self._options, wanted)) is not None:
-                        return batch
-            except StreamcoreError:
-                if not self._is_being_written(opened):
-                    raise
-            finally:
-                if opened.is_pipe:
-                    self._pipes[path] = opened
-                else:
-                    opened.close()
+        files = self._locations.files()
+        skipped = (
+            {m.stamp for m in self._tracker.book.position if m.skipped} if self._tracker else ()
+        )
+        for found in sorted(files, key=lambda found: found.base is not None):
+            is_input = found.is_listed or (self._tracker and found.stamp not in skipped)
+            if is_input and (batch := self._first_records(found, wanted)) is not None:
+                return batch
         return None
 
     def read(self, fields: Fields, position: Any) -> Generator[Batch, None, None]:
-        marks, drained = msgspec.convert(position or [], list[Mark]), set[str]()
+        if self._tracker is None or position is not self._tracker.book.position:
+            self.starting_position(position)
+        assert self._tracker is not None
+        follower, drained = Follower(self._tracker, self._options, fields), set[str]()
         while True:
-            listed = self._expand(strict=False)
-            files = [path for path in listed if os.path.isfile(path)]
-            moved, notices = relocate(marks, files, self._options.encoding)
-            marks = marks if moved == marks else moved
-            yield Batch(NO_RECORDS, marks or None, notices=notices)
-            rotated = [
-                m.path for m in marks if m.path and m.path not in listed and self._covers(m.origin)
-            ]
-            places = {mark.path: place for place, mark in enumerate(marks)}
-            paths = [path for path in (*rotated, *listed) if path not in drained]
-            self._begin_pass(paths)
-            raced = False
-            for path in paths:
-                if path not in rotated and path not in files:
-                    drained.add(path)
-                    yield from self._read_pipe(listed[path], fields)
-                    continue
-                place = places.get(path, len(marks))
-                mark = marks[place] if path in places else Mark(path, path)
-                if (stamp := current_stamp(path)) is not None and stamp != mark.stamp:
-                    raced = True
-                    for batch, reached in self._read_file(listed.get(path, path), mark, fields):
-                        marks, raced = [*marks[:place], reached, *marks[place + 1 :]], False
-                        yield dataclasses.replace(batch, position=marks)
-                    if raced:
-                        break
-                self._passed += stamp[1] if stamp else 0
-            if not raced and (
-                not self._options.follow or drained.issuperset(map(_absolute, self._locations))
-            ):
+            begun = time.thread_time()
+            pipes = [found for found in follower.survey() if found.stamp is None]
+            rest = max(_POLL, _REST_PER_LOOK * (time.thread_time() - begun))
+            for batch in follower.read_pass():
+                self.progress = follower.progress
+                rest = _POLL if batch.records.num_rows else rest
+                yield batch
+            for pipe in pipes:
+                if pipe.path not in drained:
+                    drained.add(pipe.path)
+                    yield from self._read_pipe(pipe.name, fields)
+            has_ended = not self._options.follow or drained.issuperset(self._locations.absolute)
+            if has_ended and not follower.unsettled:
                 return
-            time.sleep(_POLL)
+            yield from _resting(_POLL if follower.unsettled else rest)
 
     def close(self) -> None:
         for opened in self._pipes.values():
             opened.close()
+
+    def _first_records(self, found: Found, wanted: Fields) -> Batch | None:
+        try:
+            opened = self._pipes.get(found.name) or Opened(found.name)
+        except SourceError:
+            if current_stamp(found.path) is not None:
+                raise
+            return None
+        try:
+            for content in opened.contents(self._options.encoding):
+                if found.role is not Role.NAMED and is_our_own(content.head):
+                    return None
+                if (batch := first_records(content, self._options, wanted)) is not None:
+                    return batch
+        except StreamcoreError as error:
+            since = self._failing_since.setdefault(found.path, time.monotonic())
+            may_pass = isinstance(error, CutShortError) or time.monotonic() - since < SETTLED
+            if not (may_pass and is_being_written(opened, self._options)):
+                raise
+        finally:
+            if opened.is_pipe:
+                self._pipes[found.name] = opened
+            else:
+                opened.close()
+        return None
 
     def _read_pipe(self, path: str, fields: Fields) -> Iterator[Batch]:
         with closing(self._pipes.pop(path) if path in self._pipes else Opened(path)) as opened:
@@ -107,88 +118,13 @@ class FileSource(Source):
                 self.progress = Progress(reader.consumed)
                 yield dataclasses.replace(batch, position=None)
 
-    def _read_file(self, path: str, mark: Mark, fields: Fields) -> Iterator[tuple[Batch, Mark]]:
-        """Yields nothing if the file was swapped since it was matched to its mark."""
-        try:
-            opened = Opened(path)
-        except SourceError:
-            if os.path.exists(path):
-                raise
-            return
-        with closing(opened):
-            if likeness(mark, opened, self._options.encoding) < 2:
-                return
-            fresh = self._is_being_written(opened)
-            # A last line with no end waits for it. A last entry waits only while lines keep coming.
-            ended = opened.read_at(1, max(0, opened.stat.st_size - 1)) == b"\n"
-            live = self._options.follow and mark.path == mark.origin and not opened.is_packed
-            reader = FileReader(
-                opened, self._options, fields, may_grow=fresh or (live and not ended)
-            )
-            mark = replace(mark, inode=opened.stat.st_ino, stamp=None)
-            try:
-                for batch, mark in reader.read(mark):  # noqa: B020
-                    self.progress = self.progress._replace(done=self._passed + reader.consumed)
-                    yield batch, mark
-            except StreamcoreError:
-                if not fresh:
-                    raise
-            yield Batch(NO_RECORDS), mark if fresh else replace(mark, stamp=stamp_of(opened.stat))
 
-    def _is_being_written(self, opened: Opened) -> bool:
-        return (
-            self._options.follow
-            and not opened.is_pipe
-            and abs(time.time() - opened.stat.st_mtime) < _SETTLED
-        )
-
-    def _begin_pass(self, paths: list[str]) -> None:
-        self._passed = 0
-        total = sum(stamp[1] for stamp in map(current_stamp, paths) if stamp)
-        self.progress = Progress(0, None if self._options.follow else total or None)
-
-    def _covers(self, path: str) -> bool:
-        patterns = map(_absolute, self._locations)
-        return any(
-            path == p or fnmatch.fnmatchcase(path, p) or path.startswith(p + os.sep)
-            for p in patterns
-        )
-
-    def _expand(self, strict: bool) -> dict[str, str]:
-        """Each file's absolute path, and its path as the user would write it."""
-        paths = []
-        for location in self._locations:
-            if os.path.isdir(location):
-                found = _matches(os.path.join(glob.escape(location), "**"))
-                found = [path for path in found if not os.path.basename(path).startswith("_")]
-            else:
-                found = (
-                    [location]
-                    if location == "-" or os.path.exists(location)
-                    else _matches(location)
-                )
-            if strict and not found:
-                is_pattern = glob.escape(location) != location or os.path.isdir(location)
-                raise SourceError(
-                    f"no file matches {location}"
-                    if is_pattern
-                    else f"cannot read {location}: no such file"
-                )
-            paths += found
-        return {_absolute(path): path for path in paths}
-
-
-def _absolute(path: str) -> str:
-    return path if path == "-" else os.path.abspath(path)
-
-
-def _matches(pattern: str) -> list[str]:
-    def natural(path: str) -> list[str]:
-        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path)]
-
-    return sorted(
-        filter(os.path.isfile, glob.glob(os.path.expanduser(pattern), recursive=True)), key=natural
-    )
+def _resting(seconds: float) -> Iterator[Batch]:
+    until = time.monotonic() + seconds
+    while (left := until - time.monotonic()) > 0.5:
+        time.sleep(0.5)
+        yield Batch(NO_RECORDS)
+    time.sleep(max(0, left))
 
 
 def _encoding(options: ReadOptions) -> str | None:

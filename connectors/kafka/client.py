@@ -33,6 +33,22 @@ class Topic(NamedTuple):
     partitions: list[int]
 
 
+class Witness(NamedTuple):
+    """A message's offset, and the leader epoch in which it was written: -1 if that is not told."""
+
+    offset: int
+    epoch: int
+
+
+class Polled(NamedTuple):
+    messages: Messages | None
+    #: How far some partitions are now known to have been read. That can be past the last message,
+    #: since transaction markers and compaction leave gaps.
+    reached: dict[int, int]
+    #: Each partition's last message among these.
+    lasts: dict[int, Witness]
+
+
 class Client:
     def __init__(self, address: Address, properties: Properties) -> None:
         self.address, self._properties = address, properties
@@ -71,12 +87,8 @@ class Consumer(Client, ABC):
         """Read exactly these partitions, from these offsets."""
 
     @abstractmethod
-    def poll(self, extras: bool) -> tuple[Messages | None, dict[int, int]]:
-        """Some messages, and for some partitions how far they are now known to have been read.
-
-        That can be past the last message, since transaction markers and compaction leave gaps.
-        Keys and headers come only with `extras`.
-        """
+    def poll(self, extras: bool, only_one: bool = False) -> Polled:
+        """Some messages. Keys and headers come only with `extras`."""
 
     @abstractmethod
     def set_paused(self, partitions: Collection[int], paused: bool) -> None: ...

@@ -12,7 +12,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicCollection
 from confluent_kafka.admin import AdminClient
 
 from . import client
-from .client import TIMEOUT, OutOfRangeError, Topic
+from .client import TIMEOUT, OutOfRangeError, Polled, Topic, Witness
 from .config import Address, Properties
 from .messages import Headers, Messages, objects
 
@@ -27,6 +27,7 @@ _PASSING = (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._ALL_BROKER
             KafkaError.UNKNOWN_TOPIC_ID, KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION,
             KafkaError.OFFSET_NOT_AVAILABLE, KafkaError._WAIT_COORD)  # fmt: skip
 _STEP, _STEPS = 500, 40
+_MOST_BYTES = 16 * 1024 * 1024
 _LOG = logging.getLogger("streamcore.kafka")
 _LOG.addHandler(logging.NullHandler())
 
@@ -132,24 +133,25 @@ class Consumer(_Client, client.Consumer):
         self._consumer.assign(self._places(offsets))
         self._consumer.resume(self._places(offsets))
 
-    def poll(self, extras: bool) -> tuple[Messages | None, dict[int, int]]:
+    def poll(self, extras: bool, only_one: bool = False) -> Polled:
         parts: list[Messages] = []
-        reached: dict[int, int] = {}
+        found, size = Polled(None, {}, {}), 0
         # A few at a time, so that each is unpacked and freed while it is in the processor's cache.
         for _ in range(_STEPS):
             with self._asking(None):
-                polled = self._consumer.consume(_STEP, 0 if parts else 0.05)
-            if messages := self._unpack(polled, extras, reached):
+                polled = self._consumer.consume(1 if only_one else _STEP, 0 if parts else 0.05)
+            if messages := self._unpack(polled, extras, found):
                 parts.append(messages)
-            if len(polled) < _STEP:
+            size += sum(map(len, polled))
+            if len(polled) < _STEP or size > _MOST_BYTES:
                 break
-        return Messages.concat(parts) if parts else None, reached
+        return found._replace(messages=Messages.concat(parts)) if parts else found
 
-    def _unpack(self, polled: list[Any], extras: bool, reached: dict[int, int]) -> Messages:
+    def _unpack(self, polled: list[Any], extras: bool, found: Polled) -> Messages:
         if any(errors := list(map(Message.error, polled))):
             for message, error in zip(polled, errors, strict=True):
                 if error is not None:
-                    self._handle(message, error, reached)
+                    self._handle(message, error, found.reached)
             polled = [
                 message for message, error in zip(polled, errors, strict=True) if error is None
             ]
@@ -161,6 +163,9 @@ class Consumer(_Client, client.Consumer):
         partitions, offsets, times = (
             np.fromiter(column, np.int64, len(polled)) for column in numbers
         )
+        for partition, last in dict(zip(partitions.tolist(), polled, strict=True)).items():
+            epoch = last.leader_epoch()
+            found.lasts[partition] = Witness(last.offset(), -1 if epoch is None else epoch)
         values = np.fromiter(map(Message.value, polled), object, len(polled))
         keyed = objects([(each.key(), each.headers()) for each in polled]) if extras else None
         return Messages(partitions, offsets, times, values, keyed)

@@ -8,8 +8,9 @@ from streamcore._types import Integers
 
 from .messages import Messages
 
-# A partition that is this far ahead of the others is paused.
-_MOST_WAITING = 200_000
+# A partition that has more than its share of these bytes waiting for the others is paused.
+_MOST_WAITING = 48 * 1024 * 1024
+_MESSAGE_OVERHEAD = 100
 
 
 class Interleaver:
@@ -22,21 +23,24 @@ class Interleaver:
     def __init__(self) -> None:
         self._waiting: dict[int, list[tuple[Messages, Integers]]] = {}
         self._latest: dict[int, int] = {}
+        #: The mean bytes of each partition's waiting messages.
+        self._sizes: dict[int, float] = {}
 
     def add(self, partition: int, messages: Messages) -> None:
         keys = np.maximum.accumulate(np.maximum(messages.times, self._latest.get(partition, -1)))
         self._latest[partition] = int(keys[-1])
+        size = sum(map(len, filter(None, messages.values))) + _MESSAGE_OVERHEAD * len(messages)
+        size_before = self._bytes_waiting(partition)
         self._waiting.setdefault(partition, []).append((messages, keys))
+        self._sizes[partition] = (size_before + size) / self._count_waiting(partition)
 
     def first_waiting(self, partition: int) -> int | None:
         runs = self._waiting.get(partition)
         return int(runs[0][0].offsets[0]) if runs else None
 
     def crowded(self) -> set[int]:
-        sizes = {p: sum(len(keys) for _, keys in runs) for p, runs in self._waiting.items()}
-        return {
-            partition for partition, size in sizes.items() if size > _MOST_WAITING // len(sizes)
-        }
+        share = _MOST_WAITING / max(1, len(self._waiting))
+        return {p for p in self._waiting if self._bytes_waiting(p) > share}
 
     def release(self, unfinished: Collection[int]) -> Messages | None:
         """The messages that nothing still to come from the `unfinished` partitions can precede."""
@@ -56,3 +60,9 @@ class Interleaver:
             return None
         order = np.argsort(np.concatenate([keys for _, keys in parts]), kind="stable")
         return Messages.concat([messages for messages, _ in parts]).take(order)
+
+    def _count_waiting(self, partition: int) -> int:
+        return sum(len(keys) for _, keys in self._waiting.get(partition, ()))
+
+    def _bytes_waiting(self, partition: int) -> float:
+        return self._sizes.get(partition, 0) * self._count_waiting(partition)

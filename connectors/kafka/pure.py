@@ -15,7 +15,7 @@ from kafka import TopicPartition, errors
 from kafka.structs import OffsetAndMetadata
 
 from . import client
-from .client import EARLIEST, LATEST, TIMEOUT, OutOfRangeError, Topic
+from .client import EARLIEST, LATEST, TIMEOUT, OutOfRangeError, Polled, Topic, Witness
 from .config import Address, Properties
 from .messages import Headers, Messages, objects
 
@@ -84,7 +84,7 @@ class _Client(client.Client):
         _REFUSALS.latest, _REFUSALS.hung_up = None, False
         try:
             yield
-        except errors.OffsetOutOfRangeError:
+        except (errors.OffsetOutOfRangeError, errors.LogTruncationError):
             raise OutOfRangeError from None
         except errors.KafkaConfigurationError:
             raise
@@ -160,9 +160,9 @@ class Consumer(_Client, client.Consumer):
         for place in places:
             self._consumer.seek(place, offsets[place.partition])
 
-    def poll(self, extras: bool) -> tuple[Messages | None, dict[int, int]]:
+    def poll(self, extras: bool, only_one: bool = False) -> Polled:
         with self._asking():
-            records = [record for run in self._consumer.poll(200).values() for record in run]
+            runs = self._consumer.poll(200, 1 if only_one else None).values()
             positions = {
                 place.partition: self._consumer.position(place, 0)
                 for place in self._consumer.assignment()
@@ -170,15 +170,16 @@ class Consumer(_Client, client.Consumer):
         reached = {
             partition: offset for partition, offset in positions.items() if offset is not None
         }
-        if not records:
-            return None, reached
+        if not (records := [record for run in runs for record in run]):
+            return Polled(None, reached, {})
         partitions, offsets, times = (
             np.fromiter(map(attrgetter(name), records), np.int64, len(records))
             for name in ("partition", "offset", "timestamp")
         )
         values = objects([record.value for record in records])
         keyed = objects([(record.key, record.headers) for record in records]) if extras else None
-        return Messages(partitions, offsets, times, values, keyed), reached
+        lasts = {run[-1].partition: _witness(run[-1]) for run in runs if run}
+        return Polled(Messages(partitions, offsets, times, values, keyed), reached, lasts)
 
     def set_paused(self, partitions: Collection[int], paused: bool) -> None:
         (self._consumer.pause if paused else self._consumer.resume)(*self._places(partitions))
@@ -212,6 +213,10 @@ class Consumer(_Client, client.Consumer):
         threading.Thread(target=run, daemon=True).start()
         with self._asking():
             return answer.result(TIMEOUT)
+
+
+def _witness(record: Any) -> Witness:
+    return Witness(record.offset, -1 if record.leader_epoch is None else record.leader_epoch)
 
 
 class Producer(_Client, client.Producer):

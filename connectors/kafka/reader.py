@@ -12,21 +12,26 @@ from streamcore.errors import SourceError, UsageError
 from streamcore.runtime import Progress, ReadOptions
 
 from .bounds import Bound, parse_bound, parse_partitions
-from .client import EARLIEST, LATEST, Consumer, OutOfRangeError, Topic, UnavailableError
+from .client import (
+    EARLIEST,
+    LATEST,
+    Consumer,
+    OutOfRangeError,
+    Polled,
+    Topic,
+    UnavailableError,
+    Witness,
+)
+from .history import History
 from .interleave import Interleaver
 from .messages import Messages
+from .position import THE_EARLIEST, Position, checked, replacement
 
 _CHECK_EVERY = 1.0
 # How long a bounded read waits for a broker to come back. Following waits for ever.
 _PATIENCE = 120.0
 _ENDLESS = 2**62
-
-
-class Position(msgspec.Struct, frozen=True):
-    cluster_id: str | None
-    topic_id: str | None
-    #: Each partition's next offset.
-    offsets: dict[int, int]
+_MOST_RESTARTS = 5
 
 
 class TopicReader:
@@ -38,7 +43,7 @@ class TopicReader:
         )
         self._chosen = parse_partitions(options.partitions)
         self.progress = Progress()
-        self.notices: list[str] = []
+        self._notices: list[str] = []
         topic = self._describe()
         if absent := (self._chosen or set()) - set(topic.partitions):
             raise UsageError(
@@ -51,42 +56,54 @@ class TopicReader:
 
     def resume_from(self, saved: Any) -> Position:
         """The saved position, checked against the topic as it is now."""
-        if saved is None:
-            return self.beginning
-        position, now = msgspec.convert(saved, Position, str_keys=True), self.beginning
-        if (replaced := _replacement(position, now, self.name)) is not None:
-            self._refuse_or_note(replaced)
-            position = Position(now.cluster_id, now.topic_id, {})
-        firsts, ends = (self._consumer.offsets_at(now.offsets, end) for end in (EARLIEST, LATEST))
-        offsets = {
-            partition: position.offsets.get(partition, first) for partition, first in firsts.items()
-        }
-        for partition, offset in offsets.items():
-            where = f"{self.name} partition {partition}: the saved offset is {offset:,}, but the log now"
-            if offset < firsts[partition]:
-                lost = firsts[partition] - offset
-                self._refuse_or_note(
-                    f"{where} starts at {firsts[partition]:,}. Retention removed a gap of {lost:,} unread offsets"
-                )
-            elif offset > ends[partition]:
-                self._refuse_or_note(
-                    f"{where} ends at {ends[partition]:,}. The topic was truncated or made again"
-                )
-            else:
-                continue
-            offsets[partition] = firsts[partition]
-        return Position(now.cluster_id, now.topic_id or position.topic_id, offsets)
+        position = self.beginning if saved is None else saved
+        if not isinstance(position, Position):
+            position = msgspec.convert(position, Position, str_keys=True)
+        topic = self._describe()
+        ours = topic._replace(partitions=self._ours(topic))
+        return checked(position, ours, self._consumer, self._refuse_or_note)
+
+    def take_notices(self) -> list[str]:
+        notices, self._notices = self._notices, []
+        return notices
 
     def read(
         self, position: Position, follow: bool, extras: bool
     ) -> Iterator[tuple[Messages | None, Position]]:
         """Messages, and the position after them. It yields None about five times a second if idle."""
+        restarts, is_sound = 0, True
+        while True:
+            try:
+                if not is_sound:
+                    position, is_sound = self.resume_from(position), True
+                for messages, position in self._read(position, follow, extras):  # noqa: B020
+                    restarts = 0 if messages else restarts
+                    yield messages, position
+                return
+            except UnavailableError as error:
+                if not follow:
+                    raise
+                self.progress = self.progress._replace(trouble=f"{error}. Still trying")
+                yield None, position
+                time.sleep(0.2)
+            except OutOfRangeError:
+                restarts, is_sound = restarts + 1, False
+                if restarts > _MOST_RESTARTS:
+                    raise SourceError(
+                        f"{self.name} keeps losing the offsets that are being read"
+                    ) from None
+
+    def _read(
+        self, position: Position, follow: bool, extras: bool
+    ) -> Iterator[tuple[Messages | None, Position]]:
         consumer, fetched, interleaver = self._consumer, dict(position.offsets), Interleaver()
         begun, ends = sum(fetched.values()), consumer.offsets_at(fetched, LATEST)
         stops = self._stops(ends, follow)
         consumer.assign(fetched)
         paused: set[int] = set()
-        checked = answered = time.monotonic()
+        # Old epochs go by unchecked while a partition is behind: a cut takes only a log's end.
+        witnesses, unchecked = dict(position.epochs), set(fetched)
+        asked = answered = time.monotonic()
         while unfinished := {p for p in fetched if fetched[p] < stops.get(p, _ENDLESS)}:
             resting = (
                 (interleaver.crowded() | fetched.keys() - unfinished) if len(fetched) > 1 else set()
@@ -95,18 +112,19 @@ class TopicReader:
             consumer.set_paused(paused - resting, False)
             paused, trouble = resting, self.progress.trouble
             try:
-                polled, reached = consumer.poll(extras)
+                polled = consumer.poll(extras)
+                if self._has_new_leader(polled, witnesses, unchecked):
+                    self._require_same_log(fetched, witnesses)
+                    consumer.assign(fetched)
+                    paused, unchecked = set(), set(fetched)
             except UnavailableError:
                 # The client may have moved past messages that it did not hand over.
                 consumer.assign(fetched)
-                polled, reached, paused = None, {}, set()
-            except OutOfRangeError:
-                self._refresh(position)
-                self.resume_from(position)
-                raise SourceError(
-                    f"{self.name} lost the offsets that were being read. Run this again to see which"
-                ) from None
-            if time.monotonic() - checked >= _CHECK_EVERY:
+                polled, paused, unchecked = Polled(None, {}, {}), set(), set(fetched)
+            witnesses |= {p: last for p, last in polled.lasts.items() if last.epoch >= 0}
+            behind = {p for p, last in polled.lasts.items() if last.offset + 1 < ends.get(p, 0)}
+            unchecked = (unchecked | polled.lasts.keys()) - behind
+            if time.monotonic() - asked >= _CHECK_EVERY:
                 try:
                     added = self._refresh(position)
                     ends = consumer.offsets_at(fetched, LATEST) if follow else ends
@@ -115,10 +133,10 @@ class TopicReader:
                     if not follow and time.monotonic() - answered > _PATIENCE:
                         raise
                     added, trouble = {}, f"{error}. Still trying"
-                checked = time.monotonic()
+                asked = time.monotonic()
             else:
                 added = {}
-            runs = self._accept(polled, reached, fetched, stops, follow)
+            runs = self._accept(polled.messages, polled.reached, fetched, stops, follow)
             if follow:
                 messages = Messages.concat(list(runs.values())) if runs else None
                 if added := {p: offset for p, offset in added.items() if p not in fetched}:
@@ -133,11 +151,26 @@ class TopicReader:
                 for p in fetched
             }
             if offsets != position.offsets:
-                position = msgspec.structs.replace(position, offsets=offsets)
+                position = msgspec.structs.replace(
+                    position, offsets=offsets, epochs=dict(witnesses)
+                )
             lag = sum(max(0, min(end, stops.get(p, end)) - offsets[p]) for p, end in ends.items())
             done = sum(offsets.values()) - begun
             self.progress = Progress(done, None if follow else done + lag, trouble, lag)
             yield messages, position
+
+    def _has_new_leader(
+        self, polled: Polled, witnesses: dict[int, Witness], partitions: set[int]
+    ) -> bool:
+        return any(
+            p in partitions and p in witnesses and last.epoch > witnesses[p].epoch
+            for p, last in polled.lasts.items()
+        )
+
+    def _require_same_log(self, offsets: dict[int, int], witnesses: dict[int, Witness]) -> None:
+        firsts, ends = (self._consumer.offsets_at(offsets, end) for end in (EARLIEST, LATEST))
+        if History(self._consumer, firsts, ends).divergences(offsets, witnesses):
+            raise OutOfRangeError
 
     def _accept(
         self,
@@ -192,8 +225,8 @@ class TopicReader:
     def _refresh(self, position: Position) -> dict[int, int]:
         """The first offsets of any new partitions. Raises if this is no longer the same topic."""
         topic = self._describe()
-        if (replaced := _replacement(position, topic, self.name)) is not None:
-            raise SourceError(f"{replaced}. {_WAY_FORWARD}")
+        if (replaced := replacement(position, topic, self.name)) is not None:
+            raise _refusal(replaced, THE_EARLIEST)
         new = [partition for partition in self._ours(topic) if partition not in position.offsets]
         return self._consumer.offsets_at(new, EARLIEST) if new else {}
 
@@ -227,20 +260,11 @@ class TopicReader:
         found = self._consumer.offsets_at(partitions, bound.time or 0)
         return {p: ends[p] if found[p] < 0 else min(found[p], ends[p]) for p in partitions}
 
-    def _refuse_or_note(self, fault: str) -> None:
+    def _refuse_or_note(self, fault: str, way_on: str) -> None:
         if not self._options.accept_gap:
-            raise SourceError(f"{fault}. {_WAY_FORWARD}")
-        self.notices.append(f"{fault}. Going on from the earliest offset")
+            raise _refusal(fault, way_on)
+        self._notices.append(f"{fault}. Going on from {way_on}")
 
 
-_WAY_FORWARD = "Go on from the earliest offset with --accept-gap, or start a new state file"
-
-
-def _replacement(saved: Position, now: Position | Topic, name: str) -> str | None:
-    if saved.cluster_id and now.cluster_id and saved.cluster_id != now.cluster_id:
-        return f"{name} was read from the cluster {saved.cluster_id}, and this is another, {now.cluster_id}"
-    if saved.topic_id and now.topic_id and saved.topic_id != now.topic_id:
-        return (
-            f"the topic {name} was deleted and made again, so the saved offsets mean nothing in it"
-        )
-    return None
+def _refusal(fault: str, way_on: str) -> SourceError:
+    return SourceError(f"{fault}. Go on from {way_on} with --accept-gap, or start a new state file")

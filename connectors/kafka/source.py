@@ -14,7 +14,8 @@ from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
 from .client import Consumer, UnavailableError, client_library
 from .config import Address, Properties
 from .messages import Messages, as_batch, decoder_for, needs_extras, split_fields
-from .reader import Position, TopicReader
+from .position import Position
+from .reader import TopicReader
 
 _SAMPLE, _MOST_SAMPLED = 1000, 100_000
 _NO_RECORDS = pa.table({})
@@ -45,11 +46,16 @@ class KafkaSource(Source):
             raise
         self._durable: Any = None
         self._mirrored: Any = None
+        self._start = self._reader.beginning
+
+    def starting_position(self, saved: Any) -> Position:
+        self._start = self._reader.resume_from(saved)
+        return self._start
 
     def sample(self, wanted: Fields) -> Batch | None:
         parts, enough, batch = [], _SAMPLE, None
         envelope = split_fields(wanted)[1]
-        for messages, _ in self._reader.read(self._reader.beginning, False, needs_extras(envelope)):
+        for messages, _ in self._reader.read(self._start, False, needs_extras(envelope)):
             parts += [] if messages is None else [messages]
             if sum(map(len, parts)) >= enough:
                 batch = as_batch(
@@ -77,8 +83,8 @@ class KafkaSource(Source):
 
     def read(self, fields: Fields, position: Any) -> Generator[Batch, None, None]:
         reader, (inner, envelope) = self._reader, split_fields(fields)
-        reached = reader.resume_from(position)
-        yield Batch(_NO_RECORDS, reached, notices=reader.notices)
+        reached = position if position is self._start else reader.resume_from(position)
+        yield Batch(_NO_RECORDS, reached, notices=reader.take_notices())
         for messages, after in reader.read(reached, self._options.follow, needs_extras(envelope)):
             self.progress, batch = reader.progress, Batch(_NO_RECORDS)
             while messages is not None:
@@ -96,7 +102,8 @@ class KafkaSource(Source):
                     yield Batch(_NO_RECORDS, reached)
                     time.sleep(0.5)
             reached = after
-            yield dataclasses.replace(batch, position=reached, notices=self._mirror())
+            notices = reader.take_notices() + self._mirror()
+            yield dataclasses.replace(batch, position=reached, notices=notices)
 
     def commit(self, position: Any) -> None:
         self._durable = position

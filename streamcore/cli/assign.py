@@ -17,7 +17,7 @@ from .terminal import say
 def assign(path: str, job: Job, asking: Asking, keep: str | None, output: str) -> None:
     require_distinct(output, path, *job.locations)
     state = job.rereading(load_state(path, threads=job.threads))
-    sources = job.sources(state)
+    sources = job.sources(state, path, output)
     announce_compiling()
     assigner = answer_for(state, asking)._assigner
     with (

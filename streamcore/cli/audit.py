@@ -13,7 +13,7 @@ from .terminal import print_facts, print_json, warn
 
 def audit(path: str, job: Job, asking: Asking, as_json: bool) -> None:
     state = job.rereading(load_state(path, threads=job.threads))
-    sources = job.sources(state)
+    sources = job.sources(state, path)
     announce_compiling()
     result = answer_for(state, asking)
     with rejecting(state, path) as rejects:

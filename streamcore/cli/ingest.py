@@ -17,7 +17,7 @@ def ingest(job: Job, path: str, checkpoint_every: str) -> None:
         ledger = Ledger(before := job.state_at(path), say, path)
         if not before.reading["sources"]:
             raise UsageError("name a SOURCE to read")
-        sources = job.sources(before)
+        sources = job.sources(before, path)
         announce_compiling()
         with (
             rejecting(before, path, append=True) as rejects,

@@ -50,10 +50,8 @@ class Job:
         if not os.path.exists(path):
             return self.new_state()
         state = load_state(path, threads=self.threads)
-        if not (state.count or state.positions or state.schema.bound) and (
-            given(self.choosing) or given(self.shaping)
-        ):
-            return self.new_state()
+        if not (state.count or state.schema.bound):
+            return self._before_any_record(state)
         schema = make_schema(**given(self.choosing))
         options = make_options(**given(self.shaping))
         if state.schema.bound:
@@ -81,12 +79,24 @@ class Job:
         }
         return replace(self._with_reading(state, saved), positions={})
 
-    def sources(self, state: State) -> list[Source]:
-        return open_sources(self.locations or state.reading["sources"], self.read_options(state))
+    def sources(self, state: State, *outputs: str) -> list[Source]:
+        """`outputs` are the state file and any others that the command writes."""
+        own = tuple(filter(None, (*outputs, state.reading.get("rejects"))))
+        options = msgspec.structs.replace(self.read_options(state), outputs=own)
+        return open_sources(self.locations or state.reading["sources"], options)
 
     def read_options(self, state: State) -> ReadOptions:
         for_this_run = {"follow": self.follow, "accept_gap": bool(self.reading.accept_gap)}
         return msgspec.convert({**state.reading, **for_this_run}, ReadOptions)
+
+    def _before_any_record(self, saved: State) -> State:
+        """Any flag may still change. The sources start where they were to, unless told otherwise."""
+        state = self.new_state() if given(self.choosing) or given(self.shaping) else saved
+        state = self._with_reading(state, saved.reading)
+        is_moved = any(
+            state.reading.get(n) != saved.reading.get(n) for n in ("start", "partitions")
+        )
+        return replace(state, positions={} if is_moved else saved.positions)
 
     def _with_reading(self, state: State, saved: Mapping[str, Any]) -> State:
         reading = {

@@ -47,7 +47,7 @@ def serve(
     ):
         if job.locations:
             keeper.become_writer()
-        sources = job.sources(keeper.state) if job.locations else []
+        sources = job.sources(keeper.state, path) if job.locations else []
         with rejecting(keeper.state, path, append=True) as rejects, closing(keeper):
             keeper.start(sources, rejects, job.follow)
             config = uvicorn.Config(

@@ -31,13 +31,15 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     #: Wait for more records, where a bounded read would end.
     follow: bool = False
     partitions: str | None = None
-    #: Go on from the earliest record there is, if the saved position is gone.
+    #: Go on from the nearest record there is, if the saved position is gone.
     accept_gap: bool = False
     #: The path of a client properties file.
     kafka_config: str | None = None
     kafka_client: str | None = None
     commit_group: str | None = None
     schema_registry: str | None = None
+    #: The paths that this run writes. No folder or glob makes them input.
+    outputs: tuple[str, ...] = ()
 
 
 class Reject(NamedTuple):
@@ -79,12 +81,20 @@ class Progress(NamedTuple):
 class Source(ABC):
     """Records that can be read again from any batch's position.
 
-    One thread calls `sample`, `read` and `close`. Any other may call `commit` or look at `progress`.
+    One thread at a time calls `starting_position`, `sample`, `read` and `close`. Any other may call
+    `commit` or look at `progress`.
     """
 
     #: Its positions are saved under this name.
     name: str
     progress = Progress()
+
+    def starting_position(self, saved: Any) -> Any:
+        """Called first, with the saved position or None. What it returns is saved at once.
+
+        A source whose start depends on the moment, such as a topic's latest offsets, fixes it here.
+        """
+        return saved
 
     @abstractmethod
     def sample(self, wanted: Fields) -> Batch | None:

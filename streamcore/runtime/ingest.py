@@ -3,11 +3,11 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
-from ..errors import StateError, StreamcoreError
+from ..errors import DataError, StateError, StreamcoreError, UsageError
 from ..events.encode import Encoded
 from ..storage.state import State
 from .contracts import Source
@@ -38,6 +38,7 @@ def ingest(
                 source.commit(saved.positions[source.name])
 
     ledger.on_saved.append(commit)
+    _begin(ledger, sources)
     feed = Feed(sources, lambda: ledger.state, ledger.bind, ledger.state.positions, follow)
     with closing(feed):
         try:
@@ -57,10 +58,30 @@ def ingest(
             # What was read before the fault is good, and a pipe cannot be read again.
             if ledger.state.count and not isinstance(error, StateError):
                 ledger.checkpoint()
+            elif isinstance(error, UsageError | DataError):
+                ledger.withdraw()
             raise
         # Nothing usable means wrong options more often than not, and saving would fix them for good.
         if ledger.state.count or ledger.state.tally.filtered or not rejects.counts:
             ledger.checkpoint()
+        else:
+            ledger.withdraw()
+
+
+def _begin(ledger: Ledger, sources: Sequence[Source]) -> None:
+    """Fix where each source starts. A first start is saved at once, so no crash can move it."""
+    saved = ledger.state.positions
+    with ExitStack() as on_failure:
+        for source in sources:
+            on_failure.callback(source.close)
+        starts = {
+            source.name: source.starting_position(saved.get(source.name)) for source in sources
+        }
+        starts = {name: start for name, start in starts.items() if start is not None}
+        ledger.update(lambda state: replace(state, positions={**state.positions, **starts}))
+        if starts.keys() - saved.keys():
+            ledger.checkpoint()
+        on_failure.pop_all()
 
 
 def taken(state: State, encoded: Encoded | None, rejected: Counter[str]) -> State:

@@ -1,6 +1,7 @@
 """The state of a running ingest, and the order in which it becomes durable."""
 
 import difflib
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -37,6 +38,7 @@ class Ledger:
         self._saver = ThreadPoolExecutor(1, "streamcore-checkpoint")
         self._background: Future[None] | None = None
         self._begun_at = time.monotonic()
+        self._is_new = path is not None and not os.path.exists(path)
 
     def update(self, change: Callable[[State], State]) -> State:
         with self._changing:
@@ -63,6 +65,14 @@ class Ledger:
             self.saved = state
             for listener in self.on_saved:
                 listener(state)
+
+    def withdraw(self) -> None:
+        """Remove a file that this run made, if it holds only where the sources were to start."""
+        with self._saving:
+            saved = self.saved
+            if self._path and self._is_new and saved and not (saved.schema.bound or saved.count):
+                os.unlink(os.path.realpath(self._path))
+                self.saved = None
 
     def checkpoint_if_due(self, interval: float) -> None:
         """Start one in the background. The failure of the last one is raised here."""

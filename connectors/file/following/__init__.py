@@ -1,0 +1,1 @@
+"""Reading each byte of changing files once: through appends, rotation, copies and restarts."""

@@ -1,0 +1,196 @@
+"""Which files a run's locations stand for, and in what order they are read."""
+
+import enum
+import fnmatch
+import glob
+import os
+import stat
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from streamcore.errors import SourceError
+
+from .marks import Mark, Stamp, current_stamp, stamp_of
+from .names import is_named_after, natural, rotated_from, rotations
+
+
+class Role(enum.Enum):
+    NAMED = "the user wrote its name"
+    MATCHED = "a glob or a folder holds it"
+    ROTATED = "neither, but its name is that of one of those after rotation"
+    NEARBY = "none of those: it is read only as a file that is already known"
+
+
+class Found(NamedTuple):
+    #: Absolute, and the target if it was listed as a link.
+    path: str
+    #: As the user would write it.
+    name: str
+    role: Role
+    #: None for a pipe.
+    stamp: Stamp | None
+    #: The path that it seems to have been rotated from.
+    base: str | None = None
+
+    @property
+    def is_listed(self) -> bool:
+        return self.role in (Role.NAMED, Role.MATCHED)
+
+    @property
+    def origin(self) -> str:
+        return self.base or absolute(self.name)
+
+
+class Locations:
+    """`outputs` are the files that this run writes, which are never its input."""
+
+    def __init__(self, locations: Sequence[str], outputs: Sequence[str]) -> None:
+        self._given = [location.removeprefix("file://") for location in locations]
+        self._outputs = outputs
+        self.absolute = [absolute(location) for location in self._given]
+
+    def require_files(self) -> None:
+        for location in self._given:
+            if _expand(location) or any(_rotated({absolute(location)})):
+                continue
+            if glob.escape(location) != location or os.path.isdir(location):
+                raise SourceError(f"no file matches {location}")
+            raise SourceError(f"cannot read {location}: no such file")
+
+    def covering(self, path: str) -> list[str]:
+        return [
+            location
+            for location in self.absolute
+            if path == location
+            or path.startswith(location + os.sep)
+            or fnmatch.fnmatchcase(path, location)
+        ]
+
+    def files(self, marks: Sequence[Mark] = ()) -> list[Found]:
+        """Each file once, under the name that it is marked by if it has several."""
+        listed = [
+            found
+            for location in self._given
+            for name in _expand(location)
+            if (found := _look(name, Role.NAMED if name == location else Role.MATCHED))
+        ]
+        paths = {found.path for found in listed}
+        astray = [m for m in marks if m.path not in paths and (m.path or m.left)]
+        astray = [mark for mark in astray if self.covering(mark.origin)]
+        bases = {*paths, *self.absolute, *(mark.origin for mark in astray)}
+        listed = [_with_base(found, bases) for found in listed]
+        others = [
+            *((path, Role.ROTATED, base) for path, base in _rotated(bases, paths)),
+            *((mark.path, Role.NEARBY, None) for mark in astray if mark.path),
+            *((path, Role.NEARBY, None) for path in _near_sought(astray, paths)),
+        ]
+        unlisted = [
+            found._replace(base=base)
+            for path, role, base in others
+            if (found := _look(path, role)) and found.stamp
+        ]
+        marked = {mark.path for mark in marks}
+        return _oldest_first(_once_each([*listed, *unlisted], marked, self._own_inodes()))
+
+    def _own_inodes(self) -> set[tuple[int, int]]:
+        inodes = set()
+        outputs: list[str | int] = [*self._outputs, 1, 2]  # The standard two may be redirected.
+        for output in outputs:
+            with suppress(OSError):
+                inodes.add(_inode(output))
+        return inodes
+
+
+def absolute(path: str) -> str:
+    return path if path == "-" else os.path.abspath(path)
+
+
+def _expand(location: str) -> list[str]:
+    if os.path.isdir(location):
+        found = _matches(os.path.join(glob.escape(location), "**"))
+        return [path for path in found if not os.path.basename(path).startswith("_")]
+    return [location] if location == "-" or os.path.exists(location) else _matches(location)
+
+
+def _matches(pattern: str) -> list[str]:
+    found = glob.glob(os.path.expanduser(pattern), recursive=True)
+    return sorted(filter(os.path.isfile, found), key=natural)
+
+
+def _look(name: str, role: Role) -> Found | None:
+    if name == "-":
+        return Found(name, name, role, None)
+    try:
+        status = os.stat(name)
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        return Found(absolute(name), name, role, None)
+    is_link = os.path.islink(name) and os.path.exists(os.path.realpath(name))
+    return Found(
+        os.path.realpath(name) if is_link else absolute(name), name, role, stamp_of(status)
+    )
+
+
+def _inode(file: str | int) -> tuple[int, int]:
+    status = os.stat(file)
+    return status.st_dev, status.st_ino
+
+
+def _with_base(found: Found, bases: Collection[str]) -> Found:
+    """`app-2.log` may well have a writer of its own, so only a count at the end is rotation's."""
+    for base in rotated_from(found.path):
+        if base in bases and found.path.startswith(base):
+            return found._replace(base=base)
+    return found
+
+
+def _beside(paths: Iterable[str]) -> Iterator[str]:
+    for folder in sorted({os.path.dirname(path) for path in paths}):
+        with suppress(OSError):
+            yield from (os.path.join(folder, name) for name in sorted(os.listdir(folder)))
+
+
+def _rotated(bases: Collection[str], listed: Collection[str] = ()) -> Iterator[tuple[str, str]]:
+    for path in _beside(bases):
+        if path not in listed and (own := [b for b in rotated_from(path) if b in bases]):
+            yield path, own[0]
+
+
+def _near_sought(marks: Sequence[Mark], listed: Collection[str]) -> Iterator[str]:
+    lefts = {mark.inode: mark.left for mark in marks if mark.left and mark.span}
+    for path in _beside(lefts.values()):
+        stamp = None if path in listed else current_stamp(path)
+        if stamp and (stamp[0] in lefts or any(is_named_after(path, p) for p in lefts.values())):
+            yield path
+
+
+def _once_each(
+    files: list[Found], marked: Collection[str | None], own: Collection[tuple[int, int]]
+) -> list[Found]:
+    chosen: dict[object, Found] = {}
+    for found in files:
+        with suppress(FileNotFoundError):
+            key = _inode(found.path) if found.stamp else found.path
+            if key in own and found.role is not Role.NAMED:
+                continue
+            first = chosen.setdefault(key, found)
+            is_target = found.path == first.path == absolute(found.name) != absolute(first.name)
+            is_marked = found.path in marked and first.path not in marked
+            if found.is_listed and (is_target or is_marked):
+                chosen[key] = found
+    return list(chosen.values())
+
+
+def _oldest_first(files: list[Found]) -> list[Found]:
+    """Rotated files come just before the one that they were rotated from, unless they are named."""
+    places = {found.path: place for place, found in enumerate(files) if found.is_listed}
+
+    def order(found: Found) -> tuple[int, int, int, list[str]]:
+        if found.base is None or found.role is Role.NAMED:
+            return places.get(found.path, -2), 1, 0, []
+        age = rotations(found.path, found.base) or 0
+        return places.get(found.base, -1), 0, -age, natural(found.path)
+
+    return sorted(files, key=order)
