@@ -6,14 +6,14 @@ import os
 import re
 from pathlib import Path
 
-THICK = 4096
-
 
 class Disk:
     """Every record has its own number, so the files themselves say what should have been read."""
 
     def __init__(self, rng, suffix, half_lines):
         self.rng, self.suffix, self.half_lines = rng, suffix, half_lines
+        #: Whether files get names that say nothing of where their bytes came from.
+        self.has_odd_names = rng.random() < 0.3
         self.header = b"n,note\n" if suffix == "csv" else b""
         self.folder = Path("logs")
         self.folder.mkdir()
@@ -42,9 +42,12 @@ class Disk:
         action, log = self.rng.choice(actions), self.rng.choice(self.logs)
         self.history.append(f"{action.__name__} {log.name}")
         if action != self.append:
-            self._write(log, self._unwritten[log], "ab")
-            self._unwritten[log] = b""
+            self.finish_line(log)
         yield from action(log) or ()
+
+    def finish_line(self, log):
+        self._write(log, self._unwritten[log], "ab")
+        self._unwritten[log] = b""
 
     def append(self, log):
         line = "{},{}\n" if self.header else '{{"n":{},"note":"{}"}}\n'
@@ -98,14 +101,13 @@ class Disk:
     def link(self, log):
         link = self.folder / f"current.{self.suffix}"
         link.unlink(missing_ok=True)
-        if self.rng.random() < 0.5:
-            link.symlink_to(log.name)
-        else:
+        if self.has_odd_names:
             link.hardlink_to(log)
+        else:
+            link.symlink_to(log.name)
 
     def back_up(self, log):
-        """A copy under a name that says nothing, which only a file of some size can be known by."""
-        if log.stat().st_size > 3 * THICK:
+        if self.has_odd_names:
             self._write(self.folder / f"b{next(self._clock)}.{self.suffix}", log.read_bytes())
 
     def _rotated(self, log):

@@ -25,7 +25,8 @@ _REFUSED = (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError.TOPIC_AUTHOR
 _PASSING = (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._ALL_BROKERS_DOWN, KafkaError._RESOLVE,
             KafkaError._UNKNOWN_PARTITION, KafkaError._UNKNOWN_TOPIC, KafkaError.UNKNOWN_TOPIC_OR_PART,
             KafkaError.UNKNOWN_TOPIC_ID, KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION,
-            KafkaError.OFFSET_NOT_AVAILABLE, KafkaError._WAIT_COORD)  # fmt: skip
+            KafkaError.OFFSET_NOT_AVAILABLE, KafkaError._WAIT_COORD, KafkaError.FENCED_LEADER_EPOCH,
+            KafkaError.UNKNOWN_LEADER_EPOCH)  # fmt: skip
 _STEP, _STEPS = 500, 40
 _MOST_BYTES = 16 * 1024 * 1024
 _LOG = logging.getLogger("streamcore.kafka")

@@ -52,6 +52,8 @@ class Follower:
         """All that is new in the files of the last survey."""
         self.unsettled, self._warned, self._trouble = set(), set(), None
         files = [(found, found.stamp) for found in self._tracker.files if found.stamp]
+        # The further the known files are read, the more there is to know a new one by.
+        files.sort(key=lambda pair: not self._tracker.is_known(pair[0]))
         total = None if self._options.follow else sum(stamp[1] for _, stamp in files) or None
         passed = 0
         for found, stamp in files:
@@ -131,9 +133,7 @@ class Follower:
     def _may_pass(self, found: Found, opened: Opened, error: StreamcoreError) -> bool:
         """Whether the fault may be only that the file was caught as it changed."""
         is_cut, unpacked = isinstance(error, CutShortError), without_packing(found.path)
-        is_being_packed = unpacked != found.path and any(
-            other.path == unpacked for other in self._tracker.files
-        )
+        is_being_packed = unpacked != found.path and current_stamp(unpacked) is not None
         if (is_cut and is_being_packed) or self._is_stranger(found):
             self._waiting[found.path] = stamp_of(opened.stat), math.inf
         elif not opened.is_intact() or self._may_clear_up(found, opened):

@@ -16,7 +16,7 @@ from streamcore.errors import StreamcoreError
 from ..content import Opened
 from .likeness import Glimpse, Likeness, digest
 from .listing import Found
-from .marks import GLANCE, Book, Mark
+from .marks import GLANCE, Book, Mark, current_stamp
 from .names import is_named_after, rotated_from, without_packing
 
 # Of many marks that begin alike only the latest are tried, which keeps the work linear.
@@ -106,7 +106,9 @@ class Identifier:
                 return False, None
             is_copied = mark.path is not None and not mark.moved
         else:
-            is_copied = is_kin or self._has_inode_of(mark)
+            # A file that was only renamed is known by its stamp, and inodes are used again.
+            has_grown = mark.stamp is None or self._glimpse.opened.stat.st_size > mark.stamp[1]
+            is_copied = is_kin or (self._has_inode_of(mark) and has_grown)
         return is_copied, self._taken_as_copy(mark) if is_copied else self._taken_as_new(mark)
 
     def _in_family(self, agreed: Mark, own: Mark | None) -> Verdict:
@@ -156,7 +158,11 @@ class Identifier:
         if mark.left is not None and is_named_after(found.path, mark.left):
             return True
         ours = {found.origin, without_packing(found.path), *rotated_from(found.path)}
-        return mark.origin in ours or (mark.path is not None and without_packing(mark.path) in ours)
+        theirs = {mark.origin, without_packing(mark.path or mark.origin)}
+        # A hard link is the same file under another name.
+        linked = _inodes(theirs) | ({mark.inode} if mark.path or mark.left else set())
+        own = {self._glimpse.opened.stat.st_ino} if mark.path is None else set()
+        return bool(ours & theirs or (_inodes(ours) - own) & linked)
 
     def _taken_as_copy(self, mark: Mark) -> str:
         return (
@@ -175,6 +181,10 @@ class Identifier:
             f"{self._found.name} begins as {_name(mark)} and then differs: counting all of it as "
             "new events"
         )
+
+
+def _inodes(paths: set[str]) -> set[int]:
+    return {stamp[0] for stamp in map(current_stamp, paths) if stamp}
 
 
 def _name(mark: Mark) -> str:

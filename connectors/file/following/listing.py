@@ -52,7 +52,7 @@ class Locations:
 
     def require_files(self) -> None:
         for location in self._given:
-            if _expand(location) or any(_rotated({absolute(location)})):
+            if _expand(location) or rotations_of(absolute(location)):
                 continue
             if glob.escape(location) != location or os.path.isdir(location):
                 raise SourceError(f"no file matches {location}")
@@ -106,6 +106,10 @@ def absolute(path: str) -> str:
     return path if path == "-" else os.path.abspath(path)
 
 
+def rotations_of(base: str) -> list[str]:
+    return [path for path, _ in _rotated({base}) if os.path.isfile(path)]
+
+
 def _expand(location: str) -> list[str]:
     if os.path.isdir(location):
         found = _matches(os.path.join(glob.escape(location), "**"))
@@ -139,9 +143,9 @@ def _inode(file: str | int) -> tuple[int, int]:
 
 
 def _with_base(found: Found, bases: Collection[str]) -> Found:
-    """`app-2.log` may well have a writer of its own, so only a count at the end is rotation's."""
+    """`app-2.log` may well have a writer of its own, unlike `app.log-2` and `app.2.log`."""
     for base in rotated_from(found.path):
-        if base in bases and found.path.startswith(base):
+        if base in bases and (found.path.startswith(base) or rotations(found.path, base)):
             return found._replace(base=base)
     return found
 

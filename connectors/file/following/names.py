@@ -27,9 +27,12 @@ def rotated_from(path: str) -> tuple[str, ...]:
 
 
 def rotations(path: str, base: str) -> int | None:
-    """3 for `app.log.3.gz`."""
-    numbered = _NUMBERED.fullmatch(without_packing(path).removeprefix(base))
-    return None if numbered is None else int(numbered[1])
+    """3 for `app.log.3.gz` and for `app.3.log`."""
+    for start, end in ((base, ""), os.path.splitext(base)):
+        count = without_packing(path).removeprefix(start).removesuffix(end)
+        if numbered := _NUMBERED.fullmatch(count):
+            return int(numbered[1])
+    return None
 
 
 def is_named_after(path: str, other: str) -> bool:

@@ -14,8 +14,8 @@ from ..formats import is_our_own
 from . import losses
 from .identity import Identifier, Verdict
 from .likeness import Glimpse, Likeness
-from .listing import Found, Locations, Role
-from .marks import Book, Mark, Stamp, current_stamp
+from .listing import Found, Locations, Role, rotations_of
+from .marks import Book, Mark, Stamp, current_stamp, stamp_of
 
 
 class ChangedError(Exception):
@@ -35,9 +35,6 @@ class Tracker:
         self.files: list[Found] = []
         #: True until all that happened while no run was watching has been placed.
         self.is_catching_up = True
-        #: The files that got their first mark in the last pass, and in this one.
-        self._young: set[str] = set()
-        self._newborn: set[str] = set()
         #: The stamps under which files that have none in their marks were last seen to agree.
         self._agreed: dict[str, Stamp] = {}
         self._new_locations = {p for p in locations.absolute if not self.book.find("watched", p)}
@@ -46,7 +43,6 @@ class Tracker:
 
     def survey(self) -> bool:
         """List the files, and say whether any mark had to be taken off its path."""
-        self._young, self._newborn = self._newborn, set()
         self.files = self._locations.files(self.book.position)
         stamps = {found.path: found.stamp for found in self.files if found.stamp}
         inodes = {stamp[0] for stamp in stamps.values()}
@@ -63,6 +59,9 @@ class Tracker:
             # Rotation makes the new file before it takes the old away, so this listing has it.
             self.files = self._locations.files(self.book.position)
         return bool(lost)
+
+    def is_known(self, found: Found) -> bool:
+        return (number := self.book.at(found.path)) is not None and self.book[number].span > 0
 
     def is_read(self, found: Found) -> bool:
         """Whether the file's stamp alone shows that it has nothing new, even if it was renamed."""
@@ -102,7 +101,6 @@ class Tracker:
         for number in placing.inherited:
             self.book.drop(number)
         if not mark.span and found.base is None:
-            self._newborn.add(found.path)
             for number in self.book.find("left", found.path):
                 self.book.give_up(number)
         here = {"path": found.path, "inode": inode, "stamp": stamp, "left": None}
@@ -153,11 +151,13 @@ class Tracker:
         if found.role is Role.NEARBY or is_output:
             return Placing(None)
         if found.base is None:
+            if stamp_of(glimpse.opened.stat) != found.stamp and self._was_rotated_unlisted(found):
+                raise ChangedError
             return Placing(new, (), losses.replacement(found, glimpse, self.book) or doubts)
         if not glimpse.text.head:
             return Placing(new)
         live = self.book.at(found.base)
-        is_unrotated = live is not None and self.book[live].span and found.base not in self._young
+        is_unrotated = live is not None and self.book[live].span
         if found.role is Role.ROTATED and is_unrotated:
             why = f"not reading {found.path}: it is new, but {found.base} has not been rotated"
             return Placing(skipped, (), [why])
@@ -166,6 +166,10 @@ class Tracker:
         if self.is_catching_up:
             doubts += losses.gaps_before(found, self.book)
         return Placing(new, (), doubts + losses.gaps_after(found, self.files))
+
+    def _was_rotated_unlisted(self, found: Found) -> bool:
+        listed = {other.stamp for other in self.files}
+        return any(current_stamp(path) not in listed for path in rotations_of(found.path))
 
     def _is_first_read(self, found: Found) -> bool:
         return set(self._locations.covering(found.origin)) <= self._new_locations
