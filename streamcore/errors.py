@@ -22,4 +22,4 @@ class StreamcoreWarning(UserWarning):
 
 
 class StateError(StreamcoreError, ValueError):
-    """A state file cannot be read or written. The file is left as it was."""
+    """A state file cannot be read or written. Unless it says otherwise, the file is as it was."""

@@ -40,11 +40,43 @@ def test_decay():
         1, half_life="1m"
     ).centers.item() == pytest.approx(2)
     summary = summary_of([0, 3], times=[0, 1e6])
-    assert (
-        summary.kmeans(1, half_life=1).centers.item()
-        == summary.kmeans(1, half_life=1, now=2e6).centers.item()
-        == 3
-    )
+    for now in (None, 1e6 + 200):
+        assert summary.kmeans(1, half_life=1, now=now).centers.item() == 3
+    with pytest.raises(ValueError, match="the range is empty"):
+        summary.kmeans(1, half_life=1, now=1e8)
+
+
+@pytest.mark.parametrize("count", [10, 20_000])
+def test_an_event_from_two_hours_ahead_erases_nothing(count):
+    times = T + np.linspace(0, 600, count)
+    summary = summary_of(np.zeros(count), times=times, retain="1h", size=64)
+    summary.add([50.0], times=T + 7800)
+    summary.save("s.sc")
+    summary = Summary.load("s.sc")
+    summary.add(np.ones(count), times=times + 600)
+    with pytest.warns(StreamcoreWarning, match="1 event is stamped in the future"):
+        result = summary.kmeans(2, last="30m")
+    assert sorted(result.centers.ravel()) == [0, 1]
+    assert result.weights == pytest.approx([count, count], rel=0.01)
+
+
+def test_a_stream_that_goes_on_after_a_long_pause_is_believed():
+    summary = summary_of(np.zeros(5000), times=T + np.arange(5000) / 10, retain="1h")
+    summary.add(np.ones(101), times=T + 86_400 + np.arange(101))
+    assert summary.coreset().points.ravel().tolist() == [1] * 101
+    sparse = summary_of(np.arange(50.0), times=T + 7200 * np.arange(50), retain="1h")
+    assert sparse.coreset().points.ravel().tolist() == [49]
+
+
+def test_an_expired_value_does_not_set_the_scale():
+    rng, count = np.random.default_rng(0), 20_000
+    points = np.column_stack([10.0 * (np.arange(count) % 2), np.zeros(count)])
+    points += rng.normal(size=(count, 2)) * 0.5
+    points[0, 0] = 1e7
+    times = T + np.linspace(0, 3 * 86_400, count)
+    early = summary_of(points[:2000], times=T, retain="1h", scale="standard", size=64)
+    early.add(points[2000:], times=times[2000:])
+    assert sorted(early.kmeans(2).centers[:, 0]) == pytest.approx([0, 10], abs=0.3)
 
 
 def test_an_event_from_2099_is_reported_and_ignored():

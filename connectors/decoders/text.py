@@ -1,19 +1,19 @@
 """Values that are plain text, such as the entries of a log."""
 
-import re
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamcore.errors import UsageError
 from streamcore.events.frames import select
 from streamcore.events.names import fold, match_field
 from streamcore.events.schema import MESSAGE
-from streamcore.events.values import uncoloured
+from streamcore.events.values import mask, uncoloured
 from streamcore.runtime import Decoded, Decoder, Fields, ReadOptions
 
 from .json import NOT_UTF8
+from .pattern import Pattern
 
 #: The ISO, syslog and Apache spellings.
 TIME_STAMP = (
@@ -21,6 +21,8 @@ TIME_STAMP = (
     r"|[A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d(?:\.\d+)?(?: (?:19|20)\d\d\b)?"
     r"|\d\d/[A-Z][a-z]{2}/\d{4}:\d\d:\d\d:\d\d(?: [+-]\d{4})?"
 )
+_NO_MATCH = "the line does not match --pattern"
+_TOO_SLOW = "--pattern takes too long on the line"
 _MESSAGE_NAMES = (MESSAGE, "msg", "text", "content")
 _TIME_NAMES = ("time", "timestamp", "ts", "datetime")
 
@@ -29,7 +31,7 @@ class TextDecoder(Decoder):
     """A record has `message`, and either the groups of `--pattern` or the first `time` in it."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.pattern = None if options.pattern is None else _compile(options.pattern)
+        self.pattern = None if options.pattern is None else Pattern(options.pattern)
 
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
         return self.decode_column(pa.array(values, pa.binary()), fields)
@@ -45,7 +47,7 @@ class TextDecoder(Decoder):
             )
         texts = pc.utf8_rtrim(uncoloured(texts), "\r\n")
         if self.pattern is not None:
-            columns = _groups(self.pattern, texts.to_pylist(), failures)
+            columns = _groups(self.pattern, texts, failures)
         else:
             columns = {MESSAGE: texts.drop_null()}
             if fields is None or any(fold(name) == "time" for name in fields.names):
@@ -58,16 +60,6 @@ class TextDecoder(Decoder):
         return Decoded(select(table, fields and fields.names, "the text"), failures)
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
-    try:
-        compiled = re.compile(re.sub(r"(?<!\\)\(\?<(?=\w)", "(?P<", pattern))
-    except (re.error, RecursionError, OverflowError) as error:
-        raise UsageError(f"--pattern is not a regular expression: {error}") from None
-    if not compiled.groupindex:
-        raise UsageError("--pattern needs named groups, such as (?P<time>\\S+) (?P<message>.*)")
-    return compiled
-
-
 def _text(value: bytes, index: int, failures: dict[int, str]) -> str | None:
     try:
         return value.decode()
@@ -76,27 +68,20 @@ def _text(value: bytes, index: int, failures: dict[int, str]) -> str | None:
         return None
 
 
-def _groups(
-    pattern: re.Pattern[str], texts: list[str | None], failures: dict[int, str]
-) -> dict[str, pa.Array]:
+def _groups(pattern: Pattern, texts: pa.Array, failures: dict[int, str]) -> dict[str, pa.Array]:
     """The pattern is matched on an entry's first line. Its other lines join the message."""
-    matches, wholes, rests = [], [], []
-    for index, text in enumerate(texts):
-        if text is not None:
-            first, newline, rest = text.partition("\n")
-            if (match := pattern.search(first.rstrip("\r"))) is None:
-                failures[index] = "the line does not match --pattern"
-            else:
-                matches.append(match)
-                wholes.append(text)
-                rests.append(newline + rest)
-    columns = {
-        name: pa.array([m[name] for m in matches], pa.string()) for name in pattern.groupindex
-    }
-    if message := _first_present(_MESSAGE_NAMES, columns):
-        ends = pa.array(rests, pa.string())
-        return columns | {message: pc.binary_join_element_wise(columns[message], ends, "")}
-    return columns | {MESSAGE: pa.array(wholes, pa.string())}
+    firsts, rests = texts, None
+    if mask(pc.match_substring(texts, "\n")).any():
+        parts = pc.extract_regex(texts, r"(?s)^(?P<first>[^\n]*)(?P<rest>.*)")
+        firsts, rests = pc.utf8_rtrim(pc.struct_field(parts, 0), "\r"), pc.struct_field(parts, 1)
+    groups, is_matched, is_slow = pattern.search(firsts)
+    for index in np.flatnonzero(~is_matched).tolist():
+        failures.setdefault(index, _TOO_SLOW if is_slow[index] else _NO_MATCH)
+    if not (message := _first_present(_MESSAGE_NAMES, groups)):
+        groups[MESSAGE] = texts
+    elif rests is not None:
+        groups[message] = pc.binary_join_element_wise(groups[message], rests, "")
+    return {name: column.filter(is_matched) for name, column in groups.items()}
 
 
 def _first_present(names: Sequence[str], columns: dict[str, pa.Array]) -> str:

@@ -14,6 +14,7 @@ from streamcore.events.frames import as_table, select
 from streamcore.events.names import require_field
 from streamcore.events.records import MOST_COLUMNS
 from streamcore.runtime import Batch, Fields, ReadOptions
+from streamcore.runtime.pieces import longest_value
 
 from .content import BLOCK_BYTES, CutShortError
 
@@ -21,6 +22,7 @@ from .content import BLOCK_BYTES, CutShortError
 RowReader: TypeAlias = Callable[[IO[bytes], str, ReadOptions, Fields | None, int], Iterator[Batch]]
 
 _MOST_ROWS = 65_536
+_GUESSED_LONGEST = 16 * 1024
 
 
 def row_batch(table: pa.Table, name: str, before: int) -> Batch:
@@ -56,6 +58,7 @@ def read_parquet(
                 continue
             values = sum(about.column(column).num_values for column in range(about.num_columns))
             row_bytes = max(about.total_byte_size, 8 * values, 1) / max(about.num_rows, 1)
+            row_bytes += _repeated_bytes(file, reader, group, roots)
             step = int(min(_MOST_ROWS, 4 * BLOCK_BYTES / row_bytes + 1))
             for batch in reader.iter_batches(step, [group], roots):
                 unread = batch.slice(max(0, skip - before))
@@ -66,6 +69,31 @@ def read_parquet(
                     )
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise CutShortError(f"cannot read {name} as Parquet: {str(error).strip()}") from error
+
+
+def _repeated_bytes(file: IO[bytes], reader: pq.ParquetFile, group: int, roots: list[str]) -> float:
+    """The most that a row's strings can take beyond their stored size, by repeating earlier ones."""
+    about, total = reader.metadata.row_group(group), 0.0
+    for place in range(about.num_columns):
+        chunk = about.column(place)
+        path = chunk.path_in_schema
+        is_read = any(path == root or path.startswith(f"{root}.") for root in roots)
+        if not (is_read and chunk.physical_type == "BYTE_ARRAY" and about.num_rows):
+            continue
+        longest = 0
+        if "DELTA_BYTE_ARRAY" in chunk.encodings:
+            longest = min(chunk.total_uncompressed_size, _GUESSED_LONGEST)
+        elif chunk.has_dictionary_page:
+            coded = pq.ParquetFile(
+                file, metadata=reader.metadata, read_dictionary=[path], buffer_size=1 << 20
+            )
+            values = next(coded.reader.iter_batches(1, [group], [place])).column(0)
+            while pa.types.is_nested(values.type):
+                values = values.field(0) if pa.types.is_struct(values.type) else values.values
+            is_coded = pa.types.is_dictionary(values.type) and len(values.dictionary)
+            longest = longest_value(values.dictionary) if is_coded else _GUESSED_LONGEST
+        total += longest * chunk.num_values / about.num_rows
+    return total
 
 
 def read_npy(

@@ -18,6 +18,8 @@ from .content import Content
 LONGEST_RECORD = 32 * 1024 * 1024
 #: The bytes of a block that each of Arrow's threads parses.
 THREAD_SHARE = 512 * 1024
+# Short records cost more memory once parsed than their bytes suggest.
+_MOST_RECORDS, _MOST_CELLS = 200_000, 4_000_000
 BOM = b"\xef\xbb\xbf"
 
 
@@ -101,7 +103,8 @@ def read_blocks(
 
     If the file `may_grow`, a last record that is not known to be whole is left for later.
     """
-    buffer, chunks = b"", content.chunks(offset)
+    most = min(_MOST_RECORDS, _MOST_CELLS // max(1, len(fields.names)) + 1)
+    buffer, chunks = b"", _limited(content.chunks(offset), most, b"\n" if layout.by_line else b"{")
     old_mac = ends_lines_with_cr(content.head)
     while True:
         chunk = next(chunks, None)
@@ -120,6 +123,14 @@ def read_blocks(
             )
         if chunk is None:
             return
+
+
+def _limited(chunks: Iterator[bytes], most: int, mark: bytes) -> Iterator[bytes]:
+    """Cut so that none has more than about `most` records, each of which has one `mark`."""
+    for chunk in chunks:
+        parts = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(mark))) // most + 1
+        step = len(chunk) // parts + 1
+        yield from (chunk[start : start + step] for start in range(0, len(chunk) or 1, step))
 
 
 def ends_lines_with_cr(head: bytes) -> bool:

@@ -99,8 +99,9 @@ class Log(BlockFormat):
 
     def _begins_entry(self, lines: pa.Array) -> Mask:
         if (pattern := self._decoder.pattern) is not None:
-            texts = (line.decode(errors="replace").rstrip("\r\n") for line in lines.to_pylist())
-            return np.array([pattern.search(text) is not None for text in texts])
+            texts = [line.decode(errors="replace").rstrip("\r\n") for line in lines.to_pylist()]
+            matches = pattern.search(pa.array(texts, pa.string()))
+            return matches.is_matched | matches.is_slow
         if self._stamped:
             return mask(pc.match_substring_regex(lines, _STAMPED))
         return ~mask(pc.match_substring_regex(lines, _TRACE))

@@ -36,6 +36,6 @@ def ingest(job: Job, path: str, checkpoint_every: str) -> None:
     state = ledger.state
     if ledger.saved is None:
         require_events(state)
-    if state.stream is not None and (strays := state.stream.clock.strays):
+    if state.stream is not None and (strays := state.stream.time.strays):
         warn(f"events stamped in the future: {strays:,}. Recent ranges and retention ignore them")
     say(f"took {state.count - before.count:,} new events; {path} now holds {state.count:,}")

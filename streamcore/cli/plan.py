@@ -1,9 +1,9 @@
 """`streamcore plan`."""
 
-import math
 from typing import Any
 
 from ..coreset.events import ROW_OVERHEAD
+from ..coreset.tree import most_buckets
 from ..errors import UsageError
 from ..events.features import MOST_COORDINATES
 from ..events.quantities import whole_number
@@ -30,8 +30,7 @@ def make_plan(
     budget = settings.budget(width * (4 if float32 else 8) + ROW_OVERHEAD)
     raw = min(count, budget.leaf_rows * 5 // 4)
     leaves = max(0, count - budget.leaf_rows // 4) // budget.leaf_rows
-    # Each level holds one bucket or two, so the most comes with two on every level reached.
-    buckets = min(leaves, 2 * int(math.log2(leaves + 1)))
+    buckets = most_buckets(leaves)
     n = min(count, settings.size)
     best = fastest_k(n)
     ks = sorted(

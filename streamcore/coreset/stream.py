@@ -14,7 +14,7 @@ from .._types import Array, Floats, Integers, Mask
 from ..kernels.threads import pool
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
-from .clock import Clock
+from .clock import Clock, Reading
 from .events import ROW_OVERHEAD, Events, variable_bytes
 from .leaf import Check, Leaf, Rows
 from .reduce import node_rng, reduce_events
@@ -43,7 +43,8 @@ class Stream:
     trees: "tuple[Future[Tree], ...]" = field(default_factory=lambda: (finished(()),))
     count: int = 0
     clock: Clock = field(default_factory=Clock)
-    #: Of the events in the tree, where there is scaling.
+    #: Of the events in the tree, where there is scaling. With retention they would never forget,
+    #: so the stored events set the scale instead.
     moments: Moments | None = None
     #: The columns that scaling leaves alone.
     unscaled: Mask | None = None
@@ -61,10 +62,14 @@ class Stream:
     def timed(self) -> bool:
         return self.leaf.times is not None
 
+    @cached_property
+    def time(self) -> Reading:
+        return self.clock.read(self.settings.retain)
+
     @property
     def horizon(self) -> int | None:
         """The time up to which events have expired."""
-        now, retain = self.clock.now, self.settings.retain
+        now, retain = self.time.now, self.settings.retain
         return None if now is None or retain is None else now - retain
 
     @property
@@ -86,11 +91,10 @@ class Stream:
 
     @cached_property
     def space(self) -> Space:
-        """The space that questions are answered in: scaled by all the events so far."""
-        moments = self.moments
-        for part in self.raw:
-            moments = self._fold_moments(moments, part)
-        return self.settings.space.tuned(units=self._units(moments), threads=self.settings.threads)
+        """The space that questions are answered in: scaled by all the events that count."""
+        if self._retains:
+            return self._scaled(None, self.parts, self.settings.threads)
+        return self._scaled(self.moments, self.raw, self.settings.threads)
 
     @cached_property
     def coreset(self) -> Events:
@@ -116,11 +120,14 @@ class Stream:
 
     def merge(self, other: "Stream") -> "Stream":
         """Both streams' events. The other's raw events stay raw, and its buckets join by level."""
-        moments = other.moments if self.moments is None else self.moments.plus(other.moments)
+        moments = None if other._retains else other.moments
+        for bucket in other.tree if other._retains else ():
+            moments = self._fold_moments(moments, bucket.events)
+        moments = moments if self.moments is None else self.moments.plus(moments)
         stream = replace(
             self._widened(other.leaf.points),
             count=self.count + other.count,
-            clock=self.clock.plus(other.clock),
+            clock=self.clock.plus(other.clock, self._retains),
             moments=moments,
             merged=self.merged or other.merged or bool(self.count and other.count),
         )
@@ -182,7 +189,7 @@ class Stream:
                 leaf = leaf.append(rows, sequence, slice(start, stop), nbytes, check)
                 clock = stream.clock
                 if tick and rows.times is not None:
-                    clock = clock.advance(rows.times[start:stop])
+                    clock = clock.advance(rows.times[start:stop], self._retains)
                 stream = replace(stream, leaf=leaf, clock=clock)
                 if stop - start == free_rows or (ends is not None and nbytes >= free_bytes):
                     stream = stream._turn_leaf()
@@ -199,7 +206,8 @@ class Stream:
             fresh = Leaf.empty(self.budget.leaf_rows, self.leaf.points, self.timed)
             return replace(self, held=self.leaf, leaf=fresh)
         events = self.held.events.after(self.horizon)
-        stream = replace(self, held=None, moments=self._fold_moments(self.moments, events))
+        moments = None if self._retains else self._fold_moments(self.moments, events)
+        stream = replace(self, held=None, moments=moments)
         folder, earlier = stream._folder(), self.trees[-1]
 
         def grow() -> Tree:
@@ -218,10 +226,21 @@ class Stream:
         return replace(stream, trees=trees)
 
     def _folder(self) -> Folder:
-        space = self.settings.space.tuned(units=self._units(self.moments))
+        def space_for(events: Events) -> Space:
+            return self._scaled(None, [events]) if self._retains else self._scaled(self.moments, [])
+
         # Merged shards without times have no order, so no event is more recent than another.
         clocks = None if self.merged and not self.timed else self.leaf.events.clock
-        return Folder(self.settings, self.budget, space, clocks, self.horizon)
+        return Folder(self.settings, self.budget, space_for, clocks, self.horizon)
+
+    @property
+    def _retains(self) -> bool:
+        return self.settings.retain is not None
+
+    def _scaled(self, moments: Moments | None, parts: list[Events], threads: int = 1) -> Space:
+        for part in parts:
+            moments = self._fold_moments(moments, part)
+        return self.settings.space.tuned(units=self._units(moments), threads=threads)
 
     def _fold_moments(self, moments: Moments | None, events: Events) -> Moments | None:
         if not self.settings.scaled or not len(events):

@@ -41,8 +41,8 @@ class Folder:
 
     settings: Settings
     budget: Budget
-    #: The space, under the scaling known at this moment.
-    space: Space
+    #: The space to reduce some events in, under the scaling known at this moment.
+    space_for: Callable[[Events], Space]
     #: The clocks of the raw events, which no bucket holds yet. None turns recency off.
     raw_clocks: Integers | None
     #: The time up to which events have expired.
@@ -96,8 +96,19 @@ class Folder:
                 return _recency(events, stream(), raw_clocks)
 
         rng = node_rng(settings.seed, level, events)
-        sample, rows = reduce_events(events, self.space, size, settings.max_k, rng, recency)
+        sample, rows = reduce_events(
+            events, self.space_for(events), size, settings.max_k, rng, recency
+        )
         return Bucket(sample, level, _total_loss([*losses, _loss(events, rows)]))
+
+
+def most_buckets(leaves: int) -> int:
+    """The most that a tree holds at any moment while it takes in this many leaves."""
+    fullest = _FAN_IN + _SPARED - 1
+    if leaves <= fullest:
+        return leaves
+    folds, over = divmod(leaves - _SPARED, _FAN_IN)
+    return max(_SPARED + over + most_buckets(folds), fullest + most_buckets(folds - 1))
 
 
 def expire(buckets: Sequence[Bucket], horizon: int | None) -> Tree:

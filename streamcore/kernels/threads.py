@@ -9,6 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+from .abandon import stop_if_abandoned
+
 # Below this many multiply-adds, waking another thread costs more than it saves.
 _WORTH_A_THREAD = 8_000_000
 
@@ -31,6 +33,7 @@ def pool(purpose: str, threads: int) -> ThreadPoolExecutor:
 
 def split_range(task: Callable[[int, int], None], length: int, work: int, threads: int) -> None:
     """Run `task(start, stop)` over `range(length)`, on as many threads as `work` pays for."""
+    stop_if_abandoned()
     parts = max(1, min(threads, work // _WORTH_A_THREAD))
     first, *others = pairwise(length * part // parts for part in range(parts + 1))
     running = [pool("query", threads - 1).submit(task, *span) for span in others]

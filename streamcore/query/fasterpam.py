@@ -7,6 +7,7 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from ..coreset.cells import draw
+from ..kernels.abandon import stop_if_abandoned
 from ..kernels.swaps import rank_all, try_swaps
 from ..spaces.base import BLOCK_DISTANCES, Space
 
@@ -63,6 +64,7 @@ class Medoids:
         return self
 
     def _try(self, candidates: Integers) -> int:
+        stop_if_abandoned()
         block = np.ascontiguousarray(self._distances.rows(candidates))
         if len(self.rows) > 1:
             state = self.rows, self._to_medoids, self._ranks, self._gaps

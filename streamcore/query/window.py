@@ -12,6 +12,8 @@ from ..errors import DataError, UsageError
 _EARLIEST, _LATEST = -(2**62), 2**62
 # By then a weight is below 1e-30 of the newest, and is left out.
 _HALF_LIVES = 100
+# With every weight below this share of what it was, nothing is left to cluster.
+_FAINTEST = 1e-100
 
 
 class Window(NamedTuple):
@@ -75,6 +77,10 @@ def select(stream: Stream, window: Window) -> Selection:
             events, weights=events.weights * decay, variance=events.variance * decay**2
         )
         factor = 2.0 ** ((newest - _now(stream, window)) / window.half_life)
+        if factor < _FAINTEST:
+            raise EmptyRangeError(
+                f"the range is empty: every event has decayed to nothing by then{_extent(stream)}"
+            )
     exact = not any(
         loss.first_clock <= last
         and loss.last_clock >= first
@@ -110,7 +116,7 @@ def _extent(stream: Stream) -> str:
 
 
 def _now(stream: Stream, window: Window) -> int:
-    return (stream.clock.now or 0) if window.now is None else window.now
+    return (stream.time.now or 0) if window.now is None else window.now
 
 
 def _time_bounds(stream: Stream, window: Window) -> tuple[int, int]:

@@ -74,7 +74,7 @@ def ask(
         raise EmptySummaryError(f"the summary is empty: {why}")
     fit = answer(stream, question)
     notices = [*fit.notices, *(advise(state) if advice else [])]
-    if strays := stream.clock.strays:
+    if strays := stream.time.strays:
         notices.append(
             f"{strays:,} {'event is' if strays == 1 else 'events are'} stamped in the future, up to "
             f"{iso(stream.clock.latest or 0)}. Recent ranges and retention count from {iso(state.now or 0)}"

@@ -2,13 +2,13 @@
 
 import queue
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import Any, NamedTuple
 
-from ..events.encode import Encoded, encode
 from ..storage.state import State
 from .contracts import Batch, Source
+from .pieces import Encoder, Piece
 
 _TICK = 0.05
 _AHEAD = 2
@@ -17,8 +17,8 @@ _AHEAD = 2
 class Chunk(NamedTuple):
     source: Source
     batch: Batch
-    #: None for a batch with no rows.
-    encoded: Encoded | None
+    #: The batch as events. Those of a batch that expands greatly are encoded as they are asked for.
+    pieces: Iterable[Piece]
 
 
 class Feed:
@@ -88,17 +88,15 @@ class Feed:
                 return
             else:
                 state = self._current()
-        previous = state.now
+        encoder = Encoder(state)
         with closing(
             source.read(state.schema.fields(), self._positions.get(source.name))
         ) as batches:
             for batch in batches:
-                encoded = None
-                if batch.records.num_rows:
-                    encoded = encode(batch.records, state.schema, state.space, previous)
-                    if (times := encoded.rows.times) is not None and len(times):
-                        previous = int(times[-1])
-                if not self._put(Chunk(source, batch, encoded)):
+                pieces = encoder.pieces(batch)
+                if not self._put(
+                    Chunk(source, batch, list(pieces) if encoder.is_small(batch) else pieces)
+                ):
                     return
 
     def _put(self, item: Chunk | BaseException | None) -> bool:

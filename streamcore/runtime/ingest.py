@@ -1,8 +1,7 @@
 """The loop that takes sources' records into a ledger."""
 
 import threading
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -13,6 +12,7 @@ from ..storage.state import State
 from .contracts import Source
 from .feed import Chunk, Feed
 from .ledger import Ledger, Notify
+from .pieces import Piece
 from .rejects import Rejects
 
 
@@ -43,13 +43,12 @@ def ingest(
     with closing(feed):
         try:
             for chunk in feed:
+                intake = Intake(chunk.pieces if chunk else (), rejects)
                 if chunk is not None:
                     for notice in chunk.batch.notices:
                         notify(notice)
-                    ledger.update(
-                        partial(_advanced, chunk, rejects.take(chunk.batch, chunk.encoded))
-                    )
-                watch(chunk and chunk.encoded)
+                    ledger.update(partial(_advanced, chunk, intake))
+                watch(intake.latest)
                 if stop is not None and stop.is_set():
                     break
                 if ledger.state.schema.bound:
@@ -84,20 +83,31 @@ def _begin(ledger: Ledger, sources: Sequence[Source]) -> None:
         on_failure.pop_all()
 
 
-def taken(state: State, encoded: Encoded | None, rejected: Counter[str]) -> State:
-    """The state with a batch's events added, and its other records counted."""
-    filtered = 0 if encoded is None else encoded.filtered
-    if rejected or filtered:
-        state = replace(state, tally=state.tally.plus(rejected, filtered))
-    return state if encoded is None else state.add(encoded.rows)
+class Intake:
+    """A batch's events, and the count of its other records, as one change to a state."""
+
+    def __init__(self, pieces: Iterable[Piece], rejects: Rejects) -> None:
+        self._pieces, self._rejects = pieces, rejects
+        self.accepted = self.rejected = self.filtered = 0
+        #: The last events that were added.
+        self.latest: Encoded | None = None
+
+    def apply(self, state: State) -> State:
+        for batch, encoded in self._pieces:
+            rejected = self._rejects.take(batch, encoded)
+            filtered = 0 if encoded is None else encoded.filtered
+            if rejected or filtered:
+                state = replace(state, tally=state.tally.plus(rejected, filtered))
+            self.rejected += rejected.total()
+            self.filtered += filtered
+            if encoded is not None:
+                state, self.latest = state.add(encoded.rows), encoded
+                self.accepted += len(encoded.places)
+        return state
 
 
-def _advanced(chunk: Chunk, rejected: Counter[str], state: State) -> State:
-    state, name, position = (
-        taken(state, chunk.encoded, rejected),
-        chunk.source.name,
-        chunk.batch.position,
-    )
+def _advanced(chunk: Chunk, intake: Intake, state: State) -> State:
+    state, name, position = intake.apply(state), chunk.source.name, chunk.batch.position
     if position is None or position is state.positions.get(name):
         return state
     return replace(state, positions={**state.positions, name: position})

@@ -4,6 +4,7 @@ import difflib
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -11,15 +12,16 @@ from dataclasses import replace
 import msgspec
 import pyarrow as pa
 
-from ..errors import DataError
+from ..errors import DataError, StateError
 from ..events.names import listing, match_field
 from ..events.schema import Schema, bind
 from ..storage.container import FilePath
 from ..storage.state import State
-from ..storage.statefile import save_state
+from ..storage.statefile import UnsureSaveError, save_state
 from .contracts import Batch
 
 Notify = Callable[[str], None]
+Change = Callable[[State], State]
 
 
 class Ledger:
@@ -32,6 +34,9 @@ class Ledger:
         self.state, self._notify, self._path = state, notify, path
         #: The state that the file holds.
         self.saved: State | None = None
+        #: Why the last save failed, until one succeeds.
+        self.fault: str | None = None
+        self._proposals: deque[tuple[Change, Future[State]]] = deque()
         #: Called with each state once it is durable.
         self.on_saved: list[Callable[[State], None]] = []
         self._changing, self._saving = threading.Lock(), threading.Lock()
@@ -40,10 +45,22 @@ class Ledger:
         self._begun_at = time.monotonic()
         self._is_new = path is not None and not os.path.exists(path)
 
-    def update(self, change: Callable[[State], State]) -> State:
+    def update(self, change: Change) -> State:
         with self._changing:
             self.state = change(self.state)
             return self.state
+
+    def update_durably(self, change: Change) -> State:
+        """The change counts only once it is on the disk. Concurrent callers share a write.
+
+        After any error but `UnsureSaveError`, it has not been made.
+        """
+        outcome: Future[State] = Future()
+        self._proposals.append((change, outcome))
+        with self._saving, self._changing:
+            if not outcome.done():
+                self._settle([self._proposals.popleft() for _ in range(len(self._proposals))])
+        return outcome.result()
 
     def bind(self, sample: Batch) -> State:
         """Settle the schema and the metric, unless another source's records already have."""
@@ -58,13 +75,7 @@ class Ledger:
         do the sources hear of it, so a crash at any step leaves nothing lost or doubled.
         """
         with self._saving:
-            state = self.state
-            if self._path is None or state is self.saved:
-                return
-            save_state(state, self._path)
-            self.saved = state
-            for listener in self.on_saved:
-                listener(state)
+            self._save(self.state)
 
     def withdraw(self) -> None:
         """Remove a file that this run made, if it holds only where the sources were to start."""
@@ -83,6 +94,38 @@ class Ledger:
         if due and self._path is not None and self.state is not self.saved:
             self._begun_at = time.monotonic()
             self._background = self._saver.submit(self.checkpoint)
+
+    def _settle(self, proposals: list[tuple[Change, "Future[State]"]]) -> None:
+        state, made = self.state, []
+        for change, outcome in proposals:
+            try:
+                state = change(state)
+                made.append(outcome)
+            except Exception as error:
+                outcome.set_exception(error)
+        try:
+            if made:
+                self._save(state)
+        except Exception as error:
+            self.state = state if isinstance(error, UnsureSaveError) else self.state
+            for outcome in made:
+                outcome.set_exception(error)
+        else:
+            self.state = state
+            for outcome in made:
+                outcome.set_result(state)
+
+    def _save(self, state: State) -> None:
+        if self._path is None or (state is self.saved and self.fault is None):
+            return
+        try:
+            save_state(state, self._path)
+        except StateError as error:
+            self.fault = str(error)
+            raise
+        self.saved, self.fault = state, None
+        for listener in self.on_saved:
+            listener(state)
 
 
 def settled(state: State, sample: Batch, notify: Notify) -> State:

@@ -57,11 +57,11 @@ class Rereading:
 
         with closing(Feed(self.sources, lambda: self.state, settle, {}, self.follow)) as feed:
             for chunk in feed:
-                if chunk is not None:
-                    self.rejects.take(chunk.batch, chunk.encoded)
-                    if chunk.encoded is not None and len(chunk.encoded.places):
-                        yield chunk.batch, chunk.encoded
-                        self.count += len(chunk.encoded.places)
+                for batch, encoded in chunk.pieces if chunk else ():
+                    self.rejects.take(batch, encoded)
+                    if encoded is not None and len(encoded.places):
+                        yield batch, encoded
+                        self.count += len(encoded.places)
                 self.watch()
                 if self.stop is not None and self.stop.is_set():
                     return

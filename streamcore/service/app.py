@@ -1,27 +1,30 @@
 """The routes."""
 
-from collections.abc import Callable
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import FastAPI, Header, HTTPException, Query, Request, Response
+from fastapi import FastAPI, Header, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
-from starlette.requests import ClientDisconnect
 
 from .. import __version__
 from ..errors import StateError, StreamcoreError, UsageError
 from ..query.window import EmptyRangeError
 from ..results.ask import EmptySummaryError
 from ..storage.statefile import state_info
-from .guard import MOST_BODY_BYTES, TOO_LARGE, Guard
+from .guard import Guard
 from .keeper import Keeper, ReadOnlyError
 from .metrics import Metrics
-from .posting import KeyReusedError, MalformedBodyError, Posting, parse_body
+from .posting import MAY_HAVE_COUNTED, KeyReusedError, MalformedBodyError, Posting, parse_body
 from .queries import Answerer, Asking, Showing
+from .uploads import JSON, JSON_LINES, Body, Uploads
 from .workers import BusyError, Workers
 
 _DASHBOARD = Path(__file__).with_name("dashboard")
@@ -32,12 +35,14 @@ _STATUSES = [
     ((BusyError, StateError), 503),
     ((StreamcoreError,), 422),
 ]
-_JSON, _LINES = "application/json", ("application/x-ndjson", "application/jsonl")
+_CLIENT_GONE = 499
+# Parsed, a body is ten times its size, so those above this take turns.
+_LARGE_BODY = 1024 * 1024
 _EVENTS_BODY = {
     "requestBody": {
         "required": True,
         "description": "Events: objects, arrays of the features in order, or strings for text.",
-        "content": {_JSON: {"schema": {"type": "array", "items": {}}}, _LINES[0]: {}},
+        "content": {JSON: {"schema": {"type": "array", "items": {}}}, JSON_LINES[0]: {}},
     }
 }
 
@@ -50,28 +55,38 @@ def create_app(keeper: Keeper, token: str | None, loopback: bool) -> FastAPI:
     app.add_exception_handler(RequestValidationError, _invalid)
     app.mount("/dashboard", StaticFiles(directory=_DASHBOARD))
     answerer, metrics = Answerer(keeper.path), Metrics(keeper)
-    queries, posts = Workers("queries", 2, 8), Workers("posts", 8, 56)
+    queries, posts = Workers("queries", 2, 8, may_abandon=True), Workers("posts", 8, 56)
+    uploads, large_body = Uploads(), threading.Lock()
 
-    async def answer(work: Callable[[], Any]) -> Response:
-        return await queries.run(metrics.query_seconds.time()(lambda: _json(work())))
+    async def answer(request: Request, work: Callable[[], Any]) -> Response:
+        timed = metrics.query_seconds.time()(lambda: _json(work()))
+        return await _unless_hung_up(request, queries.run(timed))
+
+    def turn_for(body: Body) -> AbstractContextManager[object]:
+        return large_body if len(body.data) > _LARGE_BODY else nullcontext()
 
     @app.get("/v1/clusters")
-    async def clusters(showing: Annotated[Showing, Query()]) -> Response:
+    async def clusters(request: Request, showing: Annotated[Showing, Query()]) -> Response:
         """The clusters of the stream, or of a range of it."""
         showing.question(keeper.state)  # A bad question need not queue for its refusal.
-        return await answer(lambda: answerer.clusters(keeper.state, showing))
+        return await answer(request, lambda: answerer.clusters(keeper.state, showing))
 
     @app.get("/v1/changes")
-    async def changes(asking: Annotated[Asking, Query()]) -> Response:
+    async def changes(request: Request, asking: Annotated[Asking, Query()]) -> Response:
         """What changed between a range and the one of the same length before it."""
         asking.question(keeper.state)
-        return await answer(lambda: answerer.changes(keeper.state, asking))
+        return await answer(request, lambda: answerer.changes(keeper.state, asking))
 
     @app.post("/v1/assign", openapi_extra=_EVENTS_BODY)
     async def assign(request: Request, asking: Annotated[Asking, Query()]) -> Response:
         """Each event's cluster, distance and outlier score. The events are not added."""
-        body, lines = await _body(request)
-        return await answer(lambda: answerer.assign(keeper.state, asking, parse_body(body, lines)))
+
+        def work() -> dict[str, Any]:
+            with turn_for(body):
+                return answerer.assign(keeper.state, asking, parse_body(*body))
+
+        async with uploads.body(request) as body:
+            return await answer(request, work)
 
     @app.post("/v1/events", openapi_extra=_EVENTS_BODY)
     async def events(
@@ -80,10 +95,16 @@ def create_app(keeper: Keeper, token: str | None, loopback: bool) -> FastAPI:
         idempotency_key: Annotated[str | None, Header(min_length=1, max_length=200)] = None,
     ) -> Response:
         """Add events. The answer waits until they are on the disk, unless `durable` is false."""
-        body, lines = await _body(request)
-        return _json(
-            await posts.run(lambda: keeper.post(Posting(body, lines, idempotency_key), durable))
-        )
+
+        def work() -> dict[str, Any]:
+            with turn_for(body):
+                return keeper.post(Posting(*body, idempotency_key), durable)
+
+        async with uploads.body(request) as body:
+            try:
+                return _json(await posts.run(work))
+            except asyncio.CancelledError:
+                return _json({"detail": f"the server is stopping. {MAY_HAVE_COUNTED}"}, 503)
 
     @app.get("/v1/info")
     def info() -> Response:
@@ -114,25 +135,22 @@ def create_app(keeper: Keeper, token: str | None, loopback: bool) -> FastAPI:
     return app
 
 
-async def _body(request: Request) -> tuple[bytes, bool]:
-    """The bytes, and whether they are JSON Lines."""
-    # No form can send these types, so no other site's form can post here.
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind not in (_JSON, *_LINES):
-        raise HTTPException(415, f"send Content-Type: {_JSON}, or {_LINES[0]} for JSON Lines")
-    body = bytearray()
+async def _unless_hung_up(request: Request, work: Coroutine[Any, Any, Response]) -> Response:
+    async def hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    working, listening = asyncio.ensure_future(work), asyncio.ensure_future(hang_up())
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MOST_BODY_BYTES:
-                raise HTTPException(413, TOO_LARGE)
-    except ClientDisconnect:
-        raise HTTPException(400, "the body was cut short") from None
-    return bytes(body), kind != _JSON
+        await asyncio.wait((working, listening), return_when=asyncio.FIRST_COMPLETED)
+        return working.result() if working.done() else Response(status_code=_CLIENT_GONE)
+    finally:
+        working.cancel()
+        listening.cancel()
 
 
 def _json(value: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(msgspec.json.encode(value), status, headers, _JSON)
+    return Response(msgspec.json.encode(value), status, headers, JSON)
 
 
 async def _refusal(request: Request, error: Exception) -> Response:

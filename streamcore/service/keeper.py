@@ -18,10 +18,12 @@ from ..runtime.ledger import Ledger, Notify
 from ..runtime.rejects import Rejects
 from ..storage.files import sole_writer
 from ..storage.state import State
-from .posting import Posting
+from ..storage.statefile import UnsureSaveError
+from .posting import MAY_HAVE_COUNTED, Posting
 
 _TICK = 0.25
 _RATE_SECONDS = 5
+_RETRY_SECONDS = 5
 
 
 class ReadOnlyError(StreamcoreError):
@@ -57,7 +59,7 @@ class Keeper:
         self._threads: list[threading.Thread] = []
         self._counts: deque[tuple[float, int]] = deque(maxlen=int(_RATE_SECONDS / _TICK))
         self._reading = False
-        #: Why reading stopped for good, and why the file cannot be read or written just now.
+        #: Why reading stopped for good, and why the file cannot be used just now.
         self._failure: str | None = None
         self._file_fault: str | None = None
         self.drift = DriftMonitor(
@@ -101,15 +103,19 @@ class Keeper:
 
     def post(self, posting: Posting, durable: bool) -> dict[str, Any]:
         self.become_writer()
-        self.ledger.update(posting.apply)
+        try:
+            (self.ledger.update_durably if durable else self.ledger.update)(posting.apply)
+        except UnsureSaveError as error:
+            raise StateError(f"{error}. {MAY_HAVE_COUNTED}") from error
+        except StateError as error:
+            raise StateError(f"{error}. These events were not counted") from error
         self._observe(posting.rows)
-        if durable:
-            self.ledger.checkpoint()
         return posting.receipt | {"durable": durable, "events": self.state.count}
 
     def problems(self) -> list[str]:
         troubles = (source.progress.trouble for source in self._sources if self._reading)
-        return [problem for problem in (self._failure, self._file_fault, *troubles) if problem]
+        problems = self._failure, self.ledger.fault, self._file_fault, *troubles
+        return list(dict.fromkeys(filter(None, problems)))
 
     def health(self) -> dict[str, Any]:
         (then, before), (now, count) = (
@@ -160,17 +166,24 @@ class Keeper:
                 self.drift.observe(rows, self.state)
 
     def _tend(self) -> None:
+        retry_at = 0.0
         while not self._stop.wait(_TICK):
             self._counts.append((time.monotonic(), self.state.count))
+            if self.ledger.fault is None:
+                retry_at = time.monotonic() + _RETRY_SECONDS
             try:
                 if not self._is_writer:
                     with self._becoming:
                         if not self._is_writer:
                             self._reload()
+                elif self.ledger.fault is not None:
+                    # A server that is not ready gets no posts, so nothing else would clear this.
+                    if time.monotonic() >= retry_at:
+                        retry_at = time.monotonic() + _RETRY_SECONDS
+                        self.ledger.checkpoint()
                 elif not self._reading and self.state.count:
                     self.ledger.checkpoint_if_due(self._interval)
-                if self.ledger.saved in (self.state, None):
-                    self._file_fault = None
+                self._file_fault = None
             except (StreamcoreError, OSError) as error:
                 self._file_fault = str(error)
 

@@ -9,18 +9,21 @@ import pyarrow as pa
 
 from ..coreset.leaf import Rows
 from ..errors import DataError
-from ..events.encode import encode
 from ..events.records import as_record, table_of
 from ..events.schema import MESSAGE, Schema
 from ..runtime import Batch, Reject
-from ..runtime.ingest import taken
+from ..runtime.ingest import Intake
 from ..runtime.ledger import settled
+from ..runtime.pieces import Encoder
 from ..runtime.rejects import Rejects
 from ..storage.state import State
 
 #: How many of the latest idempotency keys are remembered.
 MOST_KEYS = 10_000
 MOST_RECORDS = 200_000
+MAY_HAVE_COUNTED = (
+    "These events may have been counted: send them again only under the same Idempotency-Key"
+)
 _POSITION = "posted"
 
 
@@ -127,17 +130,17 @@ class Posting:
             as_batch(self._values, state.schema),
             Rejects(fail=state.reading.get("on_error") == "fail"),
         )
-        encoded = encode(batch.records, state.schema, state.space, state.now)
-        rejected = rejects.take(batch, encoded)
-        if not (len(encoded.places) or encoded.filtered):
+        intake = Intake(Encoder(state).pieces(batch), rejects)
+        state = intake.apply(state)
+        if not (intake.accepted or intake.filtered):
             raise DataError(f"no usable events. {next(iter(rejects.firsts.values()))}")
         counts = {
-            "accepted": len(encoded.places),
-            "rejected": rejected.total(),
-            "filtered": encoded.filtered,
+            "accepted": intake.accepted,
+            "rejected": intake.rejected,
+            "filtered": intake.filtered,
         }
         self.receipt |= counts | {"errors": list(rejects.firsts.values())}
-        state, self.rows = taken(state, encoded, rejected), encoded.rows
+        self.rows = intake.latest and intake.latest.rows
         if self._key is None:
             return state
         keys = dict([*known.items(), (self._key, [self._digest, *counts.values()])][-MOST_KEYS:])

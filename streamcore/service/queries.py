@@ -1,5 +1,6 @@
 """The questions that the API answers."""
 
+import dataclasses
 from typing import Any, Literal
 
 import msgspec
@@ -7,13 +8,13 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..errors import DataError, UsageError
-from ..events.encode import encode
 from ..query.question import Question
 from ..results.ask import ask, ask_before, make_question, make_window
 from ..results.clustering import Clustering
 from ..results.layout import cluster_rows, headline
 from ..results.projection import project
 from ..results.report import report
+from ..runtime.pieces import Encoder
 from ..runtime.rejects import Rejects
 from ..storage.state import State
 from .identities import Identities
@@ -96,12 +97,15 @@ class Answerer:
         schema = msgspec.structs.replace(bound, time=None, weight=None, keep=(), where=None)
         if schema.features and len(schema.names) != len(state.feature_names):
             raise DataError(f"the summary's events have {len(state.feature_names)} features")
-        batch = as_batch(values, schema)
-        encoded = encode(batch.records, schema, state.space)
-        Rejects(fail=True).take(batch, encoded)
-        assignment = assigner.assign(encoded.rows.points)
-        rows = zip(*(column.tolist() for column in assignment), strict=True)
-        return {"assignments": [dict(zip(assignment._fields, row, strict=True)) for row in rows]}
+        encoder = Encoder(dataclasses.replace(state, schema=schema))
+        assignments = []
+        for batch, encoded in encoder.pieces(as_batch(values, schema)):
+            Rejects(fail=True).take(batch, encoded)
+            assert encoded is not None
+            assignment = assigner.assign(encoded.rows.points)
+            rows = zip(*(column.tolist() for column in assignment), strict=True)
+            assignments += [dict(zip(assignment._fields, row, strict=True)) for row in rows]
+        return {"assignments": assignments}
 
     def _ask(self, state: State, question: Question) -> Clustering:
         result = ask(state, question, self._identities.previous(question, state.like))

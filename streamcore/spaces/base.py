@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from .._types import Array, Floats, Integers, Mask
+from ..kernels.abandon import stop_if_abandoned
 
 # The most distances that any step holds at once.
 BLOCK_DISTANCES = 2_000_000
@@ -36,6 +37,7 @@ class Space(ABC):
         labels, distances = np.empty(len(points), np.int32), np.empty(len(points))
         step = max(1, BLOCK_DISTANCES // len(centres))
         for start in range(0, len(points), step):
+            stop_if_abandoned()
             block = self.distances(points[start : start + step], centres)
             labels[start : start + step] = block.argmin(axis=0)
             distances[start : start + step] = block.min(axis=0)

@@ -15,6 +15,23 @@ _KEPT = "kept."
 
 
 def write_events(events: Events, raw: bool) -> memoryview:
+    table = _table(events, raw)
+    blob = pa.allocate_buffer(_write(table, pa.MockOutputStream()))
+    _write(table, pa.FixedSizeBufferWriter(blob))
+    return memoryview(blob)
+
+
+def written_size(events: Events, raw: bool) -> int:
+    return _write(_table(events, raw), pa.MockOutputStream())
+
+
+def _write(table: pa.Table, sink: pa.NativeFile) -> int:
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return int(sink.tell())
+
+
+def _table(events: Events, raw: bool) -> pa.Table:
     columns = {
         **_point_column(events.points),
         "weight": events.weights,
@@ -28,10 +45,7 @@ def write_events(events: Events, raw: bool) -> memoryview:
         columns |= {"first_seen": events.seen[:, 0], "last_seen": events.seen[:, 1]}
     if events.kept is not None:
         columns |= {_KEPT + name: flat(events.kept[name]) for name in events.kept.column_names}
-    table, sink = pa.table(columns), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return memoryview(sink.getvalue())
+    return pa.table(columns)
 
 
 def read_events(blob: memoryview) -> Events:

@@ -7,6 +7,7 @@ import os
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TypeAlias
 
 from ..errors import StateError
@@ -19,11 +20,10 @@ _PREFIX = struct.Struct("<8sIQQ")
 _CHECKSUM = struct.Struct("<I")
 
 
-def pack(header: bytes, body: Iterable[memoryview]) -> Iterator[bytes | memoryview]:
+def pack(header: bytes, body_size: int, body: Iterable[memoryview]) -> Iterator[bytes | memoryview]:
     """The file, in pieces."""
-    blobs, checksum = list(body), 0
-    prefix = _PREFIX.pack(MAGIC, VERSION, len(header), sum(blob.nbytes for blob in blobs))
-    pieces: list[bytes | memoryview] = [prefix, header, *blobs]
+    prefix, checksum = _PREFIX.pack(MAGIC, VERSION, len(header), body_size), 0
+    pieces: Iterator[bytes | memoryview] = chain((prefix, header), body)
     for piece in pieces:
         checksum = zlib.crc32(piece, checksum)
         yield piece

@@ -1,5 +1,6 @@
 """Replacing a file atomically, and being its only writer."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -10,6 +11,13 @@ from typing import BinaryIO
 
 from ..errors import StateError
 from .container import FilePath
+
+# As some network and FUSE mounts answer, and a folder that may be written but not listed.
+_CANNOT_SYNC_FOLDERS = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EACCES)
+
+
+class UnsyncedError(OSError):
+    """The new file is in place, but its folder could not be written to the disk."""
 
 
 @contextmanager
@@ -32,11 +40,19 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         os.replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)
-    folder = os.open(target.parent, os.O_RDONLY)
+    _sync_folder(target)
+
+
+def _sync_folder(target: Path) -> None:
     try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC_FOLDERS:
+            raise UnsyncedError(error.errno, error.strerror, str(target)) from error
 
 
 @contextmanager

@@ -104,7 +104,7 @@ class State:
 
     @property
     def now(self) -> int | None:
-        return None if self.stream is None else self.stream.clock.now
+        return None if self.stream is None else self.stream.time.now
 
     @property
     def feature_names(self) -> list[str]:

@@ -20,13 +20,17 @@ from ..events.schema import Schema
 from ..events.times import iso
 from ..spaces.metrics import Metric
 from ..spaces.scaling import Moments
-from .columns import read_events, write_events
+from .columns import read_events, write_events, written_size
 from .container import FilePath, pack, read_file, unpack
-from .files import replacing
+from .files import UnsyncedError, replacing
 from .options import Options
 from .state import State, Tally
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+
+class UnsureSaveError(StateError):
+    """The file has the new state, which a power cut might still undo."""
 
 
 class _BucketEntry(msgspec.Struct):
@@ -67,6 +71,10 @@ def save_state(state: State, path: FilePath) -> None:
     try:
         with replacing(path) as file:
             file.writelines(pieces)
+    except UnsyncedError as error:
+        raise UnsureSaveError(
+            f"{os.fspath(path)} was written, but the disk did not confirm it: {error.strerror}"
+        ) from error
     except OSError as error:
         raise StateError(
             f"cannot save {os.fspath(path)}: {error.strerror}. The last saved state is untouched"
@@ -78,11 +86,11 @@ def load_state(path: FilePath, metric: Metric | None = None, threads: int | None
 
 
 def encode_state(state: State) -> Iterator[bytes | memoryview]:
-    entry, blobs = None, []
+    entry, parts, sizes = None, [], []
     if (stream := state.stream) is not None:
-        buckets = [write_events(bucket.events, raw=False) for bucket in stream.tree]
-        leaves = [write_events(events, raw=True) for events in stream.raw]
-        blobs, moments = [*buckets, *leaves], stream.moments
+        parts = [*((b.events, False) for b in stream.tree), *((e, True) for e in stream.raw)]
+        sizes, moments = [written_size(*part) for part in parts], stream.moments
+        buckets, leaves = sizes[: len(stream.tree)], sizes[len(stream.tree) :]
         entry = _StreamEntry(
             stream.count,
             stream.merged,
@@ -91,17 +99,18 @@ def encode_state(state: State) -> Iterator[bytes | memoryview]:
             if moments is None
             else (moments.weight, moments.mean.tolist(), moments.squares.tolist()),
             [
-                _BucketEntry(blob.nbytes, b.level, b.loss)
-                for blob, b in zip(buckets, stream.tree, strict=True)
+                _BucketEntry(size, b.level, b.loss)
+                for size, b in zip(buckets, stream.tree, strict=True)
             ],
             [
-                _LeafEntry(blob.nbytes, leaf.rows_spent, leaf.bytes_spent)
-                for blob, leaf in zip(leaves, stream.leaves, strict=True)
+                _LeafEntry(size, leaf.rows_spent, leaf.bytes_spent)
+                for size, leaf in zip(leaves, stream.leaves, strict=True)
             ],
         )
     sources = dict(state.reading), dict(state.positions)
     header = _Header(state_info(state), state.options, state.schema, state.tally, *sources, entry)
-    return pack(msgspec.json.encode(header), blobs)
+    # One part at a time, so that saving needs no second copy of the summary.
+    return pack(msgspec.json.encode(header), sum(sizes), (write_events(*part) for part in parts))
 
 
 def decode_state(
@@ -163,7 +172,7 @@ def state_info(state: State) -> dict[str, Any]:
         "nbytes": state.nbytes,
         "oldest": iso(min(times)) if times else None,
         "newest": None if state.now is None else iso(state.now),
-        "future_events": 0 if stream is None else stream.clock.strays,
+        "future_events": 0 if stream is None else stream.time.strays,
         "merged": stream is not None and stream.merged,
         "sources": state.reading.get("sources", []),
     }

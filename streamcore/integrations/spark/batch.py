@@ -15,10 +15,10 @@ from pyspark import TaskContext
 from pyspark.sql import functions
 
 from ...errors import DataError, StreamcoreWarning
-from ...events.encode import encode
 from ...events.schema import bind, make_schema
 from ...runtime import Batch
-from ...runtime.ingest import taken
+from ...runtime.ingest import Intake
+from ...runtime.pieces import Encoder
 from ...runtime.rejects import Rejects
 from ...storage.state import State, Tally
 from ...storage.statefile import decode_state, encode_state
@@ -113,8 +113,7 @@ def _summarise(
     state, rejects = _merged([blank], function), Rejects()
     for table in _gathered(batches):
         table = table.rename_columns(state.schema.fields().names)
-        encoded = encode(table, state.schema, state.space, state.now)
-        state = taken(state, encoded, rejects.take(Batch(table), encoded))
+        state = Intake(Encoder(state).pieces(Batch(table)), rejects).apply(state)
     if state.count or state.tally != Tally():
         yield from _shard(TaskContext.get().partitionId(), state).to_batches()
 

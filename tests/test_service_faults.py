@@ -1,0 +1,138 @@
+"""The service when its disk is full, and when its clients stall or hang up."""
+
+import errno
+import json
+import os
+import resource
+import socket
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from streamcore import Summary
+from streamcore.errors import DataError, StateError
+from streamcore.kernels.abandon import AbandonedError, abandoned_on
+from streamcore.service.keeper import Keeper
+from streamcore.service.posting import Posting
+from streamcore.storage import files
+from tests.serving import served
+from tests.support import eventually, saved_count, summary_of
+
+JSON = {"Content-Type": "application/json"}
+
+
+def events(*bounds):
+    return [{"x": number} for number in range(*bounds)]
+
+
+def taken():
+    return sorted(Summary.load("s.sc").coreset().points.ravel().tolist())
+
+
+def connect(client, request):
+    connection = socket.create_connection((client.base_url.host, client.base_url.port), 60)
+    connection.sendall(request.replace("\n", "\r\n").encode())
+    return connection
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
+def test_a_post_that_cannot_be_saved_is_not_counted():
+    def limit_files(size):
+        resource.prlimit(client.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    with served() as client:
+        assert client.post("/v1/events", json=events(5)).status_code == 200
+        limit_files(100)
+        for _ in range(3):
+            reply = client.post("/v1/events", json=events(5, 10))
+            assert (reply.status_code, "not counted" in reply.text) == (503, True)
+        ready = client.get("/readyz")
+        assert (ready.status_code, "cannot save" in ready.text) == (503, True)
+        assert client.get("/v1/info").json()["events"] == 5
+        limit_files(resource.RLIM_INFINITY)
+        eventually(lambda: client.get("/readyz").status_code == 200)
+        assert client.post("/v1/events", json=events(5, 10)).json()["events"] == 10
+    assert taken() == list(range(10))
+
+
+@pytest.fixture
+def keeper():
+    with closing(Keeper("s.sc", lambda: Summary()._state, print, 10, False)) as keeper:
+        yield keeper
+
+
+def post(keeper, values, key=None):
+    return keeper.post(Posting(json.dumps(values).encode(), False, key), True)
+
+
+def test_a_post_whose_save_is_in_doubt_says_so(keeper, monkeypatch):
+    def fail(target):
+        raise files.UnsyncedError(errno.EIO, os.strerror(errno.EIO))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "_sync_folder", fail)
+        with pytest.raises(StateError, match="may have been counted"):
+            post(keeper, events(5), "key")
+    assert keeper.problems()
+    assert (post(keeper, events(5), "key")["duplicate"], keeper.problems()) == (True, [])
+    assert taken() == list(range(5))
+
+
+def test_posts_that_share_a_write_fail_alone(keeper):
+    def attempt(number):
+        try:
+            return post(keeper, [{"x": "bad" if number % 3 == 1 else number}])["accepted"]
+        except DataError:
+            return 0
+
+    assert attempt(0) == 1
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(attempt, range(1, 90))) == 59
+    assert taken() == [number for number in range(90) if number % 3 != 1]
+
+
+def test_stalled_uploads_are_bounded_and_timed_out():
+    head = "POST /v1/events HTTP/1.1\nHost: localhost\nContent-Type: application/json\n"
+    with served() as client, ExitStack() as stack:
+        stalled = []
+        for _ in range(12):
+            stalled.append(
+                stack.enter_context(connect(client, f"{head}Content-Length: 16000000\n\n"))
+            )
+            stalled[-1].sendall(b" " * 15_000_000)
+        assert client.post("/v1/events", json=events(5)).status_code == 200
+        statuses = [int(connection.recv(100).split()[1]) for connection in stalled]
+        assert (set(statuses), statuses.count(408) <= 4) == ({408, 503}, True)
+        large = json.dumps(events(5, 10)).ljust(15_000_000)
+        assert client.post("/v1/events", content=large, headers=JSON).status_code == 200
+    assert saved_count("s.sc") == 10
+
+
+def test_queries_whose_clients_hang_up_are_dropped():
+    points = np.random.default_rng(0).normal(size=(60_000, 64))
+    summary_of(points, max_k=256).save("s.sc")
+    with served() as client:
+        ask = "GET /v1/clusters?k={}&method=kmedoids HTTP/1.1\nHost: localhost\n\n"
+        with ExitStack() as stack:
+            for k in range(240, 250):
+                stack.enter_context(connect(client, ask.format(k)))
+            eventually(lambda: client.get("/v1/clusters?k=1&last_events=9").status_code == 503)
+        eventually(lambda: client.get("/v1/clusters?k=1&last_events=9").status_code == 200)
+    assert "kmedoids" not in Path("s.sc.ids").read_text()
+
+
+@pytest.mark.parametrize("method", ["kmeans", "kmedoids"])
+def test_solvers_stop_when_abandoned(method):
+    summary, unwanted = (
+        summary_of(np.random.default_rng(0).normal(size=(500, 3))),
+        threading.Event(),
+    )
+    unwanted.set()
+    with pytest.raises(AbandonedError), abandoned_on(unwanted):
+        getattr(summary, method)(5)
+    assert getattr(summary, method)(5).k == 5
