@@ -59,7 +59,7 @@ def read_parquet(
             values = sum(about.column(column).num_values for column in range(about.num_columns))
             row_bytes = max(about.total_byte_size, 8 * values, 1) / max(about.num_rows, 1)
             row_bytes += _repeated_bytes(file, reader, group, roots)
-            step = int(min(_MOST_ROWS, 4 * BLOCK_BYTES / row_bytes + 1))
+            step = int(min(_MOST_ROWS, 2 * BLOCK_BYTES / row_bytes + 1))
             for batch in reader.iter_batches(step, [group], roots):
                 unread = batch.slice(max(0, skip - before))
                 before += batch.num_rows

@@ -19,7 +19,7 @@ LONGEST_RECORD = 32 * 1024 * 1024
 #: The bytes of a block that each of Arrow's threads parses.
 THREAD_SHARE = 512 * 1024
 # Short records cost more memory once parsed than their bytes suggest.
-_MOST_RECORDS, _MOST_CELLS = 200_000, 4_000_000
+_MOST_RECORDS, _MOST_CELLS = 200_000, 1_000_000
 BOM = b"\xef\xbb\xbf"
 
 

@@ -220,7 +220,8 @@ class Stream:
         if threads == 1:
             return replace(stream, trees=(finished(grow()),))
         trees = (*self.trees, pool("ingest", threads).submit(grow))
-        while len(trees) > min(threads + 1, _MOST_IN_FLIGHT):
+        fitting = max(1, self.budget.memory // max(1, 2 * self.held.bytes_spent))
+        while len(trees) > min(threads + 1, _MOST_IN_FLIGHT, fitting + 1):
             trees[0].result()
             trees = trees[1:]
         return replace(stream, trees=trees)

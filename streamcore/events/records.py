@@ -51,7 +51,7 @@ def _column(records: Sequence[Mapping[str, Any]], name: str) -> pa.Array:
         return column
     return column_of(
         [
-            _search(record, name) if value is None else value
+            _search(record, name) if value is None and record else value
             for value, record in zip(values, records, strict=True)
         ]
     )

@@ -11,7 +11,7 @@ from ..events.encode import Encoded, encode
 from ..storage.state import State
 from .contracts import Batch
 
-_PIECE_BYTES = 16 * 1024 * 1024
+_PIECE_BYTES = 8 * 1024 * 1024
 
 
 class Piece(NamedTuple):
