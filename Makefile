@@ -39,7 +39,7 @@ kafka:
 	$(PYTHON) -m tools.broker $(PORT)
 
 soak: .venv/dev
-	STREAMCORE_KILLS=100 $(BIN)/pytest -k kill_9 -rP
+	STREAMCORE_KILLS=250 STREAMCORE_REQUIRE_REAL=1 $(BIN)/pytest -n 2 -k kill_9 -rP
 
 # bico declares an old numpy, but works on the new one.
 bench: .venv/bench

@@ -9,6 +9,7 @@ from pathlib import Path
 
 SUITES = [
     "quality",
+    "uniform",
     "ingest",
     "medoids",
     "logs",

@@ -71,6 +71,18 @@ def bench_formats():
         )
 
 
+def bench_end_to_end():
+    """From a file with times to the printed answer, with default flags."""
+    stamps = np.datetime64("2024-03-01", "ms") + np.arange(ROWS) // 5
+    table = pa.table([*mixture(ROWS, 16).round(6).T, stamps], names=[*NAMES, "ts"])
+    with tempfile.TemporaryDirectory() as folder:
+        pyarrow.csv.write_csv(table, f"{folder}/e.csv")
+        pyarrow.parquet.write_table(table, f"{folder}/e.parquet")
+        for name in ("csv", "parquet"):
+            spent = seconds(command("cluster", f"{folder}/e.{name}", "--time", "ts"))
+            report(f"cluster --time on {name}: millions of events a second", ROWS / spent / 1e6)
+
+
 def bench_start_up():
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/e.npy", mixture(1_000_000, 16))

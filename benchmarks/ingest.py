@@ -97,6 +97,19 @@ def bench_speed():
         )
 
 
+def bench_timed():
+    """At 5,000 events a second of stream time, in batches of 65,536."""
+    for width, count in ((2, 6_000_000), (16, 3_000_000), (128, 1_000_000)):
+        points = mixture(count, width)
+        ordered = 1_700_000_000 + np.arange(count) / 5000
+        jittered = ordered + np.random.default_rng(0).random(count)
+        peer = max(peer_rates(points).values())
+        for name, times in (("no times", None), ("ordered", ordered), ("jittered", jittered)):
+            rate = count / best_time(lambda p=points, t=times: summarise(p, t).coreset())
+            note = f"M/s: {rate / 1e6:.3g} against {peer / 1e6:.3g}"
+            report(f"d = {width}, {name}: ingest / fastest peer", rate / peer, None, note)
+
+
 _LONG_STREAM = """
 import json, time
 from benchmarks.support import Summary, mixture

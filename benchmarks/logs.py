@@ -38,11 +38,14 @@ def bench_accuracy():
             )
         )
     for form in ("Content", "raw lines"):
-        ours = []
+        default, told = [], []
         for truth, forms in systems:
-            k = truth.nunique()
-            result = summarise(forms[form], metric="tokens", max_k=max(k, 32)).kmedoids(k)
-            ours.append(adjusted_rand_score(truth, result.predict(forms[form])))
+            lines, k = forms[form], truth.nunique()
+            for scores, result in (
+                (default, summarise(lines, metric="tokens").kmedoids("auto")),
+                (told, summarise(lines, metric="tokens", max_k=max(k, 32)).kmedoids(k)),
+            ):
+                scores.append(adjusted_rand_score(truth, result.predict(lines)))
         peer = max(
             np.mean(
                 [
@@ -52,12 +55,13 @@ def bench_accuracy():
             )
             for setting in itertools.product((0.4, 0.5, 0.7, 0.8, 0.9), (False, True))
         )
-        report(
-            f"loghub, {form}: mean adjusted Rand index",
-            np.mean(ours),
-            f">= {peer:.4f}",
-            f"worst system {min(ours):.3f}; the target is Drain3's best setting",
-        )
+        for name, ours in (("by default", default), ("told the true k", told)):
+            report(
+                f"loghub, {form}, {name}: mean adjusted Rand index",
+                np.mean(ours),
+                f">= {peer:.4f}",
+                f"worst system {min(ours):.3f}; the target is Drain3's best setting",
+            )
 
 
 def bench_speed():

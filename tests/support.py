@@ -19,7 +19,6 @@ from streamcore import Summary
 from streamcore.cli.main import run_commands
 
 ROOT = Path(__file__).parent.parent
-KILLS = int(os.environ.get("STREAMCORE_KILLS", "3"))
 PLACES = np.array([[0.0, 0.0], [20.0, 0.0], [0.0, 20.0], [20.0, 20.0]])
 
 
@@ -112,19 +111,6 @@ def eventually(condition, seconds=120):
 
 def saved_count(path):
     return run("info", path, "--json").json["events"] if Path(path).exists() else 0
-
-
-def kill_repeatedly(state, total, arguments):
-    """Kill an ingest at its first checkpoint, then at random moments. Returns the counts left."""
-    rng, counts = np.random.default_rng(0), []
-    while len(counts) < KILLS and saved_count(state) < total:
-        seconds = rng.uniform(0, 0.05) if counts else 0
-        command = [sys.executable, ROOT / "tests/doomed_ingest.py", seconds, state, *arguments]
-        code = subprocess.run(list(map(str, command)), timeout=300).returncode
-        counts.append(saved_count(state))
-        assert code == -signal.SIGKILL or (code, counts[-1]) == (0, total)
-    print(f"{len(counts)} runs left these counts: {counts}")
-    return counts
 
 
 def skip_without(present, what):

@@ -16,14 +16,12 @@ from confluent_kafka.admin import NewPartitions
 
 from streamcore import Summary
 from streamcore.connectors.kafka import client, confluent, pure
+from tests.doomed import KILLS, kill_repeatedly
 from tests.kafka_support import PASSWORD, Topic
 from tests.support import (
-    KILLS,
     ROOT,
     blobs,
-    content,
     eventually,
-    kill_repeatedly,
     ok,
     refused,
     running,
@@ -233,20 +231,16 @@ def test_following_through_new_partitions_and_a_restart(topic):
 
 @real
 def test_kill_9_leaves_the_summary_of_an_unbroken_read(topic):
-    total = 50_000 * KILLS
+    total = 50_000 * min(KILLS, 40)
     times = (
         1_700_000_000_000
         + np.arange(total) // 7
         + np.random.default_rng(0).integers(50, size=total)
     )
     topic.create(3).send([b'{"x":%.3f,"y":%.3f}' % (x, y) for x, y in blobs(total)], 3, times)
-    assert 0 < kill_repeatedly("s.sc", total, [topic.url, "--size", 256])[0] < total
-    ok("ingest", "--state", "s.sc")
     ok("ingest", topic.url, "--size", 256, "--state", "whole.sc", "--kafka-client", "python")
-    assert (saved_count("s.sc"), content(Summary.load("s.sc"))) == (
-        total,
-        content(Summary.load("whole.sc")),
-    )
+    assert saved_count("whole.sc") == total
+    kill_repeatedly([topic.url, "--size", 256], Summary.load("whole.sc"))
 
 
 @real

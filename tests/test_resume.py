@@ -12,12 +12,10 @@ import pyarrow.csv
 import pytest
 
 from streamcore import Summary
+from tests.doomed import KILLS, kill_repeatedly
 from tests.support import (
-    KILLS,
     blobs,
-    content,
     eventually,
-    kill_repeatedly,
     ok,
     refused,
     running,
@@ -99,13 +97,8 @@ def test_following(number):
 
 
 def test_kill_9_leaves_the_summary_of_an_unbroken_run():
-    total = 500_000 * KILLS
+    total = 500_000 * min(KILLS, 40)
     pyarrow.csv.write_csv(pa.table(list(np.round(blobs(total).T, 3)), names=["x", "y"]), "e.csv")
-    counts = kill_repeatedly("s.sc", total, ["e.csv", "--size", 512])
-    assert 0 < counts[0] < total
-    ok("ingest", "--state", "s.sc")
     ok("ingest", "e.csv", "--size", 512, "--state", "whole.sc")
-    assert (saved_count("s.sc"), content(Summary.load("s.sc"))) == (
-        total,
-        content(Summary.load("whole.sc")),
-    )
+    assert saved_count("whole.sc") == total
+    kill_repeatedly(["e.csv", "--size", 512], Summary.load("whole.sc"))

@@ -50,7 +50,9 @@ def test_damage_under_a_good_checksum_never_crashes(saved):
         header, body = map(bytearray, container.unpack(saved, "s.sc"))
         part = rng.choice([header, body])
         part[rng.randrange(min(len(part), 2000))] = rng.choice(b'\x00\xff09-",')
-        Path("s.sc").write_bytes(b"".join(container.pack(bytes(header), [memoryview(body)])))
+        Path("s.sc").write_bytes(
+            b"".join(container.pack(bytes(header), len(body), [memoryview(body)]))
+        )
         try:
             assert Summary.load("s.sc").count >= 0
         except StreamcoreError:
