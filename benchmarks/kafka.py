@@ -12,9 +12,9 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from benchmarks.support import command, in_own_process, mixture, report
 from streamcore.cli.flags import Reading, Rejecting
 from streamcore.cli.job import Job
+from streamcore.engine.rejects import Rejects
+from streamcore.runtime.checkpoints import Checkpointer
 from streamcore.runtime.ingest import ingest
-from streamcore.runtime.ledger import Ledger
-from streamcore.runtime.rejects import Rejects
 from tools.broker import Broker
 
 PARTITIONS, BACKLOG = 4, 10_000_000
@@ -84,10 +84,10 @@ def our_rate(address, client, count, path=None):
         Reading(kafka_client=client, stop=str(count // PARTITIONS)),
         Rejecting(),
     )
-    ledger = Ledger(job.new_state(), lambda _: None, path)
-    sources, begun = job.sources(ledger.state), time.perf_counter()
-    ingest(ledger, sources, Rejects(), print)
-    assert ledger.state.count == count
+    checkpointer = Checkpointer(job.new_state(), lambda _: None, path)
+    sources, begun = job.sources(checkpointer.state), time.perf_counter()
+    ingest(checkpointer, sources, Rejects(), print)
+    assert checkpointer.state.count == count
     return count / (time.perf_counter() - begun)
 
 

@@ -3,26 +3,22 @@
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
-from ._types import Array
+from .engine.arguments import add_arguments
+from .engine.asking import ask, make_question
+from .engine.question import QuestionOptions, RangeOptions, showing_range_options
+from .engine.shape import make_shape
+from .engine.state import State
 from .errors import StreamcoreWarning, UsageError
-from .events.arrays import are_valid, refuse_invalid
-from .events.inputs import read_input
-from .events.quantities import Duration
-from .events.schema import make_schema
-from .events.times import Moment
-from .query.window import Window
-from .results.ask import ask, make_question, make_window
-from .results.clustering import Clustering
+from .records.quantities import Duration
+from .records.schema import make_schema
+from .results.clustering import Clustering, answer_of
 from .results.coreset import Coreset
 from .spaces.metrics import Metric
-from .storage.container import FilePath
-from .storage.files import sole_writer
-from .storage.options import make_options
-from .storage.state import State
-from .storage.statefile import decode_state, encode_state, load_state, save_state
+from .store.container import FilePath
+from .store.files import sole_writer
+from .store.statefile import decode_state, encode_state, load_state, save_state
 
 
 class Summary:
@@ -67,7 +63,7 @@ class Summary:
         threads: int | None = None,
     ) -> None:
         name = "callable" if callable(metric) else metric
-        options = make_options(
+        shape = make_shape(
             max_k=max_k,
             size=size,
             metric=name,
@@ -77,7 +73,7 @@ class Summary:
             seed=seed,
         )
         schema = make_schema(features=features, keep=keep, fill=fill)
-        self._state = State.new(options, schema, threads, metric)
+        self._state = State.new(shape, schema, threads, metric)
         self._writing = threading.Lock()
         # Whoever names the features has looked at them.
         self._advise = features is None
@@ -118,24 +114,7 @@ class Summary:
             keep: More fields to carry along, as a frame or a dict of columns.
         """
         with self._writing:
-            state, space = self._state, self._state.space
-            rows, schema = read_input(
-                X,
-                weights,
-                times,
-                keep,
-                schema=state.schema,
-                space=space,
-                like=state.like,
-                previous=state.now,
-            )
-
-            def check(copied: Array) -> None:
-                if not are_valid(copied, space):
-                    refuse_invalid(rows.points, space)
-
-            state = state if schema is state.schema else replace(state, schema=schema)
-            self._state = state.add(rows, check)
+            self._state = add_arguments(self._state, X, weights, times, keep)
 
     def merge(self, other: "Summary") -> None:
         """Take in another summary's events. That one is unchanged."""
@@ -144,67 +123,38 @@ class Summary:
         with self._writing:
             self._state = self._state.merge(other._state)
 
+    @showing_range_options
     def kmeans(
         self,
         k: int | str = "auto",
         previous: Clustering | None = None,
-        *,
-        last: Duration | None = None,
-        last_events: int | None = None,
-        since: Moment | None = None,
-        until: Moment | None = None,
-        half_life: Duration | None = None,
-        now: Moment | None = None,
+        **options: Unpack[RangeOptions],
     ) -> Clustering:
         """Weighted k-means on the stream, or on a range of it.
 
         Args:
             k: The number of clusters, or "auto".
             previous: An earlier result, whose cluster ids carry over.
-            last: Only the events of this long before `now`, such as "1h".
-            last_events: Only this many of the events added last.
-            since: Only the events at or after this time.
-            until: Only the events before this time.
-            half_life: Halve an event's weight for each such period before `now`.
-            now: By default the time of the newest event.
         """
-        window = make_window(
-            last=last,
-            last_events=last_events,
-            since=since,
-            until=until,
-            half_life=half_life,
-            now=now,
-        )
-        return self._ask("kmeans", k, "pam", window, previous)
+        return self._ask(previous, method="kmeans", k=k, solver="pam", **options)
 
+    @showing_range_options
     def kmedoids(
         self,
         k: int | str = "auto",
         solver: str = "pam",
         previous: Clustering | None = None,
-        *,
-        last: Duration | None = None,
-        last_events: int | None = None,
-        since: Moment | None = None,
-        until: Moment | None = None,
-        half_life: Duration | None = None,
-        now: Moment | None = None,
+        **options: Unpack[RangeOptions],
     ) -> Clustering:
-        """Weighted k-medoids, whose centres are real events. The arguments are those of `kmeans`.
+        """Weighted k-medoids, whose centres are real events.
 
-        `solver` is "pam" (FasterPAM) or "alternate". `k="fastest"` runs the alternating method at
-        the k for which it computes the fewest distances.
+        Args:
+            k: As for `kmeans`. "fastest" runs the alternating method at the k for which it
+                computes the fewest distances.
+            solver: "pam" (FasterPAM) or "alternate".
+            previous: An earlier result, whose cluster ids carry over.
         """
-        window = make_window(
-            last=last,
-            last_events=last_events,
-            since=since,
-            until=until,
-            half_life=half_life,
-            now=now,
-        )
-        return self._ask("kmedoids", k, solver, window, previous)
+        return self._ask(previous, method="kmedoids", k=k, solver=solver, **options)
 
     def coreset(self) -> Coreset:
         """At most `size` real events, weighted to stand for them all."""
@@ -216,29 +166,33 @@ class Summary:
         with sole_writer(path):
             save_state(self._state, path)
 
-    def _ask(
-        self, method: str, k: int | str, solver: str, window: Window, previous: Clustering | None
-    ) -> Clustering:
+    def _ask(self, previous: Clustering | None, **options: Unpack[QuestionOptions]) -> Clustering:
         if previous is not None and not isinstance(previous, Clustering):
             raise UsageError(f"previous must be an earlier result, not {type(previous).__name__}")
-        state = self._state
-        question = make_question(state, method, k, solver, window)
-        result = ask(
-            state, question, None if previous is None else previous._identity, self._advise
-        )
-        for notice in result.warnings:
+        state, earlier = self._state, None if previous is None else answer_of(previous).identity
+        answer = ask(state, make_question(state, **options), earlier, self._advise)
+        for notice in answer.notices:
             warnings.warn(notice, StreamcoreWarning, stacklevel=3)
-        return result
+        return Clustering(answer)
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = self._state
-        function = getattr(state.space, "function", None)
-        return _restore, (b"".join(encode_state(state)), function, state.settings.threads)
+        return _restore, (encode_state(state), state.space.function, state.settings.threads)
 
     def __repr__(self) -> str:
-        options = self._state.options
-        return f"<Summary of {self.count:,} events: metric={options.metric}, size={options.size}>"
+        shape = self._state.shape
+        return f"<Summary of {self.count:,} events: metric={shape.metric}, size={shape.size}>"
+
+
+# These two are how streamcore's other doors pass a summary to the engine. They are not public.
+def state_of(summary: Summary) -> State:
+    return summary._state
+
+
+def summary_of(state: State) -> Summary:
+    return Summary._of(state)
 
 
 def _restore(data: bytes, metric: Metric | None, threads: int) -> Summary:
+    """Pickles name this function, so it keeps its name and its place."""
     return Summary._of(decode_state(data, "the pickled summary", metric, threads))

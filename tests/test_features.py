@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from streamcore import StreamcoreWarning, Summary
-from streamcore.events.filters import Filter
+from streamcore.records.filters import Filter
 from tests.support import blobs, ok, refused, summary_of
 
 RECORDS = [

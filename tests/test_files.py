@@ -17,7 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from streamcore import Summary
-from streamcore.connectors.file import blocks, content
+from streamcore.connectors.file.bytes import content
+from streamcore.connectors.file.formats import blocks
 from tests.support import ok, refused, run, running
 
 POINTS = [[1.5, 2000.25], [-3.0, 4.0], [5.0, 0.5]]

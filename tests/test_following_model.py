@@ -9,9 +9,10 @@ from collections import Counter
 import msgspec
 import pytest
 
-from streamcore.connectors.file import content, source
+from streamcore.connectors.file import source
+from streamcore.connectors.file.bytes import content
 from streamcore.errors import SourceError
-from streamcore.events.values import as_numbers, flat
+from streamcore.records.values import as_numbers, flat
 from streamcore.runtime import Fields, ReadOptions
 from tests.disk_model import Disk
 

@@ -15,7 +15,8 @@ from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from streamcore import Summary
-from streamcore.connectors.kafka import client, confluent, pure
+from streamcore.connectors import remote
+from streamcore.connectors.kafka.clients import confluent, pure
 from tests.doomed import KILLS, kill_repeatedly
 from tests.kafka_support import PASSWORD, Topic
 from tests.support import (
@@ -73,7 +74,7 @@ def test_a_poll_that_fails_midway_loses_nothing(topic, ingest, monkeypatch):
             polled = poll(consumer, extras, only_one)
             if polled.messages is not None and polled.messages.offsets[0] == 100 and not dropped:
                 dropped.append(polled)
-                raise client.UnavailableError("gone for a moment")
+                raise remote.UnavailableError("gone for a moment")
             return polled
 
         return failing
@@ -150,7 +151,7 @@ def test_a_misspelt_topic_creates_nothing(topic, ingest):
 
 @pytest.mark.parametrize("name", ["confluent", "python"])
 def test_an_unreachable_broker(name, monkeypatch):
-    monkeypatch.setattr(confluent, "TIMEOUT", client.TIMEOUT / 10)
+    monkeypatch.setattr(confluent, "TIMEOUT", remote.TIMEOUT / 10)
     monkeypatch.setattr(pure, "_MS", 500)
     refused(
         1,

@@ -59,7 +59,7 @@ def test_it_installs_from_git_and_runs_with_no_writable_cache(tmp_path):
     # A file where each cache folder would go stops even root from making it.
     for blocked in (
         "site/streamcore/kernels/__pycache__",
-        "site/streamcore/connectors/file/__pycache__",
+        "site/streamcore/connectors/file/formats/__pycache__",
         "home",
     ):
         Path(blocked).touch()

@@ -4,7 +4,7 @@ import pytest
 
 from streamcore import StreamcoreWarning, Summary
 from streamcore.coreset import kmeans_cost
-from streamcore.events.times import date_order, iso, moment
+from streamcore.records.times import date_order, iso, moment
 from tests.support import PLACES, blobs, summary_of
 
 T = 1_700_000_000

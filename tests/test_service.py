@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from streamcore.coreset.leaf import Rows
+from streamcore.coreset.leaf import NewEvents
 from streamcore.runtime.drift import DriftMonitor
 from streamcore.service.workers import BusyError, Workers
 from tests.serving import served
@@ -132,5 +132,5 @@ def test_slow_work_blocks_nothing_and_a_full_queue_refuses():
 @pytest.mark.parametrize(("shift", "alarms"), [(0, 0), (8, 1)])
 def test_drift_is_raised_once_and_only_on_a_change(shift, alarms):
     points, found = np.vstack([blobs(4000), blobs(4000, 1) + shift]), []
-    DriftMonitor(found.append).observe(Rows(points), summary_of(points)._state)
+    DriftMonitor(found.append).observe(NewEvents(points), summary_of(points)._state)
     assert [4000 < event["event"] < 4300 for event in found] == [True] * alarms

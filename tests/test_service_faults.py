@@ -17,9 +17,9 @@ import pytest
 from streamcore import Summary
 from streamcore.errors import DataError, StateError
 from streamcore.kernels.abandon import AbandonedError, abandoned_on
-from streamcore.service.keeper import Keeper
 from streamcore.service.posting import Posting
-from streamcore.storage import files
+from streamcore.service.served import ServedSummary
+from streamcore.store import files
 from tests.serving import served
 from tests.support import eventually, saved_count, summary_of
 
@@ -61,32 +61,32 @@ def test_a_post_that_cannot_be_saved_is_not_counted():
 
 
 @pytest.fixture
-def keeper():
-    with closing(Keeper("s.sc", lambda: Summary()._state, print, 10, False)) as keeper:
-        yield keeper
+def server():
+    with closing(ServedSummary("s.sc", lambda: Summary()._state, print, 10, False)) as server:
+        yield server
 
 
-def post(keeper, values, key=None):
-    return keeper.post(Posting(json.dumps(values).encode(), False, key), True)
+def post(server, values, key=None):
+    return server.post(Posting(json.dumps(values).encode(), False, key), True)
 
 
-def test_a_post_whose_save_is_in_doubt_says_so(keeper, monkeypatch):
+def test_a_post_whose_save_is_in_doubt_says_so(server, monkeypatch):
     def fail(target):
         raise files.UnsyncedError(errno.EIO, os.strerror(errno.EIO))
 
     with monkeypatch.context() as patch:
         patch.setattr(files, "_sync_folder", fail)
         with pytest.raises(StateError, match="may have been counted"):
-            post(keeper, events(5), "key")
-    assert keeper.problems()
-    assert (post(keeper, events(5), "key")["duplicate"], keeper.problems()) == (True, [])
+            post(server, events(5), "key")
+    assert server.problems()
+    assert (post(server, events(5), "key")["duplicate"], server.problems()) == (True, [])
     assert taken() == list(range(5))
 
 
-def test_posts_that_share_a_write_fail_alone(keeper):
+def test_posts_that_share_a_write_fail_alone(server):
     def attempt(number):
         try:
-            return post(keeper, [{"x": "bad" if number % 3 == 1 else number}])["accepted"]
+            return post(server, [{"x": "bad" if number % 3 == 1 else number}])["accepted"]
         except DataError:
             return 0
 

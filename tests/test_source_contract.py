@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamcore.connectors.file import binary, content
-from streamcore.events.values import as_numbers, flat
+from streamcore.connectors.file.bytes import content
+from streamcore.connectors.file.formats import binary
+from streamcore.records.values import as_numbers, flat
 from streamcore.runtime import Fields, ReadOptions
 from streamcore.runtime.plugins import open_sources
 from tests.support import ok

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from streamcore import StateError, StreamcoreError, Summary
-from streamcore.storage import container
-from streamcore.storage.files import sole_writer
+from streamcore.store import container
+from streamcore.store.files import sole_writer
 from tests.support import ROOT, blobs, content, ok, refused, summary_of
 
 FORMATS = ROOT / "tests/formats"
@@ -51,7 +51,7 @@ def test_damage_under_a_good_checksum_never_crashes(saved):
         part = rng.choice([header, body])
         part[rng.randrange(min(len(part), 2000))] = rng.choice(b'\x00\xff09-",')
         Path("s.sc").write_bytes(
-            b"".join(container.pack(bytes(header), len(body), [memoryview(body)]))
+            b"".join(container.pack(1, bytes(header), len(body), [memoryview(body)]))
         )
         try:
             assert Summary.load("s.sc").count >= 0

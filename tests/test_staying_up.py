@@ -17,8 +17,8 @@ import pytest
 
 from streamcore import Summary
 from streamcore.connectors.decoders.pattern import Pattern
+from streamcore.engine import pieces
 from streamcore.errors import StateError
-from streamcore.runtime import pieces
 from tests.support import content, ok, refused, saved_count, summary_of
 
 #: In MB, at `--memory 64MB`, as docs/commands.md states it.

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from streamcore.errors import SourceError, StreamcoreError
-from streamcore.events.records import table_of
-from streamcore.extras import require
-from streamcore.runtime import Decoded, Decoder, Fields, ReadOptions
+from streamcore import SourceError, StreamcoreError
+from streamcore.runtime import Decoded, Decoder, Fields, Hints, ReadOptions
+from streamcore.toolkit import require, table_of
 
 from .registry import Registry
 
 
 class AvroDecoder(Decoder):
     """Each value is read with the schema that wrote it, and its fields are then taken by name."""
+
+    hints = Hints(is_open=True)
 
     def __init__(self, options: ReadOptions) -> None:
         self._fastavro, self._registry = require("fastavro"), Registry(options)

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from streamcore._types import Mask
-from streamcore.errors import DataError, UsageError
-from streamcore.events.values import mask
+from streamcore import DataError, UsageError
+from streamcore.toolkit import mask
+
+from ..arrays import Mask
 
 _SECONDS_A_LINE, _MOST_SLOW_LINES = 0.5, 5
 # RE2 has no unnamed groups here, and an older one has only one spelling for named ones.
@@ -39,18 +40,18 @@ class Pattern:
         except (regex.error, RecursionError, OverflowError) as error:
             raise UsageError(f"--pattern is not a regular expression: {error}") from None
         places = self._compiled.groupindex
-        self._names = sorted(places, key=places.__getitem__)
-        if not self._names:
+        self.names = sorted(places, key=places.__getitem__)
+        if not self.names:
             raise UsageError("--pattern needs named groups, such as (?P<time>\\S+) (?P<message>.*)")
-        self._linear = _for_re2(text, self._names)
+        self._linear = _for_re2(text, self.names)
 
     def search(self, lines: pa.Array) -> Matches:
         """A null line does not match."""
         is_unsure, is_matched = mask(lines.is_valid()), np.zeros(len(lines), bool)
-        groups = dict.fromkeys(self._names, pa.nulls(len(lines), pa.string()))
+        groups = dict.fromkeys(self.names, pa.nulls(len(lines), pa.string()))
         if self._linear is not None:
             found = pc.extract_regex(lines, self._linear)
-            groups = {name: pc.struct_field(found, name) for name in self._names}
+            groups = {name: pc.struct_field(found, name) for name in self.names}
             is_matched = mask(found.is_valid())
             is_unsure = mask(pc.match_substring_regex(lines, _UNUSUAL))
             for (

@@ -10,11 +10,10 @@ from typing import Any
 
 import msgspec
 
-from streamcore.errors import SourceError, UsageError
+from streamcore import SourceError, UsageError
 from streamcore.runtime import ReadOptions
 
-from ..kafka.client import TIMEOUT, UnavailableError
-from ..kafka.config import Properties
+from ..remote import TIMEOUT, Properties, UnavailableError
 
 _NO_SUCH_SCHEMA = b"40403"
 _TRIES = 3

@@ -1,16 +1,13 @@
 """Values that are plain text, such as the entries of a log."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamcore.events.frames import select
-from streamcore.events.names import fold, match_field
-from streamcore.events.schema import MESSAGE
-from streamcore.events.values import mask, uncoloured
-from streamcore.runtime import Decoded, Decoder, Fields, ReadOptions
+from streamcore.runtime import Decoded, Decoder, Fields, Hints, ReadOptions
+from streamcore.toolkit import fold, mask, match_field, select, uncoloured
 
 from .json import NOT_UTF8
 from .pattern import Pattern
@@ -23,7 +20,8 @@ TIME_STAMP = (
 )
 _NO_MATCH = "the line does not match --pattern"
 _TOO_SLOW = "--pattern takes too long on the line"
-_MESSAGE_NAMES = (MESSAGE, "msg", "text", "content")
+_MESSAGE = "message"
+_MESSAGE_NAMES = (_MESSAGE, "msg", "text", "content")
 _TIME_NAMES = ("time", "timestamp", "ts", "datetime")
 
 
@@ -32,6 +30,9 @@ class TextDecoder(Decoder):
 
     def __init__(self, options: ReadOptions) -> None:
         self.pattern = None if options.pattern is None else Pattern(options.pattern)
+        groups = [] if self.pattern is None else self.pattern.names
+        text, time = (_first_present(names, groups) for names in (_MESSAGE_NAMES, _TIME_NAMES))
+        self.hints = Hints(text or _MESSAGE, time)
 
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
         return self.decode_column(pa.array(values, pa.binary()), fields)
@@ -41,23 +42,17 @@ class TextDecoder(Decoder):
         try:
             texts = values.cast(pa.string())
         except pa.ArrowInvalid:
-            texts = pa.array(
-                [_text(v, index, failures) for index, v in enumerate(values.to_pylist())],
-                pa.string(),
-            )
+            each = enumerate(values.to_pylist())
+            texts = pa.array([_text(value, index, failures) for index, value in each], pa.string())
         texts = pc.utf8_rtrim(uncoloured(texts), "\r\n")
         if self.pattern is not None:
             columns = _groups(self.pattern, texts, failures)
         else:
-            columns = {MESSAGE: texts.drop_null()}
+            columns = {_MESSAGE: texts.drop_null()}
             if fields is None or any(fold(name) == "time" for name in fields.names):
-                stamps = pc.extract_regex(columns[MESSAGE], f"(?P<time>{TIME_STAMP})")
+                stamps = pc.extract_regex(columns[_MESSAGE], f"(?P<time>{TIME_STAMP})")
                 columns["time"] = pc.struct_field(stamps, "time")
-        natural = {"text": _first_present(_MESSAGE_NAMES, columns)}
-        if self.pattern is not None and (time := _first_present(_TIME_NAMES, columns)):
-            natural["time"] = time
-        table = pa.table(columns, metadata=natural)
-        return Decoded(select(table, fields and fields.names, "the text"), failures)
+        return Decoded(select(pa.table(columns), fields and fields.names, "the text"), failures)
 
 
 def _text(value: bytes, index: int, failures: dict[int, str]) -> str | None:
@@ -78,11 +73,11 @@ def _groups(pattern: Pattern, texts: pa.Array, failures: dict[int, str]) -> dict
     for index in np.flatnonzero(~is_matched).tolist():
         failures.setdefault(index, _TOO_SLOW if is_slow[index] else _NO_MATCH)
     if not (message := _first_present(_MESSAGE_NAMES, groups)):
-        groups[MESSAGE] = texts
+        groups[_MESSAGE] = texts
     elif rests is not None:
         groups[message] = pc.binary_join_element_wise(groups[message], rests, "")
     return {name: column.filter(is_matched) for name, column in groups.items()}
 
 
-def _first_present(names: Sequence[str], columns: dict[str, pa.Array]) -> str:
-    return next(filter(None, (match_field(name, columns) for name in names)), "")
+def _first_present(names: Sequence[str], fields: Collection[str]) -> str | None:
+    return next(filter(None, (match_field(name, fields) for name in names)), None)

@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from streamcore.errors import DataError, SourceError, UsageError
-from streamcore.events.values import NUMBER, as_text, flat
+from streamcore import DataError, SourceError, UsageError
 from streamcore.runtime import ReadOptions, Sink
-from streamcore.storage.files import replacing
+from streamcore.toolkit import NUMBER, as_text, flat, replacing
 
 _FORMATS = {
     ".csv": "csv",
@@ -53,9 +52,8 @@ class FileSink(Sink):
         first = self._schema is None
         with self._writing():
             if self._format == "jsonl":
-                self._file.write(
-                    msgspec.json.Encoder(enc_hook=str).encode_lines(records.to_pylist())
-                )
+                encoder = msgspec.json.Encoder(enc_hook=str)
+                self._file.write(encoder.encode_lines(records.to_pylist()))
             elif self._format == "parquet":
                 self._write_parquet(records)
             else:
@@ -68,11 +66,14 @@ class FileSink(Sink):
 
     def close(self, *, failed: bool = False) -> None:
         if failed:
-            with suppress(OSError, SourceError), self._open:
-                raise SourceError  # Makes `replacing` drop its draft.
-            return
-        with self._writing():
-            self._open.close()
+            self._drop_draft()
+        else:
+            with self._writing():
+                self._open.close()
+
+    def _drop_draft(self) -> None:
+        with suppress(OSError):
+            self._open.__exit__(SourceError, SourceError(), None)
 
     def _write_parquet(self, records: pa.Table) -> None:
         if self._parquet is None:
@@ -106,8 +107,6 @@ def _for_spreadsheets(records: pa.Table) -> pa.Table:
 
 def _inert(texts: pa.Array) -> pa.Array:
     """A quote mark before whatever a spreadsheet would run as a formula."""
-    formula = pc.and_not(
-        pc.match_substring_regex(texts, r"^(\s*[=+\-@]|[\t\r])"),
-        pc.match_substring_regex(texts, NUMBER),
-    )
+    is_active = pc.match_substring_regex(texts, r"^(\s*[=+\-@]|[\t\r])")
+    formula = pc.and_not(is_active, pc.match_substring_regex(texts, NUMBER))
     return pc.if_else(formula, pc.binary_join_element_wise("'", texts, ""), texts)

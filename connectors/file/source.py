@@ -10,16 +10,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from streamcore.errors import SourceError, StreamcoreError, UsageError
+from streamcore import SourceError, StreamcoreError, UsageError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
+from streamcore.toolkit import is_our_own
 
-from .content import CutShortError, Opened
+from .bytes.content import CutShortError, contents_of
+from .bytes.opened import Opened
 from .following.follower import SETTLED, Follower, is_being_written
 from .following.listing import Found, Locations, Role
 from .following.marks import Mark, current_stamp
+from .following.reader import NO_RECORDS, FileReader
 from .following.tracker import Tracker
-from .formats import is_our_own
-from .reader import NO_RECORDS, FileReader, first_records
+from .formats.layout import Layouts
 
 _POLL = 0.1
 # With thousands of files, the rest between passes grows so that looking takes 2% of a core.
@@ -38,6 +40,7 @@ class FileSource(Source):
     def __init__(self, locations: Sequence[str], options: ReadOptions) -> None:
         self._locations = Locations(locations, options.outputs)
         self._options = replace(options, encoding=_encoding(options), delimiter=_delimiter(options))
+        self._layouts = Layouts(self._options)
         self._pipes: dict[str, Opened] = {}
         self._tracker: Tracker | None = None
         self._failing_since: dict[str, float] = {}
@@ -51,9 +54,8 @@ class FileSource(Source):
 
     def sample(self, wanted: Fields) -> Batch | None:
         files = self._locations.files()
-        skipped = (
-            {m.stamp for m in self._tracker.book.position if m.skipped} if self._tracker else ()
-        )
+        marks = self._tracker.book.position if self._tracker else []
+        skipped = {mark.stamp for mark in marks if mark.skipped}
         for found in sorted(files, key=lambda found: found.base is not None):
             is_input = found.is_listed or (self._tracker and found.stamp not in skipped)
             if is_input and (batch := self._first_records(found, wanted)) is not None:
@@ -64,7 +66,7 @@ class FileSource(Source):
         if self._tracker is None or position is not self._tracker.book.position:
             self.starting_position(position)
         assert self._tracker is not None
-        follower, drained = Follower(self._tracker, self._options, fields), set[str]()
+        follower, drained = Follower(self._tracker, self._layouts, fields), set[str]()
         while True:
             begun = time.thread_time()
             pipes = [found for found in follower.survey() if found.stamp is None]
@@ -94,10 +96,10 @@ class FileSource(Source):
                 raise
             return None
         try:
-            for content in opened.contents(self._options.encoding):
+            for content in contents_of(opened, self._options.encoding):
                 if found.role is not Role.NAMED and is_our_own(content.head):
                     return None
-                if (batch := first_records(content, self._options, wanted)) is not None:
+                if (batch := self._layouts.first_records(content, wanted)) is not None:
                     return batch
         except StreamcoreError as error:
             since = self._failing_since.setdefault(found.path, time.monotonic())
@@ -113,7 +115,7 @@ class FileSource(Source):
 
     def _read_pipe(self, path: str, fields: Fields) -> Iterator[Batch]:
         with closing(self._pipes.pop(path) if path in self._pipes else Opened(path)) as opened:
-            reader = FileReader(opened, self._options, fields, may_grow=False)
+            reader = FileReader(opened, self._layouts, fields, may_grow=False)
             for batch, _ in reader.read(Mark(None, path)):
                 self.progress = Progress(reader.consumed)
                 yield dataclasses.replace(batch, position=None)
@@ -139,9 +141,8 @@ def _encoding(options: ReadOptions) -> str | None:
 
 
 def _delimiter(options: ReadOptions) -> str | None:
-    delimiter = {"\\t": "\t", "tab": "\t", "space": " "}.get(
-        options.delimiter or "", options.delimiter
-    )
+    spellings = {"\\t": "\t", "tab": "\t", "space": " "}
+    delimiter = spellings.get(options.delimiter or "", options.delimiter)
     if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
         raise UsageError(f"--delimiter must be one character, tab or space, not {delimiter!r}")
     return delimiter

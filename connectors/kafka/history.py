@@ -7,7 +7,8 @@ leader epoch. The epochs are read from the messages, which works alike under bot
 import time
 from collections.abc import Mapping
 
-from .client import TIMEOUT, Consumer, UnavailableError, Witness
+from ..remote import TIMEOUT, UnavailableError
+from .clients.base import Consumer, Witness
 
 # Transaction markers take offsets too, so the last message may be a few before the end.
 _STEPS_BACK = (1, 2, 8)

@@ -4,9 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from streamcore._types import Integers
-
-from .messages import Messages
+from ..arrays import Integers
+from ..messages import Messages
 
 # A partition that has more than its share of these bytes waiting for the others is paused.
 _MOST_WAITING = 48 * 1024 * 1024

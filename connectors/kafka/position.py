@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import msgspec
 
-from .client import EARLIEST, LATEST, Consumer, Topic, Witness
+from ..bounds import EARLIEST, LATEST
+from .clients.base import Consumer, Topic, Witness
 from .history import History
 
 #: Called with a fault and the place from which reading could go on. It raises, or returns to go on.
@@ -59,10 +60,7 @@ def checked(saved: Position, topic: Topic, consumer: Consumer, on_gap: OnGap) ->
                 f"offset {fork:,}",
             )
             offsets[partition] = fork
-    kept = {
-        p: witness
-        for p, witness in saved.epochs.items()
-        if witness.offset < offsets.get(p, -1) == saved.offsets[p]
-    }
+    unmoved = {p for p, offset in offsets.items() if offset == saved.offsets.get(p)}
+    kept = {p: w for p, w in saved.epochs.items() if p in unmoved and w.offset < offsets[p]}
     found = history.witnesses({p: offset for p, offset in offsets.items() if p not in kept})
     return Position(topic.cluster_id, topic.topic_id or saved.topic_id, offsets, kept | found)

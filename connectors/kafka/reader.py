@@ -8,23 +8,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamcore.errors import SourceError, UsageError
+from streamcore import SourceError, UsageError
 from streamcore.runtime import Progress, ReadOptions
 
-from .bounds import Bound, parse_bound, parse_partitions
-from .client import (
-    EARLIEST,
-    LATEST,
-    Consumer,
-    OutOfRangeError,
-    Polled,
-    Topic,
-    UnavailableError,
-    Witness,
-)
+from ..bounds import EARLIEST, LATEST, Bound, parse_bound, parse_partitions
+from ..messages import Messages
+from ..remote import UnavailableError
+from .clients.base import Consumer, OutOfRangeError, Polled, Topic, Witness
 from .history import History
 from .interleave import Interleaver
-from .messages import Messages
 from .position import THE_EARLIEST, Position, checked, replacement
 
 _CHECK_EVERY = 1.0
@@ -37,10 +29,8 @@ _MOST_RESTARTS = 5
 class TopicReader:
     def __init__(self, consumer: Consumer, options: ReadOptions) -> None:
         self._consumer, self._options, self.name = consumer, options, consumer.address.topic
-        self._start, self._stop = (
-            parse_bound(options.start, "--start"),
-            parse_bound(options.stop, "--stop"),
-        )
+        self._start = parse_bound(options.start, "--start")
+        self._stop = parse_bound(options.stop, "--stop")
         self._chosen = parse_partitions(options.partitions)
         self.progress = Progress()
         self._notices: list[str] = []
@@ -185,9 +175,8 @@ class TopicReader:
         for partition in [] if polled is None else np.unique(polled.partitions).tolist():
             assert polled is not None
             # Pausing or assigning again can make a client deliver some messages twice.
-            run = polled.take(
-                (polled.partitions == partition) & (polled.offsets >= fetched[partition])
-            )
+            is_new = (polled.partitions == partition) & (polled.offsets >= fetched[partition])
+            run = polled.take(is_new)
             if (
                 follow
                 and self._stop
@@ -204,9 +193,8 @@ class TopicReader:
                 ):
                     runs[partition] = run
         for partition, offset in reached.items():
-            fetched[partition] = max(
-                fetched[partition], min(offset, stops.get(partition, _ENDLESS))
-            )
+            bounded = min(offset, stops.get(partition, _ENDLESS))
+            fetched[partition] = max(fetched[partition], bounded)
         return runs
 
     def _stops(self, ends: dict[int, int], follow: bool) -> dict[int, int]:
@@ -216,11 +204,8 @@ class TopicReader:
             return {}
         if self._stop.offset is not None:
             return dict.fromkeys(ends, self._stop.offset)
-        return {
-            p: offset
-            for p, offset in self._consumer.offsets_at(ends, self._stop.time or 0).items()
-            if offset >= 0
-        }
+        found = self._consumer.offsets_at(ends, self._stop.time or 0)
+        return {partition: offset for partition, offset in found.items() if offset >= 0}
 
     def _refresh(self, position: Position) -> dict[int, int]:
         """The first offsets of any new partitions. Raises if this is no longer the same topic."""
@@ -233,22 +218,15 @@ class TopicReader:
     def _describe(self) -> Topic:
         if (topic := self._consumer.describe()) is None:
             near = difflib.get_close_matches(self.name, self._consumer.topic_names())
-            hint = (
-                f"Did you mean {' or '.join(near)}?"
-                if near
-                else "Check the name, or create it first"
-            )
+            guesses = " or ".join(near)
+            hint = f"Did you mean {guesses}?" if near else "Check the name, or create it first"
             raise SourceError(
                 f"the topic {self.name} does not exist at {self._consumer.address.servers}. {hint}"
             )
         return topic
 
     def _ours(self, topic: Topic) -> list[int]:
-        return [
-            partition
-            for partition in topic.partitions
-            if self._chosen is None or partition in self._chosen
-        ]
+        return [p for p in topic.partitions if self._chosen is None or p in self._chosen]
 
     def _offsets_at(self, partitions: list[int], bound: Bound) -> dict[int, int]:
         """Within what the log holds."""

@@ -5,11 +5,13 @@ from contextlib import suppress
 import msgspec
 import pyarrow as pa
 
-from streamcore.errors import SourceError
+from streamcore import SourceError
 from streamcore.runtime import ReadOptions, Sink
 
-from .client import Producer, client_library
-from .config import Address, Properties
+from ..remote import Properties
+from .address import Address
+from .clients.base import Producer
+from .clients.choice import client_library
 
 
 class KafkaSink(Sink):

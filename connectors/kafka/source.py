@@ -8,12 +8,14 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from streamcore.errors import SourceError, UsageError
+from streamcore import SourceError, UsageError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
 
-from .client import Consumer, UnavailableError, client_library
-from .config import Address, Properties
-from .messages import Messages, as_batch, decoder_for, needs_extras, split_fields
+from ..messages import Messages, as_batch, decoder_for, needs_extras, split_fields
+from ..remote import Properties, UnavailableError
+from .address import Address
+from .clients.base import Consumer
+from .clients.choice import client_library
 from .position import Position
 from .reader import TopicReader
 
@@ -58,22 +60,15 @@ class KafkaSource(Source):
         for messages, _ in self._reader.read(self._start, False, needs_extras(envelope)):
             parts += [] if messages is None else [messages]
             if sum(map(len, parts)) >= enough:
-                batch = as_batch(
-                    Messages.concat(parts).take(slice(enough)),
-                    self._topic,
-                    self._decoder,
-                    None,
-                    envelope,
-                )
+                first = Messages.concat(parts).take(slice(enough))
+                batch = as_batch(first, self._topic, self._decoder, None, envelope)
                 if batch.records.num_rows or enough >= _MOST_SAMPLED:
                     break
                 enough *= 10
         else:
-            batch = (
-                as_batch(Messages.concat(parts), self._topic, self._decoder, None, envelope)
-                if parts
-                else None
-            )
+            if not parts:
+                return None
+            batch = as_batch(Messages.concat(parts), self._topic, self._decoder, None, envelope)
             if batch is not None and self._options.follow and not batch.records.num_rows:
                 self.progress = Progress(
                     trouble=f"no usable message yet. {batch.rejects[-1].place}: {batch.rejects[-1].cause}"
@@ -89,13 +84,9 @@ class KafkaSource(Source):
             self.progress, batch = reader.progress, Batch(_NO_RECORDS)
             while messages is not None:
                 try:
-                    batch, messages = (
-                        as_batch(messages, self._topic, self._decoder, inner, envelope),
-                        None,
-                    )
-                except (
-                    UnavailableError
-                ) as error:  # The schema registry, not the message, is at fault.
+                    batch = as_batch(messages, self._topic, self._decoder, inner, envelope)
+                    break
+                except UnavailableError as error:  # The schema registry is at fault.
                     if not self._options.follow:
                         raise
                     self.progress = reader.progress._replace(trouble=f"{error}. Still trying")

@@ -1,35 +1,25 @@
 """Asking a state the question that the flags put, and showing the answer."""
 
-from dataclasses import asdict
 from typing import Any
 
+from ..engine.asking import Answer, ask, ask_before, make_question
+from ..engine.question import QuestionOptions
+from ..engine.state import State
 from ..errors import UsageError
-from ..events.quantities import whole_number
-from ..query.question import Question
-from ..results.ask import ask, ask_before, make_question, make_window
+from ..records.quantities import whole_number
 from ..results.clustering import Clustering
 from ..results.layout import cluster_rows, headline, number, record_text
 from ..results.periods import period_step
 from ..results.report import SORTS, report
-from ..storage.state import State
-from .flags import Asking, Showing
+from .flags import Showing
 from .terminal import print_json, print_table, warn
 
 
-def question_for(state: State, asking: Asking) -> Question:
-    ranges = {
-        name: value
-        for name, value in asdict(asking).items()
-        if name not in ("k", "method", "solver")
-    }
-    return make_question(state, asking.method, asking.k, asking.solver, make_window(**ranges))
-
-
-def answer_for(state: State, asking: Asking) -> Clustering:
-    result = ask(state, question_for(state, asking))
-    for notice in result.warnings:
+def answer_for(state: State, asking: QuestionOptions) -> Answer:
+    answer = ask(state, make_question(state, **asking))
+    for notice in answer.notices:
         warn(notice)
-    return result
+    return answer
 
 
 def check_showing(showing: Showing) -> None:
@@ -45,11 +35,13 @@ def check_showing(showing: Showing) -> None:
         check_target(showing.plot)
 
 
-def show(state: State, asking: Asking, showing: Showing) -> None:
-    result, examples = answer_for(state, asking), showing.examples
+def show(state: State, asking: QuestionOptions, showing: Showing) -> None:
+    found, examples = answer_for(state, asking), showing.examples
+    result = Clustering(found)
     answer = report(result, 1 if examples is None else examples, showing.sort, showing.every)
     if showing.changes:
-        answer["changes"] = result.changes(ask_before(state, question_for(state, asking), result))
+        before = ask_before(state, make_question(state, **asking), found)
+        answer["changes"] = result.changes(Clustering(before))
     if showing.json:
         print_json(answer)
     else:
@@ -64,10 +56,7 @@ def _print_answer(answer: dict[str, Any], with_examples: bool) -> None:
     print(headline(answer), end="\n\n")
     clusters = answer["clusters"]
     text_field = answer["features"][0] if "template" in clusters[0] else None
-    notes = [
-        [record_text(example, text_field)[:1000] for example in cluster["examples"]]
-        for cluster in clusters
-    ]
+    notes = [[record_text(each, text_field)[:1000] for each in c["examples"]] for c in clusters]
     print_table(*cluster_rows(answer), notes if with_examples else ())
     if "changes" in answer:
         print("\nSince the range before:" + ("" if answer["changes"] else " no change"))

@@ -2,24 +2,24 @@
 
 from contextlib import nullcontext
 
+from ..engine.question import QuestionOptions
 from ..errors import DataError
-from ..events.schema import make_schema
+from ..records.schema import make_schema
 from ..runtime.plugins import open_sink
 from ..runtime.reread import Rereading, labelled
-from ..storage.statefile import load_state
+from ..store.statefile import load_state
 from .answers import answer_for
-from .flags import Asking
 from .job import Job, rejecting, require_distinct
 from .progress import announce_compiling, progress_bar, stop_on_signal
 from .terminal import say
 
 
-def assign(path: str, job: Job, asking: Asking, keep: str | None, output: str) -> None:
+def assign(path: str, job: Job, asking: QuestionOptions, keep: str | None, output: str) -> None:
     require_distinct(output, path, *job.locations)
     state = job.rereading(load_state(path, threads=job.threads))
     sources = job.sources(state, path, output)
     announce_compiling()
-    assigner = answer_for(state, asking)._assigner
+    assigner = answer_for(state, asking).assigner
     with (
         stop_on_signal() if job.follow else nullcontext() as stop,
         rejecting(state, path, output) as rejects,

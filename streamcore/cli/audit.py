@@ -1,45 +1,46 @@
 """`streamcore audit`."""
 
+from ..engine.asking import make_question
+from ..engine.question import QuestionOptions
 from ..errors import DataError
 from ..results.layout import number
 from ..runtime.reread import Rereading, true_cost
-from ..storage.statefile import load_state
-from .answers import answer_for, question_for
-from .flags import Asking
+from ..store.statefile import load_state
+from .answers import answer_for
 from .job import Job, rejecting
 from .progress import announce_compiling, progress_bar
 from .terminal import print_facts, print_json, warn
 
 
-def audit(path: str, job: Job, asking: Asking, as_json: bool) -> None:
+def audit(path: str, job: Job, asking: QuestionOptions, as_json: bool) -> None:
     state = job.rereading(load_state(path, threads=job.threads))
     sources = job.sources(state, path)
     announce_compiling()
-    result = answer_for(state, asking)
+    fit = answer_for(state, asking).fit
     with rejecting(state, path) as rejects:
         reading = Rereading(state, sources, rejects)
         with progress_bar(sources, lambda: reading.count) as reading.watch:
-            cost, weight = true_cost(reading, result._fit, question_for(state, asking).window)
+            cost, weight = true_cost(reading, fit, make_question(state, **asking).window)
     if not weight:
         raise DataError(f"no usable events of that range in {', '.join(job.locations[:3])}")
     if reading.count != state.count:
         warn(
             f"the source has {reading.count:,} events and the summary took {state.count:,}, so the costs will differ"
         )
-    low, high = result.cost_interval
-    least, most = sorted((cost, result.cost))
+    low, high = fit.cost_interval
+    least, most = sorted((cost, fit.cost))
     distortion = 1.0 if least == most else most / least if least else None
     held = low * (1 - 1e-9) <= cost <= high * (1 + 1e-9)
     if as_json:
         print_json(
             {
-                "method": result.method,
-                "k": result.k,
+                "method": fit.method,
+                "k": len(fit.centres),
                 "events": reading.count,
                 "summary_events": state.count,
-                "weight": float(result.weights.sum()),
+                "weight": float(fit.weights.sum()),
                 "true_weight": weight,
-                "cost": result.cost,
+                "cost": fit.cost,
                 "cost_interval": [low, high],
                 "true_cost": cost,
                 "distortion": distortion,
@@ -50,7 +51,7 @@ def audit(path: str, job: Job, asking: Asking, as_json: bool) -> None:
     print_facts(
         {
             "events": f"{reading.count:,}",
-            "estimated cost": f"{number(result.cost)} (90% interval {number(low)} to {number(high)})",
+            "estimated cost": f"{number(fit.cost)} (90% interval {number(low)} to {number(high)})",
             "true cost": f"{number(cost)} ({'within' if held else 'outside'} the interval)",
             "distortion": "unbounded" if distortion is None else f"{distortion:.4f}",
         }

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ..errors import StateError
-from ..storage.container import read_file, unpack, version_of
+from ..store.container import read_file, unpack, version_of
 from .terminal import print_facts, print_json
 
 
@@ -20,13 +20,8 @@ def info(path: str, as_json: bool) -> None:
     if as_json:
         print_json(facts | {"positions": positions})
     else:
-        print_facts(
-            {
-                name.replace("_", " "): _spelt(value)
-                for name, value in facts.items()
-                if value or name == "events"
-            }
-        )
+        shown = {name: value for name, value in facts.items() if value or name == "events"}
+        print_facts({name.replace("_", " "): _spelt(value) for name, value in shown.items()})
 
 
 def _spelt(value: Any) -> str:

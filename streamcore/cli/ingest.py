@@ -1,10 +1,10 @@
 """`streamcore ingest`."""
 
 from ..errors import UsageError
-from ..events.quantities import microseconds
+from ..records.quantities import microseconds
+from ..runtime.checkpoints import Checkpointer
 from ..runtime.ingest import ingest as run_ingest
-from ..runtime.ledger import Ledger
-from ..storage.files import sole_writer
+from ..store.files import sole_writer
 from .job import Job, rejecting, require_distinct, require_events
 from .progress import announce_compiling, progress_bar, stop_on_signal
 from .terminal import say, warn
@@ -14,17 +14,17 @@ def ingest(job: Job, path: str, checkpoint_every: str) -> None:
     interval = microseconds(checkpoint_every, "--checkpoint-every") / 1e6
     require_distinct(path, *job.locations)
     with stop_on_signal() as stop, sole_writer(path):
-        ledger = Ledger(before := job.state_at(path), say, path)
+        checkpointer = Checkpointer(before := job.state_at(path), say, path)
         if not before.reading["sources"]:
             raise UsageError("name a SOURCE to read")
         sources = job.sources(before, path)
         announce_compiling()
         with (
             rejecting(before, path, append=True) as rejects,
-            progress_bar(sources, lambda: ledger.state.count) as update,
+            progress_bar(sources, lambda: checkpointer.state.count) as update,
         ):
             run_ingest(
-                ledger,
+                checkpointer,
                 sources,
                 rejects,
                 warn,
@@ -33,8 +33,8 @@ def ingest(job: Job, path: str, checkpoint_every: str) -> None:
                 stop=stop,
                 watch=update,
             )
-    state = ledger.state
-    if ledger.saved is None:
+    state = checkpointer.state
+    if checkpointer.saved is None:
         require_events(state)
     if state.stream is not None and (strays := state.stream.time.strays):
         warn(f"events stamped in the future: {strays:,}. Recent ranges and retention ignore them")

@@ -8,20 +8,20 @@ from typing import Any
 
 import msgspec
 
+from ..engine.rejects import Rejects
+from ..engine.shape import OPEN_METRIC, make_shape
+from ..engine.state import State
 from ..errors import DataError, UsageError
-from ..events.schema import Schema, make_schema
+from ..records.schema import Schema, make_schema
 from ..runtime import ReadOptions, Source
-from ..runtime.plugins import open_sources, scheme_of
-from ..runtime.rejects import Rejects
-from ..storage.options import OPEN_METRIC, make_options
-from ..storage.state import State
-from ..storage.statefile import load_state
+from ..runtime.plugins import open_sources, require_owners
+from ..store.statefile import load_state
 from .flags import Choosing, Reading, Rejecting, Shaping, given
 from .terminal import say
 
 # These say how to reach the records or where to end, not what the records mean.
 _MAY_CHANGE = {"stop", "kafka_config", "kafka_client", "commit_group", "schema_registry", "on_error", "rejects",
-               "encoding", "decimal", "accept_gap"}  # fmt: skip
+               "encoding", "decimal", "accept_gap", "option"}  # fmt: skip
 _CHOICES = {"on_error": ("skip", "fail"), "decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"),
             "kafka_client": ("confluent", "python")}  # fmt: skip
 
@@ -41,7 +41,7 @@ class Job:
 
     def new_state(self) -> State:
         metric = "tokens" if self.choosing.text else OPEN_METRIC
-        options = make_options(**{"metric": metric, **given(self.shaping)})
+        options = make_shape(**{"metric": metric, **given(self.shaping)})
         state = State.new(options, make_schema(**given(self.choosing)), self.threads)
         return self._with_reading(state, {})
 
@@ -53,17 +53,15 @@ class Job:
         if not (state.count or state.schema.bound):
             return self._before_any_record(state)
         schema = make_schema(**given(self.choosing))
-        options = make_options(**given(self.shaping))
+        options = make_shape(**given(self.shaping))
         if state.schema.bound:
             _require_same(path, given(self.choosing), _spelt(schema), _spelt(state.schema))
         else:  # Built from plain arrays, so the fields are yet to be named.
             named = {name: getattr(schema, name) for name in given(self.choosing)}
             state = replace(state, schema=msgspec.structs.replace(state.schema, **named))
-        saved_options = msgspec.structs.asdict(state.options)
+        saved_options = msgspec.structs.asdict(state.shape)
         _require_same(path, given(self.shaping), msgspec.structs.asdict(options), saved_options)
-        fixed = {
-            name: value for name, value in given(self.reading).items() if name not in _MAY_CHANGE
-        }
+        fixed = {name: v for name, v in given(self.reading).items() if name not in _MAY_CHANGE}
         if state.reading.get("sources"):
             _require_same(path, fixed, fixed, state.reading)
         return self._with_reading(state, state.reading)
@@ -71,12 +69,9 @@ class Job:
     def rereading(self, state: State) -> State:
         """The state, set to read this job's sources from their start."""
         same = set(map(_lasting, self.locations)) <= set(state.reading.get("sources", ()))
-        general = ("pattern", "multiline", "kafka_config", "schema_registry")
-        saved = {
-            n: v
-            for n, v in state.reading.items()
-            if (same or n in general) and n not in ("rejects", "commit_group")
-        }
+        general = ("pattern", "multiline", "kafka_config", "schema_registry", "option")
+        carried = set(state.reading if same else general) - {"rejects", "commit_group"}
+        saved = {name: value for name, value in state.reading.items() if name in carried}
         return replace(self._with_reading(state, saved), positions={})
 
     def sources(self, state: State, *outputs: str) -> list[Source]:
@@ -93,20 +88,15 @@ class Job:
         """Any flag may still change. The sources start where they were to, unless told otherwise."""
         state = self.new_state() if given(self.choosing) or given(self.shaping) else saved
         state = self._with_reading(state, saved.reading)
-        is_moved = any(
-            state.reading.get(n) != saved.reading.get(n) for n in ("start", "partitions")
-        )
+        starts = "start", "partitions"
+        is_moved = any(state.reading.get(name) != saved.reading.get(name) for name in starts)
         return replace(state, positions={} if is_moved else saved.positions)
 
     def _with_reading(self, state: State, saved: Mapping[str, Any]) -> State:
-        reading = {
-            name: value for name, value in saved.items() if not (self.follow and name == "stop")
-        }
+        reading = {name: v for name, v in saved.items() if not (self.follow and name == "stop")}
         flags = given(replace(self.reading, accept_gap=None)) | given(self.rejecting)
-        reading |= {
-            n: os.path.abspath(v) if n in ("kafka_config", "rejects") else v
-            for n, v in flags.items()
-        }
+        paths = {"kafka_config", "rejects"} & flags.keys()
+        reading |= flags | {name: os.path.abspath(flags[name]) for name in paths}
         reading["sources"] = [_lasting(location) for location in self.locations] or saved.get(
             "sources", []
         )
@@ -114,6 +104,8 @@ class Job:
 
 
 def check_choices(flags: Mapping[str, Any]) -> None:
+    if "option" in flags:
+        require_owners(flags["option"])
     for name, choices in _CHOICES.items():
         if flags.get(name, choices[0]) not in choices:
             raise UsageError(
@@ -145,11 +137,8 @@ def rejecting(state: State, *others: str, append: bool = False) -> Iterator[Reje
 def require_events(state: State) -> None:
     if not state.count:
         rejected, filtered = sum(state.tally.rejected.values()), state.tally.filtered
-        why = [
-            f"{count:,} {fate}"
-            for count, fate in ((rejected, "rejected"), (filtered, "filtered out by --where"))
-            if count
-        ]
+        fates = {"rejected": rejected, "filtered out by --where": filtered}
+        why = [f"{count:,} {fate}" for fate, count in fates.items() if count]
         names = ", ".join(state.reading["sources"][:3])
         raise DataError(
             f"no usable events in {names}: {' and '.join(why) or 'there are no records'}"
@@ -158,11 +147,8 @@ def require_events(state: State) -> None:
 
 def _lasting(location: str) -> str:
     """The location as a later run, in another folder, would need it."""
-    return (
-        os.path.abspath(location)
-        if scheme_of(location) == "file" and location != "-" and "://" not in location
-        else location
-    )
+    is_path = location != "-" and "://" not in location
+    return os.path.abspath(location) if is_path else location
 
 
 def _flag(name: str) -> str:

@@ -2,28 +2,16 @@
 
 import os
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
 from .. import __version__
+from ..engine.question import QuestionOptions
 from ..errors import StreamcoreError, UsageError
-from .flags import (
-    Asking,
-    Bounding,
-    CheckpointEvery,
-    Choosing,
-    Connecting,
-    Follow,
-    Json,
-    Reading,
-    Rejecting,
-    Shaping,
-    Showing,
-    Threads,
-    flag,
-    with_groups,
-)
+from . import flags
+from .flags import CHECKPOINT_EVERY, FOLLOW, JSON, THREADS, flag, switch, with_flags
 from .terminal import say
 
 app = typer.Typer(
@@ -39,11 +27,15 @@ MoreSources = Annotated[
     list[str] | None, typer.Argument(metavar="[SOURCE]...", help=_SOURCE, show_default=False)
 ]
 StateFile = Annotated[str, typer.Argument(metavar="FILE", help="A state file.")]
-StateFlag = Annotated[str, flag("FILE", "The state file to build or resume.")]
+STATE = flag("FILE", "The state file to build or resume.", default=...)
 
 
-def _output(text: str) -> object:
-    return flag("OUT", text, "-o", "--output")
+def command(function: Callable[..., None]) -> None:
+    app.command()(with_flags(function))
+
+
+def _output(text: str) -> Any:
+    return flag("OUT", text, "-o", "--output", default=...)
 
 
 def _print_version(asked: bool) -> None:
@@ -61,89 +53,80 @@ def streamcore(
     """Read a stream once, then cluster it for any k and any time range."""
 
 
-@app.command()
-@with_groups
+@command
 def cluster(
     sources: Sources,
-    asking: Asking,
-    choosing: Choosing,
-    showing: Showing,
-    shaping: Shaping,
-    reading: Reading,
-    rejecting: Rejecting,
-    threads: Threads = None,
+    asking: QuestionOptions,
+    choosing: flags.Choosing,
+    showing: flags.Showing,
+    shaping: flags.Shaping,
+    reading: flags.Reading,
+    rejecting: flags.Rejecting,
+    threads: int | None = THREADS,
 ) -> None:
     """Read to the end, and print the clusters."""
     from .cluster import cluster
+    from .job import Job
 
-    cluster(sources, reading, rejecting, choosing, shaping, asking, showing, threads)
+    cluster(Job(sources, reading, rejecting, choosing, shaping, threads), asking, showing)
 
 
-@app.command()
-@with_groups
+@command
 def ingest(
     *,
     sources: MoreSources = None,
-    state: StateFlag,
-    follow: Follow = False,
-    checkpoint_every: CheckpointEvery = "10s",
-    choosing: Choosing,
-    shaping: Shaping,
-    reading: Reading,
-    rejecting: Rejecting,
-    threads: Threads = None,
+    state: str = STATE,
+    follow: bool = FOLLOW,
+    checkpoint_every: str = CHECKPOINT_EVERY,
+    choosing: flags.Choosing,
+    shaping: flags.Shaping,
+    reading: flags.Reading,
+    rejecting: flags.Rejecting,
+    threads: int | None = THREADS,
 ) -> None:
     """Build a saved summary, or resume one. Resuming needs no flag but --state."""
     from .ingest import ingest
     from .job import Job
 
-    ingest(
-        Job(sources or [], reading, rejecting, choosing, shaping, threads, follow),
-        state,
-        checkpoint_every,
-    )
+    job = Job(sources or [], reading, rejecting, choosing, shaping, threads, follow)
+    ingest(job, state, checkpoint_every)
 
 
-@app.command()
-@with_groups
-def query(file: StateFile, asking: Asking, showing: Showing, threads: Threads = None) -> None:
+@command
+def query(
+    file: StateFile, asking: QuestionOptions, showing: flags.Showing, threads: int | None = THREADS
+) -> None:
     """Print the clusters of a saved summary."""
     from .saved import query
 
     query(file, asking, showing, threads)
 
 
-@app.command()
-@with_groups
+@command
 def serve(
     *,
     sources: MoreSources = None,
-    state: StateFlag,
-    host: Annotated[
-        str, flag("HOST", "The address to listen on. [default: 127.0.0.1]")
-    ] = "127.0.0.1",
-    port: Annotated[int, flag("N", "0 picks a free one. [default: 8000]")] = 8000,
-    token_file: Annotated[
-        str | None, flag("FILE", "Holds the token that callers need; or set STREAMCORE_TOKEN.")
-    ] = None,
-    no_auth: Annotated[
-        bool, flag(None, "Listen beyond loopback with no token.", "--no-auth")
-    ] = False,
-    read_only: Annotated[
-        bool, flag(None, "Never write the state file; show each new version of it.", "--read-only")
-    ] = False,
-    follow: Annotated[
-        bool,
-        flag(
-            None, "Whether to keep reading the sources. [default: follow]", "--follow/--no-follow"
-        ),
-    ] = True,
-    checkpoint_every: CheckpointEvery = "10s",
-    choosing: Choosing,
-    shaping: Shaping,
-    reading: Reading,
-    rejecting: Rejecting,
-    threads: Threads = None,
+    state: str = STATE,
+    host: str = flag("HOST", "The address to listen on.", default="127.0.0.1"),
+    port: int = flag("N", "0 picks a free one.", default=8000),
+    token_file: str | None = flag(
+        "FILE", "Holds the token that callers need; or set STREAMCORE_TOKEN."
+    ),
+    no_auth: bool = switch("Listen beyond loopback with no token.", default=False),
+    read_only: bool = switch(
+        "Never write the state file; show each new version of it.", default=False
+    ),
+    follow: bool = switch(
+        "Whether to keep reading the sources. [default: follow]",
+        "--follow/--no-follow",
+        default=True,
+    ),
+    checkpoint_every: str = CHECKPOINT_EVERY,
+    choosing: flags.Choosing,
+    shaping: flags.Shaping,
+    reading: flags.Reading,
+    rejecting: flags.Rejecting,
+    threads: int | None = THREADS,
 ) -> None:
     """Ingest, and answer over HTTP and on a dashboard."""
     from .job import Job
@@ -153,20 +136,20 @@ def serve(
     serve(job, state, checkpoint_every, Listening(host, port, token_file, no_auth), read_only)
 
 
-@app.command()
-def info(file: StateFile, json: Json = False) -> None:
+@command
+def info(file: StateFile, json: bool = JSON) -> None:
     """Describe a state file."""
     from .info import info
 
     info(file, json)
 
 
-@app.command()
+@command
 def merge(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="State files of different events.")
     ],
-    output: Annotated[str, _output("The state file to write.")],
+    output: str = _output("The state file to write."),
 ) -> None:
     """Combine saved summaries into one."""
     from .saved import merge
@@ -174,9 +157,9 @@ def merge(
     merge(files, output)
 
 
-@app.command()
+@command
 def export(
-    file: StateFile, output: Annotated[str, _output("A .csv, .parquet or .jsonl file, or -.")]
+    file: StateFile, output: str = _output("A .csv, .parquet or .jsonl file, or -.")
 ) -> None:
     """Write the coreset: real events with their weights."""
     from .saved import export
@@ -184,21 +167,18 @@ def export(
     export(file, output)
 
 
-@app.command()
-@with_groups
+@command
 def assign(
     *,
     file: StateFile,
     sources: Sources,
-    output: Annotated[str, _output("A .csv, .parquet or .jsonl file, - or a Kafka topic.")],
-    keep: Annotated[
-        str | None, flag("LIST", "Write only these fields beside the features. [default: all]")
-    ] = None,
-    follow: Follow = False,
-    asking: Asking,
-    reading: Reading,
-    rejecting: Rejecting,
-    threads: Threads = None,
+    output: str = _output("A .csv, .parquet or .jsonl file, - or a Kafka topic."),
+    keep: str | None = flag("LIST", "Write only these fields beside the features. [default: all]"),
+    follow: bool = FOLLOW,
+    asking: QuestionOptions,
+    reading: flags.Reading,
+    rejecting: flags.Rejecting,
+    threads: int | None = THREADS,
 ) -> None:
     """Label events with their cluster, distance and outlier score."""
     from .assign import assign
@@ -209,16 +189,15 @@ def assign(
     )
 
 
-@app.command()
-@with_groups
+@command
 def audit(
     file: StateFile,
     sources: Sources,
-    asking: Asking,
-    reading: Reading,
-    rejecting: Rejecting,
-    json: Json = False,
-    threads: Threads = None,
+    asking: QuestionOptions,
+    reading: flags.Reading,
+    rejecting: flags.Rejecting,
+    json: bool = JSON,
+    threads: int | None = THREADS,
 ) -> None:
     """Reread the source, and compare the true cost with the summary's estimate."""
     from .audit import audit
@@ -227,13 +206,12 @@ def audit(
     audit(file, Job(sources, reading, rejecting, threads=threads), asking, json)
 
 
-@app.command()
-@with_groups
+@command
 def record(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="kafka://host:port/topic")],
-    output: Annotated[str, _output("The recording to write; .gz and .zst are compressed.")],
-    bounding: Bounding,
-    follow: Follow = False,
+    bounding: flags.Bounding,
+    output: str = _output("The recording to write; .gz and .zst are compressed."),
+    follow: bool = FOLLOW,
 ) -> None:
     """Capture a topic's messages, with their keys, times and offsets."""
     from .replay import record
@@ -241,19 +219,14 @@ def record(
     record(source, output, bounding, follow)
 
 
-@app.command()
-@with_groups
+@command
 def replay(
     *,
     log: Annotated[str, typer.Argument(metavar="LOG", help="A recording, or any file of records.")],
-    to: Annotated[str, flag("TARGET", "kafka://host:port/topic, or - for standard output.")] = "-",
-    speed: Annotated[
-        float | None, flag("X", "This many times the log's own pace. [default: full speed]")
-    ] = None,
-    time: Annotated[
-        str | None, flag("FIELD", "The field that sets the pace, unless it is a recording.")
-    ] = None,
-    connecting: Connecting,
+    to: str = flag("TARGET", "kafka://host:port/topic, or - for standard output.", default="-"),
+    speed: float | None = flag("X", "This many times the log's own pace. [default: full speed]"),
+    time: str | None = flag("FIELD", "The field that sets the pace, unless it is a recording."),
+    connecting: flags.Connecting,
 ) -> None:
     """Play a log into Kafka or standard output."""
     from .replay import replay
@@ -261,21 +234,17 @@ def replay(
     replay(log, to, speed, time, connecting)
 
 
-@app.command()
+@command
 def plan(
-    events: Annotated[float, flag("N", "The events to expect. [default: 1e8]")] = 1e8,
-    dimensions: Annotated[
-        int, flag("D", "The number of features. [default: 16]", "-d", "--dimensions")
-    ] = 16,
-    max_k: Annotated[
-        int, flag("N", "The largest k to build for. [default: 32]", "-k", "--max-k")
-    ] = 32,
-    size: Annotated[int | None, flag("N", "Events in a bucket.")] = None,
-    memory: Annotated[str | None, flag("BYTES", "A cap on the summary.")] = None,
-    float32: Annotated[bool, flag(None, "The features are float32.", "--float32")] = False,
-    skew: Annotated[float, flag("S", "Skewed cluster sizes fall as rank^-S. [default: 1]")] = 1.0,
-    plot: Annotated[str | None, flag("FILE", "Draw the medoid work.")] = None,
-    json: Json = False,
+    events: float = flag("N", "The events to expect. [default: 1e8]", default=1e8),
+    dimensions: int = flag("D", "The number of features.", "-d", "--dimensions", default=16),
+    max_k: int = flag("N", "The largest k to build for.", "-k", "--max-k", default=32),
+    size: int | None = flag("N", "Events in a bucket."),
+    memory: str | None = flag("BYTES", "A cap on the summary."),
+    float32: bool = switch("The features are float32.", default=False),
+    skew: float = flag("S", "Skewed cluster sizes fall as rank^-S. [default: 1]", default=1.0),
+    plot: str | None = flag("FILE", "Draw the medoid work."),
+    json: bool = JSON,
 ) -> None:
     """Work out the summary's size, its memory and the medoid work for a planned job."""
     from .plan import make_plan, show_plan
@@ -283,17 +252,7 @@ def plan(
     show_plan(make_plan(events, dimensions, max_k, size, memory, float32, skew), json, plot)
 
 
-class _Unwanted:
-    """Arrow loads pandas, and Numba scipy's BLAS, just to see if they are there: most of a second."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas" or (name == "scipy.linalg" and "--changes" not in sys.argv):
-            raise ModuleNotFoundError(name, name=name)
-
-
 def main() -> None:
-    if "serve" not in sys.argv[1:2]:
-        sys.meta_path.insert(0, _Unwanted())
     # Kernels run on our own threads. Starting BLAS's would only slow the imports.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     run_commands()

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from ..coreset.events import ROW_OVERHEAD
+from ..coreset.stored import ROW_OVERHEAD
 from ..coreset.tree import most_buckets
+from ..engine.shape import make_shape
+from ..engine.state import State
 from ..errors import UsageError
-from ..events.features import MOST_COORDINATES
-from ..events.quantities import whole_number
-from ..events.schema import Schema
 from ..query import equal_size_steps, fastest_k, simulated_steps
-from ..storage.options import make_options
-from ..storage.state import State
+from ..records.features import MOST_COORDINATES
+from ..records.quantities import whole_number
+from ..records.schema import Schema
 from .terminal import print_facts, print_json, print_table
 
 
@@ -26,16 +26,15 @@ def make_plan(
     if not 1 <= events <= 2**62:
         raise UsageError(f"--events must be a positive number, not {events:g}")
     count, width = int(events), whole_number(dimensions, "--dimensions", 1, MOST_COORDINATES)
-    settings = State.new(make_options(max_k=max_k, size=size, memory=memory), Schema()).settings
+    settings = State.new(make_shape(max_k=max_k, size=size, memory=memory), Schema()).settings
     budget = settings.budget(width * (4 if float32 else 8) + ROW_OVERHEAD)
     raw = min(count, budget.leaf_rows * 5 // 4)
     leaves = max(0, count - budget.leaf_rows // 4) // budget.leaf_rows
     buckets = most_buckets(leaves)
     n = min(count, settings.size)
     best = fastest_k(n)
-    ks = sorted(
-        {best, min(max_k, n), *(2**power for power in range(min(n, 16 * best).bit_length()))}
-    )
+    powers = (2**power for power in range(min(n, 16 * best).bit_length()))
+    ks = sorted({best, min(max_k, n), *powers})
     return {
         "events": count,
         "dimensions": width,
@@ -80,15 +79,8 @@ def show_plan(plan: dict[str, Any], as_json: bool, plot: str | None) -> None:
     )
     work = plan["medoid_work"]
     least = {sizes: min(work, key=lambda row: row[sizes]) for sizes in ("equal", "skewed")}
-    rows = [
-        [
-            f"{row['k']:,}",
-            *(
-                cell
-                for sizes in least
-                for cell in (f"{row[sizes]:,}", "<- minimum" * (row is least[sizes]))
-            ),
-        ]
-        for row in work
-    ]
+    rows = [[f"{row['k']:,}"] for row in work]
+    for sizes, best in least.items():
+        for cells, row in zip(rows, work, strict=True):
+            cells += [f"{row[sizes]:,}", "<- minimum" if row is best else ""]
     print_table(["k", "equal sizes", "", "skewed sizes", ""], rows)

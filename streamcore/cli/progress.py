@@ -47,12 +47,8 @@ def progress_bar(
             shares = [
                 done / total for done, total, *_ in (source.progress for source in sources) if total
             ]
-            bar.update(
-                task,
-                description=f"{count():,} events",
-                completed=sum(shares),
-                total=len(shares) or None,
-            )
+            text = f"{count():,} events"
+            bar.update(task, description=text, completed=sum(shares), total=len(shares) or None)
 
         yield update
 
@@ -61,10 +57,8 @@ def progress_bar(
 def stop_on_signal() -> Iterator[threading.Event]:
     """An event that SIGINT and SIGTERM set, in place of ending the process."""
     stop = threading.Event()
-    earlier = {
-        number: signal.signal(number, lambda *_: stop.set())
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    numbers = signal.SIGINT, signal.SIGTERM
+    earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
     try:
         yield stop
     finally:

@@ -7,14 +7,14 @@ from contextlib import closing, nullcontext
 import msgspec
 import pyarrow as pa
 
+from ..engine.rejects import Rejects
 from ..errors import DataError, UsageError
 from ..runtime import Fields, ReadOptions, Sink
-from ..runtime.envelope import ENVELOPE
+from ..runtime.contracts import ENVELOPE
 from ..runtime.plugins import open_sink, open_sources, scheme_of
-from ..runtime.recording import heading, lines_for
-from ..runtime.rejects import Rejects
 from ..runtime.replay import Pacer, messages_of
-from ..storage.files import replacing
+from ..store.files import replacing
+from ..store.recording_v1 import heading, lines_for
 from .flags import Bounding, Connecting, given
 from .job import check_choices, require_distinct
 from .progress import progress_bar, stop_on_signal

@@ -2,22 +2,23 @@
 
 import os
 
+from ..engine.asking import EmptySummaryError
+from ..engine.question import QuestionOptions
 from ..errors import DataError, UsageError
-from ..results.ask import EmptySummaryError
 from ..results.tables import weighted_table
 from ..runtime import ReadOptions
 from ..runtime.plugins import open_sink
-from ..storage.container import MAGIC
-from ..storage.files import sole_writer
-from ..storage.statefile import load_state, save_state
+from ..store.container import MAGIC
+from ..store.files import sole_writer
+from ..store.statefile import load_state, save_state
 from .answers import check_showing, show
-from .flags import Asking, Showing
+from .flags import Showing
 from .job import require_distinct
 from .progress import announce_compiling
 from .terminal import say
 
 
-def query(path: str, asking: Asking, showing: Showing, threads: int | None) -> None:
+def query(path: str, asking: QuestionOptions, showing: Showing, threads: int | None) -> None:
     check_showing(showing)
     announce_compiling()
     show(load_state(path, threads=threads), asking, showing)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import SourceError, UsageError
-from ..events.quantities import microseconds, whole_number
 from ..extras import require
+from ..records.quantities import microseconds, whole_number
 from .job import Job, rejecting, require_distinct
 from .progress import announce_compiling, stop_on_signal
 from .terminal import say, warn
@@ -27,7 +27,7 @@ def serve(
     uvicorn = require("uvicorn", "fastapi", "prometheus_client")
     from ..service.app import create_app
     from ..service.guard import is_loopback
-    from ..service.keeper import Keeper
+    from ..service.served import ServedSummary
 
     token, loopback = _token(listening.token_file), is_loopback(listening.host)
     if not (loopback or token or listening.no_auth):
@@ -43,15 +43,17 @@ def serve(
     with (
         stop_on_signal() as stop,
         _listen(listening.host, listening.port) as listener,
-        closing(Keeper(path, lambda: job.state_at(path), warn, interval, read_only)) as keeper,
+        closing(
+            ServedSummary(path, lambda: job.state_at(path), warn, interval, read_only)
+        ) as served,
     ):
         if job.locations:
-            keeper.become_writer()
-        sources = job.sources(keeper.state, path) if job.locations else []
-        with rejecting(keeper.state, path, append=True) as rejects, closing(keeper):
-            keeper.start(sources, rejects, job.follow)
+            served.become_writer()
+        sources = job.sources(served.state, path) if job.locations else []
+        with rejecting(served.state, path, append=True) as rejects, closing(served):
+            served.start(sources, rejects, job.follow)
             config = uvicorn.Config(
-                create_app(keeper, token, loopback),
+                create_app(served, token, loopback),
                 log_level="error",
                 server_header=False,
                 timeout_graceful_shutdown=5,

@@ -1,7 +1,8 @@
 """The buffer of raw events."""
 
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -9,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers
-from .events import Events
 from .kept import concat_kept
 from .recycling import recycled
+from .stored import StoredEvents
 
 Check: TypeAlias = Callable[[Array], None]
 _CACHED_BYTES = 512 * 1024
 
 
-class Rows(NamedTuple):
+class NewEvents(NamedTuple):
     """Events on their way in. The arrays may be the caller's, so they are only read."""
 
     points: Array
@@ -25,9 +26,13 @@ class Rows(NamedTuple):
     times: Integers | None = None
     kept: pa.Table | None = None
 
-    def take(self, rows: Integers) -> "Rows":
+    @classmethod
+    def of(cls, events: StoredEvents) -> "NewEvents":
+        return cls(events.points, events.weights, events.times, events.kept)
+
+    def take(self, rows: Integers) -> "NewEvents":
         weights, times, kept = self[1:]
-        return Rows(
+        return NewEvents(
             self.points[rows],
             None if weights is None else weights[rows],
             None if times is None else times[rows],
@@ -39,7 +44,8 @@ class Rows(NamedTuple):
 class Leaf:
     """A view of the first `filled` rows of arrays that only grow.
 
-    Appending writes past `filled` and returns a new view, so a reader of this one sees no change.
+    The first to append to a view writes past `filled`, and any other works on a copy. So no row
+    that some view shows is ever written again.
     """
 
     points: Array
@@ -55,6 +61,8 @@ class Leaf:
     bytes_spent: int = 0
     #: Whether `points` is the caller's own array, which already holds the rows to come.
     borrowed: bool = False
+    #: Taken by the first to append, and never given back.
+    claim: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
     def empty(cls, capacity: int, like: Array, timed: bool) -> "Leaf":
@@ -62,15 +70,26 @@ class Leaf:
         times = np.empty(capacity, np.int64) if timed else None
         return cls(points, np.empty(capacity), np.empty(capacity, np.int64), times)
 
+    @classmethod
+    def of(cls, events: StoredEvents, capacity: int, rows_spent: int, bytes_spent: int) -> "Leaf":
+        count = len(events)
+        # A release with longer leaves may have saved these.
+        leaf = cls.empty(max(capacity, count + 1), events.points, events.times is not None)
+        leaf = leaf.append(NewEvents.of(events), events.sequence, slice(0, count), bytes_spent)
+        return replace(leaf, rows_spent=max(rows_spent, count))
+
     def append(
         self,
-        rows: Rows,
+        rows: NewEvents,
         sequence: Integers | range,
         part: slice,
         nbytes: int,
         check: Check | None = None,
     ) -> "Leaf":
         """`check` sees each run of points once it is copied, while it is still in cache."""
+        if not self.claim.acquire(blocking=False):
+            own = Leaf.of(self.events, len(self.weights), self.rows_spent, self.bytes_spent)
+            return own.append(rows, sequence, part, nbytes, check)
         count = part.stop - part.start
         room = slice(self.filled, self.filled + count)
         source, target = rows.points[part], self.points[room]
@@ -89,17 +108,9 @@ class Leaf:
             self.times[room] = rows.times[part]
         # `take` copies, which lets go of the caller's memory.
         table = None if rows.kept is None else rows.kept.take(np.arange(part.start, part.stop))
-        return Leaf(
-            self.points,
-            self.weights,
-            self.sequence,
-            self.times,
-            self._kept_with(count, table),
-            room.stop,
-            self.rows_spent + count,
-            self.bytes_spent + nbytes,
-            self.borrowed,
-        )
+        arrays = self.points, self.weights, self.sequence, self.times
+        spent = self.rows_spent + count, self.bytes_spent + nbytes
+        return Leaf(*arrays, self._kept_with(count, table), room.stop, *spent, self.borrowed)
 
     def _kept_with(
         self, count: int, table: pa.Table | None
@@ -115,8 +126,9 @@ class Leaf:
         return (*runs, (count, table))
 
     @cached_property
-    def events(self) -> Events:
+    def events(self) -> StoredEvents:
         end = self.filled
         kept = concat_kept([table for _, table in self.kept], [count for count, _ in self.kept])
         times = None if self.times is None else self.times[:end]
-        return Events.raw(self.points[:end], self.weights[:end], self.sequence[:end], times, kept)
+        columns = self.points[:end], self.weights[:end], self.sequence[:end]
+        return StoredEvents.raw(*columns, times, kept)

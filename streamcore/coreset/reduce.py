@@ -14,7 +14,7 @@ from ..spaces.base import Space
 from ..spaces.vectors import Euclidean
 from . import means
 from .cells import Cells, find_cells
-from .events import Events
+from .stored import StoredEvents
 
 
 class Recency(NamedTuple):
@@ -24,7 +24,7 @@ class Recency(NamedTuple):
     newest: int
 
 
-def node_rng(seed: int, place: int, events: Events) -> np.random.Generator:
+def node_rng(seed: int, place: int, events: StoredEvents) -> np.random.Generator:
     """A random stream fixed by the seed, a place in the tree and the content.
 
     The content makes shards that share a seed draw differently.
@@ -41,14 +41,14 @@ def node_rng(seed: int, place: int, events: Events) -> np.random.Generator:
 
 
 def reduce_events(
-    events: Events,
+    events: StoredEvents,
     space: Space,
     size: int,
     max_k: int,
     rng: np.random.Generator,
-    recency: Callable[[Events], Recency] | None = None,
+    recency: Callable[[StoredEvents], Recency] | None = None,
     final: bool = False,
-) -> tuple[Events, Integers]:
+) -> tuple[StoredEvents, Integers]:
     """A weighted sample that costs about what `events` do under any centres, and its rows.
 
     With `recency`, half of the sample favours recent events. A `final` sample is not reduced again,
@@ -71,7 +71,7 @@ def reduce_events(
         rows = order[rows]
     sample, labels = events.take(rows), cells.labels[rows]
     cell_counts = cell_rows
-    if events.counts.strides != (0,):  # Raw events each count as one.
+    if not events.are_raw:
         cell_counts = np.bincount(cells.labels, events.counts, cells.count).astype(np.float64)
     # `take` copied these arrays, so they may still change.
     calibrate(labels, chances, totals[:, 0].copy(), sample.weights, sample.variance)
@@ -103,7 +103,7 @@ def stratified_sample(
     return rows[:taken], chances[:taken]
 
 
-def _cell_spans(events: Events, cells: Cells) -> Integers:
+def _cell_spans(events: StoredEvents, cells: Cells) -> Integers:
     spans, limits = events.spans, np.iinfo(np.int64)
     first, last = np.full(cells.count, limits.max), np.full(cells.count, limits.min)
     np.minimum.at(first, cells.labels, spans[:, 0])

@@ -1,17 +1,25 @@
 """What fixes a tree's shape, and the budgets that follow from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from .._types import Mask
 from ..errors import UsageError
 from ..spaces.base import Space
+from ..spaces.scaling import Moments
+from .stored import StoredEvents
 
 _DEFAULT_MEMORY = 256_000_000
 _LEAF_BYTES = 64_000_000
 _FEWEST_BUCKETS = 4
 
 
-@dataclass(frozen=True)
-class Settings:
+@dataclass(frozen=True, eq=False)
+class TreeSettings:
+    """A summary's shape in the tree's own terms, and what is not saved with it."""
+
     space: Space
     max_k: int
     size: int
@@ -23,6 +31,27 @@ class Settings:
     threads: int
     #: A leaf's length in multiples of `size`. Benchmarks and tests shorten it to get deep trees.
     leaf_factor: float = 16
+    #: The columns that scaling leaves alone.
+    unscaled: Mask | None = None
+
+    @property
+    def retains(self) -> bool:
+        return self.retain is not None
+
+    def moments_of(
+        self, parts: Sequence[StoredEvents], known: Moments | None = None
+    ) -> Moments | None:
+        """`known` with these events folded in, where there is scaling."""
+        for part in filter(len, parts) if self.scaled else ():
+            added = Moments.of(part.points, part.weights)
+            known = added if known is None else known.plus(added)
+        return known
+
+    def scaled_by(self, moments: Moments | None, threads: int = 1) -> Space:
+        units = None if moments is None else moments.units()
+        if units is not None and self.unscaled is not None:
+            units = np.where(self.unscaled, 1, units)
+        return self.space.tuned(units=units, threads=threads)
 
     def budget(self, row_bytes: int) -> "Budget":
         """Share the memory out for rows of this fixed size: half for raw events, half for buckets."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._types import Integers
 from ..spaces.base import Space
-from .events import Events
 from .reduce import Recency, node_rng, reduce_events
-from .settings import Budget, Settings
+from .settings import Budget, TreeSettings
+from .stored import StoredEvents
 
 # Four buckets fold into one: a third of the work of folding pairs, and half as many levels of
 # error. The newest two of a level are spared, so that recent ranges stay finely sampled.
@@ -27,7 +27,7 @@ class Loss(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Bucket:
-    events: Events
+    events: StoredEvents
     level: int
     loss: Loss | None
 
@@ -36,19 +36,19 @@ Tree: TypeAlias = tuple[Bucket, ...]
 
 
 @dataclass(frozen=True)
-class Folder:
+class TreeBuilder:
     """Reduces and folds buckets at one moment of the stream."""
 
-    settings: Settings
+    settings: TreeSettings
     budget: Budget
     #: The space to reduce some events in, under the scaling known at this moment.
-    space_for: Callable[[Events], Space]
+    space_for: Callable[[StoredEvents], Space]
     #: The clocks of the raw events, which no bucket holds yet. None turns recency off.
     raw_clocks: Integers | None
     #: The time up to which events have expired.
     horizon: int | None
 
-    def reduce_leaf(self, leaf: Events, earlier: Callable[[], Tree]) -> Bucket:
+    def reduce_leaf(self, leaf: StoredEvents, earlier: Callable[[], Tree]) -> Bucket:
         """`earlier` waits for the tree before this leaf; it is called once the slow part is done."""
         return self._reduce(leaf, 0, [], lambda: [leaf, *(b.events for b in earlier())])
 
@@ -68,11 +68,11 @@ class Folder:
         return tuple(tree)
 
     def _fold(
-        self, tree: list[Bucket], places: list[int], stream: Callable[[], list[Events]] | None
+        self, tree: list[Bucket], places: list[int], stream: Callable[[], list[StoredEvents]] | None
     ) -> None:
         buckets = [tree[place] for place in places]
         levels = {bucket.level for bucket in buckets}
-        events = Events.concat([bucket.events for bucket in buckets])
+        events = StoredEvents.concat([bucket.events for bucket in buckets])
         losses = [bucket.loss for bucket in buckets]
         tree[places[0]] = self._reduce(events, max(levels) + (len(levels) == 1), losses, stream)
         for place in reversed(places[1:]):
@@ -80,10 +80,10 @@ class Folder:
 
     def _reduce(
         self,
-        events: Events,
+        events: StoredEvents,
         level: int,
         losses: list[Loss | None],
-        stream: Callable[[], list[Events]] | None,
+        stream: Callable[[], list[StoredEvents]] | None,
     ) -> Bucket:
         settings, raw_clocks = self.settings, self.raw_clocks
         # Long strings leave room for fewer rows.
@@ -92,7 +92,7 @@ class Folder:
         recency = None
         if stream is not None and raw_clocks is not None:
 
-            def recency(events: Events) -> Recency:
+            def recency(events: StoredEvents) -> Recency:
                 return _recency(events, stream(), raw_clocks)
 
         rng = node_rng(settings.seed, level, events)
@@ -117,7 +117,7 @@ def expire(buckets: Sequence[Bucket], horizon: int | None) -> Tree:
     return tuple(replace(bucket, events=bucket.events.after(horizon)) for bucket in buckets)
 
 
-def _recency(events: Events, stream: list[Events], raw_clocks: Integers) -> Recency:
+def _recency(events: StoredEvents, stream: list[StoredEvents], raw_clocks: Integers) -> Recency:
     """Where the events stand among those of `stream` and `raw_clocks`."""
     if events.times is None:
         newest = raw_clocks[-1] if len(raw_clocks) else events.sequence.max()
@@ -131,14 +131,13 @@ def _recency(events: Events, stream: list[Events], raw_clocks: Integers) -> Rece
     return Recency(reached[np.searchsorted(clocks[order], events.times, "right")], int(reached[-1]))
 
 
-def _loss(events: Events, rows: Integers) -> Loss | None:
+def _loss(events: StoredEvents, rows: Integers) -> Loss | None:
     if len(rows) == len(events):
         return None
     clock = events.clock
     last = int(clock.max())
-    return Loss(
-        int(clock.min()), last, last if events.times is None else int(events.sequence.max())
-    )
+    last_sequence = last if events.times is None else int(events.sequence.max())
+    return Loss(int(clock.min()), last, last_sequence)
 
 
 def _total_loss(losses: list[Loss | None]) -> Loss | None:

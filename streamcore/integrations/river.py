@@ -16,15 +16,14 @@ import numpy as np
 from river import base
 
 from .._types import Array, Floats
+from ..engine.asking import EmptySummaryError, ask, make_question
+from ..engine.shape import MOST_K
 from ..errors import DataError
-from ..events.arrays import refuse_invalid
-from ..events.quantities import whole_number
-from ..events.values import LARGEST_VALUE, LARGEST_WEIGHT
 from ..query.identity import Identity
-from ..query.window import Window
-from ..results.ask import EmptySummaryError, ask, make_question
-from ..storage.options import MOST_K
-from ..summary import Summary
+from ..records.arrays import refuse_invalid
+from ..records.quantities import whole_number
+from ..records.values import LARGEST_VALUE, LARGEST_WEIGHT
+from ..summary import Summary, state_of
 
 __all__ = ["CoresetClusterer"]
 
@@ -95,7 +94,7 @@ class CoresetClusterer(base.Clusterer):
         """A pandas Series for a pandas frame, and otherwise an array."""
         labels: Array = np.zeros(len(X), int)
         if (fit := self._scheduled_fit()) is not None and len(X):
-            space, points = self._summary._state.space, self._matrix(X, self._keys)
+            space, points = state_of(self._summary).space, self._matrix(X, self._keys)
             refuse_invalid(points, space)
             labels = fit.ids[space.nearest(points, fit.centres)[0]]
         return type(X.iloc[:, 0])(labels, index=X.index) if hasattr(X, "iloc") else labels
@@ -114,19 +113,22 @@ class CoresetClusterer(base.Clusterer):
         self._flush()
         return self._summary
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_identity": self._identity and tuple(self._identity)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _identity=state["_identity"] and Identity(*state["_identity"]))
+
     def _scheduled_fit(self) -> Identity | None:
-        due = self._learned - self._fitted_on >= max(
-            1, min(self.refit_every, _GROWTH * self._fitted_on)
-        )
+        interval = max(1, min(self.refit_every, _GROWTH * self._fitted_on))
+        due = self._learned - self._fitted_on >= interval
         return self._fit() if due or (self._identity is None and self._learned) else self._identity
 
     def _fit(self) -> Identity | None:
-        state, self._fitted_on = self.summary._state, self._learned
-        question = make_question(
-            state, "kmeans", self.n_clusters, "pam", Window(last_events=self.last_events)
-        )
+        state, self._fitted_on = state_of(self.summary), self._learned
+        question = make_question(state, k=self.n_clusters, last_events=self.last_events)
         try:
-            found = ask(state, question, self._identity, advice=False)._identity
+            found = ask(state, question, self._identity, advice=False).identity
         except EmptySummaryError:
             return None
         # Labels stay below n_clusters: one that no cluster has any more is used again.
@@ -167,9 +169,7 @@ class CoresetClusterer(base.Clusterer):
     def _matrix(self, X: Any, keys: list[Hashable]) -> Floats:
         if self.fill is None and (absent := [key for key in keys if key not in X.columns]):
             raise DataError(f"the feature {absent[0]!r} is missing. Give fill= to take such events")
-        columns = [
-            np.asarray(X[key], np.float64) if key in X.columns else np.full(len(X), np.nan)
-            for key in keys
-        ]
+        gap = np.full(len(X), np.nan)
+        columns = [np.asarray(X[key], np.float64) if key in X.columns else gap for key in keys]
         points = np.column_stack(columns)
         return points if self.fill is None else np.where(np.isnan(points), self.fill, points)

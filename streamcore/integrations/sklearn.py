@@ -13,16 +13,15 @@ from typing import Any, Self
 import numpy as np
 
 from .._types import Array, Floats, Integers
+from ..engine.asking import ask, make_question
+from ..engine.shape import MOST_K
 from ..errors import StreamcoreWarning
-from ..events.arrays import refuse_invalid
-from ..events.quantities import whole_number
 from ..extras import require
 from ..query.identity import Identity
-from ..query.window import Window
-from ..results.ask import ask, make_question
+from ..records.arrays import refuse_invalid
+from ..records.quantities import whole_number
 from ..spaces.metrics import Metric
-from ..storage.options import MOST_K
-from ..summary import Summary
+from ..summary import Summary, state_of, summary_of
 
 require("sklearn")
 from sklearn import base, exceptions, utils  # noqa: E402
@@ -37,33 +36,37 @@ class _Solution:
     """The centres for the events so far, found on first use so that `partial_fit` stays cheap."""
 
     def __init__(
-        self, summary: Summary, method: str, solver: str, k: int, earlier: Identity | None
+        self, summary: Summary, asked: tuple[str, int, str], earlier: Identity | None
     ) -> None:
-        self._summary, self._asked, self._k, self.identity = (
-            summary,
-            (method, k, solver),
-            k,
-            earlier,
-        )
+        self._summary, self._asked, self.identity = summary, asked, earlier
         self.batch: tuple[Any, Floats | None] | None = None
+
+    def plain(self) -> dict[str, Any]:
+        found = {
+            n: value for n, value in vars(self).items() if n in ("batch", "centres", "outcome")
+        }
+        identity = self.identity and tuple(self.identity)
+        return {"version": 1, "asked": self._asked, "identity": identity, "found": found}
+
+    @classmethod
+    def of(cls, summary: Summary, plain: dict[str, Any]) -> Self:
+        solution = cls(summary, plain["asked"], plain["identity"] and Identity(*plain["identity"]))
+        vars(solution).update(plain["found"])
+        return solution
 
     @cached_property
     def centres(self) -> Array:
-        state = self._summary._state
-        result = ask(
-            state, make_question(state, *self._asked, Window()), self.identity, advice=False
-        )
-        self.identity = result._identity
-        for notice in result.warnings:
-            warnings.warn(
-                notice,
-                exceptions.ConvergenceWarning if result.k < self._k else StreamcoreWarning,
-                2,
-            )
+        state, (method, k, solver) = state_of(self._summary), self._asked
+        question = make_question(state, method=method, k=k, solver=solver)
+        answer = ask(state, question, self.identity, advice=False)
+        self.identity, is_short = answer.identity, len(answer.fit.centres) < k
+        for notice in answer.notices:
+            kind = exceptions.ConvergenceWarning if is_short else StreamcoreWarning
+            warnings.warn(notice, kind, 2)
         # As in scikit-learn, centres repeat when there are too few distinct points.
-        by_id = np.resize(np.argsort(result.cluster_ids), self._k)
+        by_id = np.resize(np.argsort(answer.identity.ids), k)
         assert state.like is not None
-        return result._fit.centres[by_id].astype(state.like.dtype)
+        return answer.fit.centres[by_id].astype(state.like.dtype)
 
     @cached_property
     def outcome(self) -> tuple[Integers, float]:
@@ -85,7 +88,7 @@ class _Solution:
 
     @property
     def _space(self) -> Any:
-        stream = self._summary._state.stream
+        stream = state_of(self._summary).stream
         assert stream is not None
         return stream.space
 
@@ -102,15 +105,13 @@ class _Estimator(
     base.BaseEstimator,
 ):
     _method: str
+    _solution: _Solution
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Summarise X in one pass and solve. A second pass gives `labels_` and `inertia_`."""
         self._take(X, sample_weight, afresh=True, whole=True)
-        _ = (
-            self._solution.outcome
-            if getattr(self, "compute_labels", True)
-            else self._solution.centres
-        )
+        solution = self._solution
+        _ = solution.outcome if getattr(self, "compute_labels", True) else solution.centres
         self._solution.batch = None
         return self
 
@@ -156,6 +157,15 @@ class _Estimator(
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | ({"_solution": self._solution.plain()} if "_solution" in state else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(plain := state.get("_solution"), dict):
+            self._solution = _Solution.of(self.summary_, plain)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "summary_")
 
@@ -184,14 +194,13 @@ class _Estimator(
         weights = _weights(sample_weight, X)
         if whole and X.shape[0] < k:
             raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={k}.")
-        summary = self._new_summary(k) if afresh else Summary._of(self.summary_._state)
+        summary = self._new_summary(k) if afresh else summary_of(state_of(self.summary_))
         for rows, block in _dense_blocks(X):
             summary.add(block, None if weights is None else weights[rows])
-        make_question(
-            summary._state, self._method, k, solver := getattr(self, "solver", "pam"), Window()
-        )
+        solver = getattr(self, "solver", "pam")
+        make_question(state_of(summary), method=self._method, k=k, solver=solver)
         earlier = None if afresh else self._solution.identity
-        self._solution: _Solution = _Solution(summary, self._method, solver, k, earlier)
+        self._solution = _Solution(summary, (self._method, k, solver), earlier)
         self._solution.batch = X if whole else X.copy(), weights
         self.summary_: Summary = summary
         self.n_iter_, self.n_steps_ = 1, 1 if afresh else getattr(self, "n_steps_", 0) + 1
@@ -200,9 +209,7 @@ class _Estimator(
         seed = self.random_state
         if not isinstance(seed, numbers.Integral):
             seed = 0 if seed is None else utils.check_random_state(seed).randint(2**31)
-        options = {
-            name: getattr(self, name) for name in ("size", "metric", "scale", "memory", "threads")
-        }
+        options = {n: getattr(self, n) for n in ("size", "metric", "scale", "memory", "threads")}
         return Summary(max_k=max(k, 32), seed=int(seed), **options)
 
 
@@ -239,18 +246,10 @@ class CoresetKMeans(_Estimator):
     ) -> None:
         self.n_clusters, self.size, self.metric, self.scale = n_clusters, size, metric, scale
         self.memory, self.threads, self.random_state = memory, threads, random_state
-        self.compute_labels, self.init, self.n_init, self.max_iter = (
-            compute_labels,
-            init,
-            n_init,
-            max_iter,
-        )
-        self.batch_size, self.tol, self.max_no_improvement = batch_size, tol, max_no_improvement
-        self.init_size, self.reassignment_ratio, self.verbose = (
-            init_size,
-            reassignment_ratio,
-            verbose,
-        )
+        self.compute_labels, self.init, self.n_init = compute_labels, init, n_init
+        self.max_iter, self.batch_size, self.tol = max_iter, batch_size, tol
+        self.max_no_improvement, self.init_size = max_no_improvement, init_size
+        self.reassignment_ratio, self.verbose = reassignment_ratio, verbose
 
 
 class CoresetKMedoids(_Estimator):
@@ -271,12 +270,8 @@ class CoresetKMedoids(_Estimator):
         random_state: Any = None,
     ) -> None:
         self.n_clusters, self.size, self.metric, self.solver = n_clusters, size, metric, solver
-        self.scale, self.memory, self.threads, self.random_state = (
-            scale,
-            memory,
-            threads,
-            random_state,
-        )
+        self.scale, self.memory, self.threads = scale, memory, threads
+        self.random_state = random_state
 
 
 def _weights(sample_weight: Any, X: Any) -> Floats | None:

@@ -40,7 +40,7 @@ def kernel(function: Function) -> Function:
     dispatcher = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # Numba found no writable cache folder.
         # What `cache=True` does, with a class of our own. Numba has no public way to choose it.
-        dispatcher._cache = _ForgivingCache(function)
+        dispatcher._cache = _ForgivingCache(function)  # noqa: SLF001
     return cast(Function, dispatcher)
 
 

@@ -37,7 +37,8 @@ def assign_by_products(
         own_units[axis] = units[axis]
     partial, last, searches = len(axes) < width, np.uint64(len(axes)), 0
     for first in range(0, count, _BLOCK):
-        searches *= first % RUN > 0
+        if first % RUN == 0:
+            searches = 0
         _fill_block(rows, first, centres, units, axes, tiles)
         _find_winners(tiles, terms, winners, found, rows, (first + _BLOCK) * width)
         doubts, filled = 0, min(_BLOCK, count - first)

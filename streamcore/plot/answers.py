@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..errors import UsageError
-from ..events.quantities import Duration
-from ..results.clustering import Clustering
+from ..records.quantities import Duration
+from ..results.clustering import Clustering, answer_of
 from ..results.projection import project
 from .axes import axes_or_new, colours, label
 
@@ -17,26 +17,15 @@ _MOST_LABELS = 40
 
 def clusters(result: Clustering, *, ax: Axes | None = None) -> Axes:
     """The weighted events, each with an area by its weight, and the centres."""
-    ax, plane, ids = axes_or_new(ax), project(result, _POINTS), result.cluster_ids
+    ax, plane, ids = axes_or_new(ax), project(answer_of(result), _POINTS), result.cluster_ids
     sizes = np.clip(plane.weights / np.median(plane.weights), 0.3, 8) * (
         6 if len(plane.points) > 500 else 20
     )
-    ax.scatter(
-        plane.points[:, 0],
-        plane.points[:, 1],
-        sizes,
-        colours(ids[plane.labels]),
-        alpha=0.5,
-        linewidths=0,
-    )
+    x, y = plane.points.T
+    ax.scatter(x, y, sizes, colours(ids[plane.labels]), alpha=0.5, linewidths=0)
     labelled = result.k <= _MOST_LABELS
-    ax.scatter(
-        plane.centres[:, 0],
-        plane.centres[:, 1],
-        170 if labelled else 14,
-        "white" if labelled else "black",
-        edgecolors="black",
-    )
+    size, colour = (170, "white") if labelled else (14, "black")
+    ax.scatter(plane.centres[:, 0], plane.centres[:, 1], size, colour, edgecolors="black")
     for id_, (x, y) in zip(ids if labelled else (), plane.centres, strict=False):
         ax.text(x, y, str(id_), fontsize=8, ha="center", va="center_baseline")
     label(ax, f"{result.k} clusters over the weighted coreset", *plane.axes)
@@ -62,25 +51,13 @@ def weights_over_time(result: Clustering, every: Duration, *, ax: Axes | None = 
     """Each cluster's weight by period, stacked."""
     ax, (starts, weights) = axes_or_new(ax), result.over_time(every)
     last_length = np.diff(starts).min() if len(starts) > 1 else np.timedelta64(1, "h")
-    edges, heights = (
-        np.append(starts, starts[-1] + last_length),
-        np.vstack([weights, weights[-1:]]).T,
-    )
-    ax.stackplot(
-        edges,
-        heights,
-        step="post",
-        colors=colours(result.cluster_ids),
-        labels=list(map(str, result.cluster_ids)),
-    )
+    edges = np.append(starts, starts[-1] + last_length)
+    heights = np.vstack([weights, weights[-1:]]).T
+    ids = result.cluster_ids
+    ax.stackplot(edges, heights, step="post", colors=colours(ids), labels=list(map(str, ids)))
     ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     if result.k <= _MOST_LABELS:
-        ax.legend(
-            title="cluster",
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            fontsize=8,
-            ncols=result.k // 16 + 1,
-        )
+        ncols = result.k // 16 + 1
+        ax.legend(title="cluster", loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, ncols=ncols)
     label(ax, f"Weight by period ({every})", "UTC", "weight")
     return ax

@@ -19,14 +19,8 @@ def sensitivity_map(points: ArrayLike, centers: ArrayLike, *, ax: Axes | None = 
     if rows.shape[1] < 2:
         raise DataError("the sensitivity map needs points with at least two coordinates")
     ax, order, few = axes_or_new(ax), np.argsort(bounds), len(rows) <= 500
-    dots = ax.scatter(
-        rows[order, 0],
-        rows[order, 1],
-        30 if few else 5,
-        bounds[order] / bounds.sum(),
-        norm=LogNorm(),
-        linewidths=0,
-    )
+    size, shares = 30 if few else 5, bounds[order] / bounds.sum()
+    dots = ax.scatter(rows[order, 0], rows[order, 1], size, shares, norm=LogNorm(), linewidths=0)
     ax.scatter(centres[:, 0], centres[:, 1], 70 if few else 14, "red", marker="x", linewidths=1.2)
     ax.figure.colorbar(dots, ax=ax, label="probability")
     label(ax, "Sampling probability (x: rough centres)", "", "")
@@ -51,14 +45,8 @@ def medoid_work(
             least = ks[int(np.argmin(steps))], min(steps)
             ax.loglog(ks, steps, style, color=f"C{index}", label=f"n = {count:,}, {sizes} sizes")
             ax.plot(*least, "o", color=f"C{index}")
-            ax.annotate(
-                f"k = {least[0]}",
-                least,
-                (0, offset),
-                textcoords="offset points",
-                ha="center",
-                fontsize=8,
-            )
+            text, shift = f"k = {least[0]}", (0, offset)
+            ax.annotate(text, least, shift, textcoords="offset points", ha="center", fontsize=8)
     ax.margins(y=0.1)
     ax.legend(fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     label(ax, "Work of the alternating medoid method", "k", "distances an iteration")

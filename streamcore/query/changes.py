@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._types import Floats, Integers
+from .fit import Fit
 from .identity import match
-from .question import Fit
 
 _ABSENT = 0.1
 _GROWTH = 1.25

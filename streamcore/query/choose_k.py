@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats
-from ..coreset.events import Events
+from ..coreset.stored import StoredEvents
 from ..spaces.base import Space
 from ..spaces.vectors import VectorSpace
 from .breathing import drop_least_useful, improve
@@ -23,7 +23,9 @@ class Score(NamedTuple):
     score: float
 
 
-def kmeans_curve(space: VectorSpace, sample: Events, most: int, rng: np.random.Generator) -> Floats:
+def kmeans_curve(
+    space: VectorSpace, sample: StoredEvents, most: int, rng: np.random.Generator
+) -> Floats:
     """The cost at k = 1, 2, ..., a little past `most`, by removing one centre at a time."""
     problem, centres, _ = seeded_problem(space, sample, most + _LOOK_AHEAD, rng)
     partition = improve(problem, centres, rng)
@@ -34,7 +36,9 @@ def kmeans_curve(space: VectorSpace, sample: Events, most: int, rng: np.random.G
     return np.array(costs[::-1])
 
 
-def kmedoids_curve(space: Space, sample: Events, most: int, rng: np.random.Generator) -> Floats:
+def kmedoids_curve(
+    space: Space, sample: StoredEvents, most: int, rng: np.random.Generator
+) -> Floats:
     distances, costs = Distances(space, sample.points), []
     rows = seed_medoids(distances, sample.weights, most + _LOOK_AHEAD, rng)
     while len(rows):

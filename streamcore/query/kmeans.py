@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._types import Array, Floats
-from ..coreset.events import Events
+from ..coreset.stored import StoredEvents
 from ..spaces.tiles import suits_float32
 from ..spaces.vectors import Cosine, VectorSpace
 from .breathing import improve
@@ -13,7 +13,7 @@ _POLISH_TOLERANCE = 2e-5
 
 
 def fit_kmeans(
-    space: VectorSpace, sample: Events, events: Events, k: int, rng: np.random.Generator
+    space: VectorSpace, sample: StoredEvents, events: StoredEvents, k: int, rng: np.random.Generator
 ) -> Floats:
     """Centres for `events`, of which `sample` is a coreset. Fewer than k if the points run out."""
     problem, centres, dtype = seeded_problem(space, sample, k, rng)
@@ -28,7 +28,7 @@ def fit_kmeans(
 
 
 def seeded_problem(
-    space: VectorSpace, events: Events, k: int, rng: np.random.Generator
+    space: VectorSpace, events: StoredEvents, k: int, rng: np.random.Generator
 ) -> tuple[Problem, Floats, type]:
     """The problem in float32 if its seeds show that to be precise enough, else in float64."""
     rows, weights = space.embed(events.points), events.weights

@@ -9,13 +9,13 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from ..coreset.cells import draw
-from ..coreset.events import Events
+from ..coreset.stored import StoredEvents
 from ..errors import UsageError
 from ..spaces.base import Space
 from .alternate import alternate, members_of
 from .fasterpam import Distances, Medoids, seed_medoids
 
-Condense: TypeAlias = Callable[[Events, int], Events]
+Condense: TypeAlias = Callable[[StoredEvents, int], StoredEvents]
 
 #: FasterPAM holds the distance from each medoid to each event that it works on.
 _MOST_HELD = 16_000_000
@@ -25,7 +25,7 @@ _POLISH_ROUNDS = 2
 _JUDGES = 96
 
 
-def distinct_events(space: Space, events: Events, least: int) -> Events:
+def distinct_events(space: Space, events: StoredEvents, least: int) -> StoredEvents:
     """One real event for each kind, or family of kinds, with the weight of them all."""
     if (kinds := space.kinds(events.points)) is None:
         return events
@@ -39,7 +39,7 @@ def search_size(space: Space, k: int) -> int:
 
 
 def fit_pam(
-    space: Space, events: Events, k: int, condense: Condense, rng: np.random.Generator
+    space: Space, events: StoredEvents, k: int, condense: Condense, rng: np.random.Generator
 ) -> Array:
     """The medoids' points. There are fewer than k if the distinct points run out."""
     if k > MOST_PAM_MEDOIDS and len(events) > MOST_PAM_MEDOIDS:
@@ -63,7 +63,7 @@ def fit_pam(
     return points[_polish(space, points, weights, len(medoids), rng)]
 
 
-def fit_alternate(space: Space, sample: Events, k: int, rng: np.random.Generator) -> Array:
+def fit_alternate(space: Space, sample: StoredEvents, k: int, rng: np.random.Generator) -> Array:
     seeds = seed_medoids(Distances(space, sample.points, hold=False), sample.weights, k, rng)
     return sample.points[alternate(space, sample.points, sample.weights, seeds)]
 
@@ -93,7 +93,7 @@ def _most_central(
     return np.argsort(space.distances(points, points[judges]).sum(axis=0), kind="stable")[:count]
 
 
-def _pooled(events: Events, groups: Integers) -> Events:
+def _pooled(events: StoredEvents, groups: Integers) -> StoredEvents:
     """The heaviest event of each group, standing for the whole group."""
     order = np.argsort(-events.weights, kind="stable")
     heaviest = order[np.unique(groups[order], return_index=True)[1]]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..coreset.events import Events
-from ..coreset.stream import Stream
+from ..coreset.snapshot import Snapshot
+from ..coreset.stored import StoredEvents
 from ..errors import DataError, UsageError
 
 _EARLIEST, _LATEST = -(2**62), 2**62
@@ -35,7 +35,7 @@ class EmptyRangeError(DataError):
 
 @dataclass(frozen=True)
 class Selection:
-    events: Events
+    events: StoredEvents
     #: Whether no event of the range was sampled away.
     exact: bool
     #: Whether these are all the stored events, at their own weights.
@@ -52,7 +52,7 @@ class Selection:
         return float(1 / np.square(shares).sum())
 
 
-def select(stream: Stream, window: Window) -> Selection:
+def select(stream: Snapshot, window: Window) -> Selection:
     first, last = _time_bounds(stream, window)
     if window.last_events is not None and stream.merged:
         raise UsageError("a merged summary has no order of arrival, so last_events cannot be used")
@@ -66,7 +66,7 @@ def select(stream: Stream, window: Window) -> Selection:
         parts = [part.where(part.sequence < end) for part in parts]
     if not (parts := [part for part in parts if len(part)]):
         raise EmptyRangeError(f"the range is empty: it holds no events{_extent(stream)}")
-    events, factor = Events.concat(parts), 1.0
+    events, factor = StoredEvents.concat(parts), 1.0
     whole = len(events) == sum(map(len, stream.parts)) and window.half_life is None
     if window.half_life is not None:
         newest = int(events.clock.max())
@@ -93,7 +93,7 @@ def select(stream: Stream, window: Window) -> Selection:
     )
 
 
-def preceding(stream: Stream, window: Window) -> Window:
+def preceding(stream: Snapshot, window: Window) -> Window:
     """The range of the same length that ends where this one begins."""
     if window.last_events is not None:
         return window._replace(but_events=window.last_events)
@@ -107,7 +107,7 @@ def preceding(stream: Stream, window: Window) -> Window:
     return window._replace(since=2 * window.since - end, until=window.since)
 
 
-def _extent(stream: Stream) -> str:
+def _extent(stream: Snapshot) -> str:
     if not stream.timed:
         return ""
     times = np.concatenate([part.clock for part in stream.parts]).astype("datetime64[us]")
@@ -115,11 +115,11 @@ def _extent(stream: Stream) -> str:
     return f". The stored events run from {first} to {last}"
 
 
-def _now(stream: Stream, window: Window) -> int:
+def _now(stream: Snapshot, window: Window) -> int:
     return (stream.time.now or 0) if window.now is None else window.now
 
 
-def _time_bounds(stream: Stream, window: Window) -> tuple[int, int]:
+def _time_bounds(stream: Snapshot, window: Window) -> tuple[int, int]:
     asked = [name for name, value in window._asdict().items() if value is not None]
     if not stream.timed and (needing := [name for name in asked if "events" not in name]):
         raise UsageError(

@@ -8,14 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers
+from ..engine.asking import Answer
 from ..errors import UsageError
-from ..events.features import in_user_units
-from ..events.quantities import Duration, whole_number
 from ..query.changes import find_changes
-from ..query.identity import Identity
-from ..query.question import Fit
-from ..storage.state import State
-from .assigner import Assigner
+from ..records.features import in_user_units
+from ..records.quantities import Duration, whole_number
+from ..store.aliases import public_part, stored_part
+from ..store.pickles_v1 import Plain, answer_from, plain_answer
 from .describe import central_rows, describe
 from .layout import as_html
 from .periods import weights_by_period
@@ -26,21 +25,18 @@ class Clustering:
     """Clusters, heaviest first. It refers to the stored events that it was fitted on, and does not
     change when the summary does."""
 
-    def __init__(self, fit: Fit, identity: Identity, state: State, notices: list[str]) -> None:
-        self._fit, self._identity, self._schema = fit, identity, state.schema
-        self._count, self._tally = state.count, state.tally
+    def __init__(self, answer: Answer) -> None:
+        self._answer, fit = answer, answer.fit
         self.method: str = fit.method
         self.k: int = len(fit.centres)
         #: The name of each coordinate.
-        self.features: list[str] = state.feature_names
+        self.features: list[str] = list(answer.features)
         #: (k, d), in the input's units; or the k medoids, where events are strings or objects.
-        self.centers: Array = (
-            in_user_units(fit.centres, state.schema.features)
-            if fit.centres.ndim == 2
-            else fit.centres.copy()
-        )
+        self.centers: Array = fit.centres.copy()
+        if fit.centres.ndim == 2:
+            self.centers = in_user_units(fit.centres, answer.schema.features)
         self.weights: Floats = fit.weights
-        self.cluster_ids: Integers = identity.ids.copy()
+        self.cluster_ids: Integers = answer.identity.ids.copy()
         #: Σ weight x distance² for k-means and Σ weight x distance for medoids, after scaling.
         self.cost: float = fit.cost
         #: A 90% interval for what these centres cost on all the events of the range.
@@ -49,57 +45,50 @@ class Clustering:
         self.exact: bool = fit.selection.exact
         #: With k="auto": the cost and the score of each k that was tried.
         self.scores: list[dict[str, float]] = [score._asdict() for score in fit.scores]
-        self.warnings: list[str] = notices
+        self.warnings: list[str] = list(answer.notices)
 
     @cached_property
     def events(self) -> list[dict[str, Any]]:
         """For each cluster, its medoid or the stored event nearest its centre, as a record."""
-        return event_records(self._fit.selection.events.take(central_rows(self._fit)), self._schema)
-
-    @cached_property
-    def _assigner(self) -> Assigner:
-        return Assigner.of(self._fit, self._identity.ids, self._schema)
+        fit = self._answer.fit
+        return event_records(fit.selection.events.take(central_rows(fit)), self._answer.schema)
 
     def predict(self, X: Any) -> Integers:
         """The id of each event's nearest cluster. `X` is in any form that `Summary.add` takes."""
-        return self._assigner.assign(self._assigner.points(X)).cluster
+        assigner = self._answer.assigner
+        return assigner.assign(assigner.points(X)).cluster
 
     def describe(self, examples: int = 3) -> list[dict[str, Any]]:
         """For each cluster: its share, quantiles, distinctive features, top values and examples."""
-        descriptions = describe(
-            self._fit, self._schema, whole_number(examples, "examples", 0, 1000)
-        )
-        ids = self._identity.ids.tolist()
+        answer, examples = self._answer, whole_number(examples, "examples", 0, 1000)
+        descriptions = describe(answer.fit, answer.schema, examples)
+        ids = self._answer.identity.ids.tolist()
         return [{"id": id_, **rest} for id_, rest in zip(ids, descriptions, strict=True)]
 
     def over_time(self, every: Duration) -> tuple[Array, Floats]:
         """Each period's start as datetime64, and the (periods, k) weights."""
-        starts, weights = weights_by_period(self._fit, every)
+        starts, weights = weights_by_period(self._answer.fit, every)
         return starts.astype("datetime64[us]"), weights
 
     def changes(self, earlier: "Clustering") -> list[dict[str, Any]]:
         """The clusters that appeared, vanished, moved, grew or shrank since the earlier answer."""
         if not isinstance(earlier, Clustering) or earlier.features != self.features:
             raise UsageError("changes needs an earlier result for the same features")
-        return find_changes(earlier._fit, earlier._identity.ids, self._fit, self._identity.ids)
+        before, after = earlier._answer, self._answer
+        return find_changes(before.fit, before.identity.ids, after.fit, after.identity.ids)
 
     def to_dict(self, examples: int = 1) -> dict[str, Any]:
         """What `--json` prints and the service sends."""
-        parts = zip(
-            self.weights.tolist(),
-            self.centers.tolist(),
-            self.events,
-            self.describe(examples),
-            strict=True,
-        )
+        weights, centres = self.weights.tolist(), self.centers.tolist()
+        parts = zip(weights, centres, self.events, self.describe(examples), strict=True)
         answer = {
             "method": self.method,
             "k": self.k,
             "features": self.features,
-            "metric": self._fit.space.name,
-            "events": self._count,
-            "rejected": sum(self._tally.rejected.values()),
-            "filtered": self._tally.filtered,
+            "metric": self._answer.fit.space.name,
+            "events": self._answer.count,
+            "rejected": sum(self._answer.tally.rejected.values()),
+            "filtered": self._answer.tally.filtered,
             "weight": float(self.weights.sum()),
             "cost": self.cost,
             "cost_interval": list(self.cost_interval),
@@ -117,11 +106,15 @@ class Clustering:
     def to_frame(self, library: str = "pandas") -> Any:
         """A row for each cluster, for "pandas", "polars" or "arrow": centre, `id` and `weight`."""
         centres = self.centers.T if self.centers.ndim == 2 else [self.centers.tolist()]
-        columns = {
-            name: pa.array(values) for name, values in zip(self.features, centres, strict=True)
-        }
+        columns = dict(zip(self.features, map(pa.array, centres), strict=True))
         table = with_columns(columns, {"id": np.array(self.cluster_ids), "weight": self.weights})
         return as_frame(table, library)
+
+    def __getstate__(self) -> Plain:
+        return public_part(vars(self)) | {"_stored": plain_answer(self._answer)}
+
+    def __setstate__(self, state: Plain) -> None:
+        vars(self).update(public_part(state), _answer=answer_from(stored_part(state)))
 
     def __repr__(self) -> str:
         return (
@@ -130,3 +123,8 @@ class Clustering:
 
     def _repr_html_(self) -> str:
         return as_html(self.to_dict())
+
+
+def answer_of(result: Clustering) -> Answer:
+    """For streamcore's own doors: this is not public."""
+    return result._answer

@@ -5,17 +5,19 @@ from typing import Any
 import numpy as np
 
 from .._types import Array, Floats
-from ..coreset.events import Events
-from ..events.schema import Schema
+from ..coreset.stored import StoredEvents
+from ..records.schema import Schema
+from ..store.aliases import public_part, stored_part
+from ..store.pickles_v1 import Plain, events_from, plain_events
 from .tables import as_frame, event_records, weighted_table
 
 
 class Coreset:
     """Real events whose weighted cost is close to the whole stream's, under any centres."""
 
-    def __init__(self, events: Events | None, schema: Schema) -> None:
+    def __init__(self, events: StoredEvents | None, schema: Schema) -> None:
         if events is None:
-            events = Events.raw(
+            events = StoredEvents.raw(
                 np.empty((0, len(schema.names))), np.empty(0), np.empty(0, np.int64)
             )
         self._events, self._schema = events, schema
@@ -28,6 +30,13 @@ class Coreset:
         self.times: Array | None = (
             None if events.times is None else events.times.astype("datetime64[us]")
         )
+
+    def __getstate__(self) -> Plain:
+        return public_part(vars(self)) | {"_stored": plain_events(self._events, self._schema)}
+
+    def __setstate__(self, state: Plain) -> None:
+        vars(self).update(public_part(state))
+        self._events, self._schema = events_from(stored_part(state))
 
     def __len__(self) -> int:
         return len(self.points)

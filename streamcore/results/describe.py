@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Array, Floats, Integers
-from ..coreset.events import Events
-from ..events.schema import Schema
-from ..events.times import as_datetime
-from ..events.values import flat
+from ..coreset.stored import StoredEvents
 from ..query.alternate import members_of
-from ..query.question import Fit
+from ..query.fit import Fit
+from ..records.schema import Schema
+from ..records.times import as_datetime
+from ..records.values import flat
 from .tables import event_records, own_fields
 from .templates import template
 
@@ -25,9 +25,7 @@ _TOP = 3
 def describe(fit: Fit, schema: Schema, examples: int) -> list[dict[str, Any]]:
     events = fit.selection.events
     numbers, categories = _numeric_fields(events, schema), _categories(events, schema)
-    overall = {
-        name: _mean_and_deviation(values, events.weights) for name, values in numbers.items()
-    }
+    overall = {name: _mean_and_deviation(each, events.weights) for name, each in numbers.items()}
     descriptions: list[dict[str, Any]] = []
     for members in members_of(fit.labels, len(fit.centres)):
         weights = events.weights[members]
@@ -65,7 +63,7 @@ def central_rows(fit: Fit) -> Integers:
     return np.array(rows)
 
 
-def _numeric_fields(events: Events, schema: Schema) -> dict[str, Array]:
+def _numeric_fields(events: StoredEvents, schema: Schema) -> dict[str, Array]:
     if events.points.ndim == 1:
         return {}
     if events.points.shape[1] > _MOST_DESCRIBED and len(schema.features) in (
@@ -77,7 +75,7 @@ def _numeric_fields(events: Events, schema: Schema) -> dict[str, Array]:
     return {name: column.to_numpy() for name, column in columns if column.type == pa.float64()}
 
 
-def _categories(events: Events, schema: Schema) -> dict[str, tuple[pa.Array, Integers]]:
+def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Array, Integers]]:
     """The distinct values of each kept field that is no quantity, and each event's place in them."""
     if events.kept is None:
         return {}
@@ -122,7 +120,9 @@ def _top_values(values: pa.Array, codes: Integers, weights: Floats) -> list[dict
     return [{"value": values[present[i]].as_py(), "share": float(shares[i])} for i in top]
 
 
-def _example_rows(events: Events, members: Integers, distances: Floats, count: int) -> Integers:
+def _example_rows(
+    events: StoredEvents, members: Integers, distances: Floats, count: int
+) -> Integers:
     """The most central event, then others from ever farther out."""
     ordered = members[np.argsort(distances[members], kind="stable")]
     if events.points.ndim == 1 and isinstance(events.points[0], str):

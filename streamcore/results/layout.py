@@ -33,9 +33,8 @@ def cluster_rows(answer: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """A header, and a row for each cluster."""
     rows = [_row(cluster, answer["features"]) for cluster in answer["clusters"]]
     shown = [place for place in range(len(rows[0])) if any(row[place][1] for row in rows)]
-    return [rows[0][place][0] for place in shown], [
-        [row[place][1] for place in shown] for row in rows
-    ]
+    header = [rows[0][place][0] for place in shown]
+    return header, [[row[place][1] for place in shown] for row in rows]
 
 
 def record_text(record: dict[str, Any], text_field: str | None = None) -> str:
@@ -63,22 +62,16 @@ def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
     share = cluster["share"]
     cells = [("id", str(cluster["id"]))]
     is_text = "template" in cluster
-    cells.append(
-        ("count", f"{cluster['count']:,}") if is_text else ("weight", number(cluster["weight"]))
-    )
+    count, weight = f"{cluster['count']:,}", number(cluster["weight"])
+    cells.append(("count", count) if is_text else ("weight", weight))
     cells.append(("share", f"{share:.1%}" if share >= 0.001 else "<0.1%"))
     if is_text:
         seen = [(f"{end} seen", _moment(cluster[f"{end}_seen"])) for end in ("first", "last")]
-        return [
-            *cells,
-            *seen,
-            ("template", cluster["template"][:500]),
-            ("traits", _traits(cluster)),
-        ]
+        template = cluster["template"][:500]
+        return [*cells, *seen, ("template", template), ("traits", _traits(cluster))]
     if isinstance(centre := cluster["center"], list) and len(centre) == len(features):
-        plain = [
-            (n, v) for n, v in zip(features, centre, strict=True) if not _is_category(n, cluster)
-        ]
+        named = zip(features, centre, strict=True)
+        plain = [(name, value) for name, value in named if not _is_category(name, cluster)]
         cells += [(name, _value(value)) for name, value in plain[:_MOST_COLUMNS]]
         if len(plain) > _MOST_COLUMNS:
             cells.append((f"+{len(plain) - _MOST_COLUMNS}", "..."))

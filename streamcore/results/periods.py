@@ -6,8 +6,8 @@ import numpy as np
 
 from .._types import Floats, Integers
 from ..errors import UsageError
-from ..events.quantities import Duration, microseconds
-from ..query.question import Fit
+from ..query.fit import Fit
+from ..records.quantities import Duration, microseconds
 
 MOST_PERIODS = 10_000
 _WEEK = 7 * 86_400_000_000
@@ -34,18 +34,14 @@ def weights_by_period(fit: Fit, every: Duration) -> tuple[Integers, Floats]:
     ticks = events.times.astype("datetime64[us]").astype(unit).astype(np.int64)
     origin = _FIRST_MONDAY if step % _WEEK == 0 else 0
     periods = (ticks - origin) // step
-    shown = (
-        np.arange(periods.min(), periods.max() + 1)
-        if np.ptp(periods) < MOST_PERIODS
-        else np.unique(periods)
-    )
+    can_show_gaps = np.ptp(periods) < MOST_PERIODS
+    shown = np.arange(periods.min(), periods.max() + 1) if can_show_gaps else np.unique(periods)
     if len(shown) > MOST_PERIODS:
         raise UsageError(
             f"that makes over {MOST_PERIODS:,} periods: choose a longer one, or a shorter range"
         )
     k, starts = len(fit.centres), shown * step + origin
     cells = np.searchsorted(shown, periods) * k + fit.labels
-    weights = (
-        np.bincount(cells, events.weights, len(shown) * k).reshape(-1, k) * fit.selection.factor
-    )
+    totals = np.bincount(cells, events.weights, len(shown) * k).reshape(-1, k)
+    weights = totals * fit.selection.factor
     return starts.astype(unit).astype("datetime64[us]").astype(np.int64), weights

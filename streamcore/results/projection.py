@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Array, Floats, Integers
+from ..engine.asking import Answer
 from ..spaces.vectors import VectorSpace
-from .clustering import Clustering
 
 
 class Projection(NamedTuple):
@@ -18,22 +18,20 @@ class Projection(NamedTuple):
     centres: Floats
 
 
-def project(result: Clustering, most: int) -> Projection:
+def project(answer: Answer, most: int) -> Projection:
     """At most about `most` points. Above two dimensions, on the centres' principal plane."""
-    fit = result._fit
+    fit = answer.fit
     events, space = fit.selection.events, fit.space
     rows, weights = _thinned(events.weights, fit.labels, events.sequence, most)
-    points, centres, names = events.points[rows], fit.centres, _axis_names(result)
+    points, centres, names = events.points[rows], fit.centres, _axis_names(answer)
     if not isinstance(space, VectorSpace):
         # With no coordinates, an event is placed by its distances to the medoids.
         points, centres = (space.distances(some, centres).T for some in (points, centres))
     elif points.shape[1] > 2:
         points, centres = (space.embed(some) * space.units_for(some) for some in (points, centres))
     elif points.shape[1] == 1:
-        points, centres = (
-            np.column_stack([points, fit.labels[rows]]),
-            np.column_stack([centres, np.arange(len(centres))]),
-        )
+        points = np.column_stack([points, fit.labels[rows]])
+        centres = np.column_stack([centres, np.arange(len(centres))])
         return Projection(
             (names[0], "cluster, by weight"), points, weights, fit.labels[rows], centres
         )
@@ -45,27 +43,15 @@ def project(result: Clustering, most: int) -> Projection:
     mean, plane = _principal_plane(centres if len(centres) > 2 else points)
     axes = [f"component {index + 1}" for index in range(2)]
     if isinstance(space, VectorSpace):
-        axes = [
-            f"{axis} (mostly {names[np.abs(along).argmax()]})"
-            for axis, along in zip(axes, plane, strict=True)
-        ]
-    return Projection(
-        (axes[0], axes[1]),
-        (points - mean) @ plane.T,
-        weights,
-        fit.labels[rows],
-        (centres - mean) @ plane.T,
-    )
+        mostly = [names[np.abs(along).argmax()] for along in plane]
+        axes = [f"{axis} (mostly {name})" for axis, name in zip(axes, mostly, strict=True)]
+    points, centres = ((some - mean) @ plane.T for some in (points, centres))
+    return Projection((axes[0], axes[1]), points, weights, fit.labels[rows], centres)
 
 
-def _axis_names(result: Clustering) -> list[str]:
-    logs = {
-        name
-        for feature in result._schema.features
-        if feature.kind == "log"
-        for name in feature.names
-    }
-    return [f"log({name})" if name in logs else name for name in result.features]
+def _axis_names(answer: Answer) -> list[str]:
+    logs = {name for f in answer.schema.features if f.kind == "log" for name in f.names}
+    return [f"log({name})" if name in logs else name for name in answer.features]
 
 
 def _thinned(
@@ -77,11 +63,9 @@ def _thinned(
     """
     totals = np.bincount(labels, weights)
     quotas = most * np.sqrt(totals) / np.sqrt(totals).sum()
-    chances = (
-        np.minimum(1, weights * (quotas / totals)[labels])
-        if len(weights) > most
-        else np.ones(len(weights))
-    )
+    chances = np.ones(len(weights))
+    if len(weights) > most:
+        chances = np.minimum(1, weights * (quotas / totals)[labels])
     uniforms = (sequence.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) / 2.0**64
     rows = np.flatnonzero(uniforms <= chances)
     return rows, weights[rows] / chances[rows]
@@ -92,8 +76,7 @@ def _principal_plane(rows: Array) -> tuple[Floats, Floats]:
     plane = np.zeros((2, rows.shape[1]))
     directions = np.linalg.svd(rows - mean, full_matrices=False)[2][:2]
     # A fixed sign keeps the picture from flipping between refreshes.
-    signs = np.sign(
-        np.take_along_axis(directions, np.abs(directions).argmax(axis=1)[:, None], axis=1)
-    )
+    largest = np.abs(directions).argmax(axis=1)[:, None]
+    signs = np.sign(np.take_along_axis(directions, largest, axis=1))
     plane[: len(directions)] = directions * signs
     return mean, plane

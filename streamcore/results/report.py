@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from ..events.times import iso
+from ..records.times import iso
 from .clustering import Clustering
 
 SORTS = ("weight", "rare", "new")
@@ -16,9 +16,7 @@ def report(result: Clustering, examples: int, sort: str, every: str | None) -> d
         order.reverse()
     elif sort == "new":
         firsts = [cluster["first_seen"] for cluster in clusters]
-        firsts = [
-            datetime.fromisoformat(first) if isinstance(first, str) else first for first in firsts
-        ]
+        firsts = [datetime.fromisoformat(at) if isinstance(at, str) else at for at in firsts]
         order.sort(key=firsts.__getitem__, reverse=True)
     answer["clusters"] = [clusters[place] for place in order]
     if every is not None:

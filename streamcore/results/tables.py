@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..coreset.events import Events
-from ..events.features import Feature, in_user_units
-from ..events.schema import Schema
+from ..coreset.stored import StoredEvents
 from ..extras import require
+from ..records.features import Feature, in_user_units
+from ..records.schema import Schema
 
 
-def own_fields(events: Events, schema: Schema) -> dict[str, Any]:
+def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
     """The fields that the points hold, as columns."""
     if events.points.ndim == 1:
         return {schema.text or "text": events.points.tolist()}
@@ -27,26 +27,24 @@ def own_fields(events: Events, schema: Schema) -> dict[str, Any]:
     return columns
 
 
-def event_columns(events: Events, schema: Schema) -> dict[str, Any]:
+def event_columns(events: StoredEvents, schema: Schema) -> dict[str, Any]:
     columns = own_fields(events, schema)
     if events.kept is not None:
         plain = {feature.field for feature in schema.features if feature.kind == "number"}
-        columns |= {
-            name: events.kept[name] for name in events.kept.column_names if name not in plain
-        }
+        columns |= {n: events.kept[n] for n in events.kept.column_names if n not in plain}
     if events.times is not None:
         name = schema.time or unused_name("time", columns)
         columns[name] = pa.array(events.times, pa.timestamp("us", "UTC"))
     return columns
 
 
-def event_records(events: Events, schema: Schema) -> list[dict[str, Any]]:
+def event_records(events: StoredEvents, schema: Schema) -> list[dict[str, Any]]:
     columns = event_columns(events, schema)
     values = [c if isinstance(c, list) else c.to_pylist() for c in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
 
-def weighted_table(events: Events, schema: Schema) -> pa.Table:
+def weighted_table(events: StoredEvents, schema: Schema) -> pa.Table:
     """The events with `weight` and `count`. A field of the user's by either name gains a `_`."""
     added = {"weight": events.weights, "count": np.array(events.counts)}
     return with_columns(event_columns(events, schema), added)
@@ -54,9 +52,7 @@ def weighted_table(events: Events, schema: Schema) -> pa.Table:
 
 def with_columns(columns: dict[str, Any], added: dict[str, Any]) -> pa.Table:
     taken = columns | added
-    renamed = {
-        unused_name(name, taken) if name in added else name: c for name, c in columns.items()
-    }
+    renamed = {unused_name(n, taken) if n in added else n: column for n, column in columns.items()}
     return pa.table(renamed | added)
 
 

@@ -3,14 +3,15 @@
 The names here are what a connector in another package builds on.
 """
 
-from ..events.schema import Fields
-from .contracts import Batch, Decoded, Decoder, Progress, ReadOptions, Reject, Sink, Source
+from ..records.batch import Batch, Fields, Hints, Reject
+from .contracts import Decoded, Decoder, Progress, ReadOptions, Sink, Source
 
 __all__ = [
     "Batch",
     "Decoded",
     "Decoder",
     "Fields",
+    "Hints",
     "Progress",
     "ReadOptions",
     "Reject",

@@ -6,14 +6,17 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
 import pyarrow as pa
 
-from ..events.schema import Fields
+from ..errors import UsageError
+from ..records.batch import Batch, Fields, Hints
+
+#: What a source of messages offers beside their values' fields. A sink sends a `_value` as it is.
+ENVELOPE = ("_partition", "_offset", "_timestamp", "_key", "_value", "_headers")
 
 
 class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -40,32 +43,24 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     schema_registry: str | None = None
     #: The paths that this run writes. No folder or glob makes them input.
     outputs: tuple[str, ...] = ()
+    #: Each `--option PLUGIN.NAME=VALUE`, in order. `for_plugin` reads them.
+    option: tuple[str, ...] = ()
 
-
-class Reject(NamedTuple):
-    """A record that cannot be taken."""
-
-    #: How many of its batch's rows came before it.
-    row: int
-    place: str
-    #: The same words for every record with this kind of fault, since rejects are counted by it.
-    cause: str
-    raw: str
-
-
-@dataclass(frozen=True)
-class Batch:
-    #: A column for each field asked for, under that name and of any type. It may have no rows.
-    records: pa.Table
-    #: Reading from here gives exactly the records after this batch. Only its source understands
-    #: it. It must survive a trip through JSON, and must not be changed once yielded.
-    position: Any = None
-    #: Where a row came from, such as "events.csv:12".
-    place: Callable[[int], str] = lambda row: f"row {row}"
-    #: A row as it was written.
-    raw: Callable[[int], str] = lambda row: ""
-    rejects: Sequence[Reject] = ()
-    notices: Sequence[str] = ()
+    def for_plugin(self, plugin: str, **defaults: Any) -> dict[str, Any]:
+        """A plug-in's own options. Each has the type of its default, or is text if that is None."""
+        values = dict(defaults)
+        for key, _, text in (item.partition("=") for item in self.option):
+            owner, _, name = key.partition(".")
+            if owner != plugin:
+                continue
+            if name not in defaults:
+                raise UsageError(f"--option {key}: {plugin} takes {', '.join(defaults) or 'none'}")
+            kind = str if defaults[name] is None else type(defaults[name])
+            try:
+                values[name] = msgspec.convert(text, kind, strict=False)
+            except msgspec.ValidationError:
+                raise UsageError(f"--option {key} must be {kind.__name__}, not {text!r}") from None
+        return values
 
 
 class Progress(NamedTuple):
@@ -100,8 +95,8 @@ class Source(ABC):
     def sample(self, wanted: Fields) -> Batch | None:
         """The first records, with every field that they have. None if there are none yet.
 
-        It does not move any position. `wanted` is only a hint to the format. The table's metadata
-        may name its natural `text` and `time` fields. `place` gives the name to use in errors.
+        It does not move any position. `wanted` only helps to tell the format. The batch may carry
+        `hints`, and its `place` gives the name to use in errors.
         """
 
     @abstractmethod
@@ -146,6 +141,8 @@ class Decoded(NamedTuple):
 
 class Decoder(ABC):
     """Turns the values of messages into records."""
+
+    hints: Hints | None = None
 
     @abstractmethod
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:

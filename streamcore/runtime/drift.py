@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._types import Array
-from ..coreset.leaf import Rows
-from ..events.times import iso
+from ..coreset.leaf import NewEvents
+from ..engine.state import State
+from ..records.times import iso
 from ..spaces.base import Space
-from ..storage.state import State
 
 _BASELINE = 500
 _FALSE_ALARMS = 1e-6
@@ -37,7 +37,7 @@ class DriftMonitor:
         self.events: deque[dict[str, Any]] = deque(maxlen=100)
         self.count = 0
 
-    def observe(self, rows: Rows, state: State) -> None:
+    def observe(self, rows: NewEvents, state: State) -> None:
         """`state` has just taken these rows."""
         places = self._affordable(len(rows.points))
         while len(places) and state.stream is not None:
@@ -45,7 +45,7 @@ class DriftMonitor:
                 wanted = _BASELINE - sum(map(len, self._learning))
                 self._learning.append(rows.points[places[:wanted]])
                 if len(places) >= wanted:
-                    self._learn(state.stream.space, min(state.options.max_k, 50))
+                    self._learn(state.stream.space, min(state.shape.max_k, 50))
                 places = places[wanted:]
             elif (changed := self._first_change(rows.points[places])) is None:
                 return

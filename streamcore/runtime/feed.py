@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import Any, NamedTuple
 
-from ..storage.state import State
-from .contracts import Batch, Source
-from .pieces import Encoder, Piece
+from ..engine.pieces import Encoder, Piece
+from ..engine.state import State
+from ..records.batch import Batch
+from .contracts import Source
 
 _TICK = 0.05
 _AHEAD = 2
 
 
-class Chunk(NamedTuple):
+class SourceBatch(NamedTuple):
     source: Source
     batch: Batch
     #: The batch as events. Those of a batch that expands greatly are encoded as they are asked for.
@@ -37,14 +38,14 @@ class Feed:
     ) -> None:
         self._current, self._bind, self._positions, self._follow = current, bind, positions, follow
         self._groups = [[source] for source in sources] if follow else [list(sources)]
-        self._queue: queue.Queue[Chunk | BaseException | None] = queue.Queue(_AHEAD)
+        self._queue: queue.Queue[SourceBatch | BaseException | None] = queue.Queue(_AHEAD)
         self._stopped = threading.Event()
         self._threads = [
             threading.Thread(target=self._run, args=(group,), name="streamcore-read", daemon=True)
             for group in self._groups
         ]
 
-    def __iter__(self) -> Iterator[Chunk | None]:
+    def __iter__(self) -> Iterator[SourceBatch | None]:
         """Yields None now and then while nothing comes."""
         for thread in self._threads:
             thread.start()
@@ -95,11 +96,11 @@ class Feed:
             for batch in batches:
                 pieces = encoder.pieces(batch)
                 if not self._put(
-                    Chunk(source, batch, list(pieces) if encoder.is_small(batch) else pieces)
+                    SourceBatch(source, batch, list(pieces) if encoder.is_small(batch) else pieces)
                 ):
                     return
 
-    def _put(self, item: Chunk | BaseException | None) -> bool:
+    def _put(self, item: SourceBatch | BaseException | None) -> bool:
         while not self._stopped.is_set():
             with suppress(queue.Full):
                 self._queue.put(item, timeout=_TICK)

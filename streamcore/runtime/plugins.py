@@ -30,6 +30,18 @@ def open_decoder(name: str, options: ReadOptions) -> Decoder:
     return decoder
 
 
+def require_owners(options: Sequence[str]) -> None:
+    """Refuse an option that no installed plug-in would look at. Our own connectors take none."""
+    groups = (entry_points(group=f"streamcore.{g}") for g in ("sources", "sinks", "decoders"))
+    plugins = {e.name for group in groups for e in group if not e.module.startswith("streamcore.")}
+    for option in options:
+        if not (parts := re.match(r"([^.=]+)\.[^=]+=", option)) or parts[1] not in plugins:
+            raise UsageError(
+                f"--option {option.partition('=')[0]} must be PLUGIN.NAME=VALUE, for a plug-in that "
+                f"is installed: {', '.join(sorted(plugins)) or 'there are none'}"
+            )
+
+
 def scheme_of(location: str) -> str:
     match = re.match(r"([a-z][a-z0-9+]*)://", location)
     return match[1] if match else "file"

@@ -10,15 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Integers
+from ..engine.rejects import Rejects
 from ..errors import DataError, UsageError
-from ..events.dates import NO_TIME, DateOrder
-from ..events.names import require_field
-from ..events.schema import Fields, holds_numbers
-from ..events.times import as_times, date_order
-from ..events.values import as_numbers, as_text, flat, mask
-from .contracts import Batch, Source
-from .envelope import ENVELOPE
-from .rejects import Rejects
+from ..records.batch import Batch, Fields, hints_of
+from ..records.dates import NO_TIME, DateOrder
+from ..records.names import require_field
+from ..records.times import as_times, date_order
+from ..records.values import as_numbers, as_text, flat, holds_numbers, mask
+from .contracts import ENVELOPE, Source
 
 _SHORTEST_WAIT = 0.01
 
@@ -30,10 +29,10 @@ def messages_of(
     if (sample := source.sample(Fields(ENVELOPE))) is None:
         return
     table, names = sample.records, sample.records.column_names
-    natural = table.schema.metadata or {}
+    is_text = hints_of(sample).text is not None
     verbatim = "_value" in names
     if time_field is None:
-        time_field = "_timestamp" if verbatim else "time" if b"text" in natural and paced else None
+        time_field = "_timestamp" if verbatim else "time" if is_text and paced else None
     elif not verbatim:
         time_field = require_field(time_field, names, sample.place(0))
     if paced and time_field is None:
@@ -43,11 +42,9 @@ def messages_of(
     numbers = frozenset(
         name for name in names if name != time_field and _holds_quantities(flat(table[name]))
     )
-    fields = (
-        Fields(tuple(dict.fromkeys([*ENVELOPE, str(time_field)])))
-        if verbatim
-        else Fields(tuple(names), numbers)
-    )
+    fields = Fields(tuple(names), numbers)
+    if verbatim:
+        fields = Fields(tuple(dict.fromkeys([*ENVELOPE, str(time_field)])))
     order: DateOrder | None = (
         date_order(flat(table[time_field]), str(time_field)) if time_field in names else None
     )
@@ -59,12 +56,8 @@ def messages_of(
             if time_field is not None:
                 times = as_times(flat(batch.records[time_field]), order, previous)
                 previous = int(times.max()) if times.max() > NO_TIME else previous
-            yield (
-                batch.records
-                if verbatim
-                else pa.table({"_value": _values(batch, numbers, b"text" in natural)}),
-                times,
-            )
+            values = None if verbatim else _values(batch, numbers, is_text)
+            yield batch.records if values is None else pa.table({"_value": values}), times
 
 
 def _values(batch: Batch, numbers: frozenset[str], is_text: bool) -> pa.Array:
@@ -120,9 +113,8 @@ class Pacer:
         if self._origin is None and known.any():
             self._origin = int(times[known.argmax()]), self._clock()
         first, begun = self._origin or (0, self._clock())
-        due = np.maximum.accumulate(
-            begun + (np.where(known, times, first) - first) / 1e6 / self._speed
-        )
+        seconds = (np.where(known, times, first) - first) / 1e6
+        due = np.maximum.accumulate(begun + seconds / self._speed)
         sent = 0
         while sent < len(due):
             if (wait := due[sent] - self._clock()) > 0:

@@ -9,19 +9,21 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from ..engine.assigner import Assigner
+from ..engine.binding import rebind
+from ..engine.rejects import Rejects
+from ..engine.state import State
 from ..errors import DataError
-from ..events.encode import Encoded
-from ..events.names import match_field
-from ..events.schema import Schema, bind
-from ..events.values import as_numbers, flat
-from ..query.question import Fit
+from ..query.fit import Fit
 from ..query.window import Window
-from ..results.assigner import Assigner
+from ..records.batch import Batch
+from ..records.encode import EncodedRecords
+from ..records.names import match_field
+from ..records.schema import Schema
+from ..records.values import as_numbers, flat
 from ..results.tables import with_columns
-from ..storage.state import State
-from .contracts import Batch, Source
+from .contracts import Source
 from .feed import Feed
-from .rejects import Rejects
 
 
 @dataclass
@@ -37,27 +39,19 @@ class Rereading:
 
     def batches(
         self, adapt: Callable[[Schema, list[str]], Schema]
-    ) -> Iterator[tuple[Batch, Encoded]]:
+    ) -> Iterator[tuple[Batch, EncodedRecords]]:
         """`adapt` fits the schema to the fields that these sources have."""
         saved = self.state
         self.state = replace(saved, schema=msgspec.structs.replace(saved.schema, bound=False))
 
         def settle(sample: Batch) -> State:
-            table, place = sample.records, sample.place(0)
-            schema = saved.schema
-            if not (schema.features or schema.text):  # The summary was built from plain arrays.
-                schema = bind(schema, table, saved.space, place)
-            schema = bind(adapt(schema, table.column_names), table, saved.space, place)
-            if schema.features and len(schema.names) != len(saved.feature_names):
-                raise DataError(
-                    f"{place} has {len(schema.names)} features, and the summary {len(saved.feature_names)}"
-                )
-            self.state = replace(saved, schema=schema)
+            names = sample.records.column_names
+            self.state = rebind(saved, sample, lambda schema: adapt(schema, names))
             return self.state
 
         with closing(Feed(self.sources, lambda: self.state, settle, {}, self.follow)) as feed:
-            for chunk in feed:
-                for batch, encoded in chunk.pieces if chunk else ():
+            for read in feed:
+                for batch, encoded in read.pieces if read else ():
                     self.rejects.take(batch, encoded)
                     if encoded is not None and len(encoded.places):
                         yield batch, encoded
@@ -84,13 +78,10 @@ def labelled(
         schema, table = reading.state.schema, batch.records.take(encoded.places)
         numbers = {f.field for f in schema.features if f.kind != "onehot" and f.length is None}
         # A block with a bad cell comes as text, and the output needs one type throughout.
-        columns = {
-            name: pa.array(as_numbers(flat(table[name]))[0], from_pandas=True)
-            if name in numbers
-            else table[name]
-            for name in dict.fromkeys([*schema.keep, *table.column_names])
-        }
-        yield with_columns(columns, assigner.assign(encoded.rows.points)._asdict())
+        columns = {name: table[name] for name in (*schema.keep, *table.column_names)}
+        for name in numbers:
+            columns[name] = pa.array(as_numbers(flat(table[name]))[0], from_pandas=True)
+        yield with_columns(columns, assigner.assign(encoded.events.points)._asdict())
 
 
 def true_cost(reading: Rereading, fit: Fit, window: Window) -> tuple[float, float]:
@@ -100,7 +91,7 @@ def true_cost(reading: Rereading, fit: Fit, window: Window) -> tuple[float, floa
     skipped = 0 if window.last_events is None else state.count - window.last_events
     cost = weight = 0.0
     for _, encoded in reading.batches(lambda schema, _: msgspec.structs.replace(schema, keep=())):
-        points, weights, times, _ = encoded.rows
+        points, weights, times, _ = encoded.events
         weights = np.ones(len(points)) if weights is None else weights
         weights = weights * (reading.count + np.arange(len(points)) >= skipped)
         if times is not None:

@@ -15,15 +15,15 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from .. import __version__
+from ..engine.asking import EmptySummaryError
+from ..engine.info import state_info
 from ..errors import StateError, StreamcoreError, UsageError
 from ..query.window import EmptyRangeError
-from ..results.ask import EmptySummaryError
-from ..storage.statefile import state_info
 from .guard import Guard
-from .keeper import Keeper, ReadOnlyError
 from .metrics import Metrics
 from .posting import MAY_HAVE_COUNTED, KeyReusedError, MalformedBodyError, Posting, parse_body
 from .queries import Answerer, Asking, Showing
+from .served import ReadOnlyError, ServedSummary
 from .uploads import JSON, JSON_LINES, Body, Uploads
 from .workers import BusyError, Workers
 
@@ -47,14 +47,14 @@ _EVENTS_BODY = {
 }
 
 
-def create_app(keeper: Keeper, token: str | None, loopback: bool) -> FastAPI:
+def create_app(served: ServedSummary, token: str | None, loopback: bool) -> FastAPI:
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(title="streamcore", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, token=token, loopback=loopback)
     app.add_exception_handler(StreamcoreError, _refusal)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.mount("/dashboard", StaticFiles(directory=_DASHBOARD))
-    answerer, metrics = Answerer(keeper.path), Metrics(keeper)
+    answerer, metrics = Answerer(served.path), Metrics(served)
     queries, posts = Workers("queries", 2, 8, may_abandon=True), Workers("posts", 8, 56)
     uploads, large_body = Uploads(), threading.Lock()
 
@@ -68,14 +68,14 @@ def create_app(keeper: Keeper, token: str | None, loopback: bool) -> FastAPI:
     @app.get("/v1/clusters")
     async def clusters(request: Request, showing: Annotated[Showing, Query()]) -> Response:
         """The clusters of the stream, or of a range of it."""
-        showing.question(keeper.state)  # A bad question need not queue for its refusal.
-        return await answer(request, lambda: answerer.clusters(keeper.state, showing))
+        showing.question(served.state)  # A bad question need not queue for its refusal.
+        return await answer(request, lambda: answerer.clusters(served.state, showing))
 
     @app.get("/v1/changes")
     async def changes(request: Request, asking: Annotated[Asking, Query()]) -> Response:
         """What changed between a range and the one of the same length before it."""
-        asking.question(keeper.state)
-        return await answer(request, lambda: answerer.changes(keeper.state, asking))
+        asking.question(served.state)
+        return await answer(request, lambda: answerer.changes(served.state, asking))
 
     @app.post("/v1/assign", openapi_extra=_EVENTS_BODY)
     async def assign(request: Request, asking: Annotated[Asking, Query()]) -> Response:
@@ -83,7 +83,7 @@ def create_app(keeper: Keeper, token: str | None, loopback: bool) -> FastAPI:
 
         def work() -> dict[str, Any]:
             with turn_for(body):
-                return answerer.assign(keeper.state, asking, parse_body(*body))
+                return answerer.assign(served.state, asking, parse_body(*body))
 
         async with uploads.body(request) as body:
             return await answer(request, work)
@@ -98,7 +98,7 @@ def create_app(keeper: Keeper, token: str | None, loopback: bool) -> FastAPI:
 
         def work() -> dict[str, Any]:
             with turn_for(body):
-                return keeper.post(Posting(*body, idempotency_key), durable)
+                return served.post(Posting(*body, idempotency_key), durable)
 
         async with uploads.body(request) as body:
             try:
@@ -109,7 +109,7 @@ def create_app(keeper: Keeper, token: str | None, loopback: bool) -> FastAPI:
     @app.get("/v1/info")
     def info() -> Response:
         """What the summary holds, and how the stream is doing."""
-        return _json(state_info(keeper.state) | keeper.health())
+        return _json(state_info(served.state) | served.health())
 
     @app.get("/livez")
     async def livez() -> Response:
@@ -118,7 +118,7 @@ def create_app(keeper: Keeper, token: str | None, loopback: bool) -> FastAPI:
     @app.get("/readyz")
     async def readyz(request: Request) -> Response:
         """503 while a source or the state file has a fault."""
-        if not (problems := keeper.problems()):
+        if not (problems := served.problems()):
             return _json({"status": "ready"})
         return _json(
             {"status": "not ready", "problems": problems if request.scope["trusted"] else []}, 503
@@ -160,7 +160,5 @@ async def _refusal(request: Request, error: Exception) -> Response:
 
 async def _invalid(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
-    return _json(
-        {"detail": "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())},
-        400,
-    )
+    faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+    return _json({"detail": "; ".join(faults)}, 400)

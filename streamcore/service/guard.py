@@ -50,9 +50,8 @@ class Guard:
                 403, "this server answers only to localhost. Behind a proxy, give it a token"
             )
         is_link = path == "/" and headers.get("sec-fetch-mode") == "navigate"
-        foreign = (
-            headers.get("sec-fetch-site", "none") not in ("same-origin", "none") and not is_link
-        )
+        site = headers.get("sec-fetch-site", "none")
+        foreign = site not in ("same-origin", "none") and not is_link
         if foreign or (origin is not None and origin.partition("://")[2] != host):
             return _error(403, "other sites' pages may not use this server")
         scheme, _, offered = headers.get("authorization", "").partition(" ")

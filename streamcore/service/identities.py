@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ..query.fit import Question
 from ..query.identity import Identity
-from ..query.question import Question
-from ..storage.files import replacing
+from ..store.files import replacing
 
 _MOST = 32
 
@@ -33,9 +33,8 @@ class Identities:
     def previous(self, question: Question, like: Any) -> Identity | None:
         """The last answer to this question, or else to the same method and k on another range."""
         with self._lock:
-            similar = [
-                entry for key, entry in self._entries.items() if key.startswith(_family(question))
-            ]
+            family = _family(question)
+            similar = [entry for key, entry in self._entries.items() if key.startswith(family)]
             entry = self._entries.get(_key(question), similar[-1] if similar else None)
         if entry is None or like is None or len(entry.ids) != len(entry.centres):
             return None

@@ -6,12 +6,12 @@ from prometheus_client import CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from .keeper import Keeper
+from .served import ServedSummary
 
 
 class Metrics(Collector):
-    def __init__(self, keeper: Keeper) -> None:
-        self._keeper, self._registry = keeper, CollectorRegistry()
+    def __init__(self, served: ServedSummary) -> None:
+        self._keeper, self._registry = served, CollectorRegistry()
         self.query_seconds = Histogram(
             "streamcore_query_seconds", "Time to answer a query.", registry=self._registry
         )

@@ -1,22 +1,21 @@
 """Posted batches: from a request's body to events, each batch counted once."""
 
 import hashlib
-from dataclasses import replace
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 
-from ..coreset.leaf import Rows
+from ..coreset.leaf import NewEvents
+from ..engine.binding import SAMPLE_ROWS, bind
+from ..engine.intake import Intake
+from ..engine.pieces import Encoder
+from ..engine.rejects import Rejects
+from ..engine.state import State
 from ..errors import DataError
-from ..events.records import as_record, table_of
-from ..events.schema import MESSAGE, Schema
-from ..runtime import Batch, Reject
-from ..runtime.ingest import Intake
-from ..runtime.ledger import settled
-from ..runtime.pieces import Encoder
-from ..runtime.rejects import Rejects
-from ..storage.state import State
+from ..records.dicts import as_record, table_of
+from ..records.schema import MESSAGE, Schema
+from ..runtime import Batch, Hints, Reject
 
 #: How many of the latest idempotency keys are remembered.
 MOST_KEYS = 10_000
@@ -25,6 +24,7 @@ MAY_HAVE_COUNTED = (
     "These events may have been counted: send them again only under the same Idempotency-Key"
 )
 _POSITION = "posted"
+_COUNTS = "accepted", "rejected", "filtered"
 
 
 class MalformedBodyError(DataError):
@@ -67,31 +67,22 @@ def as_batch(values: list[Any], schema: Schema, sampling: bool = False) -> Batch
         elif isinstance(value, list) and fields:
             value = dict(zip(fields, value, strict=True)) if len(value) == len(fields) else None
         if (record := as_record(value)) is None:
-            rejects.append(
-                Reject(
-                    len(rows),
-                    f"event {index}",
-                    "the event is not an object, or an array of the features",
-                    "",
-                )
-            )
+            cause = "the event is not an object, or an array of the features"
+            rejects.append(Reject(len(rows), f"event {index}", cause, ""))
         else:
             records.append(record)
             rows.append(index)
     table: pa.Table = table_of(records, None if sampling else schema.fields().names)
-    if sampling and values and isinstance(values[0], str):
-        table = table.replace_schema_metadata({"text": schema.text or MESSAGE})
-    return Batch(
-        table, None, lambda row: "the body" if sampling else f"event {rows[row]}", rejects=rejects
-    )
+    if not sampling:
+        return Batch(table, None, lambda row: f"event {rows[row]}", rejects=rejects)
+    hints = Hints(schema.text or MESSAGE) if isinstance(values[0], str) else Hints(is_open=True)
+    return Batch(table, None, lambda _: "the body", rejects=rejects, hints=hints)
 
 
 def bound_to(state: State, values: list[Any]) -> State:
-    return (
-        state
-        if state.schema.bound
-        else settled(state, as_batch(values[:1000], state.schema, True), lambda _: None)
-    )
+    if state.schema.bound:
+        return state
+    return bind(state, as_batch(values[:SAMPLE_ROWS], state.schema, sampling=True))
 
 
 class Posting:
@@ -100,48 +91,32 @@ class Posting:
     def __init__(self, body: bytes, lines: bool, key: str | None) -> None:
         self._values, self._key = parse_body(body, lines), key
         self._digest = hashlib.blake2b(body, digest_size=8).hexdigest()
-        self.receipt: dict[str, Any] = {
-            "accepted": 0,
-            "rejected": 0,
-            "filtered": 0,
-            "duplicate": False,
-            "errors": [],
-        }
-        self.rows: Rows | None = None
+        self.receipt: dict[str, Any] = dict.fromkeys(_COUNTS, 0)
+        self.receipt |= {"duplicate": False, "errors": []}
+        self.rows: NewEvents | None = None
 
     def apply(self, state: State) -> State:
         # The keys are a position like any source's, so they are saved in one write with their events.
         known = state.positions.get(_POSITION, {})
         if self._key in known:
-            digest, accepted, rejected, filtered = known[self._key]
+            digest, *earlier = known[self._key]
             if digest != self._digest:
                 raise KeyReusedError("that Idempotency-Key was already used for a different body")
-            self.receipt |= {
-                "accepted": accepted,
-                "rejected": rejected,
-                "filtered": filtered,
-                "duplicate": True,
-            }
+            self.receipt |= dict(zip(_COUNTS, earlier, strict=True), duplicate=True)
             return state
         if not self._values:
             return state
         state = bound_to(state, self._values)
-        batch, rejects = (
-            as_batch(self._values, state.schema),
-            Rejects(fail=state.reading.get("on_error") == "fail"),
-        )
+        batch = as_batch(self._values, state.schema)
+        rejects = Rejects(fail=state.reading.get("on_error") == "fail")
         intake = Intake(Encoder(state).pieces(batch), rejects)
         state = intake.apply(state)
         if not (intake.accepted or intake.filtered):
             raise DataError(f"no usable events. {next(iter(rejects.firsts.values()))}")
-        counts = {
-            "accepted": intake.accepted,
-            "rejected": intake.rejected,
-            "filtered": intake.filtered,
-        }
+        counts = {name: getattr(intake, name) for name in _COUNTS}
         self.receipt |= counts | {"errors": list(rejects.firsts.values())}
-        self.rows = intake.latest and intake.latest.rows
+        self.rows = intake.latest and intake.latest.events
         if self._key is None:
             return state
         keys = dict([*known.items(), (self._key, [self._digest, *counts.values()])][-MOST_KEYS:])
-        return replace(state, positions={**state.positions, _POSITION: keys})
+        return state.with_position(_POSITION, keys)

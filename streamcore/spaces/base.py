@@ -1,6 +1,7 @@
 """What the tree and the solvers need from a metric."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,11 @@ class Space(ABC):
     novelty = np.inf
     #: How many distances one stage of a medoid search may compute.
     affordable = 6_000_000
+    #: The user's own metric, if it is one.
+    function: Any = None
+    #: What `tuned` set, in a space that uses them.
+    units: Floats | None = None
+    threads = 1
 
     @abstractmethod
     def distances(self, points: Array, centres: Array) -> Floats:

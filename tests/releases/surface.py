@@ -19,7 +19,7 @@ from tests.releases.states import CASES, records
 from tests.serving import served
 from tests.support import ok, run
 
-PUBLIC = ["", ".coreset", ".query", ".runtime", ".plot", ".integrations.sklearn", ".integrations.river",
+PUBLIC = ["", ".coreset", ".query", ".runtime", ".toolkit", ".plot", ".integrations.sklearn", ".integrations.river",
           ".integrations.spark"]  # fmt: skip
 # In these the keys are the users' own words.
 _OPEN_OBJECTS = ("event", "examples[]", "quantiles", "top_values", "rejected_by_cause")

@@ -8,14 +8,16 @@ from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
-from streamcore.errors import SourceError, StreamcoreError
+from streamcore import SourceError, StreamcoreError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions
 
-from ..content import CutShortError, Opened
-from ..reader import NO_RECORDS, FileReader
+from ..bytes.content import CutShortError, is_packed
+from ..bytes.opened import Opened
+from ..formats.layout import Layouts
 from .listing import Found, Role
 from .marks import GLANCE, Stamp, current_stamp, stamp_of
 from .names import without_packing
+from .reader import NO_RECORDS, FileReader
 from .tracker import ChangedError, Tracker
 
 #: A file that has not changed for this long is not in the middle of being written.
@@ -29,9 +31,9 @@ def is_being_written(opened: Opened, options: ReadOptions) -> bool:
 
 
 class Follower:
-    def __init__(self, tracker: Tracker, options: ReadOptions, fields: Fields) -> None:
+    def __init__(self, tracker: Tracker, layouts: Layouts, fields: Fields) -> None:
         self._tracker, self._book = tracker, tracker.book
-        self._options, self._fields = options, fields
+        self._layouts, self._options, self._fields = layouts, layouts.options, fields
         self.progress = Progress()
         #: The origins of the files that this pass has had to leave for the next.
         self.unsettled: set[str] = set()
@@ -115,10 +117,10 @@ class Follower:
         mark, is_fresh = book[number], is_being_written(opened, self._options)
         is_live = found.is_listed and found.base is None and mark.origin == found.origin
         # A last line with no end waits for it. A last entry waits only while lines keep coming.
-        is_ended = opened.is_packed or opened.read_at(1, max(0, stamp[1] - 1)) == b"\n"
+        is_ended = is_packed(opened) or opened.read_at(1, max(0, stamp[1] - 1)) == b"\n"
         may_finish = self._options.follow if is_live else _is_start_of(opened, mark.origin)
         may_grow = is_fresh or (may_finish and not is_ended)
-        reader = FileReader(opened, self._options, self._fields, may_grow)
+        reader = FileReader(opened, self._layouts, self._fields, may_grow)
         for batch, reached in reader.read(mark):
             if not opened.is_intact():
                 raise ChangedError

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
 
-from streamcore.errors import StreamcoreError
+from streamcore import StreamcoreError
 
-from ..content import Opened
+from ..bytes.opened import Opened
 from .likeness import Glimpse, Likeness, digest
 from .listing import Found
 from .marks import GLANCE, Book, Mark, current_stamp

@@ -9,7 +9,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from ..content import HEAD_BYTES, Content, Opened
+from ..bytes.content import HEAD_BYTES, Content, as_stored, contents_of, is_packed
+from ..bytes.opened import Opened
 from .marks import GLANCE, Mark
 
 _HIGHEST_RUNG = 256
@@ -50,12 +51,12 @@ class Glimpse:
 
     @cached_property
     def text(self) -> Content:
-        return (self.opened.contents(self._encoding) or [self.opened.as_stored()])[0]
+        return (contents_of(self.opened, self._encoding) or [as_stored(self.opened)])[0]
 
     @cached_property
     def binaries(self) -> list[Content]:
-        unpacked = self.opened.contents(None)[:1] if self.opened.is_packed else []
-        return [self.opened.as_stored(), *unpacked]
+        unpacked = contents_of(self.opened, None)[:1] if is_packed(self.opened) else []
+        return [as_stored(self.opened), *unpacked]
 
     @cached_property
     def rungs(self) -> list[str]:
@@ -99,9 +100,8 @@ class Glimpse:
         if whole.packed:
             return mark
         rungs = tuple(rung for rung in whole.rungs if rung in self.rungs)
-        return replace(
-            mark, offset=size, line=line, unfinished=tail[-1] not in b"\r\n", rungs=rungs
-        )
+        unfinished = tail[-1] not in b"\r\n"
+        return replace(mark, offset=size, line=line, unfinished=unfinished, rungs=rungs)
 
     def _views(self, mark: Mark) -> list[Content]:
         return self.binaries if mark.packed else [self.text]

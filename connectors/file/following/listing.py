@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from streamcore.errors import SourceError
+from streamcore import SourceError
 
 from .marks import Mark, Stamp, current_stamp, stamp_of
 from .names import is_named_after, natural, rotated_from, rotations
@@ -59,13 +59,10 @@ class Locations:
             raise SourceError(f"cannot read {location}: no such file")
 
     def covering(self, path: str) -> list[str]:
-        return [
-            location
-            for location in self.absolute
-            if path == location
-            or path.startswith(location + os.sep)
-            or fnmatch.fnmatchcase(path, location)
-        ]
+        def covers(given: str) -> bool:
+            return f"{path}{os.sep}".startswith(given + os.sep) or fnmatch.fnmatchcase(path, given)
+
+        return list(filter(covers, self.absolute))
 
     def files(self, marks: Sequence[Mark] = ()) -> list[Found]:
         """Each file once, under the name that it is marked by if it has several."""
@@ -85,11 +82,8 @@ class Locations:
             *((mark.path, Role.NEARBY, None) for mark in astray if mark.path),
             *((path, Role.NEARBY, None) for path in _near_sought(astray, paths)),
         ]
-        unlisted = [
-            found._replace(base=base)
-            for path, role, base in others
-            if (found := _look(path, role)) and found.stamp
-        ]
+        looks = ((_look(path, role), base) for path, role, base in others)
+        unlisted = [found._replace(base=base) for found, base in looks if found and found.stamp]
         marked = {mark.path for mark in marks}
         return _oldest_first(_once_each([*listed, *unlisted], marked, self._own_inodes()))
 
@@ -132,9 +126,8 @@ def _look(name: str, role: Role) -> Found | None:
     if not stat.S_ISREG(status.st_mode):
         return Found(absolute(name), name, role, None)
     is_link = os.path.islink(name) and os.path.exists(os.path.realpath(name))
-    return Found(
-        os.path.realpath(name) if is_link else absolute(name), name, role, stamp_of(status)
-    )
+    path = os.path.realpath(name) if is_link else absolute(name)
+    return Found(path, name, role, stamp_of(status))
 
 
 def _inode(file: str | int) -> tuple[int, int]:

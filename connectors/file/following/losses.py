@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from streamcore.errors import DataError
+from streamcore import DataError
 
 from .likeness import Glimpse
 from .listing import Found

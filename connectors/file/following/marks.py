@@ -9,6 +9,8 @@ from typing import TypeAlias
 import msgspec
 from msgspec.structs import replace
 
+from ..formats.layout import Layout
+
 #: How many bytes `head` and `tail` cover. Agreement on fewer may be chance.
 GLANCE = 4096
 #: How many files that are gone are remembered, in case their bytes turn up again.
@@ -25,6 +27,8 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
     inode: int = 0
     #: The file's inode, size and time of change when it was last read to its end.
     stamp: Stamp | None = None
+    layout: Layout | None = None
+    #: In a position that was saved with no layout.
     format: str | None = None
     #: The zip member that is being read.
     member: int = 0

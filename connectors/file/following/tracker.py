@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from streamcore.errors import StreamcoreError
+from streamcore import StreamcoreError
+from streamcore.toolkit import is_our_own
 
-from ..content import Opened
-from ..formats import is_our_own
+from ..bytes.opened import Opened
 from . import losses
 from .identity import Identifier, Verdict
 from .likeness import Glimpse, Likeness
@@ -46,11 +46,8 @@ class Tracker:
         self.files = self._locations.files(self.book.position)
         stamps = {found.path: found.stamp for found in self.files if found.stamp}
         inodes = {stamp[0] for stamp in stamps.values()}
-        lost = [
-            number
-            for number in reversed(self.book.find("present"))
-            if not self._stays(self.book[number], stamps, inodes)
-        ]
+        present = reversed(self.book.find("present"))
+        lost = [number for number in present if not self._stays(self.book[number], stamps, inodes)]
         for number in lost:
             mark = self.book[number]
             self._agreed.pop(str(mark.path), None)

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import types
 
+from ...engine.assigner import Assigner
 from ...errors import UsageError
-from ...events.encode import encode
-from ...events.schema import Schema
-from ...results.assigner import Assigner
-from ...results.clustering import Clustering
+from ...records.encode import encode
+from ...records.schema import Schema
+from ...results.clustering import Clustering, answer_of
 from .columns import columns_for, numbered
 
 
@@ -22,8 +21,8 @@ def assign(
     df: Any, result: Clustering, *, cluster: str = "cluster", distance: str = "distance"
 ) -> Any:
     """`df` with two more columns, of these names. Both are null for a row that cannot be placed."""
-    assigner = result._assigner
-    schema = msgspec.structs.replace(assigner.schema, time=None, weight=None, keep=(), where=None)
+    assigner = answer_of(result).assigner
+    schema = assigner.schema.for_labelling()
     if not (schema.features or schema.text):
         raise UsageError("the result's summary was built from plain arrays, so it names no columns")
     for argument, name in (("cluster", cluster), ("distance", distance)):
@@ -32,13 +31,8 @@ def assign(
                 f"the DataFrame already has a column {name!r}: give another name as {argument}="
             )
     inputs = columns_for(df, schema.fields().names)
-    added = [
-        types.StructField(cluster, types.IntegerType()),
-        types.StructField(distance, types.DoubleType()),
-    ]
-    one_core = replace(
-        assigner, space=assigner.space.tuned(units=getattr(assigner.space, "units", None))
-    )
+    added = types.StructType().add(cluster, types.IntegerType()).add(distance, types.DoubleType())
+    one_core = replace(assigner, space=assigner.space.tuned(units=assigner.space.units))
     label = functools.partial(_label, one_core, schema, [*df.columns, cluster, distance])
     return numbered(df.select("*", *inputs)).mapInArrow(
         label, types.StructType([*df.schema.fields, *added])
@@ -53,8 +47,7 @@ def _label(
         own = batch.num_columns - len(fields)
         encoded = encode(pa.table(batch.columns[own:], names=fields), schema, assigner.space)
         clusters, distances = np.full(len(batch), -1, np.int32), np.zeros(len(batch))
-        clusters[encoded.places], distances[encoded.places], _ = assigner.assign(
-            encoded.rows.points
-        )
+        found = assigner.assign(encoded.events.points)
+        clusters[encoded.places], distances[encoded.places] = found.cluster, found.distance
         added = [pa.array(values, mask=clusters < 0) for values in (clusters, distances)]
         yield pa.record_batch([*batch.columns[:own], *added], names=names)

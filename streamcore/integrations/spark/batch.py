@@ -14,20 +14,20 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import functions
 
+from ...engine.binding import SAMPLE_ROWS, bind, frame_sample
+from ...engine.intake import Intake
+from ...engine.pieces import Encoder
+from ...engine.rejects import Rejects
+from ...engine.state import State, Tally
 from ...errors import DataError, StreamcoreWarning
-from ...events.schema import bind, make_schema
+from ...records.schema import make_schema
 from ...runtime import Batch
-from ...runtime.ingest import Intake
-from ...runtime.pieces import Encoder
-from ...runtime.rejects import Rejects
-from ...storage.state import State, Tally
-from ...storage.statefile import decode_state, encode_state
-from ...summary import Summary
+from ...store.statefile import decode_state, encode_state
+from ...summary import Summary, state_of, summary_of
 from .columns import numbered, sample_fields, selected
 
 _FAN_IN = 8
 _SHARD = "shard long, state binary"
-_SAMPLE_ROWS = 1000
 # Spark's batches are small beside the fixed cost of encoding one.
 _ROWS_AT_ONCE = 50_000
 
@@ -48,53 +48,32 @@ def summarize(
     may be an array or a Spark ML vector. `options` are those of `Summary`. Rows that cannot be
     taken are counted in the result's `rejected`, with a warning.
     """
-    state = fold_in(new_state(features, weight, time, text, where, options), df)
+    roles = {"features": features, "weight": weight, "time": time, "text": text, "where": where}
+    state = fold_in(new_state(roles, options), df)
     if not state.count and state.tally.rejected:
         raise DataError(f"no usable events: {_causes(state.tally.rejected)}")
-    return Summary._of(state)
+    return summary_of(state)
 
 
-def new_state(
-    features: str | Sequence[str] | None,
-    weight: str | None,
-    time: str | None,
-    text: str | None,
-    where: str | None,
-    options: dict[str, Any],
-) -> State:
-    options = {"metric": "tokens" if text else "euclidean", **options}
-    state = Summary(**options)._state
-    keep, fill = options.get("keep"), options.get("fill")
-    return replace(
-        state,
-        schema=make_schema(
-            features=features,
-            keep=keep,
-            fill=fill,
-            text=text,
-            time=time,
-            weight=weight,
-            where=where,
-        ),
-    )
+def new_state(roles: dict[str, Any], options: dict[str, Any]) -> State:
+    """`roles` name the columns, and `options` are those of `Summary`."""
+    summary = Summary(**{"metric": "tokens" if roles["text"] else "euclidean", **options})
+    schema = make_schema(**roles, keep=options.get("keep"), fill=options.get("fill"))
+    return replace(state_of(summary), schema=schema)
 
 
 def fold_in(state: State, df: Any) -> State:
     """The state with the DataFrame's rows merged into it."""
     if not state.schema.bound:
-        sample = selected(df, sample_fields(df, state.schema)).limit(_SAMPLE_ROWS).toArrow()
+        sample = selected(df, sample_fields(df, state.schema)).limit(SAMPLE_ROWS).toArrow()
         if not sample.num_rows:
             return state
-        state = replace(
-            state, schema=bind(state.schema, sample, state.space, "the DataFrame", typed=True)
-        )
-    function = getattr(state.space, "function", None)
-    blank = _packed(replace(state, stream=None, tally=Tally(), positions={}))
+        state = bind(state, frame_sample(sample, "the DataFrame"))
+    function = state.space.function
+    blank = encode_state(replace(state, stream=None, tally=Tally(), positions={}))
     rows = numbered(selected(df, state.schema.fields().names))
-    shards, count = (
-        rows.mapInArrow(functools.partial(_summarise, blank, function), _SHARD),
-        rows.rdd.getNumPartitions(),
-    )
+    shards = rows.mapInArrow(functools.partial(_summarise, blank, function), _SHARD)
+    count = rows.rdd.getNumPartitions()
     while count > _FAN_IN:
         count = -(-count // _FAN_IN)
         grouped = shards.repartition(
@@ -142,19 +121,12 @@ def _in_order(shards: pa.Table) -> Iterator[bytes]:
 
 def _merged(blobs: Iterable[bytes], function: Any) -> State:
     # Spark gives a task one core.
-    return functools.reduce(
-        State.merge, (decode_state(blob, "a shard", function, 1) for blob in blobs)
-    )
+    states = (decode_state(blob, "a shard", function, 1) for blob in blobs)
+    return functools.reduce(State.merge, states)
 
 
 def _shard(number: int, state: State) -> pa.Table:
-    return pa.table(
-        {"shard": pa.array([number], pa.int64()), "state": pa.array([_packed(state)], pa.binary())}
-    )
-
-
-def _packed(state: State) -> bytes:
-    return b"".join(encode_state(state))
+    return pa.table({"shard": [number], "state": [encode_state(state)]})
 
 
 def _causes(rejected: dict[str, int]) -> str:

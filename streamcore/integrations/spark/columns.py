@@ -7,8 +7,8 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.sql import functions, types
 
 from ...errors import UsageError
-from ...events.names import require_field
-from ...events.schema import Schema
+from ...records.names import require_field
+from ...records.schema import Schema
 
 _PLACE = "the DataFrame"
 _QUANTITIES = (

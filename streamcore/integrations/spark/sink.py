@@ -3,14 +3,13 @@
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
+from ...engine.state import State
 from ...errors import StateError, StreamcoreWarning, UsageError
-from ...storage.container import FilePath
-from ...storage.files import sole_writer
-from ...storage.state import State
-from ...storage.statefile import load_state, save_state
+from ...store.container import FilePath
+from ...store.files import sole_writer
+from ...store.statefile import load_state, save_state
 from .batch import fold_in, new_state
 
 _POSITION = "spark"
@@ -36,7 +35,8 @@ class StateSink:
         **options: Any,
     ) -> None:
         self._path, self._query_id = path, query_id
-        self._blank = new_state(features, weight, time, text, where, options)
+        roles = {"features": features, "weight": weight, "time": time, "text": text, "where": where}
+        self._blank = new_state(roles, options)
         self._load()
 
     def __call__(self, df: Any, batch_id: int) -> None:
@@ -50,9 +50,8 @@ class StateSink:
             batches = state.positions.get(_POSITION, {})
             expected = batches.get(query, -1) + 1
             if batch_id < expected:
-                df.write.format("noop").mode(
-                    "append"
-                ).save()  # A stateful query must run each batch.
+                # A stateful query must run each batch.
+                df.write.format("noop").mode("append").save()
                 return
             if batch_id > expected:
                 raise StateError(
@@ -62,14 +61,14 @@ class StateSink:
             if batches and query not in batches:
                 message = "a new query is adding to this state file: what an earlier one read would count again"
                 warnings.warn(message, StreamcoreWarning, stacklevel=2)
-            positions = {**state.positions, _POSITION: {**batches, query: batch_id}}
-            save_state(replace(fold_in(state, df), positions=positions), self._path)
+            state = fold_in(state, df).with_position(_POSITION, {**batches, query: batch_id})
+            save_state(state, self._path)
 
     def _load(self) -> State:
         if not os.path.exists(self._path):
             return self._blank
         blank = self._blank
-        state = load_state(self._path, getattr(blank.space, "function", None))
+        state = load_state(self._path, blank.space.function)
         state.merge(blank)  # Refuses another metric, scale or set of features.
         for role in ("time", "weight", "where"):
             if (saved := getattr(state.schema, role)) != (asked := getattr(blank.schema, role)):

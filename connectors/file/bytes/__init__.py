@@ -1,0 +1,1 @@
+"""From a path or a pipe to its bytes, unpacked and in UTF-8."""

@@ -1,0 +1,121 @@
+"""Reading one open file on from its mark."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from typing import IO
+
+import pyarrow as pa
+from msgspec.structs import replace
+
+from streamcore import UsageError
+from streamcore.runtime import Batch, Fields, Reject
+
+from ..bytes.content import Content, contents_of
+from ..bytes.opened import Opened
+from ..formats.blocks import read_blocks
+from ..formats.layout import Layout, Layouts, row_reader
+from .likeness import digest, ladder, last_bytes
+from .marks import GLANCE, Mark
+
+NO_RECORDS = pa.table({})
+
+
+class FileReader:
+    """`may_grow` says that the file's last record may still be being written."""
+
+    def __init__(self, opened: Opened, layouts: Layouts, fields: Fields, may_grow: bool) -> None:
+        self._opened, self._layouts, self._options = opened, layouts, layouts.options
+        self._fields, self._may_grow = fields, may_grow
+        #: How many of the file's own bytes have been read.
+        self.consumed = 0
+        #: Whether an end that may yet grow was left unread.
+        self.left_over = False
+
+    def read(self, mark: Mark) -> Iterator[tuple[Batch, Mark]]:
+        contents = contents_of(self._opened, self._options.encoding)
+        for member, content in list(enumerate(contents))[mark.member :]:
+            if member > mark.member:
+                mark = replace(mark, member=member, offset=0, line=1, unfinished=False)
+                mark = replace(mark, layout=None, format=None)
+            if not content.head.strip():
+                continue
+            if self._may_grow and not mark.offset and _is_too_new(content):
+                self.left_over = True
+                continue
+            layout = self._layouts.of(content, self._fields, mark.layout, mark.format)
+            if layout.format != "recording" and (self._options.start or self._options.stop):
+                raise UsageError(
+                    f"--start and --stop are for topics and recordings: filter {content.name} with --where"
+                )
+            mark = replace(mark, layout=layout, format=None)
+            read_rows = row_reader(layout)
+            if len(contents) > 1 and not self._opened.is_pipe:
+                mark = _known_whole(mark, self._opened.file)
+            if read_rows is None:
+                steps = self._read_text(content, layout, mark)
+            else:
+                file = content.seekable()
+                mark = mark if len(contents) > 1 else _known_whole(mark, file)
+                batches = read_rows(file, content.name, self._fields, mark.offset)
+                steps = ((batch, replace(mark, offset=batch.position)) for batch in batches)
+            for batch, reached in steps:
+                self.consumed = content.consumed if read_rows is None else file.tell()
+                yield self._layouts.reporting(batch), reached
+
+    def _read_text(
+        self, content: Content, layout: Layout, mark: Mark
+    ) -> Iterator[tuple[Batch, Mark]]:
+        parser = self._layouts.parser(layout, content, self._fields)
+        if not mark.offset:
+            line = 1 + content.head.count(b"\n", 0, layout.start)
+            mark = replace(mark, offset=layout.start, line=line)
+        tracked = not (mark.packed or self._opened.is_pipe)
+        tail = last_bytes(content, mark.offset) if tracked else b""
+        rungs = {end: rung for end, rung in ladder(content.head).items() if end > layout.start}
+
+        def advanced(used: bytes | memoryview, line: int) -> Mark:
+            nonlocal tail
+            offset, tail = mark.offset + len(used), (tail + bytes(used[-GLANCE:]))[-GLANCE:]
+            unfinished = parser.by_line and tail[-1:] not in b"\r\n"
+            reached = replace(mark, offset=offset, line=line, unfinished=unfinished)
+            # Many files share a header, so a file is known only once a record has been read.
+            if not tracked or offset <= layout.start:
+                return reached
+            return replace(
+                reached,
+                span=offset,
+                head=digest(content.head[: min(offset, GLANCE)]),
+                tail=digest(tail),
+                rungs=tuple(rung for end, rung in rungs.items() if end <= offset),
+            )
+
+        if mark.unfinished:
+            with closing(content.chunks(mark.offset)) as chunks:
+                rest, newline, _ = next(chunks, b"").partition(b"\n")
+            if not newline and (self._may_grow or not rest):
+                self.left_over = bool(rest)
+                return
+            cause = "the rest of a line that was taken before it was finished"
+            reject = Reject(
+                0, f"{content.name}:{mark.line}", cause, rest.decode(errors="backslashreplace")
+            )
+            mark = advanced(rest + newline, mark.line + len(newline))
+            yield Batch(NO_RECORDS, rejects=[reject] if rest.strip() else []), mark
+        for batch, used, line, unused in read_blocks(
+            content, parser, self._fields, mark.offset, mark.line, self._may_grow
+        ):
+            mark, self.left_over = advanced(used, line), self._may_grow and unused > 0
+            yield batch, mark
+
+
+def _known_whole(mark: Mark, file: IO[bytes]) -> Mark:
+    size = os.fstat(file.fileno()).st_size
+    starts = 0, max(0, size - GLANCE)
+    head, tail = (digest(os.pread(file.fileno(), min(size, GLANCE), start)) for start in starts)
+    return replace(mark, packed=True, span=size, head=head, tail=tail)
+
+
+def _is_too_new(content: Content) -> bool:
+    """Whether there is too little to tell a header from a record."""
+    return content.head_is_all and content.head.count(b"\n") < 2 and b"\0" not in content.head

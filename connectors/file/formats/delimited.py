@@ -1,0 +1,197 @@
+"""CSV and its relatives. Arrow parses; this finds the records, and sets the bad ones aside."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from streamcore.runtime import Fields
+from streamcore.toolkit import MISSING, flat, require_field
+
+from ...arrays import Integers, Mask
+from ...decoders.json import NOT_UTF8
+from .blocks import THREAD_SHARE, BlockFormat, Parsed, whole_lines
+from .dialect import SPACES, Dialect
+from .numbers import plain_numbers
+from .scan import BLANK, UNCLOSED, scan_csv
+
+_NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())})
+
+
+class Delimited(BlockFormat):
+    def __init__(self, dialect: Dialect, head: bytes, name: str, decimal: str | None) -> None:
+        self._dialect, self._name, self._width = dialect, name, dialect.width
+        marks = decimal * dialect.width if decimal else dialect.decimals
+        self._decimals: list[str | None] = [*marks] or [None] * dialect.width
+        self._places = {name: place for place, name in enumerate(dialect.names(head)) if name}
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        names = list(self._places) if fields is None else fields.names
+        columns = {name: self._place_of(name) for name in names if self._width}
+        numbers = {columns[name] for name in columns if fields and name in fields.numbers}
+        text = _single_spaced(buffer) if self._dialect.delimiter == SPACES else buffer
+        parsed = self._parse_clean(text, columns, numbers, final) if fields is not None else None
+        parsed = parsed or self._parse_carefully(text, columns, numbers, final, fields is None)
+        return parsed if text is buffer else _in_original(parsed, text, buffer)
+
+    def _place_of(self, name: str) -> int:
+        return self._places[
+            name if name in self._places else require_field(name, list(self._places), self._name)
+        ]
+
+    def _parse_clean(
+        self, text: bytes, columns: dict[str, int], numbers: set[int], final: bool
+    ) -> Parsed | None:
+        """The fast way, for a block with no quote and no fault."""
+        used = whole_lines(text, final)
+        if not used or not columns or b'"' in text or _has_lone_return(text):
+            return None
+        try:
+            table = self._read(
+                pa.py_buffer(text)[:used], columns, self._typed(numbers), pa.string(), False
+            )
+        except pa.ArrowInvalid:
+            return None
+        if _may_have_blank_rows(table):
+            return None
+
+        def spans() -> Integers:
+            all_spans, counts = self._scan(text[:used], True)
+            return all_spans[np.flatnonzero(counts != BLANK)]
+
+        return Parsed(used, self._plain(table, columns, numbers), spans)
+
+    def _parse_carefully(
+        self, text: bytes, columns: dict[str, int], numbers: set[int], final: bool, sampling: bool
+    ) -> Parsed:
+        spans, counts = self._scan(text, final)
+        used, good = int(spans[-1, 1]) if len(spans) else 0, counts == self._width
+        miscounted = np.flatnonzero(~good & (counts != BLANK)).tolist()
+        causes = {row: _miscount(counts[row], self._width) for row in miscounted}
+        try:
+            table = self._read(
+                _only(text, spans, good), columns, self._typed(numbers), pa.string(), True
+            )
+        except pa.ArrowInvalid:
+            table = self._read(_only(text, spans, good), columns, set(), pa.binary(), True)
+            table, garbled = _as_utf8(table, sampling)
+            causes |= dict.fromkeys(np.flatnonzero(good)[garbled].tolist(), NOT_UTF8)
+            good[list(causes)] = False
+        failures = [(*spans[index].tolist(), cause) for index, cause in sorted(causes.items())]
+        numbers = set(columns.values()) if sampling else numbers
+        table = self._plain(table, columns, numbers, sampling)
+        return Parsed(used, table, lambda: spans[good], failures)
+
+    def _scan(self, text: bytes, final: bool) -> tuple[Integers, Integers]:
+        data = np.frombuffer(text, np.uint8)
+        ends, counts = np.zeros((2, int(np.count_nonzero(data == 10)) + 2), np.int64)
+        found = scan_csv(data, ord(self._dialect.delimiter), self._width, final, ends[1:], counts)
+        return np.column_stack([ends[:found], ends[1 : found + 1]]), counts[:found]
+
+    def _typed(self, numbers: set[int]) -> set[int]:
+        return {place for place in numbers if self._decimals[place] != ","}
+
+    def _read(
+        self,
+        data: pa.Buffer,
+        columns: dict[str, int],
+        typed: set[int],
+        others: pa.DataType,
+        quoted: bool,
+    ) -> pa.Table:
+        types = {str(at): pa.float64() if at in typed else others for at in columns.values()}
+        if not data.size or not columns:
+            return pa.table({name: pa.array([], pa.string()) for name in columns})
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=[str(place) for place in range(self._width)],
+                # A row longer than a share fails here, and is read again the careful way.
+                block_size=data.size + 1 if quoted else THREAD_SHARE,
+                use_threads=not quoted,
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self._dialect.delimiter, newlines_in_values=quoted),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, include_columns=list(types), null_values=_NULLS
+            ),
+        )
+        return pa.table({name: table[str(place)] for name, place in columns.items()})
+
+    def _plain(
+        self, table: pa.Table, columns: dict[str, int], numbers: set[int], sampling: bool = False
+    ) -> pa.Table:
+        def plain(name: str) -> pa.Array:
+            column, place = flat(table[name]), columns[name]
+            if place not in numbers or column.type != pa.string():
+                return column
+            where = None if sampling else f"the column {name} of {self._name}"
+            return plain_numbers(column, self._decimals[place], where)
+
+        return pa.table({name: plain(name) for name in columns})
+
+
+def _miscount(found: int, width: int) -> str:
+    if found == UNCLOSED:
+        return "a quote is not closed"
+    return f"the row has {'more' if found > width else 'fewer'} fields than the {width} expected"
+
+
+def _has_lone_return(text: bytes) -> bool:
+    return b"\r" in text and text.count(b"\r") != text.count(b"\r\n")
+
+
+def _may_have_blank_rows(table: pa.Table) -> bool:
+    blank = np.ones(table.num_rows, bool)
+    for column in sorted(table.columns, key=lambda column: column.type == pa.string()):
+        if column.type == pa.string():
+            column = pc.equal(pc.utf8_trim(column, " \t\x1a\0"), "")
+        elif not column.null_count:
+            return False
+        else:
+            column = column.is_null()
+        blank &= column.to_numpy()
+    return bool(blank.any())
+
+
+def _only(text: bytes, spans: Integers, good: Mask) -> pa.Buffer:
+    """The good records, end to end."""
+    data = np.frombuffer(text, np.uint8, spans[-1, 1] if len(spans) else 0)
+    if _has_lone_return(text):  # Arrow would end a row there.
+        data = np.where((data == 13) & (np.append(data[1:], 0) != 10), np.uint8(32), data)
+    return pa.py_buffer(data if good.all() else data[np.repeat(good, spans[:, 1] - spans[:, 0])])
+
+
+def _as_utf8(table: pa.Table, leniently: bool) -> tuple[pa.Table, list[int]]:
+    """The table as text, without the rows that are not UTF-8; and which those are."""
+    columns, garbled = {}, set()
+    for name in table.column_names:
+        try:
+            columns[name] = table[name].cast(pa.string())
+        except pa.ArrowInvalid:
+            cells = table[name].to_pylist()
+            texts = [cell.decode(errors="replace") for cell in cells]
+            columns[name] = pa.array(texts)
+            if not leniently:
+                garbled |= {row for row, text in enumerate(texts) if text.encode() != cells[row]}
+    readable = np.delete(np.arange(table.num_rows), list(garbled))
+    return pa.table(columns).take(readable), sorted(garbled)
+
+
+def _single_spaced(buffer: bytes) -> bytes:
+    return b"\n".join([b" ".join(line.split()) for line in buffer.split(b"\n")])
+
+
+def _in_original(parsed: Parsed, text: bytes, buffer: bytes) -> Parsed:
+    """Move the offsets of `text` to the same lines of `buffer`."""
+    theirs, ours = (
+        np.array([0, *(match.end() for match in re.finditer(b"\n", data)), len(data)])
+        for data in (text, buffer)
+    )
+
+    def moved(offsets: object) -> Integers:
+        return ours[np.searchsorted(theirs, np.asarray(offsets))]
+
+    failures = [(int(moved(start)), int(moved(end)), why) for start, end, why in parsed.failures]
+    return Parsed(int(moved(parsed.used)), parsed.records, lambda: moved(parsed.spans()), failures)

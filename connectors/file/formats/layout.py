@@ -1,0 +1,197 @@
+"""A file's layout: its format and the details of it. It is decided once, reported, and saved."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import IO, TypeAlias
+
+import msgspec
+
+from streamcore import DataError
+from streamcore.runtime import Batch, Fields, ReadOptions
+from streamcore.toolkit import open_decoder, recorded_topic
+
+from ..bytes.content import Content
+from .blocks import BOM, Block, BlockFormat, ends_lines_with_cr, whole_lines
+from .delimited import Delimited
+from .dialect import Dialect, sniff
+from .json_document import JsonDocument, is_json_lines, records_start
+from .lines import JsonLines, Lines, Log, is_stamped
+from .recording import Recording
+
+#: (file, name, fields, rows to skip) -> batches, each with the rows read so far as position.
+RowReader: TypeAlias = Callable[[IO[bytes], str, Fields | None, int], Iterator[Batch]]
+
+_FIRST_BYTES = {"parquet": b"PAR1", "npy": b"\x93NUMPY", "avro": b"Obj\x01"}
+_MOST_REPORTED = 10
+_SUFFIXES = {"csv": "csv", "tsv": "csv", "tab": "csv", "psv": "csv", "jsonl": "jsonl", "ndjson": "jsonl",
+             "json": "json", "geojson": "json", "log": "text", "parquet": "parquet", "pq": "parquet",
+             "npy": "npy", "avro": "avro"}  # fmt: skip
+
+
+class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
+    format: str
+    #: The bytes before the first record.
+    start: int = 0
+    dialect: Dialect | None = None
+    #: Whether a JSON document is an array, and whether a log's entries begin with a time.
+    is_array: bool = False
+    is_stamped: bool = False
+
+
+class Layouts:
+    """Those of one source's files."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+        self._latest: dict[tuple[str, bytes], Layout] = {}
+        self._reported: set[str] = set()
+        self._remarks: list[str] = []
+
+    def of(
+        self, content: Content, wanted: Fields, saved: Layout | None, named: str | None
+    ) -> Layout:
+        """`named` is the format of a file whose position was saved with no layout."""
+        layout = saved or self._latest.get(key := (content.name, content.head))
+        if layout is None:
+            layout = _decide(content, self.options, wanted, named)
+            self._latest = {key: layout}  # A sampled file is read next, and must be read alike.
+        if layout.dialect is not None:
+            layout = msgspec.structs.replace(
+                layout, dialect=layout.dialect.with_decimals(_text_head(content))
+            )
+        if layout != saved:
+            self._report(layout, content)
+        return layout
+
+    def parser(self, layout: Layout, content: Content, wanted: Fields) -> BlockFormat:
+        options = self.options
+        if layout.dialect is not None:
+            return Delimited(layout.dialect, _text_head(content), content.name, options.decimal)
+        if layout.format == "json":
+            return JsonDocument(layout.is_array, layout.start)
+        if layout.format == "text":
+            return Log(layout.is_stamped, options)
+        if layout.format == "recording":
+            return Recording(content.head, content.name, options, wanted)
+        return (
+            JsonLines() if layout.format == "jsonl" else Lines(open_decoder(layout.format, options))
+        )
+
+    def first_records(self, content: Content, wanted: Fields) -> Batch | None:
+        if not content.head.strip():
+            return None
+        layout, follow = self.of(content, wanted, None, None), self.options.follow
+        if (read_rows := row_reader(layout)) is not None:
+            batch = next(read_rows(content.seekable(), content.name, None, 0), None)
+        else:
+            parser, data = self.parser(layout, content, wanted), content.head[layout.start :]
+            data = data.replace(b"\r", b"\n") if ends_lines_with_cr(content.head) else data
+            parsed = parser.parse(data, None, final=content.head_is_all and not follow)
+            if not parsed.used and (not follow or layout.format == "text"):
+                parsed = parser.parse(data[: data.rfind(b"\n") + 1] or data, None, final=True)
+            line = 1 + content.head.count(b"\n", 0, layout.start)
+            block = Block(content.name, data, line, parsed)
+            batch = dataclasses.replace(block.batch(), hints=parser.hints)
+        if batch is None or not (batch.records.num_rows or batch.rejects):
+            return None
+        return self.reporting(dataclasses.replace(batch, place=lambda _: content.name))
+
+    def reporting(self, batch: Batch) -> Batch:
+        """The batch, with a remark on each layout that is unlike those reported before."""
+        remarks, self._remarks = self._remarks, []
+        return dataclasses.replace(batch, remarks=remarks) if remarks else batch
+
+    def _report(self, layout: Layout, content: Content) -> None:
+        facts = [layout.format]
+        if (dialect := layout.dialect) is not None:
+            line = 1 + _text_head(content).count(b"\n", 0, dialect.header)
+            facts.append(f"delimiter {dialect.delimiter!r}")
+            facts.append("no header" if dialect.header is None else f"header on line {line}")
+            if "," in (self.options.decimal or dialect.decimals):
+                facts.append("decimal commas")
+        if (text := ", ".join(facts)) not in self._reported and len(
+            self._reported
+        ) < _MOST_REPORTED:
+            self._reported.add(text)
+            self._remarks.append(f"reading {content.name} as {text}")
+
+
+def row_reader(layout: Layout) -> RowReader | None:
+    """None for a format of text, which then has no need to load Parquet."""
+    if layout.format not in _FIRST_BYTES:
+        return None
+    from . import avro, binary
+
+    readers = {"parquet": binary.read_parquet, "npy": binary.read_npy, "avro": avro.read_avro}
+    return readers[layout.format]
+
+
+def _decide(content: Content, options: ReadOptions, wanted: Fields, named: str | None) -> Layout:
+    head, start = _text_head(content), len(BOM) * content.head.startswith(BOM)
+    sniffed = cache(lambda: sniff(head, content.name, options, wanted.names))
+    name = named or _format_of(content, options, wanted, lambda: sniffed()[1])
+    if name == "csv":
+        return Layout(name, start + sniffed()[0].start, sniffed()[0])
+    if name == "json":
+        text = content.head[start:]
+        return Layout(name, start + records_start(text), is_array=text.lstrip().startswith(b"["))
+    if name == "recording":
+        return Layout(name, len(head.partition(b"\n")[0]) + 1)
+    return Layout(name, start, is_stamped=name == "text" and is_stamped(head))
+
+
+def _format_of(
+    content: Content, options: ReadOptions, wanted: Fields, is_table: Callable[[], bool]
+) -> str:
+    """The one named, or else what the file's first bytes and its name say."""
+    if recorded_topic(content.head.partition(b"\n")[0], content.name) is not None:
+        return "recording"
+    for name, magic in _FIRST_BYTES.items():
+        if options.format in (None, name) and content.head.startswith(magic):
+            return name
+    suffixes = re.findall(r"\.([a-z]+)", content.name.rpartition("/")[2].lower())
+    implied = [_SUFFIXES[suffix] for suffix in suffixes if suffix in _SUFFIXES]
+    named = options.format or (implied[-1] if implied else None)
+    if named in _FIRST_BYTES:
+        return named
+    _refuse_binary(content)
+    head = _text_head(content)
+    if options.format is None and (options.pattern or options.multiline or options.delimiter):
+        return "csv" if options.delimiter else "text"
+    if options.format not in (None, "json", "tsv") or named in ("csv", "tsv"):
+        return "csv" if named == "tsv" else str(named)
+    if is_json_lines(head):
+        return "jsonl"
+    if named == "json" or re.match(rb'\s*(\{\s*"|\[\s*[{\[])', head):
+        is_document = head.lstrip().startswith((b"[", b"{\n", b"{\r"))
+        return "jsonl" if named == "jsonl" and not is_document else "json"
+    if named is not None:
+        return named
+    try:
+        return "csv" if is_table() else "text"
+    except DataError:
+        return "csv" if wanted.numbers else "text"
+
+
+def _text_head(content: Content) -> bytes:
+    head = content.head.removeprefix(BOM)
+    head = head.replace(b"\r", b"\n") if ends_lines_with_cr(head) else head
+    return head[: whole_lines(head, content.head_is_all) or None]
+
+
+def _refuse_binary(content: Content) -> None:
+    start = content.head[:2048]
+    if start[257:262] == b"ustar":
+        raise DataError(f"{content.name} is a tar archive: unpack it first")
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise DataError(f"{content.name} is a spreadsheet or a document: save it as CSV")
+    # A log truncated under its writer starts with a run of zeros, and is still text.
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")) or 10 * start.strip(b"\0").count(0) > len(
+        start
+    ):
+        raise DataError(
+            f"{content.name} is not UTF-8 text, nor any format that streamcore reads. If it is text, "
+            "name its encoding, as in --encoding utf-16"
+        )

@@ -1,0 +1,120 @@
+"""JSON Lines, and logs."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from streamcore.runtime import Decoder, Fields, ReadOptions
+from streamcore.toolkit import COLOUR_CODE, mask
+
+from ...arrays import Integers, Mask
+from ...decoders.json import JsonDecoder
+from ...decoders.text import TIME_STAMP, TextDecoder
+from .blocks import THREAD_SHARE, BlockFormat, Parsed, column_at, line_column, whole_lines
+
+_STAMPED = rf"^(?:{COLOUR_CODE})*[\[<]?(?:\d+>)?(?:[A-Z][a-z]{{2}} )?(?:{TIME_STAMP}|\d+[-/:.]\d)"
+_TRACE = rf"^(?:{COLOUR_CODE})*(?:\s|Caused by|Traceback |During handling|The above exception|\.\.\. |[\w.$]+(?:Exception|Error|Throwable)(?::|\s*$))"
+# A runaway entry is ended here, rather than refused.
+_LONGEST_ENTRY = 1024 * 1024
+# After this many blocks in a row that Arrow could not take, trying only wastes time.
+_MOST_MISSES = 8
+
+
+class Lines(BlockFormat):
+    """One value a line, for any decoder."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder, self.hints = decoder, decoder.hints
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        used = whole_lines(buffer, final)
+        lines, spans = filled_lines(*line_column(buffer, used))
+        return Parsed.of(
+            used, spans, self._decoder.decode(lines.to_numpy(zero_copy_only=False).tolist(), fields)
+        )
+
+
+class JsonLines(Lines):
+    """Arrow reads a block in which every wanted field is a number; any other goes line by line."""
+
+    def __init__(self) -> None:
+        super().__init__(JsonDecoder())
+        self._misses = 0
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        if fields and fields.numbers == set(fields.names) and self._misses < _MOST_MISSES:
+            used = whole_lines(buffer, final)
+            if used and (parsed := _all_numbers(buffer, used, fields.names)) is not None:
+                self._misses = 0
+                return parsed
+            self._misses += 1
+        return super().parse(buffer, fields, final)
+
+
+def _all_numbers(buffer: bytes, used: int, names: tuple[str, ...]) -> Parsed | None:
+    _, offsets = line_column(buffer, used)
+    # Arrow reads objects whatever the line ends, and lets other values through as empty rows.
+    if (np.frombuffer(buffer, np.uint8)[offsets[:-1]] != ord("{")).any():
+        return None
+    try:
+        table = pyarrow.json.read_json(
+            pa.BufferReader(pa.py_buffer(buffer)[:used]),
+            pyarrow.json.ReadOptions(block_size=THREAD_SHARE),
+            pyarrow.json.ParseOptions(
+                explicit_schema=pa.schema((name, pa.float64()) for name in names),
+                unexpected_field_behavior="ignore",
+            ),
+        )
+    except pa.ArrowException:
+        return None
+    if table.num_rows != len(offsets) - 1 or any(column.null_count for column in table.columns):
+        return None
+    return Parsed(used, table, lambda: np.column_stack([offsets[:-1], offsets[1:]]))
+
+
+def is_stamped(head: bytes) -> bool:
+    """Whether a log's entries begin with a time."""
+    return re.search(_STAMPED.encode(), head[:4096], re.MULTILINE) is not None
+
+
+class Log(BlockFormat):
+    def __init__(self, stamped: bool, options: ReadOptions) -> None:
+        self._decoder, self._multiline = TextDecoder(options), options.multiline
+        self._stamped, self.hints = stamped, self._decoder.hints
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        used = whole_lines(buffer, final)
+        entries, offsets = line_column(buffer, used)
+        if self._multiline and used:
+            starts = np.union1d(offsets[:1], offsets[:-1][self._begins_entry(entries)])
+            # The last entry may have lines still to come.
+            is_ended = final or used - starts[-1] > _LONGEST_ENTRY
+            offsets = np.append(starts, offsets[-1]) if is_ended else starts
+            entries, used = column_at(buffer, offsets), int(offsets[-1])
+        entries, spans = filled_lines(entries, offsets)
+        if self._multiline:
+            entries = pc.replace_substring(entries, "\r\n", "\n")
+        return Parsed.of(used, spans, self._decoder.decode_column(entries, fields))
+
+    def _begins_entry(self, lines: pa.Array) -> Mask:
+        if (pattern := self._decoder.pattern) is not None:
+            texts = [line.decode(errors="replace").rstrip("\r\n") for line in lines.to_pylist()]
+            matches = pattern.search(pa.array(texts, pa.string()))
+            return matches.is_matched | matches.is_slow
+        if self._stamped:
+            return mask(pc.match_substring_regex(lines, _STAMPED))
+        return ~mask(pc.match_substring_regex(lines, _TRACE))
+
+
+def filled_lines(lines: pa.Array, offsets: Integers) -> tuple[pa.Array, Integers]:
+    """The lines that are not blank, and their spans."""
+    spans = np.column_stack([offsets[:-1], offsets[1:]])
+    first_bytes = np.frombuffer(lines.buffers()[2], np.uint8)[offsets[:-1]]
+    suspects = np.flatnonzero(first_bytes <= 32)
+    blank = suspects[mask(pc.match_substring_regex(lines.take(suspects), r"^[\s\x1a\x00]*$"))]
+    if not len(blank):
+        return lines, spans
+    return lines.take(np.delete(np.arange(len(spans)), blank)), np.delete(spans, blank, axis=0)

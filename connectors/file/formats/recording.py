@@ -1,0 +1,59 @@
+"""A recording as a source: its messages are decoded just as the topic's would be."""
+
+import numpy as np
+
+from streamcore.runtime import Decoded, Fields, ReadOptions
+from streamcore.toolkit import recorded_message, recorded_topic
+
+from ...arrays import Mask
+from ...bounds import LATEST, Bound, parse_bound, parse_partitions
+from ...messages import Messages, as_batch, decoder_for, objects, split_fields
+from .blocks import BlockFormat, Parsed, line_column, whole_lines
+from .lines import filled_lines
+
+
+class Recording(BlockFormat):
+    def __init__(self, head: bytes, name: str, options: ReadOptions, wanted: Fields) -> None:
+        self._topic = recorded_topic(head.partition(b"\n")[0], name) or name
+        self._decoder, self._envelope = decoder_for(options), split_fields(wanted)[1]
+        self.hints = self._decoder.hints
+        self._start = parse_bound(options.start, "--start")
+        self._stop = parse_bound(options.stop, "--stop")
+        self._partitions = parse_partitions(options.partitions)
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        used = whole_lines(buffer, final)
+        texts, spans = filled_lines(*line_column(buffer, used))
+        read = list(map(recorded_message, texts.to_pylist()))
+        damaged = [index for index, line in enumerate(read) if line is None]
+        lines = list(filter(None, read))
+        numbers = [(p, offset, -1 if time is None else time) for p, offset, time, *_ in lines]
+        partitions, offsets, times = np.array(numbers, np.int64).reshape(-1, 3).T.copy()
+        values = objects([value for *_, value, _ in lines])
+        extras = objects([(key, headers) for *_, key, _, headers in lines])
+        messages = Messages(partitions, offsets, times, values, extras)
+        chosen = np.ones(len(lines), bool) if fields is None else self._chosen(messages)
+        inner = fields and split_fields(fields)[0]
+        batch = as_batch(messages.take(chosen), self._topic, self._decoder, inner, self._envelope)
+        causes = {bad.row + earlier: bad.cause for earlier, bad in enumerate(batch.rejects)}
+        parsed = Parsed.of(
+            used, np.delete(spans, damaged, axis=0)[chosen], Decoded(batch.records, causes)
+        )
+        unreadable = [(*spans[at].tolist(), "the line is not a recorded message") for at in damaged]
+        return Parsed(used, parsed.records, parsed.spans, sorted([*parsed.failures, *unreadable]))
+
+    def _chosen(self, messages: Messages) -> Mask:
+        chosen = (
+            np.ones(len(messages), bool) if self._start is None else _reached(messages, self._start)
+        )
+        if self._stop is not None:
+            chosen &= ~_reached(messages, self._stop)
+        if self._partitions is not None:
+            chosen &= np.isin(messages.partitions, list(self._partitions))
+        return chosen
+
+
+def _reached(messages: Messages, bound: Bound) -> Mask:
+    if bound.time is None:
+        return messages.offsets >= (bound.offset or 0)
+    return (messages.times >= bound.time) & (bound.time != LATEST)

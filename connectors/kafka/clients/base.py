@@ -1,0 +1,108 @@
+"""The little that streamcore needs from a Kafka client, so that either library can serve."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from streamcore import SourceError, UsageError
+
+from ...messages import Headers, Messages
+from ...remote import Properties, UnavailableError
+from ..address import Address
+
+
+class OutOfRangeError(SourceError):
+    """A partition no longer has the offset that was asked for."""
+
+
+class Topic(NamedTuple):
+    cluster_id: str | None
+    #: None from a broker too old to have them.
+    topic_id: str | None
+    partitions: list[int]
+
+
+class Witness(NamedTuple):
+    """A message's offset, and the leader epoch in which it was written: -1 if that is not told."""
+
+    offset: int
+    epoch: int
+
+
+class Polled(NamedTuple):
+    messages: Messages | None
+    #: How far some partitions are now known to have been read. That can be past the last message,
+    #: since transaction markers and compaction leave gaps.
+    reached: dict[int, int]
+    #: Each partition's last message among these.
+    lasts: dict[int, Witness]
+
+
+class Client:
+    def __init__(self, address: Address, properties: Properties) -> None:
+        self.address, self._properties = address, properties
+
+    def _unavailable(self, cause: object) -> UnavailableError:
+        return UnavailableError(
+            f"cannot reach Kafka at {self.address.servers}: {self._properties.scrub(cause)}"
+        )
+
+    def _failure(self, cause: object) -> SourceError:
+        where = f"kafka://{self.address.servers}/{self.address.topic}"
+        return SourceError(f"{where}: {self._properties.scrub(cause)}")
+
+    def _refusal(self, cause: object) -> UsageError:
+        return UsageError(
+            f"the Kafka client refuses --kafka-config: {self._properties.scrub(cause)}"
+        )
+
+
+class Consumer(Client, ABC):
+    """Reads committed records of one topic, and never moves an offset by itself."""
+
+    @abstractmethod
+    def describe(self) -> Topic | None:
+        """None if there is no such topic. Asking does not create it."""
+
+    @abstractmethod
+    def topic_names(self) -> list[str]: ...
+
+    @abstractmethod
+    def offsets_at(self, partitions: Collection[int], time: int) -> dict[int, int]:
+        """The first offsets at or after a time in ms, `EARLIEST` or `LATEST`. -1 if there is none."""
+
+    @abstractmethod
+    def assign(self, offsets: Mapping[int, int]) -> None:
+        """Read exactly these partitions, from these offsets."""
+
+    @abstractmethod
+    def poll(self, extras: bool, only_one: bool = False) -> Polled:
+        """Some messages. Keys and headers come only with `extras`."""
+
+    @abstractmethod
+    def set_paused(self, partitions: Collection[int], paused: bool) -> None: ...
+
+    @abstractmethod
+    def commit(self, offsets: Mapping[int, int]) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Producer(Client, ABC):
+    #: How many the topic has.
+    partitions: int
+
+    @abstractmethod
+    def send(
+        self,
+        value: bytes | None,
+        key: bytes | None,
+        time: int | None,
+        partition: int | None,
+        headers: Headers,
+    ) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Wait until the broker has everything, or raise."""

@@ -1,0 +1,124 @@
+"""Messages in bulk, and how they become a batch of records. Topics and recordings share this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from streamcore.runtime import Batch, Decoded, Decoder, Fields, ReadOptions, Reject
+from streamcore.toolkit import ENVELOPE, as_text, open_decoder
+
+from .arrays import Array, Integers, Mask
+from .decoders.json import MALFORMED
+
+Headers: TypeAlias = Sequence[tuple[str, bytes | None]] | None
+
+_HEADERS = pa.list_(pa.struct({"key": pa.string(), "value": pa.binary()}))
+_TOMBSTONE = "the message is a tombstone: it has no value"
+
+
+def objects(items: Sequence[Any]) -> Array:
+    return np.fromiter(items, object, len(items))
+
+
+@dataclass(frozen=True)
+class Messages:
+    partitions: Integers
+    offsets: Integers
+    #: In milliseconds; negative where there is none.
+    times: Integers
+    values: Array
+    #: Each key with its headers. None unless asked for, since few jobs use them.
+    extras: Array | None
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    @property
+    def _columns(self) -> tuple[Any, ...]:
+        return self.partitions, self.offsets, self.times, self.values, self.extras
+
+    def take(self, rows: Integers | Mask | slice) -> "Messages":
+        taken: list[Any] = [None if column is None else column[rows] for column in self._columns]
+        return Messages(*taken)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Messages"]) -> "Messages":
+        columns = zip(*(part._columns for part in parts), strict=True)
+        joined: list[Any] = [None if runs[0] is None else np.concatenate(runs) for runs in columns]
+        return cls(*joined)
+
+
+def needs_extras(envelope: Sequence[str]) -> bool:
+    return "_key" in envelope or "_headers" in envelope
+
+
+def decoder_for(options: ReadOptions) -> Decoder:
+    implied = "text" if options.pattern else "avro" if options.schema_registry else "json"
+    return open_decoder("json" if options.format == "jsonl" else options.format or implied, options)
+
+
+def as_batch(
+    messages: Messages, topic: str, decoder: Decoder, fields: Fields | None, envelope: Sequence[str]
+) -> Batch:
+    """The decoded `fields` (None for all there are), and the `envelope` fields beside them."""
+    rows, columns, metadata = np.arange(len(messages)), {}, None
+    causes: dict[int, str] = {}
+    if fields is None or fields.names or not envelope:
+        records, causes = _decoded(messages.values.tolist(), decoder, fields)
+        rows, metadata = np.delete(rows, list(causes)), records.schema.metadata
+        columns = dict(zip(records.column_names, records.columns, strict=True))
+    if envelope:
+        good = messages.take(rows)
+        columns |= {name: _envelope_field(good, name, "_value" in envelope) for name in envelope}
+
+    def place(index: int) -> str:
+        return f"{topic} partition {messages.partitions[index]} offset {messages.offsets[index]}"
+
+    def raw(index: int) -> str:
+        return str((messages.values[index] or b"").decode(errors="backslashreplace"))
+
+    rejects = [
+        Reject(index - earlier, place(index), causes[index], raw(index))
+        for earlier, index in enumerate(sorted(causes))
+    ]
+    table = pa.table(columns, metadata=metadata)
+    batch = Batch(table, None, lambda row: place(rows[row]), lambda row: raw(rows[row]), rejects)
+    return replace(batch, hints=decoder.hints)
+
+
+def split_fields(fields: Fields) -> tuple[Fields, list[str]]:
+    """Those of the value, and those of the envelope."""
+    inner = tuple(name for name in fields.names if name not in ENVELOPE)
+    return Fields(inner, fields.numbers), [name for name in fields.names if name in ENVELOPE]
+
+
+def _decoded(values: list[Any], decoder: Decoder, fields: Fields | None) -> Decoded:
+    present: Sequence[int] = range(len(values))
+    tombstones = {}
+    if None in values:
+        tombstones = {index: _TOMBSTONE for index in present if values[index] is None}
+        present = [index for index in present if values[index] is not None]
+    records, failures = decoder.decode(
+        [values[index] for index in present] if tombstones else values, fields
+    )
+    advice = {MALFORMED: "the value is not JSON (for others give --format text or avro)"}
+    causes = {present[index]: advice.get(cause, cause) for index, cause in failures.items()}
+    return Decoded(records, tombstones | causes)
+
+
+def _envelope_field(messages: Messages, name: str, verbatim: bool) -> pa.Array:
+    if name == "_timestamp":
+        return pa.array(messages.times, pa.timestamp("ms", "UTC"), mask=messages.times < 0)
+    if name == "_value":
+        return pa.array(messages.values, pa.large_binary())
+    if name in ("_partition", "_offset"):
+        return pa.array(messages.partitions if name == "_partition" else messages.offsets)
+    extras = messages.extras
+    assert extras is not None
+    if name == "_headers":
+        return pa.array([headers or None for _, headers in extras], _HEADERS)
+    keys = pa.array([key for key, _ in extras], pa.binary())
+    return keys if verbatim else as_text(keys)

@@ -1,0 +1,121 @@
+"""Weighted events: what a leaf, a bucket and a query's sample all are."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from .._types import Array, Floats, Integers, Mask
+from .kept import concat_kept, row_bytes
+
+#: A row's weight, sequence number, time, count and variance.
+ROW_OVERHEAD = 40
+
+
+@dataclass(frozen=True, eq=False)
+class StoredEvents:
+    """Real events, each standing for some others. Nothing changes these arrays once built."""
+
+    #: (n, d) floats, or (n,) objects.
+    points: Array
+    weights: Floats
+    #: Each event's place in the stream, from 0.
+    sequence: Integers
+    #: Microseconds since 1970, UTC.
+    times: Integers | None
+    #: How many events each one stands for.
+    counts: Floats
+    #: The sampling variance of each weight, summed over the reductions that it came through.
+    variance: Floats
+    kept: pa.Table | None = None
+    #: (n, 2): the first and last `clock` of the events of its kind that each one stands for.
+    seen: Integers | None = None
+
+    @classmethod
+    def raw(
+        cls,
+        points: Array,
+        weights: Floats,
+        sequence: Integers,
+        times: Integers | None = None,
+        kept: pa.Table | None = None,
+    ) -> "StoredEvents":
+        """Events that stand only for themselves."""
+        ones, zeros = (np.broadcast_to(value, len(points)) for value in (1.0, 0.0))
+        return cls(points, weights, sequence, times, ones, zeros, kept)
+
+    @classmethod
+    def concat(cls, parts: Sequence["StoredEvents"]) -> "StoredEvents":
+        if len(parts) == 1:
+            return parts[0]
+
+        def joined(field: str) -> Array:
+            return np.concatenate([getattr(part, field) for part in parts])
+
+        return cls(
+            joined("points"),
+            joined("weights"),
+            joined("sequence"),
+            None if parts[0].times is None else joined("times"),
+            joined("counts"),
+            joined("variance"),
+            concat_kept([part.kept for part in parts], [len(part) for part in parts]),
+            joined("spans") if any(part.seen is not None for part in parts) else None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def are_raw(self) -> bool:
+        """Whether `raw` made these, so that each counts as one."""
+        return self.counts.strides == (0,)
+
+    @property
+    def clock(self) -> Integers:
+        """What orders the events: their times, or without times their sequence numbers."""
+        return self.sequence if self.times is None else self.times
+
+    @property
+    def spans(self) -> Integers:
+        """`seen`, where an event with no record of it was seen once."""
+        return np.column_stack([self.clock, self.clock]) if self.seen is None else self.seen
+
+    @cached_property
+    def nbytes(self) -> int:
+        extra = variable_bytes(self.points, self.kept)
+        fixed = self.points.nbytes + len(self) * ROW_OVERHEAD
+        return fixed + (0 if extra is None else int(extra.sum()))
+
+    def take(self, rows: Integers) -> "StoredEvents":
+        return StoredEvents(
+            self.points.take(rows, axis=0),
+            self.weights[rows],
+            self.sequence[rows],
+            None if self.times is None else self.times[rows],
+            self.counts[rows],
+            self.variance[rows],
+            None if self.kept is None else self.kept.take(rows),
+            None if self.seen is None else self.seen[rows],
+        )
+
+    def where(self, mask: Mask) -> "StoredEvents":
+        return self if mask.all() else self.take(np.flatnonzero(mask))
+
+    def after(self, time: int | None) -> "StoredEvents":
+        return self if time is None or self.times is None else self.where(self.times > time)
+
+
+def variable_bytes(points: Array, kept: pa.Table | None) -> Integers | None:
+    """The bytes that each row holds beyond its fixed part: its string and its kept fields."""
+    sizes = None if kept is None else row_bytes(kept)
+    if points.dtype == object:
+        # `getsizeof` of a string changes once its UTF-8 form is cached, and must not matter here.
+        lengths = (len(point) if type(point) is str else sys.getsizeof(point) for point in points)
+        own = np.fromiter(lengths, np.int64, len(points))
+        own += 64
+        sizes = own if sizes is None else sizes + own
+    return sizes

@@ -1,0 +1,73 @@
+"""Encoding a batch a piece at a time, since a short record can become a very wide point."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..records.batch import Batch
+from ..records.encode import EncodedRecords, encode
+from .state import State
+
+_PIECE_BYTES = 8 * 1024 * 1024
+
+
+class Piece(NamedTuple):
+    batch: Batch
+    #: None for a batch with no rows.
+    encoded: EncodedRecords | None
+
+
+class Encoder:
+    """For one source's batches, in order."""
+
+    def __init__(self, state: State) -> None:
+        self._schema, self._space, self._previous = state.schema, state.space, state.now
+        self._point_bytes = 8 * sum(feature.width for feature in state.schema.features)
+
+    def is_small(self, batch: Batch) -> bool:
+        return len(batch.records) <= self._rows_at_once(batch.records)
+
+    def pieces(self, batch: Batch) -> Iterator[Piece]:
+        count, step = batch.records.num_rows, self._rows_at_once(batch.records)
+        if not count:
+            yield Piece(batch, None)
+        for start in range(0, count, step):
+            part = batch if count <= step else _part(batch, start, start + step)
+            encoded = encode(part.records, self._schema, self._space, self._previous)
+            if (times := encoded.events.times) is not None and len(times):
+                self._previous = int(times[-1])
+            yield Piece(part, encoded)
+
+    def _rows_at_once(self, records: pa.Table) -> int:
+        coded = (
+            max((_longest_value(chunk.dictionary) for chunk in column.chunks), default=0)
+            for column in records.columns
+            if pa.types.is_dictionary(column.type)
+        )
+        # A batch that is large already, as it was read, gains nothing by being cut.
+        room = max(_PIECE_BYTES, 2 * records.get_total_buffer_size())
+        return int(max(1, room // max(1, self._point_bytes + sum(coded))))
+
+
+def _longest_value(values: pa.Array) -> int:
+    if values.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+        return int(pc.max(pc.binary_length(values)).as_py() or 0)
+    return 8
+
+
+def _part(batch: Batch, start: int, stop: int) -> Batch:
+    is_last = stop >= batch.records.num_rows
+    return dataclasses.replace(
+        batch,
+        records=batch.records.slice(start, stop - start),
+        place=lambda row: batch.place(start + row),
+        raw=lambda row: batch.raw(start + row),
+        rejects=[
+            reject._replace(row=reject.row - start)
+            for reject in batch.rejects
+            if start <= reject.row and (is_last or reject.row < stop)
+        ],
+    )

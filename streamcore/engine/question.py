@@ -1,0 +1,53 @@
+"""The one declaration of a question's options. Arguments, flags and HTTP parameters come from it.
+
+It imports no numerical library, so that `--help` starts at once.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypedDict, TypeVar
+
+if TYPE_CHECKING:
+    from ..records.quantities import Duration
+    from ..records.times import Moment
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Option(NamedTuple):
+    #: How a value is written, which says how it is read: see `asking.py`. Or its choices, as `a|b`.
+    form: str
+    meaning: str
+    default: str | None = None
+
+
+class RangeOptions(TypedDict, total=False):
+    """Each sets the field of `Window` that has its name."""
+
+    last: Annotated["Duration | None", Option("DURATION", "Only this long before now, as in 1h.")]
+    last_events: Annotated[int | None, Option("N", "Only this many of the events added last.")]
+    since: Annotated["Moment | None", Option("TIME", "Only the events at or after this time.")]
+    until: Annotated["Moment | None", Option("TIME", "Only the events before this time.")]
+    half_life: Annotated["Duration | None", Option("DURATION", "Weights halve in this time.")]
+    now: Annotated["Moment | None", Option("TIME", "By default the newest event's time.")]
+
+
+class QuestionOptions(RangeOptions, total=False):
+    k: Annotated[int | str, Option("N|auto|fastest", "The number of clusters.", "auto")]
+    method: Annotated[str | None, Option("kmeans|kmedoids", "By default kmeans, where it can be.")]
+    solver: Annotated[str, Option("pam|alternate", "For medoids.", "pam")]
+
+
+def declared(options: type) -> dict[str, Option]:
+    return {name: hint.__metadata__[0] for name, hint in options.__annotations__.items()}
+
+
+def showing_range_options(method: Method) -> Method:
+    """Spell out `**options` in a method's signature and docstring, for `help` and for editors."""
+    signature, options = inspect.signature(method), declared(RangeOptions)
+    *own, _ = signature.parameters.values()
+    added = (inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in options)
+    method.__dict__["__signature__"] = signature.replace(parameters=[*own, *added])
+    lines = (f"    {name}: {option.meaning}" for name, option in options.items())
+    method.__doc__ = "\n".join([inspect.cleandoc(method.__doc__ or ""), *lines])
+    return method

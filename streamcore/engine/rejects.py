@@ -1,0 +1,68 @@
+"""Counting, reporting and keeping the records that cannot be taken."""
+
+from collections import Counter
+from collections.abc import Iterator
+from heapq import merge
+from typing import BinaryIO
+
+import msgspec
+import numpy as np
+
+from ..errors import DataError
+from ..records.batch import Batch, Reject
+from ..records.encode import EncodedRecords
+
+_MOST_CAUSES_SHOWN = 12
+
+
+class Rejects:
+    """`file` receives each rejected record as a line of JSON."""
+
+    def __init__(self, *, fail: bool = False, file: BinaryIO | None = None) -> None:
+        self._fail, self._file = fail, file
+        self.counts: Counter[str] = Counter()
+        #: For each cause, the place and the detail of its first record.
+        self.firsts: dict[str, str] = {}
+
+    def take(self, batch: Batch, encoded: EncodedRecords | None) -> Counter[str]:
+        """Returns the batch's counts by cause, or raises at the first if told to fail."""
+        counts = Counter(reject.cause for reject in batch.rejects)
+        firsts = {r.cause: (r.row, 0, f"{r.place}: {r.cause}") for r in reversed(batch.rejects)}
+        if encoded is not None and encoded.faults.causes:
+            faults = encoded.faults
+            rows = faults.rows
+            _, starts, sizes = np.unique(faults.codes[rows], return_index=True, return_counts=True)
+            for row, size in zip(rows[starts].tolist(), sizes.tolist(), strict=True):
+                counts[faults.cause(row)] += size
+                if faults.cause(row) not in self.firsts:
+                    firsts[faults.cause(row)] = row, 1, f"{batch.place(row)}: {faults.detail(row)}"
+        if counts and self._file is not None:
+            for reject in merge(
+                batch.rejects, _faulty(batch, encoded), key=lambda reject: reject.row
+            ):
+                record = {"place": reject.place, "cause": reject.cause, "record": reject.raw}
+                self._file.write(msgspec.json.encode(record) + b"\n")
+                if self._fail:
+                    break
+            self._file.flush()
+        if counts and self._fail:
+            raise DataError(min(firsts.values(), key=lambda first: first[:2])[2])
+        self.counts.update(counts)
+        self.firsts = {cause: first[2] for cause, first in firsts.items()} | self.firsts
+        return counts
+
+    def report(self) -> list[str]:
+        if not (total := self.counts.total()):
+            return []
+        lines = [f"rejected {total:,} {'record' if total == 1 else 'records'}:"]
+        for cause, count in self.counts.most_common(_MOST_CAUSES_SHOWN):
+            lines.append(f"{count:>10,}  {'first at ' if count > 1 else 'at '}{self.firsts[cause]}")
+        if len(self.counts) > _MOST_CAUSES_SHOWN:
+            lines.append(f"and {len(self.counts) - _MOST_CAUSES_SHOWN} more causes")
+        return lines
+
+
+def _faulty(batch: Batch, encoded: EncodedRecords | None) -> Iterator[Reject]:
+    if encoded is not None:
+        for row in encoded.faults.rows.tolist():
+            yield Reject(row, batch.place(row), encoded.faults.cause(row), batch.raw(row))

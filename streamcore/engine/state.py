@@ -1,0 +1,181 @@
+"""Everything that a summary is, as one immutable value.
+
+The events and the source positions that they came from change together, in one new `State`. So
+whichever state is saved, it counts each event once.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from .._types import Array
+from ..coreset.leaf import NewEvents
+from ..coreset.settings import TreeSettings
+from ..coreset.snapshot import Snapshot
+from ..coreset.stored import ROW_OVERHEAD
+from ..coreset.writer import Writer
+from ..errors import DataError, UsageError
+from ..kernels.threads import default_threads
+from ..records.features import coordinates_of
+from ..records.quantities import whole_number
+from ..records.schema import Schema
+from ..spaces.base import Space
+from ..spaces.metrics import Metric, space_for
+from .shape import OPEN_METRIC, Shape, require_scalable
+
+_MOST_CAUSES = 100
+
+
+class WrongMetricError(UsageError):
+    """Its message reads on from the summary's name."""
+
+
+class Tally(msgspec.Struct, frozen=True):
+    """The records that did not become events."""
+
+    rejected: dict[str, int] = {}
+    filtered: int = 0
+
+    def plus(self, rejected: Mapping[str, int], filtered: int = 0) -> "Tally":
+        counts = Counter(self.rejected)
+        for cause, count in rejected.items():
+            counts[cause if cause in counts or len(counts) < _MOST_CAUSES else "other"] += count
+        return Tally(dict(counts), self.filtered + filtered)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    shape: Shape
+    settings: TreeSettings
+    schema: Schema
+    #: None until the first event shows what the points are like.
+    stream: Snapshot | None = None
+    tally: Tally = field(default_factory=Tally)
+    #: The reading options that a resumed run needs again.
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    #: For each source by name, where its next unread record is.
+    positions: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def new(
+        cls,
+        shape: Shape,
+        schema: Schema,
+        threads: int | None = None,
+        metric: Metric | None = None,
+    ) -> "State":
+        """`metric` is the user's function, where the shape names none of ours."""
+        if shape.metric == "callable" and not callable(metric):
+            raise WrongMetricError(
+                "uses a metric of your own: open it with Summary.load(path, metric=fn)"
+            )
+        if shape.metric != "callable" and metric not in (None, shape.metric):
+            raise WrongMetricError(
+                f"was built with the {shape.metric} metric, which cannot be changed"
+            )
+        space = space_for(metric or ("euclidean" if shape.metric == OPEN_METRIC else shape.metric))
+        threads = default_threads() if threads is None else threads
+        threads = whole_number(threads, "threads", 1, 1024)
+        if space.name == "callable":
+            threads = 1  # An error in the user's code must surface in the call that caused it.
+        sizes, scaled = (shape.max_k, shape.size, shape.memory), shape.scale is not None
+        settings = TreeSettings(space, *sizes, scaled, shape.retain, shape.seed, threads)
+        settings.budget(ROW_OVERHEAD + 4)  # Refuses a cap that no events could meet.
+        return cls(shape, settings, schema)
+
+    @property
+    def space(self) -> Space:
+        return self.settings.space
+
+    @property
+    def count(self) -> int:
+        return 0 if self.stream is None else self.stream.count
+
+    @property
+    def nbytes(self) -> int:
+        return 0 if self.stream is None else sum(part.nbytes for part in self.stream.parts)
+
+    @property
+    def like(self) -> Array | None:
+        """No points, in the type and width that this state's have."""
+        return None if self.stream is None else self.stream.leaf.points[:0]
+
+    @property
+    def now(self) -> int | None:
+        return None if self.stream is None else self.stream.time.now
+
+    @property
+    def feature_names(self) -> list[str]:
+        if (like := self.like) is None or like.ndim == 2:
+            width = 0 if like is None else like.shape[1]
+            return self.schema.names or [f"c{index}" for index in range(width)]
+        return [self.schema.text or "text"]
+
+    def add(self, rows: NewEvents, check: Callable[[Array], None] | None = None) -> "State":
+        if not len(rows.points):
+            return self
+        timed = rows.times is not None
+        stream = self.stream or self.empty_stream(rows.points, timed)
+        if timed != stream.timed:
+            have = "have times" if stream.timed else "have no times"
+            raise DataError(f"the summary's events {have}: give times for every event or for none")
+        if rows.points.shape[1:] != stream.leaf.points.shape[1:]:
+            raise DataError(
+                f"the summary's events have {len(self.feature_names)} features; these differ"
+            )
+        return replace(self.with_metric(self.space.name), stream=Writer(stream).add(rows, check))
+
+    def with_position(self, source: str, position: Any) -> "State":
+        return replace(self, positions={**self.positions, source: position})
+
+    def with_metric(self, name: str) -> "State":
+        """Settle the metric, if it is still open."""
+        if self.shape.metric != OPEN_METRIC:
+            return self
+        require_scalable(self.shape.scale, name)
+        shape = msgspec.structs.replace(self.shape, metric=name)
+        return replace(self, shape=shape, settings=replace(self.settings, space=space_for(name)))
+
+    def empty_stream(self, like: Array, timed: bool) -> Snapshot:
+        if like.ndim == 2:
+            self.space.check_width(like.shape[1])
+        if self.shape.retain is not None and not timed:
+            raise UsageError("retain needs the events' times: give --time (in Python, times=)")
+        features = self.schema.features
+        # Standardising a rare category's column would make it outweigh everything else.
+        unscaled = coordinates_of(features, "onehot") if features else None
+        return Snapshot.empty(replace(self.settings, unscaled=unscaled), like, timed)
+
+    def merge(self, other: "State") -> "State":
+        """Both states' events, under this one's options. Positions do not carry over."""
+        if self.shape.metric == OPEN_METRIC != other.shape.metric:
+            return self.with_metric(other.shape.metric).merge(other)
+        self._require_mergeable(other.with_metric(self.shape.metric))
+        merged = replace(self, tally=self.tally.plus(other.tally.rejected, other.tally.filtered))
+        if other.stream is None:
+            return merged
+        if self.stream is None and (other.schema.features or not self.schema.features):
+            merged = replace(merged, schema=other.schema)
+        stream = self.stream or merged.empty_stream(other.stream.leaf.points, other.stream.timed)
+        return replace(merged, stream=Writer(stream).merge(other.stream))
+
+    def _require_mergeable(self, other: "State") -> None:
+        pairs: list[tuple[str, object, object]] = [
+            ("metric", self.shape.metric, other.shape.metric),
+            ("scale", self.shape.scale, other.shape.scale),
+        ]
+        if self.schema.features and other.schema.features:
+            own, theirs = (",".join(map(str, state.schema.features)) for state in (self, other))
+            pairs.append(("features", own, theirs))
+        if self.stream is not None and other.stream is not None:
+            widths = [sum(stream.leaf.points.shape[1:]) for stream in (self.stream, other.stream)]
+            pairs.append(("number of features", widths[0], widths[1]))
+            pairs.append(("having times", self.stream.timed, other.stream.timed))
+        for name, first, second in pairs:
+            if first != second:
+                raise DataError(
+                    f"cannot merge summaries that differ in {name}: {first} and {second}"
+                )

@@ -1,0 +1,186 @@
+"""A question to a stream, and the fit that answers it."""
+
+import threading
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .._types import Array, Floats, Integers
+from ..coreset.snapshot import Snapshot
+from ..coreset.stored import StoredEvents
+from ..errors import DataError, UsageError
+from ..spaces.base import Space
+from ..spaces.vectors import VectorSpace
+from .choose_k import CLEAR_SCORE, Score, kmeans_curve, kmedoids_curve, score_curve
+from .error import cost_interval
+from .kmeans import fit_kmeans
+from .kmedoids import distinct_events, fit_alternate, fit_pam, search_size
+from .window import Selection, Window, select
+from .work import fastest_k
+
+_THIN = 50
+_MOST_CACHED = 4
+
+
+class Question(NamedTuple):
+    method: Literal["kmeans", "kmedoids"]
+    k: int | Literal["auto", "fastest"]
+    solver: Literal["pam", "alternate"] = "pam"
+    window: Window = Window()
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Clusters, heaviest first, and the stored events that they were fitted on."""
+
+    method: Literal["kmeans", "kmedoids"]
+    space: Space
+    selection: Selection
+    centres: Array
+    #: The order in which the centres win ties.
+    precedence: Integers
+    labels: Integers
+    distances: Floats
+    cost: float
+    cost_interval: tuple[float, float]
+    scores: list[Score]
+    notices: list[str]
+
+    @property
+    def weights(self) -> Floats:
+        return np.bincount(self.labels, self.selection.events.weights) * self.selection.factor
+
+    @property
+    def radii(self) -> Floats:
+        """Each cluster's mean distance to its centre."""
+        weights = self.selection.events.weights
+        return np.bincount(self.labels, weights * self.distances) / np.bincount(
+            self.labels, weights
+        )
+
+
+# A stream never changes, so its fits hold for as long as anything refers to it.
+_fits: WeakKeyDictionary[Snapshot, dict[Question, Fit]] = WeakKeyDictionary()
+_fits_lock = threading.Lock()
+
+
+def fit_for(stream: Snapshot, question: Question) -> Fit:
+    with _fits_lock:
+        fit = _fits.get(stream, {}).get(question)
+    if fit is None:
+        fit = _fit(stream, question)
+        with _fits_lock:
+            recent = list(_fits.get(stream, {}).items())[1 - _MOST_CACHED :]
+            _fits[stream] = dict([*recent, (question, fit)])
+    return fit
+
+
+def require_answerable(space: Space, question: Question) -> None:
+    if question.method == "kmeans" and not space.has_mean:
+        raise UsageError(
+            f"the {space.name} metric has no mean, so k-means is not defined: use kmedoids"
+        )
+    if question.method == "kmeans" and question.k == "fastest":
+        raise UsageError("k='fastest' is for kmedoids")
+
+
+def _fit(stream: Snapshot, question: Question) -> Fit:
+    space, selection = stream.space, select(stream, question.window)
+    notices: list[str] = []
+    scores: list[Score] = []
+    rng = np.random.default_rng(stream.settings.seed)
+    events, k = selection.events, question.k
+    if k == "auto":
+        k, scores = _choose_k(stream, selection, question, notices)
+    elif k == "fastest":
+        k = fastest_k(len(distinct_events(space, _sample(stream, selection, 1), len(events))))
+    _check_thickness(selection, k, notices)
+    if k > stream.settings.max_k and not selection.exact:
+        notices.append(
+            f"k = {k} is above max_k = {stream.settings.max_k}, which the summary was built for: "
+            "the answer may be rougher"
+        )
+    if question.method == "kmeans":
+        assert isinstance(space, VectorSpace)
+        centres = fit_kmeans(space, _sample(stream, selection, k), events, k, rng)
+    elif question.solver == "alternate" or question.k == "fastest":
+        centres = fit_alternate(
+            space, distinct_events(space, _sample(stream, selection, k), k), k, rng
+        )
+    else:
+        distinct = distinct_events(space, events, k)
+        centres = fit_pam(space, distinct, k, stream.condense, rng)
+        if space.name == "tokens" and len(distinct) > k:
+            notices.append(
+                f"there are about {len(distinct):,} kinds of message, so some share a cluster: raise k to see each"
+            )
+    centres, precedence, labels, distances = _heaviest_first(space, events, centres)
+    if len(centres) < k:
+        what = "kinds of message" if space.is_text else "distinct points"
+        notices.append(f"asked for {k} clusters, but there are only {len(centres)} {what}")
+    if (cut := space.cut_notice(events.points)) is not None:
+        notices.append(cut)
+    costs = distances**2 if question.method == "kmeans" else distances
+    cost = float((events.weights * costs).sum()) * selection.factor
+    low, high = (float(end * selection.factor) for end in cost_interval(selection, labels, costs))
+    assignment = centres, precedence, labels, distances
+    return Fit(question.method, space, selection, *assignment, cost, (low, high), scores, notices)
+
+
+def _sample(stream: Snapshot, selection: Selection, k: int) -> StoredEvents:
+    size = stream.settings.size
+    if len(selection.events) <= size:
+        return selection.events
+    if selection.whole and 20 * k <= size:
+        return stream.coreset
+    return stream.condense(selection.events, max(size, 20 * k))
+
+
+def _choose_k(
+    stream: Snapshot, selection: Selection, question: Question, notices: list[str]
+) -> tuple[int, list[Score]]:
+    space, most = stream.space, stream.settings.max_k
+    rng = np.random.default_rng(stream.settings.seed)
+    if not (selection.exact or selection.whole):
+        most = max(1, min(most, int(selection.effective_size)))
+    if question.method == "kmeans":
+        assert isinstance(space, VectorSpace)
+        costs = kmeans_curve(space, _sample(stream, selection, most), most, rng)
+    else:
+        events = distinct_events(space, selection.events, most)
+        costs = kmedoids_curve(space, stream.condense(events, search_size(space, most)), most, rng)
+    scores = score_curve(costs, most, float(selection.events.counts.sum()))
+    best = max(scores, key=lambda score: score.score)
+    if space.name == "tokens":  # Each kind of message is worth seeing, however light.
+        return min(most, len(costs)), scores
+    if len(scores) > 1 and best.score < CLEAR_SCORE:
+        notices.append(f"no number of clusters stands out up to {most}; {best.k} scored best")
+    return best.k, scores
+
+
+def _check_thickness(selection: Selection, k: int, notices: list[str]) -> None:
+    if selection.exact or selection.whole:
+        return
+    size, advice = selection.effective_size, "Widen the range, lower k, or build with a larger size"
+    if size < k and selection.events.seen is None:
+        raise DataError(
+            f"the range is too thin for k = {k}: it is worth {size:.0f} events. {advice}"
+        )
+    if size < _THIN * k:
+        notices.append(
+            f"the range is thin: it is worth {size:.0f} events, so the centres may cost about "
+            f"{k / size:.0%} more than the best. {advice}"
+        )
+
+
+def _heaviest_first(
+    space: Space, events: StoredEvents, centres: Array
+) -> tuple[Array, Integers, Integers, Floats]:
+    """Order the centres, and drop any that serve no event."""
+    labels, distances = space.nearest(events.points, centres)
+    weights = np.bincount(labels, events.weights, len(centres))
+    order = np.argsort(-weights, kind="stable")
+    ranks, k = np.argsort(order), np.count_nonzero(weights)
+    return centres[order[:k]], ranks[ranks < k], ranks[labels], distances

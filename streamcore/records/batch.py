@@ -1,0 +1,66 @@
+"""Records as a source hands them over."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+
+class Fields(NamedTuple):
+    """What to read from each record."""
+
+    names: tuple[str, ...]
+    #: Those that are only ever used as numbers, which a source may parse as float64.
+    numbers: frozenset[str] = frozenset()
+
+
+class Hints(NamedTuple):
+    """What a format knows of its records, beyond their columns."""
+
+    #: The fields to cluster as text, and to take as the time, unless the user names others.
+    text: str | None = None
+    time: str | None = None
+    #: Whether later records may have fields that the first ones lack.
+    is_open: bool = False
+    #: Whether a column of strings is text, even if they spell numbers.
+    is_typed: bool = False
+
+
+class Reject(NamedTuple):
+    """A record that cannot be taken."""
+
+    #: How many of its batch's rows came before it.
+    row: int
+    place: str
+    #: The same words for every record with this kind of fault, since rejects are counted by it.
+    cause: str
+    raw: str
+
+
+@dataclass(frozen=True)
+class Batch:
+    #: A column for each field asked for, under that name and of any type. It may have no rows.
+    records: pa.Table
+    #: Reading from here gives exactly the records after this batch. Only its source understands
+    #: it. It must survive a trip through JSON, and must not be changed once yielded.
+    position: Any = None
+    #: Where a row came from, such as "events.csv:12".
+    place: Callable[[int], str] = lambda row: f"row {row}"
+    #: A row as it was written.
+    raw: Callable[[int], str] = lambda row: ""
+    rejects: Sequence[Reject] = ()
+    #: Warnings for the user, and things that they may like to know.
+    notices: Sequence[str] = ()
+    remarks: Sequence[str] = ()
+    #: Those of a sample. `hints_of` reads them.
+    hints: Hints | None = None
+
+
+def hints_of(sample: Batch) -> Hints:
+    """A source that gives none may name `text` and `time` in its table's metadata."""
+    if sample.hints is not None:
+        return sample.hints
+    named = sample.records.schema.metadata or {}
+    text, time = (named.get(key, b"").decode() or None for key in (b"text", b"time"))
+    return Hints(text, time, b"open" in named)

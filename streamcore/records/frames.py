@@ -1,0 +1,82 @@
+"""pandas, polars and Arrow frames, and dicts, as Arrow tables. No frame library is imported."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..errors import DataError
+from .dicts import table_of
+from .names import match_field, require_field
+from .values import column_of, flat
+
+
+def has_fields(data: Any) -> bool:
+    """Whether the data names its columns."""
+    if isinstance(data, list | tuple):
+        return bool(data) and isinstance(data[0], Mapping)
+    if isinstance(data, np.ndarray):
+        return data.dtype.names is not None
+    return isinstance(data, Mapping | pa.RecordBatchReader) or hasattr(data, "columns")
+
+
+def as_table(data: Any, names: Sequence[str] | None = None) -> pa.Table:
+    """The named fields of a frame, of dicts or of a dict of columns; or all that it has."""
+    if isinstance(data, Mapping) and not all(_is_column(value) for value in data.values()):
+        data = [data]
+    if isinstance(data, list | tuple):
+        for row, record in enumerate(data):
+            if not isinstance(record, Mapping):
+                raise DataError(f"row {row}: expected a dict, not {type(record).__name__}")
+        return table_of(data, names)
+    columns = _columns(data, names)
+    if len({len(column) for column in columns.values()}) > 1:
+        raise DataError("the columns have different lengths")
+    return select(pa.table(columns), names, "the data")
+
+
+def select(table: pa.Table, names: Sequence[str] | None, place: str) -> pa.Table:
+    """The named columns of a table, in which `a.b` is a field of the struct `a`."""
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    if names is None:
+        return table
+    available = table.column_names
+    places = {name: place for place, name in reversed(list(enumerate(available)))}
+    found = (name if name in places else require_field(name, available, place) for name in names)
+    return pa.table([table.column(places[name]) for name in found], names=list(names))
+
+
+def as_column(values: Any) -> pa.Array:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return flat(values)
+    if hasattr(values, "to_arrow"):
+        return flat(values.to_arrow())
+    if isinstance(values, np.ndarray):
+        if values.ndim == 2:
+            return pa.FixedSizeListArray.from_arrays(column_of(values.ravel()), values.shape[1])
+        if values.dtype.kind == "M":
+            values = values.astype("datetime64[us]")
+    return flat(column_of(values if hasattr(values, "__len__") else list(values)))
+
+
+def _columns(data: Any, names: Sequence[str] | None) -> dict[str, pa.Array]:
+    if isinstance(data, pa.RecordBatchReader):
+        data = data.read_all()
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        keys = data.column_names
+    else:
+        is_array = isinstance(data, np.ndarray)
+        keys = list(data.dtype.names if is_array else getattr(data, "columns", data))
+    by_name = {str(key): key for key in keys}
+    if len(by_name) < len(keys):
+        raise DataError("two columns have the same name")
+    # Converting the unused columns of a pandas frame would be slow, and may fail.
+    wanted = [name if name in by_name else match_field(name, by_name) for name in names or ()]
+    used = by_name if names is None or None in wanted else dict.fromkeys(map(str, wanted))
+    return {name: as_column(data[by_name[name]]) for name in used}
+
+
+def _is_column(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)

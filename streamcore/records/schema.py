@@ -1,0 +1,91 @@
+"""Which fields of a record play which part."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from ..errors import UsageError
+from .batch import Fields
+from .dates import DateOrder
+from .features import Feature, parse_features, split_list, unquote
+from .filters import Filter
+
+#: The field that holds a line of plain text.
+MESSAGE = "message"
+
+
+class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
+    #: Empty until the first records are seen, and for text and plain arrays.
+    features: tuple[Feature, ...] = ()
+    text: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    keep: tuple[str, ...] = ()
+    where: str | None = None
+    #: (field, value) pairs for gaps. The field "*" stands for all the others.
+    fill: tuple[tuple[str, str], ...] = ()
+    date_order: DateOrder | None = None
+    #: Whether the first records have settled what was left open.
+    bound: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        """One for each coordinate."""
+        return [name for feature in self.features for name in feature.names]
+
+    @property
+    def kept_fields(self) -> list[str]:
+        """Those asked for, and those that cannot be read back exactly from a point."""
+        lossy = (f.field for f in self.features if f.kind != "number" and f.length is None)
+        return list(dict.fromkeys([*self.keep, *lossy]))
+
+    def filter(self) -> Filter | None:
+        return None if self.where is None else Filter(self.where, self.time, self.date_order)
+
+    def fields(self) -> Fields:
+        uses = [(f.field, f.kind != "onehot" and f.length is None) for f in self.features]
+        uses += [(self.text or "", False), (self.time or "", False), (self.weight or "", True)]
+        uses += condition.fields.items() if (condition := self.filter()) else []
+        numbers = dict(uses).keys() - {name for name, is_numeric in uses if not is_numeric}
+        names = dict.fromkeys(name for name in (*dict(uses), *self.keep) if name)
+        return Fields(tuple(names), frozenset(numbers))
+
+    def for_labelling(self) -> "Schema":
+        """Placing an event needs only its point."""
+        return replace(self, time=None, weight=None, keep=(), where=None)
+
+    def filler(self, field: str) -> str | None:
+        fill = dict(self.fill)
+        return fill.get(field, fill.get("*"))
+
+
+def make_schema(
+    *,
+    features: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] | None = None,
+    fill: float | str | Mapping[str, float | str] | None = None,
+    text: str | None = None,
+    time: str | None = None,
+    weight: str | None = None,
+    where: str | None = None,
+    date_order: DateOrder | None = None,
+) -> Schema:
+    """A schema from options as users write them."""
+    if features is not None and text is not None:
+        raise UsageError("give --features or --text, not both")
+    names = [unquote(name) for name in split_list(keep)] if isinstance(keep, str) else keep or ()
+    parsed = () if features is None else parse_features(features)
+    kept = tuple(map(str, names))
+    schema = Schema(parsed, text, time, weight, kept, where, _fill(fill), date_order)
+    schema.filter()
+    return schema
+
+
+def _fill(fill: float | str | Mapping[str, float | str] | None) -> tuple[tuple[str, str], ...]:
+    if fill is None:
+        return ()
+    if isinstance(fill, Mapping):
+        return tuple((str(field), str(value)) for field, value in fill.items())
+    pairs = [item.rpartition("=") for item in split_list(str(fill))]
+    return tuple((unquote(name.strip()) or "*", unquote(value.strip())) for name, _, value in pairs)

@@ -1,0 +1,106 @@
+"""Times of any type as int64 microseconds since 1970, UTC."""
+
+from datetime import UTC, datetime, timedelta
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._types import Array, Integers
+from ..errors import UsageError
+from .dates import NO_TIME, DateOrder, parse_dates, settle_order, with_years
+from .values import NUMBER, as_numbers, as_words, column_of, flat, is_numeric, mask
+
+Moment: TypeAlias = str | float | datetime | np.datetime64
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# The years 1 to 9999.
+_EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
+_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
+
+
+def as_times(
+    column: pa.Array, order: DateOrder | None = None, previous: int | None = None
+) -> Integers:
+    """Microseconds, with `NO_TIME` for a gap or a non-time.
+
+    `previous` is the time of an event just before these, for dates that have no year.
+    """
+    kind = column.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        micros = column.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
+        times = micros.cast(pa.int64()).fill_null(NO_TIME).to_numpy()
+    elif pa.types.is_signed_integer(kind) and order != "ymd":
+        times = _from_epoch(column.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
+    elif is_numeric(kind) and order != "ymd":
+        times = _from_epoch(as_numbers(column)[0].astype(np.float64))
+    else:
+        times = _from_text(column, order, previous)
+    return np.where((times < _EARLIEST) | (times > _LATEST), NO_TIME, times)
+
+
+def date_order(sample: pa.Array, field: str) -> DateOrder | None:
+    """How these dates order their parts, where that cannot be seen from each alone."""
+    if pa.types.is_temporal(sample.type):
+        return None
+    words = as_words(sample).drop_null()
+    if len(words) and mask(pc.match_substring_regex(words, _COMPACT_DATE)).all():
+        return "ymd"
+    return settle_order(words, field)
+
+
+def moment(value: Moment, name: str) -> int:
+    """One time: a datetime, epoch seconds, or text.
+
+    >>> iso(moment("25/Dec/2024:10:00:00 +0100", "since"))
+    '2024-12-25T09:00:00Z'
+    """
+    column = flat(column_of([value]))
+    compact = isinstance(value, str) and mask(pc.match_substring_regex(column, _COMPACT_DATE))[0]
+    time = int(as_times(column, "ymd" if compact else None)[0])
+    if time == NO_TIME:
+        raise UsageError(
+            f"{name} must be a time such as 2024-03-01T12:00 or epoch seconds, not {value!r}"
+        )
+    return time
+
+
+def as_datetime(time: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=min(max(int(time), _EARLIEST), _LATEST))
+
+
+def iso(time: int) -> str:
+    return as_datetime(time).isoformat().replace("+00:00", "Z")
+
+
+def _from_epoch(values: Array) -> Integers:
+    """Seconds, milliseconds, microseconds or nanoseconds: whichever gives a year before 5138."""
+    size = np.abs(values.astype(np.float64))
+    factor = np.where(size < 1e11, 1_000_000, np.where(size < 1e14, 1000, 1))
+    if values.dtype.kind == "f":
+        scaled = np.round(np.where(size < 1e17, values * factor, values / 1000))
+        return np.where(size < 1e20, scaled, NO_TIME).astype(np.int64)
+    micros = np.where(size < 1e17, values * factor, values // 1000)
+    return np.where(values == NO_TIME, NO_TIME, micros)
+
+
+def _from_text(column: pa.Array, order: DateOrder | None, previous: int | None) -> Integers:
+    if pa.types.is_string(column.type) and order is None:
+        # Plain ISO and plain numbers are most of what comes, and Arrow reads them fastest.
+        for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.int64(), pa.float64()):
+            try:
+                column[:1].cast(kind)
+                return as_times(column.cast(kind))
+            except pa.ArrowInvalid:
+                continue
+    coded = pc.dictionary_encode(as_words(column).fill_null(""))
+    words, rows = coded.dictionary, coded.indices.to_numpy()
+    is_epoch = mask(pc.match_substring_regex(words, NUMBER))
+    if order == "ymd":
+        is_epoch &= ~mask(pc.match_substring_regex(words, _COMPACT_DATE))
+    dates = parse_dates(pc.if_else(is_epoch, None, words), order)
+    is_whole = is_epoch & mask(pc.match_substring_regex(words, r"^-?[1-8]?\d{1,18}$"))
+    for chosen, kind in ((is_whole, pa.int64()), (is_epoch & ~is_whole, pa.float64())):
+        dates.times[chosen] = _from_epoch(words.filter(chosen).cast(kind).to_numpy())
+    return with_years(type(dates)(dates.times[rows], dates.yearless[rows]), previous)

@@ -1,0 +1,154 @@
+"""Arrow columns of any type, read as numbers, text, lists or plain values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._types import Array, Mask
+
+#: Larger coordinates and weights could overflow a cost.
+LARGEST_VALUE = 1e100
+LARGEST_WEIGHT = 1e50
+#: Smaller weights count as zero.
+SMALLEST_WEIGHT = 1e-100
+
+MISSING = ("", "na", "n/a", "#n/a", "#na", "n.a.", "nan", "-nan", "null", "none", "nil", "<na>",
+           "nat", "\\n", "-", "--", "\u2013", "\u2014", "?", ".", "missing", "(null)")  # fmt: skip
+TRUE, FALSE = ("true", "yes"), ("false", "no")
+COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
+NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+
+
+def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One array, with any dictionary encoding undone and one type for all strings."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
+    if pa.types.is_dictionary(column.type):
+        return flat(column.dictionary).take(column.indices)
+    if pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type):
+        return column.cast(pa.string())
+    return column
+
+
+def mask(condition: pa.Array) -> Mask:
+    """A boolean column as a mask, in which null is false."""
+    return np.asarray(condition.fill_null(False).to_numpy(zero_copy_only=False), bool)
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def column_of(values: Sequence[Any] | Array) -> pa.Array:
+    """Python values as a column. Mixed types become text, which each use then reads its own way."""
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        return pa.array([_spell(value) for value in values], pa.string())
+
+
+def _spell(value: Any) -> str | None:
+    if value is None or (isinstance(value, float) and np.isnan(value)):
+        return None
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, dict | list | tuple | bool | np.ndarray):
+        return msgspec.json.encode(value, enc_hook=_plain).decode()
+    return str(value).encode(errors="backslashreplace").decode()
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    if not pa.types.is_nested(column.type):
+        try:
+            return column.cast(pa.string())
+        except pa.ArrowException:  # Bytes that are not UTF-8, mostly.
+            pass
+    return pa.array([_spell(value) for value in column.to_pylist()], pa.string())
+
+
+def uncoloured(texts: pa.Array) -> pa.Array:
+    """Without the terminal's colour codes, whose digits would make any word look like a number."""
+    data = texts.buffers()[2]
+    if data is None or not (np.frombuffer(data, np.uint8) == 0x1B).any():
+        return texts
+    return pc.replace_substring_regex(texts, COLOUR_CODE, "")
+
+
+def as_words(column: pa.Array) -> pa.Array:
+    """Trimmed, lower-case text, with the usual spellings of a missing value as null."""
+    words = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column)))
+    return pc.if_else(pc.is_in(words, pa.array(MISSING)), None, words)
+
+
+def as_numbers(column: pa.Array) -> tuple[Array, Mask | None]:
+    """Floats, with NaN for a gap or a non-number, and which rows are non-numbers."""
+    kind = column.type
+    if kind == pa.float32():
+        return column.to_numpy(zero_copy_only=False), None
+    if pa.types.is_duration(kind):
+        return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), None
+    if is_numeric(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
+        return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), None
+    words = as_words(column)
+    is_number = pc.match_substring_regex(words, NUMBER)
+    numbers = pc.if_else(is_number, words, None).cast(pa.float64())
+    for spellings, value in ((TRUE, 1.0), (FALSE, 0.0)):
+        numbers = pc.if_else(pc.is_in(words, pa.array(spellings)), value, numbers)
+    are_others = mask(pc.and_(words.is_valid(), numbers.is_null()))
+    return numbers.to_numpy(zero_copy_only=False), are_others
+
+
+def as_lists(column: pa.Array) -> pa.Array:
+    """Lists of floats, with null for anything else. Text holds them as JSON."""
+    if is_list(column.type) and (
+        is_numeric(column.type.value_type) or pa.types.is_boolean(column.type.value_type)
+    ):
+        return column
+    decoder = msgspec.json.Decoder(list[float | None])
+
+    def decode(text: str | None) -> list[float | None] | None:
+        try:
+            return None if text is None else decoder.decode(text)
+        except msgspec.DecodeError:
+            return None
+
+    return pa.array(map(decode, as_text(column).to_pylist()), pa.list_(pa.float64()))
+
+
+def as_plain(column: pa.Array) -> pa.Array:
+    """The column in one of the few types that kept fields have."""
+    kind = column.type
+    if pa.types.is_null(kind) or pa.types.is_boolean(kind):
+        return column
+    if pa.types.is_floating(kind):
+        return column.cast(pa.float64())
+    if pa.types.is_timestamp(kind):
+        return column.cast(pa.timestamp("us", "UTC"), safe=False)
+    if pa.types.is_integer(kind) and (kind != pa.uint64() or (pc.max(column).as_py() or 0) < 2**63):
+        return column.cast(pa.int64())
+    return as_text(column)
+
+
+def holds_numbers(column: pa.Array) -> bool:
+    """Whether at least half of the records have a number there."""
+    if is_numeric(column.type):
+        return bool(2 * column.null_count <= len(column))
+    if not pa.types.is_string(column.type):
+        return False
+    return 2 * int(mask(pc.match_substring_regex(as_words(column), NUMBER)).sum()) >= len(column)

@@ -1,0 +1,121 @@
+"""The state of a running ingest, and the order in which it becomes durable."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from ..engine.binding import Notify, bind
+from ..engine.state import State
+from ..errors import StateError
+from ..records.batch import Batch
+from ..store.container import FilePath
+from ..store.statefile import UnsureSaveError, save_state
+
+Change = Callable[[State], State]
+
+
+class Checkpointer:
+    """Holds the latest state. Any thread may read `state`, or change it through `update`.
+
+    With a `path`, the caller must be that file's sole writer.
+    """
+
+    def __init__(self, state: State, notify: Notify, path: FilePath | None = None) -> None:
+        self.state, self.notify, self._path = state, notify, path
+        #: The state that the file holds.
+        self.saved: State | None = None
+        #: Why the last save failed, until one succeeds.
+        self.fault: str | None = None
+        self._proposals: deque[tuple[Change, Future[State]]] = deque()
+        #: Called with each state once it is durable.
+        self.on_saved: list[Callable[[State], None]] = []
+        self._changing, self._saving = threading.Lock(), threading.Lock()
+        self._saver = ThreadPoolExecutor(1, "streamcore-checkpoint")
+        self._background: Future[None] | None = None
+        self._begun_at = time.monotonic()
+        self._is_new = path is not None and not os.path.exists(path)
+
+    def update(self, change: Change) -> State:
+        with self._changing:
+            self.state = change(self.state)
+            return self.state
+
+    def update_durably(self, change: Change) -> State:
+        """The change counts only once it is on the disk. Concurrent callers share a write.
+
+        After any error but `UnsureSaveError`, it has not been made.
+        """
+        outcome: Future[State] = Future()
+        self._proposals.append((change, outcome))
+        with self._saving, self._changing:
+            if not outcome.done():
+                self._settle([self._proposals.popleft() for _ in range(len(self._proposals))])
+        return outcome.result()
+
+    def bind(self, sample: Batch) -> State:
+        """Settle the schema and the metric, unless another source's records already have."""
+        for remark in sample.remarks:
+            self.notify(remark)
+        return self.update(lambda state: bind(state, sample, self.notify))
+
+    def checkpoint(self) -> None:
+        """Return once every change made so far is on the disk. Concurrent callers share a write.
+
+        The events and their positions are one value, written in one atomic replacement. Only then
+        do the sources hear of it, so a crash at any step leaves nothing lost or doubled.
+        """
+        with self._saving:
+            self._save(self.state)
+
+    def withdraw(self) -> None:
+        """Remove a file that this run made, if it holds only where the sources were to start."""
+        with self._saving:
+            saved = self.saved
+            if self._path and self._is_new and saved and not (saved.schema.bound or saved.count):
+                os.unlink(os.path.realpath(self._path))
+                self.saved = None
+
+    def checkpoint_if_due(self, interval: float) -> None:
+        """Start one in the background. The failure of the last one is raised here."""
+        if self._background is not None and self._background.done():
+            finished, self._background = self._background, None
+            finished.result()
+        due = self._background is None and time.monotonic() - self._begun_at >= interval
+        if due and self._path is not None and self.state is not self.saved:
+            self._begun_at = time.monotonic()
+            self._background = self._saver.submit(self.checkpoint)
+
+    def _settle(self, proposals: list[tuple[Change, "Future[State]"]]) -> None:
+        state, made = self.state, []
+        for change, outcome in proposals:
+            try:
+                state = change(state)
+                made.append(outcome)
+            except Exception as error:
+                outcome.set_exception(error)
+        try:
+            if made:
+                self._save(state)
+        except Exception as error:
+            self.state = state if isinstance(error, UnsureSaveError) else self.state
+            for outcome in made:
+                outcome.set_exception(error)
+        else:
+            self.state = state
+            for outcome in made:
+                outcome.set_result(state)
+
+    def _save(self, state: State) -> None:
+        if self._path is None or (state is self.saved and self.fault is None):
+            return
+        try:
+            save_state(state, self._path)
+        except StateError as error:
+            self.fault = str(error)
+            raise
+        self.saved, self.fault = state, None
+        for listener in self.on_saved:
+            listener(state)

@@ -1,0 +1,198 @@
+"""The served state: read from sources, posted to, or watched while another process writes it."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from ..coreset.leaf import NewEvents
+from ..engine.binding import Notify
+from ..engine.rejects import Rejects
+from ..engine.state import State
+from ..errors import StateError, StreamcoreError
+from ..records.encode import EncodedRecords
+from ..runtime import Source
+from ..runtime.checkpoints import Checkpointer
+from ..runtime.drift import DriftMonitor
+from ..runtime.ingest import ingest
+from ..store.files import sole_writer
+from ..store.statefile import UnsureSaveError
+from .posting import MAY_HAVE_COUNTED, Posting
+
+_TICK = 0.25
+_RATE_SECONDS = 5
+_RETRY_SECONDS = 5
+
+
+class ReadOnlyError(StreamcoreError):
+    """This server may not write the state file."""
+
+
+class ServedSummary:
+    """It becomes the file's writer only when it first has something to write.
+
+    Until then it shows each new version, so a Spark job or an `ingest` can be the writer.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        load: Callable[[], State],
+        notify: Notify,
+        checkpoint_every: float,
+        read_only: bool,
+    ) -> None:
+        self.path, self._load, self._notify = path, load, notify
+        self._interval, self._read_only = checkpoint_every, read_only
+        self._version = self._file_version()
+        self.checkpointer = Checkpointer(load(), notify, path)
+        self.checkpointer.saved = self.checkpointer.state if self._version else None
+        self._held, self._is_writer = ExitStack(), False
+        self._becoming, self._observing = threading.Lock(), threading.Lock()
+        self._stop = threading.Event()
+        self._sources: Sequence[Source] = ()
+        self._threads: list[threading.Thread] = []
+        self._counts: deque[tuple[float, int]] = deque(maxlen=int(_RATE_SECONDS / _TICK))
+        self._reading = False
+        #: Why reading stopped for good, and why the file cannot be used just now.
+        self._failure: str | None = None
+        self._file_fault: str | None = None
+        self.drift = DriftMonitor(
+            lambda event: notify(f"drift: the stream changed at event {event['event']:,}")
+        )
+
+    @property
+    def state(self) -> State:
+        return self.checkpointer.state
+
+    def become_writer(self) -> None:
+        with self._becoming:
+            if self._read_only:
+                raise ReadOnlyError("this server is read-only")
+            if not self._is_writer:
+                with ExitStack() as trying:
+                    try:
+                        trying.enter_context(sole_writer(self.path))
+                    except StateError as error:
+                        raise ReadOnlyError(str(error)) from None
+                    self._reload()
+                    self._held, self._is_writer = trying.pop_all(), True
+
+    def start(self, sources: Sequence[Source], rejects: Rejects, follow: bool) -> None:
+        self._sources, self._reading = sources, bool(sources)
+        self._threads = [threading.Thread(target=self._tend, daemon=True)]
+        if sources:
+            reader = threading.Thread(target=self._read, args=(rejects, follow), daemon=True)
+            self._threads.append(reader)
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        self._stop.set()
+        for thread in self._threads:
+            thread.join()
+        with self._held:
+            if self._is_writer and self.state.count:
+                self.checkpointer.checkpoint()
+
+    def post(self, posting: Posting, durable: bool) -> dict[str, Any]:
+        self.become_writer()
+        try:
+            update = self.checkpointer.update_durably if durable else self.checkpointer.update
+            update(posting.apply)
+        except UnsureSaveError as error:
+            raise StateError(f"{error}. {MAY_HAVE_COUNTED}") from error
+        except StateError as error:
+            raise StateError(f"{error}. These events were not counted") from error
+        self._observe(posting.rows)
+        return posting.receipt | {"durable": durable, "events": self.state.count}
+
+    def problems(self) -> list[str]:
+        troubles = (source.progress.trouble for source in self._sources if self._reading)
+        problems = self._failure, self.checkpointer.fault, self._file_fault, *troubles
+        return list(dict.fromkeys(filter(None, problems)))
+
+    def health(self) -> dict[str, Any]:
+        (then, before), (now, count) = (
+            (self._counts[0], self._counts[-1]) if self._counts else ((0, 0), (0, 0))
+        )
+        lags = [lag for source in self._sources if (lag := source.progress.lag) is not None]
+        problems, version = self.problems(), self._file_version()
+        activity = "reading" if self._reading else "finished" if self._sources else "idle"
+        return {
+            "status": "failed" if self._failure else "waiting" if problems else activity,
+            "problems": problems,
+            "events_per_second": max(0, count - before) / (now - then) if now > then else 0.0,
+            "lag": sum(lags) if lags else None,
+            "checkpoint_age_seconds": version and max(0.0, time.time() - version[1] / 1e9),
+            "unsaved_events": self.state.count
+            - (self.checkpointer.saved.count if self.checkpointer.saved else 0),
+            "drift": list(self.drift.events),
+        }
+
+    def _read(self, rejects: Rejects, follow: bool) -> None:
+        def watch(encoded: EncodedRecords | None) -> None:
+            self._observe(encoded and encoded.events)
+
+        try:
+            ingest(
+                self.checkpointer,
+                self._sources,
+                rejects,
+                self._notify,
+                follow=follow,
+                checkpoint_every=self._interval,
+                stop=self._stop,
+                watch=watch,
+            )
+            if rejects.counts and not self.state.count:
+                self._failure = f"no usable events. {next(iter(rejects.firsts.values()))}"
+        except Exception as error:  # Whatever it is, the answers so far are still served.
+            is_expected = isinstance(error, StreamcoreError | OSError)
+            self._failure = str(error) if is_expected else repr(error)
+            self._notify(f"reading has stopped: {self._failure}")
+        finally:
+            self._reading = False
+
+    def _observe(self, rows: NewEvents | None) -> None:
+        if rows is not None:
+            with self._observing:
+                self.drift.observe(rows, self.state)
+
+    def _tend(self) -> None:
+        retry_at = 0.0
+        while not self._stop.wait(_TICK):
+            self._counts.append((time.monotonic(), self.state.count))
+            if self.checkpointer.fault is None:
+                retry_at = time.monotonic() + _RETRY_SECONDS
+            try:
+                if not self._is_writer:
+                    with self._becoming:
+                        if not self._is_writer:
+                            self._reload()
+                elif self.checkpointer.fault is not None:
+                    # A server that is not ready gets no posts, so nothing else would clear this.
+                    if time.monotonic() >= retry_at:
+                        retry_at = time.monotonic() + _RETRY_SECONDS
+                        self.checkpointer.checkpoint()
+                elif not self._reading and self.state.count:
+                    self.checkpointer.checkpoint_if_due(self._interval)
+                self._file_fault = None
+            except (StreamcoreError, OSError) as error:
+                self._file_fault = str(error)
+
+    def _reload(self) -> None:
+        if (version := self._file_version()) not in (self._version, None):
+            state = self._load()
+            self.checkpointer.saved = self.checkpointer.update(lambda _: state)
+            self._version = version
+
+    def _file_version(self) -> tuple[int, int, int] | None:
+        try:
+            status = os.stat(self.path)
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size

@@ -1,0 +1,126 @@
+"""Events to and from an Arrow IPC stream."""
+
+import ast
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from .._types import Array
+from ..coreset.stored import StoredEvents
+from ..errors import StateError
+from ..records.values import LARGEST_VALUE, as_plain, flat
+
+_KEPT = "kept."
+
+
+def write_events(events: StoredEvents, raw: bool) -> memoryview:
+    table = _table(events, raw)
+    blob = pa.allocate_buffer(_write(table, pa.MockOutputStream()))
+    _write(table, pa.FixedSizeBufferWriter(blob))
+    return memoryview(blob)
+
+
+def written_size(events: StoredEvents, raw: bool) -> int:
+    return _write(_table(events, raw), pa.MockOutputStream())
+
+
+def _write(table: pa.Table, sink: pa.NativeFile) -> int:
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return int(sink.tell())
+
+
+def _table(events: StoredEvents, raw: bool) -> pa.Table:
+    columns = _point_column(events.points) | {"weight": events.weights, "sequence": events.sequence}
+    if events.times is not None:
+        columns["time"] = events.times
+    if not raw:
+        columns |= {"count": events.counts, "variance": events.variance}
+    if events.seen is not None:
+        columns |= {"first_seen": events.seen[:, 0], "last_seen": events.seen[:, 1]}
+    if events.kept is not None:
+        columns |= {_KEPT + name: flat(events.kept[name]) for name in events.kept.column_names}
+    return pa.table(columns)
+
+
+def read_events(blob: memoryview) -> StoredEvents:
+    """Raises ValueError, KeyError or an Arrow error for anything that `write_events` never writes."""
+    table = pa.ipc.open_stream(pa.py_buffer(blob)).read_all()
+    table.validate(full=True)
+    names = table.column_names
+
+    def numbers(name: str, dtype: type) -> Array:
+        if table[name].null_count or table[name].type != pa.from_numpy_dtype(dtype):
+            raise ValueError(f"the column {name} is malformed")
+        return np.array(table[name].to_numpy(), dtype)
+
+    def amounts(name: str, default: float) -> Array:
+        usual = np.broadcast_to(default, len(table))
+        values = numbers(name, np.float64) if name in names else usual
+        if not (
+            np.isfinite(values) & ((values >= 0) if name == "variance" else (values > 0))
+        ).all():
+            raise ValueError(f"the column {name} is out of range")
+        return values
+
+    seen = [numbers(end, np.int64) for end in ("first_seen", "last_seen") if "first_seen" in names]
+    kept = {n.removeprefix(_KEPT): as_plain(flat(table[n])) for n in names if n.startswith(_KEPT)}
+    return StoredEvents(
+        _read_points(table),
+        amounts("weight", 0.0),
+        numbers("sequence", np.int64),
+        numbers("time", np.int64) if "time" in names else None,
+        amounts("count", 1.0),
+        amounts("variance", 0.0),
+        # `take` copies, which lets go of the file's bytes.
+        pa.table(kept).take(np.arange(len(table))) if kept else None,
+        np.column_stack(seen) if seen else None,
+    )
+
+
+def _point_column(points: Array) -> dict[str, Any]:
+    if points.ndim == 2:
+        values = pa.array(points.ravel())
+        return {"point": pa.FixedSizeListArray.from_arrays(values, points.shape[1])}
+    if all(isinstance(point, str) for point in points):
+        return {"text": pa.array(points, pa.large_string()).dictionary_encode()}
+    return {"literal": pa.array([_literal(point) for point in points], pa.large_string())}
+
+
+def _literal(point: Any) -> str:
+    text = repr(point.item() if isinstance(point, np.generic) else point)
+    try:
+        _from_literal(text)
+    except (ValueError, SyntaxError):
+        raise StateError(
+            f"cannot save the event {text[:60]}: events must be made of numbers, strings, tuples, "
+            "lists, sets and dicts"
+        ) from None
+    return text
+
+
+def _from_literal(text: str) -> Any:
+    if text.startswith("frozenset("):
+        return frozenset(ast.literal_eval(text[len("frozenset") :]))
+    return ast.literal_eval(text)
+
+
+def _read_points(table: pa.Table) -> Array:
+    if table.column(0).null_count:
+        raise ValueError("a point is missing")
+    if "literal" in table.column_names:
+        return np.fromiter(map(_from_literal, table["literal"].to_pylist()), object, len(table))
+    if "text" in table.column_names:
+        coded = table["text"].combine_chunks()
+        strings = coded.dictionary.cast(pa.large_string()).fill_null("")
+        return np.asarray(strings.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()], object)
+    lists = flat(table["point"])
+    values = np.array(lists.flatten().to_numpy(zero_copy_only=False))
+    points = values.reshape(-1, lists.type.list_size)
+    if (
+        points.dtype not in (np.float32, np.float64)
+        or not (np.abs(points) <= np.float64(LARGEST_VALUE)).all()
+    ):
+        raise ValueError("a point is out of range")
+    return points

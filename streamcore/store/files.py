@@ -1,0 +1,93 @@
+"""Our files on the disk: replacing one atomically, being its only writer, and knowing one again."""
+
+import errno
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import StateError
+from .container import MAGIC, FilePath
+
+# As some network and FUSE mounts answer, and a folder that may be written but not listed.
+_CANNOT_SYNC_FOLDERS = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EACCES)
+_STRING = rb'"(?:[^"\\]|\\.)*"'
+_REJECTS = rb'\{"place":%b,"cause":%b,"record":"' % (_STRING, _STRING)
+_CLUSTER_IDS = rb'\{"kme(?:ans|doids) [^"]*":\{"centres":'
+_OUR_JSON = re.compile(b"|".join((_REJECTS, _CLUSTER_IDS)))
+
+
+class UnsyncedError(OSError):
+    """The new file is in place, but its folder could not be written to the disk."""
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole and on the disk, or not at all."""
+    target = Path(path).resolve()
+    if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device cannot be replaced.
+        with open(path, "wb") as device:
+            yield device
+        return
+    # One fixed name, so that killed writers leave no pile of these.
+    draft = target.with_name(f".{target.name}.tmp")
+    try:
+        with open(draft, "wb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync_folder(target)
+
+
+def _sync_folder(target: Path) -> None:
+    try:
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC_FOLDERS:
+            raise UnsyncedError(error.errno, error.strerror, str(target)) from error
+
+
+@contextmanager
+def sole_writer(path: FilePath) -> Iterator[None]:
+    """Refuse if another writer holds `path`. The system frees the lock of one that dies."""
+    import fcntl  # Not every system has it, and only writers need it.
+
+    target = Path(path).resolve()
+    lock = target.with_name(f".{target.name}.lock")
+    while True:
+        try:
+            file = open(lock, "ab")  # noqa: SIM115
+        except OSError as error:
+            raise StateError(f"cannot write {os.fspath(path)}: {error.strerror}") from error
+        with file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise StateError(
+                    f"{os.fspath(path)} is locked: another writer is using it. Stop that one, or "
+                    "write to another file"
+                ) from None
+            if os.fstat(file.fileno()).st_nlink == 0:
+                continue  # The last holder removed this lock file just as we opened it.
+            try:
+                yield
+            finally:
+                lock.unlink(missing_ok=True)
+            return
+
+
+def is_our_own(head: bytes) -> bool:
+    """Whether this is a state file, the cluster ids kept beside one, or a file of rejects."""
+    return head.startswith(MAGIC) or _OUR_JSON.match(head) is not None

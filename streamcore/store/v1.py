@@ -1,0 +1,176 @@
+"""Version 1 of the state file. docs/formats.md describes it.
+
+These structs are the format, so none of their names may change. The runtime's may.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ..coreset.clock import Clock
+from ..coreset.leaf import Leaf
+from ..coreset.snapshot import Snapshot, finished
+from ..coreset.tree import Bucket, Loss
+from ..engine.info import state_info
+from ..engine.shape import Shape
+from ..engine.state import State, Tally
+from ..records.features import Feature
+from ..records.schema import Schema
+from ..spaces.metrics import Metric
+from ..spaces.scaling import Moments
+from .columns_v1 import read_events, write_events, written_size
+from .container import pack
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+
+class SavedOptions(msgspec.Struct):
+    max_k: Annotated[int, msgspec.Meta(ge=1)]
+    size: Annotated[int, msgspec.Meta(ge=2)]
+    metric: str
+    scale: Literal["standard"] | None
+    memory: int | None
+    retain: int | None
+    seed: Annotated[int, msgspec.Meta(ge=0)]
+
+
+class SavedFeature(msgspec.Struct, omit_defaults=True):
+    field: str
+    kind: Literal["number", "log", "onehot"] = "number"
+    values: tuple[str, ...] = ()
+    length: int | None = None
+
+
+class SavedSchema(msgspec.Struct, omit_defaults=True):
+    features: tuple[SavedFeature, ...] = ()
+    text: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    keep: tuple[str, ...] = ()
+    where: str | None = None
+    fill: tuple[tuple[str, str], ...] = ()
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    bound: bool = False
+
+    @classmethod
+    def of(cls, s: Schema) -> "SavedSchema":
+        saved = tuple(SavedFeature(f.field, f.kind, f.values, f.length) for f in s.features)
+        return cls(saved, s.text, s.time, s.weight, s.keep, s.where, s.fill, s.date_order, s.bound)
+
+    def migrated(self) -> Schema:
+        features = tuple(Feature(f.field, f.kind, f.values, f.length) for f in self.features)
+        roles = self.text, self.time, self.weight, self.keep
+        return Schema(features, *roles, self.where, self.fill, self.date_order, self.bound)
+
+
+class SavedTally(msgspec.Struct):
+    rejected: dict[str, int] = {}
+    filtered: int = 0
+
+
+class SavedClock(NamedTuple):
+    plausible: int | None
+    latest: int | None
+    ahead: int
+    seen: int
+    newest: tuple[int, ...] = ()
+
+
+class SavedBucket(msgspec.Struct):
+    bytes: Count
+    level: Annotated[int, msgspec.Meta(ge=0, le=1000)]
+    loss: tuple[int, int, int] | None
+
+
+class SavedLeaf(msgspec.Struct):
+    bytes: Count
+    rows_spent: Count
+    bytes_spent: Count
+
+
+class SavedStream(msgspec.Struct):
+    count: Count
+    merged: bool
+    clock: SavedClock
+    moments: tuple[float, list[float], list[float]] | None
+    buckets: list[SavedBucket]
+    leaves: Annotated[list[SavedLeaf], msgspec.Meta(min_length=1, max_length=2)]
+
+
+class Header(msgspec.Struct):
+    #: Derived from the rest, so that a reader of the header alone can describe the file.
+    info: dict[str, Any]
+    options: SavedOptions
+    schema: SavedSchema
+    tally: SavedTally
+    reading: dict[str, Any]
+    positions: dict[str, Any]
+    stream: SavedStream | None
+
+
+def encode(state: State) -> Iterator[bytes | memoryview]:
+    stream, s = state.stream, state.shape
+    saved, parts = None, []
+    if stream is not None:
+        parts = [*((b.events, False) for b in stream.tree), *((e, True) for e in stream.raw)]
+        saved = _saved_stream(stream, [written_size(*part) for part in parts])
+    header = Header(
+        state_info(state),
+        SavedOptions(s.max_k, s.size, s.metric, s.scale, s.memory, s.retain, s.seed),
+        SavedSchema.of(state.schema),
+        SavedTally(state.tally.rejected, state.tally.filtered),
+        dict(state.reading),
+        dict(state.positions),
+        saved,
+    )
+    # One part at a time, so that saving needs no second copy of the summary.
+    body = (write_events(*part) for part in parts)
+    return pack(1, msgspec.json.encode(header), sum(_sizes(saved)) if saved else 0, body)
+
+
+def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: int | None) -> State:
+    header = msgspec.json.decode(head, type=Header)
+    o = header.options
+    shape = Shape(o.max_k, o.size, o.metric, o.scale, o.memory, o.retain, o.seed)
+    state = State.new(shape, header.schema.migrated(), threads, metric)
+    stream = None if header.stream is None else _snapshot(state, header.stream, body)
+    tally, positions = Tally(header.tally.rejected, header.tally.filtered), header.positions
+    return replace(state, stream=stream, tally=tally, reading=header.reading, positions=positions)
+
+
+def _saved_stream(stream: Snapshot, sizes: list[int]) -> SavedStream:
+    size, sums = iter(sizes), stream.moments
+    buckets = [SavedBucket(next(size), bucket.level, bucket.loss) for bucket in stream.tree]
+    leaves = [SavedLeaf(next(size), leaf.rows_spent, leaf.bytes_spent) for leaf in stream.leaves]
+    moments = None if sums is None else (sums.weight, sums.mean.tolist(), sums.squares.tolist())
+    clock = SavedClock(*stream.clock)
+    return SavedStream(stream.count, stream.merged, clock, moments, buckets, leaves)
+
+
+def _sizes(saved: SavedStream) -> list[int]:
+    return [*(bucket.bytes for bucket in saved.buckets), *(leaf.bytes for leaf in saved.leaves)]
+
+
+def _snapshot(state: State, saved: SavedStream, body: memoryview) -> Snapshot:
+    parts = [read_events(body[a:b]) for a, b in pairwise(np.cumsum([0, *_sizes(saved)]))]
+    like, timed = parts[-1].points, parts[-1].times is not None
+    moments = saved.moments and Moments(saved.moments[0], *map(np.array, saved.moments[1:]))
+    shapes = {part.points.shape[1:] for part in parts}
+    shapes |= {moments.mean.shape, moments.squares.shape} if moments else set()
+    shapes |= {(len(state.schema.names),)} if state.schema.features else set()
+    shapes |= {()} if state.space.is_text else set()
+    if len(shapes) > 1 or any((part.times is not None) != timed for part in parts):
+        raise ValueError("its parts do not agree")
+    if like.ndim == 1 and not (state.space.is_text or state.space.name == "callable"):
+        raise ValueError("its points do not suit its metric")
+    empty, part = state.empty_stream(like, timed), iter(parts)
+    tree = tuple(Bucket(next(part), b.level, b.loss and Loss(*b.loss)) for b in saved.buckets)
+    room = empty.budget.leaf_rows
+    *held, leaf = (Leaf.of(next(part), room, s.rows_spent, s.bytes_spent) for s in saved.leaves)
+    stream = replace(empty, leaf=leaf, held=held[0] if held else None, trees=(finished(tree),))
+    clock = Clock(*saved.clock)
+    return replace(stream, count=saved.count, clock=clock, moments=moments, merged=saved.merged)
