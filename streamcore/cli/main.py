@@ -1,7 +1,10 @@
 """The commands and their arguments. Each loads its own code, so that `--help` starts at once."""
 
+import atexit
+import gc
 import os
 import sys
+import threading
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -255,6 +258,13 @@ def plan(
 def main() -> None:
     # Kernels run on our own threads. Starting BLAS's would only slow the imports.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up makes many objects and little garbage. Collecting then, and again as the process
+    # ends, would take half a second.
+    gc.disable()
+    started = threading.Timer(2, gc.enable)
+    started.daemon = True
+    started.start()
+    atexit.register(gc.freeze)
     run_commands()
 
 

@@ -11,7 +11,7 @@ from .served import ServedSummary
 
 class Metrics(Collector):
     def __init__(self, served: ServedSummary) -> None:
-        self._keeper, self._registry = served, CollectorRegistry()
+        self._served, self._registry = served, CollectorRegistry()
         self.query_seconds = Histogram(
             "streamcore_query_seconds", "Time to answer a query.", registry=self._registry
         )
@@ -21,12 +21,12 @@ class Metrics(Collector):
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        state, health = self._keeper.state, self._keeper.health()
+        state, health = self._served.state, self._served.health()
         for name, about, count in (
             ("events", "Events taken.", state.count),
             ("rejected", "Records rejected.", sum(state.tally.rejected.values())),
             ("filtered", "Records that --where left out.", state.tally.filtered),
-            ("drift", "Changes detected in the stream.", self._keeper.drift.count),
+            ("drift", "Changes detected in the stream.", self._served.drift.count),
         ):
             yield CounterMetricFamily(f"streamcore_{name}", about, count)
         for name, about, value in (
