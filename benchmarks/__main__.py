@@ -14,6 +14,7 @@ SUITES = [
     "medoids",
     "logs",
     "online",
+    "timeline",
     "commands",
     "adapters",
     "kafka",

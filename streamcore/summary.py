@@ -3,11 +3,13 @@
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, overload
 
 from .engine.arguments import add_arguments
-from .engine.asking import ask, make_question
-from .engine.question import QuestionOptions, RangeOptions, showing_range_options
+from .engine.asking import Answer, ask, ask_by_key, make_question
+from .engine.counting import counts_for
+from .engine.question import EventOptions, QuestionOptions, showing_event_options
+from .engine.sampling import sample_for
 from .engine.shape import make_shape
 from .engine.state import State
 from .errors import StreamcoreWarning, UsageError
@@ -15,16 +17,19 @@ from .records.quantities import Duration
 from .records.schema import make_schema
 from .results.clustering import Clustering, answer_of
 from .results.coreset import Coreset
+from .results.layout import key_text
 from .spaces.metrics import Metric
 from .store.container import FilePath
 from .store.files import sole_writer
+from .store.history import claimed, with_history
 from .store.statefile import decode_state, encode_state, load_state, save_state
 
 
 class Summary:
     """A bounded, weighted sample of a stream, which answers for any k and any range.
 
-    It is a merge-and-reduce tree of sensitivity-sampled coresets. Any thread may add or ask at any
+    It is a merge-and-reduce tree of sensitivity-sampled coresets, and beside it, for events with
+    times or keys, a timeline of exact totals and small samples. Any thread may add or ask at any
     time: a question sees all of a batch or none of it.
 
     >>> summary = Summary()
@@ -43,6 +48,10 @@ class Summary:
         fill: A value for gaps in the features, or a dict of them by field.
         memory: A cap on `nbytes`, such as "64MB". By default 256 MB, or eight buckets if more.
         retain: Forget events this much older than the newest, such as "7d".
+        by: Fields whose values make a key, such as "tenant". Each key gets exact counts and its own
+            share of the sample.
+        resolution: The width of the timeline's slices. By default an hour.
+        history: A folder for the timeline's closed slices, which memory then does not coarsen.
         seed: The same events, order and seed give the same summary.
         threads: By default the machine's cores, up to eight.
     """
@@ -61,6 +70,9 @@ class Summary:
         retain: Duration | None = None,
         seed: int = 0,
         threads: int | None = None,
+        by: str | Sequence[str] | None = None,
+        resolution: Duration | None = None,
+        history: FilePath | None = None,
     ) -> None:
         name = "callable" if callable(metric) else metric
         shape = make_shape(
@@ -71,9 +83,10 @@ class Summary:
             memory=memory,
             retain=retain,
             seed=seed,
+            resolution=resolution,
         )
-        schema = make_schema(features=features, keep=keep, fill=fill)
-        self._state = State.new(shape, schema, threads, metric)
+        schema = make_schema(features=features, keep=keep, fill=fill, by=by)
+        self._state = with_history(State.new(shape, schema, threads, metric), history)
         self._writing = threading.Lock()
         # Whoever names the features has looked at them.
         self._advise = features is None
@@ -123,29 +136,63 @@ class Summary:
         with self._writing:
             self._state = self._state.merge(other._state)
 
-    @showing_range_options
+    @overload
+    def kmeans(
+        self, k: int | str = ..., previous: Clustering | None = ..., **options: Unpack[EventOptions]
+    ) -> Clustering: ...
+
+    @overload
+    def kmeans(
+        self, k: int | str = ..., *, by: str | Sequence[str], **options: Unpack[EventOptions]
+    ) -> dict[Any, Clustering]: ...
+
+    @showing_event_options
     def kmeans(
         self,
         k: int | str = "auto",
         previous: Clustering | None = None,
-        **options: Unpack[RangeOptions],
-    ) -> Clustering:
+        *,
+        by: str | Sequence[str] | None = None,
+        **options: Unpack[EventOptions],
+    ) -> Clustering | dict[Any, Clustering]:
         """Weighted k-means on the stream, or on a range of it.
 
         Args:
             k: The number of clusters, or "auto".
             previous: An earlier result, whose cluster ids carry over.
+            by: Gives a dict with a result for each key: a value, or a tuple for several fields.
         """
-        return self._ask(previous, method="kmeans", k=k, solver="pam", **options)
+        return self._ask(previous, by, method="kmeans", k=k, solver="pam", **options)
 
-    @showing_range_options
+    @overload
+    def kmedoids(
+        self,
+        k: int | str = ...,
+        solver: str = ...,
+        previous: Clustering | None = ...,
+        **options: Unpack[EventOptions],
+    ) -> Clustering: ...
+
+    @overload
+    def kmedoids(
+        self,
+        k: int | str = ...,
+        solver: str = ...,
+        *,
+        by: str | Sequence[str],
+        **options: Unpack[EventOptions],
+    ) -> dict[Any, Clustering]: ...
+
+    @showing_event_options
     def kmedoids(
         self,
         k: int | str = "auto",
         solver: str = "pam",
         previous: Clustering | None = None,
-        **options: Unpack[RangeOptions],
-    ) -> Clustering:
+        *,
+        by: str | Sequence[str] | None = None,
+        **options: Unpack[EventOptions],
+    ) -> Clustering | dict[Any, Clustering]:
         """Weighted k-medoids, whose centres are real events.
 
         Args:
@@ -153,27 +200,70 @@ class Summary:
                 computes the fewest distances.
             solver: "pam" (FasterPAM) or "alternate".
             previous: An earlier result, whose cluster ids carry over.
+            by: As for `kmeans`.
         """
-        return self._ask(previous, method="kmedoids", k=k, solver=solver, **options)
+        return self._ask(previous, by, method="kmedoids", k=k, solver=solver, **options)
 
-    def coreset(self) -> Coreset:
-        """At most `size` real events, weighted to stand for them all."""
+    @showing_event_options
+    def counts(
+        self,
+        by: str | Sequence[str] | None = None,
+        every: Duration | None = None,
+        **options: Unpack[EventOptions],
+    ) -> list[dict[str, Any]]:
+        """Totals, with no clustering: `key`, `start`, `count`, `exact`, `interval` and `weight`.
+
+        Args:
+            by: Keys, or kept fields, to count apart.
+            every: A period, such as "1h", "day" or "month".
+        """
+        rows, notices = counts_for(self._state, by, every, **options)
+        _warn(notices)
+        return rows
+
+    @showing_event_options
+    def coreset(self, *, all: bool = False, **options: Unpack[EventOptions]) -> Coreset:
+        """At most `size` real events, weighted to stand for the stream, or for a range of it.
+
+        Args:
+            all: Every stored event of the range, however many.
+        """
         state = self._state
-        return Coreset(None if state.stream is None else state.stream.coreset, state.schema)
+        events, notices = sample_for(state, all, **options)
+        _warn(notices)
+        return Coreset(events, state.schema)
 
     def save(self, path: FilePath) -> None:
         """Write the state file, atomically. It holds real events."""
         with sole_writer(path):
-            save_state(self._state, path)
+            with self._writing:
+                state = self._state = claimed(self._state, path)
+            save_state(state, path)
 
-    def _ask(self, previous: Clustering | None, **options: Unpack[QuestionOptions]) -> Clustering:
+    def _ask(
+        self,
+        previous: Clustering | None,
+        by: str | Sequence[str] | None,
+        **options: Unpack[QuestionOptions],
+    ) -> Clustering | dict[Any, Clustering]:
         if previous is not None and not isinstance(previous, Clustering):
             raise UsageError(f"previous must be an earlier result, not {type(previous).__name__}")
         state, earlier = self._state, None if previous is None else answer_of(previous).identity
-        answer = ask(state, make_question(state, **options), earlier, self._advise)
-        for notice in answer.notices:
-            warnings.warn(notice, StreamcoreWarning, stacklevel=3)
-        return Clustering(answer)
+        question = make_question(state, **options)
+        if by is None:
+            answer = ask(state, question, earlier, self._advise)
+            _warn(answer.notices, stacklevel=4)
+            return Clustering(answer)
+        if previous is not None:
+            raise UsageError("previous is one key's result: give it with where, not with by")
+        results = {}
+        for key, _, outcome in ask_by_key(state, question, by):
+            if isinstance(outcome, Answer):
+                values = tuple(key.values())
+                results[values if len(values) > 1 else values[0]] = Clustering(outcome)
+            notices = outcome.notices if isinstance(outcome, Answer) else [f"no result: {outcome}"]
+            _warn([f"{key_text(key)}: {notice}" for notice in notices], stacklevel=4)
+        return results
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = self._state
@@ -182,6 +272,11 @@ class Summary:
     def __repr__(self) -> str:
         shape = self._state.shape
         return f"<Summary of {self.count:,} events: metric={shape.metric}, size={shape.size}>"
+
+
+def _warn(notices: list[str], stacklevel: int = 3) -> None:
+    for notice in notices:
+        warnings.warn(notice, StreamcoreWarning, stacklevel=stacklevel)
 
 
 # These two are how streamcore's other doors pass a summary to the engine. They are not public.

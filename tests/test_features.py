@@ -47,7 +47,7 @@ def test_hashed_categories_agree_across_shards():
     )
     first.merge(second)
     tops = [cluster["top_values"]["c"] for cluster in first.kmeans(2).describe()]
-    assert tops == [[{"value": "b", "share": 1}], [{"value": "NA", "share": 1}]]
+    assert [(top["value"], top["share"]) for (top,) in tops] == [("b", 1), ("NA", 1)]
 
 
 def test_gaps_are_filled_or_named():

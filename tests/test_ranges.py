@@ -109,9 +109,9 @@ def test_each_event_counts_in_one_period():
 def test_thin_and_empty_ranges():
     summary = summary_of(blobs(100_000), times=np.arange(100_000), size=128)
     with pytest.warns(StreamcoreWarning, match="thin"):
-        summary.kmeans(4, until=40_000)
+        summary.kmeans(4, until=3600)
     with pytest.raises(ValueError, match="too thin"):
-        summary.kmeans(30, until=8000)
+        summary.kmeans(30, until=300)
     with pytest.raises(ValueError, match="empty"):
         summary.kmeans(1, since=1e6)
     with pytest.raises(ValueError, match="times"):

@@ -102,6 +102,7 @@ def test_a_token_and_a_failed_source():
         routes = {
             "/v1/clusters",
             "/v1/changes",
+            "/v1/counts",
             "/v1/assign",
             "/v1/events",
             "/v1/info",

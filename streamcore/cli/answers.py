@@ -2,17 +2,21 @@
 
 from typing import Any
 
-from ..engine.asking import Answer, ask, ask_before, make_question
+from ..engine.advice import advise
+from ..engine.asking import Answer, ask, ask_before, ask_by_key, make_question
 from ..engine.question import QuestionOptions
+from ..engine.shape import period_step
 from ..engine.state import State
-from ..errors import UsageError
+from ..errors import DataError, UsageError
+from ..query.fit import Question
 from ..records.quantities import whole_number
 from ..results.clustering import Clustering
-from ..results.layout import cluster_rows, headline, number, record_text
-from ..results.periods import period_step
+from ..results.layout import LEGEND, cluster_rows, estimate, headline, key_text, number, record_text
 from ..results.report import SORTS, report
 from .flags import Showing
-from .terminal import print_json, print_table, warn
+from .terminal import inert, print_json, print_table, warn
+
+_MOST_WARNINGS = 10
 
 
 def answer_for(state: State, asking: QuestionOptions) -> Answer:
@@ -22,37 +26,90 @@ def answer_for(state: State, asking: QuestionOptions) -> Answer:
     return answer
 
 
-def check_showing(showing: Showing) -> None:
+def check_showing(showing: Showing, by: str | None) -> None:
     """So that a slip in these flags shows before a long read, not after it."""
     if showing.sort not in SORTS:
         raise UsageError(f"--sort must be {', '.join(SORTS)}; not {showing.sort!r}")
     whole_number(showing.examples or 0, "--examples", 0, 1000)
     if showing.every is not None:
         period_step(showing.every)
+    if showing.plot is not None and by is not None:
+        raise UsageError("--plot draws one answer: choose a key with query --where, not --by")
     if showing.plot is not None:
         from ..plot.files import check_target
 
         check_target(showing.plot)
 
 
-def show(state: State, asking: QuestionOptions, showing: Showing) -> None:
-    found, examples = answer_for(state, asking), showing.examples
-    result = Clustering(found)
-    answer = report(result, 1 if examples is None else examples, showing.sort, showing.every)
+def show(state: State, asking: QuestionOptions, showing: Showing, by: str | None) -> None:
+    question = make_question(state, **asking)
+    if by is not None:
+        _show_by_key(state, question, showing, by)
+        return
+    found = answer_for(state, asking)
+    answer = _reported(found, showing)
     if showing.changes:
-        before = ask_before(state, make_question(state, **asking), found)
-        answer["changes"] = result.changes(Clustering(before))
+        answer["changes"] = _changes(state, question, found)
     if showing.json:
         print_json(answer)
     else:
-        _print_answer(answer, examples is not None or result.method == "kmedoids")
+        _print_answer(answer, showing)
+        _print_legend([answer])
     if showing.plot is not None:
         from ..plot.files import save_overview
 
-        save_overview(result, showing.every, showing.plot)
+        save_overview(Clustering(found), showing.every, showing.plot)
 
 
-def _print_answer(answer: dict[str, Any], with_examples: bool) -> None:
+def _show_by_key(state: State, question: Question, showing: Showing, by: str) -> None:
+    answers: list[dict[str, Any]] = []
+    for key, own, outcome in ask_by_key(state, question, by):
+        if not isinstance(outcome, Answer):
+            answers.append({"key": key, "error": str(outcome)})
+            continue
+        answers.append({"key": key, **_reported(outcome, showing)})
+        try:
+            if showing.changes:
+                answers[-1]["changes"] = _changes(state, own, outcome)
+        except DataError as error:
+            answers[-1]["warnings"].append(str(error))
+    notices = [
+        f"{key_text(answer['key'])}: {notice}"
+        for answer in answers
+        for notice in answer.get("warnings", [answer.get("error")])
+    ]
+    for notice in [*advise(state), *notices[:_MOST_WARNINGS]]:
+        warn(notice)
+    if len(notices) > _MOST_WARNINGS:
+        warn(f"and {len(notices) - _MOST_WARNINGS:,} more, which --json gives with each answer")
+    if showing.json:
+        print_json({"answers": answers})
+        return
+    for place, answer in enumerate(answers):
+        print("\n" * (place > 0) + inert(key_text(answer["key"])), end=": ")
+        if "error" in answer:
+            print(inert(answer["error"]))
+        else:
+            _print_answer(answer, showing)
+    _print_legend([answer for answer in answers if "error" not in answer])
+
+
+def _reported(found: Answer, showing: Showing) -> dict[str, Any]:
+    examples = 1 if showing.examples is None else showing.examples
+    return report(Clustering(found), examples, showing.sort, showing.every)
+
+
+def _changes(state: State, question: Question, found: Answer) -> list[dict[str, Any]]:
+    return Clustering(found).changes(Clustering(ask_before(state, question, found)))
+
+
+def _print_legend(answers: list[dict[str, Any]]) -> None:
+    if not all(answer["exact"] for answer in answers):
+        print(f"\n{LEGEND}")
+
+
+def _print_answer(answer: dict[str, Any], showing: Showing) -> None:
+    with_examples = showing.examples is not None or answer["method"] == "kmedoids"
     print(headline(answer), end="\n\n")
     clusters = answer["clusters"]
     text_field = answer["features"][0] if "template" in clusters[0] else None
@@ -65,5 +122,12 @@ def _print_answer(answer: dict[str, Any], with_examples: bool) -> None:
             print(f"  cluster {change['id']} {change['change']}: weight {weights}")
     if "periods" in answer:
         print()
-        rows = [[period["start"], *map(number, period["weights"])] for period in answer["periods"]]
-        print_table(["period", *(f"#{cluster['id']}" for cluster in clusters)], rows)
+        rows = [
+            [
+                period["start"],
+                estimate(period["count"], period["count_interval"]),
+                *map(estimate, period["weights"], period["intervals"]),
+            ]
+            for period in answer["periods"]
+        ]
+        print_table(["period", "events", *(f"#{cluster['id']}" for cluster in clusters)], rows)

@@ -20,7 +20,7 @@ def audit(path: str, job: Job, asking: QuestionOptions, as_json: bool) -> None:
     with rejecting(state, path) as rejects:
         reading = Rereading(state, sources, rejects)
         with progress_bar(sources, lambda: reading.count) as reading.watch:
-            cost, weight = true_cost(reading, fit, make_question(state, **asking).window)
+            cost, weight = true_cost(reading, fit, make_question(state, **asking))
     if not weight:
         raise DataError(f"no usable events of that range in {', '.join(job.locations[:3])}")
     if reading.count != state.count:

@@ -9,7 +9,7 @@ from typing import Any
 
 from typer import Option
 
-from ..engine.question import QuestionOptions, declared
+from ..engine.question import EventOptions, QuestionOptions, declared
 
 
 def flag(metavar: str | None, text: str, *names: str, default: Any = None) -> Any:
@@ -79,6 +79,9 @@ class Choosing:
     date_order: str | None = flag("dmy|mdy|ymd", "How to read dates such as 03/04/2024.")
     weight: str | None = flag("FIELD", "Each event's weight.")
     keep: str | None = flag("LIST", "Fields to carry along, and show.")
+    by: str | None = flag(
+        "LIST", "Keys: fields whose values each get exact counts and their own sample."
+    )
     where: str | None = flag("EXPR", "Take only these records: 'status >= 500'.")
     fill: str | None = flag("VALUE", "A value for gaps, or 'a=0,b=1'.")
 
@@ -89,6 +92,8 @@ class Shaping:
     size: int | None = flag("N", "Events in a bucket. [default: 200 x max-k, at least 4096]")
     memory: str | None = flag("BYTES", "A cap on the summary. [default: 256MB]")
     retain: str | None = flag("DURATION", "Forget events older than this.")
+    resolution: str | None = flag("DURATION", "The width of the timeline's slices. [default: 1h]")
+    history: str | None = flag("DIR", "Keep the closed slices here, as Parquet.")
     metric: str | None = flag(
         "NAME", "euclidean, manhattan, cosine, haversine, levenshtein or tokens."
     )
@@ -114,8 +119,11 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer each `flag` as an option, and each member of a group as a flag of its own."""
     groups: dict[str, tuple[type, list[str]]] = {}
     shown = []
-    for name, parameter in inspect.signature(command).parameters.items():
-        if members := _members(parameter.annotation):
+    parameters = inspect.signature(command).parameters
+    # Where a command reads records, `--where` filters those, and is no part of its question.
+    has_input = any(parameter.annotation is Choosing for parameter in parameters.values())
+    for name, parameter in parameters.items():
+        if members := _members(parameter.annotation, {"where"} if has_input else set()):
             groups[name] = parameter.annotation, [member.name for member in members]
             shown += members
         elif isinstance(parameter.default, Field):
@@ -134,12 +142,13 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _members(group: Any) -> list[Parameter]:
-    if group is not QuestionOptions:
+def _members(group: Any, taken: set[str]) -> list[Parameter]:
+    if group not in (QuestionOptions, EventOptions):
         return [_option(f.name, f.type, f) for f in fields(group)] if is_dataclass(group) else []
     return [
         _option(name, int if form == "N" else str, flag(form, meaning, default=default))
         for name, (form, meaning, default) in declared(group).items()
+        if name not in taken
     ]
 
 

@@ -8,13 +8,15 @@ from typing import Any
 
 import msgspec
 
+from ..coreset.grid import HOUR
 from ..engine.rejects import Rejects
-from ..engine.shape import OPEN_METRIC, make_shape
+from ..engine.shape import OPEN_METRIC, Shape, make_shape, spelt_resolution
 from ..engine.state import State
 from ..errors import DataError, UsageError
 from ..records.schema import Schema, make_schema
 from ..runtime import ReadOptions, Source
 from ..runtime.plugins import open_sources, require_owners
+from ..store.history import claimed, with_history
 from ..store.statefile import load_state
 from .flags import Choosing, Reading, Rejecting, Shaping, given
 from .terminal import say
@@ -41,30 +43,30 @@ class Job:
 
     def new_state(self) -> State:
         metric = "tokens" if self.choosing.text else OPEN_METRIC
-        options = make_shape(**{"metric": metric, **given(self.shaping)})
+        options = make_shape(**{"metric": metric, **self._shape_flags()})
         state = State.new(options, make_schema(**given(self.choosing)), self.threads)
-        return self._with_reading(state, {})
+        return self._with_reading(with_history(state, self.shaping.history), {})
 
     def state_at(self, path: str) -> State:
         """The saved state, if there is one."""
         if not os.path.exists(path):
-            return self.new_state()
+            return claimed(self.new_state(), path)
         state = load_state(path, threads=self.threads)
         if not (state.count or state.schema.bound):
-            return self._before_any_record(state)
+            return claimed(self._before_any_record(state), path)
         schema = make_schema(**given(self.choosing))
-        options = make_shape(**given(self.shaping))
         if state.schema.bound:
             _require_same(path, given(self.choosing), _spelt(schema), _spelt(state.schema))
         else:  # Built from plain arrays, so the fields are yet to be named.
+            keys = {"by": self.choosing.by} if self.choosing.by else {}
+            _require_same(path, keys, _spelt(schema), _spelt(state.schema))
             named = {name: getattr(schema, name) for name in given(self.choosing)}
             state = replace(state, schema=msgspec.structs.replace(state.schema, **named))
-        saved_options = msgspec.structs.asdict(state.shape)
-        _require_same(path, given(self.shaping), msgspec.structs.asdict(options), saved_options)
         fixed = {name: v for name, v in given(self.reading).items() if name not in _MAY_CHANGE}
         if state.reading.get("sources"):
             _require_same(path, fixed, fixed, state.reading)
-        return self._with_reading(state, state.reading)
+        state = claimed(with_history(state, self.shaping.history), path)
+        return self._with_reading(self._reshaped(state, path), state.reading)
 
     def rereading(self, state: State) -> State:
         """The state, set to read this job's sources from their start."""
@@ -83,6 +85,18 @@ class Job:
     def read_options(self, state: State) -> ReadOptions:
         for_this_run = {"follow": self.follow, "accept_gap": bool(self.reading.accept_gap)}
         return msgspec.convert({**state.reading, **for_this_run}, ReadOptions)
+
+    def _shape_flags(self) -> dict[str, Any]:
+        return given(replace(self.shaping, history=None))
+
+    def _reshaped(self, state: State, path: str) -> State:
+        flags, asked = self._shape_flags(), make_shape(**self._shape_flags())
+        has_slices = state.stream is not None and state.stream.timeline is not None
+        may_change = {"retain", "memory"} if has_slices else {"retain", "memory", "resolution"}
+        fixed = {name: value for name, value in flags.items() if name not in may_change}
+        _require_same(path, fixed, _spelt_shape(asked), _spelt_shape(state.shape))
+        changes = {name: getattr(asked, name) for name in may_change & flags.keys()}
+        return state.reshaped(msgspec.structs.replace(state.shape, **changes))
 
     def _before_any_record(self, saved: State) -> State:
         """Any flag may still change. The sources start where they were to, unless told otherwise."""
@@ -157,7 +171,12 @@ def _flag(name: str) -> str:
 
 def _spelt(schema: Schema) -> dict[str, Any]:
     lists = {"features": ",".join(map(str, schema.features)), "keep": ",".join(schema.keep)}
-    return msgspec.structs.asdict(schema) | lists
+    return msgspec.structs.asdict(schema) | lists | {"by": ",".join(schema.by)}
+
+
+def _spelt_shape(shape: Shape) -> dict[str, Any]:
+    resolution = spelt_resolution(shape.resolution or HOUR)
+    return msgspec.structs.asdict(shape) | {"resolution": resolution}
 
 
 def _require_same(
@@ -165,7 +184,6 @@ def _require_same(
 ) -> None:
     for name, value in flags.items():
         if asked[name] != (was := saved.get(name)):
-            was = f"{was / 1e6:g}s" if name == "retain" and was else was
             built = (
                 f"without {_flag(name)}" if was in (None, "", ()) else f"with {_flag(name)} {was}"
             )

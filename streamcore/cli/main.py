@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from .. import __version__
-from ..engine.question import QuestionOptions
+from ..engine.question import EventOptions, QuestionOptions
 from ..errors import StreamcoreError, UsageError
 from . import flags
 from .flags import CHECKPOINT_EVERY, FOLLOW, JSON, THREADS, flag, switch, with_flags
@@ -97,12 +97,30 @@ def ingest(
 
 @command
 def query(
-    file: StateFile, asking: QuestionOptions, showing: flags.Showing, threads: int | None = THREADS
+    file: StateFile,
+    asking: QuestionOptions,
+    showing: flags.Showing,
+    by: str | None = flag("LIST", "An answer for each value of these keys."),
+    threads: int | None = THREADS,
 ) -> None:
     """Print the clusters of a saved summary."""
     from .saved import query
 
-    query(file, asking, showing, threads)
+    query(file, asking, showing, by, threads)
+
+
+@command
+def counts(
+    file: StateFile,
+    scope: EventOptions,
+    by: str | None = flag("LIST", "Count each value of these keys, or kept fields, apart."),
+    every: str | None = flag("DURATION", "Count each period apart: 1h, day, month."),
+    json: bool = JSON,
+) -> None:
+    """Print how many events a saved summary took, by key and period."""
+    from .counts import counts
+
+    counts(file, by, every, scope, json)
 
 
 @command
@@ -162,12 +180,17 @@ def merge(
 
 @command
 def export(
-    file: StateFile, output: str = _output("A .csv, .parquet or .jsonl file, or -.")
+    file: StateFile,
+    scope: EventOptions,
+    output: str = _output("A .csv, .parquet or .jsonl file, or -."),
+    all: bool = switch(
+        "Every stored event of the range, not only a coreset's worth.", default=False
+    ),
 ) -> None:
     """Write the coreset: real events with their weights."""
     from .saved import export
 
-    export(file, output)
+    export(file, output, all, scope)
 
 
 @command

@@ -3,25 +3,29 @@
 import os
 
 from ..engine.asking import EmptySummaryError
-from ..engine.question import QuestionOptions
+from ..engine.question import EventOptions, QuestionOptions
+from ..engine.sampling import sample_for
 from ..errors import DataError, UsageError
 from ..results.tables import weighted_table
 from ..runtime import ReadOptions
 from ..runtime.plugins import open_sink
 from ..store.container import MAGIC
 from ..store.files import sole_writer
+from ..store.history import opened_at
 from ..store.statefile import load_state, save_state
 from .answers import check_showing, show
 from .flags import Showing
 from .job import require_distinct
 from .progress import announce_compiling
-from .terminal import say
+from .terminal import say, warn
 
 
-def query(path: str, asking: QuestionOptions, showing: Showing, threads: int | None) -> None:
-    check_showing(showing)
+def query(
+    path: str, asking: QuestionOptions, showing: Showing, by: str | None, threads: int | None
+) -> None:
+    check_showing(showing, by)
     announce_compiling()
-    show(load_state(path, threads=threads), asking, showing)
+    show(load_state(path, threads=threads), asking, showing, by)
 
 
 def merge(paths: list[str], output: str) -> None:
@@ -34,6 +38,8 @@ def merge(paths: list[str], output: str) -> None:
     announce_compiling()
     with sole_writer(output):
         merged = load_state(paths[0])
+        if os.path.realpath(output) != os.path.realpath(paths[0]):
+            merged = opened_at(merged, None)  # So that it never removes that input's segments.
         for path in paths[1:]:
             try:
                 merged = merged.merge(load_state(path))
@@ -43,12 +49,17 @@ def merge(paths: list[str], output: str) -> None:
     say(f"{output} holds {merged.count:,} events")
 
 
-def export(path: str, output: str) -> None:
+def export(path: str, output: str, wants_all: bool, scope: EventOptions) -> None:
     require_distinct(output, path)
     state = load_state(path)
-    if state.stream is None or not state.stream.parts:
+    events, notices = sample_for(state, wants_all, **scope)
+    if events is None or not len(events):
         raise EmptySummaryError(f"{path} is empty: it holds no events")
-    table = weighted_table(state.stream.coreset, state.schema)
+    for notice in notices:
+        warn(notice)
+    table = weighted_table(events, state.schema)
     with open_sink(output, ReadOptions()) as sink:
         sink.write(table)
-    say(f"wrote {table.num_rows:,} weighted events, which stand for {state.count:,}")
+    is_whole = state.shape.retain is None and all(value is None for value in scope.values())
+    total = f"{state.count:,}" if is_whole else f"about {events.counts.sum():,.0f}"
+    say(f"wrote {table.num_rows:,} weighted events, which stand for {total}")

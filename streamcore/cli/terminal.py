@@ -8,7 +8,7 @@ from typing import Any
 
 # Control characters, the marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_NUMERIC = re.compile(r"[<#-]?[\d,.]+(e[+-]\d+)?%?|\.\.\.|")
+_NUMERIC = re.compile(r"~?[<#-]?[\d,.]+(e[+-]\d+)?%?( ±\S+)?|\.\.\.|")
 
 
 def inert(text: str) -> str:

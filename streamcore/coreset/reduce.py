@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Floats, Integers
+from .._types import Floats, Integers, Mask
 from ..kernels.sampling import calibrate, draw_pivotal, fill_rates
 from ..kernels.sensitivity import favour_recent, fill_sensitivities
 from ..spaces.base import Space
@@ -22,6 +22,24 @@ class Recency(NamedTuple):
 
     places: Integers
     newest: int
+
+
+class Reduced(NamedTuple):
+    sample: StoredEvents
+    rows: Integers
+    #: None if all the events were kept.
+    cells: Cells | None
+
+
+class Draw(NamedTuple):
+    """Rows drawn from some groups of events, at least one from each."""
+
+    #: Each event's group; each group's weight, and its number of events.
+    groups: Integers
+    weights: Floats
+    sizes: Floats
+    rows: Integers
+    chances: Floats
 
 
 def node_rng(seed: int, place: int, events: StoredEvents) -> np.random.Generator:
@@ -48,16 +66,15 @@ def reduce_events(
     rng: np.random.Generator,
     recency: Callable[[StoredEvents], Recency] | None = None,
     final: bool = False,
-) -> tuple[StoredEvents, Integers]:
-    """A weighted sample that costs about what `events` do under any centres, and its rows.
+) -> Reduced:
+    """A weighted sample that costs about what `events` do under any centres.
 
     With `recency`, half of the sample favours recent events. A `final` sample is not reduced again,
     so it can also be tilted toward each cell's mean without the bias adding up.
     """
     if len(events) <= size:
-        return events, np.arange(len(events))
-    seeds = max(1, min(2 * max_k, size // 2))
-    cells = find_cells(space, events.points, events.weights, seeds, size, rng)
+        return Reduced(events, np.arange(len(events)), None)
+    cells = cells_for(events, space, size, max_k, rng)
     totals, scores = np.zeros((cells.count, 4)), np.empty(len(events))
     fill_sensitivities(cells.labels, events.weights, cells.distances, totals, scores)
     if recency is not None:
@@ -69,22 +86,39 @@ def reduce_events(
         order = np.argsort(clock, kind="stable")
         rows, chances = stratified_sample(cells.labels[order], scores[order], cell_rows, size, rng)
         rows = order[rows]
-    sample, labels = events.take(rows), cells.labels[rows]
-    cell_counts = cell_rows
-    if not events.are_raw:
-        cell_counts = np.bincount(cells.labels, events.counts, cells.count).astype(np.float64)
-    # `take` copied these arrays, so they may still change.
-    calibrate(labels, chances, totals[:, 0].copy(), sample.weights, sample.variance)
-    calibrate(labels, chances, cell_counts, sample.counts, np.zeros(len(rows)))
+    draw = Draw(cells.labels, totals[:, 0].copy(), cell_rows, rows, chances)
+    sample = weigh_sample(events, space, cells, draw, rng)
     if final and isinstance(space, Euclidean) and events.points.shape[1] <= means.WIDEST:
         scaled = events.points * space.units_for(events.points)
         weights = means.match_means(scaled, events.weights, cells.labels, rows, sample.weights)
         sample = replace(sample, weights=weights)
+    return Reduced(sample, rows, cells)
+
+
+def cells_for(
+    events: StoredEvents, space: Space, size: int, max_k: int, rng: np.random.Generator
+) -> Cells:
+    seeds = max(1, min(2 * max_k, size // 2))
+    return find_cells(space, events.points, events.weights, seeds, size, rng)
+
+
+def weigh_sample(
+    events: StoredEvents, space: Space, cells: Cells, draw: Draw, rng: np.random.Generator
+) -> StoredEvents:
+    """The rows that were drawn, weighted so that each group keeps its exact totals."""
+    sample, own, counts = events.take(draw.rows), draw.groups[draw.rows], draw.sizes
+    if not events.are_raw:
+        counts = np.bincount(draw.groups, events.counts, len(counts)).astype(np.float64)
+    # `take` copied these arrays, so they may still change.
+    calibrate(own, draw.chances, draw.weights, sample.weights, sample.variance)
+    calibrate(own, draw.chances, counts, sample.counts, np.zeros(len(own)))
+    tags = 2 * rng.integers(1, 2**30, len(counts), np.int32)
     if space.is_text:
         shared: dict[str, str] = {}  # So that equal strings are stored once.
         points = np.array([shared.setdefault(text, text) for text in sample.points], object)
-        sample = replace(sample, points=points, seen=_cell_spans(events, cells)[labels])
-    return sample, rows
+        sample = replace(sample, points=points, seen=_spans(events, draw)[own])
+        tags += _are_one_kind(events, cells, draw)
+    return replace(sample, cells=np.where(draw.sizes[own] == 1, sample.tags, tags[own]))
 
 
 def stratified_sample(
@@ -103,9 +137,16 @@ def stratified_sample(
     return rows[:taken], chances[:taken]
 
 
-def _cell_spans(events: StoredEvents, cells: Cells) -> Integers:
-    spans, limits = events.spans, np.iinfo(np.int64)
-    first, last = np.full(cells.count, limits.max), np.full(cells.count, limits.min)
-    np.minimum.at(first, cells.labels, spans[:, 0])
-    np.maximum.at(last, cells.labels, spans[:, 1])
+def _spans(events: StoredEvents, draw: Draw) -> Integers:
+    spans, limits, count = events.spans, np.iinfo(np.int64), len(draw.sizes)
+    first, last = np.full(count, limits.max), np.full(count, limits.min)
+    np.minimum.at(first, draw.groups, spans[:, 0])
+    np.maximum.at(last, draw.groups, spans[:, 1])
     return np.column_stack([first, last])
+
+
+def _are_one_kind(events: StoredEvents, cells: Cells, draw: Draw) -> Mask:
+    some_cell = np.zeros(len(draw.sizes), np.int64)
+    some_cell[draw.groups] = cells.labels
+    differs = (cells.distances > 0) | (cells.labels != some_cell[draw.groups]) | ~events.are_pure
+    return np.asarray(np.bincount(draw.groups, differs, len(draw.sizes)) == 0)

@@ -9,11 +9,14 @@ from .._types import Mask
 from ..errors import UsageError
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
+from .grid import HOUR
+from .segments import Archive
 from .stored import StoredEvents
 
 _DEFAULT_MEMORY = 256_000_000
 _LEAF_BYTES = 64_000_000
 _FEWEST_BUCKETS = 4
+_SMALLEST_SLICE = 640
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +36,21 @@ class TreeSettings:
     leaf_factor: float = 16
     #: The columns that scaling leaves alone.
     unscaled: Mask | None = None
+    by: tuple[str, ...] = ()
+    #: The width of the narrowest slices, as `grid.py` gives widths, if the user chose it.
+    resolution: int | None = None
+    #: Where closed slices go, and the names there of the time and of each coordinate.
+    archive: Archive | None = None
+    names: tuple[str, ...] = ()
 
     @property
     def retains(self) -> bool:
         return self.retain is not None
+
+    def slice_size(self, width: int) -> int:
+        """The rows of a slice. One wider than an hour has more in proportion, up to `size`."""
+        hours = width / HOUR if width > 0 else self.size
+        return int(min(self.size, max(_SMALLEST_SLICE, 20 * self.max_k) * max(1, hours)))
 
     def moments_of(
         self, parts: Sequence[StoredEvents], known: Moments | None = None
@@ -53,7 +67,7 @@ class TreeSettings:
             units = np.where(self.unscaled, 1, units)
         return self.space.tuned(units=units, threads=threads)
 
-    def budget(self, row_bytes: int) -> "Budget":
+    def budget(self, row_bytes: int, is_sliced: bool = False) -> "Budget":
         """Share the memory out for rows of this fixed size: half for raw events, half for buckets."""
         bucket = self.size * row_bytes
         memory = max(_DEFAULT_MEMORY, 8 * bucket) if self.memory is None else self.memory
@@ -65,7 +79,7 @@ class TreeSettings:
         # A full leaf waits, raw, until the next is a quarter full.
         leaf_bytes = min(int(0.4 * memory), max(_LEAF_BYTES, 2 * bucket))
         leaf_rows = min(int(self.leaf_factor * self.size), leaf_bytes // row_bytes)
-        return Budget(memory, leaf_rows, leaf_bytes, row_bytes)
+        return Budget(memory, leaf_rows, leaf_bytes, row_bytes, memory // 16 * is_sliced)
 
 
 @dataclass(frozen=True)
@@ -74,7 +88,14 @@ class Budget:
     leaf_rows: int
     leaf_bytes: int
     row_bytes: int
+    #: What the tree must leave for a timeline.
+    reserved: int
 
     @property
     def tree_bytes(self) -> int:
-        return self.memory - self.leaf_bytes * 5 // 4
+        return self.memory - self.leaf_bytes * 5 // 4 - self.reserved
+
+    def left_by(self, tree_bytes: int, do_rows_vary: bool) -> int:
+        """The memory that is free beside a tree of this size and the fullest leaves."""
+        leaf = self.leaf_bytes if do_rows_vary else self.leaf_rows * self.row_bytes
+        return max(self.reserved, self.memory - leaf * 5 // 4 - tree_bytes)

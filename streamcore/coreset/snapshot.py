@@ -1,4 +1,4 @@
-"""All that is known of a stream at one moment: the tree, the raw events after it, and the totals.
+"""All that is known of a stream at one moment: the tree, the timeline and the raw events after them.
 
 A snapshot never changes, so a reader needs no lock. `Writer` makes the next one.
 """
@@ -6,6 +6,7 @@ A snapshot never changes, so a reader needs no lock. `Writer` makes the next one
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +18,29 @@ from .leaf import Leaf
 from .reduce import node_rng, reduce_events
 from .settings import Budget, TreeSettings
 from .stored import ROW_OVERHEAD, StoredEvents
+from .timeline import Block, Timeline
 from .tree import Tree, expire
 
 
-def finished(tree: Tree) -> "Future[Tree]":
-    future: Future[Tree] = Future()
-    future.set_result(tree)
+class Reductions(NamedTuple):
+    """What the full leaves have become."""
+
+    tree: Tree = ()
+    #: None until a leaf of events with times or keys has been reduced.
+    timeline: Timeline | None = None
+
+
+class Coded(NamedTuple):
+    """The stored events with their keys and periods, and the timeline with every key."""
+
+    timeline: Timeline
+    buckets: list[Block]
+    raw: list[Block]
+
+
+def finished(reductions: Reductions) -> "Future[Reductions]":
+    future: Future[Reductions] = Future()
+    future.set_result(reductions)
     return future
 
 
@@ -34,24 +52,33 @@ class Snapshot:
     #: The last full leaf. It stays raw until `leaf` is a quarter full, so that the newest events
     #: are always held exactly.
     held: Leaf | None = None
-    #: The trees still being built, each from the one before. The last is this snapshot's.
-    trees: "tuple[Future[Tree], ...]" = field(default_factory=lambda: (finished(()),))
+    #: Those still being built, each from the one before. The last is this snapshot's.
+    pending: "tuple[Future[Reductions], ...]" = field(
+        default_factory=lambda: (finished(Reductions()),)
+    )
     count: int = 0
     clock: Clock = field(default_factory=Clock)
     #: Of the events in the tree, where there is scaling. With retention they would never forget,
     #: so the stored events set the scale instead.
     moments: Moments | None = None
     merged: bool = False
+    #: The time up to which events had expired when the retention last changed.
+    forgotten: int | None = None
 
     @classmethod
     def empty(cls, settings: TreeSettings, like: Array, timed: bool) -> "Snapshot":
         """For points with the type and width of `like`."""
-        budget = settings.budget(like.itemsize * int(np.prod(like.shape[1:])) + ROW_OVERHEAD)
+        row_bytes = like.itemsize * int(np.prod(like.shape[1:])) + ROW_OVERHEAD
+        budget = settings.budget(row_bytes, timed or bool(settings.by))
         return cls(settings, budget, Leaf.empty(budget.leaf_rows, like, timed))
 
     @property
     def timed(self) -> bool:
         return self.leaf.times is not None
+
+    @property
+    def is_sliced(self) -> bool:
+        return self.timed or bool(self.settings.by)
 
     @cached_property
     def time(self) -> Reading:
@@ -61,15 +88,38 @@ class Snapshot:
     def horizon(self) -> int | None:
         """The time up to which events have expired."""
         now, retain = self.time.now, self.settings.retain
-        return None if now is None or retain is None else now - retain
+        if now is None or retain is None:
+            return None
+        return now - retain if self.forgotten is None else max(now - retain, self.forgotten)
 
     @property
     def leaves(self) -> list[Leaf]:
         return [self.leaf] if self.held is None else [self.held, self.leaf]
 
+    def reductions(self) -> Reductions:
+        """Waits for them. Workers call this, since in Python 3.11 a cached property holds one lock
+        for all snapshots, which a reader may hold while it waits for that worker."""
+        tree, timeline = self.pending[-1].result()
+        return Reductions(expire(tree, self.horizon), timeline and timeline.after(self.horizon))
+
     @cached_property
+    def _reductions(self) -> Reductions:
+        return self.reductions()
+
+    @property
     def tree(self) -> Tree:
-        return expire(self.trees[-1].result(), self.horizon)
+        return self._reductions.tree
+
+    @property
+    def timeline(self) -> Timeline | None:
+        return self._reductions.timeline
+
+    @cached_property
+    def coded(self) -> Coded:
+        timeline = self.timeline or Timeline.of_tree(self.tree, self.settings, self.timed)
+        buckets = [bucket.events for bucket in self.tree if len(bucket.events)]
+        timeline, blocks = timeline.coded([*buckets, *self.raw])
+        return Coded(timeline, blocks[: len(buckets)], blocks[len(buckets) :])
 
     @cached_property
     def raw(self) -> list[StoredEvents]:
@@ -77,7 +127,7 @@ class Snapshot:
 
     @property
     def parts(self) -> list[StoredEvents]:
-        """Every event that is stored, oldest bucket first."""
+        """The tree's events, oldest bucket first, and the raw ones."""
         return [part for part in (*(b.events for b in self.tree), *self.raw) if len(part)]
 
     @cached_property
@@ -97,4 +147,4 @@ class Snapshot:
         if len(events) <= size:
             return events
         rng = node_rng(self.settings.seed, 0, events)
-        return reduce_events(events, self.space, size, self.settings.max_k, rng, final=final)[0]
+        return reduce_events(events, self.space, size, self.settings.max_k, rng, final=final).sample

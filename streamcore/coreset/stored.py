@@ -33,6 +33,8 @@ class StoredEvents:
     kept: pa.Table | None = None
     #: (n, 2): the first and last `clock` of the events of its kind that each one stands for.
     seen: Integers | None = None
+    #: A tag that those drawn from one cell share. It is odd where the cell was one kind of text.
+    cells: Integers | None = None
 
     @classmethod
     def raw(
@@ -64,6 +66,7 @@ class StoredEvents:
             joined("variance"),
             concat_kept([part.kept for part in parts], [len(part) for part in parts]),
             joined("spans") if any(part.seen is not None for part in parts) else None,
+            joined("tags") if any(part.cells is not None for part in parts) else None,
         )
 
     def __len__(self) -> int:
@@ -84,6 +87,15 @@ class StoredEvents:
         """`seen`, where an event with no record of it was seen once."""
         return np.column_stack([self.clock, self.clock]) if self.seen is None else self.seen
 
+    @property
+    def tags(self) -> Integers:
+        return np.zeros(len(self), np.int32) if self.cells is None else self.cells
+
+    @property
+    def are_pure(self) -> Mask:
+        """Which events stand only for themselves, or for others of their own kind."""
+        return np.asarray((self.variance == 0) | (self.tags & 1 == 1))
+
     @cached_property
     def nbytes(self) -> int:
         extra = variable_bytes(self.points, self.kept)
@@ -100,6 +112,7 @@ class StoredEvents:
             self.variance[rows],
             None if self.kept is None else self.kept.take(rows),
             None if self.seen is None else self.seen[rows],
+            None if self.cells is None else self.cells[rows],
         )
 
     def where(self, mask: Mask) -> "StoredEvents":

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._types import Integers
 from ..spaces.base import Space
+from .cells import Cells
 from .reduce import Recency, node_rng, reduce_events
 from .settings import Budget, TreeSettings
 from .stored import StoredEvents
@@ -48,7 +49,9 @@ class TreeBuilder:
     #: The time up to which events have expired.
     horizon: int | None
 
-    def reduce_leaf(self, leaf: StoredEvents, earlier: Callable[[], Tree]) -> Bucket:
+    def reduce_leaf(
+        self, leaf: StoredEvents, earlier: Callable[[], Tree]
+    ) -> tuple[Bucket, Cells | None]:
         """`earlier` waits for the tree before this leaf; it is called once the slow part is done."""
         return self._reduce(leaf, 0, [], lambda: [leaf, *(b.events for b in earlier())])
 
@@ -74,7 +77,7 @@ class TreeBuilder:
         levels = {bucket.level for bucket in buckets}
         events = StoredEvents.concat([bucket.events for bucket in buckets])
         losses = [bucket.loss for bucket in buckets]
-        tree[places[0]] = self._reduce(events, max(levels) + (len(levels) == 1), losses, stream)
+        tree[places[0]], _ = self._reduce(events, max(levels) + (len(levels) == 1), losses, stream)
         for place in reversed(places[1:]):
             del tree[place]
 
@@ -84,7 +87,7 @@ class TreeBuilder:
         level: int,
         losses: list[Loss | None],
         stream: Callable[[], list[StoredEvents]] | None,
-    ) -> Bucket:
+    ) -> tuple[Bucket, Cells | None]:
         settings, raw_clocks = self.settings, self.raw_clocks
         # Long strings leave room for fewer rows.
         affordable = len(events) * self.budget.tree_bytes // (2 * events.nbytes)
@@ -96,10 +99,10 @@ class TreeBuilder:
                 return _recency(events, stream(), raw_clocks)
 
         rng = node_rng(settings.seed, level, events)
-        sample, rows = reduce_events(
+        sample, rows, cells = reduce_events(
             events, self.space_for(events), size, settings.max_k, rng, recency
         )
-        return Bucket(sample, level, _total_loss([*losses, _loss(events, rows)]))
+        return Bucket(sample, level, _total_loss([*losses, _loss(events, rows)])), cells
 
 
 def most_buckets(leaves: int) -> int:

@@ -1,4 +1,4 @@
-"""From one snapshot to the next: filling leaves, and handing the full ones to the tree."""
+"""From one snapshot to the next: filling leaves, and handing on the full ones."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,11 +7,11 @@ import numpy as np
 
 from .._types import Array, Integers
 from ..kernels.threads import pool
-from ..spaces.base import Space
 from .leaf import Check, Leaf, NewEvents
+from .settings import TreeSettings
 from .snapshot import Snapshot, finished
+from .steps import settled, take_leaf, take_other
 from .stored import StoredEvents, variable_bytes
-from .tree import Bucket, Loss, Tree, TreeBuilder, expire
 
 # Each leaf in flight holds memory, and one producer cannot feed more than this.
 _MOST_IN_FLIGHT = 4
@@ -36,7 +36,7 @@ class Writer:
         return self._set(count=end)
 
     def merge(self, other: Snapshot) -> Snapshot:
-        """The other's raw events stay raw, and its buckets join by level."""
+        """The other's raw events stay raw."""
         own, moments = self._draft, other.moments
         if other.settings.retains:
             moments = self._settings.moments_of([bucket.events for bucket in other.tree])
@@ -47,12 +47,25 @@ class Writer:
             moments=moments if own.moments is None else own.moments.plus(moments),
             merged=own.merged or other.merged or bool(own.count and other.count),
         )
-        if other.tree:
-            theirs = (_shifted(bucket, own.count) for bucket in other.tree)
-            buckets = [*expire(draft.trees[-1].result(), draft.horizon), *theirs]
-            buckets = sorted((b for b in buckets if len(b.events)), key=_age)
-            self._set(trees=(finished(self._builder().settle(buckets)),))
+        if other.tree or other.timeline:
+            self._set(pending=(finished(take_other(draft, other, own.count)),))
         self._reappend(other.raw, own.count)
+        return self._draft
+
+    def reshape(self, settings: TreeSettings) -> Snapshot:
+        """The same events under another retention or memory."""
+        own, self._settings = self._draft, settings
+        empty = Snapshot.empty(settings, own.leaf.points, own.timed)
+        draft = self._set(
+            settings=settings,
+            budget=empty.budget,
+            leaf=empty.leaf,
+            held=None,
+            moments=None if settings.retains else own.moments,
+            forgotten=own.horizon,
+        )
+        self._set(pending=(finished(settled(draft, draft.tree, draft.timeline)),))
+        self._reappend(own.raw, 0)
         return self._draft
 
     def _set(self, **changes: Any) -> Snapshot:
@@ -102,7 +115,7 @@ class Writer:
                 self._turn_leaf()
             start = stop
         if has_lent:
-            self._draft.trees[-1].result()
+            self._draft.pending[-1].result()
 
     def _can_borrow(self, points: Array) -> bool:
         """A leaf hardly longer than a bucket might join the tree as it is, and keep the array."""
@@ -117,45 +130,16 @@ class Writer:
             return
         events = draft.held.events.after(draft.horizon)
         moments = None if settings.retains else settings.moments_of([events], draft.moments)
-        self._set(held=None, moments=moments)
-        builder, earlier, timed = self._builder(), draft.trees[-1], draft.timed
-
-        def grow() -> Tree:
-            if not len(events):
-                return builder.settle(earlier.result())
-            bucket = builder.reduce_leaf(events, earlier.result if timed else tuple)
-            return builder.settle([*earlier.result(), bucket])
-
+        spent, draft = draft.held.bytes_spent, self._set(held=None, moments=moments)
         if settings.threads == 1:
-            self._set(trees=(finished(grow()),))
+            self._set(pending=(finished(take_leaf(draft, events)),))
             return
-        trees = (*draft.trees, pool("ingest", settings.threads).submit(grow))
-        fitting = max(1, draft.budget.memory // max(1, 2 * draft.held.bytes_spent))
-        while len(trees) > min(settings.threads + 1, _MOST_IN_FLIGHT, fitting + 1):
-            trees[0].result()
-            trees = trees[1:]
-        self._set(trees=trees)
-
-    def _builder(self) -> TreeBuilder:
-        draft, settings, known = self._draft, self._settings, self._draft.moments
-
-        def space_for(events: StoredEvents) -> Space:
-            return settings.scaled_by(settings.moments_of([events]) if settings.retains else known)
-
-        # Merged shards without times have no order, so no event is more recent than another.
-        clocks = None if draft.merged and not draft.timed else draft.leaf.events.clock
-        return TreeBuilder(settings, draft.budget, space_for, clocks, draft.horizon)
-
-
-def _age(bucket: Bucket) -> tuple[int, float]:
-    return -bucket.level, float(np.median(bucket.events.clock))
-
-
-def _shifted(bucket: Bucket, offset: int) -> Bucket:
-    """The bucket as it would be if `offset` events had come before its stream."""
-    events, loss = bucket.events, bucket.loss
-    tick = offset if events.times is None else 0
-    seen = None if events.seen is None else events.seen + tick
-    if loss is not None:
-        loss = Loss(loss.first_clock + tick, loss.last_clock + tick, loss.last_sequence + offset)
-    return Bucket(replace(events, sequence=events.sequence + offset, seen=seen), bucket.level, loss)
+        pending = (
+            *draft.pending,
+            pool("ingest", settings.threads).submit(take_leaf, draft, events),
+        )
+        fitting = max(1, draft.budget.memory // max(1, 2 * spent))
+        while len(pending) > min(settings.threads + 1, _MOST_IN_FLIGHT, fitting + 1):
+            pending[0].result()
+            pending = pending[1:]
+        self._set(pending=pending)

@@ -42,7 +42,11 @@ def add_arguments(state: State, data: Any, weights: Any, times: Any, keep: Any) 
     if not (count := len(points)):
         return state
     if keep is not None and not extra_keep:
-        kept |= _given_fields(keep, schema.keep, count)
+        kept |= _given_fields(keep, (*schema.keep, *schema.by), count)
+    if absent := [name for name in schema.by if name not in kept]:
+        raise DataError(
+            f"the summary is by {absent[0]}: give it, as in keep={{{absent[0]!r}: values}}"
+        )
     if weights is not None:
         weights = read_weights(*_column(weights, "the weight", data, count), faults)
     if times is not None:

@@ -1,24 +1,32 @@
 """From a question as users put it to its answer."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Unpack
 
+import numpy as np
+
+from .._types import Integers
+from ..coreset.snapshot import Snapshot
 from ..errors import DataError, UsageError
+from ..query.counts import count
 from ..query.fit import Fit, Question, fit_for, require_answerable
 from ..query.identity import Identity, identify
-from ..query.window import EmptyRangeError, Window, preceding
+from ..query.selecting import select, select_finest
+from ..query.window import EmptyRangeError, Selection, Window, preceding
 from ..records.quantities import microseconds, whole_number
 from ..records.schema import Schema
 from ..records.times import iso, moment
 from .advice import advise
 from .assigner import Assigner
-from .question import Option, QuestionOptions, RangeOptions, declared
+from .question import EventOptions, Option, QuestionOptions, RangeOptions, declared
 from .shape import MOST_K
 from .state import State, Tally
+from .subsets import Where, key_fields, key_groups, where_for
 
 _OPTIONS, _RANGE = declared(QuestionOptions), declared(RangeOptions)
+_EVENTS = declared(EventOptions)
 
 
 class EmptySummaryError(DataError):
@@ -27,7 +35,7 @@ class EmptySummaryError(DataError):
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """A fit, with what is needed from its state. It keeps none of the other stored events."""
+    """A fit, with what is needed from its state."""
 
     fit: Fit
     identity: Identity
@@ -36,6 +44,13 @@ class Answer:
     count: int
     tally: Tally
     notices: list[str]
+    #: Gives `finest`, where the stream holds more of the range than the fit needed.
+    refine: Callable[[], tuple[Selection, Integers]] | None = None
+
+    @cached_property
+    def finest(self) -> tuple[Selection, Integers]:
+        """The stored events that best tell the range's periods apart, and their clusters."""
+        return (self.fit.selection, self.fit.labels) if self.refine is None else self.refine()
 
     @cached_property
     def assigner(self) -> Assigner:
@@ -54,21 +69,27 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "DURATION": microseconds,
     "TIME": moment,
     "N": lambda value, name: whole_number(value, name, 1, 2**62),
+    "EXPR": lambda value, _: value,
     "N|auto|fastest": lambda value, _: parse_k(value),
 }
 
 
-def make_question(state: State, **options: Unpack[QuestionOptions]) -> Question:
-    for name in options.keys() - _OPTIONS.keys():
-        raise TypeError(f"got an unexpected keyword argument {name!r}")
-    asked = {n: _read(options.get(n, option.default), n, option) for n, option in _OPTIONS.items()}
-    window = Window(**{name: asked.pop(name) for name in _RANGE})
+def make_scope(state: State, **options: Unpack[EventOptions]) -> tuple[Window, Where | None]:
+    asked = _asked(options, _EVENTS)
+    window = Window(**{name: asked[name] for name in _RANGE})
     if window.since is not None and window.until is not None and window.since >= window.until:
         raise UsageError("the range is empty: since must be earlier than until")
+    return window, where_for(state, asked["where"])
+
+
+def make_question(state: State, **options: Unpack[QuestionOptions]) -> Question:
+    asked = {n: value for n, value in _asked(options, _OPTIONS).items() if n not in _EVENTS}
+    scope: Any = {name: value for name, value in options.items() if name in _EVENTS}
+    window, subset = make_scope(state, **scope)
     if asked["method"] is None:
         by_mean = state.space.has_mean and asked["k"] != "fastest"
         asked["method"] = "kmeans" if by_mean else "kmedoids"
-    question = Question(**asked, window=window)
+    question = Question(**asked, window=window, subset=subset)
     require_answerable(state.space, question)
     return question
 
@@ -76,10 +97,7 @@ def make_question(state: State, **options: Unpack[QuestionOptions]) -> Question:
 def ask(
     state: State, question: Question, previous: Identity | None = None, advice: bool = True
 ) -> Answer:
-    stream = state.stream
-    if stream is None or not stream.parts:
-        why = "no events have been added" if not state.count else "every event has weight zero"
-        raise EmptySummaryError(f"the summary is empty: {why}")
+    stream = _stream_of(state)
     fit = fit_for(stream, question)
     notices = [*fit.notices, *(advise(state) if advice else [])]
     if strays := stream.time.strays:
@@ -87,8 +105,53 @@ def ask(
             f"{strays:,} {'event is' if strays == 1 else 'events are'} stamped in the future, up to "
             f"{iso(stream.clock.latest or 0)}. Recent ranges and retention count from {iso(state.now or 0)}"
         )
-    ids = identify(fit.space, fit.centres, previous)
-    return Answer(fit, ids, state.schema, state.feature_names, state.count, state.tally, notices)
+    if state.history_fault is not None:
+        notices.append(state.history_fault)
+    ids, refine = identify(fit.space, fit.centres, previous), None
+    is_finest = not (fit.selection.coverage.uncounted or stream.settings.archive)
+    if stream.timed and not (fit.selection.exact or is_finest):
+        refine = partial(_labelled, stream, question, fit)
+    about = state.schema, state.feature_names, state.count, state.tally
+    return Answer(fit, ids, *about, notices, refine)
+
+
+def ask_by_key(
+    state: State, question: Question, by: str | Sequence[str]
+) -> Iterator[tuple[dict[str, Any], Question, Answer | DataError]]:
+    """Each key with events in the range, largest first: its question, and its answer or why not."""
+    stream, fields = _stream_of(state), key_fields(state, by)
+    names, places = key_groups(stream.coded.timeline.keys, fields)
+    selection = select_finest(stream, question.window, question.subset)
+    counts = count(selection, None, places)
+    text = question.subset.text if isinstance(question.subset, Where) else None
+    present = np.flatnonzero(counts.intervals[:, 0, 1] > 0)
+    if not len(present):
+        select(stream, question.window, question.subset)  # Says why.
+    for place in present[np.argsort(-counts.counts[present, 0], kind="stable")].tolist():
+        subset = Where(text, tuple(np.flatnonzero(places == place).tolist()), state.schema)
+        own = question._replace(subset=subset)
+        try:
+            yield names[place], own, ask(state, own, advice=False)
+        except EmptyRangeError:
+            continue
+        except DataError as error:
+            yield names[place], own, error
+
+
+def _stream_of(state: State) -> Snapshot:
+    if state.stream is None or not state.stream.parts:
+        why = "no events have been added" if not state.count else "every event has weight zero"
+        raise EmptySummaryError(f"the summary is empty: {why}")
+    return state.stream
+
+
+def _labelled(stream: Snapshot, question: Question, fit: Fit) -> tuple[Selection, Integers]:
+    selection = select_finest(stream, question.window, question.subset)
+    if not len(selection.events):
+        return fit.selection, fit.labels
+    labels = fit.space.nearest(selection.events.points, fit.centres[fit.precedence])[0]
+    events = replace(selection.events, points=np.empty((len(labels), 0)), kept=None)
+    return replace(selection, events=events), fit.precedence[labels]
 
 
 def ask_before(state: State, question: Question, answer: Answer) -> Answer:
@@ -100,6 +163,12 @@ def ask_before(state: State, question: Question, answer: Answer) -> Answer:
     except EmptyRangeError as error:
         message = f"there is nothing before that range to compare with: {error}"
         raise EmptyRangeError(message) from None
+
+
+def _asked(options: Mapping[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:
+    for name in options.keys() - known.keys():
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
+    return {n: _read(options.get(n, option.default), n, option) for n, option in known.items()}
 
 
 def _read(value: Any, name: str, option: Option) -> Any:

@@ -72,7 +72,7 @@ def fitted(schema: Schema, first: Batch, space: Space) -> Schema:
         order = date_order(flat(sample[found[schema.time]]), schema.time)
         schema = replace(schema, date_order=order)
     sample = sample.slice(0, SAMPLE_ROWS)
-    taken = {found[name] for name in (schema.time, schema.weight, *schema.keep) if name}
+    taken = {found[name] for name in (schema.time, schema.weight, *schema.keep, *schema.by) if name}
     free = [name for name in available if name not in taken]
     if space.is_text:
         return _bind_text(schema, sample.select(free), space, place)

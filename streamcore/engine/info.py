@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from ..coreset.grid import HOUR
 from ..records.times import iso
+from .shape import spelt_resolution
 from .state import State
 
 
@@ -10,6 +12,7 @@ def state_info(state: State) -> dict[str, Any]:
     """What `streamcore info` shows."""
     stream, shape = state.stream, state.shape
     parts = [] if stream is None else stream.parts
+    timeline = None if stream is None else stream.timeline
     times = [int(part.times.min()) for part in parts if part.times is not None]
     return {
         "events": state.count,
@@ -30,5 +33,13 @@ def state_info(state: State) -> dict[str, Any]:
         "newest": None if state.now is None else iso(state.now),
         "future_events": 0 if stream is None else stream.time.strays,
         "merged": stream is not None and stream.merged,
+        "by": list(state.schema.by),
+        "keys": len(stream.coded.timeline.keys.values) if stream and state.schema.by else 0,
+        "resolution": spelt_resolution(shape.resolution or HOUR)
+        if stream and stream.timed
+        else None,
+        "timeline_events": sum(map(len, timeline.blocks)) if timeline else 0,
+        "history": state.settings.archive and state.settings.archive.folder,
+        "segments": len(timeline.segments) if timeline else 0,
         "sources": state.reading.get("sources", []),
     }

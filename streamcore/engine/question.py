@@ -32,7 +32,15 @@ class RangeOptions(TypedDict, total=False):
     now: Annotated["Moment | None", Option("TIME", "By default the newest event's time.")]
 
 
-class QuestionOptions(RangeOptions, total=False):
+class EventOptions(RangeOptions, total=False):
+    """Which events a question is about."""
+
+    where: Annotated[
+        str | None, Option("EXPR", "Only the events that match, by key, kept field or feature.")
+    ]
+
+
+class QuestionOptions(EventOptions, total=False):
     k: Annotated[int | str, Option("N|auto|fastest", "The number of clusters.", "auto")]
     method: Annotated[str | None, Option("kmeans|kmedoids", "By default kmeans, where it can be.")]
     solver: Annotated[str, Option("pam|alternate", "For medoids.", "pam")]
@@ -42,9 +50,9 @@ def declared(options: type) -> dict[str, Option]:
     return {name: hint.__metadata__[0] for name, hint in options.__annotations__.items()}
 
 
-def showing_range_options(method: Method) -> Method:
+def showing_event_options(method: Method) -> Method:
     """Spell out `**options` in a method's signature and docstring, for `help` and for editors."""
-    signature, options = inspect.signature(method), declared(RangeOptions)
+    signature, options = inspect.signature(method), declared(EventOptions)
     *own, _ = signature.parameters.values()
     added = (inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in options)
     method.__dict__["__signature__"] = signature.replace(parameters=[*own, *added])

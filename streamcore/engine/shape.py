@@ -1,10 +1,13 @@
-"""The options that shape a summary. They are fixed when it is made, and saved with it."""
+"""The options that shape a summary. They are saved with it."""
 
+import re
 from typing import Literal
 
 import msgspec
 
+from ..coreset.grid import DAY, HOUR
 from ..errors import UsageError
+from ..query.periods import Step
 from ..records.quantities import Duration, byte_count, microseconds, whole_number
 
 MOST_K = 100_000
@@ -21,6 +24,8 @@ class Shape(msgspec.Struct, frozen=True):
     #: In microseconds.
     retain: int | None
     seed: int
+    #: So many seconds; or, if negative, so many months.
+    resolution: int | None = None
 
 
 def make_shape(
@@ -32,6 +37,7 @@ def make_shape(
     memory: int | str | None = None,
     retain: Duration | None = None,
     seed: int = 0,
+    resolution: Duration | None = None,
 ) -> Shape:
     """From values as users write them."""
     max_k = whole_number(max_k, "max_k", 1, MOST_K)
@@ -46,7 +52,36 @@ def make_shape(
         None if memory is None else byte_count(memory, "memory"),
         None if retain is None else microseconds(retain, "retain"),
         whole_number(seed, "seed", 0, 2**63 - 1),
+        None if resolution is None else _width(resolution),
     )
+
+
+def period_step(every: Duration, name: str = "every") -> Step:
+    text = str(every).strip().lower()
+    if calendar := re.fullmatch(r"([1-9]\d{0,3})? ?(mo|months?|y|years?)", text):
+        return Step(int(calendar[1] or 1) * (12 if calendar[2][0] == "y" else 1), is_months=True)
+    return Step(microseconds(every, name))
+
+
+def can_be_resolution(step: Step) -> bool:
+    if step.is_months:
+        return step.length <= 120
+    return step.length % 1_000_000 == 0 and step.length <= 3660 * DAY * 1_000_000
+
+
+def spelt_resolution(width: int) -> str:
+    if width < 0:
+        return f"{-width}mo"
+    unit, letter = next(
+        u for u in ((DAY, "d"), (HOUR, "h"), (60, "m"), (1, "s")) if width % u[0] == 0
+    )
+    return f"{width // unit}{letter}"
+
+
+def _width(resolution: Duration) -> int:
+    if not can_be_resolution(step := period_step(resolution, "resolution")):
+        raise UsageError(f"resolution must be whole seconds, up to ten years; not {resolution!r}")
+    return -step.length if step.is_months else step.length // 1_000_000
 
 
 def require_scalable(scale: str | None, metric: str) -> None:

@@ -12,19 +12,22 @@ from typing import Any
 import msgspec
 
 from .._types import Array
+from ..coreset.grid import HOUR
 from ..coreset.leaf import NewEvents
+from ..coreset.segments import Archive
 from ..coreset.settings import TreeSettings
 from ..coreset.snapshot import Snapshot
 from ..coreset.stored import ROW_OVERHEAD
 from ..coreset.writer import Writer
 from ..errors import DataError, UsageError
 from ..kernels.threads import default_threads
+from ..query.periods import NO_TIMES
 from ..records.features import coordinates_of
 from ..records.quantities import whole_number
 from ..records.schema import Schema
 from ..spaces.base import Space
 from ..spaces.metrics import Metric, space_for
-from .shape import OPEN_METRIC, Shape, require_scalable
+from .shape import OPEN_METRIC, Shape, require_scalable, spelt_resolution
 
 _MOST_CAUSES = 100
 
@@ -83,6 +86,7 @@ class State:
             threads = 1  # An error in the user's code must surface in the call that caused it.
         sizes, scaled = (shape.max_k, shape.size, shape.memory), shape.scale is not None
         settings = TreeSettings(space, *sizes, scaled, shape.retain, shape.seed, threads)
+        settings = replace(settings, resolution=shape.resolution)
         settings.budget(ROW_OVERHEAD + 4)  # Refuses a cap that no events could meet.
         return cls(shape, settings, schema)
 
@@ -96,7 +100,19 @@ class State:
 
     @property
     def nbytes(self) -> int:
-        return 0 if self.stream is None else sum(part.nbytes for part in self.stream.parts)
+        if self.stream is None:
+            return 0
+        timeline = self.stream.timeline
+        return sum(part.nbytes for part in self.stream.parts) + (timeline.nbytes if timeline else 0)
+
+    @property
+    def history_fault(self) -> str | None:
+        timeline = None if self.stream is None else self.stream.timeline
+        if timeline is None or timeline.fault is None:
+            return None
+        return (
+            f"{timeline.fault}. The history's slices wait in the state file, and thin if it lasts"
+        )
 
     @property
     def like(self) -> Array | None:
@@ -144,10 +160,40 @@ class State:
             self.space.check_width(like.shape[1])
         if self.shape.retain is not None and not timed:
             raise UsageError("retain needs the events' times: give --time (in Python, times=)")
+        if not timed and (self.shape.resolution or self.settings.archive):
+            raise UsageError(NO_TIMES if self.shape.resolution else f"a history's {NO_TIMES}")
         features = self.schema.features
         # Standardising a rare category's column would make it outweigh everything else.
         unscaled = coordinates_of(features, "onehot") if features else None
-        return Snapshot.empty(replace(self.settings, unscaled=unscaled), like, timed)
+        names = [f"log({n})" if f.kind == "log" else n for f in features for n in f.names]
+        if not names:
+            plain = (f"c{index}" for index in range(like.shape[-1]))
+            names = list(plain) if like.ndim == 2 else [self.schema.text or "text"]
+        settings = replace(self.settings, unscaled=unscaled, by=self.schema.by)
+        settings = replace(settings, names=(self.schema.time or "time", *names))
+        return Snapshot.empty(settings, like, timed)
+
+    def with_archive(self, archive: Archive | None) -> "State":
+        stream = self.stream
+        if stream is not None:
+            if archive is not None and not stream.timed:
+                raise UsageError(f"a history's {NO_TIMES}")
+            stream = replace(stream, settings=replace(stream.settings, archive=archive))
+        return replace(self, settings=replace(self.settings, archive=archive), stream=stream)
+
+    def reshaped(self, shape: Shape) -> "State":
+        """Under a new retention or memory; or resolution, if there is no timeline yet.
+
+        What has been forgotten or thinned stays so.
+        """
+        if shape == self.shape:
+            return self
+        changes: dict[str, Any] = {n: getattr(shape, n) for n in ("retain", "memory", "resolution")}
+        state = replace(self, shape=shape, settings=replace(self.settings, **changes))
+        if self.stream is None:
+            return state
+        settings = state.empty_stream(self.stream.leaf.points, self.stream.timed).settings
+        return replace(state, stream=Writer(self.stream).reshape(settings))
 
     def merge(self, other: "State") -> "State":
         """Both states' events, under this one's options. Positions do not carry over."""
@@ -159,13 +205,17 @@ class State:
             return merged
         if self.stream is None and (other.schema.features or not self.schema.features):
             merged = replace(merged, schema=other.schema)
-        stream = self.stream or merged.empty_stream(other.stream.leaf.points, other.stream.timed)
+        if self.settings.archive is None and other.settings.archive is not None:
+            merged = merged.with_archive(other.settings.archive.forked())
+        stream = merged.stream or merged.empty_stream(other.stream.leaf.points, other.stream.timed)
         return replace(merged, stream=Writer(stream).merge(other.stream))
 
     def _require_mergeable(self, other: "State") -> None:
-        pairs: list[tuple[str, object, object]] = [
+        pairs: list[tuple[object, ...]] = [
             ("metric", self.shape.metric, other.shape.metric),
             ("scale", self.shape.scale, other.shape.scale),
+            ("by", *(",".join(state.schema.by) or None for state in (self, other))),
+            ("resolution", *(spelt_resolution(s.shape.resolution or HOUR) for s in (self, other))),
         ]
         if self.schema.features and other.schema.features:
             own, theirs = (",".join(map(str, state.schema.features)) for state in (self, other))

@@ -1,11 +1,12 @@
-"""A 90% interval for the true cost of centres that were fitted on a sample."""
+"""90% intervals for the true cost and weights of clusters that were fitted on a sample."""
 
 import numpy as np
 
 from .._types import Floats, Integers
+from ..coreset.grid import sums
+from .noise import Z, around, margins
 from .window import Selection
 
-_Z = 1.645
 # The optimism below holds for a fixed partition. Boundaries adapt to the sample too, which can
 # add as much again; stratification can take nearly all of it away. The interval spans both.
 _MOST_OPTIMISM = 2.0
@@ -24,8 +25,23 @@ def cost_interval(selection: Selection, labels: Integers, costs: Floats) -> tupl
     cluster_means = np.bincount(labels, shares * relative)[labels] / cluster_shares
     # Calibration fixes each region's weight: exactly over the whole stream, roughly within a range.
     residuals = relative - cluster_means * (1.0 if selection.whole else 0.5)
-    margin = _Z * np.sqrt((variance * residuals**2).sum())
+    margin = Z * np.sqrt((variance * residuals**2).sum())
     # A centre fitted to the sample is off by its own variance, which the sample's cost is spared
     # and the true cost pays. For a cluster of one sampled event only the others can tell the size.
     optimism = 2 * (variance * np.maximum(relative, shares / cluster_shares) / cluster_shares).sum()
     return cost * max(0.0, 1 - margin), cost * (1 + margin + _MOST_OPTIMISM * optimism)
+
+
+def total_intervals(selection: Selection, labels: Integers, k: int, of_counts: bool) -> Floats:
+    """(k, 2), for each cluster's weight, or its count of events."""
+    events, coverage = selection.events, selection.coverage
+    values, factor = (events.counts, 1.0) if of_counts else (events.weights, selection.factor)
+    totals, is_fixed = sums(labels, values, k), coverage.is_complete
+    if selection.has_exact_weights:
+        return around(totals, np.zeros(k)) * factor
+    is_fixed &= of_counts or not coverage.is_decayed
+    variance = events.variance * (values / events.weights) ** 2
+    margin = margins(selection.noise, values, variance, 0 * labels, labels, (1, k), is_fixed)[0]
+    if is_fixed and k == 1:
+        margin *= 0
+    return around(totals, margin, totals.sum() if is_fixed else np.inf) * factor

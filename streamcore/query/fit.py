@@ -17,7 +17,8 @@ from .choose_k import CLEAR_SCORE, Score, kmeans_curve, kmedoids_curve, score_cu
 from .error import cost_interval
 from .kmeans import fit_kmeans
 from .kmedoids import distinct_events, fit_alternate, fit_pam, search_size
-from .window import Selection, Window, select
+from .selecting import Subset, select
+from .window import Selection, Window
 from .work import fastest_k
 
 _THIN = 50
@@ -29,6 +30,7 @@ class Question(NamedTuple):
     k: int | Literal["auto", "fastest"]
     solver: Literal["pam", "alternate"] = "pam"
     window: Window = Window()
+    subset: Subset | None = None
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,8 @@ def require_answerable(space: Space, question: Question) -> None:
 
 
 def _fit(stream: Snapshot, question: Question) -> Fit:
-    space, selection = stream.space, select(stream, question.window)
-    notices: list[str] = []
+    space, selection = stream.space, select(stream, question.window, question.subset)
+    notices = list(selection.notices)
     scores: list[Score] = []
     rng = np.random.default_rng(stream.settings.seed)
     events, k = selection.events, question.k
@@ -161,16 +163,20 @@ def _choose_k(
 
 
 def _check_thickness(selection: Selection, k: int, notices: list[str]) -> None:
-    if selection.exact or selection.whole:
+    if selection.whole or selection.has_exact_weights:
         return
     size, advice = selection.effective_size, "Widen the range, lower k, or build with a larger size"
+    worth = f"it is worth {size:.0f} events"
+    if (coverage := selection.coverage).uncounted is None:
+        about = "" if coverage.is_complete else "about "
+        had = f"{about}{selection.events.counts.sum():,.0f} events"
+        worth = f"it had {had}, of which those that were not sampled away are worth {size:.0f}"
+        advice = "Widen the range, lower k, or build with a narrower --resolution"
     if size < k and selection.events.seen is None:
-        raise DataError(
-            f"the range is too thin for k = {k}: it is worth {size:.0f} events. {advice}"
-        )
+        raise DataError(f"the range is too thin for k = {k}: {worth}. {advice}")
     if size < _THIN * k:
         notices.append(
-            f"the range is thin: it is worth {size:.0f} events, so the centres may cost about "
+            f"the range is thin: {worth}, so the centres may cost about "
             f"{k / size:.0%} more than the best. {advice}"
         )
 

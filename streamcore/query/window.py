@@ -1,6 +1,6 @@
-"""Ranges and decay: a filter on the stored events, and a reweighting of them."""
+"""Ranges, and the stored events that were selected for one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +8,10 @@ import numpy as np
 from ..coreset.snapshot import Snapshot
 from ..coreset.stored import StoredEvents
 from ..errors import DataError, UsageError
+from .coverage import Coverage
+from .noise import Noise
 
 _EARLIEST, _LATEST = -(2**62), 2**62
-# By then a weight is below 1e-30 of the newest, and is left out.
-_HALF_LIVES = 100
-# With every weight below this share of what it was, nothing is left to cluster.
-_FAINTEST = 1e-100
 
 
 class Window(NamedTuple):
@@ -42,8 +40,18 @@ class Selection:
     whole: bool
     #: The first and last clock that the range admits.
     bounds: tuple[int, int]
+    coverage: Coverage
+    #: None where the selection is exact.
+    noise: Noise | None
     #: The true weights are this multiple of the events'. Decay may make it too small to solve with.
     factor: float = 1.0
+    notices: tuple[str, ...] = ()
+
+    @property
+    def has_exact_weights(self) -> bool:
+        """Whether any cluster's weight is exact, as it is for text while each kind has a total."""
+        are_pure = self.coverage.sampled.are_pure
+        return self.exact or bool(are_pure.all() and not self.coverage.is_decayed)
 
     @property
     def effective_size(self) -> float:
@@ -52,74 +60,25 @@ class Selection:
         return float(1 / np.square(shares).sum())
 
 
-def select(stream: Snapshot, window: Window) -> Selection:
-    first, last = _time_bounds(stream, window)
-    if window.last_events is not None and stream.merged:
-        raise UsageError("a merged summary has no order of arrival, so last_events cannot be used")
-    end = stream.count - (window.but_events or 0)
-    first_sequence = 0 if window.last_events is None else end - window.last_events
-    parts = [
-        part.where((part.clock >= first) & (part.clock <= last) & (part.sequence >= first_sequence))
-        for part in stream.parts
-    ]
-    if window.but_events:
-        parts = [part.where(part.sequence < end) for part in parts]
-    if not (parts := [part for part in parts if len(part)]):
-        raise EmptyRangeError(f"the range is empty: it holds no events{_extent(stream)}")
-    events, factor = StoredEvents.concat(parts), 1.0
-    whole = len(events) == sum(map(len, stream.parts)) and window.half_life is None
-    if window.half_life is not None:
-        newest = int(events.clock.max())
-        first = max(first, newest - _HALF_LIVES * window.half_life)
-        events = events.where(events.clock >= first)
-        decay = np.exp2((events.clock - newest) / window.half_life)
-        events = replace(
-            events, weights=events.weights * decay, variance=events.variance * decay**2
-        )
-        factor = 2.0 ** ((newest - _now(stream, window)) / window.half_life)
-        if factor < _FAINTEST:
-            raise EmptyRangeError(
-                f"the range is empty: every event has decayed to nothing by then{_extent(stream)}"
-            )
-    exact = not any(
-        loss.first_clock <= last
-        and loss.last_clock >= first
-        and loss.last_sequence >= first_sequence
-        for bucket in stream.tree
-        if (loss := bucket.loss) is not None
-    )
-    return Selection(
-        events, exact, whole, (first if stream.timed else first_sequence, last), factor
-    )
-
-
 def preceding(stream: Snapshot, window: Window) -> Window:
     """The range of the same length that ends where this one begins."""
     if window.last_events is not None:
         return window._replace(but_events=window.last_events)
     if window.last is not None:
-        return window._replace(now=_now(stream, window) - window.last)
+        return window._replace(now=now_of(stream, window) - window.last)
     if window.since is None:
         raise UsageError(
             "changes need a range to compare with the one before it: give last, last_events or since"
         )
-    end = _now(stream, window) + 1 if window.until is None else window.until
+    end = now_of(stream, window) + 1 if window.until is None else window.until
     return window._replace(since=2 * window.since - end, until=window.since)
 
 
-def _extent(stream: Snapshot) -> str:
-    if not stream.timed:
-        return ""
-    times = np.concatenate([part.clock for part in stream.parts]).astype("datetime64[us]")
-    first, last = (np.datetime_as_string(end, "s", "UTC") for end in (times.min(), times.max()))
-    return f". The stored events run from {first} to {last}"
-
-
-def _now(stream: Snapshot, window: Window) -> int:
+def now_of(stream: Snapshot, window: Window) -> int:
     return (stream.time.now or 0) if window.now is None else window.now
 
 
-def _time_bounds(stream: Snapshot, window: Window) -> tuple[int, int]:
+def time_bounds(stream: Snapshot, window: Window) -> tuple[int, int]:
     asked = [name for name, value in window._asdict().items() if value is not None]
     if not stream.timed and (needing := [name for name in asked if "events" not in name]):
         raise UsageError(
@@ -132,9 +91,9 @@ def _time_bounds(stream: Snapshot, window: Window) -> tuple[int, int]:
     if window.since is not None:
         firsts.append(window.since)
     if window.last is not None:
-        firsts.append(_now(stream, window) - window.last + 1)
+        firsts.append(now_of(stream, window) - window.last + 1)
     if window.until is not None:
         lasts.append(window.until - 1)
     if {"last", "half_life", "now"}.intersection(asked):
-        lasts.append(_now(stream, window))
+        lasts.append(now_of(stream, window))
     return max(firsts), min(lasts)

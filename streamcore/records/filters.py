@@ -43,7 +43,8 @@ class Filter:
             raise UsageError(f"--where is longer than {_LONGEST:,} characters")
         plain = re.sub(r"(\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])*')|`([^`]*)`", self._alias, text)
         try:
-            self._holds = self._condition(ast.parse(plain.strip(), mode="eval").body)
+            self._root = ast.parse(plain.strip(), mode="eval").body
+            self._holds = self._condition(self._root)
         except SyntaxError as error:
             raise self._refusal(
                 f"{error.msg}. Compare with ==, and join with and, or, not"
@@ -54,6 +55,16 @@ class Filter:
     def holds(self, columns: Columns, rows: int) -> Mask:
         outcome = self._holds(columns)
         return mask(pa.repeat(outcome, rows) if isinstance(outcome, pa.Scalar) else outcome)
+
+    @property
+    def named_values(self) -> int | None:
+        """How many values it names, if it is `field == value` or `field in (values)`."""
+        match self._root:
+            case ast.Compare(_, [ast.Eq()], [ast.Constant()]):
+                return 1
+            case ast.Compare(_, [ast.In()], [ast.Tuple(values) | ast.List(values)]):
+                return len(values) if all(isinstance(v, ast.Constant) for v in values) else None
+        return None
 
     def _alias(self, match: re.Match[str]) -> str:
         if match[1]:

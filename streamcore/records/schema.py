@@ -28,6 +28,8 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     date_order: DateOrder | None = None
     #: Whether the first records have settled what was left open.
     bound: bool = False
+    #: The fields whose values make an event's key.
+    by: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -38,7 +40,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     def kept_fields(self) -> list[str]:
         """Those asked for, and those that cannot be read back exactly from a point."""
         lossy = (f.field for f in self.features if f.kind != "number" and f.length is None)
-        return list(dict.fromkeys([*self.keep, *lossy]))
+        return list(dict.fromkeys([*self.keep, *self.by, *lossy]))
 
     def filter(self) -> Filter | None:
         return None if self.where is None else Filter(self.where, self.time, self.date_order)
@@ -46,6 +48,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     def fields(self) -> Fields:
         uses = [(f.field, f.kind != "onehot" and f.length is None) for f in self.features]
         uses += [(self.text or "", False), (self.time or "", False), (self.weight or "", True)]
+        uses += [(name, False) for name in self.by]
         uses += condition.fields.items() if (condition := self.filter()) else []
         numbers = dict(uses).keys() - {name for name, is_numeric in uses if not is_numeric}
         names = dict.fromkeys(name for name in (*dict(uses), *self.keep) if name)
@@ -53,7 +56,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def for_labelling(self) -> "Schema":
         """Placing an event needs only its point."""
-        return replace(self, time=None, weight=None, keep=(), where=None)
+        return replace(self, time=None, weight=None, keep=(), where=None, by=())
 
     def filler(self, field: str) -> str | None:
         fill = dict(self.fill)
@@ -70,16 +73,22 @@ def make_schema(
     weight: str | None = None,
     where: str | None = None,
     date_order: DateOrder | None = None,
+    by: str | Sequence[str] | None = None,
 ) -> Schema:
     """A schema from options as users write them."""
     if features is not None and text is not None:
         raise UsageError("give --features or --text, not both")
-    names = [unquote(name) for name in split_list(keep)] if isinstance(keep, str) else keep or ()
     parsed = () if features is None else parse_features(features)
-    kept = tuple(map(str, names))
-    schema = Schema(parsed, text, time, weight, kept, where, _fill(fill), date_order)
+    kept, keys = field_names(keep), tuple(dict.fromkeys(field_names(by)))
+    schema = Schema(parsed, text, time, weight, kept, where, _fill(fill), date_order, by=keys)
     schema.filter()
     return schema
+
+
+def field_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    if isinstance(names, str):
+        return tuple(unquote(name) for name in split_list(names))
+    return tuple(map(str, names or ()))
 
 
 def _fill(fill: float | str | Mapping[str, float | str] | None) -> tuple[tuple[str, str], ...]:

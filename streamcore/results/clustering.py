@@ -11,6 +11,7 @@ from .._types import Array, Floats, Integers
 from ..engine.asking import Answer
 from ..errors import UsageError
 from ..query.changes import find_changes
+from ..query.error import total_intervals
 from ..records.features import in_user_units
 from ..records.quantities import Duration, whole_number
 from ..store.aliases import public_part, stored_part
@@ -48,6 +49,12 @@ class Clustering:
         self.warnings: list[str] = list(answer.notices)
 
     @cached_property
+    def weight_intervals(self) -> Floats:
+        """(k, 2): a 90% interval for each weight. Its ends are equal where the weight is exact."""
+        fit = self._answer.fit
+        return total_intervals(fit.selection, fit.labels, self.k, of_counts=False)
+
+    @cached_property
     def events(self) -> list[dict[str, Any]]:
         """For each cluster, its medoid or the stored event nearest its centre, as a record."""
         fit = self._answer.fit
@@ -67,8 +74,12 @@ class Clustering:
 
     def over_time(self, every: Duration) -> tuple[Array, Floats]:
         """Each period's start as datetime64, and the (periods, k) weights."""
-        starts, weights = weights_by_period(self._answer.fit, every)
-        return starts.astype("datetime64[us]"), weights
+        periods = weights_by_period(self._answer, every)
+        return periods.starts.astype("datetime64[us]"), periods.weights
+
+    def intervals_over_time(self, every: Duration) -> Floats:
+        """(periods, k, 2): a 90% interval for each weight of `over_time`."""
+        return weights_by_period(self._answer, every).intervals
 
     def changes(self, earlier: "Clustering") -> list[dict[str, Any]]:
         """The clusters that appeared, vanished, moved, grew or shrank since the earlier answer."""
@@ -80,7 +91,9 @@ class Clustering:
     def to_dict(self, examples: int = 1) -> dict[str, Any]:
         """What `--json` prints and the service sends."""
         weights, centres = self.weights.tolist(), self.centers.tolist()
-        parts = zip(weights, centres, self.events, self.describe(examples), strict=True)
+        selection, intervals = self._answer.fit.selection, self.weight_intervals.tolist()
+        total = total_intervals(selection, 0 * self._answer.fit.labels, 1, of_counts=False)[0]
+        parts = zip(weights, intervals, centres, self.events, self.describe(examples), strict=True)
         answer = {
             "method": self.method,
             "k": self.k,
@@ -90,13 +103,21 @@ class Clustering:
             "rejected": sum(self._answer.tally.rejected.values()),
             "filtered": self._answer.tally.filtered,
             "weight": float(self.weights.sum()),
+            "weight_interval": total.tolist(),
             "cost": self.cost,
             "cost_interval": list(self.cost_interval),
             "exact": self.exact,
             "warnings": self.warnings,
             "clusters": [
-                {"id": about["id"], "weight": weight, "center": centre, "event": event, **about}
-                for weight, centre, event, about in parts
+                {
+                    "id": about["id"],
+                    "weight": weight,
+                    "weight_interval": interval,
+                    "center": centre,
+                    "event": event,
+                    **about,
+                }
+                for weight, interval, centre, event, about in parts
             ],
             **({"scores": self.scores} if self.scores else {}),
         }

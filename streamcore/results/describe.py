@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .._types import Array, Floats, Integers
 from ..coreset.stored import StoredEvents
 from ..query.alternate import members_of
+from ..query.error import total_intervals
 from ..query.fit import Fit
+from ..records.columns import own_fields
 from ..records.schema import Schema
 from ..records.times import as_datetime
-from ..records.values import flat
-from .tables import event_records, own_fields
+from .tables import event_records
 from .templates import template
+from .top_values import top_values
 
 _QUANTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 _MOST_DESCRIBED = 64
@@ -24,27 +25,27 @@ _TOP = 3
 
 def describe(fit: Fit, schema: Schema, examples: int) -> list[dict[str, Any]]:
     events = fit.selection.events
-    numbers, categories = _numeric_fields(events, schema), _categories(events, schema)
+    numbers, tops = _numeric_fields(events, schema), top_values(fit, schema)
+    counts = total_intervals(fit.selection, fit.labels, len(fit.centres), of_counts=True)
     overall = {name: _mean_and_deviation(each, events.weights) for name, each in numbers.items()}
     descriptions: list[dict[str, Any]] = []
-    for members in members_of(fit.labels, len(fit.centres)):
+    for cluster, members in enumerate(members_of(fit.labels, len(fit.centres))):
         weights = events.weights[members]
         own = {name: values[members] for name, values in numbers.items()}
         rows = _example_rows(events, members, fit.distances, examples)
         description = {
             "share": float(weights.sum() / events.weights.sum()),
             "count": round(float(events.counts[members].sum())),
+            "count_interval": counts[cluster].round().astype(int).tolist(),
             **_seen(fit, members),
+            "seen_exact": fit.selection.has_exact_weights,
             "quantiles": {name: _quantiles(values, weights) for name, values in own.items()},
             "distinctive": _distinctive(own, weights, overall),
-            "top_values": {
-                name: _top_values(values, codes[members], weights)
-                for name, (values, codes) in categories.items()
-            },
+            "top_values": {name: each[cluster] for name, each in tops.items()},
             "examples": event_records(events.take(rows), schema),
         }
         if fit.space.is_text:
-            centre = fit.centres[len(descriptions)]
+            centre = fit.centres[cluster]
             description["template"] = template(centre, events.points[members], weights)
         descriptions.append(description)
     return descriptions
@@ -75,19 +76,6 @@ def _numeric_fields(events: StoredEvents, schema: Schema) -> dict[str, Array]:
     return {name: column.to_numpy() for name, column in columns if column.type == pa.float64()}
 
 
-def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Array, Integers]]:
-    """The distinct values of each kept field that is no quantity, and each event's place in them."""
-    if events.kept is None:
-        return {}
-    quantities = {feature.field for feature in schema.features if feature.kind != "onehot"}
-    coded = {
-        name: pc.dictionary_encode(flat(events.kept[name]), null_encoding="encode")
-        for name in events.kept.column_names
-        if name not in quantities and events.kept[name].null_count < len(events)
-    }
-    return {name: (column.dictionary, column.indices.to_numpy()) for name, column in coded.items()}
-
-
 def _mean_and_deviation(values: Array, weights: Floats) -> tuple[float, float]:
     mean = float(np.average(values - values[0], weights=weights) + values[0])
     return mean, float(np.average((values - mean) ** 2, weights=weights)) ** 0.5
@@ -111,13 +99,6 @@ def _distinctive(
     }
     names = sorted(shifts, key=lambda name: -abs(shifts[name]))[:_TOP]
     return [{"feature": n, "z": shifts[n]} for n in names if abs(shifts[n]) >= _DISTINCT_DEVIATIONS]
-
-
-def _top_values(values: pa.Array, codes: Integers, weights: Floats) -> list[dict[str, Any]]:
-    present, places = np.unique(codes, return_inverse=True)
-    shares = np.bincount(places, weights) / weights.sum()
-    top = np.argsort(-shares, kind="stable")[:_TOP]
-    return [{"value": values[present[i]].as_py(), "share": float(shares[i])} for i in top]
 
 
 def _example_rows(

@@ -1,11 +1,12 @@
 """An answer as rows of text, for the terminal and the notebook alike."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 _MOST_COLUMNS = 12
 _TELLING_SHARE = 0.2
+LEGEND = "~ marks an estimate, and ± how far its 90% interval reaches"
 
 
 def number(value: float) -> str:
@@ -17,6 +18,28 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def estimate(value: float, interval: Sequence[float]) -> str:
+    """A figure, and unless it is exact, how far its interval reaches.
+
+    >>> estimate(52, (52, 52)), estimate(51.7, (43.2, 60.1)), estimate(0.5, (0.25, 0.75))
+    ('52', '~52 ±8', '~0.5 ±0.25')
+    """
+    if interval[0] == interval[1]:
+        return number(value)
+    reach = max(value - interval[0], interval[1] - value)
+    if reach < 1:
+        return f"~{number(value)} ±{reach:.2g}"
+    return f"~{number(round(value))} ±{number(round(reach))}"
+
+
+def key_text(key: dict[str, Any]) -> str:
+    return " ".join(f"{name}={key_value(value)}" for name, value in key.items())
+
+
+def key_value(value: Any) -> str:
+    return "(missing)" if value is None else str(value)[:300]
+
+
 def headline(answer: dict[str, Any]) -> str:
     low, high = answer["cost_interval"]
     method = "k-means" if answer["method"] == "kmeans" else "k-medoids"
@@ -24,7 +47,7 @@ def headline(answer: dict[str, Any]) -> str:
     counts = [f"{answer['events']:,} events"]
     counts += [f"{answer[name]:,} {name}" for name in ("rejected", "filtered") if answer[name]]
     if abs(answer["weight"] - answer["events"]) > 1e-6 * answer["events"]:
-        counts.append(f"weight {number(answer['weight'])} in range")
+        counts.append(f"weight {estimate(answer['weight'], answer['weight_interval'])} in range")
     error = "exact" if answer["exact"] else f"90% interval {number(low)} to {number(high)}"
     return f"{method}, k = {answer['k']}{chosen}; {', '.join(counts)}; cost {number(answer['cost'])} ({error})"
 
@@ -62,11 +85,15 @@ def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
     share = cluster["share"]
     cells = [("id", str(cluster["id"]))]
     is_text = "template" in cluster
-    count, weight = f"{cluster['count']:,}", number(cluster["weight"])
-    cells.append(("count", count) if is_text else ("weight", weight))
-    cells.append(("share", f"{share:.1%}" if share >= 0.001 else "<0.1%"))
+    name = "count" if is_text else "weight"
+    cells.append((name, estimate(cluster[name], cluster[f"{name}_interval"])))
+    about = _mark(len(set(cluster["weight_interval"])) == 1)
+    cells.append(("share", about + (f"{share:.1%}" if share >= 0.001 else "<0.1%")))
     if is_text:
-        seen = [(f"{end} seen", _moment(cluster[f"{end}_seen"])) for end in ("first", "last")]
+        about = _mark(cluster["seen_exact"])
+        seen = [
+            (f"{end} seen", about + _moment(cluster[f"{end}_seen"])) for end in ("first", "last")
+        ]
         template = cluster["template"][:500]
         return [*cells, *seen, ("template", template), ("traits", _traits(cluster))]
     if isinstance(centre := cluster["center"], list) and len(centre) == len(features):
@@ -91,9 +118,14 @@ def _traits(cluster: dict[str, Any]) -> str:
         span = " to ".join(dict.fromkeys(number(quantiles[end]) for end in ("p10", "p90")))
         traits.append(f"{'high' if trait['z'] > 0 else 'low'} {trait['feature']} ({span})")
     for name, (top, *_) in cluster["top_values"].items():
-        if top["share"] >= _TELLING_SHARE:
-            traits.append(f"{name}={_value(top['value'])} {top['share']:.0%}")
+        if top["share"] >= _TELLING_SHARE and top["reliable"]:
+            about = _mark(len(set(top["share_interval"])) == 1)
+            traits.append(f"{name}={_value(top['value'])} {about}{top['share']:.0%}")
     return ", ".join(traits)
+
+
+def _mark(is_exact: bool) -> str:
+    return "" if is_exact else "~"
 
 
 def _value(value: Any) -> str:

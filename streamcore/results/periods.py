@@ -1,47 +1,45 @@
 """Each cluster's weight, period by period."""
 
-import re
+from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Floats, Integers
-from ..errors import UsageError
-from ..query.fit import Fit
-from ..records.quantities import Duration, microseconds
-
-MOST_PERIODS = 10_000
-_WEEK = 7 * 86_400_000_000
-_FIRST_MONDAY = 4 * 86_400_000_000
-
-
-def period_step(every: Duration) -> tuple[int, str]:
-    """A period's length, in months or in microseconds."""
-    if calendar := re.fullmatch(
-        r"([1-9]\d{0,3})? ?(mo|months?|y|years?)", str(every).strip().lower()
-    ):
-        return int(calendar[1] or 1) * (12 if calendar[2][0] == "y" else 1), "datetime64[M]"
-    return microseconds(every, "every"), "datetime64[us]"
+from ..coreset.grid import sums
+from ..engine.asking import Answer
+from ..engine.shape import period_step
+from ..query.counts import Counts, count
+from ..query.noise import around, margins
+from ..records.quantities import Duration
 
 
-def weights_by_period(fit: Fit, every: Duration) -> tuple[Integers, Floats]:
-    """Each period's start, and the (periods, clusters) weights. Periods follow the UTC calendar."""
-    events = fit.selection.events
-    if events.times is None:
-        raise UsageError(
-            "periods need the events' times: give --time when reading (in Python, times=)"
-        )
-    step, unit = period_step(every)
-    ticks = events.times.astype("datetime64[us]").astype(unit).astype(np.int64)
-    origin = _FIRST_MONDAY if step % _WEEK == 0 else 0
-    periods = (ticks - origin) // step
-    can_show_gaps = np.ptp(periods) < MOST_PERIODS
-    shown = np.arange(periods.min(), periods.max() + 1) if can_show_gaps else np.unique(periods)
-    if len(shown) > MOST_PERIODS:
-        raise UsageError(
-            f"that makes over {MOST_PERIODS:,} periods: choose a longer one, or a shorter range"
-        )
-    k, starts = len(fit.centres), shown * step + origin
-    cells = np.searchsorted(shown, periods) * k + fit.labels
-    totals = np.bincount(cells, events.weights, len(shown) * k).reshape(-1, k)
-    weights = totals * fit.selection.factor
-    return starts.astype(unit).astype("datetime64[us]").astype(np.int64), weights
+class Periods(NamedTuple):
+    starts: Integers
+    #: (periods, clusters), and with a last axis for the two ends.
+    weights: Floats
+    intervals: Floats
+    totals: Counts
+
+
+def weights_by_period(answer: Answer, every: Duration) -> Periods:
+    (selection, labels), step = answer.finest, period_step(every)
+    totals, events, coverage = count(selection, step), selection.events, selection.coverage
+    places, shape = totals.places, (len(totals.periods), len(answer.fit.centres))
+    # Where a period's total is known, its stored events give only the clusters' shares of it.
+    are_fixed = totals.exact[0] & (not coverage.is_decayed)
+    found, known = sums(places, events.weights, shape[0]), totals.weights[0]
+    scale = np.where(are_fixed & (found > 0), known / np.maximum(found, 1e-300), 1.0)[places]
+    own, variance = events.weights * scale, events.variance * scale**2
+    weights = sums(places * shape[1] + labels, own, shape[0] * shape[1]).reshape(shape)
+    exact = coverage.sampled.spare(step, totals.periods, by_kind=not coverage.is_decayed)
+    exact |= totals.exact[0] & (totals.counts[0] == 0)
+    margin = margins(selection.noise, own, variance, places, labels, shape, are_fixed)
+    margin[exact | (are_fixed & (shape[1] == 1))] = 0
+    intervals = around(weights, margin, np.where(are_fixed, known, np.inf)[:, None])
+    # Where every event was sampled away, the range's shares are the best guess, and any is possible.
+    lost, shares = (found == 0) & ~exact, weights.sum(axis=0) / weights.sum()
+    most = totals.intervals[0, :, 1] * events.weights.sum() / events.counts.sum()
+    weights[lost] = np.outer((known * are_fixed)[lost], shares)
+    intervals[lost, :, 1] = np.where(are_fixed, known, most)[lost, None]
+    factor = selection.factor
+    return Periods(step.starts(totals.periods), weights * factor, intervals * factor, totals)

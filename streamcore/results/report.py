@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from ..records.times import iso
-from .clustering import Clustering
+from .clustering import Clustering, answer_of
+from .periods import weights_by_period
 
 SORTS = ("weight", "rare", "new")
 
@@ -20,7 +21,24 @@ def report(result: Clustering, examples: int, sort: str, every: str | None) -> d
         order.sort(key=firsts.__getitem__, reverse=True)
     answer["clusters"] = [clusters[place] for place in order]
     if every is not None:
-        starts, weights = result.over_time(every)
-        periods = zip(starts.astype(int).tolist(), weights[:, order].tolist(), strict=True)
-        answer["periods"] = [{"start": iso(start), "weights": row} for start, row in periods]
+        periods = weights_by_period(answer_of(result), every)
+        counts, spans = periods.totals.counts[0], periods.totals.intervals[0]
+        columns = (
+            periods.weights[:, order],
+            periods.intervals[:, order],
+            counts.round().astype(int),
+            spans.round().astype(int),
+        )
+        answer["periods"] = [
+            {
+                "start": iso(start),
+                "weights": weights,
+                "intervals": intervals,
+                "count": count,
+                "count_interval": span,
+            }
+            for start, weights, intervals, count, span in zip(
+                periods.starts.tolist(), *(c.tolist() for c in columns), strict=True
+            )
+        ]
     return answer

@@ -116,6 +116,8 @@ class Checkpointer:
         except StateError as error:
             self.fault = str(error)
             raise
+        if (fault := state.history_fault) and not (self.saved and self.saved.history_fault):
+            self.notify(fault)
         self.saved, self.fault = state, None
         for listener in self.on_saved:
             listener(state)

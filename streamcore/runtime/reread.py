@@ -9,12 +9,13 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from ..coreset.stored import StoredEvents
 from ..engine.assigner import Assigner
 from ..engine.binding import rebind
 from ..engine.rejects import Rejects
 from ..engine.state import State
 from ..errors import DataError
-from ..query.fit import Fit
+from ..query.fit import Fit, Question
 from ..query.window import Window
 from ..records.batch import Batch
 from ..records.encode import EncodedRecords
@@ -72,7 +73,7 @@ def labelled(
         # Labelling needs neither times nor weights.
         condition = schema.filter()
         time = schema.time if condition is not None and schema.time in condition.fields else None
-        return msgspec.structs.replace(schema, time=time, weight=None, keep=carried)
+        return msgspec.structs.replace(schema, time=time, weight=None, keep=carried, by=())
 
     for batch, encoded in reading.batches(adapt):
         schema, table = reading.state.schema, batch.records.take(encoded.places)
@@ -84,21 +85,29 @@ def labelled(
         yield with_columns(columns, assigner.assign(encoded.events.points)._asdict())
 
 
-def true_cost(reading: Rereading, fit: Fit, window: Window) -> tuple[float, float]:
+def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, float]:
     """The cost and the weight of the range, from every event in it."""
     state, (first, last) = reading.state, fit.selection.bounds
+    window, subset = question.window, question.subset
     now = (state.now or 0) if window.now is None else window.now
     skipped = 0 if window.last_events is None else state.count - window.last_events
     cost = weight = 0.0
-    for _, encoded in reading.batches(lambda schema, _: msgspec.structs.replace(schema, keep=())):
-        points, weights, times, _ = encoded.events
+
+    def adapt(schema: Schema, _: list[str]) -> Schema:
+        return schema if subset else msgspec.structs.replace(schema, keep=(), by=())
+
+    for _, encoded in reading.batches(adapt):
+        points, weights, times, kept = encoded.events
         weights = np.ones(len(points)) if weights is None else weights
+        if subset is not None:
+            events = StoredEvents.raw(points, weights, encoded.places, times, kept)
+            weights = weights * subset.of_events(events)
         weights = weights * (reading.count + np.arange(len(points)) >= skipped)
         if times is not None:
             weights *= (times >= first) & (times <= last)
             if window.half_life is not None:
                 weights *= np.exp2(np.minimum(times - now, 0) / window.half_life)
-        elif not fit.selection.whole and window.last_events is None:
+        elif window._replace(last_events=None) != Window():
             raise DataError(
                 "the summary does not say which field holds the time, so a range cannot be audited"
             )

@@ -22,7 +22,7 @@ from ..query.window import EmptyRangeError
 from .guard import Guard
 from .metrics import Metrics
 from .posting import MAY_HAVE_COUNTED, KeyReusedError, MalformedBodyError, Posting, parse_body
-from .queries import Answerer, Asking, Showing
+from .queries import Answerer, Asking, Counting, Showing
 from .served import ReadOnlyError, ServedSummary
 from .uploads import JSON, JSON_LINES, Body, Uploads
 from .workers import BusyError, Workers
@@ -70,6 +70,11 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
         """The clusters of the stream, or of a range of it."""
         showing.question(served.state)  # A bad question need not queue for its refusal.
         return await answer(request, lambda: answerer.clusters(served.state, showing))
+
+    @app.get("/v1/counts")
+    async def counts(request: Request, counting: Annotated[Counting, Query()]) -> Response:
+        """How many events there were, by key and period."""
+        return await answer(request, lambda: counting.counts(served.state))
 
     @app.get("/v1/changes")
     async def changes(request: Request, asking: Annotated[Asking, Query()]) -> Response:

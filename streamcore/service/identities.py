@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ..engine.subsets import Where
 from ..query.fit import Question
 from ..query.identity import Identity
 from ..store.files import replacing
@@ -61,4 +62,5 @@ def _family(question: Question) -> str:
 
 
 def _key(question: Question) -> str:
-    return f"{_family(question)}{question.solver} {tuple(question.window)}"
+    where = f" {question.subset.text}" if isinstance(question.subset, Where) else ""
+    return f"{_family(question)}{question.solver} {tuple(question.window)}{where}"

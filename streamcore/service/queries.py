@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from ..engine.asking import Answer, ask, ask_before, make_question
+from ..engine.asking import Answer, ask, ask_before, ask_by_key, make_question
+from ..engine.counting import counts_for
 from ..engine.pieces import Encoder
-from ..engine.question import Option, QuestionOptions, declared
+from ..engine.question import EventOptions, Option, QuestionOptions, declared
 from ..engine.rejects import Rejects
 from ..engine.state import State
 from ..errors import DataError, UsageError
+from ..kernels.abandon import stop_if_abandoned
 from ..query.fit import Question
 from ..results.clustering import Clustering
 from ..results.layout import cluster_rows, headline
@@ -40,17 +42,35 @@ def _parameter(option: Option) -> Any:
     if option.form.islower():
         kind = Literal[tuple(option.form.split("|"))]
     described = Field(option.default, description=option.meaning)
+    if option.form == "EXPR":
+        described = Field(None, description=option.meaning, max_length=10_000)
     return kind if option.default else kind | None, described
+
+
+def _declared(options: type) -> dict[str, Any]:
+    return {name: _parameter(option) for name, option in declared(options).items()}
 
 
 if TYPE_CHECKING:
     Asking = _Parameters
+    Scoping = _Parameters
 else:
-    _fields = {name: _parameter(option) for name, option in declared(QuestionOptions).items()}
-    Asking = create_model("Asking", __base__=_Parameters, **_fields)
+    Asking = create_model("Asking", __base__=_Parameters, **_declared(QuestionOptions))
+    Scoping = create_model("Scoping", __base__=_Parameters, **_declared(EventOptions))
+
+
+class Counting(Scoping):
+    by: str | None = Field(None, description="Keys, or kept fields, to count apart")
+    every: str | None = Field(None, description="A period, such as 1h or month")
+
+    def counts(self, state: State) -> dict[str, Any]:
+        scope: Any = self.model_dump(include=set(declared(EventOptions)))
+        rows, notices = counts_for(state, self.by, self.every, **scope)
+        return {"counts": rows, "warnings": notices}
 
 
 class Showing(Asking):
+    by: str | None = Field(None, description="Gives `answers`, one for each value of these keys")
     examples: int = Field(1, ge=0, le=20)
     sort: Literal["weight", "rare", "new"] = "weight"
     every: str | None = Field(
@@ -66,7 +86,22 @@ class Answerer:
         self._identities = Identities(state_path)
 
     def clusters(self, state: State, showing: Showing) -> dict[str, Any]:
-        result = Clustering(found := self._ask(state, showing.question(state)))
+        question = showing.question(state)
+        if showing.by is None:
+            return self._shown(self._ask(state, question), showing)
+        answers = []
+        for key, _, outcome in ask_by_key(state, question, showing.by):
+            stop_if_abandoned()
+            shown = (
+                self._shown(outcome, showing)
+                if isinstance(outcome, Answer)
+                else {"error": str(outcome)}
+            )
+            answers.append({"key": key, **shown})
+        return {"answers": answers}
+
+    def _shown(self, found: Answer, showing: Showing) -> dict[str, Any]:
+        result = Clustering(found)
         answer = report(result, showing.examples, showing.sort, showing.every)
         if showing.points:
             plane, (header, rows) = project(found, showing.points), cluster_rows(answer)

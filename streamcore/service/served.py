@@ -113,6 +113,7 @@ class ServedSummary:
     def problems(self) -> list[str]:
         troubles = (source.progress.trouble for source in self._sources if self._reading)
         problems = self._failure, self.checkpointer.fault, self._file_fault, *troubles
+        problems += (saved.history_fault if (saved := self.checkpointer.saved) else None,)
         return list(dict.fromkeys(filter(None, problems)))
 
     def health(self) -> dict[str, Any]:

@@ -10,6 +10,12 @@ import sys
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+import numpy as np
+
+from ..coreset.stored import StoredEvents
+from ..query.coverage import Coverage
+from ..query.noise import Noise
+from ..query.window import Selection
 from . import v1
 from .pickles_v1 import Plain, plain_answer, plain_events
 
@@ -31,13 +37,16 @@ for _name, _members in _MOVED.items():
 def stored_part(state: Plain) -> Plain:
     """What a pickled result or coreset holds beside its public attributes, in a versioned form."""
     if "_events" in state:
-        return plain_events(state["_events"], state["_schema"])
+        return plain_events(_events(state["_events"]), state["_schema"])
     if "_fit" in state:
         parts = {
             name: state[f"_{name}"] for name in ("fit", "identity", "schema", "count", "tally")
         }
+        parts["fit"] = SimpleNamespace(
+            **vars(state["_fit"]) | {"selection": _selection(state["_fit"].selection)}
+        )
         answer: Any = SimpleNamespace(
-            **parts, features=state["features"], notices=state["warnings"]
+            **parts, features=state["features"], notices=state["warnings"], refine=None
         )
         return plain_answer(answer)
     return dict(state["_stored"])
@@ -45,3 +54,14 @@ def stored_part(state: Plain) -> Plain:
 
 def public_part(state: Plain) -> Plain:
     return {name: value for name, value in state.items() if not name.startswith("_")}
+
+
+def _events(old: SimpleNamespace) -> StoredEvents:
+    return StoredEvents(**{name: value for name, value in vars(old).items() if name != "nbytes"})
+
+
+def _selection(old: Any) -> Selection:
+    events, every = _events(old.events), np.ones(len(old.events.weights), bool)
+    noise = None if old.exact else Noise.of(events, every, every)
+    coverage = Coverage.unknown(events, old.exact, old.whole)
+    return Selection(events, old.exact, old.whole, old.bounds, coverage, noise, old.factor)

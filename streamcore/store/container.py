@@ -15,7 +15,7 @@ from ..errors import StateError
 FilePath: TypeAlias = str | os.PathLike[str]
 
 MAGIC = b"\x89STRMCOR"
-VERSION = 1
+VERSION = 2
 _PREFIX = struct.Struct("<8sIQQ")
 _CHECKSUM = struct.Struct("<I")
 

@@ -3,17 +3,21 @@
 Points stay arrays, since a user's own objects need not have a spelling in the state file.
 """
 
+from functools import partial
 from typing import Any, TypeAlias
 
 import msgspec
 
+from .._types import Integers
 from ..coreset.stored import StoredEvents
 from ..engine.asking import Answer
 from ..engine.state import Tally
 from ..errors import StateError
 from ..query.choose_k import Score
+from ..query.coverage import Counted, Coverage, Sampled
 from ..query.fit import Fit
 from ..query.identity import Identity
+from ..query.noise import Noise
 from ..query.window import Selection
 from ..records.schema import Schema
 from ..spaces.metrics import space_for
@@ -21,8 +25,8 @@ from .v1 import SavedSchema
 
 Plain: TypeAlias = dict[str, Any]
 
-_EVENTS = "points", "weights", "sequence", "times", "counts", "variance", "kept", "seen"
-_SELECTION = "exact", "whole", "bounds", "factor"
+_EVENTS = "points", "weights", "sequence", "times", "counts", "variance", "kept", "seen", "cells"
+_SELECTION = "exact", "whole", "bounds", "factor", "notices"
 _FIT = "method", "centres", "precedence", "labels", "distances", "cost", "cost_interval", "notices"
 
 
@@ -41,7 +45,8 @@ def events_from(plain: Plain) -> tuple[StoredEvents, Schema]:
 def plain_answer(answer: Answer) -> Plain:
     fit, space = answer.fit, answer.fit.space
     return plain_events(fit.selection.events, answer.schema) | {
-        "selection": _named(fit.selection, _SELECTION),
+        "selection": _plain_selection(fit.selection),
+        "finest": None if answer.refine is None else _plain_finest(*answer.finest),
         "fit": _named(fit, _FIT),
         "scores": [tuple(score) for score in fit.scores],
         "space": (space.function or space.name, space.units, space.threads),
@@ -54,10 +59,36 @@ def plain_answer(answer: Answer) -> Plain:
 def answer_from(plain: Plain) -> Answer:
     (events, schema), (metric, units, threads) = events_from(plain), plain["space"]
     space = space_for(metric).tuned(units=units, threads=threads)
-    selection, scores = Selection(events, **plain["selection"]), plain["scores"]
+    selection, scores = _selection(events, plain["selection"]), plain["scores"]
     fit = Fit(space=space, selection=selection, scores=[Score(*s) for s in scores], **plain["fit"])
     identity, tally = Identity(*plain["identity"]), Tally(*plain["tally"])
-    return Answer(fit, identity, schema, tally=tally, **plain["about"])
+    refine = None if plain["finest"] is None else partial(_finest, *plain["finest"])
+    return Answer(fit, identity, schema, tally=tally, refine=refine, **plain["about"])
+
+
+def _plain_selection(selection: Selection) -> Plain:
+    coverage, noise = selection.coverage, selection.noise
+    parts = {"counted": coverage.counted._asdict(), "sampled": coverage.sampled._asdict()}
+    return _named(selection, _SELECTION) | {
+        "coverage": coverage._asdict() | parts,
+        "noise": None if noise is None else noise._asdict(),
+    }
+
+
+def _selection(events: StoredEvents, plain: Plain) -> Selection:
+    own = plain["coverage"]
+    parts = {"counted": Counted(**own["counted"]), "sampled": Sampled(**own["sampled"])}
+    noise = None if plain["noise"] is None else Noise(**plain["noise"])
+    rest = {name: plain[name] for name in _SELECTION}
+    return Selection(events, coverage=Coverage(**own | parts), noise=noise, **rest)
+
+
+def _plain_finest(selection: Selection, labels: Integers) -> tuple[Plain, Plain, Integers]:
+    return _named(selection.events, _EVENTS), _plain_selection(selection), labels
+
+
+def _finest(events: Plain, selection: Plain, labels: Integers) -> tuple[Selection, Integers]:
+    return _selection(StoredEvents(**events), selection), labels
 
 
 def _named(holder: object, names: tuple[str, ...]) -> Plain:

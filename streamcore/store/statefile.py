@@ -7,11 +7,12 @@ import pyarrow as pa
 from ..engine.state import State, WrongMetricError
 from ..errors import StateError, UsageError
 from ..spaces.metrics import Metric
-from . import v1
+from . import v1, v2
 from .container import FilePath, read_file, unpack, version_of
 from .files import UnsyncedError, replacing
+from .history import claimed, opened_at, retire_unlisted
 
-_DECODERS = {1: v1.decode}
+_DECODERS = {1: v1.decode, 2: v2.decode}
 # What bad bytes under a good checksum lead to.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, SyntaxError, OSError, RecursionError)
 
@@ -22,7 +23,8 @@ class UnsureSaveError(StateError):
 
 def save_state(state: State, path: FilePath) -> None:
     """Replace the file. The caller is its sole writer."""
-    pieces, name = v1.encode(state), os.fspath(path)
+    state = claimed(state, path)
+    pieces, name = v2.encode(state), os.fspath(path)
     try:
         with replacing(path) as file:
             file.writelines(pieces)
@@ -32,17 +34,22 @@ def save_state(state: State, path: FilePath) -> None:
     except OSError as error:
         message = f"cannot save {name}: {error.strerror}. The last saved state is untouched"
         raise StateError(message) from error
+    retire_unlisted(state, path)
 
 
 def load_state(path: FilePath, metric: Metric | None = None, threads: int | None = None) -> State:
-    return decode_state(read_file(path), os.fspath(path), metric, threads)
+    return opened_at(_decoded(read_file(path), os.fspath(path), metric, threads), path)
 
 
 def encode_state(state: State) -> bytes:
-    return b"".join(v1.encode(state))
+    return b"".join(v2.encode(state))
 
 
 def decode_state(data: bytes, name: str, metric: Metric | None, threads: int | None) -> State:
+    return opened_at(_decoded(data, name, metric, threads), None)
+
+
+def _decoded(data: bytes, name: str, metric: Metric | None, threads: int | None) -> State:
     header, body = unpack(data, name)
     try:
         return _DECODERS[version_of(data)](header, body, metric, threads)

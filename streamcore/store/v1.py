@@ -1,4 +1,4 @@
-"""Version 1 of the state file. docs/formats.md describes it.
+"""Version 1 of the state file, on which version 2 builds. docs/formats.md describes it.
 
 These structs are the format, so none of their names may change. The runtime's may.
 """
@@ -10,20 +10,19 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
 from ..coreset.clock import Clock
 from ..coreset.leaf import Leaf
-from ..coreset.snapshot import Snapshot, finished
+from ..coreset.snapshot import Reductions, Snapshot, finished
 from ..coreset.tree import Bucket, Loss
-from ..engine.info import state_info
 from ..engine.shape import Shape
 from ..engine.state import State, Tally
 from ..records.features import Feature
 from ..records.schema import Schema
 from ..spaces.metrics import Metric
 from ..spaces.scaling import Moments
-from .columns_v1 import read_events, write_events, written_size
-from .container import pack
+from .columns import events_of, read_table
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
@@ -36,6 +35,10 @@ class SavedOptions(msgspec.Struct):
     memory: int | None
     retain: int | None
     seed: Annotated[int, msgspec.Meta(ge=0)]
+
+    def migrated(self) -> Shape:
+        sizes = self.max_k, self.size
+        return Shape(*sizes, self.metric, self.scale, self.memory, self.retain, self.seed)
 
 
 class SavedFeature(msgspec.Struct, omit_defaults=True):
@@ -112,51 +115,38 @@ class Header(msgspec.Struct):
     stream: SavedStream | None
 
 
-def encode(state: State) -> Iterator[bytes | memoryview]:
-    stream, s = state.stream, state.shape
-    saved, parts = None, []
-    if stream is not None:
-        parts = [*((b.events, False) for b in stream.tree), *((e, True) for e in stream.raw)]
-        saved = _saved_stream(stream, [written_size(*part) for part in parts])
-    header = Header(
-        state_info(state),
-        SavedOptions(s.max_k, s.size, s.metric, s.scale, s.memory, s.retain, s.seed),
-        SavedSchema.of(state.schema),
-        SavedTally(state.tally.rejected, state.tally.filtered),
-        dict(state.reading),
-        dict(state.positions),
-        saved,
-    )
-    # One part at a time, so that saving needs no second copy of the summary.
-    body = (write_events(*part) for part in parts)
-    return pack(1, msgspec.json.encode(header), sum(_sizes(saved)) if saved else 0, body)
-
-
 def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: int | None) -> State:
+    """Its events get a timeline when they are first asked about or added to."""
     header = msgspec.json.decode(head, type=Header)
-    o = header.options
-    shape = Shape(o.max_k, o.size, o.metric, o.scale, o.memory, o.retain, o.seed)
-    state = State.new(shape, header.schema.migrated(), threads, metric)
+    return migrated(
+        header, header.options.migrated(), header.schema.migrated(), body, metric, threads
+    )
+
+
+def migrated(
+    header: Header,
+    shape: Shape,
+    schema: Schema,
+    body: memoryview,
+    metric: Metric | None,
+    threads: int | None,
+) -> State:
+    state = State.new(shape, schema, threads, metric)
     stream = None if header.stream is None else _snapshot(state, header.stream, body)
     tally, positions = Tally(header.tally.rejected, header.tally.filtered), header.positions
     return replace(state, stream=stream, tally=tally, reading=header.reading, positions=positions)
 
 
-def _saved_stream(stream: Snapshot, sizes: list[int]) -> SavedStream:
-    size, sums = iter(sizes), stream.moments
-    buckets = [SavedBucket(next(size), bucket.level, bucket.loss) for bucket in stream.tree]
-    leaves = [SavedLeaf(next(size), leaf.rows_spent, leaf.bytes_spent) for leaf in stream.leaves]
-    moments = None if sums is None else (sums.weight, sums.mean.tolist(), sums.squares.tolist())
-    clock = SavedClock(*stream.clock)
-    return SavedStream(stream.count, stream.merged, clock, moments, buckets, leaves)
-
-
-def _sizes(saved: SavedStream) -> list[int]:
+def part_sizes(saved: SavedStream) -> list[int]:
     return [*(bucket.bytes for bucket in saved.buckets), *(leaf.bytes for leaf in saved.leaves)]
 
 
+def tables_in(body: memoryview, sizes: list[int]) -> Iterator[pa.Table]:
+    return (read_table(body[a:b]) for a, b in pairwise(np.cumsum([0, *sizes])))
+
+
 def _snapshot(state: State, saved: SavedStream, body: memoryview) -> Snapshot:
-    parts = [read_events(body[a:b]) for a, b in pairwise(np.cumsum([0, *_sizes(saved)]))]
+    parts = [events_of(table) for table in tables_in(body, part_sizes(saved))]
     like, timed = parts[-1].points, parts[-1].times is not None
     moments = saved.moments and Moments(saved.moments[0], *map(np.array, saved.moments[1:]))
     shapes = {part.points.shape[1:] for part in parts}
@@ -171,6 +161,8 @@ def _snapshot(state: State, saved: SavedStream, body: memoryview) -> Snapshot:
     tree = tuple(Bucket(next(part), b.level, b.loss and Loss(*b.loss)) for b in saved.buckets)
     room = empty.budget.leaf_rows
     *held, leaf = (Leaf.of(next(part), room, s.rows_spent, s.bytes_spent) for s in saved.leaves)
-    stream = replace(empty, leaf=leaf, held=held[0] if held else None, trees=(finished(tree),))
+    stream = replace(
+        empty, leaf=leaf, held=held[0] if held else None, pending=(finished(Reductions(tree)),)
+    )
     clock = Clock(*saved.clock)
     return replace(stream, count=saved.count, clock=clock, moments=moments, merged=saved.merged)

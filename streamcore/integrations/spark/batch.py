@@ -58,7 +58,7 @@ def summarize(
 def new_state(roles: dict[str, Any], options: dict[str, Any]) -> State:
     """`roles` name the columns, and `options` are those of `Summary`."""
     summary = Summary(**{"metric": "tokens" if roles["text"] else "euclidean", **options})
-    schema = make_schema(**roles, keep=options.get("keep"), fill=options.get("fill"))
+    schema = make_schema(**roles, **{name: options.get(name) for name in ("keep", "fill", "by")})
     return replace(state_of(summary), schema=schema)
 
 
@@ -70,7 +70,10 @@ def fold_in(state: State, df: Any) -> State:
             return state
         state = bind(state, frame_sample(sample, "the DataFrame"))
     function = state.space.function
-    blank = encode_state(replace(state, stream=None, tally=Tally(), positions={}))
+    # Only the driver writes to a history.
+    blank = encode_state(
+        replace(state, stream=None, tally=Tally(), positions={}).with_archive(None)
+    )
     rows = numbered(selected(df, state.schema.fields().names))
     shards = rows.mapInArrow(functools.partial(_summarise, blank, function), _SHARD)
     count = rows.rdd.getNumPartitions()

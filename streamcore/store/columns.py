@@ -1,6 +1,7 @@
-"""Events to and from an Arrow IPC stream."""
+"""Stored events to and from Arrow tables, in the columns that every version of the formats has."""
 
 import ast
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,17 @@ from ..coreset.stored import StoredEvents
 from ..errors import StateError
 from ..records.values import LARGEST_VALUE, as_plain, flat
 
-_KEPT = "kept."
+KEPT = "kept."
 
 
-def write_events(events: StoredEvents, raw: bool) -> memoryview:
-    table = _table(events, raw)
-    blob = pa.allocate_buffer(_write(table, pa.MockOutputStream()))
+def write_table(table: pa.Table) -> memoryview:
+    blob = pa.allocate_buffer(written_size(table))
     _write(table, pa.FixedSizeBufferWriter(blob))
     return memoryview(blob)
 
 
-def written_size(events: StoredEvents, raw: bool) -> int:
-    return _write(_table(events, raw), pa.MockOutputStream())
+def written_size(table: pa.Table) -> int:
+    return _write(table, pa.MockOutputStream())
 
 
 def _write(table: pa.Table, sink: pa.NativeFile) -> int:
@@ -31,29 +31,34 @@ def _write(table: pa.Table, sink: pa.NativeFile) -> int:
     return int(sink.tell())
 
 
-def _table(events: StoredEvents, raw: bool) -> pa.Table:
+def read_table(blob: memoryview) -> pa.Table:
+    table = pa.ipc.open_stream(pa.py_buffer(blob)).read_all()
+    table.validate(full=True)
+    return table
+
+
+def numbers_of(table: pa.Table, name: str, dtype: type) -> Array:
+    if table[name].null_count or table[name].type != pa.from_numpy_dtype(dtype):
+        raise ValueError(f"the column {name} is malformed")
+    return np.array(table[name].to_numpy(), dtype)
+
+
+def table_of_events(events: StoredEvents, raw: bool) -> pa.Table:
     columns = _point_column(events.points) | {"weight": events.weights, "sequence": events.sequence}
     if events.times is not None:
         columns["time"] = events.times
     if not raw:
-        columns |= {"count": events.counts, "variance": events.variance}
+        columns |= {"count": events.counts, "variance": events.variance, "cell": events.tags}
     if events.seen is not None:
         columns |= {"first_seen": events.seen[:, 0], "last_seen": events.seen[:, 1]}
     if events.kept is not None:
-        columns |= {_KEPT + name: flat(events.kept[name]) for name in events.kept.column_names}
+        columns |= {KEPT + name: flat(events.kept[name]) for name in events.kept.column_names}
     return pa.table(columns)
 
 
-def read_events(blob: memoryview) -> StoredEvents:
-    """Raises ValueError, KeyError or an Arrow error for anything that `write_events` never writes."""
-    table = pa.ipc.open_stream(pa.py_buffer(blob)).read_all()
-    table.validate(full=True)
-    names = table.column_names
-
-    def numbers(name: str, dtype: type) -> Array:
-        if table[name].null_count or table[name].type != pa.from_numpy_dtype(dtype):
-            raise ValueError(f"the column {name} is malformed")
-        return np.array(table[name].to_numpy(), dtype)
+def events_of(table: pa.Table) -> StoredEvents:
+    """Raises ValueError, KeyError or an Arrow error for anything that `table_of_events` never makes."""
+    names, numbers = table.column_names, partial(numbers_of, table)
 
     def amounts(name: str, default: float) -> Array:
         usual = np.broadcast_to(default, len(table))
@@ -65,7 +70,7 @@ def read_events(blob: memoryview) -> StoredEvents:
         return values
 
     seen = [numbers(end, np.int64) for end in ("first_seen", "last_seen") if "first_seen" in names]
-    kept = {n.removeprefix(_KEPT): as_plain(flat(table[n])) for n in names if n.startswith(_KEPT)}
+    kept = {n.removeprefix(KEPT): as_plain(flat(table[n])) for n in names if n.startswith(KEPT)}
     return StoredEvents(
         _read_points(table),
         amounts("weight", 0.0),
@@ -76,6 +81,7 @@ def read_events(blob: memoryview) -> StoredEvents:
         # `take` copies, which lets go of the file's bytes.
         pa.table(kept).take(np.arange(len(table))) if kept else None,
         np.column_stack(seen) if seen else None,
+        numbers("cell", np.int32) if "cell" in names else None,
     )
 
 
@@ -107,7 +113,7 @@ def _from_literal(text: str) -> Any:
 
 
 def _read_points(table: pa.Table) -> Array:
-    if table.column(0).null_count:
+    if table[next((n for n in ("literal", "text") if n in table.column_names), "point")].null_count:
         raise ValueError("a point is missing")
     if "literal" in table.column_names:
         return np.fromiter(map(_from_literal, table["literal"].to_pylist()), object, len(table))

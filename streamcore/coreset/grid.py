@@ -1,0 +1,127 @@
+"""The calendar periods that a timeline is cut into, key by key.
+
+A key and a time in seconds pack into one integer, a code. Codes sort by key and then by time, and a
+slice is known by the code of its start.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from .._types import Array, Floats, Integers
+
+#: A width is so many seconds; or, if negative, so many months; or this.
+ALL_TIME = 0
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+#: Seconds before and after every time.
+EARLIEST, LATEST = -(2**38), 2**38
+_WEEK, _FIRST_MONDAY, _KEY_SHIFT = 7 * DAY, 4 * DAY, 40
+
+
+def pack(keys: Integers, seconds: Integers | int) -> Integers:
+    return (keys.astype(np.int64) << _KEY_SHIFT) + (seconds - EARLIEST)
+
+
+def keys_of(codes: Integers) -> Integers:
+    return codes >> _KEY_SHIFT
+
+
+def seconds_of(codes: Integers) -> Integers:
+    return np.asarray((codes & (2**_KEY_SHIFT - 1)) + EARLIEST)
+
+
+def boundary(seconds: Integers, width: int, ahead: int = 0) -> Integers:
+    """The start of each time's period, or of the period so many `ahead`. Weeks start on Monday."""
+    if width == ALL_TIME:
+        return np.full(len(seconds), LATEST if ahead else EARLIEST)
+    if width > 0:
+        origin = 0 if width % _WEEK else _FIRST_MONDAY
+        return ((seconds - origin) // width + ahead) * width + origin
+    months = seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+    months = (months // -width + ahead) * -width
+    return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
+
+
+def ladder(width: int) -> tuple[int, ...]:
+    """Widths from this one up, each period of which is a union of the narrower ones.
+
+    >>> ladder(300), ladder(-3)
+    ((300, 3600, 86400, -1, -12, 0), (-3, -12, 0))
+    """
+    widths = [width]
+    for wider in (MINUTE, HOUR, DAY):
+        widths += [wider] if 0 < widths[-1] < wider and wider % widths[-1] == 0 else []
+    widths += [-1] if widths[-1] == DAY else []
+    widths += [-12] if -12 < widths[-1] < 0 and 12 % widths[-1] == 0 else []
+    while 0 < widths[-1] < 365 * DAY:
+        widths.append(8 * widths[-1])
+    return tuple(dict.fromkeys([*widths, ALL_TIME]))
+
+
+class Grid(NamedTuple):
+    widths: tuple[int, ...]
+    #: (keys, widths - 1): the second before which each key's periods are wider than each width.
+    #: The keys that it lacks have not been rolled up.
+    rolled: Integers
+
+    @classmethod
+    def new(cls, widths: tuple[int, ...]) -> "Grid":
+        return cls(widths, np.empty((0, len(widths) - 1), np.int64))
+
+    def rolled_for(self, count: int) -> Integers:
+        """A copy of `rolled`, with a row for at least this many keys."""
+        more = max(0, count - len(self.rolled))
+        return np.pad(self.rolled, ((0, more), (0, 0)), constant_values=EARLIEST)
+
+    def levels(self, codes: Integers) -> Integers:
+        if not (len(self.rolled) and len(codes)):
+            return np.zeros(len(codes), np.int64)
+        rolled = self.rolled_for(int(keys_of(codes).max()) + 1)[keys_of(codes)]
+        return np.asarray(np.count_nonzero(seconds_of(codes)[:, None] < rolled, axis=1))
+
+    def starts(self, codes: Integers, ahead: int = 0) -> Integers:
+        """The code of each code's slice, or of its end."""
+        levels, seconds = self.levels(codes), seconds_of(codes)
+        for level in np.flatnonzero(np.bincount(levels)).tolist():
+            own = levels == level
+            seconds[own] = boundary(seconds[own], self.widths[level], ahead)
+        return pack(keys_of(codes), seconds)
+
+    def slices(self, codes: Integers) -> tuple[Integers, Integers]:
+        """The slices that these codes are in, in order, and each code's place among them."""
+        coded = pc.dictionary_encode(codes)
+        slices, places = np.unique(self.starts(coded.dictionary.to_numpy()), return_inverse=True)
+        return slices, places.astype(np.int32)[coded.indices.to_numpy()]
+
+    def rolled_up(self, slices: Integers, rows: Floats, floor: int, quota: float) -> "Grid":
+        """Widen each key's oldest periods until `floor` rows from each would fit in `quota`."""
+        count = int(keys_of(slices).max()) + 1
+        grid = Grid(self.widths, self.rolled_for(count))
+        for level, wider in enumerate(self.widths[1:]):
+            slices, places = grid.slices(slices)
+            rows = sums(places, rows, len(slices))
+            keys, needs = keys_of(slices), np.minimum(rows, floor)
+            excess = sums(keys, needs, count) - quota
+            own = (grid.levels(slices) == level) & (excess[keys] > 0)
+            parents = pack(keys[own], boundary(seconds_of(slices[own]), wider))
+            parents, places = np.unique(parents, return_inverse=True)
+            savings = sums(places, needs[own]) - np.minimum(sums(places, rows[own]), floor)
+            owners = keys_of(parents)
+            earlier = np.cumsum(savings) - savings
+            needed = earlier - earlier[np.searchsorted(owners, owners)] < excess[owners]
+            ends = boundary(seconds_of(parents[needed]), wider, ahead=1)
+            np.maximum.at(grid.rolled[:, level], owners[needed], ends)
+            grid.rolled[:count][sums(owners, savings, count) < excess, level] = LATEST
+        return grid
+
+
+def sums(places: Integers, values: Array | None, count: int = 0) -> Floats:
+    return np.bincount(places, values, count).astype(np.float64, copy=False)
+
+
+def fair_share(wants: Floats, total: float) -> float:
+    """The most that each may have, when those who want less leave the rest to the others."""
+    ordered = np.sort(wants)
+    given = np.cumsum(ordered) - ordered
+    return float(((total - given) / np.arange(len(ordered), 0, -1)).max())

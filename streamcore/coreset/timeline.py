@@ -1,0 +1,205 @@
+"""The timeline: for each key and calendar period, exact totals and a small sample of its own.
+
+It covers the same events as the tree. Nothing here changes once built: see `slicer.py`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Floats, Integers, Mask
+from .grid import ALL_TIME, HOUR, MINUTE, Grid, boundary, keys_of, ladder, pack, seconds_of, sums
+from .keys import Keys
+from .segments import Segment
+from .settings import TreeSettings
+from .stored import StoredEvents
+from .tree import Tree
+
+#: A row's code and cell, beyond what the tree counts for it; and a slice's totals.
+_ROW_BYTES, TOTAL_BYTES = 12, 24
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Stored events of any number of slices. A slice's totals are spread over its rows."""
+
+    events: StoredEvents
+    #: Each event's key, and the start of the narrowest period that it is in.
+    codes: Integers
+
+    @classmethod
+    def concat(cls, blocks: Sequence["Block"]) -> "Block":
+        codes = np.concatenate([block.codes for block in blocks])
+        return cls(StoredEvents.concat([block.events for block in blocks]), codes)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def nbytes(self) -> int:
+        return self.events.nbytes + _ROW_BYTES * len(self)
+
+    @cached_property
+    def span(self) -> tuple[int, int]:
+        return int(self.events.clock.min()), int(self.events.clock.max())
+
+    @cached_property
+    def key_span(self) -> tuple[int, int]:
+        return int(keys_of(self.codes).min()), int(keys_of(self.codes).max())
+
+    def take(self, rows: Integers) -> "Block":
+        return Block(self.events.take(rows), self.codes[rows])
+
+    def where(self, mask: Mask) -> "Block":
+        return self if mask.all() else self.take(np.flatnonzero(mask))
+
+
+class Totals(NamedTuple):
+    """The exact count and weight of some slices."""
+
+    codes: Integers
+    counts: Floats
+    weights: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence["Totals"], grid: Grid) -> "Totals":
+        """In order, and with each of the grid's slices once."""
+        none = np.empty(0, np.int64), np.empty(0), np.empty(0)
+        codes, counts, weights = map(np.concatenate, zip(none, *parts, strict=True))
+        slices, places = grid.slices(codes)
+        return cls(slices, sums(places, counts), sums(places, weights))
+
+    def where(self, mask: Mask) -> "Totals":
+        if mask.all():
+            return self
+        return Totals(self.codes[mask], self.counts[mask], self.weights[mask])
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    keys: Keys
+    #: The periods of the samples, and those of the totals, which are narrower while they fit.
+    grid: Grid
+    totals_grid: Grid
+    blocks: tuple[Block, ...] = ()
+    #: Runs that may share slices, each less than half as long as the one before.
+    totals: tuple[Totals, ...] = ()
+    #: The rows that each key may keep for each event, once memory has been short.
+    rates: Floats = field(default_factory=lambda: np.empty(0))
+    #: The span of the times that were sampled away before there was a timeline.
+    unsliced: tuple[int, int] | None = None
+    #: With a history, the samples that are never rolled up: on the disk, and on their way there.
+    segments: tuple[Segment, ...] = ()
+    unwritten: tuple[Block, ...] | None = None
+    #: The second up to which slices have been written, and why the last attempt failed.
+    written_to: int | None = None
+    fault: str | None = None
+
+    @classmethod
+    def of_tree(cls, tree: Tree, settings: TreeSettings, timed: bool) -> "Timeline":
+        """The first timeline of a stream. Only one from an old state file has a tree by then."""
+        widths = finest = ladder((settings.resolution or HOUR) if timed else ALL_TIME)
+        if timed and not settings.by:  # With keys, most minutes would hold one event.
+            finest = (*(w for w in (MINUTE, HOUR) if widths[0] < 0 or widths[0] % w == 0), *widths)
+        timeline = cls(Keys(settings.by), Grid.new(widths), Grid.new(tuple(dict.fromkeys(finest))))
+        timeline, blocks = timeline.coded([b.events for b in tree if len(b.events)])
+        for block in blocks:
+            timeline = timeline.with_totals(block)
+        ends = [end for bucket in tree if bucket.loss for end in bucket.loss[:2]]
+        unsliced = (min(ends), max(ends)) if ends else None
+        return replace(timeline, blocks=tuple(blocks), unsliced=unsliced)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(b.nbytes for b in (*self.blocks, *(self.unwritten or ()))) + self.totals_bytes
+
+    @property
+    def totals_bytes(self) -> int:
+        return TOTAL_BYTES * sum(len(run.codes) for run in self.totals)
+
+    def coded(self, parts: Sequence[StoredEvents]) -> tuple["Timeline", list[Block]]:
+        """The parts as blocks, and the timeline with any keys that are new in them."""
+        keys, blocks = self.keys, []
+        for events in parts:
+            keys, numbers = keys.of(events)
+            seconds = boundary(events.clock // 1_000_000, self.totals_grid.widths[0])
+            blocks.append(Block(events, pack(numbers, seconds)))
+        return self if keys is self.keys else replace(self, keys=keys), blocks
+
+    def with_totals(self, block: Block) -> "Timeline":
+        added = Totals(block.codes, block.events.counts, block.events.weights)
+        runs = [*self.totals, Totals.joined([added], self.totals_grid)]
+        while len(runs) > 1 and len(runs[-2].codes) <= 2 * len(runs[-1].codes):
+            runs[-2:] = [Totals.joined(runs[-2:], self.totals_grid)]
+        return replace(self, totals=tuple(runs))
+
+    def with_history(self) -> "Timeline":
+        """The samples so far wait to be written, as coarse as they have become."""
+        if self.unwritten is not None:
+            return self
+        if not len(self.grid.rolled):
+            return replace(self, unwritten=self.blocks)
+        # In narrower slices than they were drawn from, their kinds' counts are no longer exact.
+        blurred = (Block(replace(b.events, cells=b.events.tags & ~1), b.codes) for b in self.blocks)
+        return replace(self, unwritten=tuple(blurred))
+
+    def after(self, horizon: int | None) -> "Timeline":
+        """Without what has expired."""
+        if horizon is None:
+            return self
+
+        def live(blocks: Sequence[Block]) -> tuple[Block, ...]:
+            return tuple(b.where(b.events.clock > horizon) for b in blocks if b.span[1] > horizon)
+
+        ends = (seconds_of(self.totals_grid.starts(run.codes, ahead=1)) for run in self.totals)
+        runs = (
+            run.where(end * 1_000_000 > horizon + 1)
+            for run, end in zip(self.totals, ends, strict=True)
+        )
+        return replace(
+            self,
+            blocks=live(self.blocks),
+            totals=tuple(run for run in runs if len(run.codes)),
+            segments=tuple(segment for segment in self.segments if segment.last > horizon),
+            unwritten=self.unwritten and live(self.unwritten),
+            unsliced=self.unsliced if self.unsliced and self.unsliced[1] > horizon else None,
+        )
+
+    def plus(self, other: "Timeline") -> "Timeline":
+        """Both timelines' slices, each as wide as the wider of the two."""
+        keys, sides = self.keys.union(other.keys), (self, other)
+        numbers = [keys.renumbering(side.keys) for side in sides]
+
+        def moved(codes: Integers, side: int) -> Integers:
+            return pack(numbers[side][keys_of(codes)], seconds_of(codes))
+
+        def blocks(*parts: Sequence[Block]) -> tuple[Block, ...]:
+            return tuple(Block(b.events, moved(b.codes, s)) for s in (0, 1) for b in parts[s])
+
+        def widest(*grids: Grid) -> Grid:
+            rolled = Grid.new(grids[0].widths).rolled_for(len(keys))
+            for grid, own in zip(grids, numbers, strict=True):
+                np.maximum.at(rolled, own, grid.rolled_for(len(own))[: len(own)])
+            return Grid(
+                grids[0].widths, rolled if any(len(g.rolled) for g in grids) else rolled[:0]
+            )
+
+        totals_grid = widest(self.totals_grid, other.totals_grid)
+        runs = [r._replace(codes=moved(r.codes, s)) for s in (0, 1) for r in sides[s].totals]
+        spans = [end for side in sides for end in side.unsliced or ()]
+        finest = [side.with_history().unwritten or () for side in sides]
+        has_history = self.unwritten is not None or other.unwritten is not None
+        return Timeline(
+            keys,
+            widest(self.grid, other.grid),
+            totals_grid,
+            blocks(self.blocks, other.blocks),
+            (Totals.joined(runs, totals_grid),) if runs else (),
+            unsliced=(min(spans), max(spans)) if spans else None,
+            segments=self.segments + other.segments,
+            unwritten=blocks(*finest) if has_history else None,
+            written_to=self.written_to,
+        )

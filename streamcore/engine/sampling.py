@@ -1,0 +1,31 @@
+"""The weighted events themselves, as `coreset()` and `export` give them."""
+
+from dataclasses import replace
+from typing import Unpack
+
+from ..coreset.stored import StoredEvents
+from ..query.selecting import select, select_finest
+from .asking import make_scope
+from .question import EventOptions
+from .state import State
+
+
+def sample_for(
+    state: State, wants_all: bool, **options: Unpack[EventOptions]
+) -> tuple[StoredEvents | None, list[str]]:
+    """At most `size` events, or all that are stored; and the warnings. None for an empty summary."""
+    scope, stream = make_scope(state, **options), state.stream
+    if stream is None or not stream.parts:
+        return None if stream is None else stream.coreset, []
+    selection = select_finest(stream, *scope) if wants_all else None
+    if selection is None or not len(selection.events):
+        selection = select(stream, *scope)
+    events, factor = selection.events, selection.factor
+    if not wants_all:
+        size = stream.settings.size
+        events = stream.coreset if selection.whole else stream.condense(events, size, final=True)
+    if factor != 1:
+        events = replace(
+            events, weights=events.weights * factor, variance=events.variance * factor**2
+        )
+    return events, list(selection.notices)

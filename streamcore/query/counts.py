@@ -1,0 +1,101 @@
+"""How many events a selection stands for, by group and period: exactly, where totals are known."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Floats, Integers, Mask
+from ..coreset.grid import sums
+from ..errors import UsageError
+from .noise import around, margins
+from .periods import NO_TIMES, Step
+from .window import Selection
+
+_MOST_CELLS = 5_000_000
+
+
+class Counts(NamedTuple):
+    """Each is (groups, periods)."""
+
+    counts: Floats
+    weights: Floats
+    exact: Mask
+    #: With a last axis for the two ends.
+    intervals: Floats
+    #: The periods' numbers, and each stored event's place among them.
+    periods: Integers
+    places: Integers
+
+
+def count(
+    selection: Selection,
+    step: Step | None = None,
+    by_key: Integers | None = None,
+    by_row: Integers | None = None,
+) -> Counts:
+    """Groups are given for each key, or else for each stored event, or there is one."""
+    events, coverage, counted = selection.events, selection.coverage, selection.coverage.counted
+    clock, (first, last) = events.clock, selection.bounds
+    firsts, lasts = np.maximum(counted.firsts, first), np.minimum(counted.lasts, last)
+    periods, places = np.zeros(1, np.int64), np.zeros(len(events), np.int64)
+    lows = highs = np.zeros(len(firsts), np.int64)
+    if step is not None:
+        if events.times is None:
+            raise UsageError(NO_TIMES)
+        # A slice that was rolled up far is wider than its events.
+        seen = np.clip([firsts, lasts], *coverage.extent)
+        numbers, (lows, highs) = step.numbers(clock), map(step.numbers, seen)
+        periods = step.shown(np.concatenate([numbers, lows, highs]))
+        places, lows, highs = (np.searchsorted(periods, each) for each in (numbers, lows, highs))
+    owners, groups = np.zeros(len(lows), np.int64), np.zeros(len(events), np.int64)
+    if by_key is not None:
+        owners, groups = by_key[counted.keys], by_key[coverage.keys]
+    groups = groups if by_row is None else by_row
+    shape = int(max(groups.max(initial=0), owners.max(initial=0))) + 1, len(periods)
+    if shape[0] * shape[1] > _MOST_CELLS:
+        raise UsageError(
+            f"that makes over {_MOST_CELLS:,} counts: choose a longer period, or fewer keys"
+        )
+
+    def table(rows: Integers, columns: Integers, values: Floats) -> Floats:
+        flat = rows.astype(np.int64) * (shape[1] + 1) + columns
+        return sums(flat, values, shape[0] * (shape[1] + 1)).reshape(shape[0], -1)[:, :-1]
+
+    is_by_totals = by_row is None and not (coverage.is_filtered or selection.exact)
+    known = counted.are_known & (lows == highs) & is_by_totals
+    loose = ~np.append(known, False)[coverage.places]
+    counts = table(owners, lows, counted.counts * known) + table(
+        groups, places, events.counts * loose
+    )
+    weights = table(owners, lows, counted.weights * known) + table(
+        groups, places, events.weights * loose
+    )
+    if selection.exact or (coverage.is_complete and step is None and shape[0] == 1):
+        return Counts(
+            counts, weights, np.ones(shape, bool), around(counts, np.zeros(shape)), periods, places
+        )
+    # The slices that are not known may have given a period none of their events, or all.
+    doubtful = counted.counts * ~known
+    doubts = np.cumsum(table(owners, lows, doubtful) - table(owners, highs + 1, doubtful), axis=1)
+    doubts = doubts if by_row is None else np.broadcast_to(doubts[:1], shape)
+    unsure = loose & (coverage.places >= 0)
+    least = counts - table(groups, places, events.counts * unsure)
+    if (span := coverage.uncounted) is not None:
+        ends = (0, 0) if step is None else step.numbers(np.clip(span, *coverage.extent))
+        is_unbounded = (periods >= ends[0]) & (periods <= ends[1])
+        doubts, least = np.where(is_unbounded, np.inf, doubts), np.where(is_unbounded, 0, least)
+    variance = events.variance * (events.counts / events.weights) ** 2
+    flat, size = groups.astype(np.int64) * shape[1] + places, (shape[0] * shape[1], 2)
+    margin = margins(selection.noise, events.counts, variance, flat, ~loose, size, False)[
+        :, 0
+    ].reshape(shape)
+    # Where no stored event says otherwise, as many are possible as one stands for.
+    gap = 2.3 * np.average(events.counts, weights=events.counts) if len(events) else np.inf
+    exact, counts = doubts < 0.5, np.minimum(counts, least + doubts)
+    if step is not None:
+        exact = exact | coverage.sampled.spare(step, periods, by_kind=False)
+    margin = np.where(
+        exact, 0, np.where((margin > 0) & (counts > least), margin, np.minimum(gap, 2**53))
+    )
+    intervals = np.maximum(around(counts, margin, least + doubts), least[..., None])
+    return Counts(counts, weights, exact, intervals, periods, places)

@@ -1,0 +1,42 @@
+"""Stored events as columns again, with the user's field names and units."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from ..coreset.stored import StoredEvents
+from .features import Feature, in_user_units
+from .schema import Schema
+
+
+def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
+    """The fields that the points hold, as columns."""
+    if events.points.ndim == 1:
+        return {schema.text or "text": events.points.tolist()}
+    features = schema.features or [Feature(f"c{index}") for index in range(events.points.shape[1])]
+    values, start, columns = in_user_units(events.points, features), 0, {}
+    for feature in features:
+        if feature.length is not None:
+            block = pa.array(values[:, start : start + feature.width].ravel())
+            columns[feature.field] = pa.FixedSizeListArray.from_arrays(block, feature.width)
+        elif feature.kind != "onehot":
+            columns[feature.field] = pa.array(values[:, start])
+        start += feature.width
+    return columns
+
+
+def event_columns(events: StoredEvents, schema: Schema) -> dict[str, Any]:
+    columns = own_fields(events, schema)
+    if events.kept is not None:
+        plain = {feature.field for feature in schema.features if feature.kind == "number"}
+        columns |= {n: events.kept[n] for n in events.kept.column_names if n not in plain}
+    if events.times is not None:
+        name = schema.time or unused_name("time", columns)
+        columns[name] = pa.array(events.times, pa.timestamp("us", "UTC"))
+    return columns
+
+
+def unused_name(name: str, taken: dict[str, Any]) -> str:
+    while name in taken:
+        name += "_"
+    return name

@@ -1,0 +1,71 @@
+"""The commonest values of the kept fields in each cluster, and how far their shares may err."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._types import Integers
+from ..coreset.grid import sums
+from ..coreset.stored import StoredEvents
+from ..query.alternate import members_of
+from ..query.fit import Fit
+from ..query.noise import around, margins
+from ..records.schema import Schema
+from ..records.values import flat
+
+_TOP = 3
+# Among fewer stored events, one heavy sample is enough to put a value first.
+_FEWEST_ROWS = 5
+
+
+def top_values(fit: Fit, schema: Schema) -> dict[str, list[list[dict[str, Any]]]]:
+    """By field, and then by cluster."""
+    categories = _categories(fit.selection.events, schema).items()
+    return {name: _by_cluster(fit, values, codes) for name, (values, codes) in categories}
+
+
+def _by_cluster(fit: Fit, values: pa.Array, codes: Integers) -> list[list[dict[str, Any]]]:
+    selection, events, k = fit.selection, fit.selection.events, len(fit.centres)
+    ranks, tops, shape = np.full(len(codes), _TOP), [], (k, _TOP + 1)
+    for members in members_of(fit.labels, k):
+        present, places = np.unique(codes[members], return_inverse=True)
+        order = np.argsort(-np.bincount(places, events.weights[members]), kind="stable")
+        ranks[members] = np.minimum(np.argsort(order)[places], _TOP)
+        tops.append(present[order[:_TOP]].tolist())
+    cells = fit.labels.astype(np.int64) * shape[1] + ranks
+    weights, rows = (
+        sums(cells, each, k * shape[1]).reshape(shape) for each in (events.weights, None)
+    )
+    margin = margins(
+        selection.noise, events.weights, events.variance, fit.labels, ranks, shape, True
+    )
+    totals = weights.sum(axis=1, keepdims=True)
+    shares, intervals = weights / totals, around(weights / totals, margin / totals, 1.0)
+    are_reliable = selection.exact | ((rows >= _FEWEST_ROWS) & (2 * margin <= weights))
+    return [
+        [
+            {
+                "value": values[code].as_py(),
+                "share": float(shares[cluster, rank]),
+                "share_interval": intervals[cluster, rank].tolist(),
+                "reliable": bool(are_reliable[cluster, rank]),
+            }
+            for rank, code in enumerate(top)
+        ]
+        for cluster, top in enumerate(tops)
+    ]
+
+
+def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Array, Integers]]:
+    """The distinct values of each kept field that is no quantity, and each event's place in them."""
+    if events.kept is None:
+        return {}
+    quantities = {feature.field for feature in schema.features if feature.kind != "onehot"}
+    coded = {
+        name: pc.dictionary_encode(flat(events.kept[name]), null_encoding="encode")
+        for name in events.kept.column_names
+        if name not in quantities and events.kept[name].null_count < len(events)
+    }
+    return {name: (column.dictionary, column.indices.to_numpy()) for name, column in coded.items()}

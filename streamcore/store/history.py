@@ -1,0 +1,127 @@
+"""A history: a folder of segments, each of which is committed by a state file that lists it."""
+
+import os
+import secrets
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..coreset.segments import Segment
+from ..coreset.stored import StoredEvents
+from ..engine.state import State
+from ..errors import StateError, UsageError
+from . import segment_v1
+from .container import FilePath
+from .files import replacing
+
+# How long a segment that is no longer listed stays, hidden, for readers of an earlier state.
+_GRACE_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class History:
+    folder: str
+    #: In the name of each segment that this summary writes. It removes no others.
+    owner: str
+    #: The state file that has the right to that name, once there is one.
+    home: str | None = None
+
+    def write(
+        self, events: StoredEvents, span: tuple[int, int], names: Sequence[str], count: int
+    ) -> Segment:
+        data = segment_v1.encode(events, names)
+        start = str(np.datetime64(span[0] // 1_000_000, "s")).replace(":", "")
+        checksum = zlib.crc32(data)
+        path = os.path.join(self.folder, f"{start}_{checksum:08x}_{count}_{self.owner}.parquet")
+        os.makedirs(self.folder, exist_ok=True)
+        with replacing(path) as file:
+            file.write(data)
+        return Segment(path, *span, checksum)
+
+    def read(self, segment: Segment) -> StoredEvents:
+        path = Path(segment.path)
+        places = path, Path(self.folder, path.name), _retired(path)
+        try:
+            data = next((place for place in places if place.exists()), path).read_bytes()
+        except OSError as error:
+            raise StateError(f"cannot read the segment {path}: {error.strerror}") from error
+        if zlib.crc32(data) != segment.checksum:
+            raise StateError(f"the segment {path} is damaged")
+        return segment_v1.decode(data)
+
+    def forked(self) -> "History":
+        return History(self.folder, secrets.token_hex(4))
+
+
+def history_of(state: State) -> History | None:
+    return archive if isinstance(archive := state.settings.archive, History) else None
+
+
+def with_history(state: State, folder: FilePath | None) -> State:
+    """The state, set to keep its closed slices in this folder from now on."""
+    if folder is None:
+        return state
+    if not isinstance(folder, str | os.PathLike) or "://" in os.fspath(folder):
+        raise UsageError(f"history must be the path of a local folder, not {folder!r}")
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        message = f"cannot make the history folder {os.fspath(folder)}: {error.strerror}"
+        raise UsageError(message) from None
+    own = history_of(state) or History("", "").forked()
+    return state.with_archive(replace(own, folder=os.path.abspath(folder)))
+
+
+def claimed(state: State, path: FilePath) -> State:
+    """A history's home is the first file that it is saved in."""
+    if (history := history_of(state)) is None or history.home is not None:
+        return state
+    return state.with_archive(replace(history, home=os.path.realpath(path)))
+
+
+def opened_at(state: State, path: FilePath | None) -> State:
+    """A copy or a pickle goes on under a new name, so that it never removes the original's segments.
+
+    A state file that was moved or copied together with its folder finds it in the new place.
+    """
+    if (history := history_of(state)) is None:
+        return state
+    if path is None or history.home is None:
+        return state.with_archive(history.forked())
+    if (home := os.path.realpath(path)) == history.home:
+        return state
+    step = os.path.relpath(history.folder, os.path.dirname(history.home))
+    beside = os.path.normpath(os.path.join(os.path.dirname(home), step))
+    folder = beside if os.path.isdir(beside) else history.folder
+    is_copy = os.path.exists(history.home) and folder == history.folder
+    return state.with_archive(
+        History(folder, (history.forked() if is_copy else history).owner, home)
+    )
+
+
+def retire_unlisted(saved: State, path: FilePath) -> None:
+    """Segments that have expired, and those that a killed run made after its last save.
+
+    One that a later state has just written is not listed either, but has a count at least this one's.
+    """
+    history = history_of(saved)
+    if history is None or history.home != os.path.realpath(path):
+        return
+    timeline = saved.stream.timeline if saved.stream else None
+    listed = {os.path.basename(segment.path) for segment in timeline.segments} if timeline else ()
+    with suppress(OSError, ValueError):  # The state is saved, and the next save tries again.
+        for file in Path(history.folder).glob(f"*_*_{history.owner}.parquet*"):
+            if file.suffix == ".expired":
+                if time.time() - file.stat().st_ctime > _GRACE_SECONDS:
+                    file.unlink()
+            elif file.name not in listed and int(file.name.split("_")[-2]) < saved.count:
+                file.rename(_retired(file))
+
+
+def _retired(path: Path) -> Path:
+    return path.with_name(f".{path.name}.expired")

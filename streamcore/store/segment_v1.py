@@ -1,0 +1,72 @@
+"""Version 1 of a history's segment: Parquet, under the user's own names. See docs/formats.md."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from ..coreset.stored import StoredEvents
+from .columns import KEPT, events_of, table_of_events
+
+# Past this many coordinates they stay in one column of lists.
+_MOST_SPREAD = 256
+
+
+def encode(events: StoredEvents, names: Sequence[str]) -> pa.Buffer:
+    import pyarrow.parquet as pq  # Slow to import, and most summaries have no history.
+
+    if events.points.ndim == 1:  # So that every segment has the same columns.
+        events = replace(events, seen=events.spans)
+    sink, table = pa.BufferOutputStream(), _for_readers(table_of_events(events, raw=False), names)
+    coded = [field.name for field in table.schema if field.type == pa.string()]
+    pq.write_table(table, sink, use_dictionary=coded, compression="zstd")
+    return sink.getvalue()
+
+
+def decode(data: bytes) -> StoredEvents:
+    import pyarrow.parquet as pq
+
+    return events_of(_as_stored(pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)))
+
+
+def _for_readers(table: pa.Table, names: Sequence[str]) -> pa.Table:
+    """With the user's names, a column for each coordinate, and a record of what each column was."""
+    time_name, *coordinates = names
+    columns: list[tuple[str, str, pa.Array]] = []
+    for role, column in zip(table.column_names, table.columns, strict=True):
+        if role == "point" and len(coordinates) <= _MOST_SPREAD:
+            values = column.chunk(0).flatten().to_numpy().reshape(len(table), -1).T
+            columns += [
+                (name, "coordinate", pa.array(v))
+                for name, v in zip(coordinates, values, strict=True)
+            ]
+        elif role == "time":
+            columns.append((time_name, role, column.cast(pa.timestamp("us", "UTC"))))
+        elif role == "text":
+            columns.append((coordinates[0], role, column.cast(pa.string())))
+        else:
+            columns.append((role.removeprefix(KEPT), role, column))
+    taken = {name: role for name, role, _ in columns if role == name}
+    shown = []
+    for name, role, _ in columns:
+        while role != name and name in taken:
+            name += "_"
+        taken[name] = role
+        shown.append(name)
+    about = {"streamcore": json.dumps({"version": 1, "roles": [role for _, role, _ in columns]})}
+    return pa.table([column for *_, column in columns], names=shown, metadata=about)
+
+
+def _as_stored(table: pa.Table) -> pa.Table:
+    roles = json.loads(table.schema.metadata[b"streamcore"])["roles"]
+    pairs = list(zip(roles, table.columns, strict=True))
+    columns = {role: column for role, column in pairs if role != "coordinate"}
+    columns["time"] = columns["time"].cast(pa.int64())
+    if "text" in columns:
+        columns["text"] = columns["text"].combine_chunks().dictionary_encode()
+    if coordinates := [column.to_numpy() for role, column in pairs if role == "coordinate"]:
+        values = pa.array(np.column_stack(coordinates).ravel())
+        columns = {"point": pa.FixedSizeListArray.from_arrays(values, len(coordinates)), **columns}
+    return pa.table(columns)
