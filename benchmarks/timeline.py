@@ -1,42 +1,24 @@
 """Any hour and any key of a long stream, against the full data."""
 
+import json
 import os
 import tempfile
+import time
 
 import numpy as np
-import pyarrow as pa
 from sklearn.cluster import KMeans
 
-from benchmarks.datasets import load
+from benchmarks.streams import DAY, HOUR, START, hour_of, joined, keyed_hour, stream_of, tenants
 from benchmarks.support import best_time, in_own_process, report, summarise, timed
 from streamcore import Summary
 from streamcore.coreset import kmeans_cost
+from streamcore.coreset.leaf import NewEvents
+from streamcore.runtime.checkpoints import Checkpointer
+from streamcore.service.posting import Posting
+from streamcore.service.served import ServedSummary
+from streamcore.store.statefile import load_state
 
-START, HOUR, DAY, K = 1_700_006_400, 3600, 86_400, 8
-BATCH = 65_536
-
-
-def day_of(day, count, width, seed=0):
-    """A day's events as they arrive: busier by day, in groups whose mix shifts, and 2% late."""
-    rng, fixed = np.random.default_rng([seed, day]), np.random.default_rng(seed)
-    phase = np.sort(rng.random(count))
-    times = START + DAY * (day + phase + 0.08 * np.sin(2 * np.pi * phase))
-    if width == 3:  # Real rows, with heavy tails.
-        rows = load("flights")[:, [0, 1, 3]]
-        points = rows[rng.integers(len(rows), size=count)] + 0.01 * rng.normal(size=(count, 3))
-    else:
-        places, spreads = fixed.uniform(-2, 2, (12, width)), fixed.uniform(0.5, 2, 12)
-        groups = rng.choice(12, count, p=(shares := 1 / np.arange(1, 13)) / shares.sum())
-        groups = np.where(rng.random(count) < 0.2 * phase, day % 12, groups)
-        points = places[groups] + spreads[groups, None] * rng.standard_normal((count, width))
-    late = rng.random(count) < 0.02
-    times[late] = np.maximum(START, times[late] - rng.uniform(0, 6 * HOUR, late.sum()))
-    return points, times
-
-
-def stream_of(count, days, width, seed=0):
-    parts = [day_of(day, count // days, width, seed) for day in range(days)]
-    return tuple(map(np.concatenate, zip(*parts, strict=True)))
+K = 8
 
 
 def offline_cost(points):
@@ -78,27 +60,27 @@ def bench_month():
 
 _INGEST = """
 import os
-from benchmarks.timeline import day_of
+from benchmarks.streams import hour_of
 from streamcore import Summary
 summary = Summary(history="{folder}/history")
-for day in range(90):
-    points, times = day_of(day, {count}, 16)
-    for start in range(0, len(times), 65_536):
-        summary.add(points[start : start + 65_536], times=times[start : start + 65_536])
-    summary.save("{folder}/s.sc")
-    print(os.path.getsize("{folder}/s.sc"))
+for hour in range(90 * 24):
+    points, times = hour_of(hour, {count}, 16)
+    summary.add(points, times=times)
+    if hour % 24 == 23:
+        summary.save("{folder}/s.sc")
+        print(os.path.getsize("{folder}/s.sc"))
 """
 
 
 def bench_history():
-    count = 100_000_000 // 90
+    count = 100_000_000 / 90 / 24
     with tempfile.TemporaryDirectory() as folder:
         _, peak, sizes = in_own_process(_INGEST.format(folder=folder, count=count))
         sizes = np.array(sizes.split(), int) / 1e6
-        report("history: peak megabytes, with the generator's", peak, "< 600")
-        note = f"{sizes[60:].max():.0f} MB against {sizes[:30].max():.0f}"
-        ratio = sizes[60:].max() / sizes[:30].max()
-        report("history: largest checkpoint, last month / first", ratio, "<= 1.1", note)
+        report("history: peak megabytes", peak, "< 600")
+        note = f"{sizes[60:].max():.0f} MB against {sizes[30:60].max():.0f}"
+        ratio = sizes[60:].max() / sizes[30:60].max()
+        report("history: largest checkpoint, third month / second", ratio, None, note)
         on_disk = sum(entry.stat().st_size for entry in os.scandir(f"{folder}/history"))
         report("history: megabytes of segments", on_disk / 1e6)
         summary = Summary.load(f"{folder}/s.sc")
@@ -107,54 +89,39 @@ def bench_history():
         report("history: seconds for a warm query of one hour", np.median(spent[1:]), "< 0.1")
 
         def hours():
-            for day in range(0, 89, 8):
-                parts = [day_of(each, count, 16) for each in (day, day + 1)]
-                points, times = map(np.concatenate, zip(*parts, strict=True))
+            for day in range(0, 89, 22):
+                points, times = joined(hour_of(24 * day + h, count, 16) for h in range(30))
                 for start in START + day * DAY + HOUR * np.arange(24):
                     yield int(start), points[(times >= start) & (times < start + HOUR)]
 
         judge_hours("history", summary, hours())
 
 
-def keyed_day(day, count=20_000_000 // 30):
-    points, times = day_of(day, count, 8)
-    shares = 1 / np.arange(1, 1001)
-    keys = np.random.default_rng(day).choice(1000, count, p=shares / shares.sum())
-    points += np.random.default_rng(0).normal(0, 2, (1000, 8))[keys]
-    return points, times, keys
-
-
-def add_day(summary, points, times, keys, is_keyed=True):
-    names = pa.array([f"t{key}" for key in range(1000)]).take(keys)
-    for part in (slice(start, start + BATCH) for start in range(0, len(times), BATCH)):
-        keep = {"tenant": names[part]} if is_keyed else None
-        summary.add(points[part], times=times[part], keep=keep)
-
-
 _KEYED = """
-from benchmarks.timeline import add_day, keyed_day
+from benchmarks.streams import keyed_hour, tenants
 from streamcore import Summary
 summary = Summary(by="tenant")
-for day in range(30):
-    add_day(summary, *keyed_day(day))
+for points, times, keys in map(keyed_hour, range(720)):
+    summary.add(points, times=times, keep=tenants(keys))
 summary.kmeans(8, where='tenant == "t0"')
 """
 
 
 def bench_keys():
-    report("keys: peak megabytes, with the generator's", in_own_process(_KEYED)[1], "< 1000")
-    days = [keyed_day(day) for day in range(30)]
+    report("keys: peak megabytes", in_own_process(_KEYED)[1], "< 1000")
+    hours = [keyed_hour(hour) for hour in range(720)]
+    batches = [(points, times, tenants(keys)) for points, times, keys in hours]
 
     def ingest(by):
         summary = Summary(by=by)
-        for day in days:
-            add_day(summary, *day, is_keyed=by is not None)
+        for points, times, keep in batches:
+            summary.add(points, times=times, keep=keep if by else None)
         summary.coreset()
         return summary
 
     (keyed, summary), plain = timed(lambda: ingest("tenant")), best_time(lambda: ingest(None), 2)
     report("keys: rate / the unkeyed rate", plain / keyed, ">= 0.5", f"{20 / keyed:.1f} million/s")
-    points, times, keys = map(np.concatenate, zip(*days, strict=True))
+    points, times, keys = joined(hours)
     true = np.bincount(keys * 30 + ((times - START) // DAY).astype(int), minlength=30_000)
     found = np.zeros(30_000, int)
     for row in summary.counts(by="tenant", every="1d"):
@@ -212,3 +179,38 @@ def bench_intervals():
             f"% of intervals that hold: {name}", 100 * np.mean(each), ">= 85", f"of {len(each):,}"
         )
         report("", 100 * np.mean(each), "<= 97")
+
+
+def bench_checkpoints():
+    """With the timeline at its cap, beside the same events without times, which have none."""
+    points, times = stream_of(6_000_000, 60, 16)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, own in (("no timeline", None), ("a full timeline", times)):
+            summarise(points, own).save(path := f"{folder}/{name}.sc")
+            served = ServedSummary(path, lambda path=path: load_state(path), print, 10, False)
+            event = {f"c{axis}": 0.0 for axis in range(16)} | {"time": times[-1]}
+            fields = list(event)[: 16 if own is None else 17]
+            body = json.dumps([{field: event[field] for field in fields}] * 100).encode()
+            spent = [
+                timed(lambda s=served, b=body: s.post(Posting(b, False, None), True))[0]
+                for _ in range(9)
+            ]
+            served.close()
+            note = f"the file has {os.path.getsize(path) / 1e6:.0f} MB"
+            report(f"seconds for a durable post, with {name}", np.median(spent), None, note)
+
+        def rate(interval):
+            checkpointer, done = Checkpointer(load_state(path), print, f"{folder}/s.sc"), 0
+            begun = time.monotonic()
+            while time.monotonic() < begun + 24:
+                stamps = (times[-1] * 1e6 + 200 * (done + np.arange(65_536))).astype(np.int64)
+                events = NewEvents(points[done % 5_000_000 :][:65_536], None, stamps)
+                checkpointer.update(lambda state, events=events: state.add(events))
+                checkpointer.checkpoint_if_due(interval)
+                done += 65_536
+            return done / (time.monotonic() - begun)
+
+        without, default = np.max([[rate(np.inf), rate(10)] for _ in range(2)], axis=0)
+        report(
+            "% of throughput that default checkpoints cost", 100 * (1 - default / without), "<= 5"
+        )

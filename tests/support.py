@@ -13,18 +13,38 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from streamcore import Summary
 from streamcore.cli.main import run_commands
 
 ROOT = Path(__file__).parent.parent
+START, HOUR = 1_700_006_400, 3600
 PLACES = np.array([[0.0, 0.0], [20.0, 0.0], [0.0, 20.0], [20.0, 20.0]])
 
 
 def blobs(count, seed=0, places=PLACES):
     rng = np.random.default_rng(seed)
     return places[rng.integers(len(places), size=count)] + rng.normal(size=(count, places.shape[1]))
+
+
+def traffic(count=60_000, hours=48, seed=0):
+    """Requests from three tenants of very unequal size, a few of them late, and a few with none."""
+    rng = np.random.default_rng(seed)
+    times = START + np.sort(rng.uniform(0, hours * HOUR, count))
+    times -= (rng.random(count) < 0.02) * rng.uniform(0, 1, count) * (times - START)
+    x, y = (blobs(count, seed) + 3 * rng.normal(size=(count, 2))).T
+    tenant = rng.choice(np.array(["big", "mid", "tiny", None]), count, p=[0.9, 0.085, 0.01, 0.005])
+    status = np.where(rng.random(count) < 0.2 + 0.3 * (x > 10), 500, 200)
+    return pd.DataFrame({"x": x, "y": y, "t": times.round(3), "tenant": tenant, "status": status})
+
+
+def summary_of_frame(frame, batch=10**9, **options):
+    summary = Summary(**{"features": "x,y", "size": 256, "max_k": 4, **options})
+    for start in range(0, len(frame), batch):
+        summary.add(frame[start : start + batch], times="t")
+    return summary
 
 
 def summary_of(points, weights=None, times=None, **options):
@@ -35,8 +55,14 @@ def summary_of(points, weights=None, times=None, **options):
 
 def content(summary):
     """Every stored event, in a form that compares equal only if the summaries are the same."""
-    parts = summary._state.stream.parts
-    return summary.count, [(p.points.tolist(), p.weights.tolist(), p.clock.tolist()) for p in parts]
+    stream = summary._state.stream
+    parts, totals = stream.parts, []
+    if (timeline := stream.timeline) is not None:
+        parts += [block.events for block in (*timeline.blocks, *(timeline.unwritten or ()))]
+        totals = [[column.tolist() for column in run] for run in timeline.totals]
+        totals += [segment.checksum for segment in timeline.segments]
+    stored = [(p.points.tolist(), p.weights.tolist(), p.clock.tolist()) for p in parts]
+    return summary.count, stored, totals
 
 
 def with_short_leaves(summary, factor):

@@ -13,7 +13,7 @@ from pyspark.ml.feature import VectorAssembler
 
 from streamcore import StateError, StreamcoreWarning, Summary
 from streamcore.integrations.spark import StateSink, assign, summarize
-from tests.support import PLACES, ROOT, blobs, skip_without, summary_of
+from tests.support import PLACES, ROOT, blobs, skip_without, summary_of, traffic
 from tools.spark import session
 
 FRAME = pd.DataFrame(blobs(3000), columns=["x", "y"]).assign(w=2.0, t=np.arange(3000), tag="a")
@@ -107,3 +107,13 @@ def test_a_killed_driver_counts_its_replayed_batch_once(real_cluster, topic):
     assert (killed.returncode, "batch 0" in killed.stdout) == (-9, True), killed.stderr
     assert "batch 0\nbatch 1" in drive("live").stdout
     assert sorted(Summary.load("s.sc").coreset().points.ravel()) == list(range(300))
+
+
+def test_keys_periods_and_a_history(spark):
+    frame = traffic(40_000).fillna({"tenant": "none"})
+    df = spark.createDataFrame(frame).repartition(3)
+    summary = summarize(df, "x,y", time="t", by="tenant", size=128, history="h")
+    found = {(r["key"]["tenant"], r["start"]): r["count"] for r in summary.counts("tenant", "1d")}
+    days = pd.to_datetime(frame.t, unit="s").dt.strftime("%Y-%m-%dT00:00:00Z")
+    assert found == frame.groupby(["tenant", days]).size().to_dict()
+    assert len(pd.read_parquet("h"))

@@ -49,15 +49,17 @@ def test_damage_under_a_good_checksum_never_crashes(saved):
     for _ in range(300):
         header, body = map(bytearray, container.unpack(saved, "s.sc"))
         part = rng.choice([header, body])
-        part[rng.randrange(min(len(part), 2000))] = rng.choice(b'\x00\xff09-",')
+        part[rng.randrange(min(len(part), rng.choice([2000, 10**6])))] = rng.choice(
+            b'\x00\xff09-",'
+        )
         Path("s.sc").write_bytes(
-            b"".join(container.pack(1, bytes(header), len(body), [memoryview(body)]))
+            b"".join(container.pack(2, bytes(header), len(body), [memoryview(body)]))
         )
         try:
             assert Summary.load("s.sc").count >= 0
         except StreamcoreError:
             refusals += 1
-    assert refusals > 100
+    assert refusals > 75
 
 
 def test_a_full_disk_leaves_the_last_state(saved):

@@ -112,6 +112,9 @@ def _print_answer(answer: dict[str, Any], showing: Showing) -> None:
     with_examples = showing.examples is not None or answer["method"] == "kmedoids"
     print(headline(answer), end="\n\n")
     clusters = answer["clusters"]
+    for cluster in clusters:  # The heading has the key.
+        shown = cluster["top_values"].items()
+        cluster["top_values"] = {n: tops for n, tops in shown if n not in answer.get("key", ())}
     text_field = answer["features"][0] if "template" in clusters[0] else None
     notes = [[record_text(each, text_field)[:1000] for each in c["examples"]] for c in clusters]
     print_table(*cluster_rows(answer), notes if with_examples else ())

@@ -55,6 +55,9 @@ class Job:
         if not (state.count or state.schema.bound):
             return claimed(self._before_any_record(state), path)
         schema = make_schema(**given(self.choosing))
+        if state.schema.time is None and state.stream is not None and state.stream.timed:
+            # Its times came as an argument in Python, so their field is yet to be named.
+            state = replace(state, schema=msgspec.structs.replace(state.schema, time=schema.time))
         if state.schema.bound:
             _require_same(path, given(self.choosing), _spelt(schema), _spelt(state.schema))
         else:  # Built from plain arrays, so the fields are yet to be named.

@@ -7,9 +7,9 @@ slice is known by the code of its start.
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
 from .._types import Array, Floats, Integers
+from ..kernels.slices import number_codes
 
 #: A width is so many seconds; or, if negative, so many months; or this.
 ALL_TIME = 0
@@ -38,9 +38,10 @@ def boundary(seconds: Integers, width: int, ahead: int = 0) -> Integers:
     if width > 0:
         origin = 0 if width % _WEEK else _FIRST_MONDAY
         return ((seconds - origin) // width + ahead) * width + origin
-    months = seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+    days, places = numbered(seconds // DAY)  # The calendar is slow, so each day is looked up once.
+    months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
     months = (months // -width + ahead) * -width
-    return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
+    return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64).take(places)
 
 
 def ladder(width: int) -> tuple[int, ...]:
@@ -77,11 +78,16 @@ class Grid(NamedTuple):
     def levels(self, codes: Integers) -> Integers:
         if not (len(self.rolled) and len(codes)):
             return np.zeros(len(codes), np.int64)
-        rolled = self.rolled_for(int(keys_of(codes).max()) + 1)[keys_of(codes)]
-        return np.asarray(np.count_nonzero(seconds_of(codes)[:, None] < rolled, axis=1))
+        keys, seconds, levels = keys_of(codes), seconds_of(codes), np.zeros(len(codes), np.int64)
+        for limits in self.rolled_for(int(keys.max()) + 1).T:
+            if limits.max() > EARLIEST:
+                levels += seconds < limits.take(keys)
+        return levels
 
     def starts(self, codes: Integers, ahead: int = 0) -> Integers:
         """The code of each code's slice, or of its end."""
+        if not len(self.rolled):
+            return pack(keys_of(codes), boundary(seconds_of(codes), self.widths[0], ahead))
         levels, seconds = self.levels(codes), seconds_of(codes)
         for level in np.flatnonzero(np.bincount(levels)).tolist():
             own = levels == level
@@ -90,9 +96,13 @@ class Grid(NamedTuple):
 
     def slices(self, codes: Integers) -> tuple[Integers, Integers]:
         """The slices that these codes are in, in order, and each code's place among them."""
-        coded = pc.dictionary_encode(codes)
-        slices, places = np.unique(self.starts(coded.dictionary.to_numpy()), return_inverse=True)
-        return slices, places.astype(np.int32)[coded.indices.to_numpy()]
+        distinct, places = numbered(codes)
+        starts = self.starts(distinct)
+        order = np.argsort(starts, kind="stable")  # They mostly come in a few sorted runs.
+        is_first = np.diff(starts[order], prepend=-1) != 0
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.cumsum(is_first) - 1
+        return starts[order[is_first]], ranks.take(places)
 
     def rolled_up(self, slices: Integers, rows: Floats, floor: int, quota: float) -> "Grid":
         """Widen each key's oldest periods until `floor` rows from each would fit in `quota`."""
@@ -114,6 +124,16 @@ class Grid(NamedTuple):
             np.maximum.at(grid.rolled[:, level], owners[needed], ends)
             grid.rolled[:count][sums(owners, savings, count) < excess, level] = LATEST
         return grid
+
+
+def numbered(codes: Integers) -> tuple[Integers, Integers]:
+    """The distinct codes, and each one's place among them."""
+    places, codes = np.empty(len(codes), np.int32), np.ascontiguousarray(codes, np.int64)
+    for most in (min(len(codes), 16_384), len(codes)):
+        table, distinct = np.zeros(2 << most.bit_length(), np.int32), np.empty(most, np.int64)
+        if (count := number_codes(codes, table, distinct, places)) >= 0:
+            break
+    return distinct[:count], places
 
 
 def sums(places: Integers, values: Array | None, count: int = 0) -> Floats:

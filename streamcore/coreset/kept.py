@@ -26,6 +26,13 @@ def concat_kept(tables: Sequence[pa.Table | None], lengths: Sequence[int]) -> pa
     return pa.table(columns)
 
 
+def copied(table: pa.Table) -> pa.Table:
+    """So as to let go of the memory that it is a part of."""
+    return pa.table(
+        [pa.concat_arrays(column.chunks) for column in table.columns], table.column_names
+    )
+
+
 def _concat_column(parts: list[pa.Array]) -> pa.ChunkedArray:
     tables = [pa.table({"values": part}) for part in parts]
     try:
@@ -40,5 +47,10 @@ def row_bytes(table: pa.Table) -> Integers:
     sizes = np.full(table.num_rows, 8 * table.num_columns, np.int64)
     for column in table.columns:
         if pa.types.is_string(column.type):
-            sizes += pc.binary_length(column).fill_null(0).to_numpy()
+            sizes += _lengths(column)
     return sizes
+
+
+def _lengths(strings: pa.ChunkedArray) -> Integers:
+    lengths = pc.binary_length(strings)
+    return np.asarray((lengths.fill_null(0) if lengths.null_count else lengths).to_numpy())

@@ -39,24 +39,17 @@ class Keys:
         """These keys with the events' new ones, and each event's number."""
         if not (self.fields and len(events)):
             return self, np.zeros(len(events), np.int32)
-        kept, places, columns = events.kept or pa.table({}), np.zeros(len(events), np.int32), []
-        for field in self.fields:
-            column = kept[field] if field in kept.column_names else pa.nulls(len(events))
-            columns.append(column.cast(pa.string()) if column.type == pa.null() else column)
-            own = _places(columns[-1])
-            places = _places(places * np.int64(len(events)) + own) if len(columns) > 1 else own
-        examples = np.zeros(places.max() + 1, np.int64)
-        examples[places] = np.arange(len(places))
-        shown = (c.cast(pa.string()) if pa.types.is_temporal(c.type) else c for c in columns)
-        found = zip(*(column.take(examples).to_pylist() for column in shown), strict=True)
-        keys, numbers = self.including([tuple(map(_tidied, values)) for values in found])
-        return keys, numbers[places]
+        found, places = values_in(events, self.fields)
+        keys, numbers = self.including(found)
+        return keys, numbers.take(places)
 
     def including(self, found: list[Values]) -> tuple["Keys", Integers]:
         added: dict[Values, tuple[int, Values]] = {}
         numbers, is_full = [], self.is_full
         for values in found:
-            if (number := self.numbers.get(text := spelt(values))) is None:
+            number = self.numbers.get(values) or self.numbers.get(spelt(values))
+            if number is None:
+                text = spelt(values)
                 if not self.is_full and len(self.values) + len(added) < MOST_KEYS:
                     added.setdefault(text, (len(self) + len(added), values))
                 number = added[text][0] if text in added else OTHERS
@@ -76,6 +69,21 @@ class Keys:
     def renumbering(self, other: "Keys") -> Integers:
         """For each of the other's numbers, its number here."""
         return np.array([OTHERS, *(self.numbers.get(spelt(v), OTHERS) for v in other.values)])
+
+
+def values_in(events: StoredEvents, fields: tuple[str, ...]) -> tuple[list[Values], Integers]:
+    """The distinct values of these kept fields, and each event's place among them."""
+    kept, places, columns = events.kept or pa.table({}), np.zeros(len(events), np.int32), []
+    for field in fields:
+        column = kept[field] if field in kept.column_names else pa.nulls(len(events))
+        columns.append(column.cast(pa.string()) if column.type == pa.null() else column)
+        own = _places(columns[-1])
+        places = _places(places * np.int64(len(events)) + own) if len(columns) > 1 else own
+    examples = np.zeros(places.max() + 1, np.int64)
+    examples[places] = np.arange(len(places))
+    taken = (column.take(examples) for column in columns)
+    shown = (c.cast(pa.string()) if pa.types.is_temporal(c.type) else c for c in taken)
+    return list(zip(*(map(_tidied, column.to_pylist()) for column in shown), strict=True)), places
 
 
 def spelt(values: Values) -> Values:

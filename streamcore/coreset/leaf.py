@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers
-from .kept import concat_kept
+from .kept import concat_kept, copied
 from .recycling import recycled
 from .stored import StoredEvents
 
@@ -106,8 +106,7 @@ class Leaf:
         )
         if self.times is not None and rows.times is not None:
             self.times[room] = rows.times[part]
-        # `take` copies, which lets go of the caller's memory.
-        table = None if rows.kept is None else rows.kept.take(np.arange(part.start, part.stop))
+        table = None if rows.kept is None else copied(rows.kept[part])
         arrays = self.points, self.weights, self.sequence, self.times
         spent = self.rows_spent + count, self.bytes_spent + nbytes
         return Leaf(*arrays, self._kept_with(count, table), room.stop, *spent, self.borrowed)

@@ -48,9 +48,10 @@ class TreeSettings:
         return self.retain is not None
 
     def slice_size(self, width: int) -> int:
-        """The rows of a slice. One wider than an hour has more in proportion, up to `size`."""
+        """The rows of a slice. With a history, or if it is wider than an hour, it has more."""
         hours = width / HOUR if width > 0 else self.size
-        return int(min(self.size, max(_SMALLEST_SLICE, 20 * self.max_k) * max(1, hours)))
+        rows = max(_SMALLEST_SLICE, 20 * self.max_k) * (1 if self.archive is None else 2)
+        return int(min(self.size, rows * max(1, hours)))
 
     def moments_of(
         self, parts: Sequence[StoredEvents], known: Moments | None = None

@@ -5,7 +5,7 @@ Each step depends only on the events before it, so batches, threads and restarts
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class Slicer:
         if sum(block.nbytes for block in timeline.blocks) > room:
             return self._relieved(timeline, _RELIEVED * room)
         if is_merged and timeline.blocks:
-            return replace(timeline, blocks=self._repacked(timeline, Block.concat(timeline.blocks)))
+            return replace(timeline, blocks=self._repacked(timeline))
         return timeline
 
     def _prepared(self, timeline: Timeline) -> Timeline:
@@ -140,11 +140,10 @@ class Slicer:
 
     def _relieved(self, timeline: Timeline, nbytes: float) -> Timeline:
         """Each key gets a fair share: up to half for its slices' floors, the rest by their counts."""
-        block = Block.concat(timeline.blocks)
-        slices, places = timeline.grid.slices(block.codes)
-        rows = sums(places, None)
+        slices, places, rows, counts = _census(timeline.blocks, timeline.grid)
+        row_bytes = sum(block.nbytes for block in timeline.blocks) / len(places)
         wants = sums(keys_of(slices), rows)
-        share = max(1.0, fair_share(wants, nbytes * len(block) / block.nbytes))
+        share = max(1.0, fair_share(wants, nbytes / row_bytes))
         floor = int(max(1, min(_FLOOR, self.settings.size, share // 2)))
         over = wants[keys_of(slices)] > share
         grid = (
@@ -152,8 +151,8 @@ class Slicer:
             if over.any()
             else timeline.grid
         )
-        slices, places = grid.slices(block.codes)
-        keys, rows, counts = keys_of(slices), sums(places, None), sums(places, block.events.counts)
+        slices, wider = grid.slices(slices)
+        keys, rows, counts = keys_of(slices), sums(wider, rows), sums(wider, counts)
 
         def sizes_at(rates: Floats) -> Floats:
             return np.minimum(rows, np.maximum(floor, np.floor(rates[keys] * counts)))
@@ -164,35 +163,45 @@ class Slicer:
             fits = sums(keys, sizes_at(np.exp2(middle))) <= share
             low, high = np.where(fits, middle, low), np.where(fits, high, middle)
         rates = np.where(wants > share, np.exp2(low), np.inf)
-        blocks = self._chunks(block, places, sizes_at(rates).astype(np.int64), True)
+        blocks = self._chunks(
+            timeline.blocks, wider.take(places), sizes_at(rates).astype(np.int64), True
+        )
         earlier = np.pad(timeline.rates, (0, len(rates)), constant_values=np.inf)[: len(rates)]
         return replace(
             timeline, grid=grid, blocks=blocks, rates=np.where(wants > share, rates, earlier)
         )
 
-    def _repacked(self, timeline: Timeline, block: Block) -> tuple[Block, ...]:
-        slices, places = timeline.grid.slices(block.codes)
-        counts = sums(places, block.events.counts)
+    def _repacked(self, timeline: Timeline) -> tuple[Block, ...]:
+        slices, places, _, counts = _census(timeline.blocks, timeline.grid)
         sizes = self._sizes(timeline.grid, None, slices, counts, np.inf)
         # A slice that was rolled up keeps what pressure left it.
-        sizes = np.where(timeline.grid.levels(slices) > 0, len(block), sizes)
-        return self._chunks(block, places, sizes, False)
+        sizes = np.where(timeline.grid.levels(slices) > 0, len(places), sizes)
+        return self._chunks(timeline.blocks, places, sizes, False)
 
     def _chunks(
-        self, block: Block, places: Integers, sizes: Integers, is_short: bool
+        self, blocks: Sequence[Block], places: Integers, sizes: Integers, is_short: bool
     ) -> tuple[Block, ...]:
         """Sampled a run of slices at a time, each run with cells of its own."""
-        ends, order = _in_order(places)
-        cuts = np.unique(
-            np.append(np.searchsorted(ends, range(0, len(block), _LONGEST_BLOCK)), len(sizes))
-        )
-        runs = ((order[ends[first] : ends[stop]], first, stop) for first, stop in pairwise(cuts))
-        return tuple(
-            self._sampled(
-                block.take(rows), places[rows] - np.int32(first), sizes[first:stop], None, is_short
+        ends = np.append(0, np.cumsum(np.bincount(places)))
+        cuts = np.searchsorted(ends, range(0, len(places), _LONGEST_BLOCK))
+        owners = np.split(places, np.cumsum([len(block) for block in blocks[:-1]], dtype=int))
+        spans = [(own.min(), own.max()) for own in owners]
+
+        def sampled(first: int, stop: int) -> Block:
+            parts, numbers = [], []
+            for block, own, (low, high) in zip(blocks, owners, spans, strict=True):
+                if (
+                    low < stop
+                    and high >= first
+                    and len(rows := np.flatnonzero((own >= first) & (own < stop)))
+                ):
+                    parts.append(block.briefly(rows))
+                    numbers.append(own[rows] - np.int32(first))
+            return self._sampled(
+                Block.concat(parts), np.concatenate(numbers), sizes[first:stop], None, is_short
             )
-            for rows, first, stop in runs
-        )
+
+        return tuple(starmap(sampled, pairwise(np.unique(np.append(cuts, len(sizes))))))
 
     def _written(self, timeline: Timeline) -> Timeline:
         """At most one segment for each hour of the stream's time, unless much is waiting."""
@@ -222,11 +231,18 @@ class Slicer:
         except OSError as error:
             if block.nbytes > self.memory // 2:  # The samples thin, since they cannot leave.
                 halves = np.ceil(sums(places, None) / 2).astype(np.int64)
-                timeline = replace(timeline, unwritten=self._chunks(block, places, halves, True))
+                timeline = replace(timeline, unwritten=self._chunks([block], places, halves, True))
             return replace(timeline, fault=f"cannot write {error.filename}: {error.strerror}")
         rest = () if is_closed.all() else (block.where(~is_closed),)
         segments = *timeline.segments, segment
         return replace(timeline, segments=segments, unwritten=rest, written_to=hour, fault=None)
+
+
+def _census(blocks: Sequence[Block], grid: Grid) -> tuple[Integers, Integers, Floats, Floats]:
+    """The slices, each row's place among them, and each slice's rows and events."""
+    slices, places = grid.slices(np.concatenate([block.codes for block in blocks]))
+    counts = np.concatenate([block.events.counts for block in blocks])
+    return slices, places, sums(places, None), sums(places, counts)
 
 
 def _in_order(places: Integers) -> tuple[Integers, Integers]:

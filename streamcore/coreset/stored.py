@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -105,15 +106,21 @@ class StoredEvents:
     def take(self, rows: Integers) -> "StoredEvents":
         return StoredEvents(
             self.points.take(rows, axis=0),
-            self.weights[rows],
-            self.sequence[rows],
-            None if self.times is None else self.times[rows],
+            self.weights.take(rows),
+            self.sequence.take(rows),
+            None if self.times is None else self.times.take(rows),
             self.counts[rows],
             self.variance[rows],
             None if self.kept is None else self.kept.take(rows),
             None if self.seen is None else self.seen[rows],
-            None if self.cells is None else self.cells[rows],
+            None if self.cells is None else self.cells.take(rows),
         )
+
+    def view(self, rows: slice) -> "StoredEvents":
+        """It shares these arrays, and so keeps them whole in memory."""
+        parts = (getattr(self, field.name) for field in fields(self))
+        columns: list[Any] = [None if part is None else part[rows] for part in parts]
+        return StoredEvents(*columns)
 
     def where(self, mask: Mask) -> "StoredEvents":
         return self if mask.all() else self.take(np.flatnonzero(mask))

@@ -33,7 +33,10 @@ class Block:
     @classmethod
     def concat(cls, blocks: Sequence["Block"]) -> "Block":
         codes = np.concatenate([block.codes for block in blocks])
-        return cls(StoredEvents.concat([block.events for block in blocks]), codes)
+        events = StoredEvents.concat([block.events for block in blocks])
+        # Otherwise Arrow joins the chunks again for each `take`.
+        kept = None if events.kept is None else events.kept.combine_chunks()
+        return cls(replace(events, kept=kept), codes)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -52,6 +55,13 @@ class Block:
 
     def take(self, rows: Integers) -> "Block":
         return Block(self.events.take(rows), self.codes[rows])
+
+    def briefly(self, rows: Integers) -> "Block":
+        """As `take` for rows in order, but with no copy if they are one run."""
+        if rows[-1] - rows[0] >= len(rows):
+            return self.take(rows)
+        run = slice(rows[0], rows[-1] + 1)
+        return Block(self.events.view(run), self.codes[run])
 
     def where(self, mask: Mask) -> "Block":
         return self if mask.all() else self.take(np.flatnonzero(mask))

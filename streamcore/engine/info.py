@@ -14,6 +14,8 @@ def state_info(state: State) -> dict[str, Any]:
     parts = [] if stream is None else stream.parts
     timeline = None if stream is None else stream.timeline
     times = [int(part.times.min()) for part in parts if part.times is not None]
+    if stream is not None and timeline is not None and stream.horizon is None:
+        times += [b.loss.first_clock for b in stream.tree if b.loss is not None and stream.timed]
     return {
         "events": state.count,
         "rejected": sum(state.tally.rejected.values()),

@@ -9,6 +9,30 @@ from .sensitivity import fill_sensitivities
 
 
 @kernel
+def number_codes(codes: Integers, table: Integers, distinct: Integers, places: Integers) -> int:
+    """List the distinct codes as they first come, and give each its place there. Returns how many.
+
+    `table` is zeros, a power of two long and at least twice `distinct`. Gives -1 if that is too short.
+    """
+    count, place, mask = 0, 0, np.uint64(len(table) - 1)
+    for row in range(len(codes)):
+        code = codes[row]
+        if row == 0 or code != codes[row - 1]:
+            mixed = np.uint64(code ^ (code >> 29)) * np.uint64(0x9E3779B97F4A7C15)
+            slot = (mixed >> np.uint64(36)) & mask
+            while table[slot] != 0 and distinct[table[slot] - 1] != code:
+                slot = (slot + np.uint64(1)) & mask
+            if table[slot] == 0:
+                if count == len(distinct):
+                    return -1
+                distinct[count], table[slot] = code, count + 1
+                count += 1
+            place = table[slot] - 1
+        places[row] = place
+    return count
+
+
+@kernel
 def sort_by_slice(slices: Integers, starts: Integers, order: Integers) -> None:
     """A stable counting sort. `starts` is where each slice's rows go, and is used up."""
     for row in range(len(slices)):

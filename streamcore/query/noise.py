@@ -1,8 +1,6 @@
 """The sampling error of any sum over stored events, as a 90% interval.
 
-A cell keeps its exact total, and its sample is spread evenly along it. So a sum errs only where
-neighbours in a cell differ in whether they belong to it, and its variance is estimated from those
-successive differences (Wolter 1984). Treating rows as independent would overstate it severalfold.
+It is estimated from successive differences within each cell. docs/design.md gives the reason.
 """
 
 from typing import NamedTuple

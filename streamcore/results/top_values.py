@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from .._types import Integers
 from ..coreset.grid import sums
+from ..coreset.keys import OTHERS
 from ..coreset.stored import StoredEvents
 from ..query.alternate import members_of
 from ..query.fit import Fit
@@ -22,11 +23,18 @@ _FEWEST_ROWS = 5
 
 def top_values(fit: Fit, schema: Schema) -> dict[str, list[list[dict[str, Any]]]]:
     """By field, and then by cluster."""
-    categories = _categories(fit.selection.events, schema).items()
-    return {name: _by_cluster(fit, values, codes) for name, (values, codes) in categories}
+    coverage, categories = fit.selection.coverage, _categories(fit.selection.events, schema)
+    # The totals of a single key say that no event had another value.
+    is_one_key = (
+        coverage.uncounted is None and len(np.union1d(coverage.counted.keys, coverage.keys)) == 1
+    )
+    fixed = schema.by if is_one_key and coverage.keys[0] != OTHERS else ()
+    return {name: _by_cluster(fit, *coded, name in fixed) for name, coded in categories.items()}
 
 
-def _by_cluster(fit: Fit, values: pa.Array, codes: Integers) -> list[list[dict[str, Any]]]:
+def _by_cluster(
+    fit: Fit, values: pa.Array, codes: Integers, is_fixed: bool
+) -> list[list[dict[str, Any]]]:
     selection, events, k = fit.selection, fit.selection.events, len(fit.centres)
     ranks, tops, shape = np.full(len(codes), _TOP), [], (k, _TOP + 1)
     for members in members_of(fit.labels, k):
@@ -41,9 +49,12 @@ def _by_cluster(fit: Fit, values: pa.Array, codes: Integers) -> list[list[dict[s
     margin = margins(
         selection.noise, events.weights, events.variance, fit.labels, ranks, shape, True
     )
+    margin *= not is_fixed
     totals = weights.sum(axis=1, keepdims=True)
     shares, intervals = weights / totals, around(weights / totals, margin / totals, 1.0)
-    are_reliable = selection.exact | ((rows >= _FEWEST_ROWS) & (2 * margin <= weights))
+    are_reliable = (selection.exact or is_fixed) | (
+        (rows >= _FEWEST_ROWS) & (2 * margin <= weights)
+    )
     return [
         [
             {
