@@ -131,3 +131,10 @@ def test_a_key_too_thin_to_answer_is_withheld_with_the_reason():
     asked = ["query", "s.sc", "--by", "tenant", "-k", 8, "--until", START + HOUR, "--json"]
     big, *_, last = ok(*asked).json["answers"]
     assert ("too thin" in big["error"], "clusters" in last) == (True, True)
+
+
+def test_one_key_may_be_spelt_in_several_ways():
+    summary = Summary(by="tenant")
+    summary.add(blobs(3), keep=["Köln", "Ko\u0308ln ", "7"])
+    summary.add(blobs(1), keep=[7])
+    assert totals(summary.counts("tenant")) == {"Köln": 2, "7": 2}

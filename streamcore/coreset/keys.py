@@ -1,5 +1,6 @@
 """The keys of a timeline: a number for each combination of the `by` fields' values."""
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -98,7 +99,9 @@ def _text(value: Any) -> str:
 def _tidied(value: Any) -> Any:
     if isinstance(value, float) and not np.isfinite(value):
         return None if np.isnan(value) else str(value)
-    return value.strip()[:LONGEST] or None if isinstance(value, str) else value
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip()[:LONGEST]) or None
+    return value
 
 
 def _places(column: Any) -> Integers:

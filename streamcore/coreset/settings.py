@@ -78,7 +78,8 @@ class TreeSettings:
                 f"least {_FEWEST_BUCKETS * bucket:,}. Raise the memory or lower the size"
             )
         # A full leaf waits, raw, until the next is a quarter full.
-        leaf_bytes = min(int(0.4 * memory), max(_LEAF_BYTES, 2 * bucket))
+        longest = _LEAF_BYTES // (4 if self.by else 1)  # Keys make better use of the memory.
+        leaf_bytes = min(int(0.4 * memory), max(longest, 2 * bucket))
         leaf_rows = min(int(self.leaf_factor * self.size), leaf_bytes // row_bytes)
         return Budget(memory, leaf_rows, leaf_bytes, row_bytes, memory // 16 * is_sliced)
 
