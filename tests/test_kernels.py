@@ -97,9 +97,11 @@ def test_sensitivities_match_the_formula(rng):
 
 
 def test_recency_takes_half(rng):
-    scores, newer = rng.random(100), np.arange(100.0)
-    expected = scores / scores.sum() + scores / (newer + 4) / (scores / (newer + 4)).sum()
-    favour_recent(scores, 99 - np.arange(100), 99, 4.0)
+    scores, clocks = rng.random(100), rng.permutation(100)
+    steps, favours = np.array([-1, 10, 10, 50, 90, 100]), np.array([1.0, 2, 3, 4, 5])
+    recent = scores * favours[np.searchsorted(steps, clocks, "right") - 1]
+    expected = scores / scores.sum() + recent / recent.sum()
+    favour_recent(scores, clocks, steps, favours)
     np.testing.assert_allclose(scores, expected)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Array, Floats, Integers
-from ..kernels.slices import number_codes
+from ..kernels.slices import add_up, number_codes
 
 #: A width is so many seconds; or, if negative, so many months; or this.
 ALL_TIME = 0
@@ -134,6 +134,19 @@ def numbered(codes: Integers) -> tuple[Integers, Integers]:
         if (count := number_codes(codes, table, distinct, places)) >= 0:
             break
     return distinct[:count], places
+
+
+def rows_and_sums(places: Integers, values: Floats, count: int) -> tuple[Floats, Floats]:
+    """As `sums` of none and of the values, but faster for many rows."""
+    rows, totals = np.zeros(count), np.zeros(count)
+    if len(places):
+        add_up(
+            places.astype(np.int32, copy=False),
+            np.require(values, np.float64, ["C", "W"]),
+            rows,
+            totals,
+        )
+    return rows, totals
 
 
 def sums(places: Integers, values: Array | None, count: int = 0) -> Floats:

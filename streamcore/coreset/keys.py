@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,13 @@ LONGEST = 1000
 Values = tuple[Any, ...]
 
 
+class Found(NamedTuple):
+    """The distinct values of some fields, and each event's place among them."""
+
+    values: list[Values]
+    places: Integers
+
+
 @dataclass(frozen=True, eq=False)
 class Keys:
     fields: tuple[str, ...] = ()
@@ -36,21 +43,21 @@ class Keys:
     def numbers(self) -> dict[Values, int]:
         return {spelt(values): number for number, values in enumerate(self.values, 1)}
 
-    def of(self, events: StoredEvents) -> tuple["Keys", Integers]:
-        """These keys with the events' new ones, and each event's number."""
-        if not (self.fields and len(events)):
-            return self, np.zeros(len(events), np.int32)
-        found, places = values_in(events, self.fields)
-        keys, numbers = self.including(found)
-        return keys, numbers.take(places)
+    def of(self, found: Found) -> tuple["Keys", Integers]:
+        """These keys with the new ones among those found, and each event's number."""
+        if not found.values:
+            return self, found.places
+        keys, numbers = self.including(found.values)
+        return keys, numbers.take(found.places)
 
     def including(self, found: list[Values]) -> tuple["Keys", Integers]:
         added: dict[Values, tuple[int, Values]] = {}
         numbers, is_full = [], self.is_full
         for values in found:
-            number = self.numbers.get(values) or self.numbers.get(spelt(values))
+            if (number := self.numbers.get(values)) is None:  # Most are text, and tidy already.
+                values = tuple(map(_tidied, values))
+                number = self.numbers.get(text := spelt(values))
             if number is None:
-                text = spelt(values)
                 if not self.is_full and len(self.values) + len(added) < MOST_KEYS:
                     added.setdefault(text, (len(self) + len(added), values))
                 number = added[text][0] if text in added else OTHERS
@@ -72,8 +79,9 @@ class Keys:
         return np.array([OTHERS, *(self.numbers.get(spelt(v), OTHERS) for v in other.values)])
 
 
-def values_in(events: StoredEvents, fields: tuple[str, ...]) -> tuple[list[Values], Integers]:
-    """The distinct values of these kept fields, and each event's place among them."""
+def values_in(events: StoredEvents, fields: tuple[str, ...]) -> Found:
+    if not (fields and len(events)):
+        return Found([], np.zeros(len(events), np.int32))
     kept, places, columns = events.kept or pa.table({}), np.zeros(len(events), np.int32), []
     for field in fields:
         column = kept[field] if field in kept.column_names else pa.nulls(len(events))
@@ -84,7 +92,7 @@ def values_in(events: StoredEvents, fields: tuple[str, ...]) -> tuple[list[Value
     examples[places] = np.arange(len(places))
     taken = (column.take(examples) for column in columns)
     shown = (c.cast(pa.string()) if pa.types.is_temporal(c.type) else c for c in taken)
-    return list(zip(*(map(_tidied, column.to_pylist()) for column in shown), strict=True)), places
+    return Found(list(zip(*(column.to_pylist() for column in shown), strict=True)), places)
 
 
 def spelt(values: Values) -> Values:

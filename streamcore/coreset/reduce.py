@@ -14,14 +14,8 @@ from ..spaces.base import Space
 from ..spaces.vectors import Euclidean
 from . import means
 from .cells import Cells, find_cells
+from .recency import Recency, is_roughly_in_order
 from .stored import StoredEvents
-
-
-class Recency(NamedTuple):
-    """Each event's place in the time order of the whole stream, and the place of the newest."""
-
-    places: Integers
-    newest: int
 
 
 class Reduced(NamedTuple):
@@ -78,9 +72,10 @@ def reduce_events(
     totals, scores = np.zeros((cells.count, 4)), np.empty(len(events))
     fill_sensitivities(cells.labels, events.weights, cells.distances, totals, scores)
     if recency is not None:
-        favour_recent(scores, *recency(events), size / 8)
+        steps, ages = recency(events)
+        favour_recent(scores, events.clock, steps, 1 / (ages + size / 8))
     cell_rows, clock = totals[:, 3].copy(), events.clock
-    if events.times is None or (clock[1:] >= clock[:-1]).all():
+    if events.times is None or is_roughly_in_order(clock):
         rows, chances = stratified_sample(cells.labels, scores, cell_rows, size, rng)
     else:
         order = np.argsort(clock, kind="stable")

@@ -6,6 +6,7 @@ Each step depends only on the events before it, so batches, threads and restarts
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from .._types import Floats, Integers
 from ..kernels.slices import sample_slices, sort_by_slice
 from ..spaces.base import Space
 from .cells import Cells
-from .grid import HOUR, Grid, fair_share, keys_of, seconds_of, sums
-from .reduce import Draw, cells_for, node_rng, weigh_sample
+from .grid import HOUR, Grid, fair_share, keys_of, rows_and_sums, seconds_of, sums
+from .keys import Found
+from .reduce import Draw, Reduced, cells_for, node_rng, weigh_sample
 from .settings import TreeSettings
 from .stored import StoredEvents
 from .timeline import TOTAL_BYTES, Block, Timeline, Totals
@@ -26,7 +28,17 @@ _RELIEVED = 0.7
 # A fast stream adds to one slice again and again: so many small blocks are then joined.
 _JOINED, _SMALL_BLOCK = 8, 16_384
 _LONGEST_BLOCK = 65_536
+# A sample this many times a slice's own adds little to its error.
+_AMPLE = 4
 _PLACE = -1
+
+
+class _Arrival(NamedTuple):
+    leaf: StoredEvents
+    reduced: Reduced
+    #: Those of the leaf's narrowest periods, and each event's place among them.
+    totals: Totals
+    periods: Integers
 
 
 @dataclass(frozen=True)
@@ -42,16 +54,18 @@ class Slicer:
     #: The events before this step.
     count: int
 
-    def take(self, timeline: Timeline, leaf: StoredEvents, cells: Cells | None) -> Timeline:
-        """`cells` are those that the tree found for the leaf, if it had to sample it."""
-        timeline, (block,) = self._prepared(timeline).coded([leaf])
-        timeline = timeline.with_totals(block)
-        seconds = (block.span[1] - block.span[0]) / 1e6
-        added = self._thinned(block, timeline.grid, timeline.rates, cells, seconds)
+    def take(
+        self, timeline: Timeline, leaf: StoredEvents, reduced: Reduced, found: Found
+    ) -> Timeline:
+        """`reduced` is what the tree made of the leaf, and `found` are its keys."""
+        timeline, codes, places = self._prepared(timeline).periods_of(leaf, found)
+        totals = Totals(codes, *rows_and_sums(places, leaf.weights, len(codes)))
+        timeline, arrival = timeline.with_totals(totals), _Arrival(leaf, reduced, totals, places)
+        added = self._first_sample(arrival, timeline.grid, timeline.rates)
         blocks = self._tidied((*timeline.blocks, added), timeline.grid, timeline.rates)
         if (unwritten := timeline.unwritten) is not None:
             grid = Grid.new(timeline.grid.widths)
-            added = self._thinned(block, grid, None, cells) if len(timeline.rates) else added
+            added = self._first_sample(arrival, grid, None) if len(timeline.rates) else added
             unwritten = self._tidied((*unwritten, added), grid, None)
         return self.settle(replace(timeline, blocks=blocks, unwritten=unwritten))
 
@@ -88,17 +102,36 @@ class Slicer:
         sizes = np.minimum(np.maximum(floors, rates * counts), np.where(is_widened, counts, most))
         return np.asarray(np.ceil(sizes), np.int64)
 
-    def _thinned(
-        self,
-        block: Block,
-        grid: Grid,
-        rates: Floats | None,
-        cells: Cells | None = None,
-        seconds: float = np.inf,
-    ) -> Block:
-        slices, places = grid.slices(block.codes)
-        sizes = self._sizes(grid, rates, slices, sums(places, block.events.counts), seconds)
-        return self._sampled(block, places, sizes, cells, rates is not None and len(rates) > 0)
+    def _first_sample(self, arrival: _Arrival, grid: Grid, rates: Floats | None) -> Block:
+        """A slice of which the tree's sample has plenty is drawn from that, and not from the leaf."""
+        leaf, (bucket, drawn, cells), totals, periods = arrival
+        slices, wider = grid.slices(totals.codes)
+        counts, weights = sums(wider, totals.counts), sums(wider, totals.weights)
+        sizes = self._sizes(grid, rates, slices, counts, np.ptp(leaf.clock) / 1e6)
+        is_short, own = rates is not None and len(rates) > 0, wider[periods[drawn]]
+        is_ample = sums(own, None, len(slices)) >= _AMPLE * np.maximum(sizes, _AMPLE)
+        if cells is None or self.settings.space.is_text or 2 * counts[is_ample].sum() < len(leaf):
+            block = Block(leaf, totals.codes.take(periods))
+            return self._sampled(block, wider.take(periods), sizes, cells, is_short)
+        useful = is_ample[own]
+        bucket, drawn, own = bucket.where(useful), drawn[useful], own[useful]
+        factors = weights[own] / sums(own, bucket.weights)[own]
+        bucket = replace(
+            bucket,
+            weights=bucket.weights * factors,
+            counts=bucket.counts * counts[own] / sums(own, bucket.counts)[own],
+            variance=bucket.variance * factors**2,
+        )
+        others = drawn[:0] if is_ample.all() else np.flatnonzero((~is_ample)[wider].take(periods))
+        rows = np.concatenate([drawn, others])
+        block = Block(StoredEvents.concat([bucket, leaf.take(others)]), totals.codes[periods[rows]])
+        cells = Cells(cells.labels[rows], cells.distances[rows], cells.count)
+        return self._sampled(block, wider[periods[rows]], sizes, cells, is_short)
+
+    def _thinned(self, block: Block, grid: Grid, rates: Floats | None) -> Block:
+        slices, places, _, counts = _census([block], grid)
+        sizes = self._sizes(grid, rates, slices, counts, np.inf)
+        return self._sampled(block, places, sizes, None, rates is not None and len(rates) > 0)
 
     def _sampled(
         self, block: Block, places: Integers, sizes: Integers, cells: Cells | None, is_short: bool
@@ -126,7 +159,7 @@ class Slicer:
         taken, count = np.flatnonzero(chances), count + len(untouched)
         rows, own = order[taken], np.empty_like(groups)
         own[order] = groups
-        totals = sums(own, events.weights, count), sums(own, None, count)
+        totals = rows_and_sums(own, events.weights, count)[::-1]
         sample = weigh_sample(events, space, cells, Draw(own, *totals, rows, chances[taken]), rng)
         return Block(sample, block.codes[rows])
 
@@ -242,7 +275,7 @@ def _census(blocks: Sequence[Block], grid: Grid) -> tuple[Integers, Integers, Fl
     """The slices, each row's place among them, and each slice's rows and events."""
     slices, places = grid.slices(np.concatenate([block.codes for block in blocks]))
     counts = np.concatenate([block.events.counts for block in blocks])
-    return slices, places, sums(places, None), sums(places, counts)
+    return slices, places, *rows_and_sums(places, counts, len(slices))
 
 
 def _in_order(places: Integers) -> tuple[Integers, Integers]:

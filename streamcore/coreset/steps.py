@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from ..spaces.base import Space
+from .keys import Found
 from .slicer import Slicer
 from .snapshot import Reductions, Snapshot
 from .stored import StoredEvents
@@ -14,17 +15,17 @@ from .timeline import Block, Timeline
 from .tree import Bucket, Loss, Tree, TreeBuilder
 
 
-def take_leaf(draft: Snapshot, events: StoredEvents) -> Reductions:
+def take_leaf(draft: Snapshot, events: StoredEvents, found: Found) -> Reductions:
     """The slow part comes first, and only then are the draft's own reductions waited for."""
     builder, earlier = _builder(draft), cache(draft.reductions)
     if not len(events):
         return earlier()._replace(tree=builder.settle(earlier().tree))
-    bucket, cells = builder.reduce_leaf(events, lambda: earlier().tree if draft.timed else ())
+    bucket, reduced = builder.reduce_leaf(events, lambda: earlier().tree if draft.timed else ())
     tree = builder.settle([*earlier().tree, bucket])
     if not draft.is_sliced:
         return Reductions(tree)
     timeline = earlier().timeline or Timeline.of_tree(earlier().tree, draft.settings, draft.timed)
-    return Reductions(tree, _slicer(draft, tree).take(timeline, events, cells))
+    return Reductions(tree, _slicer(draft, tree).take(timeline, events, reduced, found))
 
 
 def take_other(draft: Snapshot, other: Snapshot, offset: int) -> Reductions:

@@ -3,6 +3,7 @@
 It covers the same events as the tree. Nothing here changes once built: see `slicer.py`.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,8 +12,21 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Integers, Mask
-from .grid import ALL_TIME, HOUR, MINUTE, Grid, boundary, keys_of, ladder, pack, seconds_of, sums
-from .keys import Keys
+from .grid import (
+    ALL_TIME,
+    DAY,
+    HOUR,
+    MINUTE,
+    Grid,
+    boundary,
+    keys_of,
+    ladder,
+    numbered,
+    pack,
+    seconds_of,
+    sums,
+)
+from .keys import Found, Keys, values_in
 from .segments import Segment
 from .settings import TreeSettings
 from .stored import StoredEvents
@@ -117,7 +131,9 @@ class Timeline:
         timeline = cls(Keys(settings.by), Grid.new(widths), Grid.new(tuple(dict.fromkeys(finest))))
         timeline, blocks = timeline.coded([b.events for b in tree if len(b.events)])
         for block in blocks:
-            timeline = timeline.with_totals(block)
+            timeline = timeline.with_totals(
+                Totals(block.codes, block.events.counts, block.events.weights)
+            )
         ends = [end for bucket in tree if bucket.loss for end in bucket.loss[:2]]
         unsliced = (min(ends), max(ends)) if ends else None
         return replace(timeline, blocks=tuple(blocks), unsliced=unsliced)
@@ -130,17 +146,31 @@ class Timeline:
     def totals_bytes(self) -> int:
         return TOTAL_BYTES * sum(len(run.codes) for run in self.totals)
 
+    def periods_of(
+        self, events: StoredEvents, found: Found
+    ) -> tuple["Timeline", Integers, Integers]:
+        """The timeline with the events' new keys; their distinct codes; and each one's place there."""
+        keys, numbers = self.keys.of(found)
+        width = self.totals_grid.widths[0]
+        # Every period is made of whole ticks, of which few are distinct.
+        tick = math.gcd(width, DAY) if width > 0 else DAY
+        ticks = events.clock // (tick * 1_000_000)
+        distinct, places = numbered(pack(numbers, ticks) if keys.fields else ticks)
+        distinct = distinct if keys.fields else pack(0 * distinct, distinct)
+        codes = pack(keys_of(distinct), boundary(seconds_of(distinct) * tick, width))
+        return self if keys is self.keys else replace(self, keys=keys), codes, places
+
     def coded(self, parts: Sequence[StoredEvents]) -> tuple["Timeline", list[Block]]:
         """The parts as blocks, and the timeline with any keys that are new in them."""
-        keys, blocks = self.keys, []
+        timeline, blocks = self, []
         for events in parts:
-            keys, numbers = keys.of(events)
-            seconds = boundary(events.clock // 1_000_000, self.totals_grid.widths[0])
-            blocks.append(Block(events, pack(numbers, seconds)))
-        return self if keys is self.keys else replace(self, keys=keys), blocks
+            timeline, codes, places = timeline.periods_of(
+                events, values_in(events, self.keys.fields)
+            )
+            blocks.append(Block(events, codes.take(places)))
+        return timeline, blocks
 
-    def with_totals(self, block: Block) -> "Timeline":
-        added = Totals(block.codes, block.events.counts, block.events.weights)
+    def with_totals(self, added: Totals) -> "Timeline":
         runs = [*self.totals, Totals.joined([added], self.totals_grid)]
         while len(runs) > 1 and len(runs[-2].codes) <= 2 * len(runs[-1].codes):
             runs[-2:] = [Totals.joined(runs[-2:], self.totals_grid)]

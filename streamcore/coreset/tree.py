@@ -8,8 +8,8 @@ import numpy as np
 
 from .._types import Integers
 from ..spaces.base import Space
-from .cells import Cells
-from .reduce import Recency, node_rng, reduce_events
+from .recency import Recency, recency_of
+from .reduce import Reduced, node_rng, reduce_events
 from .settings import Budget, TreeSettings
 from .stored import StoredEvents
 
@@ -51,7 +51,7 @@ class TreeBuilder:
 
     def reduce_leaf(
         self, leaf: StoredEvents, earlier: Callable[[], Tree]
-    ) -> tuple[Bucket, Cells | None]:
+    ) -> tuple[Bucket, Reduced]:
         """`earlier` waits for the tree before this leaf; it is called once the slow part is done."""
         return self._reduce(leaf, 0, [], lambda: [leaf, *(b.events for b in earlier())])
 
@@ -87,7 +87,7 @@ class TreeBuilder:
         level: int,
         losses: list[Loss | None],
         stream: Callable[[], list[StoredEvents]] | None,
-    ) -> tuple[Bucket, Cells | None]:
+    ) -> tuple[Bucket, Reduced]:
         settings, raw_clocks = self.settings, self.raw_clocks
         # Long strings leave room for fewer rows.
         affordable = len(events) * self.budget.tree_bytes // (2 * events.nbytes)
@@ -96,13 +96,12 @@ class TreeBuilder:
         if stream is not None and raw_clocks is not None:
 
             def recency(events: StoredEvents) -> Recency:
-                return _recency(events, stream(), raw_clocks)
+                return recency_of(events, stream(), raw_clocks)
 
         rng = node_rng(settings.seed, level, events)
-        sample, rows, cells = reduce_events(
-            events, self.space_for(events), size, settings.max_k, rng, recency
-        )
-        return Bucket(sample, level, _total_loss([*losses, _loss(events, rows)])), cells
+        reduced = reduce_events(events, self.space_for(events), size, settings.max_k, rng, recency)
+        loss = _total_loss([*losses, _loss(events, reduced.rows)])
+        return Bucket(reduced.sample, level, loss), reduced
 
 
 def most_buckets(leaves: int) -> int:
@@ -118,20 +117,6 @@ def expire(buckets: Sequence[Bucket], horizon: int | None) -> Tree:
     if horizon is None:
         return tuple(buckets)
     return tuple(replace(bucket, events=bucket.events.after(horizon)) for bucket in buckets)
-
-
-def _recency(events: StoredEvents, stream: list[StoredEvents], raw_clocks: Integers) -> Recency:
-    """Where the events stand among those of `stream` and `raw_clocks`."""
-    if events.times is None:
-        newest = raw_clocks[-1] if len(raw_clocks) else events.sequence.max()
-        return Recency(events.sequence, int(newest))
-    oldest = events.times.min()
-    later = [part for part in stream if len(part) and part.clock.max() > oldest]
-    clocks = np.concatenate([*(part.clock for part in later), raw_clocks])
-    counts = np.concatenate([*(part.counts for part in later), np.ones(len(raw_clocks))])
-    order = np.argsort(clocks, kind="stable")
-    reached = np.append(0, np.cumsum(counts[order])).astype(np.int64)
-    return Recency(reached[np.searchsorted(clocks[order], events.times, "right")], int(reached[-1]))
 
 
 def _loss(events: StoredEvents, rows: Integers) -> Loss | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._types import Array, Integers
 from ..kernels.threads import pool
+from .keys import values_in
 from .leaf import Check, Leaf, NewEvents
 from .settings import TreeSettings
 from .snapshot import Snapshot, finished
@@ -131,13 +132,13 @@ class Writer:
         events = draft.held.events.after(draft.horizon)
         moments = None if settings.retains else settings.moments_of([events], draft.moments)
         spent, draft = draft.held.bytes_spent, self._set(held=None, moments=moments)
+        found = values_in(events, settings.by)
         if settings.threads == 1:
-            self._set(pending=(finished(take_leaf(draft, events)),))
+            self._set(pending=(finished(take_leaf(draft, events, found)),))
             return
-        pending = (
-            *draft.pending,
-            pool("ingest", settings.threads).submit(take_leaf, draft, events),
-        )
+        # With keys most of a step waits for the one before, and each thread keeps memory of its own.
+        workers = pool("ingest", 1 if settings.by else settings.threads)
+        pending = (*draft.pending, workers.submit(take_leaf, draft, events, found))
         fitting = max(1, draft.budget.memory // max(1, 2 * spent))
         while len(pending) > min(settings.threads + 1, _MOST_IN_FLIGHT, fitting + 1):
             pending[0].result()

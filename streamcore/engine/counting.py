@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..coreset.keys import MOST_KEYS, OTHERS, Keys
+from ..coreset.keys import MOST_KEYS, OTHERS, Keys, values_in
 from ..errors import UsageError
 from ..query.counts import count
 from ..query.selecting import select_finest
@@ -39,7 +39,7 @@ def counts_for(
         kept = selection.events.kept
         if len(selection.events) and (kept is None or set(fields) - set(kept.column_names)):
             raise UsageError("by takes keys and kept fields, not features or the time")
-        keys, by_row = Keys(tuple(fields)).of(selection.events)
+        keys, by_row = Keys(tuple(fields)).of(values_in(selection.events, tuple(fields)))
         names = key_groups(keys, fields)[0]
     table = count(selection, step, by_key, by_row)
     starts = [None] if step is None else [iso(s) for s in step.starts(table.periods).tolist()]

@@ -5,6 +5,7 @@ from typing import Unpack
 
 from ..coreset.stored import StoredEvents
 from ..query.selecting import select, select_finest
+from ..query.window import Window
 from .asking import make_scope
 from .question import EventOptions
 from .state import State
@@ -15,7 +16,8 @@ def sample_for(
 ) -> tuple[StoredEvents | None, list[str]]:
     """At most `size` events, or all that are stored; and the warnings. None for an empty summary."""
     scope, stream = make_scope(state, **options), state.stream
-    if stream is None or not stream.parts:
+    is_whole = scope == (Window(), None) and not wants_all and state.shape.retain is None
+    if stream is None or not stream.parts or is_whole:
         return None if stream is None else stream.coreset, []
     selection = select_finest(stream, *scope) if wants_all else None
     if selection is None or not len(selection.events):

@@ -59,12 +59,26 @@ def _inverse(value: float) -> float:
 
 
 @kernel
-def favour_recent(scores: Floats, places: Integers, newest: int, damping: float) -> None:
-    """Make `scores` sum to 2: one part as they were, one part divided by age + `damping`."""
-    plain, recent = 0.0, 0.0
+def favour_recent(scores: Floats, clocks: Integers, steps: Integers, favours: Floats) -> None:
+    """Make `scores` sum to 2: one part as they were, one part times each event's favour.
+
+    `steps` rise, from one below every clock to one above. From each on, its own favour holds.
+    """
+    own, plain, recent = np.empty(len(scores), np.float32), 0.0, 0.0
+    low, high, favour = 0, 0, 0.0
+    for row in range(len(scores)):
+        clock = clocks[row]
+        if not low <= clock < high:
+            step, span = 0, len(steps) - 1
+            while span > 1:
+                half = span // 2
+                step += half * (steps[np.uint64(step + half)] <= clock)
+                span -= half
+            low, high, favour = steps[step], steps[step + 1], favours[step]
+        own[row] = favour
     for row in range(len(scores)):
         plain += scores[row]
-        recent += scores[row] / (newest - places[row] + damping)
+        recent += scores[row] * own[row]
     per_plain, per_recent = 1.0 / plain, 1.0 / recent
     for row in range(len(scores)):
-        scores[row] *= per_plain + per_recent / (newest - places[row] + damping)
+        scores[row] *= per_plain + per_recent * own[row]

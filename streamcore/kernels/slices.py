@@ -33,6 +33,21 @@ def number_codes(codes: Integers, table: Integers, distinct: Integers, places: I
 
 
 @kernel
+def add_up(places: Integers, values: Floats, rows: Floats, totals: Floats) -> None:
+    """Count each place's rows, and sum their values. A run of one place stays in registers."""
+    place, count, total = places[0], 0.0, 0.0
+    for row in range(len(places)):
+        if places[row] != place:
+            rows[np.uint32(place)] += count
+            totals[np.uint32(place)] += total
+            place, count, total = places[row], 0.0, 0.0
+        count += 1.0
+        total += values[row]
+    rows[place] += count
+    totals[place] += total
+
+
+@kernel
 def sort_by_slice(slices: Integers, starts: Integers, order: Integers) -> None:
     """A stable counting sort. `starts` is where each slice's rows go, and is used up."""
     for row in range(len(slices)):

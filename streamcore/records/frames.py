@@ -56,6 +56,8 @@ def as_column(values: Any) -> pa.Array:
     if isinstance(values, np.ndarray):
         if values.ndim == 2:
             return pa.FixedSizeListArray.from_arrays(column_of(values.ravel()), values.shape[1])
+        if values.dtype == np.float64 and values.ndim == 1 and not np.isnan(values.min(initial=0)):
+            return pa.array(values)
         if values.dtype.kind == "M":
             values = values.astype("datetime64[us]")
     return flat(column_of(values if hasattr(values, "__len__") else list(values)))

@@ -34,9 +34,11 @@ def as_times(
     elif pa.types.is_signed_integer(kind) and order != "ymd":
         times = _from_epoch(column.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
     elif is_numeric(kind) and order != "ymd":
-        times = _from_epoch(as_numbers(column)[0].astype(np.float64))
+        times = _from_epoch(as_numbers(column)[0].astype(np.float64, copy=False))
     else:
         times = _from_text(column, order, previous)
+    if len(times) and times.min() >= _EARLIEST and times.max() <= _LATEST:
+        return np.asarray(times)
     return np.where((times < _EARLIEST) | (times > _LATEST), NO_TIME, times)
 
 
@@ -76,6 +78,13 @@ def iso(time: int) -> str:
 
 def _from_epoch(values: Array) -> Integers:
     """Seconds, milliseconds, microseconds or nanoseconds: whichever gives a year before 5138."""
+    low, high = (values.min(), values.max()) if len(values) else (0, np.inf)
+    for least, limit, unit in ((0, 1e11, 1_000_000), (1e11, 1e14, 1000), (1e14, 1e17, 1)):
+        if least <= low and high < limit:  # All have one unit, as they nearly always do.
+            whole = values * unit
+            return np.asarray(
+                np.rint(whole, out=whole) if whole.dtype.kind == "f" else whole, np.int64
+            )
     size = np.abs(values.astype(np.float64))
     factor = np.where(size < 1e11, 1_000_000, np.where(size < 1e14, 1000, 1))
     if values.dtype.kind == "f":
