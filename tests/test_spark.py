@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ FRAME = pd.DataFrame(blobs(3000), columns=["x", "y"]).assign(w=2.0, t=np.arange(
 def spark(tmp_path_factory):
     skip_without(shutil.which("java"), "Java")
     os.chdir(tmp_path_factory.mktemp("spark"))
-    with session() as started:
+    with session(connect=True) as started:
         yield started
 
 
@@ -117,3 +118,31 @@ def test_keys_periods_and_a_history(spark):
     days = pd.to_datetime(frame.t, unit="s").dt.strftime("%Y-%m-%dT00:00:00Z")
     assert found == frame.groupby(["tenant", days]).size().to_dict()
     assert len(pd.read_parquet("h"))
+
+
+def test_the_dataframe_is_computed_once_unless_its_partitions_disagree(spark):
+    rows = spark.sparkContext.accumulator(0)
+
+    def counted(batches):
+        for batch in batches:
+            rows.add(len(batch))
+            yield batch
+
+    df = spark.createDataFrame(FRAME)
+    summary = summarize(df.mapInArrow(counted, df.schema).repartition(3), time="t")
+    assert (summary.count, summary.kmeans(1).features, rows.value) == (3000, ["x", "y", "w"], 3000)
+    # Only one of these partitions would take y for a feature.
+    first, second = (df.where(half).coalesce(1) for half in ("t < 1500", "t >= 1500"))
+    gappy = first.select("x", "y").union(second.selectExpr("x", "cast(null as double) as y"))
+    with warnings.catch_warnings(action="ignore"):
+        summary = summarize(gappy)
+    assert summary.count + summary.rejected.get("y is missing", 0) == 3000
+
+
+def test_it_works_under_spark_connect(spark):
+    port = spark.conf.get("spark.connect.grpc.binding.port")
+    command = [sys.executable, "-m", "tests.spark_connect_client", f"sc://127.0.0.1:{port}"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=150)
+    assert "pyspark.sql.connect.dataframe 3000 4" in done.stdout, done.stderr
+    assert Summary.load("s.sc").count == 3000, done.stderr

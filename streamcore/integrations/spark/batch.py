@@ -1,4 +1,4 @@
-"""One summary from a DataFrame: a state for each partition, merged in a tree.
+"""One summary from a DataFrame: a state for each partition, merged in two steps.
 
 A task's only effect is the state that it returns, and Spark keeps one attempt's. So a retried
 task counts once.
@@ -6,27 +6,31 @@ task counts once.
 
 import functools
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 from pyspark import TaskContext
-from pyspark.sql import functions
 
 from ...engine.binding import SAMPLE_ROWS, bind, frame_sample
 from ...engine.intake import Intake
 from ...engine.pieces import Encoder
 from ...engine.rejects import Rejects
 from ...engine.state import State, Tally
-from ...errors import DataError, StreamcoreWarning
+from ...errors import DataError, StreamcoreError, StreamcoreWarning
+from ...records.frames import select
 from ...records.schema import make_schema
 from ...runtime import Batch
 from ...store.statefile import decode_state, encode_state
 from ...summary import Summary, state_of, summary_of
 from .columns import numbered, sample_fields, selected
 
-_FAN_IN = 8
+_MERGERS = 8
+# In place of a state, from tasks that could not settle one schema between them.
+_UNSETTLED = b""
+_PLACE = "the DataFrame"
 _SHARD = "shard long, state binary"
 # Spark's batches are small beside the fixed cost of encoding one.
 _ROWS_AT_ONCE = 50_000
@@ -63,41 +67,49 @@ def new_state(roles: dict[str, Any], options: dict[str, Any]) -> State:
 
 
 def fold_in(state: State, df: Any) -> State:
-    """The state with the DataFrame's rows merged into it."""
-    if not state.schema.bound:
-        sample = selected(df, sample_fields(df, state.schema)).limit(SAMPLE_ROWS).toArrow()
-        if not sample.num_rows:
-            return state
-        state = bind(state, frame_sample(sample, "the DataFrame"))
-    function = state.space.function
-    # Only the driver writes to a history.
-    blank = encode_state(
-        replace(state, stream=None, tally=Tally(), positions={}).with_archive(None)
-    )
-    rows = numbered(selected(df, state.schema.fields().names))
-    shards = rows.mapInArrow(functools.partial(_summarise, blank, function), _SHARD)
-    count = rows.rdd.getNumPartitions()
-    while count > _FAN_IN:
-        count = -(-count // _FAN_IN)
-        grouped = shards.repartition(
-            count, group := functions.floor(functions.col("shard") / _FAN_IN)
-        ).groupBy(group)
-        shards = grouped.applyInArrow(_merger(function), _SHARD)
-    added = _merged([blank, *_in_order(shards.toArrow())], function)
+    """The state with the DataFrame's rows merged into it.
+
+    So that the DataFrame is computed only once, each task settles an open schema from its own first
+    rows. Only if they disagree is it settled here, from a sample, and the job run again.
+    """
+    fields = sample_fields(df, state.schema)
+    if (added := _summarised(state, df, fields)) is None:
+        sample = selected(df, fields).limit(SAMPLE_ROWS).toArrow()
+        state = bind(state, frame_sample(sample, _PLACE))
+        added = _summarised(state, df, list(state.schema.fields().names))
+        assert added is not None
     if added.tally.rejected:
         warnings.warn(f"rejected {_causes(added.tally.rejected)}", StreamcoreWarning, stacklevel=3)
-    return state.merge(added)
+    return (state if state.schema.bound else replace(state, schema=added.schema)).merge(added)
+
+
+def _summarised(state: State, df: Any, fields: list[str]) -> State | None:
+    function = state.space.function
+    # Only the driver writes to a history.
+    blank = replace(state, stream=None, tally=Tally(), positions={}).with_archive(None)
+    task = functools.partial(_summarise, encode_state(blank), function, fields)
+    shards = numbered(selected(df, fields)).mapInArrow(task, _SHARD)
+    # A fixed order, whichever task ended first, so that the result repeats.
+    shards = shards.repartition(_MERGERS, "shard").sortWithinPartitions("shard")
+    merged = shards.mapInArrow(functools.partial(_merge, function), _SHARD).toArrow()
+    return _merged(merged.sort_by("shard").to_batches(), function) if len(merged) else blank
 
 
 def _summarise(
-    blank: bytes, function: Any, batches: Iterator[pa.RecordBatch]
+    blank: bytes, function: Any, fields: list[str], batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    state, rejects = _merged([blank], function), Rejects()
+    state, rejects, number = _decoded(blank, function), Rejects(), TaskContext.get().partitionId()
     for table in _gathered(batches):
-        table = table.rename_columns(state.schema.fields().names)
+        table = table.rename_columns(fields)
+        try:
+            state = bind(state, frame_sample(table.slice(0, SAMPLE_ROWS), _PLACE))
+        except StreamcoreError:
+            yield _shard(number, None)
+            return
+        table = select(table, state.schema.fields().names, _PLACE)
         state = Intake(Encoder(state).pieces(Batch(table)), rejects).apply(state)
     if state.count or state.tally != Tally():
-        yield from _shard(TaskContext.get().partitionId(), state).to_batches()
+        yield _shard(number, state)
 
 
 def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -111,25 +123,29 @@ def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(run)
 
 
-def _merger(function: Any) -> Callable[[pa.Table], pa.Table]:
-    return lambda group: _shard(
-        group["shard"][0].as_py() // _FAN_IN, _merged(_in_order(group), function)
-    )
+def _merge(function: Any, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    filled = filter(len, batches)
+    for first in filled:
+        yield _shard(first["shard"][0].as_py(), _merged(chain([first], filled), function))
 
 
-def _in_order(shards: pa.Table) -> Iterator[bytes]:
-    """A fixed order, whichever task ended first, so that the result repeats."""
-    return (state.as_py() for state in shards.sort_by("shard")["state"])
+def _merged(batches: Iterable[pa.RecordBatch], function: Any) -> State | None:
+    merged, is_settled = None, True
+    for blob in (each.as_py() for batch in batches for each in batch["state"]):
+        if is_settled := is_settled and blob != _UNSETTLED:
+            state = _decoded(blob, function)
+            if is_settled := merged is None or merged.schema == state.schema:
+                merged = state if merged is None else merged.merge(state)
+    return merged if is_settled else None
 
 
-def _merged(blobs: Iterable[bytes], function: Any) -> State:
-    # Spark gives a task one core.
-    states = (decode_state(blob, "a shard", function, 1) for blob in blobs)
-    return functools.reduce(State.merge, states)
+def _decoded(blob: bytes, function: Any) -> State:
+    return decode_state(blob, "a shard", function, threads=1)  # Spark gives a task one core.
 
 
-def _shard(number: int, state: State) -> pa.Table:
-    return pa.table({"shard": [number], "state": [encode_state(state)]})
+def _shard(number: int, state: State | None) -> pa.RecordBatch:
+    blob = _UNSETTLED if state is None else encode_state(state)
+    return pa.record_batch({"shard": [number], "state": [blob]})
 
 
 def _causes(rejected: dict[str, int]) -> str:

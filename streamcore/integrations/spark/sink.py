@@ -22,7 +22,8 @@ class StateSink:
     """Folds each micro-batch into a state file on the driver, once however often it is replayed.
 
     Use it as `df.writeStream.foreachBatch(StateSink(path, features))`, with a `checkpointLocation`.
-    The arguments after `path` are those of `summarize`. `query_id` is needed only to call it by hand.
+    The arguments after `path` are those of `summarize`. `query_id` names the query: it is needed
+    only under Spark Connect, or to call this by hand.
     """
 
     def __init__(
@@ -43,11 +44,9 @@ class StateSink:
         self._load()
 
     def __call__(self, df: Any, batch_id: int) -> None:
-        query = self._query_id or df.sparkSession.sparkContext.getLocalProperty(
-            "sql.streaming.queryId"
-        )
+        query = self._query_id or _running_query(df)
         if query is None:
-            raise UsageError("outside a streaming query, StateSink needs a query_id")
+            raise UsageError("under Spark Connect, or outside a query, StateSink needs a query_id")
         with sole_writer(self._path):
             state = self._load()
             batches = state.positions.get(_POSITION, {})
@@ -83,3 +82,9 @@ class StateSink:
         asked = {name: getattr(blank.shape, name) for name in ("retain", "memory")}
         changes = {name: value for name, value in asked.items() if value is not None}
         return state.reshaped(msgspec.structs.replace(state.shape, **changes))
+
+
+def _running_query(df: Any) -> Any:
+    """Spark Connect has no context, and does not tell a batch which query it is of."""
+    context = getattr(df.sparkSession, "sparkContext", None)
+    return context and context.getLocalProperty("sql.streaming.queryId")
