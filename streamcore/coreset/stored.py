@@ -135,7 +135,10 @@ def variable_bytes(points: Array, kept: pa.Table | None) -> Integers | None:
     if points.dtype == object:
         # `getsizeof` of a string changes once its UTF-8 form is cached, and must not matter here.
         lengths = (len(point) if type(point) is str else sys.getsizeof(point) for point in points)
-        own = np.fromiter(lengths, np.int64, len(points))
+        try:
+            own = np.fromiter(map(str.__len__, points.tolist()), np.int64, len(points))
+        except TypeError:
+            own = np.fromiter(lengths, np.int64, len(points))
         own += 64
         sizes = own if sizes is None else sizes + own
     return sizes

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._types import Array, Integers
-from .compile import kernel
+from .compile import inlined, kernel
 
 #: The hash of every varying token.
 VARYING = 0
@@ -44,25 +44,29 @@ _ALWAYS_VARYING = np.array([_fnv(word) for word in _CALENDAR.split()], np.uint64
 _VARYING_AFTER_A_NUMBER = np.array([_fnv(word) for word in _UNITS.split()], np.uint64)
 
 
-@kernel
+@inlined
 def _is_among(value: np.uint64, values: Array) -> bool:
     found = False
-    for other in values:
-        found |= value == other
+    for place in range(len(values)):
+        found |= value == values[place]
     return found
 
 
-@kernel
+@inlined
 def _read_token(text: Array, start: int, end: int, after_varying: bool) -> tuple[int, np.uint64]:
     """Where the token at `start` stops, and its hash."""
     stop, seen, value = start, 0, np.uint64(0xCBF29CE484222325)
     # A path or an address runs on through the marks that would end a word.
-    while stop < end and not _CLASSES[text[stop]] & (_SPACE if seen & _PATH else _BREAK):
-        kind = _CLASSES[text[stop]]
-        if kind == _DOT and (stop + 1 == end or _CLASSES[text[stop + 1]] & (_BREAK | _DOT)):
-            break
+    while stop < end:
+        byte = text[np.uint64(stop)]
+        kind = _CLASSES[byte]
+        if kind & (_BREAK | _DOT):
+            if kind & (_SPACE if seen & _PATH else _BREAK):
+                break
+            if kind == _DOT and (stop + 1 == end or _CLASSES[text[stop + 1]] & (_BREAK | _DOT)):
+                break
         seen |= kind
-        value = (value ^ np.uint64(text[stop])) * np.uint64(0x100000001B3)
+        value = (value ^ np.uint64(byte)) * np.uint64(0x100000001B3)
         stop += 1
     length = stop - start
     varying = seen & (_DIGIT | _PATH) != 0 or (seen & _DOT != 0 and seen & _UPPER == 0)
@@ -108,3 +112,22 @@ def split_tokens(
                 spans[count - 1, 1] = stop
             place = stop
         ends[row] = count
+
+
+@kernel
+def sign_messages(text: Array, offsets: Integers, most: int, signatures: Array) -> None:
+    """A hash of each string's sequence of tokens, as `split_tokens` gives it."""
+    for row in range(len(signatures)):
+        place, end = offsets[row], offsets[row + 1]
+        count, after_varying, signature = 0, False, np.uint64(0)
+        while place < end and count < most:
+            if _CLASSES[text[np.uint64(place)]] & (_BREAK | _DOT):
+                place += 1
+                continue
+            place, value = _read_token(text, place, end, after_varying)
+            if not (after_varying and value == VARYING):
+                signature = (signature + value + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+                signature ^= signature >> np.uint64(29)
+                count += 1
+            after_varying = value == VARYING
+        signatures[row] = signature

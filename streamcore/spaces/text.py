@@ -10,7 +10,7 @@ from rapidfuzz import distance, process
 from .._types import Array, Floats, Integers
 from .base import Space
 from .families import find_families
-from .tokens import MOST_TOKENS, Tokenised
+from .tokens import MOST_TOKENS, Tokenised, signatures
 
 #: Characters past this many play no part in a Levenshtein distance.
 MOST_CHARACTERS = 1000
@@ -68,9 +68,7 @@ class Tokens(TextSpace):
         return labels[kinds], distances[kinds]
 
     def kinds(self, points: Array) -> Integers:
-        return np.array(
-            pa.array(Tokenised.of(points).signatures()).dictionary_encode().indices, np.int32
-        )
+        return np.array(pa.array(signatures(points)).dictionary_encode().indices, np.int32)
 
     def families(self, points: Array, least: int) -> Integers:
         return find_families(Tokenised.of(points), least)

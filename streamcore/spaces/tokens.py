@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Integers
-from ..kernels.tokens import split_tokens
+from ..kernels.tokens import sign_messages, split_tokens
 
 #: Tokens past this many play no part in a distance.
 MOST_TOKENS = 256
+_AT_ONCE = 32_768
 
 _WIDE_SPACES = re.compile(
     b"|".join(chr(code).encode() for code in range(0x80, 0x3001) if chr(code).isspace())
@@ -29,16 +30,10 @@ class Tokenised:
 
     @classmethod
     def of(cls, messages: Array, *, spans: bool = False) -> "Tokenised":
-        _, offset_buffer, text_buffer = pa.array(messages, pa.large_string()).buffers()
-        starts = np.frombuffer(offset_buffer, np.int64, len(messages) + 1)
+        text, starts = _utf8(messages)
         room = int(np.minimum(np.diff(starts) // 2 + 1, MOST_TOKENS).sum())
         hashes, offsets = np.empty(room, np.uint64), np.zeros(len(starts), np.int64)
         places = np.empty((room if spans else 0, 2), np.int64)
-        text = np.frombuffer(text_buffer, np.uint8)
-        if text.max(initial=0) >= 0x80:
-            # Byte for byte, so that the spans still fit the messages.
-            plain = _WIDE_SPACES.sub(lambda space: b" " * len(space[0]), text.tobytes())
-            text = np.frombuffer(plain, np.uint8)
         split_tokens(text, starts, MOST_TOKENS, hashes, places, offsets[1:])
         return cls(hashes[: offsets[-1]], offsets, places[: offsets[-1]])
 
@@ -62,9 +57,25 @@ class Tokenised:
         """The sum of a value of each token, for each message."""
         return np.diff(np.append(values.dtype.type(0), np.cumsum(values))[self.offsets])
 
-    def signatures(self) -> Array:
-        """A hash of each message's whole sequence."""
-        return self.totals(self.placed(self.hashes))
+
+def signatures(messages: Array) -> Array:
+    """A hash of each message's whole sequence of tokens."""
+    found = np.empty(len(messages), np.uint64)
+    for start in range(0, len(messages), _AT_ONCE):
+        part = slice(start, start + _AT_ONCE)
+        sign_messages(*_utf8(messages[part]), MOST_TOKENS, found[part])
+    return found
+
+
+def _utf8(messages: Array) -> tuple[Array, Integers]:
+    """The messages end to end, and where each starts."""
+    _, offset_buffer, text_buffer = pa.array(messages, pa.large_string()).buffers()
+    text = np.frombuffer(text_buffer, np.uint8)
+    if text.max(initial=0) >= 0x80:
+        # Byte for byte, so that the spans still fit the messages.
+        plain = _WIDE_SPACES.sub(lambda space: b" " * len(space[0]), text.tobytes())
+        text = np.frombuffer(plain, np.uint8)
+    return text, np.frombuffer(offset_buffer, np.int64, len(messages) + 1)
 
 
 _POSITION_KEYS = np.random.default_rng(0).integers(
