@@ -211,7 +211,7 @@ class Summary:
         every: Duration | None = None,
         **options: Unpack[EventOptions],
     ) -> list[dict[str, Any]]:
-        """Totals, with no clustering: `key`, `start`, `count`, `exact`, `interval` and `weight`.
+        """Totals, with no clustering: a dict for each key and period, with its `count`.
 
         Args:
             by: Keys, or kept fields, to count apart.

@@ -138,3 +138,13 @@ def test_one_key_may_be_spelt_in_several_ways():
     summary.add(blobs(3), keep=["Köln", "Ko\u0308ln ", "7"])
     summary.add(blobs(1), keep=[7])
     assert totals(summary.counts("tenant")) == {"Köln": 2, "7": 2}
+
+
+@pytest.mark.parametrize("role", ["by", "keep"])
+def test_timestamps_and_long_ids_are_compared_exactly(role):
+    days = pd.to_datetime(["2024-03-08", "2024-03-09", "2024-03-10"], utc=True)
+    summary = Summary(features="x", **{role: "day,id"})
+    summary.add(pd.DataFrame({"x": 1.0, "day": days, "id": 2**60 + np.arange(3)}))
+    true = {'day == "2024-03-09"': 1, 'day <= "2024-03-09"': 2, 'day > "2024-03-10T00:00:00Z"': 0}
+    true |= {f"id == {2**60 + 1}": 1, f"id != {2**60}": 2, f"id > {2**60 + 1}": 1}
+    assert {where: summary.counts(where=where)[0]["count"] for where in true} == true

@@ -245,3 +245,53 @@ def test_bad_resolutions_and_streams_without_times_are_refused():
     with pytest.raises(UsageError, match="times"):
         summary_of([1, 2], resolution="1h")
     assert summary_of([1, 2]).counts()[0]["count"] == 2
+
+
+def test_decayed_weights_are_estimates_whose_intervals_hold():
+    decayed, held = np.exp2((FRAME.t - FRAME.t.max()) / (10 * HOUR)), []
+    for seed in range(10):
+        summary = summary_of_frame(FRAME, seed=seed)
+        (row,) = summary.counts(half_life="10h")
+        assert (row["count"], row["weight"]) == (len(FRAME), pytest.approx(decayed.sum(), rel=0.01))
+        whole = summary.kmeans(2, half_life="10h").to_dict()
+        held += [
+            low <= decayed.sum() <= high
+            for low, high in (row["weight_interval"], whole["weight_interval"])
+        ]
+    assert np.mean(held) >= 0.75
+
+
+def test_counts_of_weighted_events_have_honest_intervals():
+    summary = Summary(features="x,y", by="tenant", resolution="day", size=2000)
+    summary.add(FRAME, np.random.default_rng(0).exponential(size=len(FRAME)), "t")
+    rows = [
+        (row, n)
+        for row, n in zip(summary.counts(every="20m"), by_period(FRAME, 1200), strict=True)
+        if not row["exact"]
+    ]
+    assert np.mean([row["interval"][0] <= n <= row["interval"][1] for row, n in rows]) > 0.8
+
+
+def test_an_estimate_never_has_equal_ends(summary):
+    for where in ("x > 29", "x > 31 and status == 500", "x > 1000"):
+        rows = [row for row in summary.counts(every="1h", where=where) if not row["exact"]]
+        assert len(rows) > 40
+        assert all(row["interval"][0] < row["interval"][1] for row in rows)
+    with pytest.warns(StreamcoreWarning, match="not listed"):
+        assert summary.counts("status", where="x > 1000") == []
+
+
+def test_forgotten_events_are_not_passed_off_as_a_quiet_time():
+    merged, short = summary_of_frame(FRAME[::2]), summary_of_frame(FRAME[1::2], retain="10h")
+    merged.merge(short)
+    with pytest.warns(StreamcoreWarning, match="had forgotten"):
+        rows = pickle.loads(pickle.dumps(merged)).counts(every="1h")
+    assert [row["exact"] for row in rows] == [False] * 38 + [True] * 10
+    assert all(
+        row["interval"][0] <= n <= row["interval"][1]
+        for row, n in zip(rows, by_period(FRAME), strict=True)
+    )
+    with pytest.warns(StreamcoreWarning, match="expired"):
+        assert short.counts(until=START + HOUR) == []
+    with pytest.raises(DataError, match="expired"):
+        short.kmeans(2, until=START + HOUR)

@@ -146,6 +146,7 @@ class Slicer:
         columns = (
             cells.labels[order].astype(np.int32),
             events.weights[order],
+            np.ones(len(order)) if events.are_raw else events.counts[order],
             cells.distances[order],
         )
         groups, chances = np.empty(len(order), np.int32), np.empty(len(order))

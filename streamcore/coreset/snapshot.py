@@ -64,6 +64,8 @@ class Snapshot:
     merged: bool = False
     #: The time up to which events had expired when the retention last changed.
     forgotten: int | None = None
+    #: The time up to which a summary that was merged in had lost its events to expiry.
+    lacks_to: int | None = None
 
     @classmethod
     def empty(cls, settings: TreeSettings, like: Array, timed: bool) -> "Snapshot":
@@ -129,6 +131,12 @@ class Snapshot:
     def parts(self) -> list[StoredEvents]:
         """The tree's events, oldest bucket first, and the raw ones."""
         return [part for part in (*(b.events for b in self.tree), *self.raw) if len(part)]
+
+    @property
+    def has_lost_events(self) -> bool:
+        """Whether some have expired. Events of weight zero are taken for such too."""
+        stored = sum(float(part.counts.sum()) for part in self.parts)
+        return self.horizon is not None and abs(stored - self.count) > 0.5
 
     @cached_property
     def space(self) -> Space:

@@ -42,8 +42,10 @@ class Writer:
         if other.settings.retains:
             moments = self._settings.moments_of([bucket.events for bucket in other.tree])
         self._widen_for(other.leaf.points)
+        gaps = own.lacks_to, other.lacks_to, other.horizon if other.has_lost_events else None
         draft = self._set(
             count=own.count + other.count,
+            lacks_to=max((gap for gap in gaps if gap is not None), default=None),
             clock=own.clock.plus(other.clock, self._settings.retains),
             moments=moments if own.moments is None else own.moments.plus(moments),
             merged=own.merged or other.merged or bool(own.count and other.count),

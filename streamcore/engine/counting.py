@@ -5,9 +5,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from .._types import Integers, Mask
 from ..coreset.keys import MOST_KEYS, OTHERS, Keys, values_in
 from ..errors import UsageError
-from ..query.counts import count
+from ..query.counts import Counts, count
+from ..query.noise import whole_ends
 from ..query.selecting import select_finest
 from ..records.quantities import Duration
 from ..records.schema import field_names
@@ -41,40 +43,48 @@ def counts_for(
             raise UsageError("by takes keys and kept fields, not features or the time")
         keys, by_row = Keys(tuple(fields)).of(values_in(selection.events, tuple(fields)))
         names = key_groups(keys, fields)[0]
+    notices = list(selection.notices)
+    if stream.horizon is not None and selection.bounds[1] <= stream.horizon:
+        return [], notices
     table = count(selection, step, by_key, by_row)
-    starts = [None] if step is None else [iso(s) for s in step.starts(table.periods).tolist()]
+    starts = None if step is None else step.starts(table.periods)
+    if stream.lacks_to is not None and selection.bounds[0] <= stream.lacks_to:
+        lacking = np.ones(1, bool) if starts is None else starts <= stream.lacks_to
+        table.exact[:, lacking], table.intervals[:, lacking, 1] = False, stream.count
     is_shown = (table.counts > 0) | (not fields)
     if by_key is not None:
         is_shown |= ~table.exact & (table.intervals[..., 1] > 0)
+        is_shown[OTHERS] &= stream.coded.timeline.keys.is_full
+    if by_row is not None and not selection.exact:
+        notices.append(
+            f"{','.join(fields)} is not a key, so a value that is not listed may have had a few "
+            "events, which were sampled away. For exact counts, build the summary with --by"
+        )
+    if fields and table.counts[OTHERS].any():
+        others = names[OTHERS][fields[0]]
+        notices.append(f"the keys after the first {MOST_KEYS:,} are counted together, as {others}")
+    return _rows(table, is_shown, names, starts, selection.factor), notices
+
+
+def _rows(
+    table: Counts,
+    is_shown: Mask,
+    keys: list[dict[str, Any]],
+    starts: Integers | None,
+    factor: float,
+) -> list[dict[str, Any]]:
+    """The largest key's first."""
     order = np.argsort(-table.counts.sum(axis=1), kind="stable")
     places, periods = np.nonzero(is_shown[order])
-    groups = order[places]
-    columns = (
-        table.counts.round().astype(int),
-        table.exact,
-        table.intervals.round().astype(int),
-        table.weights * selection.factor,
-    )
-    cells = zip(
-        groups.tolist(),
-        periods.tolist(),
-        *(c[groups, periods].tolist() for c in columns),
-        strict=True,
-    )
-    rows = [
-        {
-            "key": names[group],
-            "start": starts[period],
-            "count": number,
-            "exact": exact,
-            "interval": interval,
-            "weight": weight,
-        }
-        for group, period, number, exact, interval, weight in cells
-    ]
-    notices = list(selection.notices)
-    if fields and table.counts[OTHERS].any():
-        notices.append(
-            f"the keys after the first {MOST_KEYS:,} are counted together, as {names[OTHERS][fields[0]]}"
-        )
-    return rows, notices
+    shown = order[places], periods
+    spelt = [None] if starts is None else [iso(start) for start in starts.tolist()]
+    columns = {
+        "key": [keys[group] for group in order[places].tolist()],
+        "start": [spelt[period] for period in periods.tolist()],
+        "count": table.counts[shown].round().astype(int).tolist(),
+        "exact": table.exact[shown].tolist(),
+        "interval": whole_ends(table.intervals[shown]).tolist(),
+        "weight": (table.weights[shown] * factor).tolist(),
+        "weight_interval": (table.weight_intervals[shown] * factor).tolist(),
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._types import Integers, Mask
 from ..coreset.keys import OTHERS, Keys, spelt
 from ..coreset.stored import StoredEvents
 from ..errors import UsageError
 from ..records.columns import event_columns
+from ..records.dates import NO_TIME
 from ..records.filters import Filter
 from ..records.names import listing, match_field
 from ..records.schema import Schema, field_names
+from ..records.times import as_times
 from ..records.values import column_of, flat
 from .state import State
 
@@ -43,10 +46,7 @@ class Where:
         ):
             return wanted, False
         values = dict(zip(keys.fields, zip(*map(spelt, keys.values), strict=True), strict=False))
-        columns = {
-            name: column_of(values.get(str(field), ())).cast(pa.string())
-            for name, field in names.items()
-        }
+        columns = {name: _key_column(values.get(str(field), ())) for name, field in names.items()}
         wanted[1:] &= (holds := condition.holds(columns, len(keys.values)))
         # A key that was named and found cannot be among the others. Any other condition may be.
         has_others = keys.is_full and not (
@@ -72,6 +72,15 @@ class Where:
 
     def _is_shadowed(self, name: str) -> bool:
         return name not in self.schema.by and name in self.schema.fields().names
+
+
+def _key_column(values: Sequence[str | None]) -> pa.Array:
+    """A key holds a timestamp as the text that Arrow gave it."""
+    column = pa.array(values, pa.string())
+    are_times = pc.match_substring_regex(column, r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6}Z$")
+    if not pc.all(are_times).as_py():
+        return column
+    return pa.array(times := as_times(column), pa.timestamp("us", "UTC"), times == NO_TIME)
 
 
 def where_for(state: State, text: str | None) -> Where | None:

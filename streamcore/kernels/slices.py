@@ -61,6 +61,7 @@ def sample_slices(
     sizes: Integers,
     labels: Integers,
     weights: Floats,
+    counts: Floats,
     distances: Floats,
     may_pool: bool,
     uniforms: Floats,
@@ -80,19 +81,20 @@ def sample_slices(
             for row in range(start, stop):
                 groups[row], chances[row] = 0, 1.0
             continue
-        own, used, weight = np.empty(stop - start, np.int32), 0, 0.0
+        own, used, weight, events = np.empty(stop - start, np.int32), 0, 0.0, 0.0
         for row in range(start, stop):
             if places[labels[row]] == 0:
                 used += 1
                 places[labels[row]] = used
             own[row - start] = places[labels[row]] - 1
             weight += weights[row]
+            events += counts[row]
         totals, scores, masses = np.zeros((used, 4)), np.empty(len(own)), np.zeros(used)
         fill_sensitivities(own, weights[start:stop], distances[start:stop], totals, scores)
         for row in range(start, stop):
             places[labels[row]] = 0
-            # The sensitivities sum to 2. As much again goes by weight, for counts and filters.
-            scores[row - start] += 2 * weights[row] / weight
+            # The sensitivities sum to 2. As much again goes by weight and count, for their sums.
+            scores[row - start] += weights[row] / weight + counts[row] / events
             masses[own[row - start]] += scores[row - start]
         cell_rows, pooled = np.zeros(used), -1
         joined, least = np.empty(used, np.int32), 4 / size if may_pool and 2 * used > size else 0.0

@@ -22,6 +22,7 @@ class Counts(NamedTuple):
     exact: Mask
     #: With a last axis for the two ends.
     intervals: Floats
+    weight_intervals: Floats
     #: The periods' numbers, and each stored event's place among them.
     periods: Integers
     places: Integers
@@ -67,13 +68,26 @@ def count(
     counts = table(owners, lows, counted.counts * known) + table(
         groups, places, events.counts * loose
     )
-    weights = table(owners, lows, counted.weights * known) + table(
-        groups, places, events.weights * loose
-    )
+    # Totals know nothing of decay.
+    by_totals, by_rows = (known & False, loose | True) if coverage.is_decayed else (known, loose)
+    weights = table(owners, lows, counted.weights * by_totals)
+    weights += table(groups, places, events.weights * by_rows)
+
+    def margin_of(of_counts: bool, are_estimated: Mask) -> Floats:
+        flat, size = groups.astype(np.int64) * shape[1] + places, (shape[0] * shape[1], 2)
+        found = margins(selection.noise, events, of_counts, flat, ~are_estimated, size, False)
+        return found[:, 0].reshape(shape)
+
+    def with_intervals(counts: Floats, exact: Mask, intervals: Floats) -> Counts:
+        has_weight = (exact & (counts == 0)) | is_spared if coverage.is_decayed else exact
+        margin = np.zeros(shape) if has_weight.all() else margin_of(False, by_rows) * ~has_weight
+        return Counts(counts, weights, exact, intervals, around(weights, margin), periods, places)
+
+    is_spared = np.full(shape[1], selection.exact)
+    if step is not None:
+        is_spared = coverage.sampled.spare(step, periods, by_kind=False)
     if selection.exact or (coverage.is_complete and step is None and shape[0] == 1):
-        return Counts(
-            counts, weights, np.ones(shape, bool), around(counts, np.zeros(shape)), periods, places
-        )
+        return with_intervals(counts, np.ones(shape, bool), around(counts, np.zeros(shape)))
     # The slices that are not known may have given a period none of their events, or all.
     doubtful = counted.counts * ~known
     doubts = np.cumsum(table(owners, lows, doubtful) - table(owners, highs + 1, doubtful), axis=1)
@@ -84,18 +98,6 @@ def count(
         ends = (0, 0) if step is None else step.numbers(np.clip(span, *coverage.extent))
         is_unbounded = (periods >= ends[0]) & (periods <= ends[1])
         doubts, least = np.where(is_unbounded, np.inf, doubts), np.where(is_unbounded, 0, least)
-    variance = events.variance * (events.counts / events.weights) ** 2
-    flat, size = groups.astype(np.int64) * shape[1] + places, (shape[0] * shape[1], 2)
-    margin = margins(selection.noise, events.counts, variance, flat, ~loose, size, False)[
-        :, 0
-    ].reshape(shape)
-    # Where no stored event says otherwise, as many are possible as one stands for.
-    gap = 2.3 * np.average(events.counts, weights=events.counts) if len(events) else np.inf
-    exact, counts = doubts < 0.5, np.minimum(counts, least + doubts)
-    if step is not None:
-        exact = exact | coverage.sampled.spare(step, periods, by_kind=False)
-    margin = np.where(
-        exact, 0, np.where((margin > 0) & (counts > least), margin, np.minimum(gap, 2**53))
-    )
-    intervals = np.maximum(around(counts, margin, least + doubts), least[..., None])
-    return Counts(counts, weights, exact, intervals, periods, places)
+    exact, counts = (doubts < 0.5) | is_spared, np.minimum(counts, least + doubts)
+    intervals = around(counts, margin_of(True, loose) * ~exact, least + doubts)
+    return with_intervals(counts, exact, np.maximum(intervals, least[..., None]))

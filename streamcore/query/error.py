@@ -40,8 +40,7 @@ def total_intervals(selection: Selection, labels: Integers, k: int, of_counts: b
     if selection.has_exact_weights:
         return around(totals, np.zeros(k)) * factor
     is_fixed &= of_counts or not coverage.is_decayed
-    variance = events.variance * (values / events.weights) ** 2
-    margin = margins(selection.noise, values, variance, 0 * labels, labels, (1, k), is_fixed)[0]
+    margin = margins(selection.noise, events, of_counts, 0 * labels, labels, (1, k), is_fixed)[0]
     if is_fixed and k == 1:
         margin *= 0
     return around(totals, margin, totals.sum() if is_fixed else np.inf) * factor

@@ -15,7 +15,7 @@ from ..errors import DataError, UsageError
 from .coverage import Coverage, Sampled
 from .noise import Noise
 from .slices import Pool, pool_for
-from .window import EmptyRangeError, Selection, Window, now_of, time_bounds
+from .window import EmptyRangeError, Selection, Window, now_of, reaches_expired, time_bounds
 
 # By then a weight is below 1e-30 of the newest, and is left out.
 _HALF_LIVES = 100
@@ -62,7 +62,10 @@ def _select_decayed(
     decay = np.exp2((events.clock - newest) / window.half_life)
     events = replace(events, weights=events.weights * decay, variance=events.variance * decay**2)
     coverage = selection.coverage._replace(is_decayed=True)
-    return replace(selection, events=events, whole=False, coverage=coverage, factor=factor)
+    noise = None if selection.noise is None else selection.noise._replace(decay=decay)
+    return replace(
+        selection, events=events, whole=False, coverage=coverage, noise=noise, factor=factor
+    )
 
 
 def _select(
@@ -100,7 +103,7 @@ def _select(
         is_filtered=not by_keys,
         is_complete=exact or (coverage.is_complete and by_keys),
     )
-    notices = list(pool.notices)
+    notices = [*pool.notices, *_about_forgetting(stream, window, bounds)]
     if subset is not None and keys.is_full and wanted[OTHERS]:
         notices.append(f"the keys after the first {MOST_KEYS:,} share one sample and one count")
     return Selection(
@@ -109,7 +112,7 @@ def _select(
         whole and (by_tree or not stream.is_sliced),
         (bounds[0] if stream.timed else sequences[0], bounds[1]),
         coverage,
-        None if exact else Noise.of(pool.events, pool.in_range, passes),
+        None if exact else Noise.of(pool.events, pool.in_range, passes, _cut_to(stream, coverage)),
         notices=tuple(notices),
     )
 
@@ -157,6 +160,26 @@ def _from_tree(
     return Pool(events, within(events) & wanted[own], coverage, not reached, [])
 
 
+def _cut_to(stream: Snapshot, coverage: Coverage) -> int | None:
+    """The end of the sampled spans that expiry has cut through."""
+    if stream.horizon is None:
+        return None
+    lasts = coverage.sampled.lasts[coverage.sampled.firsts <= stream.horizon]
+    return int(lasts.max()) if len(lasts) else None
+
+
+def _about_forgetting(stream: Snapshot, window: Window, bounds: tuple[int, int]) -> list[str]:
+    notices, horizon = [], stream.horizon
+    if horizon is not None and reaches_expired(stream, window):
+        notices.append(f"the events up to {_spelt(horizon)} have expired, and are left out")
+    if stream.lacks_to is not None and bounds[0] <= stream.lacks_to:
+        notices.append(
+            f"a summary that was merged in had forgotten its events up to {_spelt(stream.lacks_to)}, "
+            "so until then these figures are of the others' events alone"
+        )
+    return notices
+
+
 def _has_forgotten(stream: Snapshot) -> bool:
     """Whether expiry has cut through a bucket, whose cells then no longer have their totals."""
     losses, horizon = (bucket.loss for bucket in stream.tree), stream.horizon
@@ -174,6 +197,8 @@ def _extent(stream: Snapshot) -> tuple[int, int]:
 def _emptiness(stream: Snapshot, selection: Selection, subset: Subset | None) -> DataError:
     coverage, counted = selection.coverage, selection.coverage.counted
     known, most = counted.counts[counted.are_known].sum(), counted.counts.sum()
+    if selection.exact and selection.notices:
+        return EmptyRangeError(f"the range is empty: {selection.notices[0]}{_stored(stream)}")
     if selection.exact:
         what = "no events" if subset is None else "no matching events"
         return EmptyRangeError(f"the range is empty: it holds {what}{_stored(stream)}")
@@ -197,6 +222,9 @@ def _emptiness(stream: Snapshot, selection: Selection, subset: Subset | None) ->
 def _stored(stream: Snapshot) -> str:
     if not stream.timed:
         return ""
-    times = np.concatenate([part.clock for part in stream.parts]).astype("datetime64[us]")
-    first, last = (np.datetime_as_string(end, "s", "UTC") for end in (times.min(), times.max()))
-    return f". The stored events run from {first} to {last}"
+    times = np.concatenate([part.clock for part in stream.parts])
+    return f". The stored events run from {_spelt(times.min())} to {_spelt(times.max())}"
+
+
+def _spelt(time: int) -> str:
+    return str(np.datetime_as_string(np.datetime64(int(time), "us"), "s", "UTC"))

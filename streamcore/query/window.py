@@ -78,6 +78,16 @@ def now_of(stream: Snapshot, window: Window) -> int:
     return (stream.time.now or 0) if window.now is None else window.now
 
 
+def reaches_expired(stream: Snapshot, window: Window) -> bool:
+    """Whether the range names a time whose events have expired."""
+    firsts = [] if window.since is None else [window.since]
+    firsts += [] if window.last is None else [now_of(stream, window) - window.last + 1]
+    earliest = max(firsts) if firsts else None if window.until is None else window.until - 1
+    if stream.horizon is None or earliest is None or earliest > stream.horizon:
+        return False
+    return stream.has_lost_events
+
+
 def time_bounds(stream: Snapshot, window: Window) -> tuple[int, int]:
     asked = [name for name, value in window._asdict().items() if value is not None]
     if not stream.timed and (needing := [name for name in asked if "events" not in name]):

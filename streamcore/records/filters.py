@@ -4,6 +4,7 @@ import ast
 import functools
 import re
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -107,11 +108,45 @@ class Filter:
         if self._time is not None and self._time in (self._path(left), self._path(right)):
             return _call(name, self._moment(left), self._moment(right))
         if any(isinstance(value, str) for value in values):
-            return _call(name, self._string(left), self._string(right))
+            return self._as_text_or_time(name, left, right)
         numeric = _call(name, self._number(left), self._number(right))
+        if any(type(value) is int and 2**53 <= value < 10**38 for value in values):
+            return _call("coalesce", _call(name, self._whole(left), self._whole(right)), numeric)
         if self._path(left) and self._path(right):
             return _call("coalesce", numeric, _call(name, self._string(left), self._string(right)))
         return numeric
+
+    def _as_text_or_time(self, name: str, left: ast.expr, right: ast.expr) -> Term:
+        """A field of timestamps is compared with a date as a time, not by its spelling."""
+        as_text = _call(name, self._string(left), self._string(right))
+        field = self._path(left) or self._path(right)
+        text = _literal(right if self._path(left) else left)
+        try:
+            if field is None or not re.match(r"\d{4}-\d\d-\d\d", text):
+                return as_text
+            as_time = _call(name, self._moment(left), self._moment(right))
+        except UsageError:
+            return as_text
+        return lambda columns: (as_time if pa.types.is_timestamp(columns[field].type) else as_text)(
+            columns
+        )
+
+    def _whole(self, node: ast.expr) -> Term:
+        """As exact integers, for ids that floats cannot tell apart. Other values are null."""
+        kind = pa.decimal128(38)
+        if type(value := _literal(node)) is int and value < 10**38:
+            return lambda _: pa.scalar(Decimal(value), kind)
+        if self._path(node) is None:
+            return lambda _: pa.scalar(None, kind)
+        text = self._string(node)
+
+        def read(columns: Columns) -> pa.Array:
+            words = text(columns)
+            return pc.if_else(pc.match_substring_regex(words, r"^-?\d{1,38}$"), words, None).cast(
+                kind
+            )
+
+        return read
 
     def _membership(self, left: ast.expr, right: ast.expr) -> Term:
         if isinstance(right, ast.List | ast.Tuple | ast.Set) and right.elts:

@@ -10,6 +10,7 @@ from ..coreset.stored import StoredEvents
 from ..query.alternate import members_of
 from ..query.error import total_intervals
 from ..query.fit import Fit
+from ..query.noise import whole_ends
 from ..records.columns import own_fields
 from ..records.schema import Schema
 from ..records.times import as_datetime
@@ -36,7 +37,7 @@ def describe(fit: Fit, schema: Schema, examples: int) -> list[dict[str, Any]]:
         description = {
             "share": float(weights.sum() / events.weights.sum()),
             "count": round(float(events.counts[members].sum())),
-            "count_interval": counts[cluster].round().astype(int).tolist(),
+            "count_interval": whole_ends(counts[cluster]).tolist(),
             **_seen(fit, members),
             "seen_exact": fit.selection.has_exact_weights,
             "quantiles": {name: _quantiles(values, weights) for name, values in own.items()},

@@ -1,5 +1,6 @@
 """Each cluster's weight, period by period."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -29,16 +30,16 @@ def weights_by_period(answer: Answer, every: Duration) -> Periods:
     are_fixed = totals.exact[0] & (not coverage.is_decayed)
     found, known = sums(places, events.weights, shape[0]), totals.weights[0]
     scale = np.where(are_fixed & (found > 0), known / np.maximum(found, 1e-300), 1.0)[places]
-    own, variance = events.weights * scale, events.variance * scale**2
-    weights = sums(places * shape[1] + labels, own, shape[0] * shape[1]).reshape(shape)
+    scaled = replace(events, weights=events.weights * scale, variance=events.variance * scale**2)
+    weights = sums(places * shape[1] + labels, scaled.weights, shape[0] * shape[1]).reshape(shape)
     exact = coverage.sampled.spare(step, totals.periods, by_kind=not coverage.is_decayed)
     exact |= totals.exact[0] & (totals.counts[0] == 0)
-    margin = margins(selection.noise, own, variance, places, labels, shape, are_fixed)
+    margin = margins(selection.noise, scaled, False, places, labels, shape, are_fixed)
     margin[exact | (are_fixed & (shape[1] == 1))] = 0
     intervals = around(weights, margin, np.where(are_fixed, known, np.inf)[:, None])
     # Where every event was sampled away, the range's shares are the best guess, and any is possible.
     lost, shares = (found == 0) & ~exact, weights.sum(axis=0) / weights.sum()
-    most = totals.intervals[0, :, 1] * events.weights.sum() / events.counts.sum()
+    most = totals.weight_intervals[0, :, 1]
     weights[lost] = np.outer((known * are_fixed)[lost], shares)
     intervals[lost, :, 1] = np.where(are_fixed, known, most)[lost, None]
     factor = selection.factor

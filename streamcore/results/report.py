@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from ..query.noise import whole_ends
 from ..records.times import iso
 from .clustering import Clustering, answer_of
 from .periods import weights_by_period
@@ -27,7 +28,7 @@ def report(result: Clustering, examples: int, sort: str, every: str | None) -> d
             periods.weights[:, order],
             periods.intervals[:, order],
             counts.round().astype(int),
-            spans.round().astype(int),
+            whole_ends(spans),
         )
         answer["periods"] = [
             {

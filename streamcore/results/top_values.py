@@ -46,9 +46,7 @@ def _by_cluster(
     weights, rows = (
         sums(cells, each, k * shape[1]).reshape(shape) for each in (events.weights, None)
     )
-    margin = margins(
-        selection.noise, events.weights, events.variance, fit.labels, ranks, shape, True
-    )
+    margin = margins(selection.noise, events, False, fit.labels, ranks, shape, True)
     margin *= not is_fixed
     totals = weights.sum(axis=1, keepdims=True)
     shares, intervals = weights / totals, around(weights / totals, margin / totals, 1.0)

@@ -54,6 +54,7 @@ class Header(v1.Header):
     by: tuple[str, ...]
     resolution: int | None
     forgotten: int | None
+    lacks_to: int | None
     timeline: SavedTimeline | None
     history: SavedHistory | None
 
@@ -74,6 +75,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         state.schema.by,
         s.resolution,
         None if stream is None else stream.forgotten,
+        None if stream is None else stream.lacks_to,
         _saved_timeline(stream.timeline, size) if stream and stream.timeline else None,
         None if history is None else SavedHistory(history.folder, history.owner, history.home),
     )
@@ -90,7 +92,12 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
         rest, saved = body[sum(v1.part_sizes(header.stream)) :], header.timeline
         timeline = None if saved is None else _timeline(saved, rest, state.stream)
         reductions = finished(Reductions(state.stream.pending[-1].result().tree, timeline))
-        stream = replace(state.stream, pending=(reductions,), forgotten=header.forgotten)
+        stream = replace(
+            state.stream,
+            pending=(reductions,),
+            forgotten=header.forgotten,
+            lacks_to=header.lacks_to,
+        )
         state = replace(state, stream=stream)
     if (history := header.history) is None:
         return state
