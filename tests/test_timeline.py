@@ -295,3 +295,17 @@ def test_forgotten_events_are_not_passed_off_as_a_quiet_time():
         assert short.counts(until=START + HOUR) == []
     with pytest.raises(DataError, match="expired"):
         short.kmeans(2, until=START + HOUR)
+
+
+def test_a_fast_stream_is_sliced_from_the_trees_sample_and_stays_honest():
+    frame, held = traffic(1_500_000, 6), []
+    summary = summary_of_frame(frame, size=None, max_k=32)
+    assert exact_counts(summary, every="1h") == by_period(frame)
+    for hour in range(5):
+        rows = between(START + hour * HOUR, START + (hour + 1) * HOUR, frame)
+        result = summary.kmeans(12, since=START + hour * HOUR, until=START + (hour + 1) * HOUR)
+        true = np.bincount(result.predict(rows), minlength=12)[result.cluster_ids]
+        assert result.weights.sum() == pytest.approx(len(rows))
+        low, high = result.weight_intervals.T
+        held += list((low <= true) & (true <= high))
+    assert np.mean(held) > 0.8

@@ -11,6 +11,7 @@ from .keys import Found
 from .slicer import Slicer
 from .snapshot import Reductions, Snapshot
 from .stored import StoredEvents
+from .thinning import Thinner
 from .timeline import Block, Timeline
 from .tree import Bucket, Loss, Tree, TreeBuilder
 
@@ -67,7 +68,8 @@ def _slicer(draft: Snapshot, tree: Tree) -> Slicer:
     if closed is not None and len(raw):
         # The middle of the events that came next, so that a stray future time closes nothing.
         closed = min(closed, int(np.median(raw.clock[:: len(raw) // 100 + 1])))
-    return Slicer(settings, partial(_space_for, draft), memory, closed, draft.count)
+    thinner = Thinner(settings, partial(_space_for, draft))
+    return Slicer(settings, thinner, memory, closed, draft.count)
 
 
 def _timeline_of(stream: Snapshot) -> Timeline:
