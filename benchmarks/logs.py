@@ -1,4 +1,4 @@
-"""Log clustering against Drain3."""
+"""Log clustering against Drain3 and logfold."""
 
 import itertools
 import logging
@@ -65,27 +65,31 @@ def bench_accuracy():
 
 
 def bench_speed():
-    rng, count = np.random.default_rng(0), 5_000_000
-    words = ["".join(rng.choice(list("ghijklmnopqrstuvwxyz"), 6)) for _ in range(900)]
+    rng, count = np.random.default_rng(0), 10_000_000
+    words = ["".join(rng.choice(list("ghijklmnopqrstuvwxyz"), 6)) for _ in range(3000)]
     kinds = [
         "2024-03-01 10:%02d:%02d INFO "
         + " ".join(rng.permutation([*rng.choice(words, rng.integers(3, 9)), "id=%x", "10.0.0.%d"]))
-        for _ in range(300)
+        for _ in range(1000)
     ]
-    shares = 1 / np.arange(1, 301)
+    shares = 1 / np.arange(1, 1001)
     with tempfile.NamedTemporaryFile("w+", suffix=".log") as log:
-        for line, kind in enumerate(rng.choice(300, count, p=shares / shares.sum()).tolist()):
+        for line, kind in enumerate(rng.choice(1000, count, p=shares / shares.sum()).tolist()):
             log.write(kinds[kind] % (line // 60 % 60, line % 60, line * 7919, line % 251) + "\n")
         log.seek(0)
         lines = list(itertools.islice(log, 100_000))
         peer = len(lines) / min(
             timed(lambda m=masked: drain(lines, masked=m))[0] for masked in (False, True)
         )
-        seconds, peak, _ = in_own_process(command("cluster", log.name, "-k", 100))
+        seconds, peak, _ = in_own_process(command("cluster", log.name))
+        rival, its_peak, _ = in_own_process(
+            f"import logfold; logfold.analyze({log.name!r}, format='plain')"
+        )
     report(
-        "5 million lines: lines a second / Drain3's",
+        "10 million lines: lines a second / Drain3's",
         count / seconds / peer,
         ">= 2",
         f"{count / seconds:,.0f} against {peer:,.0f}",
     )
-    report("5 million lines: peak MB", peak, "< 1000")
+    report("lines a second / logfold's", rival / seconds, ">= 1", f"against {count / rival:,.0f}")
+    report("peak MB", peak, "< 500", f"logfold {its_peak:.0f}")

@@ -140,3 +140,14 @@ def test_text_has_a_history_too():
         [(in_hour == "cache was cold").sum()] * 2
     )
     assert set(pd.read_parquet("h").text) == set(texts)
+
+
+def test_float32_events_may_be_followed_by_float64_ones():
+    summary, points = Summary(size=256, history="h"), FRAME[["x", "y"]].to_numpy()
+    summary.add(points[:50_000].astype(np.float32), times=FRAME.t[:50_000])
+    summary.add(points[50_000:], times=FRAME.t[50_000:])
+    summary.save("s.sc")
+    weights = Summary.load("s.sc").kmedoids(3).over_time("1d")[1]
+    assert weights.sum(axis=1) == pytest.approx(
+        np.bincount(((FRAME.t - START) // (24 * HOUR)).astype(int))
+    )

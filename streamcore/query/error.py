@@ -10,6 +10,9 @@ from .window import Selection
 # The optimism below holds for a fixed partition. Boundaries adapt to the sample too, which can
 # add as much again; stratification can take nearly all of it away. The interval spans both.
 _MOST_OPTIMISM = 2.0
+# Scaling n sampled rows to their cell's total overstates its cost by up to about this over n, as
+# measured. Unlike noise, that does not shrink as a range takes in more slices.
+_RATIO_BIAS = 0.03
 
 
 def cost_interval(selection: Selection, labels: Integers, costs: Floats) -> tuple[float, float]:
@@ -29,7 +32,15 @@ def cost_interval(selection: Selection, labels: Integers, costs: Floats) -> tupl
     # A centre fitted to the sample is off by its own variance, which the sample's cost is spared
     # and the true cost pays. For a cluster of one sampled event only the others can tell the size.
     optimism = 2 * (variance * np.maximum(relative, shares / cluster_shares) / cluster_shares).sum()
-    return cost * max(0.0, 1 - margin), cost * (1 + margin + _MOST_OPTIMISM * optimism)
+    excess = _calibration_bias(selection, shares * relative)
+    return cost * max(0.0, 1 - margin - excess), cost * (1 + margin + _MOST_OPTIMISM * optimism)
+
+
+def _calibration_bias(selection: Selection, cost_shares: Floats) -> float:
+    if (noise := selection.noise) is None:
+        return 0.0
+    are_drawn = (selection.events.variance > 0) & (noise.cells != 0)
+    return _RATIO_BIAS * float((cost_shares * are_drawn / noise.lengths).sum())
 
 
 def total_intervals(selection: Selection, labels: Integers, k: int, of_counts: bool) -> Floats:

@@ -77,7 +77,8 @@ def as_html(answer: dict[str, Any]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
     body = "".join(line("td", row) for row in rows)
-    caption = f"<caption>{html.escape(headline(answer))}</caption>"
+    text = headline(answer) if answer["exact"] else f"{headline(answer)}; {LEGEND}"
+    caption = f"<caption>{html.escape(text)}</caption>"
     return f"<table>{caption}<thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
 
 
