@@ -44,14 +44,13 @@ def test_a_damaged_file_is_refused_and_left(saved, damage, words):
     assert Path("s.sc").read_bytes() == damage(saved)
 
 
-def test_damage_under_a_good_checksum_never_crashes(saved):
+@pytest.mark.parametrize(("reaches", "least"), [([2000], 100), ([2000, 10**6], 75)])
+def test_damage_under_a_good_checksum_never_crashes(saved, reaches, least):
     rng, refusals = random.Random(0), 0
     for _ in range(300):
         header, body = map(bytearray, container.unpack(saved, "s.sc"))
         part = rng.choice([header, body])
-        part[rng.randrange(min(len(part), rng.choice([2000, 10**6])))] = rng.choice(
-            b'\x00\xff09-",'
-        )
+        part[rng.randrange(min(len(part), rng.choice(reaches)))] = rng.choice(b'\x00\xff09-",')
         Path("s.sc").write_bytes(
             b"".join(container.pack(2, bytes(header), len(body), [memoryview(body)]))
         )
@@ -59,7 +58,7 @@ def test_damage_under_a_good_checksum_never_crashes(saved):
             assert Summary.load("s.sc").count >= 0
         except StreamcoreError:
             refusals += 1
-    assert refusals > 75
+    assert refusals > least
 
 
 def test_a_full_disk_leaves_the_last_state(saved):

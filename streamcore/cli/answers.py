@@ -19,8 +19,8 @@ from .terminal import inert, print_json, print_table, warn
 _MOST_WARNINGS = 10
 
 
-def answer_for(state: State, asking: QuestionOptions) -> Answer:
-    answer = ask(state, make_question(state, **asking))
+def answer_for(state: State, question: Question) -> Answer:
+    answer = ask(state, question)
     for notice in answer.notices:
         warn(notice)
     return answer
@@ -46,7 +46,7 @@ def show(state: State, asking: QuestionOptions, showing: Showing, by: str | None
     if by is not None:
         _show_by_key(state, question, showing, by)
         return
-    found = answer_for(state, asking)
+    found = answer_for(state, question)
     answer = _reported(found, showing)
     if showing.changes:
         answer["changes"] = _changes(state, question, found)

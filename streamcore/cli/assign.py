@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 
+from ..engine.asking import make_question
 from ..engine.question import QuestionOptions
 from ..errors import DataError
 from ..records.schema import make_schema
@@ -19,7 +20,7 @@ def assign(path: str, job: Job, asking: QuestionOptions, keep: str | None, outpu
     state = job.rereading(load_state(path, threads=job.threads))
     sources = job.sources(state, path, output)
     announce_compiling()
-    assigner = answer_for(state, asking).assigner
+    assigner = answer_for(state, make_question(state, **asking)).assigner
     with (
         stop_on_signal() if job.follow else nullcontext() as stop,
         rejecting(state, path, output) as rejects,

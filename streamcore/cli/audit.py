@@ -16,11 +16,12 @@ def audit(path: str, job: Job, asking: QuestionOptions, as_json: bool) -> None:
     state = job.rereading(load_state(path, threads=job.threads))
     sources = job.sources(state, path)
     announce_compiling()
-    fit = answer_for(state, asking).fit
+    question = make_question(state, **asking)
+    fit = answer_for(state, question).fit
     with rejecting(state, path) as rejects:
         reading = Rereading(state, sources, rejects)
         with progress_bar(sources, lambda: reading.count) as reading.watch:
-            cost, weight = true_cost(reading, fit, make_question(state, **asking))
+            cost, weight = true_cost(reading, fit, question)
     if not weight:
         raise DataError(f"no usable events of that range in {', '.join(job.locations[:3])}")
     if reading.count != state.count:

@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 
-from ..coreset.grid import HOUR
 from ..engine.rejects import Rejects
 from ..engine.shape import OPEN_METRIC, Shape, make_shape, spelt_resolution
 from ..engine.state import State
@@ -16,7 +15,7 @@ from ..errors import DataError, UsageError
 from ..records.schema import Schema, make_schema
 from ..runtime import ReadOptions, Source
 from ..runtime.plugins import open_sources, require_owners
-from ..store.history import claimed, with_history
+from ..store.history import with_history
 from ..store.statefile import load_state
 from .flags import Choosing, Reading, Rejecting, Shaping, given
 from .terminal import say
@@ -50,10 +49,10 @@ class Job:
     def state_at(self, path: str) -> State:
         """The saved state, if there is one."""
         if not os.path.exists(path):
-            return claimed(self.new_state(), path)
+            return self.new_state()
         state = load_state(path, threads=self.threads)
         if not (state.count or state.schema.bound):
-            return claimed(self._before_any_record(state), path)
+            return self._before_any_record(state)
         schema = make_schema(**given(self.choosing))
         if state.schema.time is None and state.stream is not None and state.stream.timed:
             # Its times came as an argument in Python, so their field is yet to be named.
@@ -68,7 +67,7 @@ class Job:
         fixed = {name: v for name, v in given(self.reading).items() if name not in _MAY_CHANGE}
         if state.reading.get("sources"):
             _require_same(path, fixed, fixed, state.reading)
-        state = claimed(with_history(state, self.shaping.history), path)
+        state = with_history(state, self.shaping.history)
         return self._with_reading(self._reshaped(state, path), state.reading)
 
     def rereading(self, state: State) -> State:
@@ -178,7 +177,7 @@ def _spelt(schema: Schema) -> dict[str, Any]:
 
 
 def _spelt_shape(shape: Shape) -> dict[str, Any]:
-    resolution = spelt_resolution(shape.resolution or HOUR)
+    resolution = spelt_resolution(shape)
     return msgspec.structs.asdict(shape) | {"resolution": resolution}
 
 

@@ -94,6 +94,11 @@ class Grid(NamedTuple):
             seconds[own] = boundary(seconds[own], self.widths[level], ahead)
         return pack(keys_of(codes), seconds)
 
+    def spans(self, slices: Integers) -> tuple[Integers, Integers]:
+        """Each slice's first and last microsecond."""
+        ends = seconds_of(self.starts(slices, ahead=1))
+        return seconds_of(slices) * 1_000_000, ends * 1_000_000 - 1
+
     def slices(self, codes: Integers) -> tuple[Integers, Integers]:
         """The slices that these codes are in, in order, and each code's place among them."""
         distinct, places = numbered(codes)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._types import Floats
-from .grid import HOUR, Grid, fair_share, keys_of, rows_and_sums, seconds_of, sums
+from .grid import HOUR, Grid, fair_share, keys_of, rows_and_sums, sums
 from .keys import Found
 from .reduce import Reduced
 from .settings import TreeSettings
@@ -130,17 +130,14 @@ class Slicer:
             return timeline
         block = Block.concat(waiting)
         slices, places = grid.slices(block.codes)
-        ends = seconds_of(grid.starts(slices, ahead=1))[places] * 1_000_000
-        is_closed = ends <= self.closed
+        firsts, lasts = (ends[places] for ends in grid.spans(slices))
+        is_closed = lasts < self.closed
         if is_crowded and 2 * is_closed.sum() < len(block):
             is_closed[:] = True
         if not is_closed.any():
             return timeline
         closed = self.thinner.thinned(block.where(is_closed), grid, None)
-        span = (
-            int(seconds_of(slices)[places[is_closed]].min()) * 1_000_000,
-            int(ends[is_closed].max()) - 1,
-        )
+        span = int(firsts[is_closed].min()), int(lasts[is_closed].max())
         try:
             segment = archive.write(closed.events, span, self.settings.names, self.count)
         except OSError as error:

@@ -29,6 +29,10 @@ class Reductions(NamedTuple):
     #: None until a leaf of events with times or keys has been reduced.
     timeline: Timeline | None = None
 
+    def timeline_for(self, stream: "Snapshot") -> Timeline:
+        """The timeline, or the one that the stream would begin with."""
+        return self.timeline or Timeline.of_tree(self.tree, stream.settings, stream.timed)
+
 
 class Coded(NamedTuple):
     """The stored events with their keys and periods, and the timeline with every key."""
@@ -118,7 +122,7 @@ class Snapshot:
 
     @cached_property
     def coded(self) -> Coded:
-        timeline = self.timeline or Timeline.of_tree(self.tree, self.settings, self.timed)
+        timeline = self._reductions.timeline_for(self)
         buckets = [bucket.events for bucket in self.tree if len(bucket.events)]
         timeline, blocks = timeline.coded([*buckets, *self.raw])
         return Coded(timeline, blocks[: len(buckets)], blocks[len(buckets) :])
@@ -135,8 +139,9 @@ class Snapshot:
     @property
     def has_lost_events(self) -> bool:
         """Whether some have expired. Events of weight zero are taken for such too."""
-        stored = sum(float(part.counts.sum()) for part in self.parts)
-        return self.horizon is not None and abs(stored - self.count) > 0.5
+        if self.horizon is None:
+            return False
+        return abs(sum(float(part.counts.sum()) for part in self.parts) - self.count) > 0.5
 
     @cached_property
     def space(self) -> Space:

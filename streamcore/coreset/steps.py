@@ -25,7 +25,7 @@ def take_leaf(draft: Snapshot, events: StoredEvents, found: Found) -> Reductions
     tree = builder.settle([*earlier().tree, bucket])
     if not draft.is_sliced:
         return Reductions(tree)
-    timeline = earlier().timeline or Timeline.of_tree(earlier().tree, draft.settings, draft.timed)
+    timeline = earlier().timeline_for(draft)
     return Reductions(tree, _slicer(draft, tree).take(timeline, events, reduced, found))
 
 
@@ -73,7 +73,7 @@ def _slicer(draft: Snapshot, tree: Tree) -> Slicer:
 
 
 def _timeline_of(stream: Snapshot) -> Timeline:
-    return stream.timeline or Timeline.of_tree(stream.tree, stream.settings, stream.timed)
+    return Reductions(stream.tree, stream.timeline).timeline_for(stream)
 
 
 def _age(bucket: Bucket) -> tuple[int, float]:

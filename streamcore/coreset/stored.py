@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -121,6 +121,10 @@ class StoredEvents:
         parts = (getattr(self, field.name) for field in fields(self))
         columns: list[Any] = [None if part is None else part[rows] for part in parts]
         return StoredEvents(*columns)
+
+    def scaled(self, factors: Floats | float) -> "StoredEvents":
+        """With the weights multiplied, and their variances to match."""
+        return replace(self, weights=self.weights * factors, variance=self.variance * factors**2)
 
     def where(self, mask: Mask) -> "StoredEvents":
         return self if mask.all() else self.take(np.flatnonzero(mask))

@@ -65,13 +65,8 @@ class Thinner:
             return self._sampled(block, wider.take(periods), sizes, cells, is_short)
         useful = is_ample[own]
         bucket, drawn, own = bucket.where(useful), drawn[useful], own[useful]
-        factors = weights[own] / sums(own, bucket.weights)[own]
-        bucket = replace(
-            bucket,
-            weights=bucket.weights * factors,
-            counts=bucket.counts * counts[own] / sums(own, bucket.counts)[own],
-            variance=bucket.variance * factors**2,
-        )
+        bucket = bucket.scaled(weights[own] / sums(own, bucket.weights)[own])
+        bucket = replace(bucket, counts=bucket.counts * counts[own] / sums(own, bucket.counts)[own])
         others = drawn[:0] if is_ample.all() else np.flatnonzero((~is_ample)[wider].take(periods))
         rows = np.concatenate([drawn, others])
         block = Block(StoredEvents.concat([bucket, leaf.take(others)]), totals.codes[periods[rows]])

@@ -194,11 +194,7 @@ class Timeline:
         def live(blocks: Sequence[Block]) -> tuple[Block, ...]:
             return tuple(b.where(b.events.clock > horizon) for b in blocks if b.span[1] > horizon)
 
-        ends = (seconds_of(self.totals_grid.starts(run.codes, ahead=1)) for run in self.totals)
-        runs = (
-            run.where(end * 1_000_000 > horizon + 1)
-            for run, end in zip(self.totals, ends, strict=True)
-        )
+        runs = (run.where(self.totals_grid.spans(run.codes)[1] > horizon) for run in self.totals)
         return replace(
             self,
             blocks=live(self.blocks),

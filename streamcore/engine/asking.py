@@ -75,7 +75,10 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
 
 
 def make_scope(state: State, **options: Unpack[EventOptions]) -> tuple[Window, Where | None]:
-    asked = _asked(options, _EVENTS)
+    return _scope(state, _asked(options, _EVENTS))
+
+
+def _scope(state: State, asked: dict[str, Any]) -> tuple[Window, Where | None]:
     window = Window(**{name: asked[name] for name in _RANGE})
     if window.since is not None and window.until is not None and window.since >= window.until:
         raise UsageError("the range is empty: since must be earlier than until")
@@ -83,9 +86,8 @@ def make_scope(state: State, **options: Unpack[EventOptions]) -> tuple[Window, W
 
 
 def make_question(state: State, **options: Unpack[QuestionOptions]) -> Question:
-    asked = {n: value for n, value in _asked(options, _OPTIONS).items() if n not in _EVENTS}
-    scope: Any = {name: value for name, value in options.items() if name in _EVENTS}
-    window, subset = make_scope(state, **scope)
+    asked = _asked(options, _OPTIONS)
+    window, subset = _scope(state, {name: asked.pop(name) for name in _EVENTS})
     if asked["method"] is None:
         by_mean = state.space.has_mean and asked["k"] != "fastest"
         asked["method"] = "kmeans" if by_mean else "kmedoids"

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ..coreset.grid import HOUR
 from ..records.times import iso
 from .shape import spelt_resolution
 from .state import State
@@ -37,9 +36,7 @@ def state_info(state: State) -> dict[str, Any]:
         "merged": stream is not None and stream.merged,
         "by": list(state.schema.by),
         "keys": len(stream.coded.timeline.keys.values) if stream and state.schema.by else 0,
-        "resolution": spelt_resolution(shape.resolution or HOUR)
-        if stream and stream.timed
-        else None,
+        "resolution": spelt_resolution(shape) if stream and stream.timed else None,
         "timeline_events": sum(map(len, timeline.blocks)) if timeline else 0,
         "history": state.settings.archive and state.settings.archive.folder,
         "segments": len(timeline.segments) if timeline else 0,

@@ -1,6 +1,5 @@
 """The weighted events themselves, as `coreset()` and `export` give them."""
 
-from dataclasses import replace
 from typing import Unpack
 
 from ..coreset.stored import StoredEvents
@@ -27,7 +26,5 @@ def sample_for(
         size = stream.settings.size
         events = stream.coreset if selection.whole else stream.condense(events, size, final=True)
     if factor != 1:
-        events = replace(
-            events, weights=events.weights * factor, variance=events.variance * factor**2
-        )
+        events = events.scaled(factor)
     return events, list(selection.notices)

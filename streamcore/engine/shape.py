@@ -69,7 +69,8 @@ def can_be_resolution(step: Step) -> bool:
     return step.length % 1_000_000 == 0 and step.length <= 3660 * DAY * 1_000_000
 
 
-def spelt_resolution(width: int) -> str:
+def spelt_resolution(shape: Shape) -> str:
+    width = shape.resolution or HOUR
     if width < 0:
         return f"{-width}mo"
     unit, letter = next(

@@ -12,7 +12,6 @@ from typing import Any
 import msgspec
 
 from .._types import Array
-from ..coreset.grid import HOUR
 from ..coreset.leaf import NewEvents
 from ..coreset.segments import Archive
 from ..coreset.settings import TreeSettings
@@ -215,7 +214,7 @@ class State:
             ("metric", self.shape.metric, other.shape.metric),
             ("scale", self.shape.scale, other.shape.scale),
             ("by", *(",".join(state.schema.by) or None for state in (self, other))),
-            ("resolution", *(spelt_resolution(s.shape.resolution or HOUR) for s in (self, other))),
+            ("resolution", *(spelt_resolution(s.shape) for s in (self, other))),
         ]
         if self.schema.features and other.schema.features:
             own, theirs = (",".join(map(str, state.schema.features)) for state in (self, other))

@@ -69,7 +69,7 @@ def count(
         groups, places, events.counts * loose
     )
     # Totals know nothing of decay.
-    by_totals, by_rows = (known & False, loose | True) if coverage.is_decayed else (known, loose)
+    by_totals, by_rows = known & (not coverage.is_decayed), loose | coverage.is_decayed
     weights = table(owners, lows, counted.weights * by_totals)
     weights += table(groups, places, events.weights * by_rows)
 

@@ -60,7 +60,7 @@ def _select_decayed(
             f"the range is empty: every event has decayed to nothing by then{_stored(stream)}"
         )
     decay = np.exp2((events.clock - newest) / window.half_life)
-    events = replace(events, weights=events.weights * decay, variance=events.variance * decay**2)
+    events = events.scaled(decay)
     coverage = selection.coverage._replace(is_decayed=True)
     noise = None if selection.noise is None else selection.noise._replace(decay=decay)
     return replace(

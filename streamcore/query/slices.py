@@ -48,7 +48,7 @@ def pool_for(
     codes = np.concatenate([np.empty(0, np.int64), *(block.codes for block in sliced + rivals)])
     slices, places = grid.slices(codes)
     ours, theirs = np.split(places, [sum(map(len, sliced))])
-    firsts, lasts = _spans(slices, grid)
+    firsts, lasts = grid.spans(slices)
     is_whole = _covers(bounds, firsts, lasts, stream.timed)
     our_worth = _worth(ours, sliced, bounds, len(slices))
     by_tree = _worth(theirs, rivals, bounds, len(slices)) > _FINER * our_worth + _FEW
@@ -121,11 +121,6 @@ def _history(stream: Snapshot, timeline: Timeline, bounds: tuple[int, int]) -> I
     yield from timeline.unwritten or ()
 
 
-def _spans(slices: Integers, grid: Grid) -> tuple[Integers, Integers]:
-    ends = seconds_of(grid.starts(slices, ahead=1))
-    return seconds_of(slices) * 1_000_000, ends * 1_000_000 - 1
-
-
 def _covers(bounds: tuple[int, int], firsts: Integers, lasts: Integers, timed: bool) -> Mask:
     return (firsts >= bounds[0]) & (lasts <= bounds[1]) if timed else np.ones(len(firsts), bool)
 
@@ -144,13 +139,10 @@ def _touched(
         ends = limit if is_open else seconds_of(grid.starts(pack(keys, time // 1_000_000), side))
         reach.append(np.where(wanted, ends, -limit) * 1_000_000)
     found, (firsts, ends) = [], reach
+    earliest, end = firsts.min(), ends.max()
     for block in blocks:
         keys_there = slice(block.key_span[0], block.key_span[1] + 1) if len(block) else slice(0)
-        if (
-            wanted[keys_there].any()
-            and block.span[0] < ends.max()
-            and block.span[1] >= firsts.min()
-        ):
+        if wanted[keys_there].any() and block.span[0] < end and block.span[1] >= earliest:
             own, clock = keys_of(block.codes), block.events.clock
             found.append(block.where((clock >= firsts[own]) & (clock < ends[own])))
     return list(filter(len, found))
@@ -175,9 +167,9 @@ def _counted(
         run = run.where(
             wanted[keys_of(run.codes)] & (seconds_of(run.codes) * 1_000_000 <= bounds[1])
         )
-        runs.append(run.where(_spans(run.codes, grid)[1] >= bounds[0]))
+        runs.append(run.where(grid.spans(run.codes)[1] >= bounds[0]))
     codes, counts, weights = Totals.joined(runs, grid)
-    firsts, lasts = _spans(codes, grid)
+    firsts, lasts = grid.spans(codes)
     are_known = _covers(bounds, firsts, lasts, timed)
     if timeline.unsliced is not None:
         are_known &= (lasts < timeline.unsliced[0]) | (firsts > timeline.unsliced[1])

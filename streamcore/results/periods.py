@@ -1,6 +1,5 @@
 """Each cluster's weight, period by period."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +29,7 @@ def weights_by_period(answer: Answer, every: Duration) -> Periods:
     are_fixed = totals.exact[0] & (not coverage.is_decayed)
     found, known = sums(places, events.weights, shape[0]), totals.weights[0]
     scale = np.where(are_fixed & (found > 0), known / np.maximum(found, 1e-300), 1.0)[places]
-    scaled = replace(events, weights=events.weights * scale, variance=events.variance * scale**2)
+    scaled = events.scaled(scale)
     weights = sums(places * shape[1] + labels, scaled.weights, shape[0] * shape[1]).reshape(shape)
     exact = coverage.sampled.spare(step, totals.periods, by_kind=not coverage.is_decayed)
     exact |= totals.exact[0] & (totals.counts[0] == 0)

@@ -11,6 +11,7 @@ from ..coreset.grid import sums
 from ..coreset.keys import OTHERS
 from ..coreset.stored import StoredEvents
 from ..query.alternate import members_of
+from ..query.coverage import Coverage
 from ..query.fit import Fit
 from ..query.noise import around, margins
 from ..records.schema import Schema
@@ -24,12 +25,14 @@ _FEWEST_ROWS = 5
 def top_values(fit: Fit, schema: Schema) -> dict[str, list[list[dict[str, Any]]]]:
     """By field, and then by cluster."""
     coverage, categories = fit.selection.coverage, _categories(fit.selection.events, schema)
-    # The totals of a single key say that no event had another value.
-    is_one_key = (
-        coverage.uncounted is None and len(np.union1d(coverage.counted.keys, coverage.keys)) == 1
-    )
-    fixed = schema.by if is_one_key and coverage.keys[0] != OTHERS else ()
+    fixed = schema.by if schema.by and _is_of_one_key(coverage) else ()
     return {name: _by_cluster(fit, *coded, name in fixed) for name, coded in categories.items()}
+
+
+def _is_of_one_key(coverage: Coverage) -> bool:
+    """The totals of a single key say that no event had another value."""
+    keys = np.union1d(coverage.counted.keys, coverage.keys)
+    return coverage.uncounted is None and len(keys) == 1 and bool(keys[0] != OTHERS)
 
 
 def _by_cluster(

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array
+from ..coreset.kept import copied
 from ..coreset.stored import StoredEvents
 from ..errors import StateError
 from ..records.values import LARGEST_VALUE, as_plain, flat
@@ -78,8 +79,7 @@ def events_of(table: pa.Table) -> StoredEvents:
         numbers("time", np.int64) if "time" in names else None,
         amounts("count", 1.0),
         amounts("variance", 0.0),
-        # `take` copies, which lets go of the file's bytes.
-        pa.table(kept).take(np.arange(len(table))) if kept else None,
+        copied(pa.table(kept)) if kept else None,
         np.column_stack(seen) if seen else None,
         numbers("cell", np.int32) if "cell" in names else None,
     )

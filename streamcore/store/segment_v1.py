@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..coreset.stored import StoredEvents
+from ..records.columns import unused_name
 from .columns import KEPT, events_of, table_of_events
 
 # Past this many coordinates they stay in one column of lists.
@@ -51,8 +52,7 @@ def _for_readers(table: pa.Table, names: Sequence[str]) -> pa.Table:
     taken = {name: role for name, role, _ in columns if role == name}
     shown = []
     for name, role, _ in columns:
-        while role != name and name in taken:
-            name += "_"
+        name = name if role == name else unused_name(name, taken)
         taken[name] = role
         shown.append(name)
     about = {"streamcore": json.dumps({"version": 1, "roles": [role for _, role, _ in columns]})}

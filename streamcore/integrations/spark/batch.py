@@ -25,12 +25,11 @@ from ...records.schema import make_schema
 from ...runtime import Batch
 from ...store.statefile import decode_state, encode_state
 from ...summary import Summary, state_of, summary_of
-from .columns import numbered, sample_fields, selected
+from .columns import PLACE, numbered, sample_fields, selected
 
 _MERGERS = 8
 # In place of a state, from tasks that could not settle one schema between them.
 _UNSETTLED = b""
-_PLACE = "the DataFrame"
 _SHARD = "shard long, state binary"
 # Spark's batches are small beside the fixed cost of encoding one.
 _ROWS_AT_ONCE = 50_000
@@ -75,7 +74,7 @@ def fold_in(state: State, df: Any) -> State:
     fields = sample_fields(df, state.schema)
     if (added := _summarised(state, df, fields)) is None:
         sample = selected(df, fields).limit(SAMPLE_ROWS).toArrow()
-        state = bind(state, frame_sample(sample, _PLACE))
+        state = bind(state, frame_sample(sample, PLACE))
         added = _summarised(state, df, list(state.schema.fields().names))
         assert added is not None
     if added.tally.rejected:
@@ -102,11 +101,11 @@ def _summarise(
     for table in _gathered(batches):
         table = table.rename_columns(fields)
         try:
-            state = bind(state, frame_sample(table.slice(0, SAMPLE_ROWS), _PLACE))
+            state = bind(state, frame_sample(table.slice(0, SAMPLE_ROWS), PLACE))
         except StreamcoreError:
             yield _shard(number, None)
             return
-        table = select(table, state.schema.fields().names, _PLACE)
+        table = select(table, state.schema.fields().names, PLACE)
         state = Intake(Encoder(state).pieces(Batch(table)), rejects).apply(state)
     if state.count or state.tally != Tally():
         yield _shard(number, state)
@@ -125,7 +124,7 @@ def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
 
 def _merge(function: Any, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     filled = filter(len, batches)
-    for first in filled:
+    if (first := next(filled, None)) is not None:
         yield _shard(first["shard"][0].as_py(), _merged(chain([first], filled), function))
 
 

@@ -10,7 +10,7 @@ from ...errors import UsageError
 from ...records.names import require_field
 from ...records.schema import Schema
 
-_PLACE = "the DataFrame"
+PLACE = "the DataFrame"
 _QUANTITIES = (
     types.NumericType,
     types.BooleanType,
@@ -25,7 +25,7 @@ def columns_for(df: Any, names: Sequence[str]) -> list[Any]:
     leaves = dict(_leaves(df.schema))
     columns = []
     for name in names:
-        path, kind = leaves[require_field(name, list(leaves), _PLACE)]
+        path, kind = leaves[require_field(name, list(leaves), PLACE)]
         column = functions.col(".".join("`" + part.replace("`", "``") + "`" for part in path))
         columns.append(vector_to_array(column) if _is_vector(kind) else column)
     return columns
@@ -47,7 +47,7 @@ def sample_fields(df: Any, schema: Schema) -> list[str]:
     leaves, names = dict(_leaves(df.schema)), list(schema.fields().names)
     columns_for(df, names)
     for feature in schema.features:
-        kind = leaves[require_field(feature.field, list(leaves), _PLACE)][1]
+        kind = leaves[require_field(feature.field, list(leaves), PLACE)][1]
         if feature.kind != "onehot" and not isinstance(kind, _QUANTITIES):
             raise UsageError(
                 f"the feature {feature.field} has the type {kind.simpleString()}, which is not a number"

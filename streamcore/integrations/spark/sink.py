@@ -11,7 +11,7 @@ from ...engine.state import State
 from ...errors import StateError, StreamcoreWarning, UsageError
 from ...store.container import FilePath
 from ...store.files import sole_writer
-from ...store.history import claimed, history_of, with_history
+from ...store.history import history_of, with_history
 from ...store.statefile import load_state, save_state
 from .batch import fold_in, new_state
 
@@ -68,7 +68,7 @@ class StateSink:
 
     def _load(self) -> State:
         if not os.path.exists(self._path):
-            return claimed(self._blank, self._path)
+            return self._blank
         blank = self._blank
         state = load_state(self._path, blank.space.function)
         state.merge(blank)  # Refuses another metric, scale, set of features, key or resolution.
@@ -78,7 +78,7 @@ class StateSink:
                     f"{os.fspath(self._path)} was built with {role}={saved!r}, not {asked!r}"
                 )
         if (history := history_of(blank)) is not None:
-            state = claimed(with_history(state, history.folder), self._path)
+            state = with_history(state, history.folder)
         asked = {name: getattr(blank.shape, name) for name in ("retain", "memory")}
         changes = {name: value for name, value in asked.items() if value is not None}
         return state.reshaped(msgspec.structs.replace(state.shape, **changes))
