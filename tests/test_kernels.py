@@ -5,11 +5,12 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from streamcore.coreset.cells import draw
+from streamcore.coreset.recency import favours_by
 from streamcore.coreset.recycling import recycled
 from streamcore.coreset.reduce import stratified_sample
-from streamcore.kernels.rows import all_within
-from streamcore.kernels.sampling import calibrate, fill_rates
-from streamcore.kernels.sensitivity import favour_recent, fill_sensitivities
+from streamcore.kernels.rows import copy_values
+from streamcore.kernels.sampling import calibrate, draw_spread, fill_rates
+from streamcore.kernels.sensitivity import fill_sensitivities
 from streamcore.spaces.metrics import space_for
 from streamcore.spaces.scaling import Moments
 from streamcore.spaces.shortcut import assign_by_shortcut
@@ -92,17 +93,21 @@ def test_sensitivities_match_the_formula(rng):
         )
         share = weights * (d / C + Cj / W / C + (1 / W + d / Cj) / 5)
         expected = expected + share / share.sum()
-    fill_sensitivities(labels, weights, distances, np.zeros((5, 4)), scores)
-    np.testing.assert_allclose(scores, expected)
+    fill_sensitivities(labels, weights, distances, np.array([1.0, 2, 5]), np.zeros((5, 4)), scores)
+    np.testing.assert_allclose(scores, expected * np.repeat([1, 2, 5], 333))
 
 
-def test_recency_takes_half(rng):
-    scores, clocks = rng.random(100), rng.permutation(100)
-    steps, favours = np.array([-1, 10, 10, 50, 90, 100]), np.array([1.0, 2, 3, 4, 5])
-    recent = scores * favours[np.searchsorted(steps, clocks, "right") - 1]
-    expected = scores / scores.sum() + recent / recent.sum()
-    favour_recent(scores, clocks, steps, favours)
-    np.testing.assert_allclose(scores, expected)
+def test_recency_takes_half():
+    np.testing.assert_allclose(favours_by(np.array([6.0, 3, 2])), [1.5, 2, 2.5])
+
+
+def test_each_row_is_drawn_as_often_as_its_chance_says(rng):
+    wanted = np.array([0.3, 0.9, 0.5, 1.0, 0.05, 0.95, 0.7, 0.6])
+    rows, chances, hits = np.empty(9, np.int64), np.empty(9), np.zeros(8)
+    for seed in rng.integers(2**53, size=20_000).tolist():
+        assert draw_spread(np.zeros(8, np.int32), wanted, np.ones(1), seed, rows, chances) == 5
+        hits[rows[:5]] += 1
+    np.testing.assert_allclose(hits / 20_000, wanted, atol=0.012)
 
 
 def test_the_sample_is_stratified_and_unbiased(rng):
@@ -132,10 +137,13 @@ def test_chances_sum_to_whole_quotas(rng, skew):
 
 
 def test_calibration_keeps_each_cell_s_total(rng):
-    labels, chances, sums = (np.arange(30) % 3).astype(np.int32), rng.random(30), rng.random(3)
-    weights, variances = np.ones(30), np.zeros(30)
-    calibrate(labels, chances, sums, weights, variances)
-    np.testing.assert_allclose(weights, (sums / np.bincount(labels, 1 / chances))[labels] / chances)
+    labels, chances, sums = (np.arange(30) % 3).astype(np.int32), rng.random(30), rng.random((3, 3))
+    weights, counts, variances = np.ones(30), rng.random(30), np.zeros(30)
+    calibrate(labels, chances, sums, weights, counts, variances)
+    np.testing.assert_allclose(
+        weights, (sums[:, 0] / np.bincount(labels, 1 / chances))[labels] / chances
+    )
+    np.testing.assert_allclose(np.bincount(labels, counts), sums[:, 1])
     np.testing.assert_allclose(variances, weights**2 * (1 - chances))
 
 
@@ -147,9 +155,14 @@ def test_moments_match_numpy(rng):
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -1e101])
-def test_a_bad_value_is_seen_anywhere(bad):
-    assert all_within(np.zeros(100), 1e100)
-    assert not any(all_within(np.where(np.arange(100) == at, bad, 0), 1e100) for at in range(100))
+@pytest.mark.parametrize("start", [0, 3])
+def test_a_bad_value_is_seen_anywhere_in_a_copy(rng, bad, start):
+    target, values = np.empty(103)[start : start + 100], rng.random(100)
+    assert copy_values(values, target, target.ctypes.data) == pytest.approx(values @ values)
+    np.testing.assert_array_equal(target, values)
+    for at in range(100):
+        values = np.where(np.arange(100) == at, bad, 0)
+        assert not copy_values(values, target, target.ctypes.data) < 1e100
 
 
 @pytest.mark.parametrize("offset", [0, 1e9])

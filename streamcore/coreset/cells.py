@@ -7,6 +7,7 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from ..kernels.draws import draw_rows
 from ..spaces.base import Space
+from .stored import StoredEvents
 
 _PILOT_PER_SEED = 8
 _SMALLEST_PILOT = 512
@@ -26,19 +27,23 @@ class Cells:
 def draw(
     weights: Floats, factors: Floats, count: int, rng: np.random.Generator, power: int = 1
 ) -> Integers:
-    """`count` rows, with replacement, by weight x factor^power. Empty if that is always zero."""
+    """`count` rows, with replacement, by weight x factor^power. Empty if that is always zero.
+
+    No `weights` mean that all are 1.
+    """
     rows = np.empty(count, np.int64)
     total = draw_rows(weights, factors, power, np.sort(rng.random(count)), rows)
     return rows if total > 0 else rows[:0]
 
 
 def find_cells(
-    space: Space, points: Array, weights: Floats, seeds: int, size: int, rng: np.random.Generator
+    space: Space, events: StoredEvents, seeds: int, size: int, rng: np.random.Generator
 ) -> Cells:
     """Split the events into about `seeds` cells, or more where a sample of `size` affords them."""
+    points, weights = events.points, events.weights
     kinds = space.kinds(points)
     if kinds is None:
-        return _seed_cells(space, points, weights, seeds, size, rng)
+        return _seed_cells(space, points, weights, seeds, size, rng, not len(events.own_weights))
     _, examples = np.unique(kinds, return_index=True)
     if len(examples) <= size:
         return Cells(kinds, np.zeros(len(points)), len(examples))
@@ -49,15 +54,26 @@ def find_cells(
 
 
 def _seed_cells(
-    space: Space, points: Array, weights: Floats, seeds: int, size: int, rng: np.random.Generator
+    space: Space,
+    points: Array,
+    weights: Floats,
+    seeds: int,
+    size: int,
+    rng: np.random.Generator,
+    are_even: bool = False,
 ) -> Cells:
-    draws = max(_SMALLEST_PILOT, _PILOT_PER_SEED * seeds)
-    pilot = points[draw(weights, weights, draws, rng, power=0)]
+    draws, own = max(_SMALLEST_PILOT, _PILOT_PER_SEED * seeds), weights[:0] if are_even else weights
+    rows = (
+        (rng.random(draws) * len(points)).astype(int)
+        if are_even
+        else draw(own[:0], own, draws, rng)
+    )
+    pilot = points.take(rows, axis=0)
     centres = pilot[space.seed(pilot, rng.random(seeds))]
     cells = Cells(*space.near(points, weights, centres), len(centres))
     while (room := max(seeds, size // 16) - cells.count) > 0:
         count, power = min(_PROBES, max(64, size // 32)), 2 if space.has_mean else 1
-        probes = draw(weights, cells.distances, count, rng, power)
+        probes = draw(own, cells.distances, count, rng, power)
         rng.shuffle(probes)
         owed = max(0, seeds - cells.count)
         found = _far_groups(space, points[probes], cells.distances[probes], owed)[:room]

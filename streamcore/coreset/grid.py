@@ -131,12 +131,12 @@ class Grid(NamedTuple):
         return grid
 
 
-def numbered(codes: Integers) -> tuple[Integers, Integers]:
-    """The distinct codes, and each one's place among them."""
+def numbered(codes: Integers, step: int = 1) -> tuple[Integers, Integers]:
+    """The distinct values of `codes // step`, and each one's place among them."""
     places, codes = np.empty(len(codes), np.int32), np.ascontiguousarray(codes, np.int64)
-    for most in (min(len(codes), 16_384), len(codes)):
+    for most in (min(len(codes), 16_384 if step == 1 else 2047), len(codes)):
         table, distinct = np.zeros(2 << most.bit_length(), np.int32), np.empty(most, np.int64)
-        if (count := number_codes(codes, table, distinct, places)) >= 0:
+        if (count := number_codes(codes, step, table, distinct, places)) >= 0:
             break
     return distinct[:count], places
 

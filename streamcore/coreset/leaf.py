@@ -10,11 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers
+from ..kernels.rows import copy_values
 from .kept import concat_kept, copied
 from .recycling import recycled
 from .stored import StoredEvents
 
-Check: TypeAlias = Callable[[Array], None]
+#: Raises if a point is not fit to be stored. It is called only where one is not plainly fit.
+Check: TypeAlias = Callable[[], None]
+_PLAINLY_FIT = 1e100
 _CACHED_BYTES = 512 * 1024
 
 
@@ -59,8 +62,6 @@ class Leaf:
     #: whether or not a restart dropped the expired ones.
     rows_spent: int = 0
     bytes_spent: int = 0
-    #: Whether `points` is the caller's own array, which already holds the rows to come.
-    borrowed: bool = False
     #: Taken by the first to append, and never given back.
     claim: threading.Lock = field(default_factory=threading.Lock)
 
@@ -86,19 +87,13 @@ class Leaf:
         nbytes: int,
         check: Check | None = None,
     ) -> "Leaf":
-        """`check` sees each run of points once it is copied, while it is still in cache."""
         if not self.claim.acquire(blocking=False):
             own = Leaf.of(self.events, len(self.weights), self.rows_spent, self.bytes_spent)
             return own.append(rows, sequence, part, nbytes, check)
         count = part.stop - part.start
         room = slice(self.filled, self.filled + count)
-        source, target = rows.points[part], self.points[room]
-        step = _CACHED_BYTES // self.points.strides[0] + 1
-        for start in range(0, count, step):
-            if not self.borrowed:
-                target[start : start + step] = source[start : start + step]
-            if check is not None:
-                check(target[start : start + step])
+        if not _copy(rows.points[part], self.points[room]) and check is not None:
+            check()
         self.weights[room] = 1.0 if rows.weights is None else rows.weights[part]
         numbers = sequence[part]
         self.sequence[room] = (
@@ -109,7 +104,7 @@ class Leaf:
         table = None if rows.kept is None else copied(rows.kept[part])
         arrays = self.points, self.weights, self.sequence, self.times
         spent = self.rows_spent + count, self.bytes_spent + nbytes
-        return Leaf(*arrays, self._kept_with(count, table), room.stop, *spent, self.borrowed)
+        return Leaf(*arrays, self._kept_with(count, table), room.stop, *spent)
 
     def _kept_with(
         self, count: int, table: pa.Table | None
@@ -131,3 +126,18 @@ class Leaf:
         times = None if self.times is None else self.times[:end]
         columns = self.points[:end], self.weights[:end], self.sequence[:end]
         return StoredEvents.raw(*columns, times, kept)
+
+
+def _copy(source: Array, target: Array) -> bool:
+    """Returns whether the points are plainly fit."""
+    if target.dtype == object:
+        target[:] = source
+        return True
+    is_alike = source.flags.c_contiguous and source.dtype == target.dtype
+    step, squares = (len(source) if is_alike else _CACHED_BYTES // target.strides[0]) + 1, 0.0
+    for start in range(0, len(source), step):
+        values = np.require(source[start : start + step], target.dtype, ["C", "A"]).reshape(-1)
+        values.flags.writeable = False  # So that one compiled form serves all arrays.
+        room = target[start : start + step].reshape(-1)
+        squares += copy_values(values, room, room.__array_interface__["data"][0])
+    return squares < _PLAINLY_FIT

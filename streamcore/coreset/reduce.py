@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Integers, Mask
-from ..kernels.sampling import calibrate, draw_pivotal, fill_rates
-from ..kernels.sensitivity import favour_recent, fill_sensitivities
+from ..kernels.sampling import calibrate, draw_spread, fill_rates
+from ..kernels.sensitivity import fill_sensitivities
 from ..spaces.base import Space
 from ..spaces.vectors import Euclidean
 from . import means
 from .cells import Cells, find_cells
-from .recency import Recency, is_roughly_in_order
+from .recency import favours_by, time_order
 from .stored import StoredEvents
 
 
@@ -28,10 +28,9 @@ class Reduced(NamedTuple):
 class Draw(NamedTuple):
     """Rows drawn from some groups of events, at least one from each."""
 
-    #: Each event's group; each group's weight, and its number of events.
+    #: Each event's group; and each group's weight, number of events and number of rows.
     groups: Integers
-    weights: Floats
-    sizes: Floats
+    totals: Floats
     rows: Integers
     chances: Floats
 
@@ -58,30 +57,29 @@ def reduce_events(
     size: int,
     max_k: int,
     rng: np.random.Generator,
-    recency: Callable[[StoredEvents], Recency] | None = None,
+    ages: Callable[[StoredEvents, Integers | None], Floats] | None = None,
     final: bool = False,
 ) -> Reduced:
     """A weighted sample that costs about what `events` do under any centres.
 
-    With `recency`, half of the sample favours recent events. A `final` sample is not reduced again,
+    With `ages`, half of the sample favours recent events. A `final` sample is not reduced again,
     so it can also be tilted toward each cell's mean without the bias adding up.
     """
     if len(events) <= size:
         return Reduced(events, np.arange(len(events)), None)
     cells = cells_for(events, space, size, max_k, rng)
-    totals, scores = np.zeros((cells.count, 4)), np.empty(len(events))
-    fill_sensitivities(cells.labels, events.weights, cells.distances, totals, scores)
-    if recency is not None:
-        steps, ages = recency(events)
-        favour_recent(scores, events.clock, steps, 1 / (ages + size / 8))
-    cell_rows, clock = totals[:, 3].copy(), events.clock
-    if events.times is None or is_roughly_in_order(clock):
-        rows, chances = stratified_sample(cells.labels, scores, cell_rows, size, rng)
-    else:
-        order = np.argsort(clock, kind="stable")
-        rows, chances = stratified_sample(cells.labels[order], scores[order], cell_rows, size, rng)
-        rows = order[rows]
-    draw = Draw(cells.labels, totals[:, 0].copy(), cell_rows, rows, chances)
+    order = None if events.times is None else time_order(events.times)
+    labels, weights, distances = cells.labels, events.own_weights, cells.distances
+    if order is not None:
+        labels, weights, distances = labels[order], events.weights[order], distances[order]
+    favours = np.ones(1) if ages is None else favours_by(ages(events, order) + size / 8)
+    totals, scores = np.zeros((cells.count, 4)), np.empty(len(events), np.float32)
+    fill_sensitivities(labels, weights, distances, favours, totals, scores)
+    rows, chances = stratified_sample(labels, scores, totals[:, 3].copy(), size, rng)
+    rows, totals = rows if order is None else order[rows], totals.take([0, 3, 3], axis=1)
+    if not events.are_raw:
+        totals[:, 1] = np.bincount(cells.labels, events.counts, cells.count)
+    draw = Draw(cells.labels, totals, rows, chances)
     sample = weigh_sample(events, space, cells, draw, rng)
     if final and isinstance(space, Euclidean) and events.points.shape[1] <= means.WIDEST:
         scaled = events.points * space.units_for(events.points)
@@ -94,26 +92,26 @@ def cells_for(
     events: StoredEvents, space: Space, size: int, max_k: int, rng: np.random.Generator
 ) -> Cells:
     seeds = max(1, min(2 * max_k, size // 2))
-    return find_cells(space, events.points, events.weights, seeds, size, rng)
+    return find_cells(space, events, seeds, size, rng)
 
 
 def weigh_sample(
     events: StoredEvents, space: Space, cells: Cells, draw: Draw, rng: np.random.Generator
 ) -> StoredEvents:
     """The rows that were drawn, weighted so that each group keeps its exact totals."""
-    sample, own, counts = events.take(draw.rows), draw.groups[draw.rows], draw.sizes
-    if not events.are_raw:
-        counts = np.bincount(draw.groups, events.counts, len(counts)).astype(np.float64)
+    sample, own = events.take(draw.rows), draw.groups.take(draw.rows)
     # `take` copied these arrays, so they may still change.
-    calibrate(own, draw.chances, draw.weights, sample.weights, sample.variance)
-    calibrate(own, draw.chances, counts, sample.counts, np.zeros(len(own)))
-    tags = 2 * rng.integers(1, 2**30, len(counts), np.int32)
+    calibrate(own, draw.chances, draw.totals, sample.weights, sample.counts, sample.variance)
+    tags = 2 * rng.integers(1, 2**30, len(draw.totals), np.int32)
     if space.is_text:
         shared: dict[str, str] = {}  # So that equal strings are stored once.
         points = np.array([shared.setdefault(text, text) for text in sample.points], object)
         sample = replace(sample, points=points, seen=_spans(events, draw)[own])
         tags += _are_one_kind(events, cells, draw)
-    return replace(sample, cells=np.where(draw.sizes[own] == 1, sample.tags, tags[own]))
+    tags, is_alone = tags.take(own), draw.totals[:, 2] == 1
+    return replace(
+        sample, cells=np.where(is_alone[own], sample.tags, tags) if is_alone.any() else tags
+    )
 
 
 def stratified_sample(
@@ -126,14 +124,14 @@ def stratified_sample(
     """
     rates = np.zeros(len(cell_rows))
     fill_rates(labels, scores, cell_rows, size, rng.random(), rates)
-    room = size + len(cell_rows)
+    room = size + len(cell_rows) + 1
     rows, chances = np.empty(room, np.int64), np.empty(room)
-    taken = draw_pivotal(labels, scores, rates, int(rng.random() * 2**53), rows, chances)
+    taken = draw_spread(labels, scores, rates, int(rng.random() * 2**53), rows, chances)
     return rows[:taken], chances[:taken]
 
 
 def _spans(events: StoredEvents, draw: Draw) -> Integers:
-    spans, limits, count = events.spans, np.iinfo(np.int64), len(draw.sizes)
+    spans, limits, count = events.spans, np.iinfo(np.int64), len(draw.totals)
     first, last = np.full(count, limits.max), np.full(count, limits.min)
     np.minimum.at(first, draw.groups, spans[:, 0])
     np.maximum.at(last, draw.groups, spans[:, 1])
@@ -141,7 +139,7 @@ def _spans(events: StoredEvents, draw: Draw) -> Integers:
 
 
 def _are_one_kind(events: StoredEvents, cells: Cells, draw: Draw) -> Mask:
-    some_cell = np.zeros(len(draw.sizes), np.int64)
+    some_cell = np.zeros(len(draw.totals), np.int64)
     some_cell[draw.groups] = cells.labels
     differs = (cells.distances > 0) | (cells.labels != some_cell[draw.groups]) | ~events.are_pure
-    return np.asarray(np.bincount(draw.groups, differs, len(draw.sizes)) == 0)
+    return np.asarray(np.bincount(draw.groups, differs, len(draw.totals)) == 0)

@@ -41,7 +41,7 @@ class Slicer:
     ) -> Timeline:
         """`reduced` is what the tree made of the leaf, and `found` are its keys."""
         timeline, codes, places = self._prepared(timeline).periods_of(leaf, found)
-        totals = Totals(codes, *rows_and_sums(places, leaf.weights, len(codes)))
+        totals = Totals(codes, *rows_and_sums(places, leaf.own_weights, len(codes)))
         timeline, arrival = timeline.with_totals(totals), Arrival(leaf, reduced, totals, places)
         added = self.thinner.first_sample(arrival, timeline.grid, timeline.rates)
         blocks = self._tidied((*timeline.blocks, added), timeline.grid, timeline.rates)

@@ -21,7 +21,7 @@ def take_leaf(draft: Snapshot, events: StoredEvents, found: Found) -> Reductions
     builder, earlier = _builder(draft), cache(draft.reductions)
     if not len(events):
         return earlier()._replace(tree=builder.settle(earlier().tree))
-    bucket, reduced = builder.reduce_leaf(events, lambda: earlier().tree if draft.timed else ())
+    bucket, reduced = builder.reduce_leaf(events, lambda: earlier().tree)
     tree = builder.settle([*earlier().tree, bucket])
     if not draft.is_sliced:
         return Reductions(tree)
@@ -48,9 +48,12 @@ def settled(draft: Snapshot, buckets: Sequence[Bucket], timeline: Timeline | Non
 
 def _builder(draft: Snapshot) -> TreeBuilder:
     # Merged shards without times have no order, so no event is more recent than another.
-    clocks = None if draft.merged and not draft.timed else draft.leaf.events.clock
-    space_for = partial(_space_for, draft)
-    return TreeBuilder(draft.settings, draft.budget, space_for, clocks, draft.horizon)
+    raw = None if draft.merged and not draft.timed else draft.leaf.events
+    now, space_for = draft.time.now, partial(_space_for, draft)
+    is_live = raw is not None and now is not None and len(raw) > 0 and raw.span[1] >= now
+    return TreeBuilder(
+        draft.settings, draft.budget, space_for, raw, is_live and not draft.merged, draft.horizon
+    )
 
 
 def _space_for(draft: Snapshot, events: StoredEvents) -> Space:

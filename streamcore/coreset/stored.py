@@ -14,6 +14,7 @@ from .kept import concat_kept, row_bytes
 
 #: A row's weight, sequence number, time, count and variance.
 ROW_OVERHEAD = 40
+_ONES, _ZEROS = (np.broadcast_to(value, 2**40) for value in (1.0, 0.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +48,9 @@ class StoredEvents:
         kept: pa.Table | None = None,
     ) -> "StoredEvents":
         """Events that stand only for themselves."""
-        ones, zeros = (np.broadcast_to(value, len(points)) for value in (1.0, 0.0))
-        return cls(points, weights, sequence, times, ones, zeros, kept)
+        return cls(
+            points, weights, sequence, times, _ONES[: len(points)], _ZEROS[: len(points)], kept
+        )
 
     @classmethod
     def concat(cls, parts: Sequence["StoredEvents"]) -> "StoredEvents":
@@ -78,10 +80,20 @@ class StoredEvents:
         """Whether `raw` made these, so that each counts as one."""
         return self.counts.strides == (0,)
 
+    @cached_property
+    def own_weights(self) -> Floats:
+        """The weights as kernels take them: none, if all are 1."""
+        return self.weights[:0] if self.are_raw and (self.weights == 1).all() else self.weights
+
     @property
     def clock(self) -> Integers:
         """What orders the events: their times, or without times their sequence numbers."""
         return self.sequence if self.times is None else self.times
+
+    @cached_property
+    def span(self) -> tuple[int, int]:
+        """The first and last `clock`."""
+        return int(self.clock.min()), int(self.clock.max())
 
     @property
     def spans(self) -> Integers:
@@ -109,8 +121,8 @@ class StoredEvents:
             self.weights.take(rows),
             self.sequence.take(rows),
             None if self.times is None else self.times.take(rows),
-            self.counts[rows],
-            self.variance[rows],
+            np.ones(len(rows)) if self.are_raw else self.counts.take(rows),
+            np.zeros(len(rows)) if self.variance.strides == (0,) else self.variance.take(rows),
             None if self.kept is None else self.kept.take(rows),
             None if self.seen is None else self.seen[rows],
             None if self.cells is None else self.cells.take(rows),

@@ -57,21 +57,30 @@ class Thinner:
         leaf, (bucket, drawn, cells), totals, periods = arrival
         slices, wider = grid.slices(totals.codes)
         counts, weights = sums(wider, totals.counts), sums(wider, totals.weights)
-        sizes = self.sizes(grid, rates, slices, counts, np.ptp(leaf.clock) / 1e6)
-        is_short, own = rates is not None and len(rates) > 0, wider[periods[drawn]]
+        sizes = self.sizes(grid, rates, slices, counts, (leaf.span[1] - leaf.span[0]) / 1e6)
+        is_short, drawn_periods = rates is not None and len(rates) > 0, periods.take(drawn)
+        own = wider.take(drawn_periods)
         is_ample = sums(own, None, len(slices)) >= _AMPLE * np.maximum(sizes, _AMPLE)
         if cells is None or self.settings.space.is_text or 2 * counts[is_ample].sum() < len(leaf):
             block = Block(leaf, totals.codes.take(periods))
             return self._sampled(block, wider.take(periods), sizes, cells, is_short)
-        useful = is_ample[own]
-        bucket, drawn, own = bucket.where(useful), drawn[useful], own[useful]
-        bucket = bucket.scaled(weights[own] / sums(own, bucket.weights)[own])
-        bucket = replace(bucket, counts=bucket.counts * counts[own] / sums(own, bucket.counts)[own])
-        others = drawn[:0] if is_ample.all() else np.flatnonzero((~is_ample)[wider].take(periods))
-        rows = np.concatenate([drawn, others])
-        block = Block(StoredEvents.concat([bucket, leaf.take(others)]), totals.codes[periods[rows]])
-        cells = Cells(cells.labels[rows], cells.distances[rows], cells.count)
-        return self._sampled(block, wider[periods[rows]], sizes, cells, is_short)
+        if len(slices) > 1:  # The tree's sample has the totals of the whole leaf only.
+            useful = is_ample[own]
+            bucket, drawn, own = bucket.where(useful), drawn[useful], own[useful]
+            bucket = bucket.scaled(weights[own] / sums(own, bucket.weights)[own])
+            bucket = replace(
+                bucket, counts=bucket.counts * counts[own] / sums(own, bucket.counts)[own]
+            )
+            others = np.flatnonzero((~is_ample)[wider].take(periods))
+            bucket, drawn = (
+                StoredEvents.concat([bucket, leaf.take(others)]),
+                np.append(drawn, others),
+            )
+            own = wider.take(drawn_periods := periods.take(drawn))
+        cells = Cells(cells.labels.take(drawn), cells.distances.take(drawn), cells.count)
+        return self._sampled(
+            Block(bucket, totals.codes.take(drawn_periods)), own, sizes, cells, is_short
+        )
 
     def thinned(self, block: Block, grid: Grid, rates: Floats | None) -> Block:
         slices, places, _, counts = census([block], grid)
@@ -88,26 +97,23 @@ class Thinner:
             return block.take(order)
         rng, space = node_rng(settings.seed, _PLACE, events), self.space_for(events)
         cells = cells or cells_for(events, space, settings.size, settings.max_k, rng)
-        columns = (
-            cells.labels[order].astype(np.int32),
-            events.weights[order],
-            np.ones(len(order)) if events.are_raw else events.counts[order],
-            cells.distances[order],
-        )
-        groups, chances = np.empty(len(order), np.int32), np.empty(len(order))
         # Each kind of text keeps its own count, while the memory lasts.
-        may_pool = is_short or not space.is_text
-        uniforms = rng.random(2 * len(sizes))
-        count = sample_slices(ends, sizes, *columns, may_pool, uniforms, groups, chances)
-        # A row of a slice that is kept whole is a group of its own, and so stays as it is.
-        untouched = np.flatnonzero(groups == 0)
-        groups[untouched] = count + np.arange(len(untouched))
-        taken, count = np.flatnonzero(chances), count + len(untouched)
-        rows, own = order[taken], np.empty_like(groups)
-        own[order] = groups
-        totals = rows_and_sums(own, events.weights, count)[::-1]
-        sample = weigh_sample(events, space, cells, Draw(own, *totals, rows, chances[taken]), rng)
-        return Block(sample, block.codes[rows])
+        may_pool, count = is_short or not space.is_text, len(events)
+        counts = np.empty(0) if events.are_raw else events.counts
+        columns = (
+            cells.labels.astype(np.int32, copy=False),
+            events.own_weights,
+            counts,
+            cells.distances,
+        )
+        # A slice has no more groups than rows, nor more rows drawn than its size or its cells.
+        room = int(np.minimum(np.diff(ends), np.maximum(sizes, cells.count)).sum()) + 1
+        groups, totals = np.empty(count, np.int32), np.zeros((room, 3))
+        rows, chances = np.empty(count + 1, np.int64), np.empty(count + 1)
+        uniforms, outputs = rng.random(2 * len(sizes)), (groups, totals, rows, chances)
+        used, taken = sample_slices(ends, order, sizes, *columns, may_pool, uniforms, *outputs)
+        draw = Draw(groups, totals[:used], rows[:taken], chances[:taken])
+        return Block(weigh_sample(events, space, cells, draw, rng), block.codes[draw.rows])
 
     def chunks(
         self, blocks: Sequence[Block], places: Integers, sizes: Integers, is_short: bool
@@ -144,6 +150,7 @@ def census(blocks: Sequence[Block], grid: Grid) -> tuple[Integers, Integers, Flo
 
 def _in_order(places: Integers) -> tuple[Integers, Integers]:
     """Where each slice's run of rows ends, after a first 0, and the rows in those runs."""
-    ends, order = np.append(0, np.cumsum(np.bincount(places))), np.empty(len(places), np.int64)
+    rows = rows_and_sums(places, np.empty(0), places.max() + 1)[0]
+    ends, order = np.append(0, np.cumsum(rows, dtype=np.int64)), np.empty(len(places), np.int64)
     sort_by_slice(places, ends.copy(), order)
     return ends, order

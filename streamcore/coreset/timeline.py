@@ -60,10 +60,6 @@ class Block:
         return self.events.nbytes + _ROW_BYTES * len(self)
 
     @cached_property
-    def span(self) -> tuple[int, int]:
-        return int(self.events.clock.min()), int(self.events.clock.max())
-
-    @cached_property
     def key_span(self) -> tuple[int, int]:
         return int(keys_of(self.codes).min()), int(keys_of(self.codes).max())
 
@@ -154,9 +150,11 @@ class Timeline:
         width = self.totals_grid.widths[0]
         # Every period is made of whole ticks, of which few are distinct.
         tick = math.gcd(width, DAY) if width > 0 else DAY
-        ticks = events.clock // (tick * 1_000_000)
-        distinct, places = numbered(pack(numbers, ticks) if keys.fields else ticks)
-        distinct = distinct if keys.fields else pack(0 * distinct, distinct)
+        if keys.fields:
+            distinct, places = numbered(pack(numbers, events.clock // (tick * 1_000_000)))
+        else:
+            ticks, places = numbered(events.clock, tick * 1_000_000)
+            distinct = pack(0 * ticks, ticks)
         codes = pack(keys_of(distinct), boundary(seconds_of(distinct) * tick, width))
         return self if keys is self.keys else replace(self, keys=keys), codes, places
 
@@ -171,10 +169,10 @@ class Timeline:
         return timeline, blocks
 
     def with_totals(self, added: Totals) -> "Timeline":
-        runs = [*self.totals, Totals.joined([added], self.totals_grid)]
-        while len(runs) > 1 and len(runs[-2].codes) <= 2 * len(runs[-1].codes):
-            runs[-2:] = [Totals.joined(runs[-2:], self.totals_grid)]
-        return replace(self, totals=tuple(runs))
+        runs, joining = list(self.totals), [added]
+        while runs and len(runs[-1].codes) <= 2 * sum(len(run.codes) for run in joining):
+            joining.insert(0, runs.pop())
+        return replace(self, totals=(*runs, Totals.joined(joining, self.totals_grid)))
 
     def with_history(self) -> "Timeline":
         """The samples so far wait to be written, as coarse as they have become."""
@@ -192,7 +190,9 @@ class Timeline:
             return self
 
         def live(blocks: Sequence[Block]) -> tuple[Block, ...]:
-            return tuple(b.where(b.events.clock > horizon) for b in blocks if b.span[1] > horizon)
+            return tuple(
+                b.where(b.events.clock > horizon) for b in blocks if b.events.span[1] > horizon
+            )
 
         runs = (run.where(self.totals_grid.spans(run.codes)[1] > horizon) for run in self.totals)
         return replace(

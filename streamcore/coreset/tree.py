@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._types import Integers
+from .._types import Floats, Integers
 from ..spaces.base import Space
-from .recency import Recency, recency_of
+from .recency import ages_by_arrival, ages_by_time
 from .reduce import Reduced, node_rng, reduce_events
 from .settings import Budget, TreeSettings
 from .stored import StoredEvents
@@ -44,15 +45,17 @@ class TreeBuilder:
     budget: Budget
     #: The space to reduce some events in, under the scaling known at this moment.
     space_for: Callable[[StoredEvents], Space]
-    #: The clocks of the raw events, which no bucket holds yet. None turns recency off.
-    raw_clocks: Integers | None
+    #: The events that no bucket holds yet. None turns recency off.
+    raw: StoredEvents | None
+    #: Whether the latest events are those that came last, so that arrival tells their age.
+    is_live: bool
     #: The time up to which events have expired.
     horizon: int | None
 
     def reduce_leaf(
         self, leaf: StoredEvents, earlier: Callable[[], Tree]
     ) -> tuple[Bucket, Reduced]:
-        """`earlier` waits for the tree before this leaf; it is called once the slow part is done."""
+        """`earlier` waits for the tree before this leaf, and is called only if times are out of order."""
         return self._reduce(leaf, 0, [], lambda: [leaf, *(b.events for b in earlier())])
 
     def settle(self, buckets: Sequence[Bucket]) -> Tree:
@@ -88,20 +91,26 @@ class TreeBuilder:
         losses: list[Loss | None],
         stream: Callable[[], list[StoredEvents]] | None,
     ) -> tuple[Bucket, Reduced]:
-        settings, raw_clocks = self.settings, self.raw_clocks
+        settings, raw = self.settings, self.raw
         # Long strings leave room for fewer rows.
         affordable = len(events) * self.budget.tree_bytes // (2 * events.nbytes)
         size = min(settings.size, max(1, affordable))
-        recency = None
-        if stream is not None and raw_clocks is not None:
-
-            def recency(events: StoredEvents) -> Recency:
-                return recency_of(events, stream(), raw_clocks)
-
+        ages = None if stream is None or raw is None else partial(self._ages, raw, stream)
         rng = node_rng(settings.seed, level, events)
-        reduced = reduce_events(events, self.space_for(events), size, settings.max_k, rng, recency)
+        reduced = reduce_events(events, self.space_for(events), size, settings.max_k, rng, ages)
         loss = _total_loss([*losses, _loss(events, reduced.rows)])
         return Bucket(reduced.sample, level, loss), reduced
+
+    def _ages(
+        self,
+        raw: StoredEvents,
+        stream: Callable[[], list[StoredEvents]],
+        events: StoredEvents,
+        order: Integers | None,
+    ) -> Floats:
+        if events.times is None or (self.is_live and order is None):
+            return ages_by_arrival(events, raw.sequence[-1] if len(raw) else events.sequence.max())
+        return ages_by_time(events, order, [*stream(), raw])
 
 
 def most_buckets(leaves: int) -> int:
@@ -122,10 +131,8 @@ def expire(buckets: Sequence[Bucket], horizon: int | None) -> Tree:
 def _loss(events: StoredEvents, rows: Integers) -> Loss | None:
     if len(rows) == len(events):
         return None
-    clock = events.clock
-    last = int(clock.max())
-    last_sequence = last if events.times is None else int(events.sequence.max())
-    return Loss(int(clock.min()), last, last_sequence)
+    first, last = events.span
+    return Loss(first, last, last if events.times is None else int(events.sequence.max()))
 
 
 def _total_loss(losses: list[Loss | None]) -> Loss | None:

@@ -29,7 +29,7 @@ class Writer:
         sequence: Integers | range = range(first, end)
         if events.weights is not None and not events.weights.all():
             if check is not None:
-                check(np.array(events.points, self._draft.leaf.points.dtype, order="C"))
+                check()
             weighty = np.flatnonzero(events.weights)
             events, sequence = events.take(weighty), first + weighty
         self._widen_for(events.points)
@@ -90,18 +90,11 @@ class Writer:
     def _append(
         self, events: NewEvents, sequence: Integers | range, check: Check | None, moves_clock: bool
     ) -> None:
-        budget, start, has_lent = self._draft.budget, 0, False
+        budget, start = self._draft.budget, 0
         extra = variable_bytes(events.points, events.kept)
         ends = None if extra is None else np.append(0, np.cumsum(extra + budget.row_bytes))
-        can_lend = ends is None and self._can_borrow(events.points)
         while start < len(sequence):
             leaf, clock = self._draft.leaf, self._draft.clock
-            # A leaf that will be reduced before this call returns need not be copied.
-            will_be_reduced = len(sequence) - start >= budget.leaf_rows * 5 // 4
-            if can_lend and will_be_reduced and not leaf.rows_spent:
-                points = events.points[start : start + budget.leaf_rows]
-                leaf = replace(leaf, points=points, borrowed=True)
-                has_lent = True
             divisor = 1 if self._draft.held is None else 4
             free_rows = max(1, budget.leaf_rows // divisor - leaf.rows_spent)
             free_bytes = budget.leaf_bytes // divisor - leaf.bytes_spent
@@ -117,13 +110,6 @@ class Writer:
             if stop - start == free_rows or (ends is not None and nbytes >= free_bytes):
                 self._turn_leaf()
             start = stop
-        if has_lent:
-            self._draft.pending[-1].result()
-
-    def _can_borrow(self, points: Array) -> bool:
-        """A leaf hardly longer than a bucket might join the tree as it is, and keep the array."""
-        is_sampled = self._draft.budget.leaf_rows > self._settings.size + 4
-        return is_sampled and points.flags.carray and points.dtype == self._draft.leaf.points.dtype
 
     def _turn_leaf(self) -> None:
         draft, settings = self._draft, self._settings
@@ -139,7 +125,8 @@ class Writer:
             self._set(pending=(finished(take_leaf(draft, events, found)),))
             return
         # With keys most of a step waits for the one before, and each thread keeps memory of its own.
-        workers = pool("ingest", 1 if settings.by else settings.threads)
+        # Without, one is usually waiting so, and a spare takes its core.
+        workers = pool("ingest", 1 if settings.by else min(settings.threads + 1, _MOST_IN_FLIGHT))
         pending = (*draft.pending, workers.submit(take_leaf, draft, events, found))
         fitting = max(1, draft.budget.memory // max(1, 2 * spent))
         while len(pending) > min(settings.threads + 1, _MOST_IN_FLIGHT, fitting + 1):

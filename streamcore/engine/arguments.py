@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from .._types import Array
 from ..coreset.leaf import NewEvents
 from ..errors import DataError, UsageError
-from ..records.arrays import are_valid, as_points, refuse_invalid
+from ..records.arrays import as_points, refuse_invalid
 from ..records.encode import encode_points, kept_table, read_times, read_weights
 from ..records.faults import Faults
 from ..records.frames import as_column, as_table, has_fields
@@ -55,11 +56,9 @@ def add_arguments(state: State, data: Any, weights: Any, times: Any, keep: Any) 
         order = schema.date_order or (date_order(column, name) if is_spelt else None)
         times = read_times(column, name, faults, order, state.now)
     faults.refuse()
-
-    def check(copied: Array) -> None:
-        if not are_valid(copied, space):
-            refuse_invalid(points, space)
-
+    check = cache(partial(refuse_invalid, points, space))
+    if points.dtype != object and any(rows.any() for rows, _ in space.faults(points)):
+        check()
     return state.add(NewEvents(points, weights, times, kept_table(kept)), check)
 
 

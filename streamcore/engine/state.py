@@ -5,14 +5,14 @@ whichever state is saved, it counts each event once.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 
 from .._types import Array
-from ..coreset.leaf import NewEvents
+from ..coreset.leaf import Check, NewEvents
 from ..coreset.segments import Archive
 from ..coreset.settings import TreeSettings
 from ..coreset.snapshot import Snapshot
@@ -129,7 +129,7 @@ class State:
             return self.schema.names or [f"c{index}" for index in range(width)]
         return [self.schema.text or "text"]
 
-    def add(self, rows: NewEvents, check: Callable[[Array], None] | None = None) -> "State":
+    def add(self, rows: NewEvents, check: Check | None = None) -> "State":
         if not len(rows.points):
             return self
         timed = rows.times is not None

@@ -9,8 +9,14 @@ _BLOCK = 64
 
 
 @inlined
+def value_at(values: Floats, row: int | np.uint64) -> float:
+    """Weights and counts that are all 1 are passed as no values, which spares the cache."""
+    return float(values[row]) if len(values) else 1.0
+
+
+@inlined
 def _raised(value: float, power: int) -> float:
-    return 1.0 if power == 0 else value if power == 1 else value * value
+    return value if power == 1 else value * value
 
 
 @kernel
@@ -22,11 +28,11 @@ def draw_rows(
     Returns the total of those products. If it is zero, `rows` means nothing.
     """
     # Sums over blocks vectorise, and leave each draw only one block to walk through.
-    reached = np.zeros((len(weights) + _BLOCK - 1) // _BLOCK + 1)
+    reached = np.zeros((len(factors) + _BLOCK - 1) // _BLOCK + 1)
     for block in range(len(reached) - 1):
         mass = 0.0
-        for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(weights))):
-            mass += weights[np.uint64(row)] * _raised(factors[np.uint64(row)], power)
+        for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(factors))):
+            mass += value_at(weights, np.uint64(row)) * _raised(factors[np.uint64(row)], power)
         reached[block + 1] = reached[block] + mass
     total, block = reached[-1], 0
     for drawn in range(len(rows) if total > 0 else 0):
@@ -34,8 +40,8 @@ def draw_rows(
         while reached[block + 1] <= threshold and reached[block + 1] < total:
             block += 1
         remaining = threshold - reached[block]
-        for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(weights))):
-            share = weights[row] * _raised(factors[row], power)
+        for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(factors))):
+            share = value_at(weights, row) * _raised(factors[row], power)
             if share > 0:
                 rows[drawn] = row
                 remaining -= share

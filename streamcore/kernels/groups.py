@@ -6,11 +6,12 @@ from llvmlite import ir
 from numba.core import cgutils, codegen, types
 from numba.core.types.containers import UniTuple
 
-from .emit import INDEX, address_of, call, intrinsic, repeat
+from .emit import INDEX, address_of, call, convert, intrinsic, repeat
 
-#: Eight or more independent multiply-adds hide their latency. Without AVX-512 each sum takes
-#: several registers, and eight sums would spill.
-GROUP = 8 if "+avx512f" in codegen.get_host_cpu_features() else 4
+LANES = 16
+#: Two groups are at work at once, which hides the latency of a multiply-add. Without AVX-512 each
+#: sum takes several registers, and more would spill.
+GROUP = 8 if "+avx512f" in codegen.get_host_cpu_features() else 2
 
 
 def _terms(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, count: int) -> Any:
@@ -79,3 +80,49 @@ def store_tags(typing: Any, array: Any, offset: Any, lanes: Any, mask: Any) -> A
         builder.store(tags, builder.bitcast(address, tags.type.as_pointer()), align=1)
 
     return types.void(array, types.intp, lanes, types.intp), emit
+
+
+@intrinsic
+def transpose(
+    typing: Any, tiles: Any, at: Any, rows: Any, offset: Any, axis: Any, shifts: Any
+) -> Any:
+    """Write 16 axes of 16 `rows`, as `(rows - origin) * units`, to as many rows of `tiles`.
+
+    `shifts` is the origin and then the units. `at` and `offset` are where the first value goes, and
+    where the first row starts.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.VectorType(context.get_value_type(rows.dtype), LANES)
+        narrow = ir.VectorType(ir.FloatType(), LANES)
+
+        def addresses(kind: Any, array: Any, first: Any, vector: Any, count: int) -> Any:
+            step = builder.extract_value(context.make_array(kind)(context, builder, array).shape, 1)
+            address = address_of(context, builder, kind, array, first)
+            for _ in range(count):
+                yield builder.bitcast(address, vector.as_pointer())
+                address = builder.gep(address, [step])
+
+        def loaded(kind: Any, array: Any, first: Any, count: int) -> Any:
+            return [builder.load(a, align=1) for a in addresses(kind, array, first, wide, count)]
+
+        origin, units = loaded(shifts, arguments[5], arguments[4], 2)
+        block = [
+            convert(builder, builder.fmul(builder.fsub(row, origin), units), ir.FloatType())
+            for row in loaded(rows, arguments[2], builder.add(*arguments[3:5]), LANES)
+        ]
+        for span in (1, 2, 4, 8):  # Swap the off-diagonal parts of ever larger squares.
+            low = [LANES + lane - span if lane & span else lane for lane in range(LANES)]
+            masks = [
+                ir.Constant(ir.VectorType(INDEX, LANES), [i + j for i in low]) for j in (0, span)
+            ]
+            block = [
+                builder.shuffle_vector(block[row & ~span], block[row | span], masks[row & span > 0])
+                for row in range(LANES)
+            ]
+        for row, address in zip(
+            block, addresses(tiles, arguments[0], arguments[1], narrow, LANES), strict=True
+        ):
+            builder.store(row, address, align=1)
+
+    return types.void(tiles, types.intp, rows, types.intp, types.intp, shifts), emit

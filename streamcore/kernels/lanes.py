@@ -16,6 +16,8 @@ from numba.extending import models, register_model
 from .emit import INDEX, address_of, call, convert, intrinsic, repeat
 
 LANE_BYTES = 64
+#: How far ahead to prefetch, so that memory answers in time.
+AHEAD_BYTES = 4096
 #: The forms of `add_gap`: a squared difference and an absolute one.
 SQUARES, ABSOLUTE = None, True
 
@@ -56,6 +58,29 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
         builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
 
     return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def store_far(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Write the lanes past the cache, to an aligned `offset`. `fence` must follow the last."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = address_of(context, builder, array, *arguments[:2])
+        pointer = builder.bitcast(address, arguments[2].type.as_pointer())
+        written = builder.store(arguments[2], pointer, align=LANE_BYTES)
+        written.set_metadata("nontemporal", builder.module.add_metadata([INDEX(1)]))
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def fence(typing: Any) -> Any:
+    """Make all stores so far visible to other threads."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.fence("seq_cst")
+
+    return types.void(), emit
 
 
 @intrinsic

@@ -6,11 +6,12 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
-from .groups import GROUP, add_products, least_tagged, start_group, store_tags
-from .lanes import LANE_BYTES, add_square, fill, gather, load, prefetch, store, sum_of
+from .groups import GROUP, LANES, add_products, least_tagged, start_group, store_tags, transpose
+from .lanes import AHEAD_BYTES, LANE_BYTES, add_square, fill, gather, load, prefetch, store, sum_of
 
-_LANES = 16
-_BLOCK = 2 * _LANES
+_BLOCK = 2 * LANES
+# From this width on, loading whole rows and turning them is faster than picking out each value.
+_WORTH_TURNING = 5
 #: Rows split at multiples of this give the same answer as in one piece.
 RUN = 2048
 # The product form errs by about this share of the squared distance from the origin.
@@ -31,16 +32,26 @@ def assign_by_products(
     terms = np.zeros(((len(centres) + GROUP - 1) // GROUP, len(axes) + 1, GROUP), np.float32)
     if not 1e-12 < _fill_terms(centres, units, axes, terms) < 1e24:
         return False
-    tiles, found = np.zeros((len(axes) + 1, _BLOCK), np.float32), np.zeros(_BLOCK, np.float32)
-    winners, own_units = np.zeros(_BLOCK, np.int32), np.zeros(width, rows.dtype)
+    depth, partial = len(axes), len(axes) < width
+    tiles, found = np.zeros((depth + LANES, _BLOCK), np.float32), np.zeros(_BLOCK, np.float32)
+    winners, shifts = np.zeros(_BLOCK, np.int32), np.zeros((2, width + LANES), rows.dtype)
     for axis in range(width):
-        own_units[axis] = units[axis]
-    partial, last, searches = len(axes) < width, np.uint64(len(axes)), 0
+        shifts[0, axis], shifts[1, axis] = centres[0, axis], units[axis]
+    ahead = max(2 * _BLOCK * width, AHEAD_BYTES // rows.itemsize)
+    own_units, last, searches = shifts[1], np.uint64(depth), 0
     for first in range(0, count, _BLOCK):
         if first % RUN == 0:
             searches = 0
-        _fill_block(rows, first, centres, units, axes, tiles)
-        _find_winners(tiles, terms, winners, found, rows, (first + _BLOCK) * width)
+        # Turning reads a little past the last of its rows.
+        if _WORTH_TURNING <= depth == width and first + _BLOCK + LANES <= count:
+            for half in range(0, _BLOCK, LANES):
+                for axis in range(0, width, LANES):
+                    transpose(
+                        tiles, axis * _BLOCK + half, rows, (first + half) * width, axis, shifts
+                    )
+        else:
+            _fill_block(rows, first, centres, units, axes, tiles)
+        _find_winners(tiles, depth, terms, winners, found, rows, first * width + ahead)
         doubts, filled = 0, min(_BLOCK, count - first)
         for lane in range(filled):
             row = np.uint64(first + lane)
@@ -85,51 +96,56 @@ def _fill_terms(centres: Array, units: Floats, axes: Integers, terms: Array) -> 
 def _fill_block(
     rows: Array, first: int, centres: Array, units: Floats, axes: Integers, tiles: Array
 ) -> None:
-    """The rows from `first` on, axis by axis about the first centre; and last, their squares."""
+    """The rows from `first` on, axis by axis about the first centre."""
     count, width = rows.shape
-    zero, one = fill(tiles, 0), fill(tiles, 1)
-    for half in range(0, _BLOCK, _LANES):
-        start, square = first + half, zero
+    for half in range(0, _BLOCK, LANES):
+        start = first + half
         for place in range(len(axes)):
             axis, at = axes[place], place * _BLOCK + half
             origin, unit = np.float64(centres[0, axis]), units[axis]
-            if start + _LANES <= count:
+            if start + LANES <= count:
                 store(tiles, at, gather(tiles, rows, start * width + axis, width, origin, unit))
             else:
                 for row in range(start, count):
                     tiles[place, row - first] = (rows[row, axis] - origin) * unit
-            square = add_square(square, load(tiles, at), zero, one)
-        store(tiles, len(axes) * _BLOCK + half, square)
 
 
 @inlined
 def _find_winners(
-    tiles: Array, terms: Array, winners: Integers, gaps: Array, rows: Array, coming: int
+    tiles: Array, depth: int, terms: Array, winners: Integers, gaps: Array, rows: Array, coming: int
 ) -> None:
-    """Find the nearest centres and the gaps to them, while the next block of `rows` is fetched.
+    """Find the nearest centres and the gaps to them, while a later block of `rows` is fetched.
 
-    A centre's number rides in the lowest bits of its gap, so one minimum finds both.
+    The rows' squares go after their `depth` axes. A centre's number rides in the lowest bits of its
+    gap, so one minimum finds both.
     """
-    depth, mask = len(tiles) - 1, 1
+    mask, zero, one = 1, fill(tiles, 0), fill(tiles, 1)
     while mask < len(terms) * GROUP - 1:
         mask = 2 * mask + 1
+    left_squares = right_squares = zero
+    for place in range(0, depth * _BLOCK, _BLOCK):
+        left_squares = add_square(left_squares, load(tiles, place), zero, one)
+        right_squares = add_square(right_squares, load(tiles, place + LANES), zero, one)
     line, end = LANE_BYTES // rows.itemsize, coming + _BLOCK * rows.shape[1]
-    step = ((end - coming) // (2 * len(terms)) // line + 1) * line
-    for half in range(0, _BLOCK, _LANES):
-        squares, best, at = load(tiles, depth * _BLOCK + half), fill(tiles, np.inf), 0
-        for number in range(0, len(terms) * GROUP, GROUP):
-            stop = min(coming + step, end)
-            while coming < stop:
-                prefetch(rows, coming)
-                coming += line
-            sums = start_group(squares, terms, at)
-            for place in range(depth):
-                at += GROUP
-                sums = add_products(sums, load(tiles, place * _BLOCK + half), terms, at)
+    step = ((end - coming) // len(terms) // line + 1) * line
+    left_best, right_best, at = fill(tiles, np.inf), fill(tiles, np.inf), 0
+    for number in range(0, len(terms) * GROUP, GROUP):
+        stop = min(coming + step, end)
+        while coming < stop:
+            prefetch(rows, coming)
+            coming += line
+        left, right = start_group(left_squares, terms, at), start_group(right_squares, terms, at)
+        for place in range(depth):
             at += GROUP
-            best = least_tagged(best, sums, number, mask)
+            left = add_products(left, load(tiles, place * _BLOCK), terms, at)
+            right = add_products(right, load(tiles, place * _BLOCK + LANES), terms, at)
+        at += GROUP
+        left_best = least_tagged(left_best, left, number, mask)
+        right_best = least_tagged(right_best, right, number, mask)
+    for half, best, squares in ((0, left_best, left_squares), (LANES, right_best, right_squares)):
         store_tags(winners, half, best, mask)
         store(gaps, half, best)
+        store(tiles, depth * _BLOCK + half, squares)
 
 
 @inlined

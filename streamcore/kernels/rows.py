@@ -4,15 +4,42 @@ import numpy as np
 
 from .._types import Array, Floats, Integers, Mask
 from .compile import kernel
+from .lanes import (
+    AHEAD_BYTES,
+    LANE_BYTES,
+    add_square,
+    fence,
+    fill,
+    load,
+    prefetch,
+    store_far,
+    sum_of,
+)
 
 
 @kernel
-def all_within(values: Array, limit: float) -> bool:
-    """Whether every one of the flat `values` is a number of at most this magnitude."""
-    outside = 0
-    for index in range(len(values)):
-        outside += not abs(values[index]) <= limit
-    return outside == 0
+def copy_values(source: Array, target: Array, address: int) -> float:
+    """Copy flat values to a `target` at this address, as fast as they can be read.
+
+    Returns the sum of their squares, in which any bad value shows.
+    """
+    lanes, ahead = LANE_BYTES // source.itemsize, AHEAD_BYTES // source.itemsize
+    place, total = 0, 0.0
+    zero, one, squares = fill(target, 0), fill(target, 1), fill(target, 0)
+    while place < len(source):
+        if (address + place * source.itemsize) % LANE_BYTES == 0:
+            while place + lanes <= len(source):
+                prefetch(source, place + ahead)
+                values = load(source, place)
+                store_far(target, place, values)
+                squares = add_square(squares, values, zero, one)
+                place += lanes
+        if place < len(source):
+            target[place] = value = source[place]
+            total += value * value
+            place += 1
+    fence()
+    return float(total + sum_of(squares))
 
 
 @kernel

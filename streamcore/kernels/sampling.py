@@ -119,60 +119,72 @@ def _fit_rates(
                 rates[cell] = max(rates[cell], owed / cells[cell, _FREE])
 
 
+@inlined
+def _next_uniform(state: np.uint64) -> tuple[np.uint64, float]:
+    """Knuth's 64-bit congruential generator; only its top bits are used."""
+    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    # Just short of 1, so that a sum which rounding left short of whole still passes it.
+    return state, np.int64(state >> np.uint64(11)) * (2.0**-53 * (1 - 1e-9))
+
+
 @kernel
-def draw_pivotal(
+def draw_spread(
     labels: Integers, scores: Floats, rates: Floats, seed: int, rows: Integers, chances: Floats
 ) -> int:
     """Write the rows of a sample, in order, with their chances. Returns how many.
 
-    Ordered pivotal sampling (Deville and Tillé 1998): within a cell, each row duels with the
-    survivor of the rows before it, until their masses fill a whole place. So the sample is spread
-    evenly along the rows, with no fixed stride, and a cell gets the whole number that it sums to.
+    Deville's systematic sampling (1998), which is ordered pivotal sampling by another route: one
+    random threshold in each unit of a cell's running sum of chances. So the sample is spread evenly
+    along the rows, with no fixed stride, and a cell gets the whole number that it sums to.
     """
-    survivors, masses = np.zeros(len(rates), np.int64), np.zeros(len(rates))
-    kept, state = np.zeros(len(labels), np.uint8), np.uint64(seed)
+    # A limit is the threshold while a unit has no row yet, and then the unit's end.
+    masses, limits, state, taken = np.zeros(len(rates)), np.zeros(len(rates)), np.uint64(seed), 0
+    for first in range(len(rates)):
+        state, limits[first] = _next_uniform(state)
     for row in range(len(labels)):
         cell = np.uint32(labels[row])
         chance = scores[row] * rates[cell]
-        # Knuth's 64-bit congruential generator; only its top bits are used.
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        uniform = np.int64(state >> np.uint64(11)) * 2.0**-53
-        survivor, joint = survivors[cell], masses[cell] + chance
-        # Duels are settled by arithmetic, as a branch on them would be mispredicted.
-        if joint < 1.0:
-            survivors[cell] = max(survivor, row * (uniform * joint < chance))
-            masses[cell] = joint
-        elif chance >= 1.0:
-            kept[row] = 1
-        else:
-            shift = (row - survivor) * (uniform * (2.0 - joint) < 1.0 - chance)
-            kept[np.uint64(row - shift)] = 1
-            survivors[cell], masses[cell] = survivor + shift, joint - 1.0
-    for last in range(len(rates)):
-        if masses[last] > 0.5:  # Rounding left the last place just short of whole.
-            kept[survivors[last]] = 1
-    taken = 0
-    for row in range(len(labels)):
-        rows[np.uint64(taken)] = row
-        taken += kept[row]
-    for place in range(taken):
-        chances[place] = min(1.0, scores[rows[place]] * rates[labels[rows[place]]])
+        mass = masses[cell] + chance
+        if mass < limits[cell]:
+            masses[cell] = mass
+            continue
+        # The rest is settled by arithmetic, as branches on it would be mispredicted.
+        before, is_open, is_certain = masses[cell], limits[cell] < 1, chance >= 1
+        state, uniform = _next_uniform(state)
+        state, threshold = _next_uniform(state)
+        if not is_certain:
+            ends_unit = mass >= 1
+            masses[cell] = mass = mass - ends_unit
+            # A row that straddles two units, and lost the first, may win the second.
+            wins_next = ends_unit & (not is_open) & (uniform * before < mass)
+            limits[cell] = max(mass + threshold * (1 - mass), 1.0 * (wins_next | (not ends_unit)))
+            is_open |= wins_next
+        rows[np.uint64(taken)], chances[np.uint64(taken)] = row, min(chance, 1.0)
+        taken += is_open | is_certain
     return taken
 
 
 @kernel
 def calibrate(
-    labels: Integers, chances: Floats, cell_sums: Floats, values: Floats, variances: Floats
+    groups: Integers,
+    chances: Floats,
+    totals: Floats,
+    weights: Floats,
+    counts: Floats,
+    variances: Floats,
 ) -> None:
-    """Divide the sampled `values` by their chances, and rescale them to each cell's exact sum.
+    """Divide the sampled `weights` and `counts` by their chances, and rescale them to each group's
+    exact `totals`, which begin with those two.
 
     `variances` gain the Horvitz-Thompson estimate for this draw, on top of the earlier ones'.
     """
-    estimates = np.zeros(len(cell_sums))
-    for row in range(len(labels)):
-        estimates[labels[row]] += values[row] / chances[row]
-    for row in range(len(labels)):
-        cell, chance = labels[row], chances[row]
-        factor = cell_sums[cell] / estimates[cell] / chance
-        value = values[row] = values[row] * factor
-        variances[row] = variances[row] * factor * factor * chance + value * value * (1 - chance)
+    estimates = np.zeros(totals.shape)
+    for row in range(len(groups)):
+        estimates[groups[row], 0] += weights[row] / chances[row]
+        estimates[groups[row], 1] += counts[row] / chances[row]
+    for row in range(len(groups)):
+        group, chance = groups[row], chances[row]
+        factor = totals[group, 0] / estimates[group, 0] / chance
+        weight = weights[row] = weights[row] * factor
+        counts[row] *= totals[group, 1] / estimates[group, 1] / chance
+        variances[row] = variances[row] * factor * factor * chance + weight * weight * (1 - chance)

@@ -7,20 +7,27 @@ import numpy as np
 
 from .._types import Floats, Integers
 from .compile import inlined, kernel
+from .draws import value_at
 
 
 @kernel
 def fill_sensitivities(
-    labels: Integers, weights: Floats, distances: Floats, totals: Floats, scores: Floats
+    labels: Integers,
+    weights: Floats,
+    distances: Floats,
+    favours: Floats,
+    totals: Floats,
+    scores: Floats,
 ) -> None:
     """weight x sensitivity, as the sum of the normalised bounds for z = 1 and z = 2.
 
     With d an event's distance^z, W and Cj its cell's weight and cost, C the total cost and b the
     number of cells, a bound is d/C + (Cj/W)/C + (1/W + d/Cj)/b. Adds to `totals` (cells, 4) each
-    cell's weight, its cost at z = 1 and at z = 2, and its number of rows.
+    cell's weight, its cost at z = 1 and at z = 2, and its number of rows. The rows are cut into as many
+    equal runs as there are `favours`, and each run's scores are multiplied by its own.
     """
     for row in range(len(labels)):
-        cell, weight, distance = np.uint32(labels[row]), weights[row], distances[row]
+        cell, weight, distance = np.uint32(labels[row]), value_at(weights, row), distances[row]
         totals[cell, 0] += weight
         totals[cell, 1] += weight * distance
         totals[cell, 2] += weight * distance * distance
@@ -28,10 +35,14 @@ def fill_sensitivities(
     terms = np.zeros((len(totals), 3))
     for power in range(1, 3):
         _add_bound(totals, power, terms)
-    for row in range(len(labels)):
-        cell, distance = np.uint32(labels[row]), distances[row]
-        bound = terms[cell, 0] + distance * (terms[cell, 1] + distance * terms[cell, 2])
-        scores[row] = max(weights[row] * bound, 1e-200)  # Every event keeps some chance.
+    for run in range(len(favours)):
+        favour, stop = favours[run], len(labels) * (run + 1) // len(favours)
+        for place in range(len(labels) * run // len(favours), stop):
+            at = np.uint64(place)
+            cell, distance = np.uint32(labels[at]), distances[at]
+            bound = terms[cell, 0] + distance * (terms[cell, 1] + distance * terms[cell, 2])
+            # Every event keeps some chance.
+            scores[at] = max(value_at(weights, at) * favour * bound, 1e-30)
 
 
 @inlined
@@ -56,29 +67,3 @@ def _add_bound(totals: Floats, power: int, terms: Floats) -> None:
 def _inverse(value: float) -> float:
     """A term over a zero is zero."""
     return 1 / value if value > 1e-290 else 0.0
-
-
-@kernel
-def favour_recent(scores: Floats, clocks: Integers, steps: Integers, favours: Floats) -> None:
-    """Make `scores` sum to 2: one part as they were, one part times each event's favour.
-
-    `steps` rise, from one below every clock to one above. From each on, its own favour holds.
-    """
-    own, plain, recent = np.empty(len(scores), np.float32), 0.0, 0.0
-    low, high, favour = 0, 0, 0.0
-    for row in range(len(scores)):
-        clock = clocks[row]
-        if not low <= clock < high:
-            step, span = 0, len(steps) - 1
-            while span > 1:
-                half = span // 2
-                step += half * (steps[np.uint64(step + half)] <= clock)
-                span -= half
-            low, high, favour = steps[step], steps[step + 1], favours[step]
-        own[row] = favour
-    for row in range(len(scores)):
-        plain += scores[row]
-        recent += scores[row] * own[row]
-    per_plain, per_recent = 1.0 / plain, 1.0 / recent
-    for row in range(len(scores)):
-        scores[row] *= per_plain + per_recent * own[row]

@@ -4,20 +4,25 @@ import numpy as np
 
 from .._types import Floats, Integers
 from .compile import kernel
-from .sampling import draw_pivotal, fill_rates
+from .draws import value_at
+from .sampling import draw_spread, fill_rates
 from .sensitivity import fill_sensitivities
 
 
 @kernel
-def number_codes(codes: Integers, table: Integers, distinct: Integers, places: Integers) -> int:
-    """List the distinct codes as they first come, and give each its place there. Returns how many.
+def number_codes(
+    values: Integers, step: int, table: Integers, distinct: Integers, places: Integers
+) -> int:
+    """List the distinct codes, `values // step`, as they first come, and give each value its code's
+    place there. Returns how many.
 
     `table` is zeros, a power of two long and at least twice `distinct`. Gives -1 if that is too short.
     """
-    count, place, mask = 0, 0, np.uint64(len(table) - 1)
-    for row in range(len(codes)):
-        code = codes[row]
-        if row == 0 or code != codes[row - 1]:
+    count, place, mask, low = 0, 0, np.uint64(len(table) - 1), 0
+    for row in range(len(values)):
+        if row == 0 or np.uint64(values[row] - low) >= np.uint64(step):
+            code = values[row] if step == 1 else values[row] // step
+            low = code * step
             mixed = np.uint64(code ^ (code >> 29)) * np.uint64(0x9E3779B97F4A7C15)
             slot = (mixed >> np.uint64(36)) & mask
             while table[slot] != 0 and distinct[table[slot] - 1] != code:
@@ -42,7 +47,7 @@ def add_up(places: Integers, values: Floats, rows: Floats, totals: Floats) -> No
             totals[np.uint32(place)] += total
             place, count, total = places[row], 0.0, 0.0
         count += 1.0
-        total += values[row]
+        total += value_at(values, row)
     rows[place] += count
     totals[place] += total
 
@@ -50,14 +55,19 @@ def add_up(places: Integers, values: Floats, rows: Floats, totals: Floats) -> No
 @kernel
 def sort_by_slice(slices: Integers, starts: Integers, order: Integers) -> None:
     """A stable counting sort. `starts` is where each slice's rows go, and is used up."""
+    own, place = slices[0], starts[slices[0]]
     for row in range(len(slices)):
-        order[starts[slices[row]]] = row
-        starts[slices[row]] += 1
+        if slices[row] != own:  # A run of one slice stays in registers.
+            starts[own], own = place, slices[row]
+            place = starts[own]
+        order[np.uint64(place)] = row
+        place += 1
 
 
 @kernel
 def sample_slices(
     ends: Integers,
+    order: Integers,
     sizes: Integers,
     labels: Integers,
     weights: Floats,
@@ -66,53 +76,70 @@ def sample_slices(
     may_pool: bool,
     uniforms: Floats,
     groups: Integers,
+    totals: Floats,
+    rows: Integers,
     chances: Floats,
-) -> int:
-    """Draw about `sizes` rows from each run of rows, at least one from each of its groups.
+) -> tuple[int, int]:
+    """Draw about `sizes` rows from each run of `order`, at least one from each of its groups.
 
-    A group is a cell's part of the slice. Where a slice has too many, the light ones are pooled.
-    Writes each row's group, from 1, or 0 in a slice that is kept whole; and its chance, or 0 if it
-    was not drawn. Returns the number of groups.
+    A group is a cell's part of the slice. Where a slice has too many, the light ones are pooled; in
+    one that is kept whole, each row is a group. Writes each row's group; each group's `totals` of
+    weight, events and rows; and the rows drawn, with their chances. Returns how many groups and rows.
     """
-    places, count = np.zeros(labels.max() + 1, np.int32), 1
+    places, count, taken = np.zeros(labels.max() + 1, np.int32), 0, 0
     for index in range(len(sizes)):
-        start, stop, size = ends[index], ends[index + 1], sizes[index]
-        if stop - start <= size:
-            for row in range(start, stop):
-                groups[row], chances[row] = 0, 1.0
+        members, size = order[ends[index] : ends[index + 1]], sizes[index]
+        if len(members) <= size:
+            for row in members:
+                groups[row], rows[taken], chances[taken] = count, row, 1.0
+                totals[count, 0], totals[count, 1] = value_at(weights, row), value_at(counts, row)
+                totals[count, 2] = 1.0
+                count, taken = count + 1, taken + 1
             continue
-        own, used, weight, events = np.empty(stop - start, np.int32), 0, 0.0, 0.0
-        for row in range(start, stop):
-            if places[labels[row]] == 0:
+        own, figures = np.empty(len(members), np.int32), np.empty((2, len(members)))
+        used, weight, events = 0, 0.0, 0.0
+        for place in range(len(members)):
+            row = np.uint64(members[place])
+            label = np.uint32(labels[row])
+            if places[label] == 0:
                 used += 1
-                places[labels[row]] = used
-            own[row - start] = places[labels[row]] - 1
-            weight += weights[row]
-            events += counts[row]
-        totals, scores, masses = np.zeros((used, 4)), np.empty(len(own)), np.zeros(used)
-        fill_sensitivities(own, weights[start:stop], distances[start:stop], totals, scores)
-        for row in range(start, stop):
-            places[labels[row]] = 0
+                places[label] = used
+            own[place] = places[label] - 1
+            figures[0, place], figures[1, place] = value_at(weights, row), distances[row]
+            weight += value_at(weights, row)
+            events += value_at(counts, row)
+        cells, scores, masses = (
+            np.zeros((used, 4)),
+            np.empty(len(own), np.float32),
+            np.zeros((used, 2)),
+        )
+        fill_sensitivities(own, figures[0], figures[1], np.ones(1), cells, scores)
+        per_weight, per_event = 1 / weight, 1 / events
+        for place in range(len(members)):
+            row, cell = np.uint64(members[place]), np.uint32(own[place])
+            places[np.uint32(labels[row])], groups[row] = 0, count + cell
             # The sensitivities sum to 2. As much again goes by weight and count, for their sums.
-            scores[row - start] += weights[row] / weight + counts[row] / events
-            masses[own[row - start]] += scores[row - start]
-        cell_rows, pooled = np.zeros(used), -1
-        joined, least = np.empty(used, np.int32), 4 / size if may_pool and 2 * used > size else 0.0
-        filled = 0
-        for cell in range(used):
-            if masses[cell] < least:
-                pooled = cell if pooled < 0 else pooled
-            joined[cell] = pooled if masses[cell] < least else cell
-            filled += cell_rows[joined[cell]] == 0
-            cell_rows[joined[cell]] += totals[cell, 3]
-        for row in range(len(own)):
-            own[row] = joined[own[row]]
-            groups[start + row], chances[start + row] = count + own[row], 0.0
-        rates, size = np.zeros(used), max(size, filled)
-        fill_rates(own, scores, cell_rows, size, uniforms[2 * index], rates)
-        rows, drawn = np.empty(size + used + 1, np.int64), np.empty(size + used + 1)
-        seed = int(uniforms[2 * index + 1] * 2**53)
-        for place in range(draw_pivotal(own, scores, rates, seed, rows, drawn)):
-            chances[start + rows[place]] = drawn[place]
+            scores[place] += value_at(weights, row) * per_weight + value_at(counts, row) * per_event
+            masses[cell, 0] += scores[place]
+            masses[cell, 1] += value_at(counts, row)
+        least = 4 / size if may_pool and 2 * used > size else 0.0
+        joined, cell_rows, filled = np.empty(used, np.int32), np.zeros(used), 0
+        pooled = -1
+        for first in range(used):
+            pooled = first if pooled < 0 and masses[first, 0] < least else pooled
+            joined[first] = group = pooled if masses[first, 0] < least else first
+            filled += cell_rows[group] == 0
+            cell_rows[group] += cells[first, 3]
+            totals[count + group, 0] += cells[first, 0]
+            totals[count + group, 1] += masses[first, 1]
+            totals[count + group, 2] += cells[first, 3]
+        for place in range(len(members) if pooled >= 0 else 0):
+            own[place] = joined[own[place]]
+            groups[members[place]] = count + own[place]
+        rates, seed = np.zeros(used), int(uniforms[2 * index + 1] * 2**53)
+        fill_rates(own, scores, cell_rows, max(size, filled), uniforms[2 * index], rates)
+        for _ in range(draw_spread(own, scores, rates, seed, rows[taken:], chances[taken:])):
+            rows[taken] = members[rows[taken]]
+            taken += 1
         count += used
-    return count
+    return count, taken

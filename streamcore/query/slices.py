@@ -142,7 +142,11 @@ def _touched(
     earliest, end = firsts.min(), ends.max()
     for block in blocks:
         keys_there = slice(block.key_span[0], block.key_span[1] + 1) if len(block) else slice(0)
-        if wanted[keys_there].any() and block.span[0] < end and block.span[1] >= earliest:
+        if (
+            wanted[keys_there].any()
+            and block.events.span[0] < end
+            and block.events.span[1] >= earliest
+        ):
             own, clock = keys_of(block.codes), block.events.clock
             found.append(block.where((clock >= firsts[own]) & (clock < ends[own])))
     return list(filter(len, found))

@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from .._types import Array
 from ..errors import DataError
-from ..kernels.rows import all_within
 from ..spaces.base import Space
 from .faults import Faults
 from .values import LARGEST_VALUE
@@ -32,15 +31,6 @@ def as_points(data: Any, space: Space, width: int | None) -> Array:
     if space.name == "callable" and not _is_matrix(data):
         return np.fromiter(data.tolist() if isinstance(data, np.ndarray) else data, object)
     return _vectors(data, width)
-
-
-def are_valid(points: Array, space: Space) -> bool:
-    """A quick check of C-ordered points. `refuse_invalid` says what is wrong."""
-    if points.dtype == object:
-        return True
-    return all_within(points.reshape(-1), LARGEST_VALUE) and not any(
-        rows.any() for rows, _ in space.faults(points)
-    )
 
 
 def refuse_invalid(points: Array, space: Space) -> None:

@@ -30,16 +30,12 @@ def as_times(
     kind = column.type
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         micros = column.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
-        times = micros.cast(pa.int64()).fill_null(NO_TIME).to_numpy()
-    elif pa.types.is_signed_integer(kind) and order != "ymd":
-        times = _from_epoch(column.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
-    elif is_numeric(kind) and order != "ymd":
-        times = _from_epoch(as_numbers(column)[0].astype(np.float64, copy=False))
-    else:
-        times = _from_text(column, order, previous)
-    if len(times) and times.min() >= _EARLIEST and times.max() <= _LATEST:
-        return np.asarray(times)
-    return np.where((times < _EARLIEST) | (times > _LATEST), NO_TIME, times)
+        return _in_range(micros.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
+    if pa.types.is_signed_integer(kind) and order != "ymd":
+        return _from_epoch(column.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
+    if is_numeric(kind) and order != "ymd":
+        return _from_epoch(as_numbers(column)[0].astype(np.float64, copy=False))
+    return _in_range(_from_text(column, order, previous))
 
 
 def date_order(sample: pa.Array, field: str) -> DateOrder | None:
@@ -76,6 +72,12 @@ def iso(time: int) -> str:
     return as_datetime(time).isoformat().replace("+00:00", "Z")
 
 
+def _in_range(times: Integers) -> Integers:
+    if len(times) and times.min() >= _EARLIEST and times.max() <= _LATEST:
+        return np.asarray(times)
+    return np.where((times < _EARLIEST) | (times > _LATEST), NO_TIME, times)
+
+
 def _from_epoch(values: Array) -> Integers:
     """Seconds, milliseconds, microseconds or nanoseconds: whichever gives a year before 5138."""
     low, high = (values.min(), values.max()) if len(values) else (0, np.inf)
@@ -89,9 +91,9 @@ def _from_epoch(values: Array) -> Integers:
     factor = np.where(size < 1e11, 1_000_000, np.where(size < 1e14, 1000, 1))
     if values.dtype.kind == "f":
         scaled = np.round(np.where(size < 1e17, values * factor, values / 1000))
-        return np.where(size < 1e20, scaled, NO_TIME).astype(np.int64)
+        return _in_range(np.where(size < 1e20, scaled, NO_TIME).astype(np.int64))
     micros = np.where(size < 1e17, values * factor, values // 1000)
-    return np.where(values == NO_TIME, NO_TIME, micros)
+    return _in_range(np.where(values == NO_TIME, NO_TIME, micros))
 
 
 def _from_text(column: pa.Array, order: DateOrder | None, previous: int | None) -> Integers:

@@ -99,7 +99,7 @@ def as_words(column: pa.Array) -> pa.Array:
 def as_numbers(column: pa.Array) -> tuple[Array, Mask | None]:
     """Floats, with NaN for a gap or a non-number, and which rows are non-numbers."""
     kind = column.type
-    if kind == pa.float32():
+    if kind in (pa.float32(), pa.float64()):
         return column.to_numpy(zero_copy_only=False), None
     if pa.types.is_duration(kind):
         return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), None

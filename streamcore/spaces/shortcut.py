@@ -34,7 +34,7 @@ def assign_by_shortcut(
     if count < 16 * len(_TRIAL) or not 8 <= len(centres) <= 2**14 or centres.dtype != rows.dtype:
         return None
     axes = np.arange(width)
-    if width >= 2 * _FEWEST_AXES:
+    if width >= 4 * _FEWEST_AXES:
         picks = (_TRIAL * count).astype(np.int64)
         axes = _telling_axes(rows[picks], weights[picks], centres, units)
     return _assign(rows, centres, units, axes, threads)
