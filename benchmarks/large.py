@@ -1,11 +1,14 @@
 """Large jobs against offline libraries, and how time and memory grow."""
 
 import tempfile
+from functools import partial
 
 import faiss
 import numpy as np
 from sklearn.cluster import KMeans
+from superkmeans import SuperKMeans
 
+from benchmarks.sentences import sentence_embeddings
 from benchmarks.support import in_own_process, mixture, report, summarise, timed
 from streamcore.coreset import kmeans_cost
 
@@ -37,40 +40,64 @@ def embeddings(count=1_000_000, width=768, topics=2000, batch=10_000):
         yield points / np.linalg.norm(points, axis=1, keepdims=True)
 
 
-def bench_embeddings():
-    with tempfile.TemporaryDirectory() as folder:
-        with open(path := f"{folder}/points.f4", "wb") as file:
-            for batch in embeddings():
-                batch.tofile(file)
-        summarise(batch, size=1000).kmeans(32)
-        seconds, peak, _ = in_own_process(
-            "import numpy as np, streamcore\n"
-            "summary = streamcore.Summary(max_k=1000, size=20_000)\n"
-            f"file = open({path!r}, 'rb')\n"
-            "while len(batch := np.fromfile(file, 'f4', 768 * 10_000)):\n"
-            "    summary.add(batch.reshape(-1, 768))\n"
-            f"np.save('{folder}/centres.npy', summary.kmeans(1000).centers)"
-        )
-        points = np.fromfile(path, "f4").reshape(-1, 768)
-        centres = np.load(f"{folder}/centres.npy").astype("f4")
+def beside_peers(name, points, k, peers):
+    """Ingest and query together, from points in memory."""
 
     def cost(centres):
-        return faiss.knn(points, centres, 1)[0].sum(dtype=float)
+        return faiss.knn(points, np.asarray(centres, "f4"), 1)[0].sum(dtype=float)
 
-    ours = cost(centres)
-    report("1 million x 768, k = 1,000: seconds", seconds)
+    summarise(points[:20_000], max_k=500, size=5000).kmeans(500)
+    seconds, centres = timed(lambda: summarise(points, batch=10_000, max_k=k).kmeans(k).centers)
+    report(
+        f"{name}, k = {k:,}: seconds",
+        seconds,
+        note=f"mean cost {(ours := cost(centres)) / len(points):.4f}",
+    )
+    for peer, (train, target) in peers.items():
+        spent, centres = timed(lambda train=train: train(points, k))
+        note = f"{spent:.1f} s; its cost / ours {cost(centres) / ours:.3f}"
+        report(f"    {peer}: its seconds / ours", spent / seconds, target, note)
+
+
+def super_kmeans(points, k, **options):
+    return SuperKMeans(k, points.shape[1], n_threads=2, **options).train(points)
+
+
+def faiss_kmeans(points, k):
+    (model := faiss.SuperKmeans(points.shape[1], k)).train(points)
+    return model.centroids
+
+
+def peers(target=None):
+    return {
+        "SuperKMeans": (super_kmeans, target),
+        "SuperKMeans, flat": (partial(super_kmeans, hierarchical=False), target),
+        "faiss": (faiss_kmeans, None),
+    }
+
+
+def bench_embeddings():
+    points = np.concatenate(list(embeddings()))
+    beside_peers("1 million x 768", points, 1000, peers(">= 1"))
+    with tempfile.NamedTemporaryFile() as file:
+        points.tofile(file)
+        _, peak, _ = in_own_process(
+            "import numpy as np, streamcore\n"
+            "summary = streamcore.Summary(max_k=1000)\n"
+            f"file = open({file.name!r}, 'rb')\n"
+            "while len(batch := np.fromfile(file, 'f4', 768 * 10_000)):\n"
+            "    summary.add(batch.reshape(-1, 768))\n"
+            "summary.kmeans(1000)"
+        )
     report("peak memory / the data", peak * 1e6 / points.nbytes, "< 1", f"{peak:.0f} MB")
-    # From its cheapest setting upward, until it is as good.
-    for per_centre, iterations in ((64, 10), (256, 10), (256, 25), (1000, 10)):
-        peer = faiss.Kmeans(768, 1000, niter=iterations, max_points_per_centroid=per_centre)
-        peer_seconds, _ = timed(lambda peer=peer: peer.train(points))
-        ratio = cost(peer.centroids) / ours
-        what = f"faiss, {per_centre},000 points, {iterations} iterations: cost / ours"
-        report(what, ratio, note=f"{peer_seconds:.1f} s")
-        if ratio <= 1:
-            break
-    note = "" if ratio <= 1 else "faiss never reached it: a lower bound"
-    report("times faster than faiss at our cost", peer_seconds / seconds, "> 1", note)
+
+
+def bench_sentences():
+    beside_peers("50,000 sentences x 384", sentence_embeddings(), 500, peers())
+
+
+def bench_most_centres():
+    beside_peers("1 million x 768", np.concatenate(list(embeddings())), 10_000, peers())
 
 
 def bench_growth():

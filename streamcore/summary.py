@@ -39,7 +39,8 @@ class Summary:
 
     Args:
         max_k: The largest k that the sample is built for.
-        size: The events in a bucket, and in `coreset()`. By default max(4096, 200 x max_k).
+        size: The events in a bucket, and in `coreset()`. By default 200 x max_k, at least 4,096,
+            and fewer for a large max_k on wide vectors.
         metric: euclidean, manhattan, cosine, haversine, levenshtein, tokens, or a function.
         scale: "standard" divides each feature by its standard deviation.
         features: The fields of a frame or dict to cluster, such as "a,log(b),onehot(c)". By

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.kafka_support import cluster, real_cluster, topic  # noqa: F401
@@ -24,3 +25,8 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.write_line(
             "No Java and Maven: Kafka tests ran on librdkafka's mock cluster, not a real broker"
         )
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -17,11 +17,6 @@ from streamcore.spaces.shortcut import assign_by_shortcut
 from streamcore.spaces.tiles import Tiles
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize(
     ("metric", "reference"), [("euclidean",) * 2, ("manhattan", "cityblock"), ("cosine",) * 2]
 )
@@ -178,3 +173,15 @@ def test_the_shortcut_finds_near_centres_and_true_distances(rng, offset):
 def test_a_buffer_is_not_recycled_while_a_view_of_it_lives():
     view = recycled((200_000, 2), np.dtype(float))[5:9][1:]
     assert not np.shares_memory(view, recycled((200_000, 2), np.dtype(float)))
+
+
+@pytest.mark.parametrize(("offset", "far"), [(0, 1), (1e9, 1), (0, 1e12), (0, 1e60)])
+def test_products_find_the_very_nearest_of_many_wide_centres(rng, offset, far):
+    centres = rng.normal(size=(300, 128)) + offset * (np.arange(300) % 2)[:, None]
+    centres[7], centres[200] = centres[7] * far, centres[100]
+    points = centres[rng.integers(300, size=900)] + rng.normal(size=(900, 128))
+    points[::3] = (centres[2] + centres[4]) / 2 + 1e-6 * rng.normal(size=(300, 128))
+    labels, distances = space_for("euclidean").nearest(points, centres)
+    expected = cdist(points, centres)
+    np.testing.assert_array_equal(labels, expected.argmin(axis=1))
+    np.testing.assert_allclose(distances, expected.min(axis=1))

@@ -89,7 +89,7 @@ class Choosing:
 @dataclass
 class Shaping:
     max_k: int | None = flag("N", "The largest k to build for. [default: 32]")
-    size: int | None = flag("N", "Events in a bucket. [default: 200 x max-k, at least 4096]")
+    size: int | None = flag("N", "Events in a bucket. [default: 200 x max-k, or fewer if wide]")
     memory: str | None = flag("BYTES", "A cap on the summary. [default: 256MB]")
     retain: str | None = flag("DURATION", "Forget events older than this.")
     resolution: str | None = flag("DURATION", "The width of the timeline's slices. [default: 1h]")

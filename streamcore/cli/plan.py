@@ -26,7 +26,9 @@ def make_plan(
     if not 1 <= events <= 2**62:
         raise UsageError(f"--events must be a positive number, not {events:g}")
     count, width = int(events), whole_number(dimensions, "--dimensions", 1, MOST_COORDINATES)
-    settings = State.new(make_shape(max_k=max_k, size=size, memory=memory), Schema()).settings
+    settings = State.new(
+        make_shape(max_k=max_k, size=size, memory=memory).sized_for(width), Schema()
+    ).settings
     budget = settings.budget(width * (4 if float32 else 8) + ROW_OVERHEAD)
     raw = min(count, budget.leaf_rows * 5 // 4)
     leaves = max(0, count - budget.leaf_rows // 4) // budget.leaf_rows

@@ -17,6 +17,9 @@ from .cells import Cells, find_cells
 from .recency import favours_by, time_order
 from .stored import StoredEvents
 
+# On wide vectors, more cells than these cost much and tell little. Tight groups still get their own.
+_FEW_CELLS, _CELL_VALUES = 256, 2**18
+
 
 class Reduced(NamedTuple):
     sample: StoredEvents
@@ -91,7 +94,8 @@ def reduce_events(
 def cells_for(
     events: StoredEvents, space: Space, size: int, max_k: int, rng: np.random.Generator
 ) -> Cells:
-    seeds = max(1, min(2 * max_k, size // 2))
+    affordable = max(_FEW_CELLS, _CELL_VALUES // events.points[:1].size)
+    seeds = max(1, min(2 * max_k, size // 2, affordable))
     return find_cells(space, events, seeds, size, rng)
 
 

@@ -26,6 +26,21 @@ class Shape(msgspec.Struct, frozen=True):
     seed: int
     #: So many seconds; or, if negative, so many months.
     resolution: int | None = None
+    #: Whether `size` is the default, which the first events' width may yet lower.
+    is_size_open: bool = False
+
+    def sized_for(self, width: int) -> "Shape":
+        size = default_size(self.max_k, width) if self.is_size_open else self.size
+        return msgspec.structs.replace(self, size=size, is_size_open=False)
+
+
+def default_size(max_k: int, width: int = 1) -> int:
+    """200 rows for each centre; or, on wide vectors, what 64 MB of float32 holds, down to 10.
+
+    >>> default_size(32, 4096), default_size(1000, 16), default_size(1000, 768)
+    (6400, 200000, 21845)
+    """
+    return max(4096, min(200 * max_k, max(6400, 10 * max_k, 2**24 // width)))
 
 
 def make_shape(
@@ -46,13 +61,14 @@ def make_shape(
     require_scalable(scale, metric)
     return Shape(
         max_k,
-        max(4096, 200 * max_k) if size is None else whole_number(size, "size", 2, 10**8),
+        default_size(max_k) if size is None else whole_number(size, "size", 2, 10**8),
         metric,
         "standard" if scale else None,
         None if memory is None else byte_count(memory, "memory"),
         None if retain is None else microseconds(retain, "retain"),
         whole_number(seed, "seed", 0, 2**63 - 1),
         None if resolution is None else _width(resolution),
+        size is None,
     )
 
 

@@ -132,6 +132,8 @@ class State:
     def add(self, rows: NewEvents, check: Check | None = None) -> "State":
         if not len(rows.points):
             return self
+        if self.shape.is_size_open:
+            return self.sized_for(rows.points).add(rows, check)
         timed = rows.times is not None
         stream = self.stream or self.empty_stream(rows.points, timed)
         if timed != stream.timed:
@@ -142,6 +144,10 @@ class State:
                 f"the summary's events have {len(self.feature_names)} features; these differ"
             )
         return replace(self.with_metric(self.space.name), stream=Writer(stream).add(rows, check))
+
+    def sized_for(self, like: Array) -> "State":
+        shape = self.shape.sized_for(like.shape[1] if like.ndim == 2 else 1)
+        return replace(self, shape=shape, settings=replace(self.settings, size=shape.size))
 
     def with_position(self, source: str, position: Any) -> "State":
         return replace(self, positions={**self.positions, source: position})
@@ -202,6 +208,7 @@ class State:
         merged = replace(self, tally=self.tally.plus(other.tally.rejected, other.tally.filtered))
         if other.stream is None:
             return merged
+        merged = merged.sized_for(other.stream.leaf.points)
         if self.stream is None and (other.schema.features or not self.schema.features):
             merged = replace(merged, schema=other.schema)
         if self.settings.archive is None and other.settings.archive is not None:

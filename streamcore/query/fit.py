@@ -106,7 +106,7 @@ def _fit(stream: Snapshot, question: Question) -> Fit:
         )
     if question.method == "kmeans":
         assert isinstance(space, VectorSpace)
-        centres = fit_kmeans(space, _sample(stream, selection, k), events, k, rng)
+        centres = fit_kmeans(space, lambda: _sample(stream, selection, k), events, k, rng)
     elif question.solver == "alternate" or question.k == "fastest":
         centres = fit_alternate(
             space, distinct_events(space, _sample(stream, selection, k), k), k, rng

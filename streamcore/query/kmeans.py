@@ -1,30 +1,49 @@
 """Weighted k-means: search on a small sample, then polish on all the stored events."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._types import Array, Floats
 from ..coreset.stored import StoredEvents
 from ..spaces.tiles import suits_float32
 from ..spaces.vectors import Cosine, VectorSpace
+from ..spaces.wide import is_large
 from .breathing import improve
 from .lloyd import Problem, typical_row
+from .many import WideProblem, fit_many
 
-_POLISH_TOLERANCE = 2e-5
+_POLISH_TOLERANCE, _WIDE_TOLERANCE = 2e-5, 1e-3
+# The multiply-adds of one pass, from which hundreds of passes take too long.
+_LONG_SEARCH = 10**9
 
 
 def fit_kmeans(
-    space: VectorSpace, sample: StoredEvents, events: StoredEvents, k: int, rng: np.random.Generator
+    space: VectorSpace,
+    coreset: Callable[[], StoredEvents],
+    events: StoredEvents,
+    k: int,
+    rng: np.random.Generator,
 ) -> Floats:
-    """Centres for `events`, of which `sample` is a coreset. Fewer than k if the points run out."""
+    """Centres for `events`, of which `coreset` gives a sample. Fewer than k if the points run out."""
+    # Sampling error is about k / n, and steps far below it only fit the sample.
+    tolerance, width = max(_POLISH_TOLERANCE, 0.1 * k / len(events)), events.points.shape[1]
+    if is_large(k, width) and len(events) * k * width >= _LONG_SEARCH:
+        rows, spherical = space.embed(events.points), isinstance(space, Cosine)
+        wide = WideProblem(
+            rows, events.weights, space.units_for(rows), np.float64, spherical, space.threads
+        )
+        if (found := fit_many(wide, k, min(tolerance, _WIDE_TOLERANCE), rng)) is not None:
+            return found
+    sample = coreset()
     problem, centres, dtype = seeded_problem(space, sample, k, rng)
     if len(centres) < k and sample is not events:
-        return fit_kmeans(space, events, events, k, rng)
+        return fit_kmeans(space, lambda: events, events, k, rng)
     centres = improve(problem, centres, rng).centres
     if sample is events:
         return problem.descend(centres, 0.0).centres
     whole = _problem(space, space.embed(events.points), events.weights, dtype)
-    # Sampling error is about k / n, and steps far below it only fit the sample.
-    return whole.descend(centres, max(_POLISH_TOLERANCE, 0.1 * k / len(events))).centres
+    return whole.descend(centres, tolerance).centres
 
 
 def seeded_problem(

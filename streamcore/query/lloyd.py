@@ -37,13 +37,17 @@ class Problem:
         spherical: bool,
         threads: int,
     ) -> None:
-        self.rows, self.weights, self._units, self._spherical = rows, weights, units, spherical
+        self.rows, self.weights, self.units, self._spherical = rows, weights, units, spherical
+        self.threads = threads
         # float32 needs an origin among the points. float64 is exact about zero.
         self._origin = np.zeros(rows.shape[1]) if dtype is np.float64 else typical_row(rows)
         self._tiled = functools.partial(
             Tiles, origin=self._origin, units=units, dtype=dtype, threads=threads
         )
-        self._tiles = self._tiled(rows)
+
+    @functools.cached_property
+    def _tiles(self) -> Tiles:
+        return self._tiled(self.rows)
 
     def gaps(self, centres: Array) -> Floats:
         return self._tiles.gaps(self._place(centres))
@@ -53,7 +57,7 @@ class Problem:
 
     def neighbour(self, centres: Floats, centre: int) -> int:
         """The centre that is nearest to this one."""
-        gaps = np.square((centres - centres[centre]) * self._units).sum(axis=1)
+        gaps = np.square((centres - centres[centre]) * self.units).sum(axis=1)
         gaps[centre] = np.inf
         return int(gaps.argmin())
 
@@ -62,7 +66,7 @@ class Problem:
         found = None
         if known is not None and centres.size >= _WORTH_UPDATING:
             found = self._update(centres, known)
-        labels, gaps = found or self._tiles.nearest(self._place(centres))
+        labels, gaps = found or self._nearest(centres)
         return Partition(centres, labels, gaps, float(np.einsum("i,i", self.weights, gaps)))
 
     def _update(self, centres: Floats, known: Partition) -> tuple[Integers, Floats] | None:
@@ -73,16 +77,20 @@ class Problem:
         new = np.setdiff1d(np.arange(len(centres)), kept)
         if len(new) > len(centres) // 3:
             return None
-        labels, gaps, placed = kept[known.labels], known.gaps.copy(), self._place(centres)
+        labels, gaps = kept[known.labels], known.gaps.copy()
         if len(new):
-            rivals, rival_gaps = self._tiles.nearest(placed[new])
+            rivals, rival_gaps = self._nearest(centres[new])
             won = np.flatnonzero(rival_gaps < gaps)
             labels[won], gaps[won] = new[rivals[won]], rival_gaps[won]
         lost = np.flatnonzero(labels < 0)
         for start in range(0, len(lost), step := 2**22 // centres.shape[1] + 1):
             block = lost[start : start + step]
-            labels[block], gaps[block] = self._tiled(self.rows[block]).nearest(placed)
+            labels[block], gaps[block] = self._nearest(centres, block)
         return labels, gaps
+
+    def _nearest(self, centres: Floats, rows: Integers | None = None) -> tuple[Integers, Floats]:
+        tiles = self._tiles if rows is None else self._tiled(self.rows[rows])
+        return tiles.nearest(self._place(centres))
 
     def seed(self, k: int, rng: np.random.Generator) -> Floats:
         """Greedy k-means++. There are fewer than k centres if the points run out."""
@@ -109,7 +117,7 @@ class Problem:
         """Iterate until a step gains less than `tolerance`, or has no hope of beating `rival`."""
         partition, stale = self.assign(centres, known), np.ones(len(centres), bool)
         for _ in range(_MOST_ITERATIONS):
-            moved = self.assign(self._means(partition, stale), partition)
+            moved = self.assign(self.means(partition, stale), partition)
             changed = np.flatnonzero(moved.labels != partition.labels)
             stale[:] = False
             stale[moved.labels[changed]] = stale[partition.labels[changed]] = True
@@ -118,7 +126,7 @@ class Problem:
                 break
         return partition
 
-    def _means(self, partition: Partition, stale: Array) -> Floats:
+    def means(self, partition: Partition, stale: Array) -> Floats:
         centres = partition.centres.copy()
         sums = np.zeros((len(centres), centres.shape[1] + 1))
         add_offsets(self.rows, self.weights, partition.labels, stale, centres, sums)
@@ -129,7 +137,7 @@ class Problem:
             centres = np.divide(centres, norms, out=partition.centres.copy(), where=norms > 1e-12)
         if centres.size >= _WORTH_UPDATING and stale.all():
             # A centre that moves by rounding alone would count as new in `_update`.
-            steps = np.square((centres - partition.centres) * self._units).sum(axis=1)
+            steps = np.square((centres - partition.centres) * self.units).sum(axis=1)
             costs = np.bincount(partition.labels, self.weights * partition.gaps, len(centres))
             settled = steps * sums[:, -1] <= 1e-20 * costs
             centres[settled] = partition.centres[settled]
@@ -139,7 +147,7 @@ class Problem:
         return centres
 
     def _place(self, centres: Array) -> Floats:
-        return (centres - self._origin) * self._units
+        return (centres - self._origin) * self.units
 
 
 def typical_row(rows: Array) -> Floats:

@@ -14,6 +14,8 @@ from ..kernels.threads import split_range
 _TRIAL = np.arange(256) * 0.6180339887 % 1
 _SLACK = 1.15
 _FEWEST_AXES = 8
+# Each doubling takes one more bit from a gap, for the number of its centre.
+_MOST_CENTRES = 2**14
 _SKETCH_WIDTH, _WORTH_A_SKETCH = 24, 10**8
 
 
@@ -31,24 +33,24 @@ def assign_by_shortcut(
 ) -> tuple[Integers, Floats] | None:
     """Labels and float32 squared distances; or None where there is no gain, or too much loss."""
     count, width = rows.shape
-    if count < 16 * len(_TRIAL) or not 8 <= len(centres) <= 2**14 or centres.dtype != rows.dtype:
+    if count < 16 * len(_TRIAL) or len(centres) < 8 or centres.dtype != rows.dtype:
         return None
     axes = np.arange(width)
     if width >= 4 * _FEWEST_AXES:
         picks = (_TRIAL * count).astype(np.int64)
         axes = _telling_axes(rows[picks], weights[picks], centres, units)
-    return _assign(rows, centres, units, axes, threads)
+    return assign_on_axes(rows, centres, units, axes, threads)
 
 
 def _telling_axes(trial: Array, weights: Floats, centres: Array, units: Floats) -> Integers:
     """The fewest of the axes on which the centres differ most that serve about as well as all."""
     every, size = np.arange(len(units)), _FEWEST_AXES
-    if (exact := _assign(trial, centres, units, every, 1)) is None:
+    if (exact := assign_on_axes(trial, centres, units, every, 1)) is None:
         return every
     least, telling = exact[1], np.argsort(-centres.std(axis=0, dtype=float) * units, kind="stable")
     while 2 * size <= len(every):
         axes, size = np.sort(telling[:size]), 2 * size
-        if (found := _assign(trial, centres, units, axes, 1)) is not None:
+        if (found := assign_on_axes(trial, centres, units, axes, 1)) is not None:
             # Both in sum and event by event, or one outlier's cost could hide harm to the rest.
             excess, harmed = found[1] - _SLACK * least, found[1] > 2 * least
             if weights @ excess <= 0 and np.count_nonzero(harmed) <= 0.01 * len(trial):
@@ -56,9 +58,11 @@ def _telling_axes(trial: Array, weights: Floats, centres: Array, units: Floats) 
     return every
 
 
-def _assign(
+def assign_on_axes(
     rows: Array, centres: Array, units: Floats, axes: Integers, threads: int
 ) -> tuple[Integers, Floats] | None:
+    if len(centres) > _MOST_CENTRES:
+        return None
     labels, gaps = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
     fitted: list[bool] = []
 

@@ -17,6 +17,7 @@ from ..kernels.threads import split_range
 from .base import Space
 from .shortcut import assign_by_shortcut, sketch_for_seeding
 from .tiles import Tiles, suits_float32
+from .wide import is_large, nearest_by_products
 
 EARTH_RADIUS_KM = 6371.0088
 
@@ -82,6 +83,8 @@ class VectorSpace(Space):
         return chosen[: seed_tiles(tiles.data, len(rows), self._form, uniforms, chosen)]
 
     def _assign_exactly(self, rows: Array, centres: Array) -> tuple[Integers, Floats]:
+        if self._form is SQUARES and is_large(*centres.shape):
+            return nearest_by_products(rows, centres, self.units_for(rows))
         return self._assign(rows, np.zeros(rows.shape[1]), centres * self.units_for(rows))
 
     def _assign(self, rows: Array, origin: Floats, centres: Array) -> tuple[Integers, Floats]:

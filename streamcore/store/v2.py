@@ -57,6 +57,7 @@ class Header(v1.Header):
     lacks_to: int | None
     timeline: SavedTimeline | None
     history: SavedHistory | None
+    is_size_open: bool = False
 
 
 def encode(state: State) -> Iterator[bytes | memoryview]:
@@ -78,6 +79,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         None if stream is None else stream.lacks_to,
         _saved_timeline(stream.timeline, size) if stream and stream.timeline else None,
         None if history is None else SavedHistory(history.folder, history.owner, history.home),
+        s.is_size_open,
     )
     # The tables share the summary's memory, and are copied one at a time.
     return pack(2, msgspec.json.encode(header), sum(sizes), map(write_table, tables))
@@ -85,7 +87,11 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
 
 def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: int | None) -> State:
     header = msgspec.json.decode(head, type=Header)
-    shape = msgspec.structs.replace(header.options.migrated(), resolution=header.resolution)
+    shape = msgspec.structs.replace(
+        header.options.migrated(),
+        resolution=header.resolution,
+        is_size_open=header.is_size_open and header.stream is None,
+    )
     schema = msgspec.structs.replace(header.schema.migrated(), by=header.by)
     state = v1.migrated(header, shape, schema, body, metric, threads)
     if state.stream is not None and header.stream is not None:

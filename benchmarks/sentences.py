@@ -1,0 +1,37 @@
+"""Real sentence embeddings: Debian's package descriptions through all-MiniLM-L6-v2."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+_MODEL = "Xenova/all-MiniLM-L6-v2"
+_CACHE = Path.home() / ".cache" / "streamcore" / "sentences.npy"
+
+
+def sentence_embeddings(count=50_000):
+    """Unit vectors of 384 floats. They take a few minutes to make, and are then kept."""
+    if not _CACHE.exists():
+        listing = subprocess.check_output(["apt-cache", "dumpavail"], text=True)
+        texts = sorted(set(re.findall(r"^Description(?:-en)?: (.+)$", listing, re.MULTILINE)))
+        _CACHE.parent.mkdir(parents=True, exist_ok=True)
+        np.save(_CACHE, _embedded(np.random.default_rng(0).permutation(texts)[:count].tolist()))
+    return np.load(_CACHE)
+
+
+def _embedded(texts):
+    from huggingface_hub import hf_hub_download
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(hf_hub_download(_MODEL, "tokenizer.json"))
+    tokenizer.enable_padding()
+    model, parts = InferenceSession(hf_hub_download(_MODEL, "onnx/model.onnx")), []
+    for start in range(0, len(texts), 64):
+        tokens = tokenizer.encode_batch(texts[start : start + 64])
+        ids, mask = np.array([t.ids for t in tokens]), np.array([t.attention_mask for t in tokens])
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+        parts.append(np.einsum("ijk,ij->ik", model.run(None, inputs)[0], mask))
+    vectors = np.concatenate(parts).astype(np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
