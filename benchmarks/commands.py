@@ -11,7 +11,7 @@ import pyarrow.parquet
 
 from benchmarks.support import command, in_own_process, mixture, report
 
-ROWS = 3_000_000
+ROWS = 20_000_000
 NAMES = [f"x{index}" for index in range(16)]
 _PARSE = {
     "csv": "import pyarrow.csv\npyarrow.csv.read_csv({path!r})",
@@ -24,63 +24,45 @@ def seconds(code, repeats=2):
     return min(in_own_process(code)[0] for _ in range(repeats))
 
 
+def write(path, rows):
+    """16 numbers, a category and a time, at 5,000 events a second."""
+
+    def tables(step=500_000):
+        for start in range(0, rows, step):
+            stamps = np.datetime64("2024-03-01", "ms") + np.arange(start, start + step) // 5
+            columns = [*mixture(step, 16, seed=start).round(6).T, np.resize(list("abc"), step)]
+            yield pa.table([*columns, stamps], names=[*NAMES, "tier", "ts"])
+
+    schema = next(tables(1)).schema
+    if path.endswith(".jsonl"):
+        with open(path, "wb") as file:
+            for table in tables():
+                file.write(msgspec.json.Encoder().encode_lines(table.to_pylist()))
+        return
+    kind = pyarrow.csv.CSVWriter if path.endswith(".csv") else pyarrow.parquet.ParquetWriter
+    with kind(path, schema) as writer:
+        for table in tables():
+            writer.write_table(table)
+
+
 def bench_formats():
-    table = pa.table(list(mixture(ROWS, 16).round(6).T), names=NAMES).append_column(
-        "tier", pa.array(np.resize(["a", "b", "c"], ROWS))
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        pyarrow.csv.write_csv(
-            table, f"{folder}/e.csv", pyarrow.csv.WriteOptions(quoting_style="none")
-        )
-        pyarrow.parquet.write_table(table, f"{folder}/e.parquet")
-        with open(f"{folder}/e.jsonl", "wb") as file:
-            file.writelines(
-                msgspec.json.Encoder().encode_lines(batch.to_pylist())
-                for batch in table.to_batches(50_000)
-            )
-        times = {}
-        for name, parse in _PARSE.items():
-            path = f"{folder}/e.{name}"
-            times[name], alone = (
-                seconds(command("cluster", path, "-k", 32)),
-                seconds(parse.format(path=path)),
-            )
-            report(
-                f"cluster on {name} / Arrow parsing alone, whole processes",
-                alone / times[name],
-                ">= 0.75",
-                f"{times[name]:.1f} s against {alone:.1f} s",
-            )
-        features = ",".join(["log(x0)", "log(x1)", *NAMES[2:], 'onehot(tier,"a","b")'])
-        rich = seconds(
-            command(
-                "cluster",
-                f"{folder}/e.csv",
-                "-k",
-                32,
-                "--features",
-                features,
-                "--where",
-                'x2 > -99 and tier != "z"',
-            )
-        )
-        report(
-            "features and a filter: % of CSV throughput lost",
-            100 * (1 - times["csv"] / rich),
-            "<= 25",
-        )
+    for name, parse in _PARSE.items():
+        with tempfile.NamedTemporaryFile(suffix=f".{name}") as file:
+            write(file.name, ROWS)
+            spent = seconds(command("cluster", file.name, "--time", "ts"))
+            alone = seconds(parse.format(path=file.name))
+        note = f"{spent:.1f} s against {alone:.1f} s"
+        report(f"cluster --time on {name} / Arrow parsing alone", alone / spent, ">= 0.75", note)
 
 
-def bench_end_to_end():
-    """From a file with times to the printed answer, with default flags."""
-    stamps = np.datetime64("2024-03-01", "ms") + np.arange(ROWS) // 5
-    table = pa.table([*mixture(ROWS, 16).round(6).T, stamps], names=[*NAMES, "ts"])
-    with tempfile.TemporaryDirectory() as folder:
-        pyarrow.csv.write_csv(table, f"{folder}/e.csv")
-        pyarrow.parquet.write_table(table, f"{folder}/e.parquet")
-        for name in ("csv", "parquet"):
-            spent = seconds(command("cluster", f"{folder}/e.{name}", "--time", "ts"))
-            report(f"cluster --time on {name}: millions of events a second", ROWS / spent / 1e6)
+def bench_features():
+    features = ",".join(["log(x0)", "log(x1)", *NAMES[2:], 'onehot(tier,"a","b")'])
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        write(file.name, 3_000_000)
+        plain = seconds(command("cluster", file.name, "--features", ",".join(NAMES)))
+        where = 'x2 > -99 and tier != "z"'
+        rich = seconds(command("cluster", file.name, "--features", features, "--where", where))
+    report("features and a filter: % of CSV throughput lost", 100 * (1 - plain / rich), "<= 25")
 
 
 def bench_start_up():

@@ -51,63 +51,60 @@ def peer_rates(points):
     }
 
 
-def streams():
+def mixtures():
     for width, count in ((2, 6_000_000), (16, 3_000_000), (128, 1_000_000)):
         for dtype in (np.float64, np.float32):
             yield f"d = {width}, {np.dtype(dtype).name}", mixture(count, width, dtype=dtype)
+
+
+def other_streams(count=3_000_000):
+    rng, points = np.random.default_rng(0), mixture(count, 16)
+    yield "drifting", points + np.linspace(0, 200, count)[:, None]
+    yield "sorted", points[np.argsort(points[:, 0])]
+    yield "heavy-tailed", rng.lognormal(sigma=2, size=(count, 16))
     for name in ("birch3", "letter"):
         real = load(name)
-        repeated = np.tile(real, (4_000_000 // len(real), 1))
-        yield (
-            f"{name} with noise",
-            repeated
-            + np.random.default_rng(0).standard_normal(repeated.shape, np.float32)
-            * real.std(axis=0)
-            / 100,
-        )
+        repeated = np.tile(real, (count // len(real), 1))
+        noise = rng.standard_normal(repeated.shape, np.float32) * real.std(axis=0) / 100
+        yield f"{name} with noise", repeated + noise
+
+
+def our_rate(points, times=None, **options):
+    """In batches of 65,536, through to `coreset()`."""
+    return len(points) / best_time(lambda: summarise(points, times, **options).coreset(), 5)
+
+
+def beside_peers(name, points, bandwidth):
+    rate, alone, peers = our_rate(points), our_rate(points, threads=1), peer_rates(points)
+    rates = ", ".join(f"{who} {each / 1e6:.3g}" for who, each in {"ours": rate, **peers}.items())
+    report(f"{name}: ingest / fastest peer", rate / max(peers.values()), ">= 4", f"M/s: {rates}")
+    share = f"{rate * points[0].nbytes / bandwidth:.0%} of one core's copy bandwidth"
+    report("    two threads / one", rate / alone, ">= 1.7", share)
+    return rate / max(peers.values())
 
 
 def bench_speed():
     source, target = np.ones(20_000_000), np.ones(20_000_000)
     bandwidth = source.nbytes / best_time(lambda: np.copyto(target, source))
-    for name, points in streams():
-        one, two, batched = (
-            len(points)
-            / best_time(
-                lambda p=points, t=threads, b=batch: summarise(p, threads=t, batch=b).coreset()
-            )
-            for threads, batch in ((1, len(points)), (2, len(points)), (2, 65_536))
-        )
-        peers = peer_rates(points)
-        rates = ", ".join(
-            f"{peer} {rate / 1e6:.3g}" for peer, rate in {"streamcore": two, **peers}.items()
-        )
-        report(f"{name}: ingest / fastest peer", two / max(peers.values()), ">= 4", f"M/s: {rates}")
-        report(
-            f"{name}: ingest / MiniBatchKMeans",
-            two / peers["MiniBatchKMeans"],
-            ">= 2",
-            f"in batches of 65,536: {batched / peers['MiniBatchKMeans']:.2f}",
-        )
-        report(
-            f"{name}: two threads / one",
-            two / one,
-            ">= 1.7",
-            f"{two * points[0].nbytes / bandwidth:.0%} of one core's copy bandwidth",
-        )
+    ratios = [beside_peers(name, points, bandwidth) for name, points in mixtures()]
+    report("geometric mean", np.exp(np.log(ratios).mean()), ">= 5")
+    for name, points in other_streams():
+        beside_peers(name, points, bandwidth)
 
 
 def bench_timed():
-    """At 5,000 events a second of stream time, in batches of 65,536."""
-    for width, count in ((2, 6_000_000), (16, 3_000_000), (128, 1_000_000)):
-        points = mixture(count, width)
-        ordered = 1_700_000_000 + np.arange(count) / 5000
-        jittered = ordered + np.random.default_rng(0).random(count)
-        peer = max(peer_rates(points).values())
-        for name, times in (("no times", None), ("ordered", ordered), ("jittered", jittered)):
-            rate = count / best_time(lambda p=points, t=times: summarise(p, t).coreset())
+    """The peers take no times."""
+    for name, points in mixtures():
+        ticks, peer = np.arange(len(points)), max(peer_rates(points).values())
+        jitter = np.random.default_rng(0).random(len(points))
+        for kind, seconds, target in (
+            ("5,000 a second", ticks / 5000, ">= 3.5"),
+            ("with jitter", ticks / 5000 + jitter, ">= 3.5"),
+            ("one a second", ticks, ">= 1.5"),
+        ):
+            rate = our_rate(points, 1_700_000_000.0 + seconds)
             note = f"M/s: {rate / 1e6:.3g} against {peer / 1e6:.3g}"
-            report(f"d = {width}, {name}: ingest / fastest peer", rate / peer, None, note)
+            report(f"{name}, {kind}: ingest / fastest peer", rate / peer, target, note)
 
 
 _LONG_STREAM = """

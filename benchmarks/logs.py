@@ -68,14 +68,18 @@ def bench_speed():
     rng, count = np.random.default_rng(0), 10_000_000
     words = ["".join(rng.choice(list("ghijklmnopqrstuvwxyz"), 6)) for _ in range(3000)]
     kinds = [
-        "2024-03-01 10:%02d:%02d INFO "
-        + " ".join(rng.permutation([*rng.choice(words, rng.integers(3, 9)), "id=%x", "10.0.0.%d"]))
+        "2024-03-01 10:{0:02d}:{1:02d} INFO "
+        + " ".join(
+            rng.permutation([*rng.choice(words, rng.integers(3, 9)), "id={2:08x}", "10.0.0.{3}"])
+        )
         for _ in range(1000)
     ]
     shares = 1 / np.arange(1, 1001)
     with tempfile.NamedTemporaryFile("w+", suffix=".log") as log:
         for line, kind in enumerate(rng.choice(1000, count, p=shares / shares.sum()).tolist()):
-            log.write(kinds[kind] % (line // 60 % 60, line % 60, line * 7919, line % 251) + "\n")
+            log.write(
+                kinds[kind].format(line // 60 % 60, line % 60, line * 7919, line % 251) + "\n"
+            )
         log.seek(0)
         lines = list(itertools.islice(log, 100_000))
         peer = len(lines) / min(
