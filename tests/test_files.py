@@ -18,7 +18,7 @@ import pytest
 
 from streamcore import Summary
 from streamcore.connectors.file.bytes import content
-from streamcore.connectors.file.formats import blocks
+from streamcore.connectors.file.formats import blocks, lines
 from tests.support import ok, refused, run, running
 
 POINTS = [[1.5, 2000.25], [-3.0, 4.0], [5.0, 0.5]]
@@ -118,6 +118,23 @@ def test_one_odd_line_among_plain_json_numbers_is_rejected_by_its_place(odd):
     ok("ingest", path, "--state", "s.sc", "--rejects", "bad.jsonl")
     assert Summary.load("s.sc").coreset().points.tolist() == POINTS * 2
     assert json.loads(Path("bad.jsonl").read_text())["place"] == "e.jsonl:4"
+
+
+@pytest.mark.parametrize(
+    "odd", [b'"b"', b"7", b"7.5", b"true", b"null", b"[1]", b'"\xff"', b'"\\ud800"', b"1" * 25]
+)
+@pytest.mark.parametrize("usual", [b'"a"', b"1", b"1.5", b"false"])
+def test_arrow_and_the_json_decoder_read_a_kept_field_alike(usual, odd, monkeypatch):
+    path = save("e.jsonl", b"".join(b'{"x": 1, "k": %s}\n' % v for v in (usual, odd, usual)))
+
+    def read(state):
+        ok("ingest", path, "--state", state, "--features", "x", "--keep", "k")
+        ok("export", state, "-o", "out.csv")
+        return Path("out.csv").read_text(), Summary.load(state).rejected
+
+    by_arrow = read("a.sc")
+    monkeypatch.setattr(lines, "_MOST_MISSES", 0)
+    assert by_arrow == read("b.sc")
 
 
 def test_a_row_longer_than_a_threads_share():

@@ -42,11 +42,21 @@ def assert_holds(found, expected, place=""):
         assert found == pytest.approx(expected, rel=1e-6, abs=1e-9), place
 
 
+def with_ties_ordered(answer):
+    """Which of two equally heavy clusters comes first follows the sampler's draws, which may change."""
+    clusters = answer["clusters"]
+    ordered = sorted(clusters, key=lambda each: (-round(each["weight"], 6), each["center"]))
+    ids = [each["id"] for each in clusters]
+    return answer | {"clusters": [c | {"id": id} for c, id in zip(ordered, ids, strict=True)]}
+
+
 @stored("*.sc")
 def test_a_state_file_opens_whole_and_answers_as_it_did(path):
     found, expected = states.facts(path), golden(path.parent)["states"][path.stem]
     assert found["stored"] == expected["stored"]
-    assert_holds(found, {name: expected[name] for name in ("info", "answers")})
+    assert_holds(found["info"], expected["info"])
+    (whole, *ranges), (whole_then, *ranges_then) = found["answers"], expected["answers"]
+    assert_holds([with_ties_ordered(whole), *ranges], [with_ties_ordered(whole_then), *ranges_then])
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)

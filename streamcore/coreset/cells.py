@@ -7,6 +7,7 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from ..kernels.draws import draw_rows
 from ..spaces.base import Space
+from .grid import numbered
 from .stored import StoredEvents
 
 _PILOT_PER_SEED = 8
@@ -41,10 +42,10 @@ def find_cells(
 ) -> Cells:
     """Split the events into about `seeds` cells, or more where a sample of `size` affords them."""
     points, weights = events.points, events.weights
-    kinds = space.kinds(points)
+    kinds = space.kinds(points) if events.signatures is None else numbered(events.signatures)[1]
     if kinds is None:
         return _seed_cells(space, points, weights, seeds, size, rng, not len(events.own_weights))
-    _, examples = np.unique(kinds, return_index=True)
+    examples = np.flatnonzero(np.diff(np.maximum.accumulate(kinds), prepend=-1))
     if len(examples) <= size:
         return Cells(kinds, np.zeros(len(points)), len(examples))
     cells = _seed_cells(

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pyarrow as pa
@@ -28,19 +28,20 @@ class NewEvents(NamedTuple):
     weights: Floats | None = None
     times: Integers | None = None
     kept: pa.Table | None = None
+    #: What is quicker to find while texts are still in Arrow: their lengths and their signatures.
+    lengths: Integers | None = None
+    signatures: Integers | None = None
 
     @classmethod
     def of(cls, events: StoredEvents) -> "NewEvents":
         return cls(events.points, events.weights, events.times, events.kept)
 
     def take(self, rows: Integers) -> "NewEvents":
-        weights, times, kept = self[1:]
-        return NewEvents(
-            self.points[rows],
-            None if weights is None else weights[rows],
-            None if times is None else times[rows],
-            None if kept is None else kept.take(rows),
-        )
+        columns: list[Any] = [
+            None if each is None else each.take(rows) if isinstance(each, pa.Table) else each[rows]
+            for each in cast(tuple[Any, ...], self)
+        ]
+        return NewEvents(*columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,8 @@ class Leaf:
     #: whether or not a restart dropped the expired ones.
     rows_spent: int = 0
     bytes_spent: int = 0
+    #: Those of the rows, while every row has come with one.
+    signatures: Integers | None = None
     #: Taken by the first to append, and never given back.
     claim: threading.Lock = field(default_factory=threading.Lock)
 
@@ -101,10 +104,16 @@ class Leaf:
         )
         if self.times is not None and rows.times is not None:
             self.times[room] = rows.times[part]
+        signatures = None
+        if rows.signatures is not None and (self.signatures is not None or not self.filled):
+            signatures = (
+                np.empty_like(self.sequence) if self.signatures is None else self.signatures
+            )
+            signatures[room] = rows.signatures[part]
         table = None if rows.kept is None else copied(rows.kept[part])
         arrays = self.points, self.weights, self.sequence, self.times
         spent = self.rows_spent + count, self.bytes_spent + nbytes
-        return Leaf(*arrays, self._kept_with(count, table), room.stop, *spent)
+        return Leaf(*arrays, self._kept_with(count, table), room.stop, *spent, signatures)
 
     def _kept_with(
         self, count: int, table: pa.Table | None
@@ -125,7 +134,10 @@ class Leaf:
         kept = concat_kept([table for _, table in self.kept], [count for count, _ in self.kept])
         times = None if self.times is None else self.times[:end]
         columns = self.points[:end], self.weights[:end], self.sequence[:end]
-        return StoredEvents.raw(*columns, times, kept)
+        events = StoredEvents.raw(*columns, times, kept)
+        return (
+            events if self.signatures is None else replace(events, signatures=self.signatures[:end])
+        )
 
 
 def _copy(source: Array, target: Array) -> bool:

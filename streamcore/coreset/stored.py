@@ -37,6 +37,8 @@ class StoredEvents:
     seen: Integers | None = None
     #: A tag that those drawn from one cell share. It is odd where the cell was one kind of text.
     cells: Integers | None = None
+    #: The space's own for the texts, where they are at hand. They are neither saved nor copied.
+    signatures: Integers | None = None
 
     @classmethod
     def raw(
@@ -145,16 +147,24 @@ class StoredEvents:
         return self if time is None or self.times is None else self.where(self.times > time)
 
 
-def variable_bytes(points: Array, kept: pa.Table | None) -> Integers | None:
-    """The bytes that each row holds beyond its fixed part: its string and its kept fields."""
+def variable_bytes(
+    points: Array, kept: pa.Table | None, lengths: Integers | None = None
+) -> Integers | None:
+    """The bytes that each row holds beyond its fixed part: its string and its kept fields.
+
+    `lengths` are those of the strings, if they are known.
+    """
     sizes = None if kept is None else row_bytes(kept)
     if points.dtype == object:
-        # `getsizeof` of a string changes once its UTF-8 form is cached, and must not matter here.
-        lengths = (len(point) if type(point) is str else sys.getsizeof(point) for point in points)
-        try:
-            own = np.fromiter(map(str.__len__, points.tolist()), np.int64, len(points))
-        except TypeError:
-            own = np.fromiter(lengths, np.int64, len(points))
-        own += 64
+        own = (_lengths(points) if lengths is None else lengths) + 64
         sizes = own if sizes is None else sizes + own
     return sizes
+
+
+def _lengths(points: Array) -> Integers:
+    try:
+        return np.fromiter(map(str.__len__, points.tolist()), np.int64, len(points))
+    except TypeError:
+        # `getsizeof` of a string changes once its UTF-8 form is cached, and must not matter here.
+        sizes = (len(point) if type(point) is str else sys.getsizeof(point) for point in points)
+        return np.fromiter(sizes, np.int64, len(points))

@@ -92,14 +92,19 @@ class TreeBuilder:
         stream: Callable[[], list[StoredEvents]] | None,
     ) -> tuple[Bucket, Reduced]:
         settings, raw = self.settings, self.raw
-        # Long strings leave room for fewer rows.
-        affordable = len(events) * self.budget.tree_bytes // (2 * events.nbytes)
-        size = min(settings.size, max(1, affordable))
+        size = self._size_for(events)
         ages = None if stream is None or raw is None else partial(self._ages, raw, stream)
         rng = node_rng(settings.seed, level, events)
         reduced = reduce_events(events, self.space_for(events), size, settings.max_k, rng, ages)
         loss = _total_loss([*losses, _loss(events, reduced.rows)])
         return Bucket(reduced.sample, level, loss), reduced
+
+    def _size_for(self, events: StoredEvents) -> int:
+        """Long strings leave room for fewer rows. Measuring them is slow, and a leaf has a bound."""
+        size, room = self.settings.size, len(events) * self.budget.tree_bytes // 2
+        if events.are_raw and room >= 2 * size * self.budget.leaf_bytes:
+            return size
+        return min(size, max(1, room // events.nbytes))
 
     def _ages(
         self,

@@ -91,7 +91,7 @@ class Writer:
         self, events: NewEvents, sequence: Integers | range, check: Check | None, moves_clock: bool
     ) -> None:
         budget, start = self._draft.budget, 0
-        extra = variable_bytes(events.points, events.kept)
+        extra = variable_bytes(events.points, events.kept, events.lengths)
         ends = None if extra is None else np.append(0, np.cumsum(extra + budget.row_bytes))
         while start < len(sequence):
             leaf, clock = self._draft.leaf, self._draft.clock

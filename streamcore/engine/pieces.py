@@ -27,9 +27,6 @@ class Encoder:
         self._schema, self._space, self._previous = state.schema, state.space, state.now
         self._point_bytes = 8 * sum(feature.width for feature in state.schema.features)
 
-    def is_small(self, batch: Batch) -> bool:
-        return len(batch.records) <= self._rows_at_once(batch.records)
-
     def pieces(self, batch: Batch) -> Iterator[Piece]:
         count, step = batch.records.num_rows, self._rows_at_once(batch.records)
         if not count:

@@ -25,7 +25,7 @@ _DEAR_PASS, _WORTH_IT = 3 * 10**10, 0.02
 class WideProblem(Problem):
     def _nearest(self, centres: Floats, rows: Integers | None = None) -> tuple[Integers, Floats]:
         return nearest_by_products(
-            self.rows if rows is None else self.rows[rows], centres, self.units
+            self.rows if rows is None else self.rows[rows], centres, self.units, self.threads
         )
 
 
@@ -63,7 +63,9 @@ def _is_settled(
     trial = draw(problem.weights[:0], problem.weights, _GLANCE, rng)
     rows = problem.rows[trial]
     own = np.square((rows - centres[labels[trial]]) * problem.units).sum()
-    return bool(own <= (1 + _WORTH_IT) * nearest_by_products(rows, centres, problem.units)[1].sum())
+    return bool(
+        own <= (1 + _WORTH_IT) * nearest_by_products(rows, centres, problem.units, 1)[1].sum()
+    )
 
 
 def _projected(problem: Problem, rng: np.random.Generator) -> Array | None:
@@ -107,7 +109,7 @@ def _seeded(problem: Problem, count: int, rng: np.random.Generator) -> Partition
 def _assigned(problem: Problem, centres: Floats) -> Partition:
     rows, units, axes = problem.rows, problem.units, np.arange(centres.shape[1])
     found = assign_on_axes(rows, centres.astype(np.float32), units, axes, problem.threads)
-    labels, gaps = found or nearest_by_products(rows, centres, units)
+    labels, gaps = found or nearest_by_products(rows, centres, units, problem.threads)
     return Partition(
         centres, labels, gaps.astype(float), float(np.einsum("i,i", problem.weights, gaps))
     )

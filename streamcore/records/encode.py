@@ -25,9 +25,9 @@ from .values import (
     as_plain,
     as_text,
     as_words,
+    bare,
     flat,
     mask,
-    uncoloured,
 )
 
 
@@ -46,13 +46,19 @@ def encode(
     """`table` has a column for each of the schema's fields. `previous` is the last time seen."""
     columns = {name: flat(table[name]) for name in table.column_names}
     faults, weights, times = Faults(table.num_rows), None, None
-    points = encode_points(columns, schema, space, faults)
+    lengths = signatures = None
+    if schema.text is None:
+        points = encode_points(columns, schema, space, faults)
+    else:
+        texts = _texts(columns[schema.text], schema.text, faults)
+        points, signatures = _strings(texts), space.signatures(texts)
+        lengths = pc.utf8_length(texts).to_numpy().astype(np.int64)
     if schema.weight is not None:
         weights = read_weights(columns[schema.weight], schema.weight, faults)
     if schema.time is not None:
         times = read_times(columns[schema.time], schema.time, faults, schema.date_order, previous)
     kept = kept_table({field: columns[field] for field in schema.kept_fields})
-    rows = NewEvents(points, weights, times, kept)
+    rows = NewEvents(points, weights, times, kept, lengths, signatures)
     good, filtered = faults.codes == 0, 0
     if (condition := schema.filter()) is not None:
         wanted = condition.holds(columns, table.num_rows)
@@ -68,9 +74,7 @@ def encode_points(
     columns: Mapping[str, pa.Array], schema: Schema, space: Space, faults: Faults
 ) -> Array:
     if schema.text is not None:
-        text = pc.utf8_rtrim(uncoloured(as_text(columns[schema.text])), "\r\n")
-        faults.mark(mask(text.is_null()), f"{schema.text} is missing")
-        return np.asarray(text.to_numpy(zero_copy_only=False), object)
+        return _strings(_texts(columns[schema.text], schema.text, faults))
     blocks = []
     for feature in schema.features:
         read = _category if feature.kind == "onehot" else _quantity
@@ -101,6 +105,17 @@ def read_times(
 
 def kept_table(columns: Mapping[str, pa.Array]) -> pa.Table | None:
     return pa.table({name: as_plain(each) for name, each in columns.items()}) if columns else None
+
+
+def _texts(column: pa.Array, name: str, faults: Faults) -> pa.Array:
+    texts = bare(as_text(column))
+    if texts.null_count:
+        faults.mark(mask(texts.is_null()), f"{name} is missing")
+    return texts.fill_null("")
+
+
+def _strings(texts: pa.Array) -> Array:
+    return np.asarray(texts.to_numpy(zero_copy_only=False), object)
 
 
 def _checked(

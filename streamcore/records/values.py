@@ -84,10 +84,17 @@ def as_text(column: pa.Array) -> pa.Array:
 
 def uncoloured(texts: pa.Array) -> pa.Array:
     """Without the terminal's colour codes, whose digits would make any word look like a number."""
+    return pc.replace_substring_regex(texts, COLOUR_CODE, "") if _has_any(texts, b"\x1b") else texts
+
+
+def bare(texts: pa.Array) -> pa.Array:
+    """Without colour codes, or line ends at the end."""
+    return pc.utf8_rtrim(uncoloured(texts), "\r\n") if _has_any(texts, b"\n\r\x1b") else texts
+
+
+def _has_any(texts: pa.Array, characters: bytes) -> bool:
     data = texts.buffers()[2]
-    if data is None or not (np.frombuffer(data, np.uint8) == 0x1B).any():
-        return texts
-    return pc.replace_substring_regex(texts, COLOUR_CODE, "")
+    return data is not None and any(map(data.to_pybytes().__contains__, characters))
 
 
 def as_words(column: pa.Array) -> pa.Array:

@@ -21,11 +21,19 @@ def template(example: str, messages: Array, weights: Floats) -> str:
     text, copied = example.encode(), 0
     pieces: list[bytes] = []
     for token, (start, stop) in zip(own.hashes, own.spans.tolist(), strict=True):
-        holders = np.unique(others.owners[others.hashes == token])
-        if token == VARYING or weights[holders].sum() < _CONSTANT_SHARE * weights.sum():
+        if (
+            token == VARYING
+            or _weight_with(token, others, weights) < _CONSTANT_SHARE * weights.sum()
+        ):
             if not pieces or text[copied:start].decode().strip():
                 pieces += [text[copied:start], _MARK]
             copied = stop
     if len(own.hashes) == MOST_TOKENS:
         return b"".join([*pieces, text[copied : own.spans[-1, 1]], b" ..."]).decode()
     return b"".join([*pieces, text[copied:]]).decode()
+
+
+def _weight_with(token: np.uint64, messages: Tokenised, weights: Floats) -> float:
+    holds = np.zeros(len(weights), bool)
+    holds[messages.owners[messages.hashes == token]] = True
+    return float(weights[holds].sum())

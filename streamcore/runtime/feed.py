@@ -1,4 +1,4 @@
-"""Reading and encoding on other threads, so that they overlap the work on the events."""
+"""Reading on other threads, so that it overlaps the work on the events."""
 
 import queue
 import threading
@@ -18,7 +18,7 @@ _AHEAD = 2
 class SourceBatch(NamedTuple):
     source: Source
     batch: Batch
-    #: The batch as events. Those of a batch that expands greatly are encoded as they are asked for.
+    #: The batch as events, which are encoded as they are asked for, while the next batch is parsed.
     pieces: Iterable[Piece]
 
 
@@ -94,10 +94,7 @@ class Feed:
             source.read(state.schema.fields(), self._positions.get(source.name))
         ) as batches:
             for batch in batches:
-                pieces = encoder.pieces(batch)
-                if not self._put(
-                    SourceBatch(source, batch, list(pieces) if encoder.is_small(batch) else pieces)
-                ):
+                if not self._put(SourceBatch(source, batch, encoder.pieces(batch))):
                     return
 
     def _put(self, item: SourceBatch | BaseException | None) -> bool:

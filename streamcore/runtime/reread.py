@@ -97,7 +97,7 @@ def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, 
         return schema if subset else msgspec.structs.replace(schema, keep=(), by=())
 
     for _, encoded in reading.batches(adapt):
-        points, weights, times, kept = encoded.events
+        points, weights, times, kept, *_ = encoded.events
         weights = np.ones(len(points)) if weights is None else weights
         if subset is not None:
             events = StoredEvents.raw(points, weights, encoded.places, times, kept)

@@ -66,7 +66,12 @@ class Space(ABC):
         return np.array(chosen)
 
     def kinds(self, points: Array) -> Integers | None:
-        """Numbers from 0 that are equal for points at distance zero, where such points abound."""
+        """Numbers that are equal for points at distance zero, where such points abound. They count
+        from 0, in the order that the kinds first come."""
+        return None
+
+    def signatures(self, texts: Any) -> Array | None:
+        """For an Arrow column of strings, a hash that is equal for those of one kind, if there is one."""
         return None
 
     def families(self, points: Array, least: int) -> Integers | None:

@@ -70,6 +70,9 @@ class Tokens(TextSpace):
     def kinds(self, points: Array) -> Integers:
         return np.array(pa.array(signatures(points)).dictionary_encode().indices, np.int32)
 
+    def signatures(self, texts: pa.Array) -> Array:
+        return signatures(texts).view(np.int64)
+
     def families(self, points: Array, least: int) -> Integers:
         return find_families(Tokenised.of(points), least)
 

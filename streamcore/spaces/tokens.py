@@ -58,7 +58,7 @@ class Tokenised:
         return np.diff(np.append(values.dtype.type(0), np.cumsum(values))[self.offsets])
 
 
-def signatures(messages: Array) -> Array:
+def signatures(messages: Array | pa.Array) -> Array:
     """A hash of each message's whole sequence of tokens."""
     found = np.empty(len(messages), np.uint64)
     for start in range(0, len(messages), _AT_ONCE):
@@ -67,15 +67,19 @@ def signatures(messages: Array) -> Array:
     return found
 
 
-def _utf8(messages: Array) -> tuple[Array, Integers]:
+def _utf8(messages: Array | pa.Array) -> tuple[Array, Integers]:
     """The messages end to end, and where each starts."""
-    _, offset_buffer, text_buffer = pa.array(messages, pa.large_string()).buffers()
-    text = np.frombuffer(text_buffer, np.uint8)
+    kind = pa.large_string()
+    column = messages.cast(kind) if isinstance(messages, pa.Array) else pa.array(messages, kind)
+    _, offset_buffer, text_buffer = column.buffers()
+    starts = np.frombuffer(offset_buffer, np.int64, len(column) + 1, 8 * column.offset)
+    text = np.frombuffer(text_buffer, np.uint8)[starts[0] : starts[-1]]
     if text.max(initial=0) >= 0x80:
         # Byte for byte, so that the spans still fit the messages.
         plain = _WIDE_SPACES.sub(lambda space: b" " * len(space[0]), text.tobytes())
         text = np.frombuffer(plain, np.uint8)
-    return text, np.frombuffer(offset_buffer, np.int64, len(messages) + 1)
+    text.flags.writeable = False  # So that one compiled form serves all.
+    return text, starts - starts[0]
 
 
 _POSITION_KEYS = np.random.default_rng(0).integers(

@@ -84,7 +84,7 @@ class VectorSpace(Space):
 
     def _assign_exactly(self, rows: Array, centres: Array) -> tuple[Integers, Floats]:
         if self._form is SQUARES and is_large(*centres.shape):
-            return nearest_by_products(rows, centres, self.units_for(rows))
+            return nearest_by_products(rows, centres, self.units_for(rows), self.threads)
         return self._assign(rows, np.zeros(rows.shape[1]), centres * self.units_for(rows))
 
     def _assign(self, rows: Array, origin: Floats, centres: Array) -> tuple[Integers, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from ..kernels.abandon import stop_if_abandoned
 from ..kernels.rows import place_rows, settle_nearest
+from ..kernels.threads import split_range
 from .base import BLOCK_DISTANCES
 
 # Squares past this could overflow float32.
@@ -47,7 +48,9 @@ class Frame(NamedTuple):
         return placed, squares
 
 
-def nearest_by_products(rows: Array, centres: Array, units: Floats) -> tuple[Integers, Floats]:
+def nearest_by_products(
+    rows: Array, centres: Array, units: Floats, threads: int
+) -> tuple[Integers, Floats]:
     """Exact labels and squared distances: products only rule centres out, beyond their own error."""
     frame, scaled = Frame.around(centres, units), np.asarray(centres * units, float)
     labels, gaps = np.empty(len(rows), np.int32), np.empty(len(rows))
@@ -57,7 +60,12 @@ def nearest_by_products(rows: Array, centres: Array, units: Floats) -> tuple[Int
     with np.errstate(over="ignore", invalid="ignore"):
         terms[:, :-1] *= -2
         terms[:, -1] = np.where(squares < LARGEST_SQUARE, squares * (1 - error), np.nan)
-        for part in blocks(len(rows), max(len(centres), rows.shape[1])):
+    parts = list(blocks(len(rows), max(len(centres), rows.shape[1])))
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def run(start: int, stop: int) -> None:
+        for part in parts[start:stop]:
+            stop_if_abandoned()
             placed, own_squares = frame.place(rows[part], spare=1)
             placed[:, -1] = 1
             lows = placed @ terms.T
@@ -67,4 +75,6 @@ def nearest_by_products(rows: Array, centres: Array, units: Floats) -> tuple[Int
             )
             ceilings = (lows[np.arange(len(best)), best] + 2 * error * reach).astype(np.float32)
             settle_nearest(rows[part], units, scaled, lows, ceilings, labels[part], gaps[part])
+
+    split_range(run, len(parts), rows.size * len(centres), min(threads, len(parts)))
     return labels, gaps

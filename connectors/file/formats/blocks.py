@@ -12,7 +12,7 @@ import pyarrow as pa
 from streamcore import DataError
 from streamcore.runtime import Batch, Decoded, Fields, Hints, Reject
 
-from ...arrays import Integers
+from ...arrays import Array, Integers
 from ..bytes.content import Content
 
 LONGEST_RECORD = 32 * 1024 * 1024
@@ -20,6 +20,7 @@ LONGEST_RECORD = 32 * 1024 * 1024
 THREAD_SHARE = 512 * 1024
 # Short records cost more memory once parsed than their bytes suggest.
 _MOST_RECORDS, _MOST_CELLS = 200_000, 1_000_000
+_CACHED = 512 * 1024
 BOM = b"\xef\xbb\xbf"
 
 
@@ -104,7 +105,7 @@ def read_blocks(
         data = buffer.replace(b"\r", b"\n") if old_mac else buffer
         parsed = parser.parse(data, fields, final=chunk is None and not may_grow)
         batch = Block(content.name, data, line, parsed).batch()
-        line += int(np.count_nonzero(np.frombuffer(data, np.uint8, parsed.used) == 10))
+        line += _count(np.frombuffer(data, np.uint8, parsed.used), 10)
         yield batch, memoryview(buffer)[: parsed.used], line, len(buffer) - parsed.used
         buffer = buffer[parsed.used :]
         if len(buffer) > LONGEST_RECORD:
@@ -118,9 +119,14 @@ def read_blocks(
 def _limited(chunks: Iterator[bytes], most: int, mark: bytes) -> Iterator[bytes]:
     """Cut so that none has more than about `most` records, each of which has one `mark`."""
     for chunk in chunks:
-        parts = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(mark))) // most + 1
+        parts = _count(np.frombuffer(chunk, np.uint8), ord(mark)) // most + 1
         step = len(chunk) // parts + 1
         yield from (chunk[start : start + step] for start in range(0, len(chunk) or 1, step))
+
+
+def _count(data: Array, byte: int) -> int:
+    starts = range(0, len(data), _CACHED)
+    return sum(int(np.count_nonzero(data[start : start + _CACHED] == byte)) for start in starts)
 
 
 def ends_lines_with_cr(head: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +22,7 @@ _TRACE = rf"^(?:{COLOUR_CODE})*(?:\s|Caused by|Traceback |During handling|The ab
 _LONGEST_ENTRY = 1024 * 1024
 # After this many blocks in a row that Arrow could not take, trying only wastes time.
 _MOST_MISSES = 8
+_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
 class Lines(BlockFormat):
@@ -38,37 +40,43 @@ class Lines(BlockFormat):
 
 
 class JsonLines(Lines):
-    """Arrow reads a block in which every wanted field is a number; any other goes line by line."""
+    """Arrow reads a block in which each wanted field has one plain type; any other goes line by line."""
 
     def __init__(self) -> None:
         super().__init__(JsonDecoder())
         self._misses = 0
 
     def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
-        if fields and fields.numbers == set(fields.names) and self._misses < _MOST_MISSES:
+        if fields and self._misses < _MOST_MISSES:
             used = whole_lines(buffer, final)
-            if used and (parsed := _all_numbers(buffer, used, fields.names)) is not None:
+            if used and (parsed := _uniform(buffer, used, fields)) is not None:
                 self._misses = 0
                 return parsed
             self._misses += 1
         return super().parse(buffer, fields, final)
 
 
-def _all_numbers(buffer: bytes, used: int, names: tuple[str, ...]) -> Parsed | None:
+def _uniform(buffer: bytes, used: int, fields: Fields) -> Parsed | None:
     _, offsets = line_column(buffer, used)
     # Arrow reads objects whatever the line ends, and lets other values through as empty rows.
     if (np.frombuffer(buffer, np.uint8)[offsets[:-1]] != ord("{")).any():
         return None
     try:
+        first = msgspec.json.decode(buffer[: offsets[1]], type=dict)
+        types = [
+            (n, pa.float64() if n in fields.numbers else _TYPES[type(first[n])])
+            for n in fields.names
+        ]
         table = pyarrow.json.read_json(
             pa.BufferReader(pa.py_buffer(buffer)[:used]),
             pyarrow.json.ReadOptions(block_size=THREAD_SHARE),
             pyarrow.json.ParseOptions(
-                explicit_schema=pa.schema((name, pa.float64()) for name in names),
+                explicit_schema=pa.schema(types),
                 unexpected_field_behavior="ignore",
             ),
         )
-    except pa.ArrowException:
+        table.validate(full=True)  # Its parser lets text through that is not UTF-8.
+    except (pa.ArrowException, msgspec.DecodeError, KeyError, UnicodeError, RecursionError):
         return None
     if table.num_rows != len(offsets) - 1 or any(column.null_count for column in table.columns):
         return None
