@@ -97,7 +97,8 @@ def bench_sentences():
 
 
 def bench_most_centres():
-    beside_peers("1 million x 768", np.concatenate(list(embeddings())), 10_000, peers())
+    quick = {name: peer for name, peer in peers().items() if "flat" not in name}
+    beside_peers("1 million x 768", np.concatenate(list(embeddings())), 10_000, quick)
 
 
 def bench_growth():

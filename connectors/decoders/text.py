@@ -44,7 +44,7 @@ class TextDecoder(Decoder):
         except pa.ArrowInvalid:
             each = enumerate(values.to_pylist())
             texts = pa.array([_text(value, index, failures) for index, value in each], pa.string())
-        texts = pc.utf8_rtrim(uncoloured(texts), "\r\n")
+        texts = uncoloured(pc.ascii_rtrim(texts, "\r\n"))
         if self.pattern is not None:
             columns = _groups(self.pattern, texts, failures)
         else:

@@ -109,8 +109,9 @@ def kept_table(columns: Mapping[str, pa.Array]) -> pa.Table | None:
 
 def _texts(column: pa.Array, name: str, faults: Faults) -> pa.Array:
     texts = bare(as_text(column))
-    if texts.null_count:
-        faults.mark(mask(texts.is_null()), f"{name} is missing")
+    if not texts.null_count:
+        return texts
+    faults.mark(mask(texts.is_null()), f"{name} is missing")
     return texts.fill_null("")
 
 

@@ -94,7 +94,9 @@ def bare(texts: pa.Array) -> pa.Array:
 
 def _has_any(texts: pa.Array, characters: bytes) -> bool:
     data = texts.buffers()[2]
-    return data is not None and any(map(data.to_pybytes().__contains__, characters))
+    if data is None or np.frombuffer(data, np.uint8).min(initial=255) > max(characters):
+        return False
+    return any(map(data.to_pybytes().__contains__, characters))
 
 
 def as_words(column: pa.Array) -> pa.Array:
