@@ -63,8 +63,8 @@ def super_kmeans(points, k, **options):
     return SuperKMeans(k, points.shape[1], n_threads=2, **options).train(points)
 
 
-def faiss_kmeans(points, k):
-    (model := faiss.SuperKmeans(points.shape[1], k)).train(points)
+def faiss_kmeans(points, k, **options):
+    (model := faiss.SuperKmeans(points.shape[1], k, **options)).train(points)
     return model.centroids
 
 
@@ -97,7 +97,8 @@ def bench_sentences():
 
 
 def bench_most_centres():
-    quick = {name: peer for name, peer in peers().items() if "flat" not in name}
+    brief = partial(faiss_kmeans, niter=5, max_points_per_centroid=40)
+    quick = {"SuperKMeans": (super_kmeans, None), "faiss, 5 passes over 400,000": (brief, None)}
     beside_peers("1 million x 768", np.concatenate(list(embeddings())), 10_000, quick)
 
 

@@ -18,7 +18,9 @@ import pytest
 
 from streamcore import Summary
 from streamcore.connectors.file.bytes import content
-from streamcore.connectors.file.formats import blocks, lines
+from streamcore.connectors.file.formats import blocks, delimited, lines
+from streamcore.connectors.file.formats.dialect import sniff
+from streamcore.runtime import Fields, ReadOptions
 from tests.support import ok, refused, run, running
 
 POINTS = [[1.5, 2000.25], [-3.0, 4.0], [5.0, 0.5]]
@@ -135,6 +137,36 @@ def test_arrow_and_the_json_decoder_read_a_kept_field_alike(usual, odd, monkeypa
     by_arrow = read("a.sc")
     monkeypatch.setattr(lines, "_MOST_MISSES", 0)
     assert by_arrow == read("b.sc")
+
+
+def test_the_fast_and_the_careful_way_read_quotes_alike(monkeypatch):
+    cells = [
+        '"a"',
+        '""',
+        '"a,b"',
+        '"a""b"',
+        '""""',
+        "a",
+        'a"b',
+        '"a"b',
+        '"a',
+        '"a\nb"',
+        ' "a"',
+        '" "',
+    ]
+    rng, parser = np.random.default_rng(0), delimited.Delimited
+    dialect = sniff(b"x,k\n1,a\n", "e.csv", ReadOptions(), ())[0]
+    parse, fields = parser(dialect, b"x,k\n", "e.csv", None).parse, Fields(("x", "k"), {"x"})
+    rows = [f"{x},{k}" for x in ("1", '"2"', '""') for k in cells]
+    blocks = ["\r\n".join(rng.choice(rows, 2)).encode() for _ in range(400)]
+
+    def read():
+        parsed = (parse(block, fields, True) for block in blocks)
+        return [(each.records.to_pylist(), list(each.failures)) for each in parsed]
+
+    fast = read()
+    monkeypatch.setattr(parser, "_parse_clean", lambda *_: None)
+    assert fast == read()
 
 
 def test_a_row_longer_than_a_threads_share():

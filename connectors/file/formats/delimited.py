@@ -15,7 +15,7 @@ from ...decoders.json import NOT_UTF8
 from .blocks import THREAD_SHARE, BlockFormat, Parsed, whole_lines
 from .dialect import SPACES, Dialect
 from .numbers import plain_numbers
-from .scan import BLANK, UNCLOSED, scan_csv
+from .scan import BLANK, UNCLOSED, are_quotes_plain, scan_csv
 
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())})
 
@@ -44,10 +44,15 @@ class Delimited(BlockFormat):
     def _parse_clean(
         self, text: bytes, columns: dict[str, int], numbers: set[int], final: bool
     ) -> Parsed | None:
-        """The fast way, for a block with no quote and no fault."""
+        """The fast way, for a block with no fault, and no line end in a field."""
         used = whole_lines(text, final)
-        if not used or not columns or b'"' in text or _has_lone_return(text):
+        if not used or not columns or _has_lone_return(text):
             return None
+        if b'"' in text:
+            data = np.frombuffer(text, np.uint8, used)
+            quotes = np.flatnonzero(data == ord('"'))
+            if not are_quotes_plain(data, quotes, ord(self._dialect.delimiter)):
+                return None
         try:
             table = self._read(
                 pa.py_buffer(text)[:used], columns, self._typed(numbers), pa.string(), False

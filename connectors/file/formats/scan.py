@@ -12,6 +12,23 @@ _LONGEST_QUOTE = 4 * 1024 * 1024
 
 
 @kernel
+def are_quotes_plain(text: Array, places: Integers, delimiter: int) -> bool:
+    """Whether the quotes at these places each enclose a whole field, within one line."""
+    for pair in range(0, len(places) - 1, 2):
+        start, end = places[pair], places[pair + 1]
+        before = text[start - 1] if start else _NEWLINE
+        after = text[end + 1] if end + 1 < len(text) else _NEWLINE
+        if before not in (delimiter, _NEWLINE, _QUOTE):
+            return False
+        if after not in (delimiter, _NEWLINE, _RETURN, _QUOTE):
+            return False
+        for place in range(start, end):
+            if text[place] == _NEWLINE:
+                return False
+    return len(places) % 2 == 0
+
+
+@kernel
 def scan_csv(
     text: Array, delimiter: int, width: int, final: bool, ends: Integers, counts: Integers
 ) -> int:
