@@ -13,6 +13,7 @@ SUITES = [
     "ingest",
     "medoids",
     "logs",
+    "patterns",
     "online",
     "timeline",
     "commands",

@@ -12,6 +12,7 @@ from streamcore.toolkit import ENVELOPE, as_text, open_decoder
 
 from .arrays import Array, Integers, Mask
 from .decoders.json import MALFORMED
+from .decoders.logs import LogDecoder
 
 Headers: TypeAlias = Sequence[tuple[str, bytes | None]] | None
 
@@ -56,6 +57,9 @@ def needs_extras(envelope: Sequence[str]) -> bool:
 
 
 def decoder_for(options: ReadOptions) -> Decoder:
+    is_text = options.format in (None, "text", "json", "jsonl") and not options.schema_registry
+    if is_text and options.layout and options.layout not in ("none", "container"):
+        return LogDecoder(options.layout)
     implied = "text" if options.pattern else "avro" if options.schema_registry else "json"
     return open_decoder("json" if options.format == "jsonl" else options.format or implied, options)
 

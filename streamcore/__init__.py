@@ -15,6 +15,7 @@ from .errors import (
 if TYPE_CHECKING:
     from .results.clustering import Clustering
     from .results.coreset import Coreset
+    from .results.patterns import Patterns
     from .summary import Summary
 
 __version__ = "0.1.0"
@@ -22,6 +23,7 @@ __all__ = [
     "Clustering",
     "Coreset",
     "DataError",
+    "Patterns",
     "SourceError",
     "StateError",
     "StreamcoreError",
@@ -31,7 +33,12 @@ __all__ = [
 ]
 
 # These load numpy, numba and pyarrow, so they wait for their first use.
-_LAZY = {"Summary": ".summary", "Clustering": ".results.clustering", "Coreset": ".results.coreset"}
+_LAZY = {
+    "Summary": ".summary",
+    "Clustering": ".results.clustering",
+    "Coreset": ".results.coreset",
+    "Patterns": ".results.patterns",
+}
 
 
 def __getattr__(name: str) -> Any:

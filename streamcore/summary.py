@@ -8,6 +8,7 @@ from typing import Any, Unpack, overload
 from .engine.arguments import add_arguments
 from .engine.asking import Answer, ask, ask_by_key, make_question
 from .engine.counting import counts_for
+from .engine.listing import Listing, pattern_question
 from .engine.question import EventOptions, QuestionOptions, showing_event_options
 from .engine.sampling import sample_for
 from .engine.shape import make_shape
@@ -18,6 +19,7 @@ from .records.schema import make_schema
 from .results.clustering import Clustering, answer_of
 from .results.coreset import Coreset
 from .results.layout import key_text
+from .results.patterns import Patterns
 from .spaces.metrics import Metric
 from .store.container import FilePath
 from .store.files import sole_writer
@@ -221,6 +223,31 @@ class Summary:
         rows, notices = counts_for(self._state, by, every, **options)
         _warn(notices)
         return rows
+
+    @showing_event_options
+    def patterns(
+        self,
+        *,
+        new: Duration | None = None,
+        every: Duration | None = None,
+        by: str | Sequence[str] | None = None,
+        sort: str | None = None,
+        **options: Unpack[EventOptions],
+    ) -> Patterns:
+        """Every pattern of the text, with its exact count. It needs the tokens metric.
+
+        Args:
+            new: Only those that were first seen this long before now, such as "10m".
+            every: Also each one's count by period, such as "1h".
+            by: The keys that keep patterns apart. By default all of them; [] for none.
+            sort: "weight" for the commonest first, "rare", or "new", which is the default with `new`.
+        """
+        state = self._state
+        found = Patterns(
+            Listing.of(state, pattern_question(state, new, every, by, sort, **options))
+        )
+        _warn(found.warnings)
+        return found
 
     @showing_event_options
     def coreset(self, *, all: bool = False, **options: Unpack[EventOptions]) -> Coreset:

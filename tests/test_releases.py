@@ -56,6 +56,10 @@ def test_a_state_file_opens_whole_and_answers_as_it_did(path):
     assert found["stored"] == expected["stored"]
     assert_holds(found["info"], expected["info"])
     (whole, *ranges), (whole_then, *ranges_then) = found["answers"], expected["answers"]
+    # Corrected since: in any range, a log's `first_seen` is the first ever.
+    firsts = {c["template"]: c["first_seen"] for c in whole_then["clusters"] if "template" in c}
+    for cluster in (c for answer in ranges_then for c in answer["clusters"] if "template" in c):
+        cluster["first_seen"] = firsts[cluster["template"]]
     assert_holds([with_ties_ordered(whole), *ranges], [with_ties_ordered(whole_then), *ranges_then])
 
 

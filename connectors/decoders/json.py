@@ -14,6 +14,7 @@ from streamcore.toolkit import as_record, column_of, table_of
 
 NOT_UTF8 = "the text is not UTF-8 (name its encoding with --encoding)"
 MALFORMED = "the JSON is malformed"
+_JOURNAL_MESSAGE = "MESSAGE"
 _ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
@@ -33,10 +34,19 @@ class JsonDecoder(Decoder):
             except _ERRORS:
                 record = _second_try(value)
             if isinstance(record, dict):
+                if _JOURNAL_MESSAGE in record:
+                    record[_JOURNAL_MESSAGE] = journal_text(record[_JOURNAL_MESSAGE])
                 records.append(record)
             else:
                 failures[index] = record or "the JSON is not an object"
         return Decoded(table_of(records, fields and fields.names), failures)
+
+
+def journal_text(value: Any) -> Any:
+    """journald writes a message that is not printable as an array of its bytes."""
+    if isinstance(value, list) and all(type(each) is int and 0 <= each < 256 for each in value):
+        return bytes(value).decode(errors="backslashreplace")
+    return value
 
 
 def _second_try(value: bytes) -> Any:
@@ -53,7 +63,7 @@ def _second_try(value: bytes) -> Any:
 
 def _uniform_table(values: Sequence[bytes], fields: Fields) -> pa.Table | None:
     """None unless every value has all the named fields. The others are skipped."""
-    if (plan := _plan(names := fields.names)) is None:
+    if _JOURNAL_MESSAGE in fields.names or (plan := _plan(names := fields.names)) is None:
         return None
     decode, getters = plan
     try:

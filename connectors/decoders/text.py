@@ -10,14 +10,9 @@ from streamcore.runtime import Decoded, Decoder, Fields, Hints, ReadOptions
 from streamcore.toolkit import fold, mask, match_field, select, uncoloured
 
 from .json import NOT_UTF8
+from .layouts import ANY_TIME
 from .pattern import Pattern
 
-#: The ISO, syslog and Apache spellings.
-TIME_STAMP = (
-    r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
-    r"|[A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d(?:\.\d+)?(?: (?:19|20)\d\d\b)?"
-    r"|\d\d/[A-Z][a-z]{2}/\d{4}:\d\d:\d\d:\d\d(?: [+-]\d{4})?"
-)
 _NO_MATCH = "the line does not match --pattern"
 _TOO_SLOW = "--pattern takes too long on the line"
 _MESSAGE = "message"
@@ -39,20 +34,26 @@ class TextDecoder(Decoder):
 
     def decode_column(self, values: pa.Array, fields: Fields | None) -> Decoded:
         failures: dict[int, str] = {}
-        try:
-            texts = values.cast(pa.string())
-        except pa.ArrowInvalid:
-            each = enumerate(values.to_pylist())
-            texts = pa.array([_text(value, index, failures) for index, value in each], pa.string())
-        texts = uncoloured(pc.ascii_rtrim(texts, "\r\n"))
+        texts = texts_of(values, failures)
         if self.pattern is not None:
             columns = _groups(self.pattern, texts, failures)
         else:
             columns = {_MESSAGE: texts.drop_null()}
             if fields is None or any(fold(name) == "time" for name in fields.names):
-                stamps = pc.extract_regex(columns[_MESSAGE], f"(?P<time>{TIME_STAMP})")
-                columns["time"] = pc.struct_field(stamps, "time")
+                stamps = pc.extract_regex(columns[_MESSAGE], ANY_TIME)
+                either = (pc.struct_field(stamps, name) for name in ("klog", "time"))
+                columns["time"] = pc.binary_join_element_wise(*either, "")
         return Decoded(select(pa.table(columns), fields and fields.names, "the text"), failures)
+
+
+def texts_of(values: pa.Array, failures: dict[int, str]) -> pa.Array:
+    """Null where a value is not UTF-8. A log that was truncated under its writer has zeros in it."""
+    try:
+        texts = values.cast(pa.string())
+    except pa.ArrowInvalid:
+        each = enumerate(values.to_pylist())
+        texts = pa.array([_text(value, index, failures) for index, value in each], pa.string())
+    return uncoloured(pc.ascii_trim(texts, "\0\r\n"))
 
 
 def _text(value: bytes, index: int, failures: dict[int, str]) -> str | None:

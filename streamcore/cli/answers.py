@@ -4,7 +4,7 @@ from typing import Any
 
 from ..engine.advice import advise
 from ..engine.asking import Answer, ask, ask_before, ask_by_key, make_question
-from ..engine.question import QuestionOptions
+from ..engine.question import SORTS, QuestionOptions
 from ..engine.shape import period_step
 from ..engine.state import State
 from ..errors import DataError, UsageError
@@ -12,7 +12,7 @@ from ..query.fit import Question
 from ..records.quantities import whole_number
 from ..results.clustering import Clustering
 from ..results.layout import LEGEND, cluster_rows, estimate, headline, key_text, number, record_text
-from ..results.report import SORTS, report
+from ..results.report import report
 from .flags import Showing
 from .terminal import inert, print_json, print_table, warn
 

@@ -5,13 +5,12 @@ from dataclasses import replace
 from ..engine.asking import make_question, parse_k
 from ..engine.question import QuestionOptions
 from ..engine.shape import can_be_resolution, period_step
-from ..runtime.checkpoints import Checkpointer
-from ..runtime.ingest import ingest
 from .answers import check_showing, show
 from .flags import Showing
-from .job import Job, rejecting, require_events
-from .progress import announce_compiling, progress_bar
-from .terminal import say, warn
+from .job import Job
+from .reading import read_to_the_end
+
+_ABOUT_TIME = "last", "since", "until", "half_life", "now"
 
 
 def cluster(job: Job, asking: QuestionOptions, showing: Showing) -> None:
@@ -21,14 +20,9 @@ def cluster(job: Job, asking: QuestionOptions, showing: Showing) -> None:
     check_showing(showing, job.choosing.by)
     if showing.every is not None and can_be_resolution(period_step(showing.every)):
         job.shaping = replace(job.shaping, resolution=job.shaping.resolution or showing.every)
-    checkpointer = Checkpointer(job.new_state(), say)
-    make_question(checkpointer.state, **asking)
-    sources = job.sources(checkpointer.state)
-    announce_compiling()
-    with (
-        rejecting(checkpointer.state) as rejects,
-        progress_bar(sources, lambda: checkpointer.state.count) as update,
-    ):
-        ingest(checkpointer, sources, rejects, warn, watch=update)
-    require_events(checkpointer.state)
-    show(checkpointer.state, asking, showing, job.choosing.by)
+    is_timed = showing.every or any(asking.get(name) for name in _ABOUT_TIME)
+    # Only a range needs the patterns, to say when each was first ever seen.
+    is_part = bool(is_timed or asking["last_events"])
+    state = replace(job.new_state(finds_time=bool(is_timed)), counts_patterns=is_part)
+    make_question(state, **asking)
+    show(read_to_the_end(job, state), asking, showing, job.choosing.by)

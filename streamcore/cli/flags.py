@@ -56,6 +56,11 @@ class Reading(Bounding):
     header: bool | None = switch(
         "Whether a row names the columns. [default: detected]", "--header/--no-header"
     )
+    layout: str | None = flag(
+        "auto|NAME",
+        "Find a log's time, level and message: cri, docker, journald, json, klog, syslog, access, "
+        "plain or none.",
+    )
     pattern: str | None = flag("REGEX", "Named groups that split a log line into fields.")
     multiline: bool | None = switch("Join a stack trace to its log line.")
     schema_registry: str | None = flag("URL", "For Avro messages.")
@@ -109,6 +114,15 @@ class Showing:
     sort: str = flag("weight|rare|new", "The order of the clusters.", default="weight")
     every: str | None = flag("DURATION", "Also each cluster's weight by period: 1h, day, month.")
     changes: bool = switch("Also what changed since the range before this one.", default=False)
+
+
+@dataclass
+class Picking:
+    new: str | None = flag("DURATION", "Only the patterns first seen this long before now: 10m.")
+    every: str | None = flag("DURATION", "Also each pattern's count by period: 1h, day, month.")
+    sort: str | None = flag("weight|rare|new", "The order. [default: weight; new with --new]")
+    limit: int | None = flag("N", "Show so many; 0 for all. [default: a screenful; all in JSON]")
+    json: bool = JSON
 
 
 def given(group: Any) -> dict[str, Any]:

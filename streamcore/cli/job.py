@@ -39,12 +39,17 @@ class Job:
 
     def __post_init__(self) -> None:
         check_choices(given(self.reading) | given(self.rejecting) | given(self.choosing))
+        if self.reading.pattern and self.reading.layout not in (None, "none"):
+            raise UsageError("give --pattern or --layout, not both")
 
-    def new_state(self) -> State:
+    def new_state(self, finds_time: bool = False) -> State:
         metric = "tokens" if self.choosing.text else OPEN_METRIC
         options = make_shape(**{"metric": metric, **self._shape_flags()})
-        state = State.new(options, make_schema(**given(self.choosing)), self.threads)
-        return self._with_reading(with_history(state, self.shaping.history), {})
+        schema = msgspec.structs.replace(make_schema(**given(self.choosing)), finds_time=finds_time)
+        state = with_history(State.new(options, schema, self.threads), self.shaping.history)
+        # A trace in a container's log cannot be joined until its lines are unwrapped.
+        unwraps = self.reading.multiline and not self.reading.pattern
+        return self._with_reading(state, {"layout": "container"} if unwraps else {})
 
     def state_at(self, path: str) -> State:
         """The saved state, if there is one."""
@@ -73,7 +78,7 @@ class Job:
     def rereading(self, state: State) -> State:
         """The state, set to read this job's sources from their start."""
         same = set(map(_lasting, self.locations)) <= set(state.reading.get("sources", ()))
-        general = ("pattern", "multiline", "kafka_config", "schema_registry", "option")
+        general = ("pattern", "layout", "multiline", "kafka_config", "schema_registry", "option")
         carried = set(state.reading if same else general) - {"rejects", "commit_group"}
         saved = {name: value for name, value in state.reading.items() if name in carried}
         return replace(self._with_reading(state, saved), positions={})

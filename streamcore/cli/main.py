@@ -75,6 +75,27 @@ def cluster(
 
 
 @command
+def patterns(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...|FILE", help=f"{_SOURCE} Or a state file.")
+    ],
+    picking: flags.Picking,
+    scope: EventOptions,
+    choosing: flags.Choosing,
+    reading: flags.Reading,
+    rejecting: flags.Rejecting,
+    memory: str | None = flag("BYTES", "A cap on the summary. [default: 256MB]"),
+    threads: int | None = THREADS,
+) -> None:
+    """Print every pattern of a log, with exact counts, or only the new ones."""
+    from .job import Job
+    from .patterns import patterns
+
+    job = Job(sources, reading, rejecting, choosing, flags.Shaping(memory=memory), threads)
+    patterns(job, scope, picking)
+
+
+@command
 def ingest(
     *,
     sources: MoreSources = None,

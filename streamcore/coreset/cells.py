@@ -7,7 +7,7 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from ..kernels.draws import draw_rows
 from ..spaces.base import Space
-from .grid import numbered
+from .grid import first_places, numbered
 from .stored import StoredEvents
 
 _PILOT_PER_SEED = 8
@@ -45,7 +45,7 @@ def find_cells(
     kinds = space.kinds(points) if events.signatures is None else numbered(events.signatures)[1]
     if kinds is None:
         return _seed_cells(space, points, weights, seeds, size, rng, not len(events.own_weights))
-    examples = np.flatnonzero(np.diff(np.maximum.accumulate(kinds), prepend=-1))
+    examples = first_places(kinds)
     if len(examples) <= size:
         return Cells(kinds, np.zeros(len(points)), len(examples))
     cells = _seed_cells(
@@ -130,6 +130,9 @@ def _cover_novelties(space: Space, points: Array, cells: Cells, limit: int) -> C
         labels, distances = np.zeros_like(cells.labels), np.full(len(points), np.inf)
         labels[far], distances[far] = space.nearest(points[far], points[found])
         cells = _with_centres(cells, labels, distances, len(found))
+        covered = np.count_nonzero(distances <= space.novelty)
+        if covered < 2 * len(found) and len(far) > 4 * limit:
+            break  # Nearly every event is a novelty, as in random text, so few could be kept.
     return cells
 
 

@@ -4,12 +4,15 @@ A key and a time in seconds pack into one integer, a code. Codes sort by key and
 slice is known by the code of its start.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._types import Array, Floats, Integers
+from .._types import Array, Floats, Integers, Mask
 from ..kernels.slices import add_up, number_codes
+
+Columns = TypeVar("Columns", bound=tuple[Any, ...])
 
 #: A width is so many seconds; or, if negative, so many months; or this.
 ALL_TIME = 0
@@ -69,6 +72,14 @@ class Grid(NamedTuple):
     @classmethod
     def new(cls, widths: tuple[int, ...]) -> "Grid":
         return cls(widths, np.empty((0, len(widths) - 1), np.int64))
+
+    @classmethod
+    def widest(cls, grids: Sequence["Grid"], numbers: Sequence[Integers], count: int) -> "Grid":
+        """For `count` keys, which the grids' own become under these `numbers`."""
+        rolled = cls.new(grids[0].widths).rolled_for(count)
+        for grid, own in zip(grids, numbers, strict=True):
+            np.maximum.at(rolled, own, grid.rolled_for(len(own))[: len(own)])
+        return cls(grids[0].widths, rolled if any(len(g.rolled) for g in grids) else rolled[:0])
 
     def rolled_for(self, count: int) -> Integers:
         """A copy of `rolled`, with a row for at least this many keys."""
@@ -139,6 +150,16 @@ def numbered(codes: Integers, step: int = 1) -> tuple[Integers, Integers]:
         if (count := number_codes(codes, step, table, distinct, places)) >= 0:
             break
     return distinct[:count], places
+
+
+def first_places(numbers: Integers) -> Integers:
+    """Where each first comes, of the places that `numbered` gave."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+
+
+def taken(columns: Columns, rows: Integers | Mask) -> Columns:
+    """Some rows of a named tuple of arrays."""
+    return type(columns)(*(column[rows] for column in columns))
 
 
 def rows_and_sums(places: Integers, values: Floats, count: int) -> tuple[Floats, Floats]:

@@ -36,6 +36,13 @@ class NewEvents(NamedTuple):
     def of(cls, events: StoredEvents) -> "NewEvents":
         return cls(events.points, events.weights, events.times, events.kept)
 
+    def stored(self, first: int) -> StoredEvents:
+        """With no copy. `first` events came before these."""
+        weights = np.ones(len(self.points)) if self.weights is None else self.weights
+        sequence = np.arange(first, first + len(weights))
+        events = StoredEvents.raw(self.points, weights, sequence, self.times, self.kept)
+        return replace(events, signatures=self.signatures)
+
     def take(self, rows: Integers) -> "NewEvents":
         columns: list[Any] = [
             None if each is None else each.take(rows) if isinstance(each, pa.Table) else each[rows]

@@ -81,7 +81,10 @@ class TreeSettings:
         longest = _LEAF_BYTES // (4 if self.by else 1)  # Keys make better use of the memory.
         leaf_bytes = min(int(0.4 * memory), max(longest, 2 * bucket))
         leaf_rows = min(int(self.leaf_factor * self.size), leaf_bytes // row_bytes)
-        return Budget(memory, leaf_rows, leaf_bytes, row_bytes, memory // 16 * is_sliced)
+        for_patterns = memory // 6 * (self.space.name == "tokens")
+        return Budget(
+            memory, leaf_rows, leaf_bytes, row_bytes, memory // 16 * is_sliced, for_patterns
+        )
 
 
 @dataclass(frozen=True)
@@ -92,12 +95,14 @@ class Budget:
     row_bytes: int
     #: What the tree must leave for a timeline.
     reserved: int
+    #: For the counts of a log's patterns.
+    for_patterns: int
 
     @property
     def tree_bytes(self) -> int:
-        return self.memory - self.leaf_bytes * 5 // 4 - self.reserved
+        return self.memory - self.leaf_bytes * 5 // 4 - self.reserved - self.for_patterns
 
     def left_by(self, tree_bytes: int, do_rows_vary: bool) -> int:
         """The memory that is free beside a tree of this size and the fullest leaves."""
         leaf = self.leaf_bytes if do_rows_vary else self.leaf_rows * self.row_bytes
-        return max(self.reserved, self.memory - leaf * 5 // 4 - tree_bytes)
+        return max(self.reserved, self.memory - leaf * 5 // 4 - tree_bytes - self.for_patterns)

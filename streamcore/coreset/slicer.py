@@ -15,10 +15,9 @@ from .reduce import Reduced
 from .settings import TreeSettings
 from .stored import StoredEvents
 from .thinning import FLOOR, Arrival, Thinner, census
-from .timeline import TOTAL_BYTES, Block, Timeline, Totals
+from .timeline import Block, Timeline
+from .totals import RELIEVED, Totals, within
 
-# Pressure is relieved to this share of the memory, so that it is seldom.
-_RELIEVED = 0.7
 # A fast stream adds to one slice again and again: so many small blocks are then joined.
 _JOINED, _SMALL_BLOCK = 8, 16_384
 
@@ -56,13 +55,13 @@ class Slicer:
         timeline = self._prepared(timeline)
         if timeline.unwritten:
             timeline = self._written(timeline)
-        if timeline.totals_bytes > self.memory // 4:
-            timeline = _with_fewer_totals(timeline, self.memory // 4)
+        totals, grid = within(timeline.totals, timeline.totals_grid, self.memory // 4)
+        timeline = replace(timeline, totals=totals, totals_grid=grid)
         room = self.memory - timeline.totals_bytes
         if timeline.unwritten is not None:
             room //= 8  # These samples serve only for wide ranges, and when a segment is lost.
         if sum(block.nbytes for block in timeline.blocks) > room:
-            return self._relieved(timeline, _RELIEVED * room)
+            return self._relieved(timeline, RELIEVED * room)
         if is_merged and timeline.blocks:
             return replace(timeline, blocks=self._repacked(timeline))
         return timeline
@@ -150,11 +149,3 @@ class Slicer:
         rest = () if is_closed.all() else (block.where(~is_closed),)
         segments = *timeline.segments, segment
         return replace(timeline, segments=segments, unwritten=rest, written_to=hour, fault=None)
-
-
-def _with_fewer_totals(timeline: Timeline, nbytes: int) -> Timeline:
-    totals, grid = Totals.joined(timeline.totals, timeline.totals_grid), timeline.totals_grid
-    if len(totals.codes) > (room := _RELIEVED * nbytes / TOTAL_BYTES):
-        share = max(1.0, fair_share(sums(keys_of(totals.codes), None), room))
-        grid = grid.rolled_up(totals.codes, np.ones(len(totals.codes)), 1, share)
-    return replace(timeline, totals_grid=grid, totals=(Totals.joined([totals], grid),))

@@ -15,7 +15,8 @@ from .grid import Grid, keys_of, rows_and_sums, seconds_of, sums
 from .reduce import Draw, Reduced, cells_for, node_rng, weigh_sample
 from .settings import TreeSettings
 from .stored import StoredEvents
-from .timeline import Block, Totals
+from .timeline import Block
+from .totals import Totals
 
 #: Under pressure a slice thins to this many rows, and is then rolled up with its neighbours.
 FLOOR = 128

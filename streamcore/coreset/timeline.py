@@ -7,7 +7,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,16 +23,16 @@ from .grid import (
     numbered,
     pack,
     seconds_of,
-    sums,
 )
 from .keys import Found, Keys, values_in
 from .segments import Segment
 from .settings import TreeSettings
 from .stored import StoredEvents
+from .totals import Runs, Totals, bytes_of, unexpired, with_run
 from .tree import Tree
 
-#: A row's code and cell, beyond what the tree counts for it; and a slice's totals.
-_ROW_BYTES, TOTAL_BYTES = 12, 24
+#: A row's code and cell, beyond what the tree counts for it.
+_ROW_BYTES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,27 +76,6 @@ class Block:
         return self if mask.all() else self.take(np.flatnonzero(mask))
 
 
-class Totals(NamedTuple):
-    """The exact count and weight of some slices."""
-
-    codes: Integers
-    counts: Floats
-    weights: Floats
-
-    @classmethod
-    def joined(cls, parts: Sequence["Totals"], grid: Grid) -> "Totals":
-        """In order, and with each of the grid's slices once."""
-        none = np.empty(0, np.int64), np.empty(0), np.empty(0)
-        codes, counts, weights = map(np.concatenate, zip(none, *parts, strict=True))
-        slices, places = grid.slices(codes)
-        return cls(slices, sums(places, counts), sums(places, weights))
-
-    def where(self, mask: Mask) -> "Totals":
-        if mask.all():
-            return self
-        return Totals(self.codes[mask], self.counts[mask], self.weights[mask])
-
-
 @dataclass(frozen=True, eq=False)
 class Timeline:
     keys: Keys
@@ -105,8 +83,7 @@ class Timeline:
     grid: Grid
     totals_grid: Grid
     blocks: tuple[Block, ...] = ()
-    #: Runs that may share slices, each less than half as long as the one before.
-    totals: tuple[Totals, ...] = ()
+    totals: Runs = ()
     #: The rows that each key may keep for each event, once memory has been short.
     rates: Floats = field(default_factory=lambda: np.empty(0))
     #: The span of the times that were sampled away before there was a timeline.
@@ -140,7 +117,7 @@ class Timeline:
 
     @property
     def totals_bytes(self) -> int:
-        return TOTAL_BYTES * sum(len(run.codes) for run in self.totals)
+        return bytes_of(self.totals)
 
     def periods_of(
         self, events: StoredEvents, found: Found
@@ -169,10 +146,7 @@ class Timeline:
         return timeline, blocks
 
     def with_totals(self, added: Totals) -> "Timeline":
-        runs, joining = list(self.totals), [added]
-        while runs and len(runs[-1].codes) <= 2 * sum(len(run.codes) for run in joining):
-            joining.insert(0, runs.pop())
-        return replace(self, totals=(*runs, Totals.joined(joining, self.totals_grid)))
+        return replace(self, totals=with_run(self.totals, added, self.totals_grid))
 
     def with_history(self) -> "Timeline":
         """The samples so far wait to be written, as coarse as they have become."""
@@ -194,11 +168,10 @@ class Timeline:
                 b.where(b.events.clock > horizon) for b in blocks if b.events.span[1] > horizon
             )
 
-        runs = (run.where(self.totals_grid.spans(run.codes)[1] > horizon) for run in self.totals)
         return replace(
             self,
             blocks=live(self.blocks),
-            totals=tuple(run for run in runs if len(run.codes)),
+            totals=unexpired(self.totals, self.totals_grid, horizon),
             segments=tuple(segment for segment in self.segments if segment.last > horizon),
             unwritten=self.unwritten and live(self.unwritten),
             unsliced=self.unsliced if self.unsliced and self.unsliced[1] > horizon else None,
@@ -215,22 +188,14 @@ class Timeline:
         def blocks(*parts: Sequence[Block]) -> tuple[Block, ...]:
             return tuple(Block(b.events, moved(b.codes, s)) for s in (0, 1) for b in parts[s])
 
-        def widest(*grids: Grid) -> Grid:
-            rolled = Grid.new(grids[0].widths).rolled_for(len(keys))
-            for grid, own in zip(grids, numbers, strict=True):
-                np.maximum.at(rolled, own, grid.rolled_for(len(own))[: len(own)])
-            return Grid(
-                grids[0].widths, rolled if any(len(g.rolled) for g in grids) else rolled[:0]
-            )
-
-        totals_grid = widest(self.totals_grid, other.totals_grid)
-        runs = [r._replace(codes=moved(r.codes, s)) for s in (0, 1) for r in sides[s].totals]
+        totals_grid = Grid.widest([self.totals_grid, other.totals_grid], numbers, len(keys))
+        runs = [run.renumbered(numbers[side]) for side in (0, 1) for run in sides[side].totals]
         spans = [end for side in sides for end in side.unsliced or ()]
         finest = [side.with_history().unwritten or () for side in sides]
         has_history = self.unwritten is not None or other.unwritten is not None
         return Timeline(
             keys,
-            widest(self.grid, other.grid),
+            Grid.widest([self.grid, other.grid], numbers, len(keys)),
             totals_grid,
             blocks(self.blocks, other.blocks),
             (Totals.joined(runs, totals_grid),) if runs else (),

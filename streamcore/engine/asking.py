@@ -46,6 +46,8 @@ class Answer:
     notices: list[str]
     #: Gives `finest`, where the stream holds more of the range than the fit needed.
     refine: Callable[[], tuple[Selection, Integers]] | None = None
+    #: For a range of a log: when each cluster's patterns were first ever seen.
+    firsts: Integers | None = None
 
     @cached_property
     def finest(self) -> tuple[Selection, Integers]:
@@ -99,7 +101,7 @@ def make_question(state: State, **options: Unpack[QuestionOptions]) -> Question:
 def ask(
     state: State, question: Question, previous: Identity | None = None, advice: bool = True
 ) -> Answer:
-    stream = _stream_of(state)
+    stream = stream_of(state)
     fit = fit_for(stream, question)
     notices = [*fit.notices, *(advise(state) if advice else [])]
     if strays := stream.time.strays:
@@ -114,14 +116,23 @@ def ask(
     if stream.timed and not (fit.selection.exact or is_finest):
         refine = partial(_labelled, stream, question, fit)
     about = state.schema, state.feature_names, state.count, state.tally
-    return Answer(fit, ids, *about, notices, refine)
+    return Answer(fit, ids, *about, notices, refine, _firsts(state, fit))
+
+
+def _firsts(state: State, fit: Fit) -> Integers | None:
+    if fit.selection.whole or not state.has_patterns:
+        return None
+    firsts = np.full(len(fit.centres), 2**62)
+    ledger = state.whole_ledger().settled
+    np.minimum.at(firsts, fit.labels, ledger.first_seen(fit.selection.events.points))
+    return firsts
 
 
 def ask_by_key(
     state: State, question: Question, by: str | Sequence[str]
 ) -> Iterator[tuple[dict[str, Any], Question, Answer | DataError]]:
     """Each key with events in the range, largest first: its question, and its answer or why not."""
-    stream, fields = _stream_of(state), key_fields(state, by)
+    stream, fields = stream_of(state), key_fields(state, by)
     names, places = key_groups(stream.coded.timeline.keys, fields)
     selection = select_finest(stream, question.window, question.subset)
     counts = count(selection, None, places)
@@ -140,7 +151,7 @@ def ask_by_key(
             yield names[place], own, error
 
 
-def _stream_of(state: State) -> Snapshot:
+def stream_of(state: State) -> Snapshot:
     if state.stream is None or not state.stream.parts:
         why = "no events have been added" if not state.count else "every event has weight zero"
         raise EmptySummaryError(f"the summary is empty: {why}")

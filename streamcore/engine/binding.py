@@ -22,6 +22,7 @@ from .state import State
 
 Notify = Callable[[str], None]
 SAMPLE_ROWS = 1000
+_TIME_NAMES = "time", "timestamp", "ts", "datetime"
 
 
 def frame_sample(table: pa.Table, name: str) -> Batch:
@@ -39,9 +40,9 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
     text = schema.text or (None if schema.features else hints.text)
     state = state.with_metric("euclidean" if text is None else "tokens")
     if state.space.is_text:
-        schema = replace(schema, text=text)
+        schema = replace(schema, text=text, apart=hints.apart if state.stream is None else ())
     if schema.time is None and state.stream is None:
-        schema = replace(schema, time=hints.time)
+        schema = replace(schema, time=hints.time or _found_time(schema, table, state.space))
     elif schema.time is None and state.stream is not None and state.stream.timed:
         schema = replace(schema, time=match_field("time", table.column_names))
     if hints.is_open:
@@ -50,6 +51,13 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
     if bound.features and not schema.features:
         notify(f"using the numeric fields {listing([f.field for f in bound.features], 50)}")
     return dataclasses.replace(state, schema=bound)
+
+
+def _found_time(schema: Schema, sample: pa.Table, space: Space) -> str | None:
+    if not (schema.finds_time and space.is_text):
+        return None
+    found = filter(None, (match_field(name, sample.column_names) for name in _TIME_NAMES))
+    return next((name for name in found if sample[name].null_count < len(sample)), None)
 
 
 def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema]) -> State:

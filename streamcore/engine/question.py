@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+SORTS = ("weight", "rare", "new")
+
 
 class Option(NamedTuple):
     #: How a value is written, which says how it is read: see `asking.py`. Or its choices, as `a|b`.

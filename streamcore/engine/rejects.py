@@ -35,7 +35,11 @@ class Rejects:
             for row, size in zip(rows[starts].tolist(), sizes.tolist(), strict=True):
                 counts[faults.cause(row)] += size
                 if faults.cause(row) not in self.firsts:
-                    firsts[faults.cause(row)] = row, 1, f"{batch.place(row)}: {faults.detail(row)}"
+                    firsts[faults.cause(row)] = (
+                        row,
+                        1,
+                        f"{batch.place(row)}: {_detail(encoded, row)}",
+                    )
         if counts and self._file is not None:
             for reject in merge(
                 batch.rejects, _faulty(batch, encoded), key=lambda reject: reject.row
@@ -60,6 +64,13 @@ class Rejects:
         if len(self.counts) > _MOST_CAUSES_SHOWN:
             lines.append(f"and {len(self.counts) - _MOST_CAUSES_SHOWN} more causes")
         return lines
+
+
+def _detail(encoded: EncodedRecords, row: int) -> str:
+    detail = encoded.faults.detail(row)
+    if encoded.events.points.dtype == object and detail == "time is missing":
+        return f"{detail}. Say where it is with --pattern, or join a trace's lines with --multiline"
+    return detail
 
 
 def _faulty(batch: Batch, encoded: EncodedRecords | None) -> Iterator[Reject]:

@@ -86,7 +86,10 @@ def can_be_resolution(step: Step) -> bool:
 
 
 def spelt_resolution(shape: Shape) -> str:
-    width = shape.resolution or HOUR
+    return spelt_width(shape.resolution or HOUR)
+
+
+def spelt_width(width: int) -> str:
     if width < 0:
         return f"{-width}mo"
     unit, letter = next(

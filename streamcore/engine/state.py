@@ -17,9 +17,11 @@ from ..coreset.segments import Archive
 from ..coreset.settings import TreeSettings
 from ..coreset.snapshot import Snapshot
 from ..coreset.stored import ROW_OVERHEAD
+from ..coreset.totals import bytes_of
 from ..coreset.writer import Writer
 from ..errors import DataError, UsageError
 from ..kernels.threads import default_threads
+from ..patterns.ledger import Ledger, Limits
 from ..query.periods import NO_TIMES
 from ..records.features import coordinates_of
 from ..records.quantities import whole_number
@@ -60,6 +62,10 @@ class State:
     reading: Mapping[str, Any] = field(default_factory=dict)
     #: For each source by name, where its next unread record is.
     positions: Mapping[str, Any] = field(default_factory=dict)
+    #: Of text under the tokens metric. A state from an old file has none until it is added to.
+    ledger: Ledger | None = None
+    #: False where nobody could ask for them.
+    counts_patterns: bool = True
 
     @classmethod
     def new(
@@ -102,7 +108,10 @@ class State:
         if self.stream is None:
             return 0
         timeline = self.stream.timeline
-        return sum(part.nbytes for part in self.stream.parts) + (timeline.nbytes if timeline else 0)
+        totals = (timeline.nbytes if timeline else 0) + bytes_of(
+            self.ledger.totals if self.ledger else ()
+        )
+        return sum(part.nbytes for part in self.stream.parts) + totals
 
     @property
     def history_fault(self) -> str | None:
@@ -143,7 +152,21 @@ class State:
             raise DataError(
                 f"the summary's events have {len(self.feature_names)} features; these differ"
             )
-        return replace(self.with_metric(self.space.name), stream=Writer(stream).add(rows, check))
+        state = replace(self.with_metric(self.space.name), stream=Writer(stream).add(rows, check))
+        if not self.has_patterns or state.stream is None:
+            return state
+        ledger = (
+            self.whole_ledger() if self.stream else Ledger.empty(self.schema.pattern_keys, timed)
+        )
+        return replace(state, ledger=ledger.add(rows.stored(self.count), Limits.of(state.stream)))
+
+    @property
+    def has_patterns(self) -> bool:
+        return self.counts_patterns and self.space.name == "tokens"
+
+    def whole_ledger(self) -> Ledger:
+        assert self.stream is not None
+        return self.ledger or Ledger.of_stream(self.stream, self.schema.pattern_keys)
 
     def sized_for(self, like: Array) -> "State":
         shape = self.shape.sized_for(like.shape[1] if like.ndim == 2 else 1)
@@ -198,7 +221,9 @@ class State:
         if self.stream is None:
             return state
         settings = state.empty_stream(self.stream.leaf.points, self.stream.timed).settings
-        return replace(state, stream=Writer(self.stream).reshape(settings))
+        stream = Writer(self.stream).reshape(settings)
+        ledger = self.ledger and self.ledger.under(Limits.of(stream))
+        return replace(state, stream=stream, ledger=ledger)
 
     def merge(self, other: "State") -> "State":
         """Both states' events, under this one's options. Positions do not carry over."""
@@ -214,6 +239,11 @@ class State:
         if self.settings.archive is None and other.settings.archive is not None:
             merged = merged.with_archive(other.settings.archive.forked())
         stream = merged.stream or merged.empty_stream(other.stream.leaf.points, other.stream.timed)
+        if merged.has_patterns:
+            ledger = replace(merged, stream=stream).whole_ledger()
+            ledger = ledger.under(Limits.of(stream))
+            offset = 0 if stream.timed else stream.count
+            merged = replace(merged, ledger=ledger.plus(other.whole_ledger(), offset))
         return replace(merged, stream=Writer(stream).merge(other.stream))
 
     def _require_mergeable(self, other: "State") -> None:
@@ -229,6 +259,7 @@ class State:
         if self.stream is not None and other.stream is not None:
             widths = [sum(stream.leaf.points.shape[1:]) for stream in (self.stream, other.stream)]
             pairs.append(("number of features", widths[0], widths[1]))
+            pairs.append(("layout", *(",".join(s.schema.apart) or None for s in (self, other))))
             pairs.append(("having times", self.stream.timed, other.stream.timed))
         for name, first, second in pairs:
             if first != second:

@@ -8,12 +8,12 @@ from .compile import inlined, kernel
 #: The hash of every varying token.
 VARYING = 0
 
-_BREAK, _SPACE, _DIGIT, _HEX, _UPPER, _PATH, _DOT, _WORD = (1 << bit for bit in range(8))
+_BREAK, _SPACE, _DIGIT, _HEX, _UPPER, _PATH, _DOT, _WORD, _ASIAN = (1 << n for n in range(9))
 _COLON = ord(":")
 
 
 def _classes() -> Array:
-    classes = np.full(256, _WORD, np.uint8)
+    classes = np.full(256, _WORD, np.uint16)
     for characters, kind in (
         (bytes(range(33)), _BREAK | _SPACE),
         (b"\"'()[]{}<>,;|", _BREAK | _SPACE),
@@ -25,6 +25,7 @@ def _classes() -> Array:
         (b"/\\@", _PATH),
         (b".", _DOT),
         (b"-_", 0),
+        (b"\xe0\xe1\xe3\xe4\xe5\xe6\xe7\xe8\xe9\xef", _WORD | _ASIAN),
     ):
         classes[list(characters)] = kind
     return classes
@@ -53,6 +54,14 @@ def _is_among(value: np.uint64, values: Array) -> bool:
 
 
 @inlined
+def _is_unspaced(lead: int, second: int) -> bool:
+    """Whether a character of three bytes is of Chinese, Japanese, Thai, Lao, Burmese or Khmer."""
+    block = (lead & 0xF) << 6 | second & 0x3F  # Its code point over 64.
+    is_southern = 0x38 <= block < 0x3C or 0x40 <= block < 0x43 or 0x5E <= block < 0x60
+    return is_southern or 0xC0 <= block < 0x280 or 0x3FC <= block < 0x3FF
+
+
+@inlined
 def _read_token(text: Array, start: int, end: int, after_varying: bool) -> tuple[int, np.uint64]:
     """Where the token at `start` stops, and its hash."""
     stop, seen, value = start, 0, np.uint64(0xCBF29CE484222325)
@@ -60,7 +69,12 @@ def _read_token(text: Array, start: int, end: int, after_varying: bool) -> tuple
     while stop < end:
         byte = text[np.uint64(stop)]
         kind = _CLASSES[byte]
-        if kind & (_BREAK | _DOT):
+        if kind & (_BREAK | _DOT | _ASIAN):
+            # A script without spaces has a token for each character.
+            if kind & _ASIAN and _is_unspaced(byte, text[stop + 1]):
+                if stop > start:
+                    break
+                end = stop + 3
             if kind & (_SPACE if seen & _PATH else _BREAK):
                 break
             if kind == _DOT and (stop + 1 == end or _CLASSES[text[stop + 1]] & (_BREAK | _DOT)):

@@ -11,7 +11,7 @@ from .noise import around, margins
 from .periods import NO_TIMES, Step
 from .window import Selection
 
-_MOST_CELLS = 5_000_000
+MOST_CELLS = 5_000_000
 
 
 class Counts(NamedTuple):
@@ -53,9 +53,9 @@ def count(
         owners, groups = by_key[counted.keys], by_key[coverage.keys]
     groups = groups if by_row is None else by_row
     shape = int(max(groups.max(initial=0), owners.max(initial=0))) + 1, len(periods)
-    if shape[0] * shape[1] > _MOST_CELLS:
+    if shape[0] * shape[1] > MOST_CELLS:
         raise UsageError(
-            f"that makes over {_MOST_CELLS:,} counts: choose a longer period, or fewer keys"
+            f"that makes over {MOST_CELLS:,} counts: choose a longer period, or fewer keys"
         )
 
     def table(rows: Integers, columns: Integers, values: Floats) -> Floats:

@@ -16,7 +16,7 @@ from ..spaces.vectors import VectorSpace
 from .choose_k import CLEAR_SCORE, Score, kmeans_curve, kmedoids_curve, score_curve
 from .error import cost_interval
 from .kmeans import fit_kmeans
-from .kmedoids import distinct_events, fit_alternate, fit_pam, search_size
+from .kmedoids import MOST_PAM_MEDOIDS, distinct_events, fit_alternate, fit_pam, search_size
 from .selecting import Subset, select
 from .window import Selection, Window
 from .work import fastest_k
@@ -107,17 +107,8 @@ def _fit(stream: Snapshot, question: Question) -> Fit:
     if question.method == "kmeans":
         assert isinstance(space, VectorSpace)
         centres = fit_kmeans(space, lambda: _sample(stream, selection, k), events, k, rng)
-    elif question.solver == "alternate" or question.k == "fastest":
-        centres = fit_alternate(
-            space, distinct_events(space, _sample(stream, selection, k), k), k, rng
-        )
     else:
-        distinct = distinct_events(space, events, k)
-        centres = fit_pam(space, distinct, k, stream.condense, rng)
-        if space.name == "tokens" and len(distinct) > k:
-            notices.append(
-                f"there are about {len(distinct):,} kinds of message, so some share a cluster: raise k to see each"
-            )
+        centres = _medoids(stream, selection, question, k, rng, notices)
     centres, precedence, labels, distances = _heaviest_first(space, events, centres)
     if len(centres) < k:
         what = "kinds of message" if space.is_text else "distinct points"
@@ -129,6 +120,28 @@ def _fit(stream: Snapshot, question: Question) -> Fit:
     low, high = (float(end * selection.factor) for end in cost_interval(selection, labels, costs))
     assignment = centres, precedence, labels, distances
     return Fit(question.method, space, selection, *assignment, cost, (low, high), scores, notices)
+
+
+def _medoids(
+    stream: Snapshot,
+    selection: Selection,
+    question: Question,
+    k: int,
+    rng: np.random.Generator,
+    notices: list[str],
+) -> Array:
+    space = stream.space
+    distinct = distinct_events(space, selection.events, k)
+    if space.name == "tokens" and len(distinct) > k:
+        notices.append(
+            f"there are about {len(distinct):,} kinds of message, so some share a cluster: raise k "
+            "to see each, or list them all with `streamcore patterns` (in Python, patterns())"
+        )
+    is_large = min(k, len(distinct)) > MOST_PAM_MEDOIDS
+    if question.solver == "alternate" or question.k == "fastest" or is_large:
+        sample = distinct_events(space, _sample(stream, selection, k), k)
+        return fit_alternate(space, sample, k, rng)
+    return fit_pam(space, distinct, k, stream.condense, rng)
 
 
 def _sample(stream: Snapshot, selection: Selection, k: int) -> StoredEvents:

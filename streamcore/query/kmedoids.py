@@ -10,7 +10,6 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from ..coreset.cells import draw
 from ..coreset.stored import StoredEvents
-from ..errors import UsageError
 from ..spaces.base import Space
 from .alternate import alternate, members_of
 from .fasterpam import Distances, Medoids, seed_medoids
@@ -42,10 +41,6 @@ def fit_pam(
     space: Space, events: StoredEvents, k: int, condense: Condense, rng: np.random.Generator
 ) -> Array:
     """The medoids' points. There are fewer than k if the distinct points run out."""
-    if k > MOST_PAM_MEDOIDS and len(events) > MOST_PAM_MEDOIDS:
-        raise UsageError(
-            f"the pam solver takes k up to {MOST_PAM_MEDOIDS:,}: use solver='alternate'"
-        )
     k = min(k, len(events))
     sample = condense(events, search_size(space, k))
     distances = Distances(space, sample.points)

@@ -10,7 +10,8 @@ from .._types import Floats, Integers, Mask
 from ..coreset.grid import EARLIEST, LATEST, Grid, keys_of, pack, seconds_of, sums
 from ..coreset.snapshot import Snapshot
 from ..coreset.stored import StoredEvents
-from ..coreset.timeline import Block, Timeline, Totals
+from ..coreset.timeline import Block, Timeline
+from ..coreset.totals import Totals
 from ..errors import StateError
 from .coverage import Counted, Coverage, Sampled
 

@@ -25,6 +25,8 @@ class Hints(NamedTuple):
     is_open: bool = False
     #: Whether a column of strings is text, even if they spell numbers.
     is_typed: bool = False
+    #: The fields, such as a log's level, whose values keep its patterns apart.
+    apart: tuple[str, ...] = ()
 
 
 class Reject(NamedTuple):

@@ -17,7 +17,10 @@ _DAY = 86_400_000_000
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _ZONES = {"": 0, "z": 0, "utc": 0, "gmt": 0, "ut": 0, "est": -5, "edt": -4, "cdt": -5, "mst": -7,
-          "mdt": -6, "pst": -8, "pdt": -7, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}  # fmt: skip
+          "mdt": -6, "pst": -8, "pdt": -7, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9,
+          "wet": 0, "west": 1, "bst": 1, "msk": 3, "sast": 2, "akst": -9, "akdt": -8, "hst": -10, "kst": 9,
+          "hkt": 8, "sgt": 8, "awst": 8, "awdt": 9, "acst": 9.5, "acdt": 10.5, "aest": 10, "aedt": 11,
+          "nzst": 12, "nzdt": 13}  # fmt: skip
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _MONTH = r"(?P<name>[a-z]{3})[a-z]*\.?"
 _DAY_OF_MONTH = r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?"
@@ -152,7 +155,7 @@ def _assemble(parts: pa.StructArray, order: DateOrder | None) -> tuple[Integers,
     zones = np.asarray(pc.index_in(parts.field("zone"), pa.array(list(_ZONES))).fill_null(-1))
     east = 60 * _integers(parts, "zone_hour") + _integers(parts, "zone_minute")
     east = np.where(mask(pc.equal(parts.field("sign"), "-")), -east, east)
-    east += 60 * np.array(list(_ZONES.values()))[zones]
+    east += (60 * np.array(list(_ZONES.values()))).astype(np.int64)[zones]
     fraction = pc.utf8_rpad(pc.utf8_slice_codeunits(parts.field("fraction"), 0, 6), 6, "0")
     within = (((day - 1) * 24 + hour) * 60 + minute - east) * 60 + second
     within = within * 1_000_000 + np.asarray(fraction.cast(pa.int64()))

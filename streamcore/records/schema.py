@@ -30,6 +30,14 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     bound: bool = False
     #: The fields whose values make an event's key.
     by: tuple[str, ...] = ()
+    #: Those of a log's layout that keep its patterns apart, as keys do.
+    apart: tuple[str, ...] = ()
+    #: Whether to take a text's time from the first records, if no field is named. It is not saved.
+    finds_time: bool = False
+
+    @property
+    def pattern_keys(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.by, *self.apart)))
 
     @property
     def names(self) -> list[str]:
@@ -40,7 +48,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     def kept_fields(self) -> list[str]:
         """Those asked for, and those that cannot be read back exactly from a point."""
         lossy = (f.field for f in self.features if f.kind != "number" and f.length is None)
-        return list(dict.fromkeys([*self.keep, *self.by, *lossy]))
+        return list(dict.fromkeys([*self.keep, *self.pattern_keys, *lossy]))
 
     def filter(self) -> Filter | None:
         return None if self.where is None else Filter(self.where, self.time, self.date_order)
@@ -48,7 +56,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     def fields(self) -> Fields:
         uses = [(f.field, f.kind != "onehot" and f.length is None) for f in self.features]
         uses += [(self.text or "", False), (self.time or "", False), (self.weight or "", True)]
-        uses += [(name, False) for name in self.by]
+        uses += [(name, False) for name in self.pattern_keys]
         uses += condition.fields.items() if (condition := self.filter()) else []
         numbers = dict(uses).keys() - {name for name, is_numeric in uses if not is_numeric}
         names = dict.fromkeys(name for name in (*dict(uses), *self.keep) if name)
@@ -56,7 +64,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def for_labelling(self) -> "Schema":
         """Placing an event needs only its point."""
-        return replace(self, time=None, weight=None, keep=(), where=None, by=())
+        return replace(self, time=None, weight=None, keep=(), where=None, by=(), apart=())
 
     def filler(self, field: str) -> str | None:
         fill = dict(self.fill)

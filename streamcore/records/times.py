@@ -1,5 +1,6 @@
 """Times of any type as int64 microseconds since 1970, UTC."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from typing import TypeAlias
 
@@ -105,6 +106,9 @@ def _from_text(column: pa.Array, order: DateOrder | None, previous: int | None) 
                 return as_times(column.cast(kind))
             except pa.ArrowInvalid:
                 continue
+        if re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d+", column[0].as_py() or ""):
+            # As Java and Python log it.
+            return _from_text(pc.replace_substring(column, ",", "."), order, previous)
     coded = pc.dictionary_encode(as_words(column).fill_null(""))
     words, rows = coded.dictionary, coded.indices.to_numpy()
     is_epoch = mask(pc.match_substring_regex(words, NUMBER))

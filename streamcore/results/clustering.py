@@ -68,7 +68,7 @@ class Clustering:
     def describe(self, examples: int = 3) -> list[dict[str, Any]]:
         """For each cluster: its share, quantiles, distinctive features, top values and examples."""
         answer, examples = self._answer, whole_number(examples, "examples", 0, 1000)
-        descriptions = describe(answer.fit, answer.schema, examples)
+        descriptions = describe(answer.fit, answer.schema, examples, answer.firsts)
         ids = self._answer.identity.ids.tolist()
         return [{"id": id_, **rest} for id_, rest in zip(ids, descriptions, strict=True)]
 

@@ -24,7 +24,9 @@ _DISTINCT_DEVIATIONS = 0.5
 _TOP = 3
 
 
-def describe(fit: Fit, schema: Schema, examples: int) -> list[dict[str, Any]]:
+def describe(
+    fit: Fit, schema: Schema, examples: int, firsts: Integers | None
+) -> list[dict[str, Any]]:
     events = fit.selection.events
     numbers, tops = _numeric_fields(events, schema), top_values(fit, schema)
     counts = total_intervals(fit.selection, fit.labels, len(fit.centres), of_counts=True)
@@ -38,7 +40,7 @@ def describe(fit: Fit, schema: Schema, examples: int) -> list[dict[str, Any]]:
             "share": float(weights.sum() / events.weights.sum()),
             "count": round(float(events.counts[members].sum())),
             "count_interval": whole_ends(counts[cluster]).tolist(),
-            **_seen(fit, members),
+            **_seen(fit, members, None if firsts is None else int(firsts[cluster])),
             "seen_exact": fit.selection.has_exact_weights,
             "quantiles": {name: _quantiles(values, weights) for name, values in own.items()},
             "distinctive": _distinctive(own, weights, overall),
@@ -114,7 +116,7 @@ def _example_rows(
     return ordered[np.arange(count) * len(ordered) // max(count, 1)]
 
 
-def _seen(fit: Fit, members: Integers) -> dict[str, Any]:
+def _seen(fit: Fit, members: Integers, first_ever: int | None) -> dict[str, Any]:
     """When the cluster was first and last seen: times, or without them event numbers from 1."""
     events, (earliest, latest) = fit.selection.events, fit.selection.bounds
     clocks = events.clock[members]
@@ -122,6 +124,7 @@ def _seen(fit: Fit, members: Integers) -> dict[str, Any]:
         ends = events.seen[members].ravel()
         clocks = np.append(clocks, ends[(ends >= earliest) & (ends <= latest)])
     first, last = int(clocks.min()), int(clocks.max())
+    first = first if first_ever is None else min(first, first_ever)
     if events.times is None:
         return {"first_seen": first + 1, "last_seen": last + 1}
     return {"first_seen": as_datetime(first), "last_seen": as_datetime(last)}

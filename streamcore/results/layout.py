@@ -93,7 +93,8 @@ def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
     if is_text:
         about = _mark(cluster["seen_exact"])
         seen = [
-            (f"{end} seen", about + _moment(cluster[f"{end}_seen"])) for end in ("first", "last")
+            (f"{end} seen", about + moment_text(cluster[f"{end}_seen"]))
+            for end in ("first", "last")
         ]
         template = cluster["template"][:500]
         return [*cells, *seen, ("template", template), ("traits", _traits(cluster))]
@@ -135,5 +136,5 @@ def _value(value: Any) -> str:
     return number(value) if isinstance(value, float) else str(value)[:300]
 
 
-def _moment(seen: int | str) -> str:
+def moment_text(seen: int | str) -> str:
     return f"#{seen:,}" if isinstance(seen, int) else seen[:19].replace("T", " ")

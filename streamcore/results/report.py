@@ -8,8 +8,6 @@ from ..records.times import iso
 from .clustering import Clustering, answer_of
 from .periods import weights_by_period
 
-SORTS = ("weight", "rare", "new")
-
 
 def report(result: Clustering, examples: int, sort: str, every: str | None) -> dict[str, Any]:
     answer = result.to_dict(examples)

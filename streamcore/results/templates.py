@@ -1,10 +1,13 @@
 """A cluster of messages as one template."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .._types import Array, Floats
 from ..kernels.tokens import VARYING
 from ..spaces.tokens import MOST_TOKENS, Tokenised
+from ..spaces.traces import gist
 
 _MARK = b"<*>"
 _CONSTANT_SHARE = 0.95
@@ -18,18 +21,26 @@ def template(example: str, messages: Array, weights: Floats) -> str:
     'user <*> left after <*>'
     """
     own, others = Tokenised.of(np.array([example], object), spans=True), Tokenised.of(messages)
-    text, copied = example.encode(), 0
+    least = _CONSTANT_SHARE * weights.sum()
+    stays = [t != VARYING and _weight_with(t, others, weights) >= least for t in own.hashes]
+    return blanked(example, own.spans.tolist(), stays)
+
+
+def blanked(example: str, spans: Sequence[Sequence[int]], stays: Sequence[bool]) -> str:
+    """The example, with one `<*>` for each run of the tokens that do not stay."""
+    text, copied = (gist(example) if "\n" in example else example).encode(), 0
     pieces: list[bytes] = []
-    for token, (start, stop) in zip(own.hashes, own.spans.tolist(), strict=True):
-        if (
-            token == VARYING
-            or _weight_with(token, others, weights) < _CONSTANT_SHARE * weights.sum()
-        ):
+    for (start, stop), is_constant in zip(spans, stays, strict=True):
+        if not is_constant:
             if not pieces or text[copied:start].decode().strip():
                 pieces += [text[copied:start], _MARK]
-            copied = stop
-    if len(own.hashes) == MOST_TOKENS:
-        return b"".join([*pieces, text[copied : own.spans[-1, 1]], b" ..."]).decode()
+            hidden = text[start:stop]
+            # A run of numbers may have opened a bracket.
+            copied = stop + (
+                text[stop : stop + 1] == b")" and hidden.count(b"(") > hidden.count(b")")
+            )
+    if len(spans) == MOST_TOKENS:
+        return b"".join([*pieces, text[copied : spans[-1][1]], b" ..."]).decode()
     return b"".join([*pieces, text[copied:]]).decode()
 
 

@@ -45,6 +45,8 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     outputs: tuple[str, ...] = ()
     #: Each `--option PLUGIN.NAME=VALUE`, in order. `for_plugin` reads them.
     option: tuple[str, ...] = ()
+    #: A log's layout by name, or "auto" to find it, or "container" to find only a container's.
+    layout: str | None = None
 
     def for_plugin(self, plugin: str, **defaults: Any) -> dict[str, Any]:
         """A plug-in's own options. Each has the type of its default, or is text if that is None."""

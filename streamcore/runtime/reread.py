@@ -94,7 +94,7 @@ def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, 
     cost = weight = 0.0
 
     def adapt(schema: Schema, _: list[str]) -> Schema:
-        return schema if subset else msgspec.structs.replace(schema, keep=(), by=())
+        return schema if subset else msgspec.structs.replace(schema, keep=(), by=(), apart=())
 
     for _, encoded in reading.batches(adapt):
         points, weights, times, kept, *_ = encoded.events

@@ -22,7 +22,7 @@ from ..query.window import EmptyRangeError
 from .guard import Guard
 from .metrics import Metrics
 from .posting import MAY_HAVE_COUNTED, KeyReusedError, MalformedBodyError, Posting, parse_body
-from .queries import Answerer, Asking, Counting, Showing
+from .queries import Answerer, Asking, Counting, Picking, Showing
 from .served import ReadOnlyError, ServedSummary
 from .uploads import JSON, JSON_LINES, Body, Uploads
 from .workers import BusyError, Workers
@@ -75,6 +75,11 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
     async def counts(request: Request, counting: Annotated[Counting, Query()]) -> Response:
         """How many events there were, by key and period."""
         return await answer(request, lambda: counting.counts(served.state))
+
+    @app.get("/v1/patterns")
+    async def patterns(request: Request, picking: Annotated[Picking, Query()]) -> Response:
+        """Every pattern of a log, with its count."""
+        return await answer(request, lambda: picking.patterns(served.state))
 
     @app.get("/v1/changes")
     async def changes(request: Request, asking: Annotated[Asking, Query()]) -> Response:

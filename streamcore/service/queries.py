@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from ..engine.asking import Answer, ask, ask_before, ask_by_key, make_question
 from ..engine.counting import counts_for
+from ..engine.listing import Listing, pattern_question
 from ..engine.pieces import Encoder
 from ..engine.question import EventOptions, Option, QuestionOptions, declared
 from ..engine.rejects import Rejects
@@ -17,6 +18,7 @@ from ..kernels.abandon import stop_if_abandoned
 from ..query.fit import Question
 from ..results.clustering import Clustering
 from ..results.layout import cluster_rows, headline
+from ..results.patterns import patterns_answer
 from ..results.projection import project
 from ..results.report import report
 from .identities import Identities
@@ -67,6 +69,19 @@ class Counting(Scoping):
         scope: Any = self.model_dump(include=set(declared(EventOptions)))
         rows, notices = counts_for(state, self.by, self.every, **scope)
         return {"counts": rows, "warnings": notices}
+
+
+class Picking(Scoping):
+    new: str | None = Field(None, description="Only those first seen this long before now")
+    every: str | None = Field(None, description="Adds each one's count by period, such as 1h")
+    by: str | None = Field(None, description="The keys that keep patterns apart; by default all")
+    sort: Literal["weight", "rare", "new"] | None = None
+    limit: int | None = Field(None, ge=1, description="Only the first so many")
+
+    def patterns(self, state: State) -> dict[str, Any]:
+        scope: Any = self.model_dump(include=set(declared(EventOptions)))
+        question = pattern_question(state, self.new, self.every, self.by, self.sort, **scope)
+        return patterns_answer(Listing.of(state, question), self.limit)
 
 
 class Showing(Asking):

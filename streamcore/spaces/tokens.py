@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._types import Array, Integers
 from ..kernels.tokens import sign_messages, split_tokens
+from .traces import gist
 
 #: Tokens past this many play no part in a distance.
 MOST_TOKENS = 256
@@ -27,6 +29,9 @@ class Tokenised:
     offsets: Integers
     #: Each token's first and last byte in the messages, end to end. Empty unless asked for.
     spans: Integers
+    #: Those bytes, with each stack trace cut to its gist; and where each message starts in them.
+    text: Array
+    bounds: Integers
 
     @classmethod
     def of(cls, messages: Array, *, spans: bool = False) -> "Tokenised":
@@ -35,7 +40,7 @@ class Tokenised:
         hashes, offsets = np.empty(room, np.uint64), np.zeros(len(starts), np.int64)
         places = np.empty((room if spans else 0, 2), np.int64)
         split_tokens(text, starts, MOST_TOKENS, hashes, places, offsets[1:])
-        return cls(hashes[: offsets[-1]], offsets, places[: offsets[-1]])
+        return cls(hashes[: offsets[-1]], offsets, places[: offsets[-1]], text, starts)
 
     @cached_property
     def lengths(self) -> Integers:
@@ -71,15 +76,23 @@ def _utf8(messages: Array | pa.Array) -> tuple[Array, Integers]:
     """The messages end to end, and where each starts."""
     kind = pa.large_string()
     column = messages.cast(kind) if isinstance(messages, pa.Array) else pa.array(messages, kind)
-    _, offset_buffer, text_buffer = column.buffers()
-    starts = np.frombuffer(offset_buffer, np.int64, len(column) + 1, 8 * column.offset)
-    text = np.frombuffer(text_buffer, np.uint8)[starts[0] : starts[-1]]
+    text, starts = _buffers(column)
+    if text.min(initial=255) <= ord("\n"):
+        several = pc.match_substring(column, "\n")
+        gists = pa.array(map(gist, column.filter(several).to_pylist()), kind)
+        text, starts = _buffers(pc.replace_with_mask(column, several, gists))
     if text.max(initial=0) >= 0x80:
         # Byte for byte, so that the spans still fit the messages.
         plain = _WIDE_SPACES.sub(lambda space: b" " * len(space[0]), text.tobytes())
         text = np.frombuffer(plain, np.uint8)
     text.flags.writeable = False  # So that one compiled form serves all.
-    return text, starts - starts[0]
+    return text, starts
+
+
+def _buffers(column: pa.Array) -> tuple[Array, Integers]:
+    _, offset_buffer, text_buffer = column.buffers()
+    starts = np.frombuffer(offset_buffer, np.int64, len(column) + 1, 8 * column.offset)
+    return np.frombuffer(text_buffer, np.uint8)[starts[0] : starts[-1]], starts - starts[0]
 
 
 _POSITION_KEYS = np.random.default_rng(0).integers(

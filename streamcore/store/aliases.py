@@ -46,7 +46,7 @@ def stored_part(state: Plain) -> Plain:
             **vars(state["_fit"]) | {"selection": _selection(state["_fit"].selection)}
         )
         answer: Any = SimpleNamespace(
-            **parts, features=state["features"], notices=state["warnings"], refine=None
+            **parts, features=state["features"], notices=state["warnings"], refine=None, firsts=None
         )
         return plain_answer(answer)
     return dict(state["_stored"])

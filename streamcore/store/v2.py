@@ -15,7 +15,8 @@ from ..coreset.grid import Grid, keys_of
 from ..coreset.keys import Keys
 from ..coreset.segments import Segment
 from ..coreset.snapshot import Reductions, Snapshot, finished
-from ..coreset.timeline import Block, Timeline, Totals
+from ..coreset.timeline import Block, Timeline
+from ..coreset.totals import Totals
 from ..engine.info import state_info
 from ..engine.state import State
 from ..spaces.metrics import Metric
@@ -23,6 +24,7 @@ from . import v1
 from .columns import events_of, numbers_of, table_of_events, write_table, written_size
 from .container import pack
 from .history import History, history_of
+from .ledger_v2 import SavedLedger, ledger_of, ledger_tables, saved_ledger, totals_of
 from .v1 import Count
 
 Widths = Annotated[tuple[int, ...], msgspec.Meta(min_length=1)]
@@ -58,11 +60,15 @@ class Header(v1.Header):
     timeline: SavedTimeline | None
     history: SavedHistory | None
     is_size_open: bool = False
+    apart: tuple[str, ...] = ()
+    patterns: SavedLedger | None = None
 
 
 def encode(state: State) -> Iterator[bytes | memoryview]:
     stream, s, history = state.stream, state.shape, history_of(state)
     tables = [] if stream is None else _tables(stream)
+    ledger = state.ledger and stream and state.ledger.settled.unexpired(stream.horizon)
+    tables += ledger_tables(ledger) if ledger else []
     sizes = [written_size(table) for table in tables]
     size = iter(sizes)
     header = Header(
@@ -80,6 +86,8 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         _saved_timeline(stream.timeline, size) if stream and stream.timeline else None,
         None if history is None else SavedHistory(history.folder, history.owner, history.home),
         s.is_size_open,
+        state.schema.apart,
+        saved_ledger(ledger, list(size)) if ledger else None,
     )
     # The tables share the summary's memory, and are copied one at a time.
     return pack(2, msgspec.json.encode(header), sum(sizes), map(write_table, tables))
@@ -92,7 +100,7 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
         resolution=header.resolution,
         is_size_open=header.is_size_open and header.stream is None,
     )
-    schema = msgspec.structs.replace(header.schema.migrated(), by=header.by)
+    schema = msgspec.structs.replace(header.schema.migrated(), by=header.by, apart=header.apart)
     state = v1.migrated(header, shape, schema, body, metric, threads)
     if state.stream is not None and header.stream is not None:
         rest, saved = body[sum(v1.part_sizes(header.stream)) :], header.timeline
@@ -105,6 +113,9 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
             lacks_to=header.lacks_to,
         )
         state = replace(state, stream=stream)
+        if (patterns := header.patterns) is not None:
+            tables = v1.tables_in(body[len(body) - sum(patterns.tables) :], patterns.tables)
+            state = replace(state, ledger=ledger_of(patterns, tables, stream.timed))
     if (history := header.history) is None:
         return state
     return state.with_archive(History(history.folder, history.owner, history.home))
@@ -170,9 +181,7 @@ def _timeline(saved: SavedTimeline, body: memoryview, stream: Snapshot) -> Timel
         return found
 
     def totals(table: pa.Table) -> Totals:
-        return Totals(
-            codes(table), *(numbers_of(table, n, np.float64) for n in ("count", "weight"))
-        )
+        return totals_of(table)._replace(codes=codes(table))
 
     def block(table: pa.Table) -> Block:
         events = events_of(table)

@@ -118,6 +118,7 @@ def _outputs():
     for command in (
         "query s.sc --every 1h",
         "cluster app.log",
+        "patterns app.log",
         "cluster moved.csv --time t -k 1 --last 100s --changes",
         "info s.sc",
         "audit s.sc e.csv -k 3",

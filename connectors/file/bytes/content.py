@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 import pyarrow as pa
 
@@ -50,6 +50,24 @@ class _Bytes(io.RawIOBase):
         return data
 
 
+class Opening(NamedTuple):
+    start: int
+    text: bytes
+    is_all: bool
+
+
+def _head_of(chunks: Iterator[bytes]) -> tuple[bytes, bool]:
+    head = b""
+    for chunk in chunks:
+        head += chunk
+        # A first line longer than the usual head is still needed whole.
+        has_lines = head.count(b"\n") > 1 or len(head) >= BLOCK_BYTES // 2
+        enough = len(head) >= HEAD_BYTES and has_lines
+        if enough or (not chunk and head.count(b"\n") > 1):
+            return head, False
+    return head, True
+
+
 class Content:
     def __init__(
         self,
@@ -71,16 +89,20 @@ class Content:
     @cached_property
     def head(self) -> bytes:
         """The first bytes. From a slow pipe, as few as two lines."""
-        head = b""
-        for chunk in self.chunks(0, HEAD_BYTES):
-            head += chunk
-            # A first line longer than the usual head is still needed whole.
-            has_lines = head.count(b"\n") > 1 or len(head) >= BLOCK_BYTES // 2
-            enough = len(head) >= HEAD_BYTES and has_lines
-            if enough or (not chunk and head.count(b"\n") > 1):
-                return head
-        self.head_is_all = True
+        head, self.head_is_all = _head_of(self.chunks(0, HEAD_BYTES))
         return head
+
+    @cached_property
+    def opening(self) -> Opening:
+        """The head, past any hole of zeros that truncating a log under its writer has left."""
+        hole = len(self.head) - len(text := self.head.lstrip(b"\0"))
+        if not hole or self.head_is_all or self._opened.is_pipe:
+            return Opening(hole, text, self.head_is_all)
+        for chunk in () if text else self.chunks(hole):
+            hole += len(chunk) - len(text := chunk.lstrip(b"\0"))
+            if text:
+                break
+        return Opening(hole, *_head_of(self.chunks(hole, HEAD_BYTES)))
 
     def chunks(self, offset: int, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
         """The bytes from `offset` on. An empty chunk means that a pipe is silent for now."""

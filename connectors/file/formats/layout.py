@@ -15,6 +15,7 @@ from streamcore.toolkit import open_decoder, recorded_topic
 from ..bytes.content import Content
 from .blocks import BOM, Block, BlockFormat, ends_lines_with_cr, whole_lines
 from .delimited import Delimited
+from .deployed import ambiguous_zone, deployed_parser, find_layout
 from .dialect import Dialect, sniff
 from .json_document import JsonDocument, is_json_lines, records_start
 from .lines import JsonLines, Lines, Log, is_stamped
@@ -38,6 +39,8 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     #: Whether a JSON document is an array, and whether a log's entries begin with a time.
     is_array: bool = False
     is_stamped: bool = False
+    #: A log's own layout, where one was asked for and found.
+    log: str | None = None
 
 
 class Layouts:
@@ -69,6 +72,8 @@ class Layouts:
         options = self.options
         if layout.dialect is not None:
             return Delimited(layout.dialect, _text_head(content), content.name, options.decimal)
+        if layout.log is not None:
+            return deployed_parser(layout.log, _text_head(content), options)
         if layout.format == "json":
             return JsonDocument(layout.is_array, layout.start)
         if layout.format == "text":
@@ -86,9 +91,10 @@ class Layouts:
         if (read_rows := row_reader(layout)) is not None:
             batch = next(read_rows(content.seekable(), content.name, None, 0), None)
         else:
-            parser, data = self.parser(layout, content, wanted), content.head[layout.start :]
+            parser, opening = self.parser(layout, content, wanted), content.opening
+            data = opening.text[max(0, layout.start - opening.start) :]
             data = data.replace(b"\r", b"\n") if ends_lines_with_cr(content.head) else data
-            parsed = parser.parse(data, None, final=content.head_is_all and not follow)
+            parsed = parser.parse(data, None, final=opening.is_all and not follow)
             if not parsed.used and (not follow or layout.format == "text"):
                 parsed = parser.parse(data[: data.rfind(b"\n") + 1] or data, None, final=True)
             line = 1 + content.head.count(b"\n", 0, layout.start)
@@ -105,6 +111,12 @@ class Layouts:
 
     def _report(self, layout: Layout, content: Content) -> None:
         facts = [layout.format]
+        if layout.log is not None:
+            facts = [f"a log in the layout {layout.log}"]
+        elif self.options.layout == "auto" and layout.format == "text":
+            facts.append("in no known layout")
+        if layout.format == "text" and (zone := ambiguous_zone(_text_head(content))):
+            facts.append(f"with {zone}, which names several zones, as UTC")
         if (dialect := layout.dialect) is not None:
             line = 1 + _text_head(content).count(b"\n", 0, dialect.header)
             facts.append(f"delimiter {dialect.delimiter!r}")
@@ -130,8 +142,11 @@ def row_reader(layout: Layout) -> RowReader | None:
 
 def _decide(content: Content, options: ReadOptions, wanted: Fields, named: str | None) -> Layout:
     head, start = _text_head(content), len(BOM) * content.head.startswith(BOM)
+    start += content.opening.start
     sniffed = cache(lambda: sniff(head, content.name, options, wanted.names))
     name = named or _format_of(content, options, wanted, lambda: sniffed()[1])
+    if not named and (log := _log_layout(content, options, name)):
+        return Layout("text", start, log=log)
     if name == "csv":
         return Layout(name, start + sniffed()[0].start, sniffed()[0])
     if name == "json":
@@ -140,6 +155,19 @@ def _decide(content: Content, options: ReadOptions, wanted: Fields, named: str |
     if name == "recording":
         return Layout(name, len(head.partition(b"\n")[0]) + 1)
     return Layout(name, start, is_stamped=name == "text" and is_stamped(head))
+
+
+def _log_layout(content: Content, options: ReadOptions, name: str) -> str | None:
+    """A log with no telling name may have been taken for a table."""
+    is_table = name == "csv" and (options.format or options.delimiter or _implied(content) == "csv")
+    if not options.layout or is_table or name not in ("text", "jsonl", "json", "csv"):
+        return None
+    return find_layout(_text_head(content), options.layout)
+
+
+def _implied(content: Content) -> str | None:
+    suffixes = re.findall(r"\.([a-z]+)", content.name.rpartition("/")[2].lower())
+    return next((_SUFFIXES[suffix] for suffix in suffixes[::-1] if suffix in _SUFFIXES), None)
 
 
 def _format_of(
@@ -151,9 +179,7 @@ def _format_of(
     for name, magic in _FIRST_BYTES.items():
         if options.format in (None, name) and content.head.startswith(magic):
             return name
-    suffixes = re.findall(r"\.([a-z]+)", content.name.rpartition("/")[2].lower())
-    implied = [_SUFFIXES[suffix] for suffix in suffixes if suffix in _SUFFIXES]
-    named = options.format or (implied[-1] if implied else None)
+    named = options.format or _implied(content)
     if named in _FIRST_BYTES:
         return named
     _refuse_binary(content)
@@ -176,18 +202,17 @@ def _format_of(
 
 
 def _text_head(content: Content) -> bytes:
-    head = content.head.removeprefix(BOM)
+    head = content.opening.text.removeprefix(BOM)
     head = head.replace(b"\r", b"\n") if ends_lines_with_cr(head) else head
-    return head[: whole_lines(head, content.head_is_all) or None]
+    return head[: whole_lines(head, content.opening.is_all) or None]
 
 
 def _refuse_binary(content: Content) -> None:
-    start = content.head[:2048]
+    start = content.opening.text[:2048]
     if start[257:262] == b"ustar":
         raise DataError(f"{content.name} is a tar archive: unpack it first")
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise DataError(f"{content.name} is a spreadsheet or a document: save it as CSV")
-    # A log truncated under its writer starts with a run of zeros, and is still text.
     if start.startswith((b"\xff\xfe", b"\xfe\xff")) or 10 * start.strip(b"\0").count(0) > len(
         start
     ):

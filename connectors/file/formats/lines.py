@@ -1,7 +1,5 @@
 """JSON Lines, and logs."""
 
-import re
-
 import msgspec
 import numpy as np
 import pyarrow as pa
@@ -13,13 +11,13 @@ from streamcore.toolkit import COLOUR_CODE, mask
 
 from ...arrays import Integers, Mask
 from ...decoders.json import JsonDecoder
-from ...decoders.text import TIME_STAMP, TextDecoder
+from ...decoders.layouts import STAMPED, TRACE
+from ...decoders.text import TextDecoder, texts_of
 from .blocks import THREAD_SHARE, BlockFormat, Parsed, column_at, line_column, whole_lines
 
-_STAMPED = rf"^(?:{COLOUR_CODE})*[\[<]?(?:\d+>)?(?:[A-Z][a-z]{{2}} )?(?:{TIME_STAMP}|\d+[-/:.]\d)"
-_TRACE = rf"^(?:{COLOUR_CODE})*(?:\s|Caused by|Traceback |During handling|The above exception|\.\.\. |[\w.$]+(?:Exception|Error|Throwable)(?::|\s*$))"
-# A runaway entry is ended here, rather than refused.
-_LONGEST_ENTRY = 1024 * 1024
+_STAMPED, _TRACE = (f"^(?:{COLOUR_CODE})*(?:{start})" for start in (STAMPED, TRACE))
+#: A runaway entry is ended here, rather than refused.
+LONGEST_ENTRY = 1024 * 1024
 # After this many blocks in a row that Arrow could not take, trying only wastes time.
 _MOST_MISSES = 8
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -85,7 +83,11 @@ def _uniform(buffer: bytes, used: int, fields: Fields) -> Parsed | None:
 
 def is_stamped(head: bytes) -> bool:
     """Whether a log's entries begin with a time."""
-    return re.search(_STAMPED.encode(), head[:4096], re.MULTILINE) is not None
+    return bool(
+        mask(
+            pc.match_substring_regex(texts_of(pa.array(head[:4096].split(b"\n")), {}), _STAMPED)
+        ).any()
+    )
 
 
 class Log(BlockFormat):
@@ -99,7 +101,7 @@ class Log(BlockFormat):
         if self._multiline and used:
             starts = np.union1d(offsets[:1], offsets[:-1][self._begins_entry(entries)])
             # The last entry may have lines still to come.
-            is_ended = final or used - starts[-1] > _LONGEST_ENTRY
+            is_ended = final or used - starts[-1] > LONGEST_ENTRY
             offsets = np.append(starts, offsets[-1]) if is_ended else starts
             entries, used = column_at(buffer, offsets), int(offsets[-1])
         entries, spans = filled_lines(entries, offsets)
@@ -113,7 +115,7 @@ class Log(BlockFormat):
             matches = pattern.search(pa.array(texts, pa.string()))
             return matches.is_matched | matches.is_slow
         if self._stamped:
-            return mask(pc.match_substring_regex(lines, _STAMPED))
+            return mask(pc.match_substring_regex(texts_of(lines, {}), _STAMPED))
         return ~mask(pc.match_substring_regex(lines, _TRACE))
 
 

@@ -35,6 +35,7 @@ class Recording(BlockFormat):
         chosen = np.ones(len(lines), bool) if fields is None else self._chosen(messages)
         inner = fields and split_fields(fields)[0]
         batch = as_batch(messages.take(chosen), self._topic, self._decoder, inner, self._envelope)
+        self.hints = batch.hints
         causes = {bad.row + earlier: bad.cause for earlier, bad in enumerate(batch.rejects)}
         parsed = Parsed.of(
             used, np.delete(spans, damaged, axis=0)[chosen], Decoded(batch.records, causes)

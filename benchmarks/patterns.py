@@ -1,0 +1,130 @@
+"""`patterns` with default settings, against masked Drain3 and logfold."""
+
+import json
+import tempfile
+from collections import Counter
+
+import logfold
+import numpy as np
+import pandas as pd
+
+from benchmarks.datasets import DATA
+from benchmarks.logs import drain
+from benchmarks.support import command, in_own_process, report, summarise
+
+_START = np.datetime64("2024-03-01T00:00:00")
+
+
+def scores(truth, groups):
+    """GA, the share of lines whose group is exactly their template's; and FGA, its F1 by template."""
+    pairs = Counter(zip(truth, groups, strict=True))
+    true, found = Counter(truth), Counter(groups)
+    right = [count for (t, g), count in pairs.items() if count == true[t] == found[g]]
+    return sum(right) / len(truth), 2 * len(right) / (len(true) + len(found))
+
+
+def ours(lines):
+    return summarise(lines, metric="tokens").patterns().predict(lines)
+
+
+def folded(lines, threshold):
+    (miner := logfold.Miner(format="plain", sim_th=threshold)).add_many(lines)
+    return [match and match.id for match in miner.match_many(lines)]
+
+
+def compare(name, systems, targets):
+    """Each peer has the one threshold that is best for its mean GA."""
+
+    def table(group):
+        return np.array([scores(truth, group(lines)) for truth, lines in systems])
+
+    peers = {"Drain3": lambda lines, t: drain(lines, t, masked=True), "logfold": folded}
+    best = {
+        peer: max(
+            tuple(table(lambda lines, g=group, t=t: g(lines, t)).mean(axis=0))
+            for t in (0.4, 0.5, 0.7, 0.8, 0.9)
+        )
+        for peer, group in peers.items()
+    }
+    own = table(ours)
+    for place, score in enumerate(("GA", "FGA")):
+        note = ", ".join(f"{peer} {figures[place]:.3f}" for peer, figures in best.items())
+        worst = f"worst {own[:, place].min():.3f}; " * (len(systems) > 1)
+        report(f"{name}: {score}", own[:, place].mean(), targets[place], worst + note)
+
+
+def bench_accuracy():
+    messages, raw = [], []
+    for path in sorted(DATA.glob("loghub/*.labels.csv.gz")):
+        table, log = pd.read_csv(path), path.with_name(path.name.replace(".labels.csv.gz", ".log"))
+        messages.append((table.EventTemplate, list(table.Content)))
+        raw.append((table.EventTemplate, log.read_text().splitlines()))
+    compare("loghub, messages", messages, (">= 0.9", ">= 0.9"))
+    compare("loghub, raw lines", raw, (None, None))
+    for path in sorted(DATA.glob("loghub2/*.labels.csv.gz")):
+        table = pd.read_csv(path)
+        # Proxifier's four "close" templates are one in the labels of loghub/.
+        truth = table.EventTemplate.str.replace(r"^<\*> close, .*", "close", regex=True)
+        name = f"loghub2, {path.name.partition('.')[0]}"
+        compare(name, [(truth, list(table.Content))], (">= 0.85", ">= 0.8"))
+
+
+def phrases(count, rng):
+    words = ["".join(rng.choice(list("ghijklmnopqrstuvwxyz"), 6)) for _ in range(3000)]
+    return [" ".join(rng.choice(words, rng.integers(3, 9))) for _ in range(count)]
+
+
+def listed(messages, seconds, *flags):
+    """The command's seconds, peak megabytes and patterns."""
+    stamps = np.datetime_as_string(_START + seconds).tolist()
+    with tempfile.NamedTemporaryFile("w", suffix=".log") as log:
+        for line, (stamp, message) in enumerate(zip(stamps, messages, strict=True)):
+            log.write(f"{stamp}Z INFO {message} id={line * 7919:08x}\n")
+        log.flush()
+        spent, peak, out = in_own_process(command("patterns", log.name, "--json", *flags))
+    return spent, peak, json.loads(out.splitlines()[-1])["patterns"]
+
+
+def phrase_of(pattern):
+    return pattern["template"].removeprefix("<*> INFO ").removesuffix(" id=<*>")
+
+
+def bench_new():
+    rng, shares = np.random.default_rng(0), 1 / np.arange(1, 1001)
+    kinds = np.array(phrases(1005, rng), object)
+    usual = rng.choice(1000, 1_000_000, p=shares / shares.sum())
+    chosen = np.insert(usual, rng.integers(999_000, 1_000_000, 25), 1000 + np.arange(25) % 5)
+    spent, _, found = listed(kinds[chosen], np.arange(len(chosen)) // 10, "--new", "10m")
+    wrong = {(phrase_of(each), each["count"]) for each in found} ^ {(k, 5) for k in kinds[1000:]}
+    report(
+        "5 new kinds after a million lines: missed or extra", len(wrong), "<= 0", f"{spent:.1f} s"
+    )
+
+
+def bench_month():
+    rng, count = np.random.default_rng(0), 5_000_000
+    messages = np.array(phrases(1000, rng), object)[rng.integers(1000, size=count)]
+    seconds = np.sort(rng.integers(31 * 86_400, size=count))
+    spent, peak, found = listed(messages, seconds, "--every", "1h")
+    hours = np.datetime_as_string(_START + seconds // 3600 * 3600, timezone="UTC").tolist()
+    truth = Counter(zip(messages, hours, strict=True))
+    got = {
+        (phrase_of(p), h["start"]): h["count"] for p in found for h in p["periods"] if h["exact"]
+    }
+    note = f"of {len(truth):,}; {spent:.0f} s, {peak:.0f} MB"
+    report(
+        "a month of 1,000 kinds: hourly counts not exact",
+        len(got.items() ^ truth.items()),
+        "<= 0",
+        note,
+    )
+
+
+def bench_random_text():
+    rng, count = np.random.default_rng(0), 1_000_000
+    letters = rng.choice(np.frombuffer(b"ghijklmnopqrstuvwxyz", "S1"), (count, 8, 7))
+    letters[..., -1] = b" "
+    messages = np.char.decode(letters.reshape(count, -1).view("S56").ravel()).tolist()
+    spent, peak, found = listed(messages, np.arange(count) // 10)
+    lost = count - sum(each["count"] for each in found)
+    report("a million random lines: peak MB", peak, note=f"{spent:.0f} s; {lost} lines uncounted")

@@ -1,0 +1,169 @@
+"""Log files in a known layout: finding which, and joining the lines of each entry."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamcore.runtime import Decoded, Fields, ReadOptions
+from streamcore.toolkit import mask
+
+from ...arrays import Integers, Mask
+from ...decoders.layouts import AMBIGUOUS_ZONE, JSON_KEYS, LAYOUTS, TRACE
+from ...decoders.logs import (
+    Lines,
+    as_records,
+    from_objects,
+    hints_for,
+    layouts_named,
+    mismatch,
+    split_lines,
+    unwrapped,
+)
+from ...decoders.text import texts_of
+from .blocks import BlockFormat, Parsed, line_column, whole_lines
+from .lines import LONGEST_ENTRY, filled_lines
+
+#: The share of a file's first lines, traces apart, that a layout must fit.
+_FITTING, _JUDGED = 0.6, 500
+# A damaged JSON record, and a remark of journalctl's, belong to no other line.
+_ALONE = r'^(?:\{"|-- .* --$)'
+_EXPORT = b"__CURSOR="
+
+
+def find_layout(head: bytes, asked: str) -> str | None:
+    if asked not in ("auto", "container"):
+        return None if asked == "none" else layouts_named(asked)[0]
+    if asked == "auto" and head.startswith(_EXPORT):
+        return "journald"
+    texts = texts_of(filled_lines(*line_column(head, len(head)))[0][:_JUDGED], {}).drop_null()
+    texts = texts.filter(pc.invert(pc.match_substring_regex(texts, f"^(?:{TRACE})")))
+    for name, layout in LAYOUTS.items():
+        if asked == "auto" or layout.is_container:
+            lines = split_lines(texts, [name])
+            fitting = lines.is_matched.sum()
+            if name == "json":
+                known = set(JSON_KEYS["message"])
+                fitting = sum(not known.isdisjoint(record) for record in lines.objects or ())
+            if fitting > _FITTING * len(texts):
+                return name
+    return None
+
+
+def deployed_parser(layout: str, head: bytes, options: ReadOptions) -> BlockFormat:
+    is_export = layout == "journald" and not head.lstrip().startswith(b"{")
+    return JournalExport() if is_export else DeployedLog(layout, options)
+
+
+class DeployedLog(BlockFormat):
+    """A line that fits no layout has no time of its own, so it joins the entry before it."""
+
+    def __init__(self, layout: str, options: ReadOptions) -> None:
+        self._layout, self._multiline = layout, options.multiline
+        self._is_container, self.hints = LAYOUTS[layout].is_container, hints_for(layout)
+        self._joins = layout != "access" and not self._is_container
+        # The last entry may have lines still to come. Whoever follows a log wants it at once.
+        self._holds_last = options.multiline or (self._joins and not options.follow)
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        used, failures = whole_lines(buffer, final), dict[int, str]()
+        values, spans = filled_lines(*line_column(buffer, used))
+        lines = split_lines(texts_of(values, failures), layouts_named(self._layout))
+        heads, is_part = self._heads(lines)
+        count = len(heads) if final else self._whole_entries(lines, heads, used - spans[:, 0])
+        used = int(spans[count, 0]) if count < len(heads) else used
+        heads, spans = heads[:count], spans[:count].copy()
+        firsts = np.flatnonzero(heads == np.arange(count))
+        entries = lines.take(firsts)
+        if len(firsts) < count:
+            entries.columns["message"] = _joined(lines.columns["message"], heads, is_part)
+            np.maximum.at(spans[:, 1], heads, spans[:, 1].copy())
+        bad = np.flatnonzero(~entries.is_matched).tolist()
+        causes = {at: failures.get(int(firsts[at]), mismatch(self._layout)) for at in bad}
+        entries = unwrapped(entries.take(np.flatnonzero(entries.is_matched)) if bad else entries)
+        self.hints = hints_for(self._layout, entries)
+        records = as_records(entries, fields, self.hints.apart)
+        return Parsed.of(used, spans[firsts], Decoded(records, causes))
+
+    def _heads(self, lines: Lines) -> tuple[Integers, Mask]:
+        """The first line of each line's entry, and which lines are the rest of a partial one."""
+        message, heads = lines.columns["message"], np.arange(len(lines.is_matched))
+        earlier, is_part = heads - 1, np.zeros(len(heads), bool)
+        goes_on = ~lines.is_matched & self._joins
+        if goes_on.any():
+            goes_on &= mask(pc.invert(pc.match_substring_regex(message, _ALONE)))
+        if self._is_container:
+            is_partial = mask(pc.equal(lines.column("tag"), "P"))
+            for rows in _streams(lines):
+                is_part[rows[1:]] = is_partial[rows[:-1]]
+                earlier[rows[1:]] = np.where(is_part[rows[1:]], rows[:-1], rows[1:] - 1)
+                if self._multiline:
+                    goes_on[rows[1:]] = np.diff(rows) == 1
+            goes_on &= mask(pc.match_substring_regex(message, f"^(?:{TRACE}|$)"))
+        for row in np.flatnonzero((goes_on | is_part) & (earlier >= 0)).tolist():
+            if lines.is_matched[heads[earlier[row]]]:
+                heads[row] = heads[earlier[row]]
+        return heads, is_part
+
+    def _whole_entries(self, lines: Lines, heads: Integers, distances: Integers) -> int:
+        """How many lines there are before any entry that may go on. `distances` are to the end."""
+        ends = [len(heads) - 1] if self._holds_last and len(heads) else []
+        ends += [r[-1] for r in _streams(lines) if lines.column("tag")[r[-1]].as_py() == "P"]
+        count = min(
+            (heads[e] for e in ends if distances[heads[e]] < LONGEST_ENTRY), default=len(heads)
+        )
+        while count < len(heads) and (earliest := heads[count:].min()) < count:
+            count = earliest
+        return int(count)
+
+
+class JournalExport(BlockFormat):
+    """What `journalctl -o export` writes: a line for each field, and a blank one after each entry."""
+
+    hints, by_line = hints_for("journald"), False
+
+    def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        records, ends, place = list[dict[str, Any]](), [0], 0
+        record: dict[str, Any] = {}
+        data = buffer + b"\n\n" if final else buffer
+        while (end := data.find(b"\n", place)) >= 0:
+            name, is_text, value = data[place:end].removesuffix(b"\r").partition(b"=")
+            if name and not is_text:  # Its length follows, and then its bytes.
+                start = end + 9
+                end = start + int.from_bytes(data[end + 1 : start], "little")
+                value = data[start:end]
+            place = min(end + 1, len(data))
+            if name:
+                record[name.decode(errors="replace")] = value.decode(errors="backslashreplace")
+            elif record:
+                records.append(record)
+                record = {}
+                ends.append(min(place, len(buffer)))
+        spans = np.column_stack([ends[:-1], ends[1:]]).astype(np.int64)
+        used = len(buffer) if final else ends[-1]
+        cut = [(ends[-1], used, "the entry is cut short")] if final and record else []
+        table = as_records(from_objects(records, "journald"), fields, LAYOUTS["journald"].apart)
+        return Parsed(used, table, lambda: spans, cut)
+
+
+def ambiguous_zone(head: bytes) -> str | None:
+    found = re.search(AMBIGUOUS_ZONE.encode(), head[:4096])
+    return found and found["zone"].decode()
+
+
+def _streams(lines: Lines) -> list[Integers]:
+    if "tag" not in lines.columns:
+        return []
+    rows = (np.flatnonzero(mask(pc.equal(lines.column("stream"), n))) for n in ("stdout", "stderr"))
+    return [own for own in rows if len(own)]
+
+
+def _joined(messages: pa.Array, heads: Integers, is_part: Mask) -> pa.Array:
+    order = np.argsort(heads, kind="stable")
+    is_first = heads[order] == order
+    breaks = pc.if_else(is_first | is_part[order], "", "\n")
+    pieces = pc.binary_join_element_wise(breaks, messages.take(order), "")
+    starts = np.append(np.flatnonzero(is_first), len(order)).astype(np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(starts, pieces), "")

@@ -1,0 +1,1 @@
+"""The patterns of a log, found line by line, and their exact counts."""

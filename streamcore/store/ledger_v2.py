@@ -1,0 +1,77 @@
+"""The patterns in a state file of version 2. Its struct and columns are the format."""
+
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from ..coreset.grid import Grid, keys_of
+from ..coreset.keys import Keys
+from ..coreset.totals import Totals
+from ..patterns.forms import Form
+from ..patterns.ledger import OTHER, Entries, Ledger
+from ..patterns.miner import Miner
+from .columns import numbers_of
+from .v1 import Count
+
+_WHOLE, _REAL = ("form", "key", "first", "last"), ("count", "slack")
+
+
+class SavedLedger(msgspec.Struct):
+    fields: tuple[str, ...]
+    keys: tuple[tuple[bool | int | float | str | None, ...], ...]
+    has_other_keys: bool
+    count: Count
+    slack: float
+    sampled: tuple[int, int] | None
+    #: The bytes of each table.
+    tables: list[Count]
+
+
+def ledger_tables(ledger: Ledger) -> list[pa.Table]:
+    forms, (*numbers, examples) = ledger.miner.forms, ledger.entries
+    tokens = [form.tokens.encode("utf-32-le", "surrogatepass") for form in forms]
+    columns = pa.array(tokens, pa.binary()), pa.array([f.cues for f in forms], pa.string())
+    return [
+        pa.table([*columns, ledger.miner.roots()], names=["tokens", "cues", "root"]),
+        pa.table([*numbers, pa.array(examples, pa.large_string())], [*_WHOLE, *_REAL, "example"]),
+        pa.table({"rolled": ledger.grid.rolled.ravel()}),
+        *(pa.table(list(run), names=["code", "count", "weight"]) for run in ledger.totals),
+    ]
+
+
+def saved_ledger(ledger: Ledger, sizes: list[int]) -> SavedLedger:
+    keys = ledger.keys.fields, ledger.keys.values, ledger.keys.is_full
+    return SavedLedger(*keys, ledger.count, ledger.slack, ledger.sampled, sizes)
+
+
+def ledger_of(saved: SavedLedger, tables: Iterator[pa.Table], timed: bool) -> Ledger:
+    """Raises ValueError for what `ledger_tables` never makes."""
+    forms, listed, rolled, *runs = tables
+    tokens = (each.decode("utf-32-le", "surrogatepass") for each in forms["tokens"].to_pylist())
+    roots = numbers_of(forms, "root", np.int64)
+    miner = Miner(list(map(Form, tokens, forms["cues"].to_pylist())), roots.tolist())
+    columns = [numbers_of(listed, name, np.int64) for name in _WHOLE]
+    columns += [numbers_of(listed, name, np.float64) for name in _REAL]
+    entries = Entries._make(
+        [*columns, np.array(listed["example"].fill_null("").to_pylist(), object)]
+    )
+    keys, grid = Keys(saved.fields, saved.keys, saved.has_other_keys), Ledger.empty((), timed).grid
+    if len(limits := numbers_of(rolled, "rolled", np.int64)):
+        grid = Grid(grid.widths, limits.reshape(-1, len(grid.widths) - 1))
+    totals = tuple(map(totals_of, runs))
+    are_in_range = [
+        (roots >= 0) & (roots <= np.arange(len(roots))),
+        (entries.forms >= OTHER) & (entries.forms < len(roots)),
+        (entries.keys >= 0) & (entries.keys < len(keys)),
+        *((run.codes >= 0) & (keys_of(run.codes) < len(entries.forms)) for run in totals),
+    ]
+    if not all(each.all() for each in are_in_range):
+        raise ValueError("its patterns do not agree")
+    return Ledger(keys, grid, miner, entries, totals, saved.count, saved.slack, saved.sampled)
+
+
+def totals_of(table: pa.Table) -> Totals:
+    amounts = (numbers_of(table, name, np.float64) for name in ("count", "weight"))
+    return Totals(numbers_of(table, "code", np.int64), *amounts)
