@@ -42,6 +42,6 @@ soak: .venv/dev
 	STREAMCORE_KILLS=250 STREAMCORE_REQUIRE_REAL=1 $(BIN)/pytest -n 2 -k kill_9 -rP
 
 # bico declares an old numpy, but works on the new one.
-bench: .venv/bench
+bench: .venv/bench .venv/dev
 	$(BIN)/pip install --quiet --no-deps bico
 	$(BIN)/python -m benchmarks --data $(DATA) $(ONLY)

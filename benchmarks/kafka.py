@@ -21,9 +21,10 @@ PARTITIONS, BACKLOG = 4, 10_000_000
 COUNTS = {"confluent": 2_000_000, "python": 300_000}
 
 
-def fill(address):
+def fill(address, count=BACKLOG, *empty):
     admin = AdminClient({"bootstrap.servers": address})
-    admin.create_topics([NewTopic("events", PARTITIONS, 1)])["events"].result()
+    for name in ("events", *empty):
+        admin.create_topics([NewTopic(name, PARTITIONS, 1)])[name].result()
     producer = confluent_kafka.Producer(
         {"bootstrap.servers": address, "linger.ms": 50, "queue.buffering.max.messages": 200_000}
     )
@@ -31,7 +32,7 @@ def fill(address):
         msgspec.json.encode(dict(zip("abcdefgh", row, strict=True)))
         for row in mixture(100_000, 8).round(4).tolist()
     ]
-    for _ in range(BACKLOG // len(values)):
+    for _ in range(count // len(values)):
         for index, value in enumerate(values):
             producer.produce("events", value, partition=index % PARTITIONS)
         producer.flush()

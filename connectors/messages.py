@@ -90,7 +90,9 @@ def as_batch(
     ]
     table = pa.table(columns, metadata=metadata)
     batch = Batch(table, None, lambda row: place(rows[row]), lambda row: raw(rows[row]), rejects)
-    return replace(batch, hints=decoder.hints)
+    bad = messages.take(np.array(sorted(causes), np.int64))
+    remains = {name: _envelope_field(bad, name, "_value" in envelope) for name in envelope}
+    return replace(batch, hints=decoder.hints, remains=pa.table(remains) if causes else None)
 
 
 def split_fields(fields: Fields) -> tuple[Fields, list[str]]:

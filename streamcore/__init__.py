@@ -13,6 +13,7 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
+    from .model import Model
     from .results.clustering import Clustering
     from .results.coreset import Coreset
     from .results.patterns import Patterns
@@ -23,6 +24,7 @@ __all__ = [
     "Clustering",
     "Coreset",
     "DataError",
+    "Model",
     "Patterns",
     "SourceError",
     "StateError",
@@ -35,6 +37,7 @@ __all__ = [
 # These load numpy, numba and pyarrow, so they wait for their first use.
 _LAZY = {
     "Summary": ".summary",
+    "Model": ".model",
     "Clustering": ".results.clustering",
     "Coreset": ".results.coreset",
     "Patterns": ".results.patterns",

@@ -14,6 +14,9 @@ from .engine.sampling import sample_for
 from .engine.shape import make_shape
 from .engine.state import State
 from .errors import StreamcoreWarning, UsageError
+from .model import Model, parts_of
+from .query.identity import Identity
+from .records.names import listing
 from .records.quantities import Duration
 from .records.schema import make_schema
 from .results.clustering import Clustering, answer_of
@@ -141,7 +144,10 @@ class Summary:
 
     @overload
     def kmeans(
-        self, k: int | str = ..., previous: Clustering | None = ..., **options: Unpack[EventOptions]
+        self,
+        k: int | str = ...,
+        previous: Clustering | Model | None = ...,
+        **options: Unpack[EventOptions],
     ) -> Clustering: ...
 
     @overload
@@ -153,7 +159,7 @@ class Summary:
     def kmeans(
         self,
         k: int | str = "auto",
-        previous: Clustering | None = None,
+        previous: Clustering | Model | None = None,
         *,
         by: str | Sequence[str] | None = None,
         **options: Unpack[EventOptions],
@@ -162,7 +168,7 @@ class Summary:
 
         Args:
             k: The number of clusters, or "auto".
-            previous: An earlier result, whose cluster ids carry over.
+            previous: An earlier result or model, whose cluster ids carry over.
             by: Gives a dict with a result for each key: a value, or a tuple for several fields.
         """
         return self._ask(previous, by, method="kmeans", k=k, solver="pam", **options)
@@ -172,7 +178,7 @@ class Summary:
         self,
         k: int | str = ...,
         solver: str = ...,
-        previous: Clustering | None = ...,
+        previous: Clustering | Model | None = ...,
         **options: Unpack[EventOptions],
     ) -> Clustering: ...
 
@@ -191,7 +197,7 @@ class Summary:
         self,
         k: int | str = "auto",
         solver: str = "pam",
-        previous: Clustering | None = None,
+        previous: Clustering | Model | None = None,
         *,
         by: str | Sequence[str] | None = None,
         **options: Unpack[EventOptions],
@@ -202,7 +208,7 @@ class Summary:
             k: As for `kmeans`. "fastest" runs the alternating method at the k for which it
                 computes the fewest distances.
             solver: "pam" (FasterPAM) or "alternate".
-            previous: An earlier result, whose cluster ids carry over.
+            previous: An earlier result or model, whose cluster ids carry over.
             by: As for `kmeans`.
         """
         return self._ask(previous, by, method="kmedoids", k=k, solver=solver, **options)
@@ -270,13 +276,11 @@ class Summary:
 
     def _ask(
         self,
-        previous: Clustering | None,
+        previous: Clustering | Model | None,
         by: str | Sequence[str] | None,
         **options: Unpack[QuestionOptions],
     ) -> Clustering | dict[Any, Clustering]:
-        if previous is not None and not isinstance(previous, Clustering):
-            raise UsageError(f"previous must be an earlier result, not {type(previous).__name__}")
-        state, earlier = self._state, None if previous is None else answer_of(previous).identity
+        state, earlier = self._state, identity_of(previous, self._state)
         question = make_question(state, **options)
         if by is None:
             answer = ask(state, question, earlier, self._advise)
@@ -300,6 +304,21 @@ class Summary:
     def __repr__(self) -> str:
         shape = self._state.shape
         return f"<Summary of {self.count:,} events: metric={shape.metric}, size={shape.size}>"
+
+
+def identity_of(previous: Clustering | Model | None, state: State) -> Identity | None:
+    if isinstance(previous, Model):
+        assigner, identity, _ = parts_of(previous)
+        own = state.feature_names, state.space.name
+        if state.count and (previous.features, assigner.space.name) != own:
+            raise UsageError(
+                f"the previous model is for other features: {listing(previous.features)} by the "
+                f"{assigner.space.name} metric, not {listing(own[0])} by {own[1]}"
+            )
+        return identity
+    if previous is not None and not isinstance(previous, Clustering):
+        raise UsageError(f"previous must be an earlier result, not {type(previous).__name__}")
+    return None if previous is None else answer_of(previous).identity
 
 
 def _warn(notices: list[str], stacklevel: int = 3) -> None:

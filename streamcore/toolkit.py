@@ -2,19 +2,43 @@
 
 from .extras import require
 from .kernels.compile import kernel
-from .records.dicts import MOST_COLUMNS, as_record, table_of
+from .records.dicts import MOST_COLUMNS, as_record, json_values, python_values, table_of
 from .records.frames import as_table, select
 from .records.names import fold, match_field, require_field
 from .records.times import moment
 from .records.values import COLOUR_CODE, MISSING, NUMBER, as_text, column_of, flat, mask, uncoloured
 from .runtime.contracts import ENVELOPE
 from .runtime.plugins import open_decoder
-from .store.files import is_our_own, replacing
+from .store.files import is_our_own, replacing, sole_writer
 from .store.recording_v1 import recorded_message, recorded_topic
 
 __all__ = [
-    "COLOUR_CODE", "ENVELOPE", "MISSING", "MOST_COLUMNS", "NUMBER", "as_record", "as_table",
-    "as_text", "column_of", "flat", "fold", "is_our_own", "kernel", "mask", "match_field", "moment",
-    "open_decoder", "recorded_message", "recorded_topic", "replacing", "require", "require_field",
-    "select", "table_of", "uncoloured",
+    "COLOUR_CODE",
+    "ENVELOPE",
+    "MISSING",
+    "MOST_COLUMNS",
+    "NUMBER",
+    "as_record",
+    "as_table",
+    "as_text",
+    "column_of",
+    "flat",
+    "fold",
+    "is_our_own",
+    "json_values",
+    "kernel",
+    "mask",
+    "match_field",
+    "moment",
+    "open_decoder",
+    "python_values",
+    "recorded_message",
+    "recorded_topic",
+    "replacing",
+    "require",
+    "require_field",
+    "select",
+    "sole_writer",
+    "table_of",
+    "uncoloured",
 ]  # fmt: skip

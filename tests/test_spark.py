@@ -65,6 +65,10 @@ def test_vectors_and_assign(spark):
     labelled = assign(df, result).drop("v").toPandas()
     np.testing.assert_array_equal(labelled.cluster, result.predict(labelled[["x", "y"]].to_numpy()))
     assert labelled.distance.max() < 6
+    scored = assign(df, model := result.model()).drop("v").toPandas()
+    expected = model.assign(scored[["x", "y"]].to_numpy())
+    np.testing.assert_allclose(scored.anomaly_score, expected.anomaly_score)
+    assert "anomaly_score" not in labelled
 
 
 def test_a_wrong_column_starts_no_job(spark):

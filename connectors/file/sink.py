@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, BinaryIO
 
-import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -13,7 +13,9 @@ import pyarrow.parquet as pq
 
 from streamcore import DataError, SourceError, UsageError
 from streamcore.runtime import ReadOptions, Sink
-from streamcore.toolkit import NUMBER, as_text, flat, replacing
+from streamcore.toolkit import NUMBER, as_text, flat, json_values, replacing, sole_writer
+
+from .resumable import Resumable
 
 _FORMATS = {
     ".csv": "csv",
@@ -39,9 +41,18 @@ class FileSink(Sink):
         self._open = ExitStack()
         self._schema: pa.Schema | None = None
         self._parquet: pq.ParquetWriter | None = None
+        self._resumed: Resumable | None = None
         with self._writing():
+            if options is not None and options.resume:
+                if location == "-" or self._format == "parquet":
+                    raise UsageError("--resume writes to a .jsonl, .csv or .tsv file, or a topic")
+                with ExitStack() as opening:
+                    opening.enter_context(sole_writer(self._name))
+                    self._resumed = Resumable(self._name, options.resume)
+                    self._file: BinaryIO = opening.enter_context(self._resumed.file)
+                    self._open = opening.pop_all()
             # A file that grows under `--follow` is of use only if it can be seen meanwhile.
-            if location == "-":
+            elif location == "-":
                 self._file = sys.stdout.buffer
             elif options is not None and options.follow:
                 self._file = self._open.enter_context(open(self._name, "wb"))  # noqa: SIM115
@@ -50,10 +61,14 @@ class FileSink(Sink):
 
     def write(self, records: pa.Table) -> None:
         first = self._schema is None
+        if self._resumed is not None and self._format != "jsonl":
+            first = self._resumed.columns is None
+            self._resumed.columns = names = self._resumed.columns or records.column_names
+            own = dict(zip(records.column_names, records.columns, strict=True))
+            records = pa.table({name: own.get(name, pa.nulls(len(records))) for name in names})
         with self._writing():
             if self._format == "jsonl":
-                encoder = msgspec.json.Encoder(enc_hook=str)
-                self._file.write(encoder.encode_lines(records.to_pylist()))
+                self._file.write(b"\n".join([*json_values(records), b""]))
             elif self._format == "parquet":
                 self._write_parquet(records)
             else:
@@ -63,6 +78,14 @@ class FileSink(Sink):
                 pyarrow.csv.write_csv(_for_spreadsheets(records), self._file, layout)
             self._file.flush()
         self._schema = self._schema or records.schema
+
+    def resume(self, sources: Sequence[str]) -> Mapping[str, Any]:
+        return self._resumed.positions if self._resumed else {}
+
+    def commit(self, positions: Mapping[str, Any]) -> None:
+        if self._resumed is not None:
+            with self._writing():
+                self._resumed.commit(positions)
 
     def close(self, *, failed: bool = False) -> None:
         if failed:

@@ -1,45 +1,109 @@
 """The sink for kafka:// addresses."""
 
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from typing import Any
 
 import msgspec
 import pyarrow as pa
 
-from streamcore import SourceError
+from streamcore import SourceError, UsageError
 from streamcore.runtime import ReadOptions, Sink
+from streamcore.toolkit import json_values, python_values
 
 from ..remote import Properties
 from .address import Address
-from .clients.base import Producer
+from .clients.base import Consumer, Producer, Witness
 from .clients.choice import client_library
+from .position import Position
+
+#: What goes with each committed offset: the cluster's id, the topic's, and the last message read.
+_Note = tuple[str | None, str | None, Witness | None]
 
 
 class KafkaSink(Sink):
-    """Sends each record as JSON; or, given a `_value` column, each message as it is."""
+    """Sends each record as JSON; or, given a `_value` column, each message as it is.
+
+    To resume, it commits the input's offsets to the group of that name, in the output's transaction.
+    """
 
     def __init__(self, location: str, options: ReadOptions) -> None:
-        address, properties = Address.parse(location), Properties.read(options.kafka_config)
-        self._producer: Producer = client_library(options).Producer(address, properties)
+        self._address, self._group = Address.parse(location), options.resume
+        self._library, self._properties = (
+            client_library(options),
+            Properties.read(options.kafka_config),
+        )
+        self._producer: Producer = self._library.Producer(
+            self._address, self._properties, self._group
+        )
+        self._cluster_id: str | None = None
 
     def write(self, records: pa.Table) -> None:
         send, count = self._producer.send, self._producer.partitions
+        self._producer.begin()
         if "_value" not in records.column_names:
-            for value in map(msgspec.json.Encoder(enc_hook=str).encode, records.to_pylist()):
+            for value in json_values(records):
                 send(value, None, None, None, None)
             return
         if "_timestamp" in records.column_names:
             times = records["_timestamp"].cast(pa.int64())
             records = records.drop_columns("_timestamp").append_column("_timestamp", times)
-        for message in records.to_pylist():
-            partition, headers = message.get("_partition"), message.get("_headers")
-            send(
-                message["_value"],
-                message.get("_key"),
-                message.get("_timestamp"),
-                None if partition is None else partition % count,
-                headers and [(header["key"], header["value"]) for header in headers],
-            )
+        columns = (
+            python_values(records[name]) if name in records.column_names else [None] * len(records)
+            for name in ("_value", "_key", "_timestamp", "_partition", "_headers")
+        )
+        for value, key, time, partition, headers in zip(*columns, strict=True):
+            pairs = headers and [(header["key"], header["value"]) for header in headers]
+            send(value, key, time, partition and partition % count, pairs)
+
+    def resume(self, sources: Sequence[str]) -> Mapping[str, Any]:
+        positions = {}
+        for source in sources:
+            if (topic := source.removeprefix("kafka:")) == source:
+                raise UsageError(
+                    "--resume to a topic needs a topic as its source. From files, write to a file"
+                )
+            address = replace(self._address, topic=topic)
+            consumer: Consumer = self._library.Consumer(address, self._properties, self._group)
+            with closing(consumer):
+                if (about := consumer.describe()) is None:
+                    raise self._elsewhere(topic)
+                self._cluster_id = about.cluster_id
+                if committed := consumer.committed(about.partitions):
+                    positions[source] = _position(committed)
+        return positions
+
+    def commit(self, positions: Mapping[str, Any]) -> None:
+        offsets = {}
+        for source, at in positions.items():
+            if at.cluster_id != self._cluster_id:
+                raise self._elsewhere(source.removeprefix("kafka:"))
+            for partition, offset in at.offsets.items():
+                note = msgspec.json.encode((at.cluster_id, at.topic_id, at.epochs.get(partition)))
+                offsets[source.removeprefix("kafka:"), partition] = offset, note.decode()
+        self._producer.begin()
+        self._producer.commit(offsets)
 
     def close(self, *, failed: bool = False) -> None:
         with suppress(*([SourceError] if failed else [])):
             self._producer.finish()
+
+    def _elsewhere(self, topic: str) -> UsageError:
+        return UsageError(
+            f"--resume needs {topic} and {self._address.topic} on one cluster, since a transaction "
+            "cannot span two"
+        )
+
+
+def _position(committed: Mapping[int, tuple[int, str]]) -> Position:
+    """An offset that was set with Kafka's own tools has no note, and is taken as it is."""
+    notes: dict[int, _Note] = {}
+    for partition, (_, text) in committed.items():
+        with suppress(msgspec.DecodeError):
+            notes[partition] = msgspec.json.decode(text, type=_Note)
+    cluster_id, topic_id, _ = next(iter(notes.values()), (None, None, None))
+    epochs = {partition: last for partition, (*_, last) in notes.items() if last is not None}
+    return Position(
+        cluster_id, topic_id, {p: offset for p, (offset, _) in committed.items()}, epochs
+    )

@@ -3,24 +3,30 @@
 from typing import Any
 
 from ..engine.advice import advise
-from ..engine.asking import Answer, ask, ask_before, ask_by_key, make_question
+from ..engine.asking import Answer, ask, ask_by_key, make_question
+from ..engine.contrast import Contrast, answer_if_any, contrast
 from ..engine.question import SORTS, QuestionOptions
 from ..engine.shape import period_step
 from ..engine.state import State
 from ..errors import DataError, UsageError
+from ..model import Model
 from ..query.fit import Question
+from ..query.identity import Identity
 from ..records.quantities import whole_number
+from ..results.changes import change_text
 from ..results.clustering import Clustering
 from ..results.layout import LEGEND, cluster_rows, estimate, headline, key_text, number, record_text
-from ..results.report import report
+from ..results.report import contrast_report, report, silent_report
+from ..store.files import is_state_file
+from ..summary import identity_of
 from .flags import Showing
 from .terminal import inert, print_json, print_table, warn
 
 _MOST_WARNINGS = 10
 
 
-def answer_for(state: State, question: Question) -> Answer:
-    answer = ask(state, question)
+def answer_for(state: State, question: Question, previous: Identity | None = None) -> Answer:
+    answer = ask(state, question, previous)
     for notice in answer.notices:
         warn(notice)
     return answer
@@ -31,6 +37,13 @@ def check_showing(showing: Showing, by: str | None) -> None:
     if showing.sort not in SORTS:
         raise UsageError(f"--sort must be {', '.join(SORTS)}; not {showing.sort!r}")
     whole_number(showing.examples or 0, "--examples", 0, 1000)
+    whole_number(showing.oddest, "--oddest", 0, 10_000)
+    if by is not None and (showing.save_model or showing.previous):
+        raise UsageError("a model is of one answer: choose a key with query --where, not --by")
+    if showing.previous is not None:
+        Model.load(showing.previous)
+    if showing.save_model is not None and is_state_file(showing.save_model):
+        raise UsageError(f"--save-model {showing.save_model} would replace a state file")
     if showing.every is not None:
         period_step(showing.every)
     if showing.plot is not None and by is not None:
@@ -46,16 +59,22 @@ def show(state: State, asking: QuestionOptions, showing: Showing, by: str | None
     if by is not None:
         _show_by_key(state, question, showing, by)
         return
-    found = answer_for(state, question)
-    answer = _reported(found, showing)
+    previous = _previous(showing.previous, state)
+    needs_events = not showing.changes or showing.plot or showing.save_model
+    found = (ask if needs_events else answer_if_any)(state, question, previous)
+    answer = silent_report(state) if found is None else _reported(found, showing)
     if showing.changes:
-        answer["changes"] = _changes(state, question, found)
+        _add_changes(answer, contrast(state, question, found))
+    for notice in answer["warnings"]:
+        warn(notice)
     if showing.json:
         print_json(answer)
     else:
         _print_answer(answer, showing)
         _print_legend([answer])
-    if showing.plot is not None:
+    if showing.save_model is not None and found is not None:
+        Clustering(found).model().save(showing.save_model)
+    if showing.plot is not None and found is not None:
         from ..plot.files import save_overview
 
         save_overview(Clustering(found), showing.every, showing.plot)
@@ -63,14 +82,17 @@ def show(state: State, asking: QuestionOptions, showing: Showing, by: str | None
 
 def _show_by_key(state: State, question: Question, showing: Showing, by: str) -> None:
     answers: list[dict[str, Any]] = []
-    for key, own, outcome in ask_by_key(state, question, by):
-        if not isinstance(outcome, Answer):
+    outcomes = list(ask_by_key(state, question, by, with_earlier=showing.changes))
+    for key, own, outcome in outcomes:
+        if isinstance(outcome, DataError):
             answers.append({"key": key, "error": str(outcome)})
             continue
-        answers.append({"key": key, **_reported(outcome, showing)})
+        answers.append(
+            {"key": key, **(_reported(outcome, showing) if outcome else silent_report(state))}
+        )
         try:
             if showing.changes:
-                answers[-1]["changes"] = _changes(state, own, outcome)
+                _add_changes(answers[-1], contrast(state, own, outcome, len(outcomes)))
         except DataError as error:
             answers[-1]["warnings"].append(str(error))
     notices = [
@@ -96,11 +118,19 @@ def _show_by_key(state: State, question: Question, showing: Showing, by: str) ->
 
 def _reported(found: Answer, showing: Showing) -> dict[str, Any]:
     examples = 1 if showing.examples is None else showing.examples
-    return report(Clustering(found), examples, showing.sort, showing.every)
+    return report(Clustering(found), examples, showing.sort, showing.every, showing.oddest)
 
 
-def _changes(state: State, question: Question, found: Answer) -> list[dict[str, Any]]:
-    return Clustering(found).changes(Clustering(ask_before(state, question, found)))
+def _previous(path: str | None, state: State) -> Identity | None:
+    try:
+        return identity_of(None if path is None else Model.load(path), state)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _add_changes(answer: dict[str, Any], found: Contrast) -> None:
+    answer.update(contrast_report(found))
+    answer["warnings"] += found.notices
 
 
 def _print_legend(answers: list[dict[str, Any]]) -> None:
@@ -109,6 +139,10 @@ def _print_legend(answers: list[dict[str, Any]]) -> None:
 
 
 def _print_answer(answer: dict[str, Any], showing: Showing) -> None:
+    if not answer["clusters"]:
+        print("no events in the range")
+        _print_changes(answer)
+        return
     with_examples = showing.examples is not None or answer["method"] == "kmedoids"
     print(headline(answer), end="\n\n")
     clusters = answer["clusters"]
@@ -118,11 +152,19 @@ def _print_answer(answer: dict[str, Any], showing: Showing) -> None:
     text_field = answer["features"][0] if "template" in clusters[0] else None
     notes = [[record_text(each, text_field)[:1000] for each in c["examples"]] for c in clusters]
     print_table(*cluster_rows(answer), notes if with_examples else ())
-    if "changes" in answer:
-        print("\nSince the range before:" + ("" if answer["changes"] else " no change"))
-        for change in answer["changes"]:
-            weights = f"{number(change['before'])} to {number(change['after'])}"
-            print(f"  cluster {change['id']} {change['change']}: weight {weights}")
+    _print_changes(answer)
+    if "oddest" in answer:
+        print("\nThe oddest stored events:\n")
+        rows = [
+            [
+                number(odd["anomaly_score"]),
+                str(odd["cluster"]),
+                odd["anomaly_reason"] or "",
+                record_text(odd["event"], text_field)[:1000],
+            ]
+            for odd in answer["oddest"]
+        ]
+        print_table(["score", "cluster", "reason", "event"], rows)
     if "periods" in answer:
         print()
         rows = [
@@ -134,3 +176,12 @@ def _print_answer(answer: dict[str, Any], showing: Showing) -> None:
             for period in answer["periods"]
         ]
         print_table(["period", "events", *(f"#{cluster['id']}" for cluster in clusters)], rows)
+
+
+def _print_changes(answer: dict[str, Any]) -> None:
+    if "changes" not in answer:
+        return
+    nothing = " no change" if answer["comparable"] else " the samples are too thin to tell"
+    print("\nSince the range before:" + ("" if answer["changes"] else nothing))
+    for change in answer["changes"]:
+        print(inert(f"  cluster {change['id']} {change_text(change)}; {change['description']}"))

@@ -1,37 +1,163 @@
 """`streamcore assign`."""
 
-from contextlib import nullcontext
+import re
+import time
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import pyarrow.compute as pc
 
 from ..engine.asking import make_question
-from ..engine.question import QuestionOptions
-from ..errors import DataError
-from ..records.schema import make_schema
-from ..runtime.plugins import open_sink
-from ..runtime.reread import Rereading, labelled
+from ..engine.assigner import Assigner
+from ..engine.question import QuestionOptions, declared
+from ..engine.shape import make_shape
+from ..engine.state import State
+from ..errors import DataError, StateError, StreamcoreError, UsageError
+from ..model import Model, parts_of
+from ..query.identity import Identity
+from ..records.quantities import microseconds
+from ..records.schema import field_names
+from ..results.clustering import Clustering
+from ..runtime.plugins import open_sink, scheme_of
+from ..runtime.reread import Rereading
+from ..runtime.scoring import Scoring, committer, oddest_share
+from ..store.files import file_version, is_state_file
 from ..store.statefile import load_state
+from ..summary import identity_of
+from . import flags
 from .answers import answer_for
 from .job import Job, rejecting, require_distinct
 from .progress import announce_compiling, progress_bar, stop_on_signal
-from .terminal import say
+from .terminal import say, warn
 
 
-def assign(path: str, job: Job, asking: QuestionOptions, keep: str | None, output: str) -> None:
+class Fitter:
+    """The assigner of a state file or a model, and then of its newer versions."""
+
+    def __init__(
+        self, path: str, job: Job, asking: QuestionOptions, scoring: flags.Scoring
+    ) -> None:
+        self._path, self._threads, self._asking = path, job.threads, asking
+        self._wants_scores = scoring.anomaly or scoring.top is not None
+        self._every = (
+            None if scoring.refit is None else microseconds(scoring.refit, "--refit") / 1e6
+        )
+        self.is_model = not is_state_file(path) and _looks_like_json(path)
+        for name, option in declared(QuestionOptions).items():
+            if self.is_model and asking.get(name, option.default) != option.default:
+                raise UsageError(f"{path} is a model, which is already fitted: leave out {name}")
+        #: Where a named run keeps its last answer, so that the next one has the same ids.
+        self._kept = Path(f"{path}.{scoring.resume}.json") if scoring.resume else None
+        self._identity: Identity | None = None
+        self.state, self.assigner = self._fit()
+
+    def refit_if_due(self) -> None:
+        if self._every is None or time.monotonic() - self._fitted_at < self._every:
+            return
+        if file_version(self._path) == self._version:
+            return
+        try:
+            _, assigner = self._fit()
+            if _inputs(assigner) != _inputs(self.assigner):
+                raise DataError("it is now for other features")
+        except StreamcoreError as error:
+            warn(f"cannot take up the newer {self._path}, so the last fit stays: {error}")
+        else:
+            self.assigner = assigner
+
+    def _fit(self) -> tuple[State, Assigner]:
+        self._version, self._fitted_at = file_version(self._path), time.monotonic()
+        if self.is_model:
+            assigner, _, reading = parts_of(Model.load(self._path))
+            state = State.new(
+                make_shape(metric=assigner.space.name), assigner.schema, self._threads
+            )
+            space = assigner.space.tuned(units=assigner.space.units, threads=state.settings.threads)
+            return replace(state, reading=reading), replace(assigner, space=space)
+        state = load_state(self._path, threads=self._threads)
+        if self._identity is None and self._kept is not None and self._kept.exists():
+            self._identity = identity_of(Model.load(self._kept), state)
+        answer = answer_for(state, make_question(state, **self._asking), self._identity)
+        self._identity = answer.identity
+        if self._kept is not None:
+            try:
+                Clustering(answer).model().save(self._kept)
+            except StateError as error:
+                warn(f"{error}. Cluster ids may change at a restart")
+        return state, answer.scorer if self._wants_scores else answer.assigner
+
+
+def assign(
+    path: str, job: Job, asking: QuestionOptions, options: flags.Scoring, output: str
+) -> None:
     require_distinct(output, path, *job.locations)
-    state = job.rereading(load_state(path, threads=job.threads))
-    sources = job.sources(state, path, output)
+    share, name = _share(options), options.resume
+    if name is not None and not re.fullmatch(r"[A-Za-z0-9_][\w.-]{0,99}", name, re.ASCII):
+        raise UsageError(f"--resume takes a name of letters, digits, . _ and -, not {name!r}")
     announce_compiling()
-    assigner = answer_for(state, make_question(state, **asking)).assigner
+    fitter = Fitter(path, job, asking, options)
+    state = job.rereading(fitter.state)
+    sources = job.sources(state, path, output)
+    writing = msgspec.structs.replace(job.read_options(state), resume=name)
     with (
-        stop_on_signal() if job.follow else nullcontext() as stop,
-        rejecting(state, path, output) as rejects,
-        open_sink(output, job.read_options(state)) as sink,
+        stop_on_signal() if job.follow or name else nullcontext() as stop,
+        rejecting(state, path, output, append=bool(name)) as rejects,
+        open_sink(output, writing) as sink,
     ):
-        reading = Rereading(state, sources, rejects, job.follow, stop)
-        with progress_bar(sources, lambda: reading.count) as reading.watch:
-            for table in labelled(
-                reading, assigner, None if keep is None else make_schema(keep=keep).keep
-            ):
-                sink.write(table)
-        if not (reading.count or job.follow):
+        reading = Rereading(state, sources, rejects, job.follow, stop, notify=warn)
+        reading.width, reading.owner = (
+            len(fitter.assigner.features),
+            path if fitter.is_model else None,
+        )
+        saved = sink.resume([source.name for source in sources]) if name else {}
+        commit = committer(reading, sink) if name else lambda: None
+        if name:
+            reading.start_from(saved)
+            commit()
+        keep = None if options.keep is None else field_names(options.keep)
+        forwards = {scheme_of(place) for place in (output, *job.locations)} == {"kafka"}
+        scoring = Scoring(reading, fitter.assigner, keep, options.keep_unplaced, forwards)
+        tables, is_live = scoring.tables(), bool(job.follow or name)
+        with progress_bar(sources, lambda: reading.count) as update:
+
+            def between_batches() -> None:
+                update()
+                commit()
+                fitter.refit_if_due()
+                scoring.assigner = fitter.assigner
+
+            reading.watch = between_batches
+            for table in oddest_share(tables, share) if share and not is_live else tables:
+                if share and is_live and (oddness := scoring.assigner.oddness):
+                    table = table.filter(
+                        pc.greater_equal(table["anomaly_score"], oddness.threshold(share))
+                    )
+                sink.write(scoring.finished(table))
+        if name:
+            sink.commit(reading.positions)
+        if not (reading.count or job.follow or saved):
             raise DataError(f"no usable events in {', '.join(job.locations[:3])}")
     say(f"labelled {reading.count:,} events")
+
+
+def _share(options: flags.Scoring) -> float | None:
+    if (text := options.top) is None:
+        return None
+    if options.keep_unplaced:
+        raise UsageError("give --top or --keep-unplaced, not both")
+    with suppress(ValueError):
+        if 0 < (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) <= 1:
+            return share
+    raise UsageError(f"--top must be a share such as 0.1% or 0.001, not {text!r}")
+
+
+def _looks_like_json(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return path.endswith(".json") or file.read(100).lstrip(b"\xef\xbb\xbf \r\n\t")[:1] == b"{"
+    return False
+
+
+def _inputs(assigner: Assigner) -> tuple[object, ...]:
+    return assigner.features, assigner.schema.features, assigner.space.name

@@ -114,6 +114,49 @@ class Showing:
     sort: str = flag("weight|rare|new", "The order of the clusters.", default="weight")
     every: str | None = flag("DURATION", "Also each cluster's weight by period: 1h, day, month.")
     changes: bool = switch("Also what changed since the range before this one.", default=False)
+    oddest: int = flag("N", "Also the oddest stored events, with the reasons.", default=0)
+    save_model: str | None = flag("FILE", "Write the answer as a model, for assign or Model.load.")
+    previous: str | None = flag("FILE", "An earlier model, whose cluster ids carry over.")
+
+
+@dataclass
+class Scoring:
+    keep: str | None = flag("LIST", "Write only these fields beside the features. [default: all]")
+    anomaly: bool = switch(
+        "Add anomaly_score and anomaly_reason, as a model always does.", default=False
+    )
+    top: str | None = flag("SHARE", "Write only the oddest: 0.1%.")
+    keep_unplaced: bool = switch(
+        "Write a bad or filtered record too, with a null cluster.", default=False
+    )
+    resume: str | None = flag("NAME", "Go on from where the last run of this name got to.")
+    refit: str | None = flag("DURATION", "Take up a newer FILE this often, with ids kept.")
+
+
+@dataclass
+class Watching:
+    last: str = flag("DURATION", "The length of each range.", default=...)
+    output: str = flag(
+        "TARGET",
+        "A .jsonl file, -, a Kafka topic, a webhook's URL, Alertmanager's URL ending in "
+        "/api/v2/alerts, or env:NAME for one in that variable.",
+        "-o",
+        "--output",
+        default=...,
+    )
+    on: str | None = flag(
+        "LIST", "Of appeared, vanished, grew, shrank, moved, silent. [default: all]"
+    )
+    by: str | None = flag("LIST", "Compare each value of these keys apart.")
+    where: str | None = flag("EXPR", "Only the events that match.")
+    k: str = flag("N|auto", "The number of clusters.", default="auto")
+    lateness: str | None = flag(
+        "DURATION", "How long a range stays open for late events. [default: a tenth of --last]"
+    )
+    silence: str | None = flag(
+        "DURATION", "Report a stream with no event for this long, by the clock. [default: --last]"
+    )
+    once: bool = switch("Check the ranges that have closed, deliver, and end.", default=False)
 
 
 @dataclass

@@ -217,23 +217,30 @@ def export(
 @command
 def assign(
     *,
-    file: StateFile,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A state file, or a model.")],
     sources: Sources,
     output: str = _output("A .csv, .parquet or .jsonl file, - or a Kafka topic."),
-    keep: str | None = flag("LIST", "Write only these fields beside the features. [default: all]"),
+    scoring: flags.Scoring,
     follow: bool = FOLLOW,
     asking: QuestionOptions,
     reading: flags.Reading,
     rejecting: flags.Rejecting,
     threads: int | None = THREADS,
 ) -> None:
-    """Label events with their cluster, distance and outlier score."""
+    """Label events with their cluster, and score how odd they are."""
     from .assign import assign
     from .job import Job
 
-    assign(
-        file, Job(sources, reading, rejecting, threads=threads, follow=follow), asking, keep, output
-    )
+    job = Job(sources, reading, rejecting, threads=threads, follow=follow)
+    assign(file, job, asking, scoring, output)
+
+
+@command
+def watch(file: StateFile, watching: flags.Watching, connecting: flags.Connecting) -> None:
+    """Compare each range of a saved summary with the one before, and send each change once."""
+    from .watch import watch
+
+    watch(file, watching, connecting)
 
 
 @command

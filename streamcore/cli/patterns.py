@@ -1,6 +1,5 @@
 """`streamcore patterns`."""
 
-import os
 import shutil
 import sys
 from dataclasses import replace
@@ -17,7 +16,7 @@ from ..query.periods import Step
 from ..records.quantities import whole_number
 from ..results.layout import estimate, key_value, moment_text
 from ..results.patterns import listed_rows, patterns_answer
-from ..store.container import MAGIC
+from ..store.files import is_state_file
 from ..store.statefile import load_state
 from .flags import Choosing, Picking, given
 from .job import Job
@@ -38,7 +37,7 @@ def patterns(job: Job, scope: EventOptions, picking: Picking) -> None:
         limit = max(5, shutil.get_terminal_size().lines - _MARGIN)
     limit = whole_number(limit or 0, "--limit", 0, 2**62) or None
     asked = picking.new, picking.every
-    if any(map(_is_state_file, job.locations)):
+    if any(map(is_state_file, job.locations)):
         state, by, scope["where"] = _saved(job), job.choosing.by, job.choosing.where
     else:
         job = _for_logs(job)
@@ -53,13 +52,6 @@ def patterns(job: Job, scope: EventOptions, picking: Picking) -> None:
         print_json(answer)
     else:
         _print(listing, answer, picking)
-
-
-def _is_state_file(location: str) -> bool:
-    if not os.path.isfile(location):
-        return False
-    with open(location, "rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
 
 
 def _saved(job: Job) -> State:

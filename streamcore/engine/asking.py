@@ -1,7 +1,7 @@
 """From a question as users put it to its answer."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Unpack
 
@@ -10,11 +10,13 @@ import numpy as np
 from .._types import Integers
 from ..coreset.snapshot import Snapshot
 from ..errors import DataError, UsageError
+from ..query.anomaly import Oddness
 from ..query.counts import count
 from ..query.fit import Fit, Question, fit_for, require_answerable
 from ..query.identity import Identity, identify
 from ..query.selecting import select, select_finest
 from ..query.window import EmptyRangeError, Selection, Window, preceding
+from ..records.features import coordinates_of
 from ..records.quantities import microseconds, whole_number
 from ..records.schema import Schema
 from ..records.times import iso, moment
@@ -48,6 +50,8 @@ class Answer:
     refine: Callable[[], tuple[Selection, Integers]] | None = None
     #: For a range of a log: when each cluster's patterns were first ever seen.
     firsts: Integers | None = None
+    #: How its source was read.
+    reading: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def finest(self) -> tuple[Selection, Integers]:
@@ -56,7 +60,17 @@ class Answer:
 
     @cached_property
     def assigner(self) -> Assigner:
-        return Assigner.of(self.fit, self.identity.ids, self.schema)
+        return Assigner.of(self.fit, self.identity.ids, self.schema, self.features)
+
+    @cached_property
+    def scorer(self) -> Assigner:
+        """The assigner that gives anomaly scores too."""
+        features = self.schema.features
+        unscaled = coordinates_of(features, "onehot") if features else None
+        is_embedded = self.fit.space.name == "haversine"
+        return replace(
+            self.assigner, oddness=Oddness.of(self.fit, None if is_embedded else unscaled)
+        )
 
 
 def parse_k(k: int | str) -> Any:
@@ -111,12 +125,12 @@ def ask(
         )
     if state.history_fault is not None:
         notices.append(state.history_fault)
-    ids, refine = identify(fit.space, fit.centres, previous), None
+    ids, refine = identify(fit.space, fit.centres, fit.radii, previous), None
     is_finest = not (fit.selection.coverage.uncounted or stream.settings.archive)
     if stream.timed and not (fit.selection.exact or is_finest):
         refine = partial(_labelled, stream, question, fit)
     about = state.schema, state.feature_names, state.count, state.tally
-    return Answer(fit, ids, *about, notices, refine, _firsts(state, fit))
+    return Answer(fit, ids, *about, notices, refine, _firsts(state, fit), state.reading)
 
 
 def _firsts(state: State, fit: Fit) -> Integers | None:
@@ -129,24 +143,30 @@ def _firsts(state: State, fit: Fit) -> Integers | None:
 
 
 def ask_by_key(
-    state: State, question: Question, by: str | Sequence[str]
-) -> Iterator[tuple[dict[str, Any], Question, Answer | DataError]]:
-    """Each key with events in the range, largest first: its question, and its answer or why not."""
+    state: State, question: Question, by: str | Sequence[str], with_earlier: bool = False
+) -> Iterator[tuple[dict[str, Any], Question, Answer | DataError | None]]:
+    """Each key with events in the range, largest first: its question, and its answer or why not.
+
+    `with_earlier` adds the keys that had events only in the range before, with None.
+    """
     stream, fields = stream_of(state), key_fields(state, by)
     names, places = key_groups(stream.coded.timeline.keys, fields)
-    selection = select_finest(stream, question.window, question.subset)
-    counts = count(selection, None, places)
+    sizes, present = np.zeros(len(names)), np.zeros(len(names), bool)
+    for window in [preceding(stream, question.window)] * with_earlier + [question.window]:
+        counts = count(select_finest(stream, window, question.subset), None, places)
+        sizes[:] = np.pad(counts.counts[:, 0], (0, len(names) - len(counts.counts)))
+        present[: len(counts.counts)] |= counts.intervals[:, 0, 1] > 0
     text = question.subset.text if isinstance(question.subset, Where) else None
-    present = np.flatnonzero(counts.intervals[:, 0, 1] > 0)
-    if not len(present):
+    if not present.any():
         select(stream, question.window, question.subset)  # Says why.
-    for place in present[np.argsort(-counts.counts[present, 0], kind="stable")].tolist():
+    for place in filter(present.__getitem__, np.argsort(-sizes, kind="stable").tolist()):
         subset = Where(text, tuple(np.flatnonzero(places == place).tolist()), state.schema)
         own = question._replace(subset=subset)
         try:
             yield names[place], own, ask(state, own, advice=False)
         except EmptyRangeError:
-            continue
+            if with_earlier:
+                yield names[place], own, None
         except DataError as error:
             yield names[place], own, error
 
@@ -165,17 +185,6 @@ def _labelled(stream: Snapshot, question: Question, fit: Fit) -> tuple[Selection
     labels = fit.space.nearest(selection.events.points, fit.centres[fit.precedence])[0]
     events = replace(selection.events, points=np.empty((len(labels), 0)), kept=None)
     return replace(selection, events=events), fit.precedence[labels]
-
-
-def ask_before(state: State, question: Question, answer: Answer) -> Answer:
-    """The same question about the range just before `answer`'s, with ids that match its."""
-    assert state.stream is not None
-    earlier = question._replace(window=preceding(state.stream, question.window))
-    try:
-        return ask(state, earlier, answer.identity, advice=False)
-    except EmptyRangeError as error:
-        message = f"there is nothing before that range to compare with: {error}"
-        raise EmptyRangeError(message) from None
 
 
 def _asked(options: Mapping[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:

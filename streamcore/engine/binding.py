@@ -60,9 +60,9 @@ def _found_time(schema: Schema, sample: pa.Table, space: Space) -> str | None:
     return next((name for name in found if sample[name].null_count < len(sample)), None)
 
 
-def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema]) -> State:
+def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema], width: int) -> State:
     """For records that are measured against the state, not added. `adapt` picks what else to read."""
-    schema, width = state.schema, len(state.feature_names)
+    schema = state.schema
     if not (schema.features or schema.text):  # The summary was built from plain arrays.
         schema = fitted(schema, sample, state.space)
     schema = fitted(adapt(schema), sample, state.space)

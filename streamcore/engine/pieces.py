@@ -57,14 +57,16 @@ def _longest_value(values: pa.Array) -> int:
 
 def _part(batch: Batch, start: int, stop: int) -> Batch:
     is_last = stop >= batch.records.num_rows
+    own = [
+        at
+        for at, bad in enumerate(batch.rejects)
+        if start <= bad.row and (is_last or bad.row < stop)
+    ]
     return dataclasses.replace(
         batch,
         records=batch.records.slice(start, stop - start),
         place=lambda row: batch.place(start + row),
         raw=lambda row: batch.raw(start + row),
-        rejects=[
-            reject._replace(row=reject.row - start)
-            for reject in batch.rejects
-            if start <= reject.row and (is_last or reject.row < stop)
-        ],
+        rejects=[batch.rejects[at]._replace(row=batch.rejects[at].row - start) for at in own],
+        remains=batch.remains.take(pa.array(own, pa.int64())) if batch.remains else None,
     )

@@ -1,94 +1,275 @@
-"""What changed between the clusters of two ranges.
+"""What changed between two ranges, with a bound on the chance of any false alarm.
 
-Comparing centres alone would report noise: with one k for both ranges, a new group makes the solver
-join two old ones. So each cluster's own region is looked up in the other range's events.
+A cluster is tested by the parts of `comparing.py` that lie nearest to it. Its verdict must also be
+borne out by the figures that are shown for it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Floats, Integers
+from .._types import Array, Floats, Integers, Mask
+from ..coreset.grid import sums
+from ..spaces.base import Space
+from ..spaces.vectors import VectorSpace
+from .comparing import Side, sides_of
 from .fit import Fit
-from .identity import match
+from .identity import Identity, related
+from .rates import FALSE_ALARMS, Rates, are_clear, direction, p_values
+from .window import Selection
 
-_ABSENT = 0.1
-_GROWTH = 1.25
-_SIGMAS = 3.5
+# The shares of the false alarms that each kind of test may raise.
+_LATER, _EARLIER, _PARTS, _MOVES, _TOGETHER, _FIRSTS = 0.55, 0.15, 0.1, 0.05, 0.05, 0.1
+# In mean radii: the least move worth reporting, and how far out a new group within a cluster lies.
+_LEAST_MOVE, _FAR = 0.5, 3
+_FEWEST_ROWS = 30
+# The share of its weight that the edges of its neighbours may leave to a cluster that is gone.
+_FADED = 0.1
 
 
-class _Regions(NamedTuple):
-    """One fit's clusters, as seen by some range's events."""
+class Change(NamedTuple):
+    verdict: str
+    #: Its place among the later clusters, or among the earlier ones if it vanished. None for a
+    #: new group that has no cluster of its own.
+    cluster: int | None
+    #: Weights, for the later range's length.
+    before: float
+    after: float
+    #: For a move, where from and to; for a group with no cluster, its later events.
+    path: Array | None = None
+    rows: Integers | None = None
 
-    #: Weight per unit of the range's length.
-    rate: Floats
-    rate_variance: Floats
-    mean_distance: Floats
+
+class Novelty(NamedTuple):
+    """Which later clusters had never been seen before, and how long the stream had run by then."""
+
+    are_new: Mask
+    length: float
+
+
+class Comparison(NamedTuple):
+    changes: list[Change]
+    #: False if the samples could not have shown most clusters halving, as the events would have.
+    comparable: bool
 
 
 def find_changes(
-    before: Fit, before_ids: Integers, after: Fit, after_ids: Integers
-) -> list[dict[str, Any]]:
-    """Each change names a cluster of `after`, or of `before` if it vanished."""
-    space = after.space
-    spans = [float(np.ptp(fit.selection.events.clock)) for fit in (before, after)]
-    if not all(spans) or any(fit.selection.events.times is None for fit in (before, after)):
-        # With no length of time to compare by, clusters are compared by their shares.
-        spans = [float(fit.selection.events.weights.sum()) for fit in (before, after)]
-    rows, columns = match(space, after.centres, before.centres)
-    partners = dict(zip(rows.tolist(), columns.tolist(), strict=True))
-    shifts = space.distances(before.centres, after.centres)
-    now, then = (
-        _regions(after, fit, span) for fit, span in ((after, spans[1]), (before, spans[0]))
-    )
-    was, left = (
-        _regions(before, fit, span) for fit, span in ((before, spans[0]), (after, spans[1]))
-    )
-    vanished = set(np.flatnonzero(left.rate < _ABSENT * was.rate).tolist())
-    radii, earlier_radii, changes = after.radii, before.radii, []
-
-    def report(change: str, cluster: int, rate_before: float, **extra: float) -> None:
-        weights = {"before": rate_before * spans[0], "after": now.rate[cluster] * spans[1]}
-        numbers = {name: float(value) for name, value in (weights | extra).items()}
-        changes.append({"change": change, "id": int(after_ids[cluster]), **numbers})
-
-    for cluster in range(len(after.centres)):
-        partner = partners.get(cluster)
-        shift = np.inf if partner is None else shifts[cluster, partner]
-        absent = then.rate[cluster] < _ABSENT * now.rate[cluster]
-        radius = radii[cluster]
-        # The earlier events must bear the move out, or it is only the solver drawing other borders.
-        farther = then.mean_distance[cluster] > 1.08 * now.mean_distance[cluster]
-        if (
-            partner is not None
-            and 0.5 * radius < shift < 3 * (radius + earlier_radii[partner])
-            and (partner in vanished if absent else farther)
-        ):
-            vanished.discard(partner)
-            report("moved", cluster, float(was.rate[partner]), distance=shift)
-            continue
-        gap = now.rate[cluster] - then.rate[cluster]
-        clear = gap**2 > _SIGMAS**2 * (now.rate_variance[cluster] + then.rate_variance[cluster])
-        if absent:
-            report("appeared", cluster, then.rate[cluster])
-        elif clear and not 1 / _GROWTH < now.rate[cluster] / then.rate[cluster] < _GROWTH:
-            report("grew" if gap > 0 else "shrank", cluster, then.rate[cluster])
-    for cluster in sorted(vanished):
-        weights = {
-            "before": float(was.rate[cluster] * spans[0]),
-            "after": float(left.rate[cluster] * spans[1]),
-        }
-        changes.append({"change": "vanished", "id": int(before_ids[cluster]), **weights})
-    return changes
+    selections: tuple[Selection, Selection],
+    fits: tuple[Fit | None, Fit | None],
+    family: int = 1,
+    novelty: Novelty | None = None,
+) -> Comparison:
+    """The earlier range comes first. `family` comparisons share the false alarms."""
+    if (some := fits[1] or fits[0]) is None:
+        return Comparison([], all(each.exact for each in selections))
+    judge = _Judge(some.space, *sides_of(some.space, selections, fits), FALSE_ALARMS / family)
+    return Comparison(judge.changes(novelty), judge.is_comparable())
 
 
-def _regions(fit: Fit, other: Fit, span: float) -> _Regions:
-    """`other`'s events that are nearest to each of `fit`'s centres, and within its usual reach."""
-    events, k = other.selection.events, len(fit.centres)
-    labels, distances = fit.space.nearest(events.points, fit.centres)
-    weights = events.weights * (distances <= 2.5 * fit.radii[labels] + 1e-12) / span
-    rate = np.bincount(labels, weights, k).astype(float)
-    reached = np.bincount(labels, weights * distances, k)
-    return _Regions(
-        rate, np.bincount(labels, weights**2, k).astype(float), reached / np.maximum(rate, 1e-300)
-    )
+class _Judge:
+    def __init__(self, space: Space, before: Side, after: Side, centres: Array, alarms: float):
+        self._space, self._before, self._after = space, before, after
+        self._centres, self._alarms = centres, alarms
+        self._scale = after.length / before.length
+        self._scale = 1.0 if abs(self._scale - 1) < 1e-4 else self._scale
+
+    def changes(self, novelty: Novelty | None) -> list[Change]:
+        vanished, is_gone = self._vanished()
+        if (fit := self._after.fit) is None:
+            return vanished
+        owners = np.where(is_gone, -1, self._space.nearest(self._centres, fit.centres)[0])
+        found = self._by_cluster(fit, owners, is_gone, novelty)
+        strays = self._strays(fit, owners, found)
+        if strays:
+            for stray in strays:
+                owners[self._after.parts[stray.rows]] = -1
+            kept = {c: each for c, each in found.items() if each.verdict == "appeared"}
+            found = self._by_cluster(fit, owners, is_gone, novelty) | kept
+        found = self._moves(fit, owners) | found
+        return [*self._paired(fit, found, vanished), *strays]
+
+    def is_comparable(self) -> bool:
+        sides = self._before, self._after
+        sampled = [side for side in sides if not side.selection.has_exact_weights]
+        if not sampled:
+            return True
+        fit = self._after.fit or self._before.fit
+        if fit is None or any(len(side.parts) < _FEWEST_ROWS for side in sampled):
+            return False
+        then, now = self._rates(self._space.nearest(self._centres, fit.centres)[0], fit.centres)
+        rate = np.maximum(then.per_unit, now.per_unit)
+        halved = (
+            then._replace(weights=rate * then.length),
+            now._replace(weights=rate * now.length / 2),
+        )
+        each = np.full(len(rate), self._after.weights.sum() + self._before.weights.sum())
+        each /= sum(side.selection.events.counts.sum() for side in sides)
+        unsampled = [side._replace(dispersions=each) for side in halved]
+        alarms = _LATER * self._alarms
+        could, would = are_clear(*halved, alarms), are_clear(unsampled[0], unsampled[1], alarms)
+        return bool(2 * rate[could].sum() >= rate[would].sum())
+
+    def _rates(self, groups: Integers, centres: Array) -> tuple[Rates, Rates]:
+        then, now = (side.rates(groups, centres) for side in (self._before, self._after))
+        # Where a range has no event at all, nothing in it tells how heavy one would be.
+        if self._before.fit is None:
+            then = then._replace(dispersions=now.dispersions)
+        return then, now if self._after.fit else now._replace(dispersions=then.dispersions)
+
+    def _vanished(self) -> tuple[list[Change], Mask]:
+        """And which parts were theirs."""
+        if (fit := self._before.fit) is None:
+            return [], np.zeros(len(self._centres), bool)
+        owners = self._space.nearest(self._centres, fit.centres)[0]
+        # A new group that is nearest to the old one must not hide its end.
+        by_part = np.array(self._verdicts(*self._rates(np.arange(len(owners)), self._centres)))
+        are_far = self._before.remoteness(self._centres) > _FAR
+        owners = np.where((by_part == "appeared") & are_far, -1, owners)
+        then, now = self._rates(owners, fit.centres)
+        are_gone = (now.per_unit < _FADED * then.per_unit) & are_clear(
+            then, now, _EARLIER * self._alarms
+        )
+        if (later := self._after.fit) is not None:  # One that is still in the table has shrunk.
+            are_gone &= self._space.nearest(fit.centres, later.centres)[1] > fit.radii
+            # When all have shrunk, a small one may have no event by chance.
+            quieter = now._replace(length=now.length * min(1.0, self._growth()))
+            are_gone &= are_clear(then, quieter, _EARLIER * self._alarms)
+        else:  # Together they may be sure, though none is alone.
+            whole = self._rates(0 * owners, fit.centres[:1])
+            are_gone |= are_clear(*whole, _TOGETHER * self._alarms)
+        shown = fit.weights * self._scale
+        changes = [
+            Change("vanished", cluster, shown[cluster], now.weights[cluster])
+            for cluster in np.flatnonzero(are_gone).tolist()
+            if now.weights[cluster] < _FADED * shown[cluster]
+        ]
+        return changes, np.isin(owners, [change.cluster or 0 for change in changes])
+
+    def _growth(self) -> float:
+        then, now = (side.weights.sum() / side.length for side in (self._before, self._after))
+        return float(now / then) if then else 1.0
+
+    def _verdicts(self, then: Rates, now: Rates) -> list[str | None]:
+        return list(map(direction, then.per_unit, now.per_unit))
+
+    def _by_cluster(
+        self, fit: Fit, owners: Integers, is_gone: Mask, novelty: Novelty | None
+    ) -> dict[int, Change]:
+        then, now = self._rates(owners, fit.centres)
+        verdicts, are_sure = self._verdicts(then, now), are_clear(then, now, _LATER * self._alarms)
+        if novelty is not None and novelty.are_new.any():
+            never = then._replace(weights=0 * then.weights, length=novelty.length)
+            are_sure |= novelty.are_new & (
+                p_values(never, now) < _FIRSTS * self._alarms / len(verdicts)
+            )
+        # Clusters that are each too small to be sure of may have changed together.
+        rest = self._rates(np.where(np.append(are_sure, True)[owners], -1, 0), fit.centres[:1])
+        together = (
+            self._verdicts(*rest)[0] if are_clear(*rest, _TOGETHER * self._alarms)[0] else None
+        )
+        earlier, changes = self._earlier_weights(fit, is_gone), {}
+        for cluster, (verdict, after) in enumerate(zip(verdicts, fit.weights, strict=True)):
+            before = (
+                then.weights[cluster] * self._scale if verdict == "appeared" else earlier[cluster]
+            )
+            shown = direction(before, after)
+            if shown is None or _rises(shown) != _rises(verdict if are_sure[cluster] else together):
+                continue
+            is_new = shown == "appeared" == (verdict if are_sure[cluster] else together)
+            said = "appeared" if is_new else "grew" if _rises(shown) else "shrank"
+            changes[cluster] = Change(said, cluster, before, after)
+        return changes
+
+    def _earlier_weights(self, fit: Fit, is_gone: Mask) -> Floats:
+        """What each later cluster would have held."""
+        before = self._before
+        if not len(before.parts):
+            return np.zeros(len(fit.centres))
+        labels = self._space.nearest(before.selection.events.points, fit.centres)[0]
+        return sums(labels, before.weights * ~is_gone[before.parts], len(fit.centres)) * self._scale
+
+    def _strays(self, fit: Fit, owners: Integers, found: dict[int, Change]) -> list[Change]:
+        """New groups for which k left no cluster. Those in one cluster are tested as one."""
+        then, now = self._rates(np.arange(len(owners)), self._centres)
+        are_new = np.array(self._verdicts(then, now)) == "appeared"
+        are_new &= ~np.isin(owners, [c for c, each in found.items() if each.verdict == "appeared"])
+        if self._space.name == "tokens":
+            groups, centres = np.where(are_new, np.arange(len(owners)), -1), self._centres
+        else:
+            are_new &= self._before.remoteness(self._centres) > _FAR
+            groups, centres = np.where(are_new, owners, -1), fit.centres.copy()
+            centres[groups[groups >= 0]] = self._centres[groups >= 0]
+        then, now = self._rates(groups, centres)
+        are_sure = p_values(then, now) < _PARTS * self._alarms / len(owners)
+        members = groups[self._after.parts]
+        return [
+            Change(
+                "appeared",
+                None,
+                then.weights[group] * self._scale,
+                now.weights[group],
+                None,
+                np.flatnonzero(members == group),
+            )
+            for group in np.flatnonzero(are_sure).tolist()
+        ]
+
+    def _moves(self, fit: Fit, owners: Integers) -> dict[int, Change]:
+        from scipy.special import stdtrit
+
+        space, sides, changes = self._space, (self._before, self._after), {}
+        if not isinstance(space, VectorSpace):
+            return {}
+        earlier = self._earlier_weights(fit, owners < 0)
+        for cluster, radius in enumerate(fit.radii):
+            rows = [np.flatnonzero(owners[side.parts] == cluster) for side in sides]
+            if min(map(len, rows)) < 3:
+                continue
+            then, now = (_Mean.of(space, side, own) for side, own in zip(sides, rows, strict=True))
+            path = np.array([then.point, now.point])
+            if space.distances(path[:1], path[1:])[0, 0] <= _LEAST_MOVE * radius:
+                continue
+            # A sum of squares has its longest tail when it all lies along one axis.
+            freedom = max(1.0, min(then.size, now.size) - 1)
+            limit = stdtrit(freedom, _MOVES * self._alarms / len(fit.centres) / 2) ** 2
+            if np.square(now.row - then.row).sum() > limit * (then.variance + now.variance):
+                changes[cluster] = Change(
+                    "moved", cluster, earlier[cluster], fit.weights[cluster], path
+                )
+        return changes
+
+    def _paired(self, fit: Fit, found: dict[int, Change], vanished: list[Change]) -> list[Change]:
+        """A cluster that appeared just beside one that vanished is that one, moved."""
+        left = {change.cluster: change for change in vanished}
+        if (old := self._before.fit) is not None and isinstance(self._space, VectorSpace) and left:
+            earlier = Identity(old.centres, np.arange(len(old.centres)), 0, old.radii)
+            pairs = related(self._space, fit.centres, fit.radii, earlier)
+            for cluster, partner in zip(*(each.tolist() for each in pairs), strict=True):
+                if partner in left and cluster in found and found[cluster].verdict == "appeared":
+                    path = np.array([old.centres[partner], fit.centres[cluster]])
+                    before = left.pop(partner).before
+                    found[cluster] = Change("moved", cluster, before, fit.weights[cluster], path)
+        return [*(found[cluster] for cluster in sorted(found)), *left.values()]
+
+
+class _Mean(NamedTuple):
+    """Of some events: as a point, and as a row in the metric's units, with that row's variance."""
+
+    point: Floats
+    row: Floats
+    variance: float
+    #: As many events of equal weight would tell as much.
+    size: float
+
+    @classmethod
+    def of(cls, space: VectorSpace, side: Side, rows: Integers) -> "_Mean":
+        points, shares = side.selection.events.points[rows], side.weights[rows]
+        shares, embedded = shares / shares.sum(), space.embed(points)
+        embedded = embedded * space.units_for(embedded)
+        mean, size = shares @ embedded, 1 / np.square(shares).sum()
+        variance = np.square(shares) @ np.square(embedded - mean).sum(axis=1)
+        return cls(shares @ points, mean, float(variance * size / max(size - 1, 1e-3)), size)
+
+
+def _rises(verdict: str | None) -> bool | None:
+    return None if verdict is None else verdict in ("appeared", "grew")

@@ -61,3 +61,11 @@ def score_curve(costs: Floats, most: int, rows: float) -> list[Score]:
     later = np.append(np.maximum.accumulate(gains[::-1])[::-1][1:], 0.0)
     scores = np.maximum(gains, 0) / np.maximum(later, 1e-3)
     return [Score(k + 1, float(costs[k]), float(scores[k])) for k in range(min(most, len(scores)))]
+
+
+def is_still_gaining(costs: Floats, most: int) -> bool:
+    """Splitting a group gains less each time. Parting true groups gains more, as fewer are left."""
+    if len(costs) <= most or most < 4 or costs[-1] <= 0:
+        return False
+    gains = -np.diff(np.log(costs))
+    return bool(gains[-_LOOK_AHEAD:].min() > 1.1 * np.median(gains[most // 4 : 3 * most // 4]))

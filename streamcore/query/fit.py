@@ -13,7 +13,14 @@ from ..coreset.stored import StoredEvents
 from ..errors import DataError, UsageError
 from ..spaces.base import Space
 from ..spaces.vectors import VectorSpace
-from .choose_k import CLEAR_SCORE, Score, kmeans_curve, kmedoids_curve, score_curve
+from .choose_k import (
+    CLEAR_SCORE,
+    Score,
+    is_still_gaining,
+    kmeans_curve,
+    kmedoids_curve,
+    score_curve,
+)
 from .error import cost_interval
 from .kmeans import fit_kmeans
 from .kmedoids import MOST_PAM_MEDOIDS, distinct_events, fit_alternate, fit_pam, search_size
@@ -170,8 +177,14 @@ def _choose_k(
     best = max(scores, key=lambda score: score.score)
     if space.name == "tokens":  # Each kind of message is worth seeing, however light.
         return min(most, len(costs)), scores
+    advice = f"If there may be more than {most} clusters, raise max_k (--max-k)"
+    if is_still_gaining(costs, most) and (best.score < CLEAR_SCORE or best.k == most):
+        notices.append(f"k is at its limit of {most}, where more clusters still pay. {advice}")
+        return most, scores
     if len(scores) > 1 and best.score < CLEAR_SCORE:
-        notices.append(f"no number of clusters stands out up to {most}; {best.k} scored best")
+        notices.append(
+            f"no number of clusters stands out up to {most}; {best.k} scored best. {advice}"
+        )
     return best.k, scores
 
 

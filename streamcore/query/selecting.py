@@ -82,7 +82,7 @@ def _select(
         and loss.last_clock >= bounds[0]
         and loss.last_sequence >= sequences[0]
     ]
-    extent = _extent(stream)
+    extent = stream_extent(stream)
     has_all = bounds[0] <= extent[0] and bounds[1] >= extent[1] and sequences == (0, stream.count)
     # Expiry cuts through the tree's buckets, and only through one slice of the timeline.
     whole = has_all and subset is None and not (stream.timeline and _has_forgotten(stream))
@@ -186,7 +186,7 @@ def _has_forgotten(stream: Snapshot) -> bool:
     return horizon is not None and any(loss and loss.first_clock <= horizon for loss in losses)
 
 
-def _extent(stream: Snapshot) -> tuple[int, int]:
+def stream_extent(stream: Snapshot) -> tuple[int, int]:
     """The first and last clock of the events that count, stored or not."""
     ends = [end for bucket in stream.tree if bucket.loss for end in bucket.loss[:2]]
     ends += [int(end) for part in stream.parts for end in (part.clock.min(), part.clock.max())]

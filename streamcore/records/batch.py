@@ -57,6 +57,8 @@ class Batch:
     remarks: Sequence[str] = ()
     #: Those of a sample. `hints_of` reads them.
     hints: Hints | None = None
+    #: For each of `rejects`, the fields that could still be read, such as a message's key.
+    remains: pa.Table | None = None
 
 
 def hints_of(sample: Batch) -> Hints:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
+import msgspec
 import pyarrow as pa
 
 from .names import match_field
@@ -23,6 +25,33 @@ def table_of(records: Sequence[Mapping[str, Any]], names: Sequence[str] | None) 
         names = list(dict.fromkeys(name for record in flattened for name in record))[:MOST_COLUMNS]
         return pa.table({name: column_of([r.get(name) for r in flattened]) for name in names})
     return pa.table({name: _column(records, name) for name in names})
+
+
+def json_values(table: pa.Table) -> list[bytes]:
+    """Each row as a JSON object."""
+    encode, names = msgspec.json.Encoder(enc_hook=str).encode, tuple(table.column_names)
+    rows = zip(*map(python_values, table.columns), strict=True)
+    try:
+        return list(map(encode, starmap(_struct(names), rows)))
+    except ValueError:  # A name that a struct cannot have, such as one with a quote.
+        return [encode(dict(zip(names, row, strict=True))) for row in rows]
+
+
+@lru_cache(maxsize=16)
+def _struct(names: tuple[str, ...]) -> Any:
+    renamed = {f"f{place}": name for place, name in enumerate(names)}
+    return msgspec.defstruct("Row", list(renamed), rename=renamed, gc=False)
+
+
+def python_values(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """As `to_pylist`, by way of numpy where that is the same and faster."""
+    if column.null_count == len(column):
+        return [None] * len(column)
+    kind = column.type
+    is_number = (pa.types.is_integer(kind) or pa.types.is_floating(kind)) and not column.null_count
+    if is_number or kind in (pa.string(), pa.binary(), pa.large_binary()):
+        return list(column.to_numpy(zero_copy_only=False).tolist())
+    return list(column.to_pylist())
 
 
 def as_record(value: Any) -> dict[str, Any] | None:

@@ -34,6 +34,8 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     apart: tuple[str, ...] = ()
     #: Whether to take a text's time from the first records, if no field is named. It is not saved.
     finds_time: bool = False
+    #: Fields that are read only to be written out again. They are not saved.
+    carried: tuple[str, ...] = ()
 
     @property
     def pattern_keys(self) -> tuple[str, ...]:
@@ -59,7 +61,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
         uses += [(name, False) for name in self.pattern_keys]
         uses += condition.fields.items() if (condition := self.filter()) else []
         numbers = dict(uses).keys() - {name for name, is_numeric in uses if not is_numeric}
-        names = dict.fromkeys(name for name in (*dict(uses), *self.keep) if name)
+        names = dict.fromkeys(name for name in (*dict(uses), *self.keep, *self.carried) if name)
         return Fields(tuple(names), frozenset(numbers))
 
     def for_labelling(self) -> "Schema":

@@ -3,23 +3,24 @@
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers
 from ..engine.asking import Answer
 from ..errors import UsageError
+from ..model import Model, model_bytes
 from ..query.changes import find_changes
 from ..query.error import total_intervals
 from ..records.features import in_user_units
 from ..records.quantities import Duration, whole_number
 from ..store.aliases import public_part, stored_part
 from ..store.pickles_v1 import Plain, answer_from, plain_answer
+from .changes import Changes, changes_of
 from .describe import central_rows, describe
 from .layout import as_html
 from .periods import weights_by_period
-from .tables import as_frame, event_records, with_columns
+from .tables import as_frame, event_records, plain_data, with_columns
 
 
 class Clustering:
@@ -81,12 +82,34 @@ class Clustering:
         """(periods, k, 2): a 90% interval for each weight of `over_time`."""
         return weights_by_period(self._answer, every).intervals
 
-    def changes(self, earlier: "Clustering") -> list[dict[str, Any]]:
-        """The clusters that appeared, vanished, moved, grew or shrank since the earlier answer."""
+    def changes(self, earlier: "Clustering") -> Changes:
+        """The clusters that appeared, vanished, moved, grew or shrank since the earlier answer.
+
+        The list's `comparable` is false if the samples were too thin to tell.
+        """
         if not isinstance(earlier, Clustering) or earlier.features != self.features:
             raise UsageError("changes needs an earlier result for the same features")
         before, after = earlier._answer, self._answer
-        return find_changes(before.fit, before.identity.ids, after.fit, after.identity.ids)
+        selections = before.fit.selection, after.fit.selection
+        comparison = find_changes(selections, (before.fit, after.fit))
+        return changes_of(comparison, before, after, clusters_of)
+
+    def model(self) -> Model:
+        """The centres, and what else it takes to label and score events, with no stored event."""
+        return Model(model_bytes(self._answer), threads=self._answer.fit.space.threads)
+
+    def oddest(self, count: int = 10) -> list[dict[str, Any]]:
+        """The range's stored events with the highest anomaly scores, each with its reason."""
+        answer, count = self._answer, whole_number(count, "oddest", 0, 10_000)
+        events = answer.fit.selection.events
+        columns = answer.scorer.columns(events.points)
+        rows = np.argsort(-columns["anomaly_score"], kind="stable")[:count]
+        columns = {name: column[rows].tolist() for name, column in columns.items()}
+        records = plain_data(event_records(events.take(rows), answer.schema))
+        return [
+            {"event": record, **{name: column[row] for name, column in columns.items()}}
+            for row, record in enumerate(records)
+        ]
 
     def to_dict(self, examples: int = 1) -> dict[str, Any]:
         """What `--json` prints and the service sends."""
@@ -121,7 +144,7 @@ class Clustering:
             ],
             **({"scores": self.scores} if self.scores else {}),
         }
-        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(answer, enc_hook=repr))
+        plain: dict[str, Any] = plain_data(answer)
         return plain
 
     def to_frame(self, library: str = "pandas") -> Any:
@@ -149,3 +172,7 @@ class Clustering:
 def answer_of(result: Clustering) -> Answer:
     """For streamcore's own doors: this is not public."""
     return result._answer
+
+
+def clusters_of(answer: Answer) -> list[dict[str, Any]]:
+    return list(Clustering(answer).to_dict()["clusters"])

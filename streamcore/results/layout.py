@@ -60,6 +60,16 @@ def cluster_rows(answer: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     return header, [[row[place][1] for place in shown] for row in rows]
 
 
+def cluster_text(cluster: dict[str, Any], features: list[str]) -> str:
+    """What a cluster is, in a line."""
+    cells = {name: value for name, value in _row(cluster, features)[3:] if value}
+    if "template" in cluster:
+        return cells.get("template", "")
+    traits = cells.pop("traits", None)
+    centre = " ".join(f"{name}={value}" for name, value in cells.items() if value != "...")
+    return f"{traits}; at {centre}" if traits else f"at {centre}"
+
+
 def record_text(record: dict[str, Any], text_field: str | None = None) -> str:
     fields = [
         value if name == text_field else f"{name}={_value(value)}" for name, value in record.items()

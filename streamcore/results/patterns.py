@@ -116,29 +116,31 @@ def listed_rows(listing: Listing) -> Integers:
     return np.lexsort((rank[sort], totals.groups == len(listing.catalogue) - 1))
 
 
-def patterns_answer(listing: Listing, limit: int | None = None) -> dict[str, Any]:
-    state, catalogue, totals = listing.state, listing.catalogue, listing.totals
-    places = listed_rows(listing)[:limit]
-    rows, (firsts, lasts), slack = totals.groups[places], listing.seen, catalogue.slack()
+def described(listing: Listing, rows: Integers) -> Iterator[dict[str, Any]]:
+    """All but the counts, for these rows of the catalogue."""
+    catalogue, (firsts, lasts), slack = listing.catalogue, listing.seen, listing.catalogue.slack()
     examples = catalogue.examples(listing.stream.horizon)[rows]
     moment = iso if listing.stream.timed else lambda place: int(place) + 1
-    patterns = []
-    described = _templates(catalogue, rows, examples), examples, _figures(totals, places)
-    for row, template, example, figures in zip(rows.tolist(), *described, strict=True):
+    templates = _templates(catalogue, rows, examples)
+    for row, template, example in zip(rows.tolist(), templates, examples, strict=True):
         own, *aliases = catalogue.ids(row)
-        patterns.append(
-            {
-                "id": own,
-                "template": template,
-                **figures,
-                "first_seen": moment(firsts[row]),
-                "last_seen": moment(lasts[row]),
-                "seen_exact": not slack[row] and _was_counted(listing, firsts[row]),
-                "example": example,
-                "key": catalogue.key(row),
-                "aliases": aliases,
-            }
-        )
+        yield {
+            "id": own,
+            "template": template,
+            "first_seen": moment(firsts[row]),
+            "last_seen": moment(lasts[row]),
+            "seen_exact": not slack[row] and _was_counted(listing, firsts[row]),
+            "example": example,
+            "key": catalogue.key(row),
+            "aliases": aliases,
+        }
+
+
+def patterns_answer(listing: Listing, limit: int | None = None) -> dict[str, Any]:
+    state, totals, places = listing.state, listing.totals, listed_rows(listing)[:limit]
+    rows = totals.groups[places]
+    pairs = zip(described(listing, rows), _figures(totals, places), strict=True)
+    patterns = [about | figures for about, figures in pairs]
     if (step := listing.question.step) is not None:
         for pattern, periods in zip(patterns, _periods(listing, step, rows), strict=True):
             pattern["periods"] = periods

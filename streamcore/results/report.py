@@ -3,14 +3,21 @@
 from datetime import datetime
 from typing import Any
 
+from ..engine.contrast import Contrast
+from ..engine.state import State
 from ..query.noise import whole_ends
 from ..records.times import iso
-from .clustering import Clustering, answer_of
+from .changes import changes_of
+from .clustering import Clustering, answer_of, clusters_of
 from .periods import weights_by_period
 
 
-def report(result: Clustering, examples: int, sort: str, every: str | None) -> dict[str, Any]:
+def report(
+    result: Clustering, examples: int, sort: str, every: str | None, oddest: int = 0
+) -> dict[str, Any]:
     answer = result.to_dict(examples)
+    if oddest:
+        answer["oddest"] = result.oddest(oddest)
     clusters, order = answer["clusters"], list(range(result.k))
     if sort == "rare":
         order.reverse()
@@ -41,3 +48,14 @@ def report(result: Clustering, examples: int, sort: str, every: str | None) -> d
             )
         ]
     return answer
+
+
+def contrast_report(found: Contrast) -> dict[str, Any]:
+    changes = changes_of(found.comparison, found.before, found.after, clusters_of)
+    return {"changes": list(changes), "comparable": changes.comparable}
+
+
+def silent_report(state: State) -> dict[str, Any]:
+    """What stands for the answer about a range with no events."""
+    empty = {"k": 0, "weight": 0.0, "weight_interval": [0.0, 0.0], "exact": True, "clusters": []}
+    return {"features": state.feature_names, "events": state.count, "warnings": [], **empty}

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
+from .._types import Array, Integers
 from ..coreset.stored import StoredEvents
 from ..extras import require
 from ..records.columns import event_columns, unused_name
@@ -17,6 +19,11 @@ def event_records(events: StoredEvents, schema: Schema) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
 
+def plain_data(value: Any) -> Any:
+    """As it would come back from JSON."""
+    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=repr))
+
+
 def weighted_table(events: StoredEvents, schema: Schema) -> pa.Table:
     """The events with `weight` and `count`. A field of the user's by either name gains a `_`."""
     added = {"weight": events.weights, "count": np.array(events.counts)}
@@ -27,6 +34,18 @@ def with_columns(columns: dict[str, Any], added: dict[str, Any]) -> pa.Table:
     taken = columns | added
     renamed = {unused_name(n, taken) if n in added else n: column for n, column in columns.items()}
     return pa.table(renamed | added)
+
+
+def spread(columns: dict[str, Array], places: Integers, count: int) -> dict[str, pa.Array]:
+    """Columns of `count` rows, which are null but at these places."""
+    arrays = {
+        n: pa.array(c, pa.string() if c.dtype == object else None) for n, c in columns.items()
+    }
+    if len(places) == count:
+        return arrays
+    rows = np.full(count, -1)
+    rows[places] = np.arange(len(places))
+    return {name: array.take(pa.array(rows, mask=rows < 0)) for name, array in arrays.items()}
 
 
 def as_frame(table: pa.Table, library: str) -> Any:

@@ -6,7 +6,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
@@ -47,6 +47,8 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     option: tuple[str, ...] = ()
     #: A log's layout by name, or "auto" to find it, or "container" to find only a container's.
     layout: str | None = None
+    #: For a sink: the name of a run that it is to go on with.
+    resume: str | None = None
 
     def for_plugin(self, plugin: str, **defaults: Any) -> dict[str, Any]:
         """A plug-in's own options. Each has the type of its default, or is text if that is None."""
@@ -126,6 +128,13 @@ class Sink(ABC):
     @abstractmethod
     def close(self, *, failed: bool = False) -> None:
         """Make all that was written safe, or raise. After a failure, undo what can be undone."""
+
+    def resume(self, sources: Sequence[str]) -> Mapping[str, Any]:
+        """Under `--resume`: undo what was not committed, and give these sources' last positions."""
+        raise UsageError("this kind of output cannot --resume")
+
+    def commit(self, positions: Mapping[str, Any]) -> None:  # noqa: B027
+        """Under `--resume`: make what was written safe together with these positions, or neither."""
 
     def __enter__(self) -> Self:
         return self

@@ -1,28 +1,24 @@
 """Reading sources against a finished summary: to label their events, or to audit its answer."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 
 from ..coreset.stored import StoredEvents
-from ..engine.assigner import Assigner
 from ..engine.binding import rebind
+from ..engine.pieces import Piece
 from ..engine.rejects import Rejects
 from ..engine.state import State
-from ..errors import DataError
+from ..errors import DataError, UsageError
 from ..query.fit import Fit, Question
 from ..query.window import Window
 from ..records.batch import Batch
-from ..records.encode import EncodedRecords
-from ..records.names import match_field
 from ..records.schema import Schema
-from ..records.values import as_numbers, flat
-from ..results.tables import with_columns
 from .contracts import Source
 from .feed import Feed
 
@@ -35,54 +31,49 @@ class Rereading:
     follow: bool = False
     stop: threading.Event | None = None
     watch: Callable[[], None] = lambda: None
+    notify: Callable[[str], None] = lambda notice: None
     #: The events so far.
     count: int = 0
+    #: How many features the events must have, and the model that says so, if not the state.
+    width: int | None = None
+    owner: str | None = None
+    #: Where each source has got to. They are true whenever `watch` is called.
+    positions: dict[str, Any] = field(default_factory=dict)
 
-    def batches(
-        self, adapt: Callable[[Schema, list[str]], Schema]
-    ) -> Iterator[tuple[Batch, EncodedRecords]]:
+    def start_from(self, saved: Mapping[str, Any]) -> None:
+        starts = {each.name: each.starting_position(saved.get(each.name)) for each in self.sources}
+        self.positions = {name: start for name, start in starts.items() if start is not None}
+
+    def pieces(self, adapt: Callable[[Schema, list[str]], Schema]) -> Iterator[Piece]:
         """`adapt` fits the schema to the fields that these sources have."""
         saved = self.state
         self.state = replace(saved, schema=msgspec.structs.replace(saved.schema, bound=False))
 
         def settle(sample: Batch) -> State:
-            names = sample.records.column_names
-            self.state = rebind(saved, sample, lambda schema: adapt(schema, names))
+            names, width = sample.records.column_names, self.width or len(saved.feature_names)
+            try:
+                self.state = rebind(saved, sample, lambda schema: adapt(schema, names), width)
+            except (DataError, UsageError) as error:
+                if self.owner is None:
+                    raise
+                raise type(error)(f"{self.owner} was made for other features: {error}") from None
             return self.state
 
-        with closing(Feed(self.sources, lambda: self.state, settle, {}, self.follow)) as feed:
+        feed = Feed(self.sources, lambda: self.state, settle, dict(self.positions), self.follow)
+        with closing(feed):
             for read in feed:
-                for batch, encoded in read.pieces if read else ():
-                    self.rejects.take(batch, encoded)
-                    if encoded is not None and len(encoded.places):
-                        yield batch, encoded
-                        self.count += len(encoded.places)
+                for piece in read.pieces if read else ():
+                    self.rejects.take(*piece)
+                    yield piece
+                    self.count += 0 if piece.encoded is None else len(piece.encoded.places)
+                if read is not None:
+                    for notice in read.batch.notices:
+                        self.notify(notice)
+                    if read.batch.position is not None:
+                        self.positions[read.source.name] = read.batch.position
                 self.watch()
                 if self.stop is not None and self.stop.is_set():
                     return
-
-
-def labelled(
-    reading: Rereading, assigner: Assigner, keep: Sequence[str] | None
-) -> Iterator[pa.Table]:
-    """The records with `cluster`, `distance` and `outlier_score`: all their fields, or `keep`."""
-
-    def adapt(schema: Schema, available: list[str]) -> Schema:
-        used = {match_field(name, available): name for name in schema.fields().names}
-        carried = tuple(used.get(name, name) for name in available) if keep is None else tuple(keep)
-        # Labelling needs neither times nor weights.
-        condition = schema.filter()
-        time = schema.time if condition is not None and schema.time in condition.fields else None
-        return msgspec.structs.replace(schema, time=time, weight=None, keep=carried, by=())
-
-    for batch, encoded in reading.batches(adapt):
-        schema, table = reading.state.schema, batch.records.take(encoded.places)
-        numbers = {f.field for f in schema.features if f.kind != "onehot" and f.length is None}
-        # A block with a bad cell comes as text, and the output needs one type throughout.
-        columns = {name: table[name] for name in (*schema.keep, *table.column_names)}
-        for name in numbers:
-            columns[name] = pa.array(as_numbers(flat(table[name]))[0], from_pandas=True)
-        yield with_columns(columns, assigner.assign(encoded.events.points)._asdict())
 
 
 def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, float]:
@@ -96,7 +87,9 @@ def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, 
     def adapt(schema: Schema, _: list[str]) -> Schema:
         return schema if subset else msgspec.structs.replace(schema, keep=(), by=(), apart=())
 
-    for _, encoded in reading.batches(adapt):
+    for _, encoded in reading.pieces(adapt):
+        if encoded is None or not len(encoded.places):
+            continue
         points, weights, times, kept, *_ = encoded.events
         weights = np.ones(len(points)) if weights is None else weights
         if subset is not None:

@@ -22,7 +22,7 @@ from ..query.window import EmptyRangeError
 from .guard import Guard
 from .metrics import Metrics
 from .posting import MAY_HAVE_COUNTED, KeyReusedError, MalformedBodyError, Posting, parse_body
-from .queries import Answerer, Asking, Counting, Picking, Showing
+from .queries import Answerer, Asking, Assigning, Counting, Picking, Showing
 from .served import ReadOnlyError, ServedSummary
 from .uploads import JSON, JSON_LINES, Body, Uploads
 from .workers import BusyError, Workers
@@ -54,7 +54,8 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
     app.add_exception_handler(StreamcoreError, _refusal)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.mount("/dashboard", StaticFiles(directory=_DASHBOARD))
-    answerer, metrics = Answerer(served.path), Metrics(served)
+    answerer = Answerer(served.path)
+    metrics = Metrics(served, answerer.whole)
     queries, posts = Workers("queries", 2, 8, may_abandon=True), Workers("posts", 8, 56)
     uploads, large_body = Uploads(), threading.Lock()
 
@@ -87,8 +88,14 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
         asking.question(served.state)
         return await answer(request, lambda: answerer.changes(served.state, asking))
 
+    @app.get("/v1/model")
+    async def model(request: Request, asking: Annotated[Asking, Query()]) -> Response:
+        """The answer as a model file."""
+        asking.question(served.state)
+        return await answer(request, lambda: msgspec.Raw(answerer.model(served.state, asking)))
+
     @app.post("/v1/assign", openapi_extra=_EVENTS_BODY)
-    async def assign(request: Request, asking: Annotated[Asking, Query()]) -> Response:
+    async def assign(request: Request, asking: Annotated[Assigning, Query()]) -> Response:
         """Each event's cluster, distance and outlier score. The events are not added."""
 
         def work() -> dict[str, Any]:

@@ -6,20 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from ..engine.subsets import Where
 from ..query.fit import Question
 from ..query.identity import Identity
 from ..store.files import replacing
+from ..store.identities import SavedIdentity
 
 _MOST = 32
-
-
-class _Entry(msgspec.Struct):
-    centres: list[Any]
-    ids: list[int]
-    next_id: int
 
 
 class Identities:
@@ -27,9 +21,11 @@ class Identities:
 
     def __init__(self, state_path: str) -> None:
         self._path, self._lock = Path(f"{state_path}.ids"), threading.Lock()
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, SavedIdentity] = {}
         with suppress(OSError, msgspec.DecodeError, UnicodeError):
-            self._entries = msgspec.json.decode(self._path.read_bytes(), type=dict[str, _Entry])
+            self._entries = msgspec.json.decode(
+                self._path.read_bytes(), type=dict[str, SavedIdentity]
+            )
 
     def previous(self, question: Question, like: Any) -> Identity | None:
         """The last answer to this question, or else to the same method and k on another range."""
@@ -37,18 +33,10 @@ class Identities:
             family = _family(question)
             similar = [entry for key, entry in self._entries.items() if key.startswith(family)]
             entry = self._entries.get(_key(question), similar[-1] if similar else None)
-        if entry is None or like is None or len(entry.ids) != len(entry.centres):
-            return None
-        with suppress(ValueError, TypeError):
-            centres = np.array(entry.centres, object if like.ndim == 1 else float)
-            if centres.shape[1:] == like.shape[1:] and (
-                like.ndim == 2 or isinstance(centres[0], str)
-            ):
-                return Identity(centres, np.array(entry.ids), entry.next_id)
-        return None
+        return None if entry is None else entry.restored(like)
 
     def remember(self, question: Question, identity: Identity) -> None:
-        entry = _Entry(identity.centres.tolist(), identity.ids.tolist(), identity.next_id)
+        entry = SavedIdentity.of(identity)
         with self._lock:
             unchanged = self._entries.pop(_key(question), None) == entry
             self._entries = dict([*self._entries.items(), (_key(question), entry)][-_MOST:])

@@ -1,16 +1,33 @@
 """Prometheus metrics."""
 
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..coreset.grid import sums
+from ..engine.asking import Answer
+from ..engine.listing import Listing, pattern_question
+from ..engine.state import State
+from ..errors import DataError
+from ..query.error import total_intervals
+from ..results.patterns import patterns_answer
 from .served import ServedSummary
+
+MOST_SERIES, _LONGEST_LABEL = 100, 200
+# Scrapes take at most a tenth of a core, but their figures are never a minute old.
+_REST_PER_QUERY, _LONGEST_REST = 10, 60
 
 
 class Metrics(Collector):
-    def __init__(self, served: ServedSummary) -> None:
+    def __init__(self, served: ServedSummary, whole: Callable[[State], Answer]) -> None:
+        self._whole, self._grouping, self._rest = whole, threading.Lock(), 0.0
+        self._groups: tuple[int, float, list[Metric]] = 0, 0.0, []
         self._served, self._registry = served, CollectorRegistry()
         self.query_seconds = Histogram(
             "streamcore_query_seconds", "Time to answer a query.", registry=self._registry
@@ -38,8 +55,13 @@ class Metrics(Collector):
             ("lag", "Messages waiting in Kafka.", health["lag"] or 0),
             (
                 "checkpoint_age_seconds",
-                "Time since the state file was written.",
-                health["checkpoint_age_seconds"],
+                "How long events have waited for a checkpoint; 0 if none do.",
+                self._served.unsaved_seconds(),
+            ),
+            (
+                "newest_event_age_seconds",
+                "The clock's time less the newest event's.",
+                None if state.now is None else time.time() - state.now / 1e6,
             ),
             ("unsaved_events", "Events that no checkpoint holds yet.", health["unsaved_events"]),
             ("summary_bytes", "Memory that the stored events take.", state.nbytes),
@@ -52,3 +74,60 @@ class Metrics(Collector):
             yield GaugeMetricFamily(
                 f"streamcore_{name}", about, float("nan") if value is None else value
             )
+        yield from self._by_group(state)
+
+    def _by_group(self, state: State) -> list[Metric]:
+        """They take a query, so a scrape may be given the last one's."""
+        with self._grouping:
+            counted, found_at, metrics = self._groups
+            waited = time.monotonic() - found_at
+            if state.count and state.count != counted and waited >= self._rest:
+                begun = time.monotonic()
+                with suppress(DataError):
+                    metrics = (
+                        _patterns(state) if state.has_patterns else _clusters(self._whole(state))
+                    )
+                self._groups = state.count, time.monotonic(), metrics
+                self._rest = _REST_PER_QUERY * (time.monotonic() - begun)
+                self._rest = min(self._rest, _LONGEST_REST)
+            return metrics
+
+
+def _patterns(state: State) -> list[Metric]:
+    listing = Listing.of(state, pattern_question(state, None, None, [], None))
+    answer = patterns_answer(listing, MOST_SERIES)
+    shown = [each for each in answer["patterns"] if each["id"] != "other"]
+    rows = [
+        ([each["id"], each["template"][:_LONGEST_LABEL]], each["interval"], each["count"])
+        for each in shown
+    ]
+    return _families("pattern", ["pattern", "template"], rows, answer["count"])
+
+
+def _clusters(answer: Answer) -> list[Metric]:
+    fit, k = answer.fit, len(answer.fit.centres)
+    counts = sums(fit.labels, fit.selection.events.counts, k).round()
+    intervals = total_intervals(fit.selection, fit.labels, k, of_counts=True)
+    rows = [
+        ([str(i)], ends, n)
+        for i, ends, n in zip(answer.identity.ids, intervals, counts, strict=True)
+    ]
+    return _families(
+        "cluster", ["cluster"], rows[:MOST_SERIES], round(fit.selection.events.counts.sum())
+    )
+
+
+def _families(what: str, labels: list[str], rows: list[Any], total: int) -> list[Metric]:
+    """Gauges, since a group may lose events to another."""
+    name = f"streamcore_{what}_events"
+    counts = GaugeMetricFamily(
+        name, f"Events of the {MOST_SERIES} largest, and of the other.", labels=labels
+    )
+    margins = GaugeMetricFamily(
+        f"{name}_margin", "How far each may be out; 0 if exact.", labels=labels[:1]
+    )
+    for values, (low, high), count in rows:
+        counts.add_metric(values, count)
+        margins.add_metric(values[:1], (high - low) / 2)
+    counts.add_metric(["other", ""][: len(labels)], max(0, total - sum(row[2] for row in rows)))
+    return [counts, margins]

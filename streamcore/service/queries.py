@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from ..engine.asking import Answer, ask, ask_before, ask_by_key, make_question
+from ..engine.asking import Answer, ask, ask_by_key, make_question
+from ..engine.contrast import answer_if_any, contrast
 from ..engine.counting import counts_for
 from ..engine.listing import Listing, pattern_question
 from ..engine.pieces import Encoder
@@ -15,12 +16,13 @@ from ..engine.rejects import Rejects
 from ..engine.state import State
 from ..errors import DataError, UsageError
 from ..kernels.abandon import stop_if_abandoned
+from ..model import model_bytes
 from ..query.fit import Question
 from ..results.clustering import Clustering
 from ..results.layout import cluster_rows, headline
 from ..results.patterns import patterns_answer
 from ..results.projection import project
-from ..results.report import report
+from ..results.report import contrast_report, report, silent_report
 from .identities import Identities
 from .posting import as_batch, bound_to
 
@@ -91,9 +93,14 @@ class Showing(Asking):
     every: str | None = Field(
         None, description="Adds each cluster's weight by period, such as 1h or month"
     )
+    oddest: int = Field(0, ge=0, le=1000, description="Adds the oddest so many stored events")
     points: int = Field(
         0, ge=0, le=10_000, description="Adds about this many points on a plane, and the table"
     )
+
+
+class Assigning(Asking):
+    anomaly: bool = Field(False, description="Adds `anomaly_score` and `anomaly_reason`")
 
 
 class Answerer:
@@ -117,7 +124,7 @@ class Answerer:
 
     def _shown(self, found: Answer, showing: Showing) -> dict[str, Any]:
         result = Clustering(found)
-        answer = report(result, showing.examples, showing.sort, showing.every)
+        answer = report(result, showing.examples, showing.sort, showing.every, showing.oddest)
         if showing.points:
             plane, (header, rows) = project(found, showing.points), cluster_rows(answer)
             ids = result.cluster_ids[plane.labels]
@@ -130,13 +137,30 @@ class Answerer:
 
     def changes(self, state: State, asking: Asking) -> dict[str, Any]:
         question = asking.question(state)
-        answer = self._ask(state, question)
-        before, after = Clustering(ask_before(state, question, answer)), Clustering(answer)
-        changes = after.changes(before)
-        return {"changes": changes, "before": before.to_dict(), "after": after.to_dict()}
+        answer = answer_if_any(state, question, self._identities.previous(question, state.like))
+        if answer is not None:
+            self._identities.remember(question, answer.identity)
+        found = contrast(state, question, answer)
+        before, after = (
+            Clustering(each).to_dict() if each else silent_report(state) for each in found[:2]
+        )
+        before = before if found.before or found.comparison.comparable else {}
+        return {
+            **contrast_report(found),
+            "warnings": found.notices,
+            "before": before,
+            "after": after,
+        }
 
-    def assign(self, state: State, asking: Asking, values: list[Any]) -> dict[str, Any]:
-        assigner = self._ask(state, asking.question(state)).assigner
+    def model(self, state: State, asking: Asking) -> bytes:
+        return model_bytes(self._ask(state, asking.question(state)))
+
+    def whole(self, state: State) -> Answer:
+        return self._ask(state, make_question(state))
+
+    def assign(self, state: State, asking: Assigning, values: list[Any]) -> dict[str, Any]:
+        answer = self._ask(state, asking.question(state))
+        assigner = answer.scorer if asking.anomaly else answer.assigner
         if not values:
             return {"assignments": []}
         schema = bound_to(state, values).schema.for_labelling()
@@ -147,9 +171,9 @@ class Answerer:
         for batch, encoded in encoder.pieces(as_batch(values, schema)):
             Rejects(fail=True).take(batch, encoded)
             assert encoded is not None
-            assignment = assigner.assign(encoded.events.points)
-            rows = zip(*(column.tolist() for column in assignment), strict=True)
-            assignments += [dict(zip(assignment._fields, row, strict=True)) for row in rows]
+            columns = assigner.columns(encoded.events.points)
+            rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+            assignments += [dict(zip(columns, row, strict=True)) for row in rows]
         return {"assignments": assignments}
 
     def _ask(self, state: State, question: Question) -> Answer:

@@ -1,6 +1,5 @@
 """The served state: read from sources, posted to, or watched while another process writes it."""
 
-import os
 import threading
 import time
 from collections import deque
@@ -18,7 +17,7 @@ from ..runtime import Source
 from ..runtime.checkpoints import Checkpointer
 from ..runtime.drift import DriftMonitor
 from ..runtime.ingest import ingest
-from ..store.files import sole_writer
+from ..store.files import file_version, sole_writer
 from ..store.statefile import UnsureSaveError
 from .posting import MAY_HAVE_COUNTED, Posting
 
@@ -47,7 +46,7 @@ class ServedSummary:
     ) -> None:
         self.path, self._load, self._notify = path, load, notify
         self._interval, self._read_only = checkpoint_every, read_only
-        self._version = self._file_version()
+        self._version = file_version(self.path)
         self.checkpointer = Checkpointer(load(), notify, path)
         self.checkpointer.saved = self.checkpointer.state if self._version else None
         self._held, self._is_writer = ExitStack(), False
@@ -57,6 +56,7 @@ class ServedSummary:
         self._threads: list[threading.Thread] = []
         self._counts: deque[tuple[float, int]] = deque(maxlen=int(_RATE_SECONDS / _TICK))
         self._reading = False
+        self._saved_at = time.monotonic()
         #: Why reading stopped for good, and why the file cannot be used just now.
         self._failure: str | None = None
         self._file_fault: str | None = None
@@ -121,7 +121,7 @@ class ServedSummary:
             (self._counts[0], self._counts[-1]) if self._counts else ((0, 0), (0, 0))
         )
         lags = [lag for source in self._sources if (lag := source.progress.lag) is not None]
-        problems, version = self.problems(), self._file_version()
+        problems, version = self.problems(), file_version(self.path)
         activity = "reading" if self._reading else "finished" if self._sources else "idle"
         return {
             "status": "failed" if self._failure else "waiting" if problems else activity,
@@ -133,6 +133,15 @@ class ServedSummary:
             - (self.checkpointer.saved.count if self.checkpointer.saved else 0),
             "drift": list(self.drift.events),
         }
+
+    def unsaved_seconds(self) -> float:
+        """How long the file has been behind, with no checkpoint. An idle stream's is not behind."""
+        version, saved = file_version(self.path), self.checkpointer.saved
+        if self.state.count == (saved.count if saved else 0):
+            self._saved_at = time.monotonic()
+            return 0.0
+        waited = time.monotonic() - self._saved_at
+        return max(0.0, min(waited, time.time() - version[1] / 1e9)) if version else waited
 
     def _read(self, rejects: Rejects, follow: bool) -> None:
         def watch(encoded: EncodedRecords | None) -> None:
@@ -167,6 +176,7 @@ class ServedSummary:
         retry_at = 0.0
         while not self._stop.wait(_TICK):
             self._counts.append((time.monotonic(), self.state.count))
+            self.unsaved_seconds()
             if self.checkpointer.fault is None:
                 retry_at = time.monotonic() + _RETRY_SECONDS
             try:
@@ -186,14 +196,7 @@ class ServedSummary:
                 self._file_fault = str(error)
 
     def _reload(self) -> None:
-        if (version := self._file_version()) not in (self._version, None):
+        if (version := file_version(self.path)) not in (self._version, None):
             state = self._load()
             self.checkpointer.saved = self.checkpointer.update(lambda _: state)
             self._version = version
-
-    def _file_version(self) -> tuple[int, int, int] | None:
-        try:
-            status = os.stat(self.path)
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns, status.st_size

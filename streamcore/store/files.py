@@ -17,7 +17,9 @@ _CANNOT_SYNC_FOLDERS = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, 
 _STRING = rb'"(?:[^"\\]|\\.)*"'
 _REJECTS = rb'\{"place":%b,"cause":%b,"record":"' % (_STRING, _STRING)
 _CLUSTER_IDS = rb'\{"kme(?:ans|doids) [^"]*":\{"centres":'
-_OUR_JSON = re.compile(b"|".join((_REJECTS, _CLUSTER_IDS)))
+_OUR_JSON = re.compile(
+    b"|".join((_REJECTS, _CLUSTER_IDS, rb'\{"format":"streamcore-(?:model|resume|watch)"'))
+)
 
 
 class UnsyncedError(OSError):
@@ -88,6 +90,22 @@ def sole_writer(path: FilePath) -> Iterator[None]:
             return
 
 
+def file_version(path: str) -> tuple[int, int, int] | None:
+    """The inode, the time of writing in nanoseconds, and the size. None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def is_state_file(location: str) -> bool:
+    if not os.path.isfile(location):
+        return False
+    with open(location, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
 def is_our_own(head: bytes) -> bool:
-    """Whether this is a state file, the cluster ids kept beside one, or a file of rejects."""
+    """Whether this is a state file, one that is kept beside it, a model, or a file of rejects."""
     return head.startswith(MAGIC) or _OUR_JSON.match(head) is not None

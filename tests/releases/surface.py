@@ -123,6 +123,7 @@ def _outputs():
         "info s.sc",
         "audit s.sc e.csv -k 3",
         "plan",
+        "query s.sc --oddest 1",
     ):
         yield from _keys(f"streamcore {command} --json: ", ok(*command.split(), "--json").json)
     for command in ("export s.sc -o -", "assign s.sc e.csv -k 3 -o -"):

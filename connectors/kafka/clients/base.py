@@ -86,12 +86,31 @@ class Consumer(Client, ABC):
     def commit(self, offsets: Mapping[int, int]) -> None: ...
 
     @abstractmethod
+    def committed(self, partitions: Collection[int]) -> dict[int, tuple[int, str]]:
+        """The group's offsets, each with its note, once no transaction is about to change them."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
 
 class Producer(Client, ABC):
+    """With a `group` it sends in transactions, and first ends any that its like left open."""
+
     #: How many the topic has.
     partitions: int
+
+    def __init__(self, address: Address, properties: Properties, group: str | None = None) -> None:
+        super().__init__(address, properties)
+        self._group, self._is_begun = group, False
+        self._transactional_id = group and f"streamcore-{group}"
+
+    @abstractmethod
+    def begin(self) -> None:
+        """Open a transaction, if there is a group and none is open."""
+
+    @abstractmethod
+    def commit(self, offsets: Mapping[tuple[str, int], tuple[int, str]]) -> None:
+        """End the transaction, with each topic and partition's offset and note."""
 
     @abstractmethod
     def send(
@@ -105,4 +124,4 @@ class Producer(Client, ABC):
 
     @abstractmethod
     def finish(self) -> None:
-        """Wait until the broker has everything, or raise."""
+        """Wait until the broker has everything, or raise. An open transaction is undone."""

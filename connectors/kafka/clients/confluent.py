@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from operator import itemgetter
 from typing import Any
 
@@ -29,6 +29,8 @@ _PASSING = (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._ALL_BROKER
             KafkaError.UNKNOWN_TOPIC_ID, KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION,
             KafkaError.OFFSET_NOT_AVAILABLE, KafkaError._WAIT_COORD, KafkaError.FENCED_LEADER_EPOCH,
             KafkaError.UNKNOWN_LEADER_EPOCH)  # fmt: skip
+# In seconds: as long as the broker lets a transaction run.
+_PATIENCE = 60
 _STEP, _STEPS = 500, 40
 _MOST_BYTES = 16 * 1024 * 1024
 _LOG = logging.getLogger("streamcore.kafka")
@@ -182,6 +184,14 @@ class Consumer(_Client, base.Consumer):
         with self._asking(None):
             self._consumer.commit(offsets=self._places(offsets), asynchronous=False)
 
+    def committed(self, partitions: Collection[int]) -> dict[int, tuple[int, str]]:
+        with self._asking(self._admin):
+            found = self._consumer.committed(self._places(dict.fromkeys(partitions, 0)), _PATIENCE)
+            for place in found:
+                if place.error is not None:
+                    raise KafkaException(place.error)
+        return {p.partition: (p.offset, p.metadata or "") for p in found if p.offset >= 0}
+
     def close(self) -> None:
         self._consumer.close()
 
@@ -190,11 +200,13 @@ class Consumer(_Client, base.Consumer):
 
 
 class Producer(_Client, base.Producer):
-    def __init__(self, address: Address, properties: Properties) -> None:
-        super().__init__(address, properties)
+    def __init__(self, address: Address, properties: Properties, group: str | None = None) -> None:
+        super().__init__(address, properties, group)
         self._errors: list[Any] = []
         defaults = {"enable.idempotence": True, "linger.ms": 20, "message.timeout.ms": 60_000, "partitioner": "murmur2_random",
                     "delivery.report.only.error": True, "on_delivery": lambda error, _: self._errors.append(error)}  # fmt: skip
+        if group is not None:
+            defaults |= {"transactional.id": self._transactional_id}
         self._producer = self._open(confluent_kafka.Producer, defaults)
         with self._asking(self._producer):
             for _ in range(20):  # A broker that makes topics on demand takes a moment to.
@@ -205,6 +217,25 @@ class Producer(_Client, base.Producer):
         self.partitions = len(topic.partitions)
         if not self.partitions:
             raise self._failure("there is no such topic, and the broker does not create them")
+        if group is not None:
+            # The client gives a group's identity only through a consumer.
+            with closing(self._open(confluent_kafka.Consumer, {"group.id": group})) as consumer:
+                self._identity = consumer.consumer_group_metadata()
+            with self._asking(self._producer):
+                self._producer.init_transactions(_PATIENCE)
+
+    def begin(self) -> None:
+        if self._group is not None and not self._is_begun:
+            with self._asking(self._producer):
+                self._producer.begin_transaction()
+            self._is_begun = True
+
+    def commit(self, offsets: Mapping[tuple[str, int], tuple[int, str]]) -> None:
+        places = [TopicPartition(*place, offset, note) for place, (offset, note) in offsets.items()]
+        with self._asking(self._producer):
+            self._producer.send_offsets_to_transaction(places, self._identity, _PATIENCE)
+            self._producer.commit_transaction(_PATIENCE)
+        self._is_begun = False
 
     def send(
         self,
@@ -228,6 +259,10 @@ class Producer(_Client, base.Producer):
                 raise self._failure(error.args[0].str()) from None
 
     def finish(self) -> None:
+        if self._is_begun:
+            with self._asking(self._producer):
+                self._producer.abort_transaction(TIMEOUT)
+            return
         self._producer.flush()
         self._raise_any()
 

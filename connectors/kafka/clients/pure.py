@@ -95,6 +95,20 @@ class _Client(base.Client):
         except (AssertionError, ValueError, TypeError, errors.KafkaConfigurationError) as error:
             raise self._refusal(error) from None
 
+    def _in_time(self, request: Callable[[], Result], timeouts: int = 1) -> Result:
+        """The admin client's calls, and those of a transaction, take no timeout."""
+        answer: Future[Result] = Future()
+
+        def run() -> None:
+            try:
+                answer.set_result(request())
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        with self._asking():
+            return answer.result(timeouts * TIMEOUT)
+
     @contextmanager
     def _asking(self) -> Iterator[None]:
         self._reported = None
@@ -201,6 +215,13 @@ class Consumer(_Client, base.Consumer):
         with self._asking():
             self._consumer.commit(marks, _MS)
 
+    def committed(self, partitions: Collection[int]) -> dict[int, tuple[int, str]]:
+        with self._asking():
+            found = {
+                p: self._consumer.committed(p, True, 6 * _MS) for p in self._places(partitions)
+            }
+        return {p.partition: (at.offset, at.metadata or "") for p, at in found.items() if at}
+
     def close(self) -> None:
         with suppress(errors.KafkaError, OSError):
             self._consumer.close(autocommit=False, timeout_ms=1000)
@@ -209,35 +230,38 @@ class Consumer(_Client, base.Consumer):
     def _places(self, partitions: Collection[int]) -> list[TopicPartition]:
         return [TopicPartition(self.address.topic, partition) for partition in partitions]
 
-    def _in_time(self, request: Callable[[], Result]) -> Result:
-        """The admin client's calls take no timeout."""
-        answer: Future[Result] = Future()
-
-        def run() -> None:
-            try:
-                answer.set_result(request())
-            except Exception as error:
-                answer.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
-        with self._asking():
-            return answer.result(TIMEOUT)
-
 
 def _witness(record: Any) -> Witness:
     return Witness(record.offset, -1 if record.leader_epoch is None else record.leader_epoch)
 
 
 class Producer(_Client, base.Producer):
-    def __init__(self, address: Address, properties: Properties) -> None:
-        super().__init__(address, properties)
+    def __init__(self, address: Address, properties: Properties, group: str | None = None) -> None:
+        super().__init__(address, properties, group)
+        named = {"transactional_id": self._transactional_id} if group else {}
         self._producer = self._open(
-            kafka.KafkaProducer, linger_ms=20, batch_size=256_000, max_block_ms=2 * _MS
+            kafka.KafkaProducer, linger_ms=20, batch_size=256_000, max_block_ms=2 * _MS, **named
         )
         self._errors: list[Exception] = []
         self._unflushed = 0
         with self._asking():
             self.partitions = len(self._producer.partitions_for(address.topic))
+            if group is not None:
+                self._in_time(self._producer.init_transactions, 6)
+
+    def begin(self) -> None:
+        if self._group is not None and not self._is_begun:
+            with self._asking():
+                self._producer.begin_transaction()
+            self._is_begun = True
+
+    def commit(self, offsets: Mapping[tuple[str, int], tuple[int, str]]) -> None:
+        marks = {TopicPartition(*at): OffsetAndMetadata(*mark, -1) for at, mark in offsets.items()}
+        self._flush()
+        with self._asking():
+            self._in_time(lambda: self._producer.send_offsets_to_transaction(marks, self._group), 6)
+            self._in_time(self._producer.commit_transaction, 6)
+        self._is_begun = False
 
     def send(
         self,
@@ -259,7 +283,11 @@ class Producer(_Client, base.Producer):
             self._flush()
 
     def finish(self) -> None:
-        self._flush()
+        if self._is_begun:
+            with self._asking():
+                self._in_time(self._producer.abort_transaction)
+        else:
+            self._flush()
         self._producer.close(TIMEOUT)
 
     def _flush(self) -> None:

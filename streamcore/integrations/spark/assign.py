@@ -11,17 +11,30 @@ from pyspark.sql import types
 
 from ...engine.assigner import Assigner
 from ...errors import UsageError
+from ...model import Model, parts_of
 from ...records.encode import encode
 from ...records.schema import Schema
 from ...results.clustering import Clustering, answer_of
+from ...results.tables import spread
 from .columns import columns_for, numbered
 
 
 def assign(
-    df: Any, result: Clustering, *, cluster: str = "cluster", distance: str = "distance"
+    df: Any,
+    result: Clustering | Model,
+    *,
+    cluster: str = "cluster",
+    distance: str = "distance",
+    anomaly: bool = False,
 ) -> Any:
-    """`df` with two more columns, of these names. Both are null for a row that cannot be placed."""
-    assigner = answer_of(result).assigner
+    """`df` with two more columns, of these names. Both are null for a row that cannot be placed.
+
+    A model, or `anomaly`, adds `anomaly_score` and `anomaly_reason`.
+    """
+    if isinstance(result, Model):
+        assigner = parts_of(result)[0]
+    else:
+        assigner = answer_of(result).scorer if anomaly else answer_of(result).assigner
     schema = assigner.schema.for_labelling()
     if not (schema.features or schema.text):
         raise UsageError("the result's summary was built from plain arrays, so it names no columns")
@@ -32,8 +45,16 @@ def assign(
             )
     inputs = columns_for(df, schema.fields().names)
     added = types.StructType().add(cluster, types.IntegerType()).add(distance, types.DoubleType())
+    if assigner.oddness is not None:
+        if taken := {"anomaly_score", "anomaly_reason"}.intersection(map(str.lower, df.columns)):
+            raise UsageError(
+                f"the DataFrame already has a column {min(taken)!r}: rename or drop it"
+            )
+        added = added.add("anomaly_score", types.DoubleType()).add(
+            "anomaly_reason", types.StringType()
+        )
     one_core = replace(assigner, space=assigner.space.tuned(units=assigner.space.units))
-    label = functools.partial(_label, one_core, schema, [*df.columns, cluster, distance])
+    label = functools.partial(_label, one_core, schema, [*df.columns, *added.names])
     return numbered(df.select("*", *inputs)).mapInArrow(
         label, types.StructType([*df.schema.fields, *added])
     )
@@ -46,8 +67,8 @@ def _label(
     for batch in filter(len, batches):
         own = batch.num_columns - len(fields)
         encoded = encode(pa.table(batch.columns[own:], names=fields), schema, assigner.space)
-        clusters, distances = np.full(len(batch), -1, np.int32), np.zeros(len(batch))
-        found = assigner.assign(encoded.events.points)
-        clusters[encoded.places], distances[encoded.places] = found.cluster, found.distance
-        added = [pa.array(values, mask=clusters < 0) for values in (clusters, distances)]
+        found = assigner.columns(encoded.events.points)
+        del found["outlier_score"]
+        found["cluster"] = found["cluster"].astype(np.int32)
+        added = spread(found, encoded.places, len(batch)).values()
         yield pa.record_batch([*batch.columns[:own], *added], names=names)

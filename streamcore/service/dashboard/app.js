@@ -56,7 +56,9 @@ async function ask(key, info) {
   setList("warnings", shown.problem ? [] : shown.answer.warnings);
   document.querySelector("main").classList.toggle("stale", Boolean(shown.problem));
   const changes = question.last || question.last_events || question.since
-    ? await get("v1/changes", question).then((body) => body.changes, (error) => error.message)
+    ? await get("v1/changes", question).then(
+      (body) => (body.comparable || body.changes.length ? body.changes : "The samples are too thin to tell."),
+      (error) => error.message)
     : "Choose a range, such as the last hour, to compare it with the one before.";
   showChanges(changes, info.drift);
 }

@@ -45,8 +45,8 @@ export function showClusters({ table, clusters, features }) {
 
 /** `changes` is the server's list, or a sentence that says why there is none. */
 export function showChanges(changes, drift) {
-  const items = typeof changes === "string" ? [changes] : changes.map(({ id, change, before, after }) =>
-    [swatch(id), `Cluster ${id} ${change}: weight ${compact(before)} to ${compact(after)}`]);
+  const items = typeof changes === "string" ? [changes] : changes.map(({ id, change, before, after, exact, description }) =>
+    [swatch(id), `Cluster ${id} ${change}: weight ${exact ? "" : "about "}${compact(before)} to ${compact(after)}; ${description}`]);
   const alarms = drift.slice(-3).reverse().map(({ time, event }) =>
     `Drift at ${time.slice(0, 19).replace("T", " ")}, event ${event.toLocaleString("en")}`);
   setList("changes", [...(items.length ? items : ["No cluster changed."]), ...alarms]);

@@ -1,0 +1,75 @@
+"""A range beside the one before it. Either may be empty."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import DataError
+from ..query.changes import Comparison, Novelty, find_changes
+from ..query.fit import Question
+from ..query.identity import Identity
+from ..query.selecting import select_finest, stream_extent
+from ..query.window import EmptyRangeError, Selection, preceding
+from ..records.times import iso
+from .asking import Answer, ask, stream_of
+from .state import State
+
+
+class Contrast(NamedTuple):
+    #: None for a range with no events, or with too few stored.
+    before: Answer | None
+    after: Answer | None
+    comparison: Comparison
+    notices: list[str]
+
+
+TOO_THIN = "the samples are too thin to tell what changed: widen the range, or lower k"
+
+
+def answer_if_any(state: State, question: Question, previous: Identity | None) -> Answer | None:
+    """None if the range is known to have no events."""
+    try:
+        return ask(state, question, previous)
+    except EmptyRangeError:
+        if not select_finest(stream_of(state), question.window, question.subset).exact:
+            raise
+        return None
+
+
+def contrast(
+    state: State,
+    question: Question,
+    after: Answer | None,
+    family: int = 1,
+    known: Identity | None = None,
+) -> Contrast:
+    """`after` is the question's own answer. `family` contrasts share the false alarms.
+
+    `known` are the ids that the range before was given, if it has been asked about.
+    """
+    stream = stream_of(state)
+    earlier = question._replace(window=preceding(stream, question.window))
+    begun, notices = stream_extent(stream)[0], []
+
+    def selection_of(answer: Answer | None, asked: Question) -> Selection:
+        return answer.fit.selection if answer else select_finest(stream, asked.window, asked.subset)
+
+    try:
+        before = ask(state, earlier, known or (after.identity if after else None), advice=False)
+    except DataError as error:
+        before, empty = None, selection_of(None, earlier)
+        if question.window.last_events or empty.bounds[1] < begun:
+            message = f"there is nothing before that range to compare with: {error}"
+            raise EmptyRangeError(message) from None
+        if not empty.exact:
+            return Contrast(None, after, Comparison([], False), [f"{TOO_THIN}. Before it, {error}"])
+    selections = selection_of(before, earlier), selection_of(after, question)
+    first, last = selections[0].bounds
+    if stream.timed and not question.window.last_events and begun - first > (last - first) / 10:
+        notices.append(f"the summary begins at {iso(begun)}, partway through the range before")
+    novelty = None
+    if after is not None and after.firsts is not None and not question.window.last_events:
+        novelty = Novelty(np.asarray(after.firsts > last), float(last + 1 - min(begun, first)))
+    fits = before.fit if before else None, after.fit if after else None
+    comparison = find_changes(selections, fits, family, novelty)
+    return Contrast(before, after, comparison, notices + [TOO_THIN] * (not comparison.comparable))

@@ -1,0 +1,129 @@
+"""Labelling a source's records, and writing each once."""
+
+import math
+import pickle
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from .._types import Integers
+from ..engine.assigner import Assigner
+from ..engine.pieces import Piece
+from ..records.batch import Batch
+from ..records.dicts import json_values
+from ..records.names import match_field
+from ..records.schema import Schema
+from ..records.values import as_numbers, flat
+from ..results.tables import spread, with_columns
+from .contracts import Sink
+from .reread import Rereading
+
+_MESSAGE = "_value", "_key", "_headers"
+# In seconds. Kafka forgets offsets that are not committed for days, so an idle run commits too.
+_COMMIT_EVERY, _IDLE_COMMIT = 0.5, 60
+
+
+@dataclass
+class Scoring:
+    reading: Rereading
+    #: It may be replaced between batches.
+    assigner: Assigner
+    #: The fields to write beside the features. None for all.
+    keep: Sequence[str] | None
+    #: Whether a record that is bad or filtered is written too.
+    keeps_unplaced: bool
+    #: Whether records are messages that go on as such, with their keys and headers.
+    forwards: bool
+
+    def tables(self) -> Iterator[pa.Table]:
+        schema = self.reading.state.schema
+        self.forwards &= not set(_MESSAGE).intersection(
+            (*(self.keep or ()), *schema.fields().names)
+        )
+        schema = msgspec.structs.replace(schema, carried=_MESSAGE if self.forwards else ())
+        self.reading.state = replace(self.reading.state, schema=schema)
+        for piece in self.reading.pieces(self._adapted):
+            if (table := self._labelled(piece)).num_rows:
+                yield table
+
+    def finished(self, table: pa.Table) -> pa.Table:
+        if not self.forwards:
+            return table
+        values = pa.array(json_values(table.drop_columns(list(_MESSAGE))), pa.large_binary())
+        return table.select(_MESSAGE[1:]).append_column("_value", values)
+
+    def _adapted(self, schema: Schema, available: list[str]) -> Schema:
+        used = {match_field(name, available): name for name in schema.fields().names}
+        named = (used.get(name, name) for name in available) if self.keep is None else self.keep
+        # Labelling needs neither times nor weights.
+        condition = schema.filter()
+        field = schema.time if condition is not None and schema.time in condition.fields else None
+        carried = tuple(dict.fromkeys((*named, *schema.carried)))
+        return msgspec.structs.replace(
+            schema.for_labelling(), time=field, where=schema.where, carried=carried
+        )
+
+    def _labelled(self, piece: Piece) -> pa.Table:
+        (batch, encoded), schema = piece, self.reading.state.schema
+        if encoded is None:
+            if not (self.keeps_unplaced and batch.rejects):
+                return pa.table({})
+            table = pa.table({name: pa.nulls(0) for name in schema.fields().names})
+            places, points = np.empty(0, np.int64), self.assigner.centres[:0]
+        else:
+            table, places, points = batch.records, encoded.places, encoded.events.points
+        if self.keeps_unplaced:
+            table, places = _with_rejects(table, places, batch)
+        elif len(places) < table.num_rows:
+            table = table.take(places)
+        columns = {name: table[name] for name in (*schema.carried, *table.column_names)}
+        # A block with a bad cell comes as text, and the output needs one type throughout.
+        for name in {f.field for f in schema.features if f.kind != "onehot" and f.length is None}:
+            columns[name] = pa.array(as_numbers(flat(table[name]))[0], from_pandas=True)
+        return with_columns(columns, spread(self.assigner.columns(points), places, table.num_rows))
+
+
+def _with_rejects(table: pa.Table, places: Integers, batch: Batch) -> tuple[pa.Table, Integers]:
+    """With a row for each record that could not be read, and where these places then are."""
+    if not batch.rejects:
+        return table, places
+    count, added = table.num_rows, len(batch.rejects)
+    remains = batch.remains or pa.table({table.column_names[0]: pa.nulls(added)})
+    rows = np.insert(np.arange(count), [bad.row for bad in batch.rejects], count + np.arange(added))
+    joined = pa.concat_tables([table, remains], promote_options="default")
+    return joined.take(rows), np.flatnonzero(rows < count)[places]
+
+
+def oddest_share(tables: Iterable[pa.Table], share: float) -> Iterator[pa.Table]:
+    """Exactly that share of the rows, in their order. They wait on the disk until all are scored."""
+    with tempfile.TemporaryFile() as spool:
+        scores = [np.empty(0)]
+        for table in tables:
+            pickle.dump(table, spool)
+            scores.append(table["anomaly_score"].to_numpy())
+        every = np.concatenate(scores)
+        is_kept = np.zeros(len(every), bool)
+        is_kept[np.argsort(-every, kind="stable")[: math.ceil(round(share * len(every), 6))]] = True
+        spool.seek(0)
+        for own in np.split(is_kept, np.cumsum([len(each) for each in scores]))[1:-1]:
+            yield pickle.load(spool).filter(own)
+
+
+def committer(reading: Rereading, sink: Sink) -> Callable[[], None]:
+    """A function to call between batches, when all that was read has been written."""
+    done, done_at = None, -math.inf
+
+    def commit() -> None:
+        nonlocal done, done_at
+        if time.monotonic() - done_at >= (
+            _IDLE_COMMIT if reading.positions == done else _COMMIT_EVERY
+        ):
+            sink.commit(done := dict(reading.positions))
+            done_at = time.monotonic()
+
+    return commit
