@@ -312,6 +312,8 @@ def main() -> None:
     # Start-up makes many objects and little garbage. Collecting then, and again as the process
     # ends, would take half a second.
     gc.disable()
+    # A batch of messages is many small objects, which the usual threshold would search again and again.
+    gc.set_threshold(100_000)
     started = threading.Timer(2, gc.enable)
     started.daemon = True
     started.start()
