@@ -89,6 +89,16 @@ def test_a_move_says_which_way_and_how_far(by):
     assert (change["shift"], change["distance"]) == (pytest.approx({"c0": -by}, abs=0.2), pytest.approx(by, abs=0.2))  # fmt: skip
 
 
+@pytest.mark.parametrize("k", [4, 5, 6])
+def test_the_leading_edge_of_a_move_is_no_new_group(k):
+    moved = PLACES + np.array([[3, 0], [0, 0], [0, 0], [0, 0]])
+    flags = saved(
+        groups(4000, 9000, 9000, 4000), groups(4000, 9000, 9000, 4000, seed=1, places=moved)
+    )
+    (change,) = changes(*flags, "-k", k)[0]["changes"]
+    assert (change["change"], change["distance"]) == ("moved", pytest.approx(3, abs=0.1))
+
+
 def test_a_new_group_is_found_though_k_leaves_it_no_cluster():
     later = np.vstack([groups(2000, 2000, seed=1), blobs(40, places=np.array([[0.0, -15]]))])
     answer, found = changes(*saved(groups(2000, 2000), later), "-k", 2)

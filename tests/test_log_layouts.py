@@ -166,6 +166,7 @@ def test_bad_lines_are_rejected_by_place():
     assert (outcome.json["events"], places) == (7, ["app.log:5", "app.log:9", "app.log:10"])
     assert "time is missing. Say where it is with --pattern" in outcome.err
     refused(1, "does not fit the layout klog", "patterns", path, "--layout", "klog")
+    assert "do not fit" in ok("patterns", saved(f"{AT} ready\n", "b.log"), "--layout", "access").err
     refused(2, "--layout must be", "patterns", path, "--layout", "nginx")
     refused(2, "not both", "patterns", path, "--layout", "klog", "--pattern", "(?P<a>.*)")
 

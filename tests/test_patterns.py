@@ -224,6 +224,13 @@ def test_new_lists_only_what_was_never_seen_before(frame):
     assert "2 patterns first seen in the last 10m" in ok("patterns", "app.log", "--new", "10m").out
 
 
+def test_a_filter_does_not_move_now():
+    Path("app.log").write_text("2024-03-01 09:00:00 ERROR old\n2024-03-01 13:00:00 INFO fine\n")
+    for level, flag, count in (("ERROR", "--new", 0), ("ERROR", "--last", 0), ("INFO", "--new", 1), ("info", "--new", 0)):  # fmt: skip
+        found = ok("patterns", "app.log", flag, "10m", "--where", f'level == "{level}"', "--json")
+        assert len(found.json["patterns"]) == count
+
+
 def test_a_clusters_first_seen_is_the_first_ever():
     steps = [(0, "user ann logged in"), (1, "user bob logged in"), (7000, "disk is full"), (7100, "user cy logged in")]  # fmt: skip
     write_log(pd.DataFrame([(START + t, line) for t, line in steps], columns=["t", "line"]))

@@ -102,6 +102,8 @@ def test_a_token_and_a_failed_source():
         routes = {
             "/v1/clusters",
             "/v1/changes",
+            "/v1/patterns",
+            "/v1/model",
             "/v1/counts",
             "/v1/assign",
             "/v1/events",

@@ -119,7 +119,7 @@ def assign(
         keep = None if options.keep is None else field_names(options.keep)
         forwards = {scheme_of(place) for place in (output, *job.locations)} == {"kafka"}
         scoring = Scoring(reading, fitter.assigner, keep, options.keep_unplaced, forwards)
-        tables, is_live = scoring.tables(), bool(job.follow or name)
+        tables, is_live, written = scoring.tables(), bool(job.follow or name), 0
         with progress_bar(sources, lambda: reading.count) as update:
 
             def between_batches() -> None:
@@ -135,11 +135,15 @@ def assign(
                         pc.greater_equal(table["anomaly_score"], oddness.threshold(share))
                     )
                 sink.write(scoring.finished(table))
+                written += table.num_rows
         if name:
             sink.commit(reading.positions)
         if not (reading.count or job.follow or saved):
             raise DataError(f"no usable events in {', '.join(job.locations[:3])}")
-    say(f"labelled {reading.count:,} events")
+    say(
+        f"labelled {reading.count:,} events"
+        + (f", and wrote the oddest {written:,}" if share else "")
+    )
 
 
 def _share(options: flags.Scoring) -> float | None:

@@ -7,7 +7,7 @@ from ..engine.question import QuestionOptions
 from ..engine.shape import can_be_resolution, period_step
 from .answers import check_showing, show
 from .flags import Showing
-from .job import Job
+from .job import Job, require_events
 from .reading import read_to_the_end
 
 _ABOUT_TIME = "last", "since", "until", "half_life", "now"
@@ -25,4 +25,5 @@ def cluster(job: Job, asking: QuestionOptions, showing: Showing) -> None:
     is_part = bool(is_timed or asking["last_events"])
     state = replace(job.new_state(finds_time=bool(is_timed)), counts_patterns=is_part)
     make_question(state, **asking)
-    show(read_to_the_end(job, state), asking, showing, job.choosing.by)
+    require_events(state := read_to_the_end(job, state)[0])
+    show(state, asking, showing, job.choosing.by)

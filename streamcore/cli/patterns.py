@@ -14,12 +14,13 @@ from ..engine.state import State
 from ..errors import UsageError
 from ..query.periods import Step
 from ..records.quantities import whole_number
+from ..records.times import iso
 from ..results.layout import estimate, key_value, moment_text
-from ..results.patterns import listed_rows, patterns_answer
+from ..results.patterns import about_reading, listed_rows, patterns_answer
 from ..store.files import is_state_file
 from ..store.statefile import load_state
 from .flags import Choosing, Picking, given
-from .job import Job
+from .job import Job, require_events
 from .progress import announce_compiling
 from .reading import read_to_the_end
 from .terminal import print_json, print_table, warn
@@ -43,7 +44,13 @@ def patterns(job: Job, scope: EventOptions, picking: Picking) -> None:
         job = _for_logs(job)
         state, by = job.new_state(finds_time=True), None
         pattern_question(state, *asked, by, picking.sort, **scope)
-        state = read_to_the_end(job, state)
+        state, now = read_to_the_end(job, state)
+        if not state.count and state.tally.filtered:
+            _print_no_match(state, picking)
+            return
+        require_events(state)
+        if now is not None and now != state.now and (picking.new or scope["last"]):
+            scope["now"] = scope["now"] or iso(now)
     listing = Listing.of(state, pattern_question(state, *asked, by, picking.sort, **scope))
     answer = patterns_answer(listing, limit)
     for notice in answer["warnings"]:
@@ -52,6 +59,25 @@ def patterns(job: Job, scope: EventOptions, picking: Picking) -> None:
         print_json(answer)
     else:
         _print(listing, answer, picking)
+
+
+def _print_no_match(state: State, picking: Picking) -> None:
+    notice = "no line matches --where. Text is compared as it is written, capitals included"
+    warn(notice)
+    if picking.json:
+        print_json(
+            {
+                "patterns": [],
+                "more": 0,
+                "count": 0,
+                "exact": True,
+                **about_reading(state),
+                "now": None,
+                "warnings": [notice],
+            }
+        )
+    else:
+        print(f"0 patterns; {state.tally.filtered:,} lines filtered")
 
 
 def _saved(job: Job) -> State:

@@ -152,7 +152,8 @@ def ask_by_key(
     stream, fields = stream_of(state), key_fields(state, by)
     names, places = key_groups(stream.coded.timeline.keys, fields)
     sizes, present = np.zeros(len(names)), np.zeros(len(names), bool)
-    for window in [preceding(stream, question.window)] * with_earlier + [question.window]:
+    earlier = [preceding(stream, question.window)] if with_earlier else []
+    for window in (*earlier, question.window):
         counts = count(select_finest(stream, window, question.subset), None, places)
         sizes[:] = np.pad(counts.counts[:, 0], (0, len(names) - len(counts.counts)))
         present[: len(counts.counts)] |= counts.intervals[:, 0, 1] > 0

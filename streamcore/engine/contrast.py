@@ -59,7 +59,7 @@ def contrast(
     except DataError as error:
         before, empty = None, selection_of(None, earlier)
         if question.window.last_events or empty.bounds[1] < begun:
-            message = f"there is nothing before that range to compare with: {error}"
+            message = f"there is nothing before that range to compare with. As for the one before it, {error}"
             raise EmptyRangeError(message) from None
         if not empty.exact:
             return Contrast(None, after, Comparison([], False), [f"{TOO_THIN}. Before it, {error}"])

@@ -212,7 +212,18 @@ class _Judge:
                 np.flatnonzero(members == group),
             )
             for group in np.flatnonzero(are_sure).tolist()
+            if self._stands_apart(fit, members == group)
         ]
+
+    def _stands_apart(self, fit: Fit, is_member: Mask) -> bool:
+        """The leading edge of a cluster that moved is new ground too, but it is not a new group."""
+        points, weights = fit.selection.events.points, fit.selection.events.weights
+        is_rest = (fit.labels == np.bincount(fit.labels[is_member]).argmax()) & ~is_member
+        if not isinstance(self._space, VectorSpace) or not is_rest.any():
+            return True
+        own, rest = (np.average(points[r], 0, weights[r])[None] for r in (is_member, is_rest))
+        radius = np.average(self._space.distances(points[is_rest], rest)[0], 0, weights[is_rest])
+        return bool(self._space.distances(own, rest)[0, 0] > _FAR * radius)
 
     def _moves(self, fit: Fit, owners: Integers) -> dict[int, Change]:
         from scipy.special import stdtrit

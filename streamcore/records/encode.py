@@ -38,6 +38,8 @@ class EncodedRecords(NamedTuple):
     places: Integers
     faults: Faults
     filtered: int
+    #: Those of all the records that have one, filtered or not.
+    times: Integers | None = None
 
 
 def encode(
@@ -65,9 +67,10 @@ def encode(
         faults.codes[~wanted] = 0
         good, filtered = good & wanted, int(table.num_rows - wanted.sum())
     places = np.flatnonzero(good)
-    return EncodedRecords(
-        rows if len(places) == len(good) else rows.take(places), places, faults, filtered
-    )
+    if len(places) == len(good):
+        return EncodedRecords(rows, places, faults, filtered, times)
+    times = None if times is None else times[times != NO_TIME]
+    return EncodedRecords(rows.take(places), places, faults, filtered, times)
 
 
 def encode_points(

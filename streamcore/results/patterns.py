@@ -12,12 +12,14 @@ from ..coreset.keys import Keys, spelt, values_in
 from ..coreset.leaf import NewEvents
 from ..engine.arguments import read_points
 from ..engine.listing import Listing
+from ..engine.state import State
 from ..patterns.catalogue import OTHER_ID, Catalogue
 from ..patterns.forms import Form, forms_of
 from ..patterns.miner import UNKNOWN, Miner
 from ..query.noise import whole_ends
 from ..query.periods import Step
 from ..query.tallies import Tallies
+from ..query.window import now_of
 from ..records.encode import kept_table
 from ..records.frames import as_table, has_fields
 from ..records.names import match_field
@@ -149,12 +151,15 @@ def patterns_answer(listing: Listing, limit: int | None = None) -> dict[str, Any
         "more": len(totals.groups) - len(patterns),
         "count": round(totals.counts.sum()),
         "exact": totals.are_exact,
-        "events": state.count,
-        "rejected": sum(state.tally.rejected.values()),
-        "filtered": state.tally.filtered,
-        "now": None if state.now is None else iso(state.now),
+        **about_reading(state),
+        "now": None if state.now is None else iso(now_of(listing.stream, listing.question.window)),
         "warnings": listing.notices(),
     }
+
+
+def about_reading(state: State) -> dict[str, int]:
+    rejected = sum(state.tally.rejected.values())
+    return {"events": state.count, "rejected": rejected, "filtered": state.tally.filtered}
 
 
 def _was_counted(listing: Listing, time: int) -> bool:

@@ -49,7 +49,8 @@ def findings(
         found = _of_clusters(state, question, watched.by, earlier)
     for alert in found.alerts:
         what = "pattern" if state.has_patterns else "cluster"
-        key = f" ({key_text(alert['key'])})" if alert["key"] else ""
+        known = {name: value for name, value in alert["key"].items() if value is not None}
+        key = f" ({key_text(known)})" if known else ""
         verdict = f"is new: {alert['after']:,.0f} lines" if alert.get("new") else change_text(alert)
         line = f"{what} {alert['id']}{key} {verdict}; {alert['description']}"
         alert.update(since=iso(start), until=iso(end), summary=line)

@@ -36,20 +36,21 @@ _EXPORT = b"__CURSOR="
 def find_layout(head: bytes, asked: str) -> str | None:
     if asked not in ("auto", "container"):
         return None if asked == "none" else layouts_named(asked)[0]
-    if asked == "auto" and head.startswith(_EXPORT):
-        return "journald"
+    names = (name for name, layout in LAYOUTS.items() if asked == "auto" or layout.is_container)
+    return next((name for name in names if fits(head, name)), None)
+
+
+def fits(head: bytes, layout: str) -> bool:
+    if layout == "journald" and head.startswith(_EXPORT):
+        return True
     texts = texts_of(filled_lines(*line_column(head, len(head)))[0][:_JUDGED], {}).drop_null()
     texts = texts.filter(pc.invert(pc.match_substring_regex(texts, f"^(?:{TRACE})")))
-    for name, layout in LAYOUTS.items():
-        if asked == "auto" or layout.is_container:
-            lines = split_lines(texts, [name])
-            fitting = lines.is_matched.sum()
-            if name == "json":
-                known = set(JSON_KEYS["message"])
-                fitting = sum(not known.isdisjoint(record) for record in lines.objects or ())
-            if fitting > _FITTING * len(texts):
-                return name
-    return None
+    lines = split_lines(texts, [layout])
+    fitting = int(lines.is_matched.sum())
+    if layout == "json":
+        known = set(JSON_KEYS["message"])
+        fitting = sum(not known.isdisjoint(record) for record in lines.objects or ())
+    return fitting > _FITTING * len(texts)
 
 
 def deployed_parser(layout: str, head: bytes, options: ReadOptions) -> BlockFormat:

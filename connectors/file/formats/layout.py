@@ -15,7 +15,7 @@ from streamcore.toolkit import open_decoder, recorded_topic
 from ..bytes.content import Content
 from .blocks import BOM, Block, BlockFormat, ends_lines_with_cr, whole_lines
 from .delimited import Delimited
-from .deployed import ambiguous_zone, deployed_parser, find_layout
+from .deployed import ambiguous_zone, deployed_parser, find_layout, fits
 from .dialect import Dialect, sniff
 from .json_document import JsonDocument, is_json_lines, records_start
 from .lines import JsonLines, Lines, Log, is_stamped
@@ -113,6 +113,8 @@ class Layouts:
         facts = [layout.format]
         if layout.log is not None:
             facts = [f"a log in the layout {layout.log}"]
+            if layout.log == self.options.layout and not fits(_text_head(content), layout.log):
+                facts.append("which its first lines do not fit")
         elif self.options.layout == "auto" and layout.format == "text":
             facts.append("in no known layout")
         if layout.format == "text" and (zone := ambiguous_zone(_text_head(content))):
