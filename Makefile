@@ -25,9 +25,10 @@ demo: .venv/core
 demo-live: .venv/serve
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/live.sh
 
+# More workers than two cores, since many tests wait on servers.
 test: .venv/dev
 	$(BIN)/python -m tools.browser
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -15,7 +15,9 @@ from tests.support import content, ok, saved_count
 
 KILLS = int(os.environ.get("STREAMCORE_KILLS", "3"))
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "streamcore.cli.ingest", "streamcore.service.app"])
+_FORKS.set_forkserver_preload(
+    [__name__, "streamcore.cli.ingest", "streamcore.cli.assign", "streamcore.service.app"]
+)
 
 
 @contextmanager

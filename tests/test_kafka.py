@@ -16,6 +16,7 @@ from confluent_kafka.admin import NewPartitions
 
 from streamcore import Summary
 from streamcore.connectors import remote
+from streamcore.connectors.kafka import reader
 from streamcore.connectors.kafka.clients import confluent, pure
 from tests.doomed import KILLS, kill_repeatedly
 from tests.kafka_support import PASSWORD, Topic
@@ -83,6 +84,26 @@ def test_a_poll_that_fails_midway_loses_nothing(topic, ingest, monkeypatch):
         monkeypatch.setattr(library.Consumer, "poll", failing_once(library.Consumer.poll))
     ok(*ingest)
     assert (len(dropped), taken()) == (1, list(range(200)))
+
+
+def test_a_client_that_stalls_is_told_its_place_again(topic, ingest, monkeypatch):
+    topic.create().send(events(100))
+    monkeypatch.setattr(reader, "_STALL", 0.5)
+    stalls = []
+
+    def stalling_once(assign):
+        def stalling(consumer, offsets):
+            assign(consumer, offsets)
+            if not stalls:
+                stalls.append(offsets)
+                consumer.set_paused(offsets, True)
+
+        return stalling
+
+    for library in (confluent, pure):
+        monkeypatch.setattr(library.Consumer, "assign", stalling_once(library.Consumer.assign))
+    ok(*ingest)
+    assert (stalls, taken()) == ([{0: 0}], list(range(100)))
 
 
 def test_every_codec(topic, ingest):

@@ -47,15 +47,23 @@ def test_kill_9_while_a_topic_is_scored(topics, client):
             producer.produce(source.name, value, b"\xff%d" % n, n % 3, headers=[("n", str(n))])
         producer.flush()
 
+    settings = {"group.id": "counter", "isolation.level": "read_uncommitted"}
+    counter = Consumer({"bootstrap.servers": target.cluster.address, **settings})
+    counter.assign([TopicPartition(target.name, 0, 0)])
+
+    def has_caught_up():
+        seen = (json.loads(m.value())["n"] for m in counter.consume(1000, 0.02) if not m.error())
+        return total - 1 in list(seen)
+
     for _ in range(KILLS):
         with doomed(*command, "--follow") as process:
-            before = len(messages(target, "read_uncommitted"))
             send()
-            eventually(lambda before=before: not process.is_alive() or len(messages(target, "read_uncommitted")) > before)  # fmt: skip
+            eventually(lambda: not process.is_alive() or has_caught_up())
             for _ in range(rng.randrange(8)):
                 send()
                 time.sleep(rng.uniform(0, 0.15))
         assert process.exitcode == -signal.SIGKILL, Path("stderr.txt").read_text()
+    counter.close()
     ok(*command)
     assert "labelled 0 events" in ok(*command).err
     eventually(lambda: len(messages(target)) >= total)

@@ -22,6 +22,8 @@ from .position import THE_EARLIEST, Position, checked, replacement
 _CHECK_EVERY = 1.0
 # How long a bounded read waits for a broker to come back. Following waits for ever.
 _PATIENCE = 120.0
+# A client that gives nothing for this long, while messages wait, is told its place again.
+_STALL = 5.0
 _ENDLESS = 2**62
 _MOST_RESTARTS = 5
 
@@ -93,7 +95,8 @@ class TopicReader:
         paused: set[int] = set()
         # Old epochs go by unchecked while a partition is behind: a cut takes only a log's end.
         witnesses, unchecked = dict(position.epochs), set(fetched)
-        asked = answered = time.monotonic()
+        asked = answered = moved = time.monotonic()
+        stall = _STALL
         while unfinished := {p for p in fetched if fetched[p] < stops.get(p, _ENDLESS)}:
             resting = (
                 (interleaver.crowded() | fetched.keys() - unfinished) if len(fetched) > 1 else set()
@@ -111,6 +114,13 @@ class TopicReader:
                 # The client may have moved past messages that it did not hand over.
                 consumer.assign(fetched)
                 polled, paused, unchecked = Polled(None, {}, {}), set(), set(fetched)
+            is_behind = any(fetched[p] < ends.get(p, 0) for p in unfinished - paused)
+            if polled.messages is not None or not is_behind or trouble:
+                moved = time.monotonic()
+            elif time.monotonic() - moved > stall:
+                consumer.assign(fetched)
+                polled, paused, unchecked = Polled(None, {}, {}), set(), set(fetched)
+                moved, stall = time.monotonic(), 2 * stall  # It may only be a slow link.
             witnesses |= {p: last for p, last in polled.lasts.items() if last.epoch >= 0}
             behind = {p for p, last in polled.lasts.items() if last.offset + 1 < ends.get(p, 0)}
             unchecked = (unchecked | polled.lasts.keys()) - behind
