@@ -28,6 +28,7 @@ demo-live: .venv/serve
 # More workers than two cores, since many tests wait on servers.
 test: .venv/dev
 	$(BIN)/python -m tools.browser
+	$(BIN)/python -m tools.s3
 	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
 lint: .venv/dev
@@ -45,4 +46,5 @@ soak: .venv/dev
 # bico declares an old numpy, but works on the new one.
 bench: .venv/bench .venv/dev
 	$(BIN)/pip install --quiet --no-deps bico
+	$(BIN)/python -m tools.s3
 	$(BIN)/python -m benchmarks --data $(DATA) $(ONLY)

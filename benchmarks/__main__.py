@@ -22,6 +22,7 @@ SUITES = [
     "commands",
     "adapters",
     "kafka",
+    "lakes",
     "spark",
     "large",
 ]

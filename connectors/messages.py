@@ -11,6 +11,7 @@ from streamcore.runtime import Batch, Decoded, Decoder, Fields, ReadOptions, Rej
 from streamcore.toolkit import ENVELOPE, as_text, open_decoder
 
 from .arrays import Array, Integers, Mask
+from .decoders.framed import FramedDecoder
 from .decoders.json import MALFORMED
 from .decoders.logs import LogDecoder
 
@@ -52,15 +53,17 @@ class Messages:
         return cls(*joined)
 
 
-def needs_extras(envelope: Sequence[str]) -> bool:
-    return "_key" in envelope or "_headers" in envelope
+def needs_extras(envelope: Sequence[str], decoder: Decoder) -> bool:
+    return "_key" in envelope or "_headers" in envelope or isinstance(decoder, FramedDecoder)
 
 
 def decoder_for(options: ReadOptions) -> Decoder:
     is_text = options.format in (None, "text", "json", "jsonl") and not options.schema_registry
     if is_text and options.layout and options.layout not in ("none", "container"):
         return LogDecoder(options.layout)
-    implied = "text" if options.pattern else "avro" if options.schema_registry else "json"
+    implied = "text" if options.pattern else "protobuf" if options.descriptor else "json"
+    if not options.format and implied == "json" and options.schema_registry:
+        return FramedDecoder(options, None)
     return open_decoder("json" if options.format == "jsonl" else options.format or implied, options)
 
 
@@ -71,7 +74,7 @@ def as_batch(
     rows, columns, metadata = np.arange(len(messages)), {}, None
     causes: dict[int, str] = {}
     if fields is None or fields.names or not envelope:
-        records, causes = _decoded(messages.values.tolist(), decoder, fields)
+        records, causes = _decoded(_values(messages, decoder), decoder, fields)
         rows, metadata = np.delete(rows, list(causes)), records.schema.metadata
         columns = dict(zip(records.column_names, records.columns, strict=True))
     if envelope:
@@ -101,6 +104,16 @@ def split_fields(fields: Fields) -> tuple[Fields, list[str]]:
     return Fields(inner, fields.numbers), [name for name in fields.names if name in ENVELOPE]
 
 
+def _values(messages: Messages, decoder: Decoder) -> list[Any]:
+    """Each with its frame before it, where a header holds that."""
+    values: list[Any] = messages.values.tolist()
+    if isinstance(decoder, FramedDecoder) and messages.extras is not None:
+        for row, (_, headers) in enumerate(messages.extras.tolist()):
+            if headers and values[row] is not None:
+                values[row] = (dict(headers).get("__value_schema_id") or b"") + values[row]
+    return values
+
+
 def _decoded(values: list[Any], decoder: Decoder, fields: Fields | None) -> Decoded:
     present: Sequence[int] = range(len(values))
     tombstones = {}
@@ -110,7 +123,9 @@ def _decoded(values: list[Any], decoder: Decoder, fields: Fields | None) -> Deco
     records, failures = decoder.decode(
         [values[index] for index in present] if tombstones else values, fields
     )
-    advice = {MALFORMED: "the value is not JSON (for others give --format text or avro)"}
+    advice = {
+        MALFORMED: "the value is not JSON (for others give --format text, or --schema-registry)"
+    }
     causes = {present[index]: advice.get(cause, cause) for index, cause in failures.items()}
     return Decoded(records, tombstones | causes)
 

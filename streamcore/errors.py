@@ -17,6 +17,10 @@ class SourceError(StreamcoreError):
     """A source or a sink cannot be opened, read or written."""
 
 
+class UnavailableError(SourceError):
+    """A server does not answer just now. It may again."""
+
+
 class StreamcoreWarning(UserWarning):
     """There is an answer, but it may not be the one that was meant."""
 

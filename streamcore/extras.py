@@ -6,7 +6,8 @@ from types import ModuleType
 from .errors import StreamcoreError
 
 _PACKAGES = {"sklearn": "scikit-learn", "confluent_kafka": "confluent-kafka",
-             "prometheus_client": "prometheus-client"}  # fmt: skip
+             "prometheus_client": "prometheus-client", "grpc_tools": "grpcio-tools",
+             "google": "protobuf googleapis-common-protos"}  # fmt: skip
 
 
 class MissingLibraryError(StreamcoreError, ImportError):

@@ -7,6 +7,7 @@ from typing import Any
 from ._types import Array, Integers
 from .engine.asking import Answer
 from .engine.assigner import Assigner
+from .engine.phrasing import naming_arguments
 from .errors import StateError
 from .kernels.threads import default_threads
 from .query.identity import Identity
@@ -46,7 +47,7 @@ class Model:
         self.features: list[str] = list(self._saved.features)
         #: In the input's units, and in the order of `cluster_ids`.
         self.centers: Array = (
-            in_user_units(centres, schema.features) if centres.ndim == 2 else centres.copy()
+            in_user_units(centres, schema.axes) if centres.ndim == 2 else centres.copy()
         )
         self.cluster_ids: Integers = self._assigner.ids.copy()
 
@@ -65,10 +66,12 @@ class Model:
         except OSError as error:
             raise StateError(f"cannot write {os.fspath(path)}: {error.strerror}") from error
 
+    @naming_arguments()
     def predict(self, X: Any) -> Integers:
         """The id of each event's nearest cluster. `X` is in any form that `Summary.add` takes."""
         return self._assigner.assign(self._assigner.points(X)).cluster
 
+    @naming_arguments()
     def assign(self, X: Any) -> Assignments:
         """`cluster`, `distance`, `outlier_score`, `anomaly_score` and `anomaly_reason`."""
         return Assignments(self._assigner.columns(self._assigner.points(X)))

@@ -3,19 +3,23 @@
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack, overload
 
 from .engine.arguments import add_arguments
 from .engine.asking import Answer, ask, ask_by_key, make_question
 from .engine.counting import counts_for
 from .engine.listing import Listing, pattern_question
+from .engine.phrasing import in_python, naming_arguments
 from .engine.question import EventOptions, QuestionOptions, showing_event_options
 from .engine.sampling import sample_for
 from .engine.shape import make_shape
 from .engine.state import State
+from .engine.subsets import with_label
 from .errors import StreamcoreWarning, UsageError
 from .model import Model, parts_of
 from .query.identity import Identity
+from .records.dates import DateOrder
 from .records.names import listing
 from .records.quantities import Duration
 from .records.schema import make_schema
@@ -48,10 +52,15 @@ class Summary:
             and fewer for a large max_k on wide vectors.
         metric: euclidean, manhattan, cosine, haversine, levenshtein, tokens, or a function.
         scale: "standard" divides each feature by its standard deviation.
-        features: The fields of a frame or dict to cluster, such as "a,log(b),onehot(c)". By
-            default its numeric ones.
+        features: The fields of a frame or dict to cluster, such as "a,log(b),onehot(c),d/e,hour(t)".
+            By default its numeric ones.
         keep: Other fields to carry along with the events.
-        fill: A value for gaps in the features, or a dict of them by field.
+        label: A text field to carry along, whose distinctive words name each cluster.
+        fill: For gaps in the features: a value, "mean" or "median", or a dict of those by field.
+        project: Store wide or sparse input in this many coordinates, by a random projection.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/2024.
+        time_format: A `strptime` pattern for times; or "s", "ms", "us", "ns" or "excel".
+        on_error: The default for `add`.
         memory: A cap on `nbytes`, such as "64MB". By default 256 MB, or eight buckets if more.
         retain: Forget events this much older than the newest, such as "7d".
         by: Fields whose values make a key, such as "tenant". Each key gets exact counts and its own
@@ -62,6 +71,9 @@ class Summary:
         threads: By default the machine's cores, up to eight.
     """
 
+    _on_error = "fail"
+
+    @naming_arguments()
     def __init__(
         self,
         *,
@@ -79,6 +91,11 @@ class Summary:
         by: str | Sequence[str] | None = None,
         resolution: Duration | None = None,
         history: FilePath | None = None,
+        label: str | None = None,
+        project: int | None = None,
+        date_order: DateOrder | None = None,
+        time_format: str | None = None,
+        on_error: str = "fail",
     ) -> None:
         name = "callable" if callable(metric) else metric
         shape = make_shape(
@@ -91,7 +108,17 @@ class Summary:
             seed=seed,
             resolution=resolution,
         )
-        schema = make_schema(features=features, keep=keep, fill=fill, by=by)
+        schema = make_schema(
+            features=features,
+            keep=keep,
+            fill=fill,
+            by=by,
+            label=label,
+            project=project,
+            date_order=date_order,
+            time_format=time_format,
+        )
+        self._on_error = _checked(on_error)
         self._state = with_history(State.new(shape, schema, threads, metric), history)
         self._writing = threading.Lock()
         # Whoever names the features has looked at them.
@@ -115,7 +142,7 @@ class Summary:
 
     @property
     def rejected(self) -> dict[str, int]:
-        """How many records of files, topics or Spark tables were refused, by cause."""
+        """How many bad records were skipped, by cause."""
         return dict(self._state.tally.rejected)
 
     @property
@@ -123,17 +150,29 @@ class Summary:
         """The memory that the stored events take."""
         return self._state.nbytes
 
-    def add(self, X: Any, weights: Any = None, times: Any = None, keep: Any = None) -> None:
-        """Take a batch: all of it, or none with a `ValueError` that names the bad row.
+    @naming_arguments()
+    def add(
+        self,
+        X: Any,
+        weights: Any = None,
+        times: Any = None,
+        keep: Any = None,
+        *,
+        on_error: str | None = None,
+    ) -> None:
+        """Take events: all of them, or none with a `ValueError` that names the bad row.
 
         Args:
-            X: An (n, d) array or list, a frame, dicts, or strings for a text metric.
+            X: An (n, d) array or list, a frame, dicts, or strings for a text metric. Or any
+                iterable of those, or an Arrow stream, which is read a batch at a time.
             weights: One for each event, or the name of a field of X.
             times: Datetimes or epoch seconds, one for each event; or the name of a field of X.
             keep: More fields to carry along, as a frame or a dict of columns.
+            on_error: "fail", or "skip" to leave bad rows out and count them in `rejected`.
         """
+        skips = _checked(on_error or self._on_error) == "skip"
         with self._writing:
-            self._state = add_arguments(self._state, X, weights, times, keep)
+            self._state = add_arguments(self._state, X, weights, times, keep, skips)
 
     def merge(self, other: "Summary") -> None:
         """Take in another summary's events. That one is unchanged."""
@@ -147,12 +186,19 @@ class Summary:
         self,
         k: int | str = ...,
         previous: Clustering | Model | None = ...,
+        *,
+        label: str | None = ...,
         **options: Unpack[EventOptions],
     ) -> Clustering: ...
 
     @overload
     def kmeans(
-        self, k: int | str = ..., *, by: str | Sequence[str], **options: Unpack[EventOptions]
+        self,
+        k: int | str = ...,
+        *,
+        by: str | Sequence[str],
+        label: str | None = ...,
+        **options: Unpack[EventOptions],
     ) -> dict[Any, Clustering]: ...
 
     @showing_event_options
@@ -162,6 +208,7 @@ class Summary:
         previous: Clustering | Model | None = None,
         *,
         by: str | Sequence[str] | None = None,
+        label: str | None = None,
         **options: Unpack[EventOptions],
     ) -> Clustering | dict[Any, Clustering]:
         """Weighted k-means on the stream, or on a range of it.
@@ -170,8 +217,9 @@ class Summary:
             k: The number of clusters, or "auto".
             previous: An earlier result or model, whose cluster ids carry over.
             by: Gives a dict with a result for each key: a value, or a tuple for several fields.
+            label: A kept text, whose distinctive words name each cluster.
         """
-        return self._ask(previous, by, method="kmeans", k=k, solver="pam", **options)
+        return self._ask(previous, by, label, method="kmeans", k=k, solver="pam", **options)
 
     @overload
     def kmedoids(
@@ -179,6 +227,8 @@ class Summary:
         k: int | str = ...,
         solver: str = ...,
         previous: Clustering | Model | None = ...,
+        *,
+        label: str | None = ...,
         **options: Unpack[EventOptions],
     ) -> Clustering: ...
 
@@ -189,6 +239,7 @@ class Summary:
         solver: str = ...,
         *,
         by: str | Sequence[str],
+        label: str | None = ...,
         **options: Unpack[EventOptions],
     ) -> dict[Any, Clustering]: ...
 
@@ -200,6 +251,7 @@ class Summary:
         previous: Clustering | Model | None = None,
         *,
         by: str | Sequence[str] | None = None,
+        label: str | None = None,
         **options: Unpack[EventOptions],
     ) -> Clustering | dict[Any, Clustering]:
         """Weighted k-medoids, whose centres are real events.
@@ -209,11 +261,12 @@ class Summary:
                 computes the fewest distances.
             solver: "pam" (FasterPAM) or "alternate".
             previous: An earlier result or model, whose cluster ids carry over.
-            by: As for `kmeans`.
+            by, label: As for `kmeans`.
         """
-        return self._ask(previous, by, method="kmedoids", k=k, solver=solver, **options)
+        return self._ask(previous, by, label, method="kmedoids", k=k, solver=solver, **options)
 
     @showing_event_options
+    @naming_arguments()
     def counts(
         self,
         by: str | Sequence[str] | None = None,
@@ -231,6 +284,7 @@ class Summary:
         return rows
 
     @showing_event_options
+    @naming_arguments()
     def patterns(
         self,
         *,
@@ -256,6 +310,7 @@ class Summary:
         return found
 
     @showing_event_options
+    @naming_arguments()
     def coreset(self, *, all: bool = False, **options: Unpack[EventOptions]) -> Coreset:
         """At most `size` real events, weighted to stand for the stream, or for a range of it.
 
@@ -274,32 +329,35 @@ class Summary:
                 state = self._state = claimed(self._state, path)
             save_state(state, path)
 
+    @naming_arguments()
     def _ask(
         self,
         previous: Clustering | Model | None,
         by: str | Sequence[str] | None,
+        label: str | None,
         **options: Unpack[QuestionOptions],
     ) -> Clustering | dict[Any, Clustering]:
-        state, earlier = self._state, identity_of(previous, self._state)
+        state, earlier = with_label(self._state, label), identity_of(previous, self._state)
         question = make_question(state, **options)
         if by is None:
             answer = ask(state, question, earlier, self._advise)
-            _warn(answer.notices, stacklevel=4)
-            return Clustering(answer)
+            _warn(answer.notices, stacklevel=5)
+            return _result(answer)
         if previous is not None:
             raise UsageError("previous is one key's result: give it with where, not with by")
         results = {}
         for key, _, outcome in ask_by_key(state, question, by):
             if isinstance(outcome, Answer):
                 values = tuple(key.values())
-                results[values if len(values) > 1 else values[0]] = Clustering(outcome)
+                results[values if len(values) > 1 else values[0]] = _result(outcome)
             notices = outcome.notices if isinstance(outcome, Answer) else [f"no result: {outcome}"]
-            _warn([f"{key_text(key)}: {notice}" for notice in notices], stacklevel=4)
+            _warn([f"{key_text(key)}: {notice}" for notice in notices], stacklevel=5)
         return results
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = self._state
-        return _restore, (encode_state(state), state.space.function, state.settings.threads)
+        stored = encode_state(state), state.space.function, state.settings.threads
+        return _restore, (*stored, self._on_error)
 
     def __repr__(self) -> str:
         shape = self._state.shape
@@ -321,9 +379,19 @@ def identity_of(previous: Clustering | Model | None, state: State) -> Identity |
     return None if previous is None else answer_of(previous).identity
 
 
-def _warn(notices: list[str], stacklevel: int = 3) -> None:
+def _checked(on_error: str) -> str:
+    if on_error not in ("fail", "skip"):
+        raise UsageError(f"on_error must be 'fail' or 'skip', not {on_error!r}")
+    return on_error
+
+
+def _result(answer: Answer) -> Clustering:
+    return Clustering(replace(answer, notices=list(map(in_python, answer.notices))))
+
+
+def _warn(notices: list[str], stacklevel: int = 4) -> None:
     for notice in notices:
-        warnings.warn(notice, StreamcoreWarning, stacklevel=stacklevel)
+        warnings.warn(in_python(notice), StreamcoreWarning, stacklevel=stacklevel)
 
 
 # These two are how streamcore's other doors pass a summary to the engine. They are not public.
@@ -335,6 +403,8 @@ def summary_of(state: State) -> Summary:
     return Summary._of(state)
 
 
-def _restore(data: bytes, metric: Metric | None, threads: int) -> Summary:
+def _restore(data: bytes, metric: Metric | None, threads: int, on_error: str = "fail") -> Summary:
     """Pickles name this function, so it keeps its name and its place."""
-    return Summary._of(decode_state(data, "the pickled summary", metric, threads))
+    summary = Summary._of(decode_state(data, "the pickled summary", metric, threads))
+    summary._on_error = on_error
+    return summary

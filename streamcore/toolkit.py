@@ -1,9 +1,10 @@
 """Helpers for writing a connector. Ours use nothing else but `streamcore.runtime` and the errors."""
 
+from .errors import UnavailableError
 from .extras import require
 from .kernels.compile import kernel
 from .records.dicts import MOST_COLUMNS, as_record, json_values, python_values, table_of
-from .records.frames import as_table, select
+from .records.frames import as_table, flattened, select
 from .records.names import fold, match_field, require_field
 from .records.times import moment
 from .records.values import COLOUR_CODE, MISSING, NUMBER, as_text, column_of, flat, mask, uncoloured
@@ -11,6 +12,7 @@ from .runtime.contracts import ENVELOPE
 from .runtime.plugins import open_decoder
 from .store.files import is_our_own, replacing, sole_writer
 from .store.recording_v1 import recorded_message, recorded_topic
+from .store.s3 import list_folder, open_bucket, reaching, s3_endpoint
 
 __all__ = [
     "COLOUR_CODE",
@@ -18,25 +20,31 @@ __all__ = [
     "MISSING",
     "MOST_COLUMNS",
     "NUMBER",
+    "UnavailableError",
     "as_record",
     "as_table",
     "as_text",
     "column_of",
     "flat",
+    "flattened",
     "fold",
     "is_our_own",
     "json_values",
     "kernel",
+    "list_folder",
     "mask",
     "match_field",
     "moment",
+    "open_bucket",
     "open_decoder",
     "python_values",
+    "reaching",
     "recorded_message",
     "recorded_topic",
     "replacing",
     "require",
     "require_field",
+    "s3_endpoint",
     "select",
     "sole_writer",
     "table_of",

@@ -1,8 +1,13 @@
+import os
+
 import numpy as np
 import pytest
 
 from tests.kafka_support import cluster, real_cluster, topic  # noqa: F401
 from tools import maven
+
+# Each JVM lives for a minute or so, which its optimising compiler would not repay.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 
 
 @pytest.fixture(autouse=True)
@@ -14,7 +19,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 def pytest_collection_modifyitems(items):
     """Tests that share a broker, a Spark session or a browser run on one worker."""
     for item in items:
-        for shared in ("cluster", "spark", "browser"):
+        for shared in ("cluster", "spark", "browser", "s3"):
             if shared in item.fixturenames:
                 item.add_marker(pytest.mark.xdist_group(shared))
                 break

@@ -44,14 +44,16 @@ class Topic:
         settings = {key.replace("_", "."): value for key, value in config.items()}
         return Producer({"bootstrap.servers": self.cluster.address, "log_level": 0, **settings})
 
-    def send(self, values, partitions=1, times=None, **config):
+    def send(self, values, partitions=1, times=None, headers=None, **config):
         producer = self.producer(
             enable_idempotence=True, queue_buffering_max_messages=2_000_000, **config
         )
         for index, value in enumerate(values):
             data = json.dumps(value).encode() if isinstance(value, dict) else value
             time = 0 if times is None else int(times[index])
-            producer.produce(self.name, data, b"k%d" % index, index % partitions, timestamp=time)
+            producer.produce(
+                self.name, data, b"k%d" % index, index % partitions, timestamp=time, headers=headers
+            )
             if index % 1_000_000 == 999_999:  # Or the producer's queue fills.
                 producer.flush(60)
         assert producer.flush(60) == 0
@@ -69,12 +71,17 @@ def cluster(tmp_path_factory):
             f"{broker.host}:{broker.port}", flags=["--kafka-config", folder / "mock.properties"]
         )
         return
-    secure_port = free_port()
+    secure_port, mutual_port = free_port(), free_port()
     with Broker(
-        folder, None, {"SASL_SSL": secure_port}, _security(folder), [("ada", PASSWORD)]
+        folder,
+        None,
+        {"SASL_SSL": secure_port, "SSL": mutual_port},
+        _security(folder),
+        [("ada", PASSWORD)],
     ) as broker:
         made = Cluster(broker.address, broker)
         made.secure_address, made.authority = f"127.0.0.1:{secure_port}", folder / "cert.pem"
+        made.mutual_address = f"127.0.0.1:{mutual_port}"
         yield made
 
 
@@ -101,7 +108,12 @@ def _security(folder: Path):
     return {
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "store.pem",
-        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+        "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": f'{modules}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";',
+        # The second listener wants a client's certificate.
+        "listener.name.ssl.ssl.client.auth": "required",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": folder / "cert.pem",
         "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{modules}.plain.PlainLoginModule required user_ada="{PASSWORD}";',
         "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": scram,
         "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,

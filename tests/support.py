@@ -7,8 +7,10 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass, replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest import mock
 
@@ -142,3 +144,34 @@ def saved_count(path):
 def skip_without(present, what):
     if not present:
         (pytest.fail if os.environ.get("STREAMCORE_REQUIRE_REAL") else pytest.skip)(f"needs {what}")
+
+
+def points_in(path="s.sc"):
+    return sorted(Summary.load(path).coreset(all=True).points.tolist())
+
+
+@contextlib.contextmanager
+def http_server(respond):
+    """Its URL. `respond(request)` gives a status, a body and perhaps headers."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, body, *headers = respond(self)
+            self.send_response(status)
+            for name, value in dict(*headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

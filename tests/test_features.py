@@ -117,9 +117,9 @@ def test_descriptions():
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        (np.arange(99), "an id.*--keep"),
-        (1.7e9 + np.arange(99) / 9, "time stamp.*--time"),
-        (np.cos(np.arange(99)) * 999, "variance.*--scale"),
+        (np.arange(99), "an id.*keep="),
+        (1.7e9 + np.arange(99) / 9, "time stamp.*times="),
+        (np.cos(np.arange(99)) * 999, "variance.*scale='standard'"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::streamcore.StreamcoreWarning")

@@ -1,23 +1,20 @@
 """The Kafka source through its faults, on both clients."""
 
-import io
 import json
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import fastavro
 import numpy as np
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from streamcore import Summary
-from streamcore.connectors import remote
 from streamcore.connectors.kafka import reader
 from streamcore.connectors.kafka.clients import confluent, pure
+from streamcore.connectors.remote.properties import TIMEOUT
+from streamcore.toolkit import UnavailableError
 from tests.doomed import KILLS, kill_repeatedly
 from tests.kafka_support import PASSWORD, Topic
 from tests.support import (
@@ -75,7 +72,7 @@ def test_a_poll_that_fails_midway_loses_nothing(topic, ingest, monkeypatch):
             polled = poll(consumer, extras, only_one)
             if polled.messages is not None and polled.messages.offsets[0] == 100 and not dropped:
                 dropped.append(polled)
-                raise remote.UnavailableError("gone for a moment")
+                raise UnavailableError("gone for a moment")
             return polled
 
         return failing
@@ -95,7 +92,7 @@ def test_a_client_that_stalls_is_told_its_place_again(topic, ingest, monkeypatch
         def stalling(consumer, offsets):
             assign(consumer, offsets)
             if not stalls:
-                stalls.append(offsets)
+                stalls.append(dict(offsets))
                 consumer.set_paused(offsets, True)
 
         return stalling
@@ -172,7 +169,7 @@ def test_a_misspelt_topic_creates_nothing(topic, ingest):
 
 @pytest.mark.parametrize("name", ["confluent", "python"])
 def test_an_unreachable_broker(name, monkeypatch):
-    monkeypatch.setattr(confluent, "TIMEOUT", remote.TIMEOUT / 10)
+    monkeypatch.setattr(confluent, "TIMEOUT", TIMEOUT / 10)
     monkeypatch.setattr(pure, "_MS", 500)
     refused(
         1,
@@ -295,52 +292,6 @@ def test_plain_text_values(topic):
         ok("cluster", topic.url, "--format", "text", "--json").json["clusters"][0]["template"]
         == "took <*>"
     )
-
-
-def test_avro_evolves_and_waits_for_its_registry(topic):
-    fields = {
-        1: [{"name": "x", "type": "int"}],
-        2: [{"name": "new", "type": "string"}, {"name": "x", "type": "double"}],
-    }
-    schemas = {
-        number: {"type": "record", "name": "E", "fields": fields[number]} for number in fields
-    }
-    down = set()
-
-    class Registry(BaseHTTPRequestHandler):
-        def do_GET(self):
-            number = int(self.path.rpartition("/")[2])
-            self.send_response(503 if number in down else 200 if number in schemas else 404)
-            self.end_headers()
-            body = (
-                {"schema": json.dumps(schemas[number])}
-                if number in schemas
-                else {"error_code": 40403}
-            )
-            self.wfile.write(json.dumps(body).encode())
-
-    def framed(number, record):
-        fastavro.schemaless_writer(buffer := io.BytesIO(), schemas[number], record)
-        return b"\0" + number.to_bytes(4) + buffer.getvalue()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        topic.create().send([framed(1, {"x": 1}), b"\0\0\0\0\x09", b"junk"])
-        ok(
-            "ingest",
-            topic.url,
-            "--state",
-            "s.sc",
-            "--schema-registry",
-            f"http://127.0.0.1:{server.server_port}",
-        )
-        topic.send([framed(2, {"new": "a", "x": 2.5})])
-        down.add(2)
-        refused(1, "schema registry", "ingest", "--state", "s.sc")
-        down.clear()
-        ok("ingest", "--state", "s.sc")
-        server.shutdown()
-    assert (taken(), sum(Summary.load("s.sc").rejected.values())) == ([1, 2.5], 2)
 
 
 def test_the_example(real_cluster):

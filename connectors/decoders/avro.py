@@ -1,61 +1,61 @@
-"""Values in the Schema Registry wire format: a zero, a four-byte schema id, and Avro."""
+"""Avro values, each read with the schema that wrote it."""
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
-from urllib.parse import quote
 
-from streamcore import SourceError, StreamcoreError
-from streamcore.runtime import Decoded, Decoder, Fields, Hints, ReadOptions
+from streamcore.runtime import Decoded, Fields
 from streamcore.toolkit import require, table_of
 
-from .registry import Registry
+from .registry import Registered
 
 
-class AvroDecoder(Decoder):
-    """Each value is read with the schema that wrote it, and its fields are then taken by name."""
+@cache
+def avro_library() -> Any:
+    """fastavro, set to read a time that Python cannot hold, such as `Long.MAX_VALUE`, as a gap."""
+    readers = require("fastavro.read").LOGICAL_READERS
+    readers.update({name: _or_gap(read) for name, read in readers.items()})
+    return require("fastavro")
 
-    hints = Hints(is_open=True)
 
-    def __init__(self, options: ReadOptions) -> None:
-        self._fastavro, self._registry = require("fastavro"), Registry(options)
-        self._schemas: dict[bytes, Any] = {}
+def _or_gap(read: Callable[..., Any]) -> Callable[..., Any]:
+    def lenient(*arguments: Any) -> Any:
+        try:
+            return read(*arguments)
+        except (ArithmeticError, ValueError):
+            return None
+
+    return lenient
+
+
+class AvroReader:
+    def __init__(self, schema: Registered) -> None:
+        fastavro, named = avro_library(), dict[str, Any]()
+        for text in schema.references.values():
+            fastavro.parse_schema(_without_defaults(json.loads(text)), named)
+        # A record of one field has that field's bytes, and unlike a union it can hold the names.
+        field = {"name": "value", "type": _without_defaults(json.loads(schema.text))}
+        wrapper = {"type": "record", "name": "streamcore_value", "fields": [field]}
+        self._schema, self._read = fastavro.parse_schema(wrapper, named), fastavro.schemaless_reader
 
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
-        records, failures, unknown = [], {}, set()
+        records, failures = [], {}
         for index, value in enumerate(values):
-            key = value[1:5]
-            if len(value) < 5 or value[0] != 0:
-                failures[index] = "the value is not in the Schema Registry wire format"
-            elif key in unknown or (schema := self._schemas.get(key) or self._fetch(key)) is None:
-                unknown.add(key)
-                failures[index] = "the registry has no schema with the value's id"
+            try:
+                wrapped = self._read(stream := io.BytesIO(value), self._schema)
+            except Exception:  # fastavro has no error type of its own for bad bytes.
+                wrapped = None
+            if wrapped is None or stream.read(1):
+                failures[index] = "the Avro does not match its schema"
             else:
-                try:
-                    record = self._fastavro.schemaless_reader(io.BytesIO(value[5:]), schema)
-                    records.append(record if isinstance(record, dict) else {"value": record})
-                except Exception:  # fastavro has no error type of its own for bad bytes.
-                    failures[index] = "the Avro does not match its schema"
+                records.append(wrapped["value"] if isinstance(wrapped["value"], dict) else wrapped)
         return Decoded(table_of(records, fields and fields.names), failures)
 
-    def _fetch(self, key: bytes) -> Any:
-        number = int.from_bytes(key)
-        if (entry := self._registry.get(f"/schemas/ids/{number}")) is None:
-            return None
-        try:
-            self._schemas[key] = self._parse(entry, {})
-        except StreamcoreError:
-            raise
-        except Exception as error:
-            raise SourceError(
-                f"schema {number} of the registry is not usable Avro: {error}"
-            ) from None
-        return self._schemas[key]
 
-    def _parse(self, entry: Any, named: dict[str, Any]) -> Any:
-        for reference in entry.get("references") or ():
-            if reference["name"] not in named:
-                path = f"/subjects/{quote(reference['subject'], safe='')}/versions/{int(reference['version'])}"
-                self._parse(self._registry.get(path), named)
-        return self._fastavro.parse_schema(json.loads(entry["schema"]), named)
+def _without_defaults(schema: Any) -> Any:
+    """Only a reader's schema uses them, and Java has long let invalid ones be registered."""
+    if isinstance(schema, dict):
+        return {key: _without_defaults(value) for key, value in schema.items() if key != "default"}
+    return list(map(_without_defaults, schema)) if isinstance(schema, list) else schema

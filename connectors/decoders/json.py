@@ -25,6 +25,8 @@ class JsonDecoder(Decoder):
         self._decode = msgspec.json.Decoder().decode
 
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
+        if values and values[0][:1] == b"\0":
+            values = list(map(_unframed, values))
         if fields is not None and (table := _uniform_table(values, fields)) is not None:
             return Decoded(table, {})
         records, failures = [], {}
@@ -49,10 +51,15 @@ def journal_text(value: Any) -> Any:
     return value
 
 
+def _unframed(value: bytes) -> bytes:
+    """Without the id of its JSON Schema, which reading has no need of."""
+    return value[5:] if value[:1] == b"\0" and value[5:6] in (b"{", b"[") else value
+
+
 def _second_try(value: bytes) -> Any:
     """The record, or a cause. Python's parser also takes the NaN that Python's writer puts out."""
     try:
-        return as_record(json.loads(value.decode("utf-8-sig")))
+        return as_record(json.loads(_unframed(value).decode("utf-8-sig")))
     except UnicodeDecodeError:
         return NOT_UTF8
     except RecursionError:

@@ -1,16 +1,15 @@
 """The source for paths, globs, folders and standard input."""
 
-import codecs
 import dataclasses
+import os
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
-from streamcore import SourceError, StreamcoreError, UsageError
+from streamcore import SourceError, StreamcoreError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
 from streamcore.toolkit import is_our_own
 
@@ -19,9 +18,11 @@ from .bytes.opened import Opened
 from .following.follower import SETTLED, Follower, is_being_written
 from .following.listing import Found, Locations, Role
 from .following.marks import Mark, current_stamp
-from .following.reader import NO_RECORDS, FileReader
+from .following.reader import NO_RECORDS, FileReader, resting
 from .following.tracker import Tracker
 from .formats.layout import Layouts
+from .formats.partitions import Pruning, Values
+from .lakes.delta import open_tables
 
 _POLL = 0.1
 # With thousands of files, the rest between passes grows so that looking takes 2% of a core.
@@ -29,7 +30,11 @@ _REST_PER_LOOK = 50
 
 
 def open_files(locations: Sequence[str], options: ReadOptions) -> list[Source]:
-    return [FileSource(locations, options)]
+    tables = [
+        each for each in locations if os.path.isdir(f"{each.removeprefix('file://')}/_delta_log")
+    ]
+    others = [each for each in locations if each not in tables]
+    return [*open_tables(tables, options), *([FileSource(others, options)] if others else [])]
 
 
 class FileSource(Source):
@@ -39,8 +44,8 @@ class FileSource(Source):
 
     def __init__(self, locations: Sequence[str], options: ReadOptions) -> None:
         self._locations = Locations(locations, options.outputs)
-        self._options = replace(options, encoding=_encoding(options), delimiter=_delimiter(options))
-        self._layouts = Layouts(self._options)
+        self._layouts, self._pruning = Layouts(options), Pruning()
+        self._options = self._layouts.options
         self._pipes: dict[str, Opened] = {}
         self._tracker: Tracker | None = None
         self._failing_since: dict[str, float] = {}
@@ -52,11 +57,14 @@ class FileSource(Source):
         self._tracker = Tracker(self._locations, self._options.encoding, marks)
         return self._tracker.book.position
 
+    def narrow(self, may_match: Callable[[Values], bool]) -> None:
+        self._pruning.may_match = may_match
+
     def sample(self, wanted: Fields) -> Batch | None:
         files = self._locations.files()
         marks = self._tracker.book.position if self._tracker else []
         skipped = {mark.stamp for mark in marks if mark.skipped}
-        for found in sorted(files, key=lambda found: found.base is not None):
+        for found in sorted(files, key=lambda f: (self._pruning.skips(f.name), f.base is not None)):
             is_input = found.is_listed or (self._tracker and found.stamp not in skipped)
             if is_input and (batch := self._first_records(found, wanted)) is not None:
                 return batch
@@ -66,6 +74,11 @@ class FileSource(Source):
         if self._tracker is None or position is not self._tracker.book.position:
             self.starting_position(position)
         assert self._tracker is not None
+        if self._pruning.may_match is not None:
+            names = [found.name for found in self._locations.files()]
+            remarks = self._pruning.confirm(names, lambda: self.sample(fields))
+            self._locations.skips = self._pruning.skips
+            yield Batch(NO_RECORDS, remarks=remarks)
         follower, drained = Follower(self._tracker, self._layouts, fields), set[str]()
         while True:
             begun = time.thread_time()
@@ -82,7 +95,7 @@ class FileSource(Source):
             has_ended = not self._options.follow or drained.issuperset(self._locations.absolute)
             if has_ended and not follower.unsettled:
                 return
-            yield from _resting(_POLL if follower.unsettled else rest)
+            yield from resting(_POLL if follower.unsettled else rest)
 
     def close(self) -> None:
         for opened in self._pipes.values():
@@ -119,30 +132,3 @@ class FileSource(Source):
             for batch, _ in reader.read(Mark(None, path)):
                 self.progress = Progress(reader.consumed)
                 yield dataclasses.replace(batch, position=None)
-
-
-def _resting(seconds: float) -> Iterator[Batch]:
-    until = time.monotonic() + seconds
-    while (left := until - time.monotonic()) > 0.5:
-        time.sleep(0.5)
-        yield Batch(NO_RECORDS)
-    time.sleep(max(0, left))
-
-
-def _encoding(options: ReadOptions) -> str | None:
-    try:
-        "".encode(options.encoding or "utf-8")
-        name = codecs.lookup(options.encoding or "utf-8").name
-    except LookupError:
-        raise UsageError(
-            f"--encoding {options.encoding} is not an encoding that Python knows"
-        ) from None
-    return None if name in ("utf-8", "utf-8-sig") else name
-
-
-def _delimiter(options: ReadOptions) -> str | None:
-    spellings = {"\\t": "\t", "tab": "\t", "space": " "}
-    delimiter = spellings.get(options.delimiter or "", options.delimiter)
-    if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
-        raise UsageError(f"--delimiter must be one character, tab or space, not {delimiter!r}")
-    return delimiter

@@ -7,7 +7,9 @@ leader epoch. The epochs are read from the messages, which works alike under bot
 import time
 from collections.abc import Mapping
 
-from ..remote import TIMEOUT, UnavailableError
+from streamcore.toolkit import UnavailableError
+
+from ..remote.properties import TIMEOUT
 from .clients.base import Consumer, Witness
 
 # Transaction markers take offsets too, so the last message may be a few before the end.

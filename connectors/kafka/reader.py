@@ -10,10 +10,10 @@ import numpy as np
 
 from streamcore import SourceError, UsageError
 from streamcore.runtime import Progress, ReadOptions
+from streamcore.toolkit import UnavailableError
 
 from ..bounds import EARLIEST, LATEST, Bound, parse_bound, parse_partitions
 from ..messages import Messages
-from ..remote import UnavailableError
 from .clients.base import Consumer, OutOfRangeError, Polled, Topic, Witness
 from .history import History
 from .interleave import Interleaver

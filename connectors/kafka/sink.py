@@ -12,7 +12,7 @@ from streamcore import SourceError, UsageError
 from streamcore.runtime import ReadOptions, Sink
 from streamcore.toolkit import json_values, python_values
 
-from ..remote import Properties
+from ..remote.properties import Properties
 from .address import Address
 from .clients.base import Consumer, Producer, Witness
 from .clients.choice import client_library

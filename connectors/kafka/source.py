@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Generator, Sequence
+from contextlib import closing
 from typing import Any
 
 import msgspec
@@ -10,9 +11,11 @@ import pyarrow as pa
 
 from streamcore import SourceError, UsageError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
+from streamcore.toolkit import UnavailableError
 
+from ..decoders.framed import FramedDecoder
 from ..messages import Messages, as_batch, decoder_for, needs_extras, split_fields
-from ..remote import Properties, UnavailableError
+from ..remote.properties import Properties
 from .address import Address
 from .clients.base import Consumer
 from .clients.choice import client_library
@@ -37,9 +40,9 @@ class KafkaSource(Source):
         # Brokers come and go, so the position is saved by topic, with the cluster's id in it.
         self.name, self._topic, self._options = f"kafka:{address.topic}", address.topic, options
         self._decoder = decoder_for(options)
-        properties = Properties.read(options.kafka_config)
+        self._properties = Properties.read(options.kafka_config)
         self._consumer: Consumer = client_library(options).Consumer(
-            address, properties, options.commit_group
+            address, self._properties, options.commit_group
         )
         try:
             self._reader = TopicReader(self._consumer, options)
@@ -55,9 +58,12 @@ class KafkaSource(Source):
         return self._start
 
     def sample(self, wanted: Fields) -> Batch | None:
+        self._settle_format()
         parts, enough, batch = [], _SAMPLE, None
         envelope = split_fields(wanted)[1]
-        for messages, _ in self._reader.read(self._start, False, needs_extras(envelope)):
+        for messages, _ in self._reader.read(
+            self._start, False, needs_extras(envelope, self._decoder)
+        ):
             parts += [] if messages is None else [messages]
             if sum(map(len, parts)) >= enough:
                 first = Messages.concat(parts).take(slice(enough))
@@ -80,10 +86,13 @@ class KafkaSource(Source):
         reader, (inner, envelope) = self._reader, split_fields(fields)
         reached = position if position is self._start else reader.resume_from(position)
         yield Batch(_NO_RECORDS, reached, notices=reader.take_notices())
-        for messages, after in reader.read(reached, self._options.follow, needs_extras(envelope)):
+        for messages, after in reader.read(
+            reached, self._options.follow, needs_extras(envelope, self._decoder)
+        ):
             self.progress, batch = reader.progress, Batch(_NO_RECORDS)
             while messages is not None:
                 try:
+                    self._settle_format()
                     batch = as_batch(messages, self._topic, self._decoder, inner, envelope)
                     break
                 except UnavailableError as error:  # The schema registry is at fault.
@@ -102,6 +111,19 @@ class KafkaSource(Source):
     def close(self) -> None:
         self._mirror()
         self._consumer.close()
+
+    def _settle_format(self) -> None:
+        """By the topic's oldest values, so that a run which resumes at a foreign one is not misled."""
+        if not isinstance(self._decoder, FramedDecoder) or self._decoder.format is not None:
+            return
+        options = msgspec.structs.replace(self._options, start=None, stop=None)
+        consumer = client_library(options).Consumer(self._consumer.address, self._properties, None)
+        with closing(consumer):
+            reader = TopicReader(consumer, options)
+            if oldest := next(
+                filter(None, (each for each, _ in reader.read(reader.beginning, False, True))), None
+            ):
+                as_batch(oldest.take(slice(_SAMPLE)), self._topic, self._decoder, None, [])
 
     def _mirror(self) -> list[str]:
         """Tell the group how far the checkpoint has got. It is only for monitors, so it may fail."""

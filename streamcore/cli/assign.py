@@ -107,6 +107,7 @@ def assign(
         open_sink(output, writing) as sink,
     ):
         reading = Rereading(state, sources, rejects, job.follow, stop, notify=warn)
+        reading.needs_filtered = options.keep_unplaced
         reading.width, reading.owner = (
             len(fitter.assigner.features),
             path if fitter.is_model else None,

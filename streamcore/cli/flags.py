@@ -48,13 +48,23 @@ class Bounding(Connecting):
 @dataclass
 class Reading(Bounding):
     format: str | None = flag(
-        "NAME", "csv, jsonl, json, text, parquet, npy or avro. [default: detected]"
+        "NAME", "csv, jsonl, json, text, parquet, arrow, npy, avro or protobuf. [default: detected]"
     )
     encoding: str | None = flag("NAME", "The text's encoding. [default: utf-8]")
     delimiter: str | None = flag("CHAR", "One character, tab or space. [default: detected]")
     decimal: str | None = flag(".|,", "The decimal mark. [default: detected]")
     header: bool | None = switch(
         "Whether a row names the columns. [default: detected]", "--header/--no-header"
+    )
+    backslash: bool | None = switch(
+        "Whether a backslash escapes a quote. [default: detected]", "--backslash/--no-backslash"
+    )
+    row_names: bool | None = switch(
+        "Whether a header that is one short lacks the first column. [default: detected]",
+        "--row-names/--no-row-names",
+    )
+    records: str | None = flag(
+        "PATH", "A JSON document's array of records: hits.hits, or . for none."
     )
     layout: str | None = flag(
         "auto|NAME",
@@ -63,9 +73,15 @@ class Reading(Bounding):
     )
     pattern: str | None = flag("REGEX", "Named groups that split a log line into fields.")
     multiline: bool | None = switch("Join a stack trace to its log line.")
-    schema_registry: str | None = flag("URL", "For Avro messages.")
+    schema_registry: str | None = flag("URL", "For Avro and Protobuf messages.")
+    descriptor: str | None = flag(
+        "FILE", "For Protobuf with no registry: a .proto or a descriptor set."
+    )
+    message: str | None = flag("NAME", "The Protobuf message type to read.")
     commit_group: str | None = flag("NAME", "Mirror the saved offsets to this Kafka group.")
-    accept_gap: bool | None = switch("If the saved offsets are gone, go on from the earliest.")
+    accept_gap: bool | None = switch(
+        "Go on, though the source has lost or changed what comes next."
+    )
 
 
 @dataclass
@@ -77,18 +93,23 @@ class Rejecting:
 @dataclass
 class Choosing:
     features: str | None = flag(
-        "LIST", "Such as 'a,b.c,log(d),onehot(e)'. [default: the numeric fields]"
+        "LIST", "Such as 'a,b.c,log(d),onehot(e),f/g,hour(t)'. [default: the numeric fields]"
     )
     text: str | None = flag("FIELD", "Cluster this field as text.")
     time: str | None = flag("FIELD", "Each event's time.")
     date_order: str | None = flag("dmy|mdy|ymd", "How to read dates such as 03/04/2024.")
+    time_format: str | None = flag(
+        "PATTERN", "For times that are not recognised: '%d|%m|%Y %H:%M', s, ms, us, ns or excel."
+    )
     weight: str | None = flag("FIELD", "Each event's weight.")
     keep: str | None = flag("LIST", "Fields to carry along, and show.")
     by: str | None = flag(
         "LIST", "Keys: fields whose values each get exact counts and their own sample."
     )
     where: str | None = flag("EXPR", "Take only these records: 'status >= 500'.")
-    fill: str | None = flag("VALUE", "A value for gaps, or 'a=0,b=1'.")
+    fill: str | None = flag("VALUE", "For gaps: a value, mean or median; or 'a=0,b=mean'.")
+    label: str | None = flag("FIELD", "Keep this text, and name each cluster by its words.")
+    project: int | None = flag("N", "Store wide or sparse features in this many coordinates.")
 
 
 @dataclass
@@ -98,7 +119,7 @@ class Shaping:
     memory: str | None = flag("BYTES", "A cap on the summary. [default: 256MB]")
     retain: str | None = flag("DURATION", "Forget events older than this.")
     resolution: str | None = flag("DURATION", "The width of the timeline's slices. [default: 1h]")
-    history: str | None = flag("DIR", "Keep the closed slices here, as Parquet.")
+    history: str | None = flag("DIR", "Keep the closed slices here, or under s3://, as Parquet.")
     metric: str | None = flag(
         "NAME", "euclidean, manhattan, cosine, haversine, levenshtein or tokens."
     )

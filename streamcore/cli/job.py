@@ -22,7 +22,7 @@ from .terminal import say
 
 # These say how to reach the records or where to end, not what the records mean.
 _MAY_CHANGE = {"stop", "kafka_config", "kafka_client", "commit_group", "schema_registry", "on_error", "rejects",
-               "encoding", "decimal", "accept_gap", "option"}  # fmt: skip
+               "encoding", "decimal", "accept_gap", "option", "descriptor"}  # fmt: skip
 _CHOICES = {"on_error": ("skip", "fail"), "decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"),
             "kafka_client": ("confluent", "python")}  # fmt: skip
 
@@ -78,14 +78,24 @@ class Job:
     def rereading(self, state: State) -> State:
         """The state, set to read this job's sources from their start."""
         same = set(map(_lasting, self.locations)) <= set(state.reading.get("sources", ()))
-        general = ("pattern", "layout", "multiline", "kafka_config", "schema_registry", "option")
+        general = (
+            "pattern",
+            "layout",
+            "multiline",
+            "kafka_config",
+            "schema_registry",
+            "option",
+            "descriptor",
+            "message",
+        )
         carried = set(state.reading if same else general) - {"rejects", "commit_group"}
         saved = {name: value for name, value in state.reading.items() if name in carried}
         return replace(self._with_reading(state, saved), positions={})
 
     def sources(self, state: State, *outputs: str) -> list[Source]:
         """`outputs` are the state file and any others that the command writes."""
-        own = tuple(filter(None, (*outputs, state.reading.get("rejects"))))
+        history = state.settings.archive and state.settings.archive.folder
+        own = tuple(filter(None, (*outputs, state.reading.get("rejects"), history)))
         options = msgspec.structs.replace(self.read_options(state), outputs=own)
         return open_sources(self.locations or state.reading["sources"], options)
 
@@ -116,7 +126,7 @@ class Job:
     def _with_reading(self, state: State, saved: Mapping[str, Any]) -> State:
         reading = {name: v for name, v in saved.items() if not (self.follow and name == "stop")}
         flags = given(replace(self.reading, accept_gap=None)) | given(self.rejecting)
-        paths = {"kafka_config", "rejects"} & flags.keys()
+        paths = {"kafka_config", "rejects", "descriptor"} & flags.keys()
         reading |= flags | {name: os.path.abspath(flags[name]) for name in paths}
         reading["sources"] = [_lasting(location) for location in self.locations] or saved.get(
             "sources", []

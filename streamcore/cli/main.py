@@ -15,7 +15,7 @@ from ..engine.question import EventOptions, QuestionOptions
 from ..errors import StreamcoreError, UsageError
 from . import flags
 from .flags import CHECKPOINT_EVERY, FOLLOW, JSON, THREADS, flag, switch, with_flags
-from .terminal import say
+from .terminal import printing_warnings, say
 
 app = typer.Typer(
     add_completion=False,
@@ -24,7 +24,7 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-_SOURCE = "A path, a glob, - or kafka://host:port/topic."
+_SOURCE = "A path, a glob, -, s3://bucket/path or kafka://host:port/topic."
 Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_SOURCE)]
 MoreSources = Annotated[
     list[str] | None, typer.Argument(metavar="[SOURCE]...", help=_SOURCE, show_default=False)
@@ -122,12 +122,13 @@ def query(
     asking: QuestionOptions,
     showing: flags.Showing,
     by: str | None = flag("LIST", "An answer for each value of these keys."),
+    label: str | None = flag("FIELD", "Name each cluster by the words of this kept text."),
     threads: int | None = THREADS,
 ) -> None:
     """Print the clusters of a saved summary."""
     from .saved import query
 
-    query(file, asking, showing, by, threads)
+    query(file, asking, showing, by, label, threads)
 
 
 @command
@@ -324,7 +325,8 @@ def main() -> None:
 def run_commands() -> None:
     """An expected error becomes one line and an exit code."""
     try:
-        app(prog_name="streamcore")
+        with printing_warnings():
+            app(prog_name="streamcore")
     except StreamcoreError as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

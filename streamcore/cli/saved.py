@@ -5,6 +5,7 @@ import os
 from ..engine.asking import EmptySummaryError
 from ..engine.question import EventOptions, QuestionOptions
 from ..engine.sampling import sample_for
+from ..engine.subsets import with_label
 from ..errors import DataError, UsageError
 from ..results.tables import weighted_table
 from ..runtime import ReadOptions
@@ -21,11 +22,16 @@ from .terminal import say, warn
 
 
 def query(
-    path: str, asking: QuestionOptions, showing: Showing, by: str | None, threads: int | None
+    path: str,
+    asking: QuestionOptions,
+    showing: Showing,
+    by: str | None,
+    label: str | None,
+    threads: int | None,
 ) -> None:
     check_showing(showing, by)
     announce_compiling()
-    show(load_state(path, threads=threads), asking, showing, by)
+    show(with_label(load_state(path, threads=threads), label), asking, showing, by)
 
 
 def merge(paths: list[str], output: str) -> None:

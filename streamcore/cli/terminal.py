@@ -3,8 +3,12 @@
 import json
 import re
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
+
+from ..errors import StreamcoreWarning
 
 # Control characters, the marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,6 +33,23 @@ def say(*lines: str) -> None:
 
 def warn(text: str) -> None:
     say(f"warning: {text}")
+
+
+@contextmanager
+def printing_warnings() -> Iterator[None]:
+    """Our own warnings become lines like the others, each once."""
+    usual, seen = warnings.showwarning, set()
+
+    def show(message: Warning | str, category: type[Warning], *rest: Any, **more: Any) -> None:
+        if not issubclass(category, StreamcoreWarning):
+            usual(message, category, *rest, **more)
+        elif str(message) not in seen:
+            seen.add(str(message))
+            warn(str(message))
+
+    with warnings.catch_warnings(action="always", category=StreamcoreWarning):
+        warnings.showwarning = show
+        yield
 
 
 def print_json(value: Any) -> None:

@@ -30,12 +30,12 @@ def _about_time(field: str | None, parts: list[StoredEvents]) -> list[str]:
         return []
     return [
         f"{field} is read as seconds since 1970, but looks like a spreadsheet's day numbers: "
-        "if so, format the column as dates and save it again"
+        "if so, give --time-format excel"
     ]
 
 
 def _about_features(state: State, parts: list[StoredEvents]) -> list[str]:
-    features = state.schema.features
+    features = state.schema.axes
     if not 2 <= len(features) <= _MOST_COLUMNS:
         return []
     if state.space.name == "haversine":

@@ -1,7 +1,8 @@
-"""Events as Python callers give them to `add` and `predict`: all are good, or none is taken."""
+"""Events as Python callers give them to `add`: all of a call is taken, or none of it."""
 
 import dataclasses
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -9,41 +10,103 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from .._types import Array
 from ..coreset.leaf import NewEvents
 from ..errors import DataError, UsageError
-from ..records.arrays import as_points, refuse_invalid
-from ..records.encode import encode_points, kept_table, read_times, read_weights
-from ..records.faults import Faults
+from ..records.arrays import refuse_invalid, require_narrow
+from ..records.encode import kept_table, read_times, read_weights
 from ..records.frames import as_column, as_table, has_fields
-from ..records.schema import Schema
+from ..records.sparse import is_sparse
+from ..records.streams import as_stream
 from ..records.times import date_order
 from ..records.values import flat
-from ..spaces.base import Space
-from .binding import bind, fitted, frame_sample
+from .binding import bind, frame_sample
+from .points import bound_to_array, read_points
 from .state import State
 
+_DENSE_VALUES = 4_000_000
 
-def add_arguments(state: State, data: Any, weights: Any, times: Any, keep: Any) -> State:
+
+def add_arguments(
+    state: State, data: Any, weights: Any, times: Any, keep: Any, skips: bool = False
+) -> State:
+    """If it `skips`, a bad row is counted and left out. Otherwise it is an error."""
+    batches = (
+        _blocks(data, state) if is_sparse(data) else as_stream(data, state.space.name == "callable")
+    )
+    if batches is None:
+        return _add_batch(state, data, weights, times, keep, skips)
+    given, start = (
+        [_by_event(weights), _by_event(times), keep if _is_names(keep) else _by_event(keep)],
+        0,
+    )
+    for batch in batches:
+        taken = state.count + sum(state.tally.rejected.values())
+        size = _length(batch) if any(isinstance(each, pa.Array | pa.Table) for each in given) else 0
+        own = [
+            each.slice(start, size) if isinstance(each, pa.Array | pa.Table) else each
+            for each in given
+        ]
+        try:
+            state = add_arguments(state, batch, own[0], own[1], own[2], skips)
+        except DataError as error:
+            if (row := re.match(r"row (\d+)(.*)", str(error), re.DOTALL)) is None:
+                raise
+            raise DataError(f"row {start + int(row[1])}{row[2]}") from None
+        start += state.count + sum(state.tally.rejected.values()) - taken
+    for name, each in zip(("weights", "times", "keep"), given, strict=True):
+        if isinstance(each, pa.Array | pa.Table) and len(each) != start:
+            raise DataError(f"there are {start:,} events, and {name} must have one value for each")
+    return state
+
+
+def _blocks(matrix: Any, state: State) -> Iterator[Any] | None:
+    """Of a sparse matrix, unless it is small once dense."""
+    if state.schema.project is None:
+        require_narrow(matrix)
+    step = max(1, _DENSE_VALUES // max(1, min(matrix.shape[-1], state.schema.project or 2**62)))
+    if matrix.shape[0] <= step:
+        return None
+    rows = matrix.tocsr()
+    return (rows[start : start + step] for start in range(0, rows.shape[0], step))
+
+
+def _by_event(argument: Any) -> Any:
+    """As an Arrow column or table, if it has a value for each event."""
+    if _is_one_value(argument):
+        return argument
+    return as_table(argument) if has_fields(argument) else as_column(argument)
+
+
+def _length(batch: Any) -> int:
+    return int(
+        batch.shape[0]
+        if hasattr(batch, "shape")
+        else len(as_table(batch) if has_fields(batch) else batch)
+    )
+
+
+def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, skips: bool) -> State:
     named = has_fields(data)
-    if isinstance(data, pa.RecordBatchReader):
-        data = data.read_all()
     extra_keep = tuple(keep) if named and _is_names(keep) else ()
     if named:
         weights = state.schema.weight if weights is None else weights
         times = state.schema.time if times is None else times
     if named and state.stream is None:
-        first = as_table(data[:1] if isinstance(data, list | tuple) else data)
-        if not first.num_rows:
+        is_listed = isinstance(data, list | tuple) and not (skips or state.schema.fill)
+        if not (first := as_table(data[:1] if is_listed else data)).num_rows:
             return state
         state = _bound_to(state, first, _name(weights), _name(times), extra_keep)
+    elif state.stream is None:
+        state = dataclasses.replace(state, schema=bound_to_array(state.schema, data, state.space))
     schema, space = state.schema, state.space
     kept_fields = *schema.kept_fields, *extra_keep
-    points, kept, faults = read_points(data, schema, space, state.like, kept_fields)
+    points, kept, faults = read_points(data, schema, space, state.like, kept_fields, skips)
     if not (count := len(points)):
         return state
     if keep is not None and not extra_keep:
-        kept |= _given_fields(keep, (*schema.keep, *schema.by), count)
+        kept |= _given_fields(
+            keep, (*schema.keep, *filter(None, [schema.label]), *schema.by), count
+        )
     if absent := [name for name in schema.by if name not in kept]:
         raise DataError(
             f"the summary is by {absent[0]}: give it, as in keep={{{absent[0]!r}: values}}"
@@ -52,38 +115,22 @@ def add_arguments(state: State, data: Any, weights: Any, times: Any, keep: Any) 
         weights = read_weights(*_column(weights, "the weight", data, count), faults)
     if times is not None:
         column, name = _column(times, "the time", data, count)
-        is_spelt = column.type == pa.string()
-        order = schema.date_order or (date_order(column, name) if is_spelt else None)
-        times = read_times(column, name, faults, order, state.now)
-    faults.refuse()
-    check = cache(partial(refuse_invalid, points, space))
-    if points.dtype != object and any(rows.any() for rows, _ in space.faults(points)):
-        check()
-    return state.add(NewEvents(points, weights, times, kept_table(kept)), check)
-
-
-def read_points(
-    data: Any, schema: Schema, space: Space, like: Array | None, keep: Sequence[str] = ()
-) -> tuple[Array, dict[str, pa.Array], Faults]:
-    """The points, those of the `keep` fields that the data can supply, and the faults so far."""
-    width = like.shape[1] if like is not None and like.ndim == 2 else None
-    fields = [schema.text] if schema.text else list(dict.fromkeys(f.field for f in schema.features))
-    if has_fields(data):
-        if not fields:  # The summary began with plain arrays, so columns go by position.
-            return _by_position(as_table(data), schema, space, like, keep)
-        table = as_table(data, list(dict.fromkeys([*fields, *keep])))
-    elif _needs_encoding(schema) and (width is None or width == len(schema.names)):
-        rows = as_points(data, space, len(fields))
-        table = pa.table(list(rows.T), names=fields)
+        style = schema.time_style or (
+            date_order(column, name) if column.type == pa.string() else None
+        )
+        if style in ("dmy", "mdy"):
+            state = dataclasses.replace(state, schema=replace(schema, date_order=style))
+        times = read_times(column, name, faults, style, state.now)
+    events = NewEvents(points, weights, times, kept_table(kept))
+    if skips and faults.causes:
+        state = dataclasses.replace(state, tally=state.tally.plus(faults.counts()))
+        events = events.take(np.flatnonzero(faults.codes == 0))
     else:
-        points = as_points(data, space, width or len(schema.names) or None)
-        if like is not None and len(points) and points.ndim != like.ndim:
-            raise DataError("row 0: these events are not of the kind that the summary holds")
-        return points, {}, Faults(len(points))
-    columns = {name: flat(table[name]) for name in table.column_names}
-    faults = Faults(table.num_rows)
-    points = encode_points(columns, schema, space, faults)
-    return points, {name: columns[name] for name in keep if name in columns}, faults
+        faults.refuse()
+    check = cache(partial(refuse_invalid, events.points, space))
+    if points.dtype != object and any(rows.any() for rows, _ in space.faults(events.points)):
+        check()
+    return state.add(events, check)
 
 
 def _bound_to(
@@ -91,27 +138,11 @@ def _bound_to(
 ) -> State:
     """The fields that this call gives a role are no features, but the next call may name others."""
     own = state.schema
-    roles = replace(own, weight=weight, time=time, keep=own.keep + keep, where=None, bound=False)
-    trial = dataclasses.replace(state, schema=replace(roles, date_order="ymd"))
-    found = (bound := bind(trial, frame_sample(first, "the data"))).schema
-    schema = replace(own, features=found.features, text=found.text, bound=True)
+    named = *own.keep, *keep, *filter(None, [time])
+    roles = replace(own, weight=weight, time=None, keep=named, where=None, bound=False)
+    bound = bind(dataclasses.replace(state, schema=roles), frame_sample(first, "the data"))
+    schema = replace(bound.schema, weight=own.weight, time=own.time, keep=own.keep, where=own.where)
     return dataclasses.replace(bound, schema=schema)
-
-
-def _needs_encoding(schema: Schema) -> bool:
-    plain = all(feature.kind == "number" for feature in schema.features)
-    listed = any(feature.length for feature in schema.features)
-    return bool(schema.features) and not listed and (not plain or bool(schema.fill))
-
-
-def _by_position(
-    table: pa.Table, schema: Schema, space: Space, like: Array | None, keep: Sequence[str]
-) -> tuple[Array, dict[str, pa.Array], Faults]:
-    sample = frame_sample(table, "the data")
-    bound = fitted(replace(schema, keep=tuple(keep), where=None), sample, space)
-    if like is not None and like.ndim == 2 and len(bound.names) != like.shape[1]:
-        raise DataError(f"row 0: expected {like.shape[1]} features, not {len(bound.names)}")
-    return read_points(table, bound, space, like, keep)
 
 
 def _name(argument: Any) -> str | None:
@@ -122,15 +153,16 @@ def _is_names(keep: Any) -> bool:
     return isinstance(keep, list | tuple) and all(isinstance(name, str) for name in keep)
 
 
+def _is_one_value(argument: Any) -> bool:
+    is_iterable = hasattr(argument, "__iter__") or isinstance(argument, pa.Table)
+    return isinstance(argument, str) or not is_iterable or getattr(argument, "ndim", 1) == 0
+
+
 def _column(argument: Any, role: str, data: Any, count: int) -> tuple[pa.Array, str]:
     """A field of the data, one value for all the events, or one for each."""
     if isinstance(argument, str) and has_fields(data):
         return flat(as_table(data, [argument])[0]), argument
-    if (
-        isinstance(argument, str)
-        or not hasattr(argument, "__iter__")
-        or getattr(argument, "ndim", 1) == 0
-    ):
+    if _is_one_value(argument):
         return as_column([np.asarray(argument)[()] if np.isscalar(argument) else argument]).take(
             np.zeros(count, int)
         ), role

@@ -16,7 +16,7 @@ from ..query.fit import Fit, Question, fit_for, require_answerable
 from ..query.identity import Identity, identify
 from ..query.selecting import select, select_finest
 from ..query.window import EmptyRangeError, Selection, Window, preceding
-from ..records.features import coordinates_of
+from ..records.features import unscaled_coordinates
 from ..records.quantities import microseconds, whole_number
 from ..records.schema import Schema
 from ..records.times import iso, moment
@@ -65,8 +65,7 @@ class Answer:
     @cached_property
     def scorer(self) -> Assigner:
         """The assigner that gives anomaly scores too."""
-        features = self.schema.features
-        unscaled = coordinates_of(features, "onehot") if features else None
+        unscaled = unscaled_coordinates(self.schema.axes)
         is_embedded = self.fit.space.name == "haversine"
         return replace(
             self.assigner, oddness=Oddness.of(self.fit, None if is_embedded else unscaled)

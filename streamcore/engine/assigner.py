@@ -11,8 +11,9 @@ from ..query.anomaly import Oddness
 from ..query.fit import Fit
 from ..records.arrays import refuse_invalid
 from ..records.schema import Schema
+from ..records.streams import as_stream
 from ..spaces.base import Space
-from .arguments import read_points
+from .points import read_points
 
 #: The share of the fitted events that are odd enough to be given a reason.
 _EXPLAINED = 0.1
@@ -46,6 +47,8 @@ class Assigner:
 
     def points(self, data: Any) -> Array:
         """Events in any form that `Summary.add` takes, as checked points."""
+        if (batches := as_stream(data, self.space.name == "callable")) is not None:
+            return np.concatenate([self.centres[:0], *filter(len, map(self.points, batches))])
         points, _, faults = read_points(data, self.schema, self.space, self.centres)
         faults.refuse()
         if len(points):
@@ -66,22 +69,20 @@ class Assigner:
         scores, codes = self.oddness.score(self.space, points)
         is_odd = scores > self.oddness.threshold(_EXPLAINED)
         reasons = np.full(len(points), None, object)
-        if self.space.name in ("euclidean", "manhattan", "cosine"):
+        if self.space.name in ("euclidean", "manhattan", "cosine") and not self.schema.is_projected:
             reasons[is_odd] = list(map(self._reason, codes[is_odd].tolist()))
         return columns | {"anomaly_score": scores, "anomaly_reason": reasons}
 
     def _reason(self, codes: list[int]) -> str:
         names = ((code, self.features[abs(code) - 1]) for code in codes if code)
-        # A hashed category's coordinates mean nothing one by one.
         said = (
-            f"rare {name.rpartition('#')[0]}"
-            if name in self._hashed
-            else f"{'high' if code > 0 else 'low'} {name}"
+            self._joint.get(name) or f"{'high' if code > 0 else 'low'} {name}"
             for code, name in names
         )
         return ", ".join(dict.fromkeys(said))
 
     @cached_property
-    def _hashed(self) -> set[str]:
-        hashed = (f for f in self.schema.features if f.kind == "onehot" and not f.values)
-        return {name for feature in hashed for name in feature.names}
+    def _joint(self) -> dict[str, str]:
+        """The coordinates of a hashed category or of a circle mean nothing one by one."""
+        joint = (f for f in self.schema.axes if f.kind in ("onehot", "circle") and not f.values)
+        return {name: f"rare {feature.field}" for feature in joint for name in feature.names}

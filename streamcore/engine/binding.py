@@ -2,8 +2,7 @@
 
 import dataclasses
 import difflib
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +11,17 @@ from msgspec.structs import replace
 
 from ..errors import DataError, UsageError
 from ..records.batch import Batch, Hints, hints_of
-from ..records.features import MOST_COORDINATES, Feature
+from ..records.coordinates import quantities
+from ..records.faults import Faults
+from ..records.features import MOST_COORDINATES, Feature, resolved
+from ..records.formulas import formula
+from ..records.frames import flattened
+from ..records.gaps import FILL_ROWS, STATISTICS, check_fill, typical
 from ..records.names import listing, match_field, require_field
 from ..records.schema import MESSAGE, Schema
+from ..records.sparse import is_vector, vector_lengths
 from ..records.times import date_order
-from ..records.values import NUMBER, as_lists, flat, holds_numbers, is_list, mask
+from ..records.values import as_lists, flat, holds_numbers, is_list, mask
 from ..spaces.base import Space
 from .state import State
 
@@ -45,12 +50,26 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
         schema = replace(schema, time=hints.time or _found_time(schema, table, state.space))
     elif schema.time is None and state.stream is not None and state.stream.timed:
         schema = replace(schema, time=match_field("time", table.column_names))
+    schema = with_formulas(schema, table.column_names)
     if hints.is_open:
         sample = dataclasses.replace(sample, records=_with_optional_fields(table, schema, notify))
     bound = fitted(schema, sample, state.space)
     if bound.features and not schema.features:
         notify(f"using the numeric fields {listing([f.field for f in bound.features], 50)}")
+    if fillers := _spelt_fillers(bound):
+        notify(f"filling gaps by the first records: {listing(fillers, 50)}")
     return dataclasses.replace(state, schema=bound)
+
+
+def with_formulas(schema: Schema, available: Sequence[str]) -> Schema:
+    known = set(available)
+    features = (f if f.field in known else resolved(f, available) for f in schema.features)
+    return replace(schema, features=tuple(features))
+
+
+def _spelt_fillers(schema: Schema) -> list[str]:
+    pairs = zip(schema.features, schema.fillers, strict=False)
+    return [f"{feature.field}={own[0]:.6g}" for feature, own in pairs if len(own) == 1]
 
 
 def _found_time(schema: Schema, sample: pa.Table, space: Space) -> str | None:
@@ -73,14 +92,16 @@ def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema], width
 
 def fitted(schema: Schema, first: Batch, space: Space) -> Schema:
     """The schema checked against these records, and with what it leaves open settled by them."""
-    sample, place = first.records, first.place(0)
+    records, place = flattened(first.records, bool(schema.features)), first.place(0)
+    sample = records
     schema, available = replace(schema, bound=True), sample.column_names
     found = {name: require_field(name, available, place) for name in schema.fields().names}
-    if schema.time is not None and schema.date_order is None:
-        order = date_order(flat(sample[found[schema.time]]), schema.time)
-        schema = replace(schema, date_order=order)
+    for name in _time_fields(schema):
+        if schema.time_style is None:
+            schema = replace(schema, date_order=date_order(flat(sample[found[name]]), name))
     sample = sample.slice(0, SAMPLE_ROWS)
-    taken = {found[name] for name in (schema.time, schema.weight, *schema.keep, *schema.by) if name}
+    roles = schema.time, schema.weight, schema.label, *schema.keep, *schema.by
+    taken = {found[name] for name in roles if name}.union(hints_of(first).partitions)
     free = [name for name in available if name not in taken]
     if space.is_text:
         return _bind_text(schema, sample.select(free), space, place)
@@ -91,15 +112,53 @@ def fitted(schema: Schema, first: Batch, space: Space) -> Schema:
     if hints_of(first).is_typed:
         free = [name for name in free if flat(sample[name]).type != pa.string()] or free
     features = schema.features or _default_features(sample.select(free), space, place)
-    features = tuple(_measured(f, flat(sample[found.get(f.field, f.field)])) for f in features)
-    if (width := sum(feature.width for feature in features)) > MOST_COORDINATES:
+    features = tuple(
+        f if f.is_formula else _measured(f, flat(sample[found.get(f.field, f.field)]))
+        for f in features
+    )
+    schema = with_width(replace(schema, features=features), sum(f.width for f in features))
+    if (width := sum(feature.width for feature in schema.axes)) > MOST_COORDINATES:
         raise DataError(
-            f"the features have {width:,} coordinates; the limit is {MOST_COORDINATES:,}"
+            f"the features have {width:,} coordinates; the limit is {MOST_COORDINATES:,}. "
+            "Give --project 256"
         )
     space.check_width(width)
-    schema = replace(schema, features=features)
-    _check_fill(schema)
-    return schema
+    return with_fillers(schema, {n: records[found.get(n, n)] for n in schema.inputs})
+
+
+def with_width(schema: Schema, width: int) -> Schema:
+    if schema.project is None:
+        return schema
+    if schema.width not in (None, width):
+        raise DataError(f"row 0: expected {schema.width} features, not {width}")
+    return replace(schema, width=width)
+
+
+def with_fillers(schema: Schema, sample: Mapping[str, pa.ChunkedArray]) -> Schema:
+    """Each mean or median is fixed once, so that an event is the same point whenever it comes."""
+    check_fill(schema)
+    if (
+        len(schema.fillers) == 1 < len(schema.features)
+    ):  # A plain array's, whose columns now have names.
+        return replace(schema, fillers=tuple((value,) for value in schema.fillers[0]))
+    if schema.fillers or STATISTICS.keys().isdisjoint(dict(schema.fill).values()):
+        return schema
+    columns = {name: flat(column[: 100 * FILL_ROWS]) for name, column in sample.items()}
+
+    def filler(feature: Feature) -> tuple[float, ...]:
+        statistic, first = schema.filler(feature.field), columns[next(iter(feature.inputs))]
+        if statistic not in STATISTICS or feature.kind == "onehot" or is_vector(first.type):
+            return ()
+        values = quantities(columns, schema, feature, Faults(len(first)))
+        return typical(values, statistic, feature.field)
+
+    return replace(schema, fillers=tuple(map(filler, schema.features)))
+
+
+def _time_fields(schema: Schema) -> list[str]:
+    formulas = [formula(f.field) for f in schema.features if f.is_formula]
+    read = (name for each in (*formulas, schema.filter()) if each for name in each.times)
+    return [*filter(None, [schema.time]), *read]
 
 
 def _bind_text(schema: Schema, sample: pa.Table, space: Space, place: str) -> Schema:
@@ -111,8 +170,8 @@ def _bind_text(schema: Schema, sample: pa.Table, space: Space, place: str) -> Sc
     text = names[0] if len(names) == 1 else match_field(MESSAGE, names)
     if text is None or schema.features:
         raise UsageError(
-            f"the {space.name} metric needs one text field, named with --text (in Python, "
-            f"features=[...]). {place} has {listing(sample.column_names)}"
+            f"the {space.name} metric needs one text field, named with --text. {place} has "
+            f"{listing(sample.column_names)}"
         )
     return replace(schema, text=text)
 
@@ -135,6 +194,9 @@ def _default_features(sample: pa.Table, space: Space, place: str) -> tuple[Featu
 
 def _list_length(column: pa.Array) -> int | None:
     """The usual length, if the column holds lists of numbers."""
+    if is_vector(column.type):
+        sizes, counts = np.unique(vector_lengths(column), return_counts=True)
+        return int(sizes[(counts * (sizes > 0)).argmax()]) or None
     if pa.types.is_string(column.type):
         if 2 * mask(pc.starts_with(column, "[")).sum() <= len(column) - column.null_count:
             return None
@@ -148,22 +210,9 @@ def _measured(feature: Feature, column: pa.Array) -> Feature:
     return feature if feature.kind == "onehot" else replace(feature, length=_list_length(column))
 
 
-def _check_fill(schema: Schema) -> None:
-    fields = [feature.field for feature in schema.features]
-    for field, _ in schema.fill:
-        if field != "*" and field not in fields:
-            raise UsageError(f"--fill names {field!r}, which is not a feature: {listing(fields)}")
-    for feature in schema.features:
-        filler = schema.filler(feature.field)
-        if filler is None or feature.kind == "onehot":
-            continue
-        if not re.match(NUMBER, filler.lower(), re.ASCII):
-            raise UsageError(f"--fill for {feature.field} must be a number, not {filler!r}")
-
-
 def _with_optional_fields(table: pa.Table, schema: Schema, notify: Notify) -> pa.Table:
     """A field that an event can do without may be rare, unless it looks like a slip for another."""
-    needed = {f.field for f in schema.features if schema.filler(f.field) is None}
+    needed = {n for f in schema.features if schema.filler(f.field) is None for n in f.inputs}
     for name in schema.fields().names:
         if name in (*needed, schema.text, schema.time, schema.weight) or match_field(
             name, table.column_names

@@ -30,7 +30,7 @@ from .subsets import Where, key_groups
 
 _NO_TIMES = (
     "new needs the lines' times, and none were found. Say where they are with --pattern, as in "
-    "'^(?P<time>\\S+ \\S+) (?P<message>.*)', or with --time (in Python, times=)"
+    "'^(?P<time>\\S+ \\S+) (?P<message>.*)', or with --time"
 )
 
 
@@ -94,7 +94,7 @@ class Listing:
             if (field := match_field(name, own)) is None:
                 raise UsageError(
                     f"the patterns are not counted by {name!r}, but by {listing(own) if own else 'nothing'}. "
-                    f"Build the summary with --by {name} (in Python, by=)"
+                    f"Build the summary with --by {name}"
                 )
             fields.append(field)
         keys, places = key_groups(self.ledger.keys, list(dict.fromkeys(fields)))

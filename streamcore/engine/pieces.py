@@ -25,7 +25,10 @@ class Encoder:
 
     def __init__(self, state: State) -> None:
         self._schema, self._space, self._previous = state.schema, state.space, state.now
-        self._point_bytes = 8 * sum(feature.width for feature in state.schema.features)
+        schema = state.schema
+        # A list that is to be projected is never made wider than it came.
+        made = (f for f in schema.features if schema.is_projected and f.length is None)
+        self._point_bytes = 8 * sum(feature.width for feature in (*schema.axes, *made))
 
     def pieces(self, batch: Batch) -> Iterator[Piece]:
         count, step = batch.records.num_rows, self._rows_at_once(batch.records)

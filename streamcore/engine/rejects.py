@@ -23,6 +23,8 @@ class Rejects:
         self.counts: Counter[str] = Counter()
         #: For each cause, the place and the detail of its first record.
         self.firsts: dict[str, str] = {}
+        self._gaps: set[str] = set()
+        self._seen = 0
 
     def take(self, batch: Batch, encoded: EncodedRecords | None) -> Counter[str]:
         """Returns the batch's counts by cause, or raises at the first if told to fail."""
@@ -31,6 +33,7 @@ class Rejects:
         if encoded is not None and encoded.faults.causes:
             faults = encoded.faults
             rows = faults.rows
+            self._gaps |= faults.gaps
             _, starts, sizes = np.unique(faults.codes[rows], return_index=True, return_counts=True)
             for row, size in zip(rows[starts].tolist(), sizes.tolist(), strict=True):
                 counts[faults.cause(row)] += size
@@ -52,6 +55,7 @@ class Rejects:
         if counts and self._fail:
             raise DataError(min(firsts.values(), key=lambda first: first[:2])[2])
         self.counts.update(counts)
+        self._seen += batch.records.num_rows
         self.firsts = {cause: first[2] for cause, first in firsts.items()} | self.firsts
         return counts
 
@@ -63,6 +67,8 @@ class Rejects:
             lines.append(f"{count:>10,}  {'first at ' if count > 1 else 'at '}{self.firsts[cause]}")
         if len(self.counts) > _MOST_CAUSES_SHOWN:
             lines.append(f"and {len(self.counts) - _MOST_CAUSES_SHOWN} more causes")
+        if 100 * sum(self.counts[cause] for cause in self._gaps) > self._seen:
+            lines.append("--fill mean or --fill median keeps the records that lack a feature")
         return lines
 
 
@@ -70,6 +76,8 @@ def _detail(encoded: EncodedRecords, row: int) -> str:
     detail = encoded.faults.detail(row)
     if encoded.events.points.dtype == object and detail == "time is missing":
         return f"{detail}. Say where it is with --pattern, or join a trace's lines with --multiline"
+    if " is not a time: " in detail:
+        return f"{detail}. --time-format says how times are written"
     return detail
 
 

@@ -23,7 +23,7 @@ from ..errors import DataError, UsageError
 from ..kernels.threads import default_threads
 from ..patterns.ledger import Ledger, Limits
 from ..query.periods import NO_TIMES
-from ..records.features import coordinates_of
+from ..records.features import unscaled_coordinates
 from ..records.quantities import whole_number
 from ..records.schema import Schema
 from ..spaces.base import Space
@@ -89,6 +89,10 @@ class State:
         threads = whole_number(threads, "threads", 1, 1024)
         if space.name == "callable":
             threads = 1  # An error in the user's code must surface in the call that caused it.
+        if schema.project and (
+            shape.scale or shape.metric not in ("euclidean", "cosine", OPEN_METRIC)
+        ):
+            raise UsageError("--project needs the euclidean or the cosine metric, and no --scale")
         sizes, scaled = (shape.max_k, shape.size, shape.memory), shape.scale is not None
         settings = TreeSettings(space, *sizes, scaled, shape.retain, shape.seed, threads)
         settings = replace(settings, resolution=shape.resolution)
@@ -187,12 +191,10 @@ class State:
         if like.ndim == 2:
             self.space.check_width(like.shape[1])
         if self.shape.retain is not None and not timed:
-            raise UsageError("retain needs the events' times: give --time (in Python, times=)")
+            raise UsageError("retain needs the events' times: give --time")
         if not timed and (self.shape.resolution or self.settings.archive):
             raise UsageError(NO_TIMES if self.shape.resolution else f"a history's {NO_TIMES}")
-        features = self.schema.features
-        # Standardising a rare category's column would make it outweigh everything else.
-        unscaled = coordinates_of(features, "onehot") if features else None
+        features, unscaled = self.schema.axes, unscaled_coordinates(self.schema.axes)
         names = [f"log({n})" if f.kind == "log" else n for f in features for n in f.names]
         if not names:
             plain = (f"c{index}" for index in range(like.shape[-1]))
@@ -260,6 +262,12 @@ class State:
             widths = [sum(stream.leaf.points.shape[1:]) for stream in (self.stream, other.stream)]
             pairs.append(("number of features", widths[0], widths[1]))
             pairs.append(("layout", *(",".join(s.schema.apart) or None for s in (self, other))))
+            pairs.append(
+                (
+                    "columns to project",
+                    *(s.schema.is_projected and s.schema.width for s in (self, other)),
+                )
+            )
             pairs.append(("having times", self.stream.timed, other.stream.timed))
         for name, first, second in pairs:
             if first != second:

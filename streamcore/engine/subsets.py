@@ -1,9 +1,10 @@
 """`where` and `by` when asking: which keys, and which stored events, a question is about."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -102,7 +103,7 @@ def key_fields(state: State, by: str | Sequence[str]) -> list[str]:
         if match_field(name, own) is None:
             raise UsageError(
                 f"the summary has no key {name!r}: it is by {listing(own)}. Build it with --by "
-                f"{name} (in Python, by=), or ask about one value with where"
+                f"{name}, or ask about one value with where"
             )
     return list(dict.fromkeys(match_field(name, own) or name for name in names))
 
@@ -117,10 +118,17 @@ def stored_field(state: State, name: str, option: str) -> str:
     if (match := match_field(name, names := list(dict.fromkeys(names)))) is None:
         raise UsageError(
             f"{option} needs the field {name!r}, which the summary did not keep: it has "
-            f"{listing(names)}. Build it with --keep {name}, or with --by {name} for exact counts "
-            "(in Python, keep= or by=)"
+            f"{listing(names)}. Build it with --keep {name}, or with --by {name} for exact counts"
         )
     return match
+
+
+def with_label(state: State, name: str | None) -> State:
+    """The state, set to name its clusters by the words of this kept field."""
+    if name is None:
+        return state
+    label = stored_field(state, name, "label")
+    return replace(state, schema=msgspec.structs.replace(state.schema, label=label))
 
 
 def key_groups(keys: Keys, fields: Sequence[str]) -> tuple[list[dict[str, Any]], Integers]:

@@ -14,9 +14,13 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from ..engine.asking import ask, make_question
+from ..engine.phrasing import in_python
+from ..engine.points import read_points
 from ..engine.shape import MOST_K
+from ..engine.state import State
 from ..errors import StreamcoreWarning
 from ..extras import require
+from ..query.fit import Question
 from ..query.identity import Identity
 from ..records.arrays import refuse_invalid
 from ..records.quantities import whole_number
@@ -56,17 +60,31 @@ class _Solution:
 
     @cached_property
     def centres(self) -> Array:
-        state, (method, k, solver) = state_of(self._summary), self._asked
-        question = make_question(state, method=method, k=k, solver=solver)
-        answer = ask(state, question, self.identity, advice=False)
+        state, k = state_of(self._summary), self._asked[1]
+        answer = ask(state, self._question(state), self.identity, advice=False)
         self.identity, is_short = answer.identity, len(answer.fit.centres) < k
         for notice in answer.notices:
             kind = exceptions.ConvergenceWarning if is_short else StreamcoreWarning
-            warnings.warn(notice, kind, 2)
+            warnings.warn(in_python(notice), kind, 2)
         # As in scikit-learn, centres repeat when there are too few distinct points.
         by_id = np.resize(np.argsort(answer.identity.ids), k)
         assert state.like is not None
         return answer.fit.centres[by_id].astype(state.like.dtype)
+
+    @cached_property
+    def rows(self) -> Integers:
+        """The places in the stream of the stored events that are nearest to the centres."""
+        centres, state = self.centres, state_of(self._summary)
+        events = ask(state, self._question(state), advice=False).fit.selection.events
+        distances = self._space.distances(events.points, centres)
+        # Under the cosine, an event may be at distance zero from a medoid without being it.
+        for own, centre in zip(distances, centres, strict=True):
+            own[(events.points == centre).all(axis=1)] = -1
+        return np.asarray(events.sequence[distances.argmin(axis=1)])
+
+    def _question(self, state: State) -> Question:
+        method, k, solver = self._asked
+        return make_question(state, method=method, k=k, solver=solver)
 
     @cached_property
     def outcome(self) -> tuple[Integers, float]:
@@ -93,7 +111,13 @@ class _Solution:
         return stream.space
 
     def _checked_blocks(self, X: Any) -> Any:
-        for _, block in _dense_blocks(X):
+        state = state_of(self._summary)
+        step = max(1, _DENSE_VALUES // len(state.feature_names))
+        for start in range(0, X.shape[0], step):
+            block, _, faults = read_points(
+                X[start : start + step], state.schema, state.space, state.like
+            )
+            faults.refuse()
             refuse_invalid(block, self._space)
             yield block
 
@@ -106,6 +130,8 @@ class _Estimator(
 ):
     _method: str
     _solution: _Solution
+    # For the pickles that lack it.
+    project: int | None = None
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Summarise X in one pass and solve. A second pass gives `labels_` and `inertia_`."""
@@ -195,8 +221,7 @@ class _Estimator(
         if whole and X.shape[0] < k:
             raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={k}.")
         summary = self._new_summary(k) if afresh else summary_of(state_of(self.summary_))
-        for rows, block in _dense_blocks(X):
-            summary.add(block, None if weights is None else weights[rows])
+        summary.add(X, weights)
         solver = getattr(self, "solver", "pam")
         make_question(state_of(summary), method=self._method, k=k, solver=solver)
         earlier = None if afresh else self._solution.identity
@@ -210,13 +235,13 @@ class _Estimator(
         if not isinstance(seed, numbers.Integral):
             seed = 0 if seed is None else utils.check_random_state(seed).randint(2**31)
         options = {n: getattr(self, n) for n in ("size", "metric", "scale", "memory", "threads")}
-        return Summary(max_k=max(k, 32), seed=int(seed), **options)
+        return Summary(max_k=max(k, 32), seed=int(seed), project=self.project, **options)
 
 
 class CoresetKMeans(_Estimator):
     """k-means in one pass, in place of `MiniBatchKMeans`.
 
-    `size`, `metric`, `scale`, `memory` and `threads` are those of `Summary`, and the fitted one is
+    `size`, `metric`, `scale`, `memory`, `threads` and `project` are those of `Summary`, and the fitted one is
     `summary_`. The arguments from `init` on tune `MiniBatchKMeans`' iterations: they are accepted
     so that its callers keep working, and there is nothing here for them to tune.
     """
@@ -243,7 +268,9 @@ class CoresetKMeans(_Estimator):
         init_size: int | None = None,
         reassignment_ratio: float = 0.01,
         verbose: int = 0,
+        project: int | None = None,
     ) -> None:
+        self.project = project
         self.n_clusters, self.size, self.metric, self.scale = n_clusters, size, metric, scale
         self.memory, self.threads, self.random_state = memory, threads, random_state
         self.compute_labels, self.init, self.n_init = compute_labels, init, n_init
@@ -268,10 +295,17 @@ class CoresetKMedoids(_Estimator):
         memory: int | str | None = None,
         threads: int | None = None,
         random_state: Any = None,
+        project: int | None = None,
     ) -> None:
         self.n_clusters, self.size, self.metric, self.solver = n_clusters, size, metric, solver
         self.scale, self.memory, self.threads = scale, memory, threads
-        self.random_state = random_state
+        self.random_state, self.project = random_state, project
+
+    @property
+    def medoid_indices_(self) -> Integers:
+        """Each centre's row in X; after `partial_fit`, among all the rows so far."""
+        validation.check_is_fitted(self)
+        return self._solution.rows
 
 
 def _weights(sample_weight: Any, X: Any) -> Floats | None:
@@ -284,10 +318,3 @@ def _weights(sample_weight: Any, X: Any) -> Floats | None:
     if not weights.any():
         raise ValueError("Sample weights must contain at least one non-zero number.")
     return weights
-
-
-def _dense_blocks(X: Any) -> Any:
-    step = max(1, _DENSE_VALUES // X.shape[1])
-    for start in range(0, X.shape[0], step):
-        rows = slice(start, start + step)
-        yield rows, X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()

@@ -177,7 +177,7 @@ def _choose_k(
     best = max(scores, key=lambda score: score.score)
     if space.name == "tokens":  # Each kind of message is worth seeing, however light.
         return min(most, len(costs)), scores
-    advice = f"If there may be more than {most} clusters, raise max_k (--max-k)"
+    advice = f"If there may be more than {most} clusters, raise --max-k"
     if is_still_gaining(costs, most) and (best.score < CLEAR_SCORE or best.k == most):
         notices.append(f"k is at its limit of {most}, where more clusters still pay. {advice}")
         return most, scores

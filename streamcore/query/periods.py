@@ -8,7 +8,7 @@ from .._types import Integers
 from ..errors import UsageError
 
 MOST_PERIODS = 10_000
-NO_TIMES = "periods need the events' times: give --time when reading (in Python, times=)"
+NO_TIMES = "periods need the events' times: give --time when reading"
 _WEEK = 7 * 86_400_000_000
 _FIRST_MONDAY = 4 * 86_400_000_000
 

@@ -93,7 +93,7 @@ def time_bounds(stream: Snapshot, window: Window) -> tuple[int, int]:
     if not stream.timed and (needing := [name for name in asked if "events" not in name]):
         raise UsageError(
             f"{needing[0]} needs the events' times, and this summary has none. Give --time when "
-            "reading (for a log, --pattern; in Python, times=), or ask for the last events instead"
+            "reading (for a log, --pattern), or ask for the last events instead"
         )
     firsts, lasts = [_EARLIEST], [_LATEST]
     if stream.horizon is not None:

@@ -9,6 +9,8 @@ from .._types import Array
 from ..errors import DataError
 from ..spaces.base import Space
 from .faults import Faults
+from .features import MOST_COORDINATES
+from .sparse import is_sparse
 from .values import LARGEST_VALUE
 
 
@@ -16,7 +18,8 @@ def as_points(data: Any, space: Space, width: int | None) -> Array:
     """(n, d) floats, or (n,) objects. `width` is d, where it is known. Values are not checked."""
     if isinstance(data, pa.Array | pa.ChunkedArray):
         data = data.to_pylist()
-    elif hasattr(data, "toarray"):
+    elif is_sparse(data):
+        require_narrow(data)
         data = data.toarray()
     elif isinstance(data, str):
         data = [data]
@@ -31,6 +34,42 @@ def as_points(data: Any, space: Space, width: int | None) -> Array:
     if space.name == "callable" and not _is_matrix(data):
         return np.fromiter(data.tolist() if isinstance(data, np.ndarray) else data, object)
     return _vectors(data, width)
+
+
+def require_narrow(matrix: Any) -> None:
+    if matrix.shape[-1] > MOST_COORDINATES:
+        raise DataError(
+            f"the sparse input has {matrix.shape[-1]:,} columns, and the limit is "
+            f"{MOST_COORDINATES:,}: give project=256"
+        )
+
+
+def readable_rows(data: Any, space: Space, width: int | None) -> tuple[Array, Faults]:
+    """As `as_points`, but a row that it would refuse is only marked."""
+    try:
+        points = as_points(data, space, width)
+        return points, Faults(len(points))
+    except DataError:
+        if not isinstance(data, list | tuple) and getattr(data, "dtype", object) != np.dtype(
+            object
+        ):
+            raise
+    rows, faults = list(data), Faults(len(data))
+    if space.is_text:
+        faults.mark(np.array([not isinstance(row, str) for row in rows]), "the event is not text")
+        return _strings([row if isinstance(row, str) else "" for row in rows]), faults
+    vectors = list(map(_as_vector, rows))
+    lengths = np.array(list(map(len, vectors)))
+    width = width or int(np.bincount(lengths, lengths > 0).argmax()) or 1
+    faults.mark(lengths != width, f"the event is not {width} numbers")
+    return np.array([v if len(v) == width else np.ones(width) for v in vectors]), faults
+
+
+def _as_vector(row: Any) -> Array:
+    try:
+        return np.asarray(row, np.float64).ravel()
+    except (ValueError, TypeError, OverflowError):
+        return np.empty(0)
 
 
 def refuse_invalid(points: Array, space: Space) -> None:

@@ -27,6 +27,8 @@ class Hints(NamedTuple):
     is_typed: bool = False
     #: The fields, such as a log's level, whose values keep its patterns apart.
     apart: tuple[str, ...] = ()
+    #: The fields that say where a record is kept, as Hive's folders do. None is a feature unasked.
+    partitions: tuple[str, ...] = ()
 
 
 class Reject(NamedTuple):

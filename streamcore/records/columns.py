@@ -13,10 +13,12 @@ def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
     """The fields that the points hold, as columns."""
     if events.points.ndim == 1:
         return {schema.text or "text": events.points.tolist()}
-    features = schema.features or [Feature(f"c{index}") for index in range(events.points.shape[1])]
+    features = schema.axes or [Feature(f"c{index}") for index in range(events.points.shape[1])]
     values, start, columns = in_user_units(events.points, features), 0, {}
     for feature in features:
-        if feature.length is not None:
+        if feature.circle is not None:
+            columns[feature.field] = pa.array(feature.circle.values(values[:, start : start + 2]))
+        elif feature.length is not None:
             block = pa.array(values[:, start : start + feature.width].ravel())
             columns[feature.field] = pa.FixedSizeListArray.from_arrays(block, feature.width)
         elif feature.kind != "onehot":
@@ -28,7 +30,7 @@ def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
 def event_columns(events: StoredEvents, schema: Schema) -> dict[str, Any]:
     columns = own_fields(events, schema)
     if events.kept is not None:
-        plain = {feature.field for feature in schema.features if feature.kind == "number"}
+        plain = {feature.field for feature in schema.axes if feature.kind == "number"}
         columns |= {n: events.kept[n] for n in events.kept.column_names if n not in plain}
     if events.times is not None:
         name = schema.time or unused_name("time", columns)

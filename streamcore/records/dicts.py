@@ -9,6 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from .names import match_field
+from .sparse import VECTOR_FIELDS
 from .values import column_of
 
 MOST_COLUMNS = 20_000
@@ -95,11 +96,16 @@ def _cached_match(name: str, available: tuple[str, ...]) -> str | None:
     return match_field(name, available)
 
 
+def _is_vector(value: dict[str, Any]) -> bool:
+    has_parts = type(value.get("type")) is int and isinstance(value.get("values"), list)
+    return has_parts and value.keys() <= VECTOR_FIELDS
+
+
 def _leaves(
     record: Mapping[str, Any], prefix: str = "", depth: int = 1
 ) -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
-        if isinstance(value, dict) and depth < DEEPEST_NESTING:
+        if isinstance(value, dict) and depth < DEEPEST_NESTING and not _is_vector(value):
             yield from _leaves(value, f"{prefix}{key}.", depth + 1)
         else:
             yield f"{prefix}{key}", value

@@ -1,6 +1,5 @@
 """A table of records to points, weights, times and kept fields, with each row's fault."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -11,17 +10,15 @@ import pyarrow.compute as pc
 from .._types import Array, Floats, Integers
 from ..coreset.leaf import NewEvents
 from ..spaces.base import Space
-from .dates import NO_TIME, DateOrder
+from .coordinates import checked, coordinates, numbers
+from .dates import NO_TIME
 from .faults import Faults
-from .features import HASHED_WIDTH, Feature, signed_log
 from .schema import Schema
-from .times import as_times
+from .sparse import projected
+from .times import TimeStyle, as_times
 from .values import (
-    LARGEST_VALUE,
     LARGEST_WEIGHT,
     SMALLEST_WEIGHT,
-    as_lists,
-    as_numbers,
     as_plain,
     as_text,
     as_words,
@@ -58,7 +55,7 @@ def encode(
     if schema.weight is not None:
         weights = read_weights(columns[schema.weight], schema.weight, faults)
     if schema.time is not None:
-        times = read_times(columns[schema.time], schema.time, faults, schema.date_order, previous)
+        times = read_times(columns[schema.time], schema.time, faults, schema.time_style, previous)
     kept = kept_table({field: columns[field] for field in schema.kept_fields})
     rows = NewEvents(points, weights, times, kept, lengths, signatures)
     good, filtered = faults.codes == 0, 0
@@ -78,27 +75,28 @@ def encode_points(
 ) -> Array:
     if schema.text is not None:
         return _strings(_texts(columns[schema.text], schema.text, faults))
-    blocks = []
-    for feature in schema.features:
-        read = _category if feature.kind == "onehot" else _quantity
-        blocks.append(read(columns[feature.field], feature, schema.filler(feature.field), faults))
-    # Stacking by column and transposing once is faster than many strided writes.
-    points = blocks[0] if len(blocks) == 1 else np.concatenate([block.T for block in blocks]).T
+    blocks = [coordinates(columns, schema, place, faults) for place in range(len(schema.features))]
+    if schema.is_projected:
+        points = projected(blocks, schema.axes[0].width)
+    elif len(blocks) == 1:
+        points = blocks[0]
+    else:  # Stacking by column and transposing once is faster than many strided writes.
+        points = np.concatenate([block.T for block in blocks]).T
     for rows, cause in space.faults(points):
         faults.mark(rows, cause)
     return points
 
 
 def read_weights(column: pa.Array, name: str, faults: Faults) -> Floats:
-    weights = _checked(*as_numbers(column), column, name, None, LARGEST_WEIGHT, faults)
+    weights = checked(numbers(column, name, faults), column, name, None, LARGEST_WEIGHT, faults)
     faults.mark(weights < 0, f"{name} is negative", column)
     return np.where(weights >= SMALLEST_WEIGHT, weights, 0).astype(np.float64)
 
 
 def read_times(
-    column: pa.Array, name: str, faults: Faults, order: DateOrder | None, previous: int | None
+    column: pa.Array, name: str, faults: Faults, style: TimeStyle, previous: int | None
 ) -> Integers:
-    times = as_times(column, order, previous)
+    times = as_times(column, style, previous)
     if (unread := times == NO_TIME).any():
         if not pa.types.is_temporal(column.type):
             faults.mark(unread & mask(as_words(column).is_valid()), f"{name} is not a time", column)
@@ -120,78 +118,3 @@ def _texts(column: pa.Array, name: str, faults: Faults) -> pa.Array:
 
 def _strings(texts: pa.Array) -> Array:
     return np.asarray(texts.to_numpy(zero_copy_only=False), object)
-
-
-def _checked(
-    values: Array,
-    unreadable: Array | None,
-    column: pa.Array,
-    name: str,
-    filler: str | None,
-    limit: float,
-    faults: Faults,
-) -> Array:
-    if not values.size or -limit <= float(values.min()) <= float(values.max()) <= limit:
-        return values
-    if unreadable is not None:
-        faults.mark(unreadable, f"{name} is not a number", column)
-    if filler is not None:
-        values = np.where(np.isnan(values), float(filler), values)
-    by_row = values.reshape(len(values), -1)
-    faults.mark(np.isnan(by_row).any(axis=1), f"{name} is missing")
-    faults.mark(np.isinf(by_row).any(axis=1), f"{name} is infinite")
-    beyond = (np.abs(by_row) > np.float64(limit)).any(axis=1)
-    faults.mark(beyond, f"{name} is beyond the limit of {limit:g}", column)
-    return values
-
-
-def _quantity(column: pa.Array, feature: Feature, filler: str | None, faults: Faults) -> Array:
-    if feature.length is None:
-        values, unreadable = as_numbers(column)
-    else:
-        values, unreadable = _list_values(column, feature, faults), None
-    values = _checked(values, unreadable, column, feature.field, filler, LARGEST_VALUE, faults)
-    values = values.reshape(len(column), feature.width)
-    return signed_log(values) if feature.kind == "log" else values
-
-
-def _list_values(column: pa.Array, feature: Feature, faults: Faults) -> Array:
-    lists, width = as_lists(column), feature.width
-    fitting = mask(pc.equal(pc.list_value_length(lists), width))
-    if fitting.all():
-        return as_numbers(lists.flatten())[0].reshape(-1, width)
-    present = mask((as_words(column) if pa.types.is_string(column.type) else column).is_valid())
-    faults.mark(present & ~fitting, f"{feature.field} is not a list of {width} numbers", column)
-    numbers = as_numbers(lists.filter(fitting).flatten())[0]
-    values = np.full((len(column), width), np.nan, numbers.dtype)
-    values[fitting] = numbers.reshape(-1, width)
-    return values
-
-
-def _category(column: pa.Array, feature: Feature, filler: str | None, faults: Faults) -> Array:
-    # Only a blank is a gap here: "NA" and "None" are fine names for a category.
-    coded = pc.dictionary_encode(as_text(column).fill_null(""))
-    values = [value.strip() or filler or "" for value in coded.dictionary.to_pylist()]
-    rows = coded.indices.to_numpy()
-    is_blank = np.array([not value for value in values], bool)
-    faults.mark(is_blank[rows], f"{feature.field} is missing")
-    if feature.values:
-        places = {value: place for place, value in enumerate(feature.values)}
-        hot = np.array([places.get(value, len(places)) for value in values], int)
-        codes = (hot[:, None] == np.arange(feature.width)).astype(np.float32)
-    else:
-        codes = _hashed_codes(values)
-    return np.asarray(codes.take(rows, axis=0))
-
-
-def _hashed_codes(values: list[str]) -> Array:
-    """A unit vector of signs for each value.
-
-    Any two are about as far apart as one-hot codes are. Hashing to one hot place instead would
-    often give two values the same code.
-    """
-    size = HASHED_WIDTH // 8
-    digests = b"".join(hashlib.blake2b(v.encode(), digest_size=size).digest() for v in values)
-    bits = np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(-1, HASHED_WIDTH)
-    codes: Array = (2 * bits.astype(np.float32) - 1) * np.float32(HASHED_WIDTH**-0.5)
-    return codes

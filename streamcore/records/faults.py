@@ -1,5 +1,7 @@
 """Why rows cannot be taken."""
 
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 
@@ -14,6 +16,8 @@ class Faults:
         #: 0 for a good row, else one more than the index into `causes`.
         self.codes = np.zeros(rows, np.int32)
         self.causes: list[str] = []
+        #: The causes that filling gaps would remove.
+        self.gaps: set[str] = set()
         self._columns: list[pa.Array | None] = []
 
     def mark(self, rows: Mask | np.bool_, cause: str, column: pa.Array | None = None) -> None:
@@ -37,6 +41,12 @@ class Faults:
             return self.cause(row)
         value = repr(column[row].as_py())
         return f"{self.cause(row)}: {value if len(value) <= 60 else value[:57] + '...'}"
+
+    def counts(self) -> Counter[str]:
+        counts = Counter[str]()
+        for cause, count in zip(self.causes, np.bincount(self.codes)[1:].tolist(), strict=False):
+            counts[cause] += count
+        return +counts
 
     def refuse(self) -> None:
         """Raise for the first row at fault, if there is one."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._types import Array, Floats, Mask
 from ..errors import UsageError
+from .formulas import Circle, formula, is_formula
 
 #: The coordinates of a category whose values are not listed.
 HASHED_WIDTH = 32
@@ -19,17 +20,30 @@ _QUOTED = r"\"[^\"]*\"|'[^']*'|`[^`]*`"
 
 class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
     field: str
-    kind: Literal["number", "log", "onehot"] = "number"
+    kind: Literal["number", "log", "onehot", "circle"] = "number"
     #: A category's listed values.
     values: tuple[str, ...] = ()
     #: The length of a list-valued field, learned from the first records.
     length: int | None = None
+    #: Whether `field` is an expression, as it is taken to be if the first records lack it.
+    is_formula: bool = False
+
+    @property
+    def inputs(self) -> dict[str, bool]:
+        """The fields that it reads, and whether each only as a number."""
+        if self.is_formula:
+            return formula(self.field).fields
+        return {self.field: self.kind != "onehot" and self.length is None}
+
+    @property
+    def circle(self) -> Circle | None:
+        return formula(self.field).circle if self.kind == "circle" else None
 
     @property
     def width(self) -> int:
         if self.kind == "onehot":
             return len(self.values) + 1 if self.values else HASHED_WIDTH
-        return self.length or 1
+        return 2 if self.kind == "circle" else self.length or 1
 
     @property
     def names(self) -> list[str]:
@@ -38,13 +52,15 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
             return [f"{self.field}={value}" for value in (*self.values, "other")]
         if self.kind == "onehot":
             return [f"{self.field}#{index}" for index in range(self.width)]
+        if self.kind == "circle":
+            return [f"{self.field}.cos", f"{self.field}.sin"]
         if self.length is None:
             return [self.field]
         return [f"{self.field}[{index}]" for index in range(self.length)]
 
     def __str__(self) -> str:
         arguments = ",".join([self.field, *(f'"{value}"' for value in self.values)])
-        return self.field if self.kind == "number" else f"{self.kind}({arguments})"
+        return self.field if self.kind in ("number", "circle") else f"{self.kind}({arguments})"
 
 
 def parse_features(spec: str | Sequence[str]) -> tuple[Feature, ...]:
@@ -83,7 +99,7 @@ def unquote(text: str) -> str:
 
 def _parse_feature(item: str) -> Feature:
     call = re.fullmatch(r"(log|onehot)\s*\((.*)\)", item.strip(), re.DOTALL)
-    if call is None:
+    if call is None or not _is_one_call(call[2]):
         return Feature(unquote(item))
     arguments = [unquote(argument) for argument in split_list(call[2])]
     if call[1] == "log" and len(arguments) == 1:
@@ -95,9 +111,27 @@ def _parse_feature(item: str) -> Feature:
     )
 
 
-def coordinates_of(features: Sequence[Feature], kind: str) -> Mask:
-    """Which coordinates come from features of this kind."""
-    return np.repeat([f.kind == kind for f in features], [f.width for f in features])
+def _is_one_call(inside: str) -> bool:
+    """Not so for `log(a)/log(b)`."""
+    steps = [(mark == "(") - (mark == ")") for mark in re.sub(_QUOTED, "", inside)]
+    return bool(np.cumsum([0, *steps]).min() >= 0)
+
+
+def resolved(feature: Feature, available: Sequence[str]) -> Feature:
+    """As a formula, if these fields show it to be one."""
+    if feature.kind == "onehot" or feature.is_formula or not is_formula(feature.field, available):
+        return feature
+    is_circle = feature.kind == "number" and formula(feature.field).circle is not None
+    return Feature(feature.field, "circle" if is_circle else feature.kind, is_formula=True)
+
+
+def unscaled_coordinates(features: Sequence[Feature]) -> Mask | None:
+    """Standardising would make a rare category outweigh everything else, and squash a circle."""
+    return _coordinates_of(features, "onehot", "circle") if features else None
+
+
+def _coordinates_of(features: Sequence[Feature], *kinds: str) -> Mask:
+    return np.repeat([f.kind in kinds for f in features], [f.width for f in features])
 
 
 def signed_log(values: Array) -> Array:
@@ -108,6 +142,6 @@ def signed_log(values: Array) -> Array:
 def in_user_units(points: Array, features: Sequence[Feature]) -> Floats:
     """A copy of the points with each log undone."""
     shown = np.array(points, np.float64)
-    if len(features) and (logs := coordinates_of(features, "log")).any():
+    if len(features) and (logs := _coordinates_of(features, "log")).any():
         shown[:, logs] = np.copysign(np.expm1(np.abs(shown[:, logs])), shown[:, logs])
     return shown

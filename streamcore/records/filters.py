@@ -1,4 +1,4 @@
-"""`--where`: a Python-like condition, parsed with `ast` into Arrow compute calls and never run."""
+"""`--where`: a Python-like expression, parsed with `ast` into Arrow compute calls and never run."""
 
 import ast
 import functools
@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 
 from .._types import Mask
 from ..errors import UsageError
-from .dates import NO_TIME, DateOrder
-from .times import as_times, moment
+from .dates import NO_TIME
+from .functions import CYCLES, OF_NUMBERS, is_zone, part_of_time
+from .names import match_field
+from .times import TimeStyle, as_times, moment
 from .values import as_numbers, as_text, as_words, mask
 
 Columns: TypeAlias = Mapping[str, pa.Array]
@@ -35,17 +37,21 @@ class Filter:
     [True, False, False]
     """
 
-    def __init__(self, text: str, time: str | None = None, order: DateOrder | None = None) -> None:
-        self._text, self._time, self._order = text, time, order
+    _what = "--where"
+
+    def __init__(self, text: str, time: str | None = None, style: TimeStyle = None) -> None:
+        self._text, self._time, self._style = text, time, style
+        #: The fields that a function reads as times.
+        self.times: list[str] = []
         #: Each field that is read, and whether only ever as a number.
         self.fields: dict[str, bool] = {}
         self._quoted: dict[str, str] = {}
         if len(text) > _LONGEST:
-            raise UsageError(f"--where is longer than {_LONGEST:,} characters")
+            raise UsageError(f"{self._what} is longer than {_LONGEST:,} characters")
         plain = re.sub(r"(\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])*')|`([^`]*)`", self._alias, text)
         try:
             self._root = ast.parse(plain.strip(), mode="eval").body
-            self._holds = self._condition(self._root)
+            self._term = self._compiled(self._root)
         except SyntaxError as error:
             raise self._refusal(
                 f"{error.msg}. Compare with ==, and join with and, or, not"
@@ -54,8 +60,34 @@ class Filter:
             raise self._refusal("it is nested too deeply") from None
 
     def holds(self, columns: Columns, rows: int) -> Mask:
-        outcome = self._holds(columns)
-        return mask(pa.repeat(outcome, rows) if isinstance(outcome, pa.Scalar) else outcome)
+        return mask(self._evaluated(columns, rows))
+
+    def may_hold(self, known: Mapping[str, str | None]) -> bool:
+        """False only if it holds for no record that has these values, whatever its other fields.
+
+        >>> Filter("day > 12 and x < 1").may_hold({"day": "12"})
+        False
+        """
+        found = {name: match_field(name, known) for name in self.fields}
+        columns = {name: pa.array([known[f]], pa.string()) for name, f in found.items() if f}
+
+        def may(node: ast.expr) -> bool:
+            if isinstance(node, ast.BoolOp):
+                return (all if isinstance(node.op, ast.And) else any)(map(may, node.values))
+            try:
+                outcome = self._condition(node)(columns)
+            except KeyError:
+                return True
+            return bool((outcome if isinstance(outcome, pa.Scalar) else outcome[0]).as_py())
+
+        return may(self._root)
+
+    def _compiled(self, root: ast.expr) -> Term:
+        return self._condition(root)
+
+    def _evaluated(self, columns: Columns, rows: int) -> pa.Array:
+        outcome = self._term(columns)
+        return pa.repeat(outcome, rows) if isinstance(outcome, pa.Scalar) else outcome
 
     @property
     def named_values(self) -> int | None:
@@ -75,7 +107,7 @@ class Filter:
         return alias
 
     def _refusal(self, reason: str) -> UsageError:
-        return UsageError(f"cannot read --where {self._text[:200]!r}: {reason}")
+        return UsageError(f"cannot read {self._what} {self._text[:200]!r}: {reason}")
 
     def _condition(self, node: ast.expr) -> Term:
         match node:
@@ -118,7 +150,9 @@ class Filter:
 
     def _as_text_or_time(self, name: str, left: ast.expr, right: ast.expr) -> Term:
         """A field of timestamps is compared with a date as a time, not by its spelling."""
-        as_text = _call(name, self._string(left), self._string(right))
+        # A blank is a gap, unless it is what is asked for.
+        gap = "" if "" in (_literal(left), _literal(right)) else None
+        as_text = _call(name, self._string(left, gap), self._string(right, gap))
         field = self._path(left) or self._path(right)
         text = _literal(right if self._path(left) else left)
         try:
@@ -164,6 +198,14 @@ class Filter:
                 return _call(_ARITHMETIC[type(op)], self._number(left), other)
             case ast.UnaryOp(ast.USub(), operand):
                 return _call("negate", self._number(operand))
+            case ast.Call(ast.Name(name), [argument], []) if name in OF_NUMBERS:
+                inner = self._number(argument)
+                return lambda columns: OF_NUMBERS[name](inner(columns))
+            case ast.Call(ast.Name(name)) if name in CYCLES:
+                return self._part_of_time(node, is_whole=True)
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+                condition = self._condition(node)
+                return lambda columns: condition(columns).cast(pa.float64())
         if isinstance(value := _literal(node), int | float):
             return _constant(float(min(value, 1e308)))
         field = self._field(node, True)
@@ -171,11 +213,26 @@ class Filter:
             as_numbers(columns[field])[0], pa.float64(), from_pandas=True
         )
 
-    def _string(self, node: ast.expr) -> Term:
+    def _part_of_time(self, call: ast.expr, is_whole: bool) -> Term:
+        match call:
+            case ast.Call(ast.Name(name), [field, *rest], []) if len(rest) < 2:
+                zone = _literal(rest[0]) if rest else "UTC"
+                if isinstance(zone, str) and zone and is_zone(zone):
+                    self.times.append(self._field(field, False))
+                    times = self._moment(field)
+                    return lambda columns: part_of_time(name, times(columns), zone, is_whole)
+        raise self._refusal('write hour(field), or with a known zone hour(field, "Europe/Paris")')
+
+    def _string(self, node: ast.expr, gap: str | None = None) -> Term:
         if isinstance(value := _literal(node), str):
             return _constant(value.encode(errors="replace").decode())
         field = self._field(node, False)
-        return lambda columns: pc.utf8_trim_whitespace(as_text(columns[field]))
+
+        def read(columns: Columns) -> pa.Array:
+            texts = pc.utf8_trim_whitespace(as_text(columns[field])).fill_null("")
+            return pc.if_else(pc.equal(texts, ""), pa.scalar(gap, pa.string()), texts)
+
+        return read
 
     def _moment(self, node: ast.expr) -> Term:
         if isinstance(value := _literal(node), str | int | float):
@@ -183,7 +240,7 @@ class Filter:
         field = self._field(node, False)
 
         def read(columns: Columns) -> pa.Array:
-            times = as_times(columns[field], self._order)
+            times = as_times(columns[field], self._style)
             return pa.array(times, mask=times == NO_TIME)
 
         return read
@@ -199,7 +256,7 @@ class Filter:
         if (field := self._path(node)) is None:
             raise self._refusal(
                 f"{ast.unparse(node)[:80]} is not allowed there. Use fields, numbers, quoted text, "
-                "+ - * /, comparisons, in, and, or, not"
+                f"+ - * /, comparisons, in, and, or, not, {', '.join([*OF_NUMBERS, *CYCLES])}"
             )
         self.fields[field] = as_number and self.fields.get(field, True)
         return field

@@ -9,6 +9,7 @@ import pyarrow as pa
 from ..errors import DataError
 from .dicts import table_of
 from .names import match_field, require_field
+from .sparse import is_vector
 from .values import column_of, flat
 
 
@@ -18,12 +19,12 @@ def has_fields(data: Any) -> bool:
         return bool(data) and isinstance(data[0], Mapping)
     if isinstance(data, np.ndarray):
         return data.dtype.names is not None
-    return isinstance(data, Mapping | pa.RecordBatchReader) or hasattr(data, "columns")
+    return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
 def as_table(data: Any, names: Sequence[str] | None = None) -> pa.Table:
     """The named fields of a frame, of dicts or of a dict of columns; or all that it has."""
-    if isinstance(data, Mapping) and not all(_is_column(value) for value in data.values()):
+    if isinstance(data, Mapping) and not all(is_column(value) for value in data.values()):
         data = [data]
     if isinstance(data, list | tuple):
         for row, record in enumerate(data):
@@ -38,14 +39,29 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> pa.Table:
 
 def select(table: pa.Table, names: Sequence[str] | None, place: str) -> pa.Table:
     """The named columns of a table, in which `a.b` is a field of the struct `a`."""
-    while any(pa.types.is_struct(kind) for kind in table.schema.types):
-        table = table.flatten()
+    table = flattened(table, names is not None)
     if names is None:
         return table
     available = table.column_names
     places = {name: place for place, name in reversed(list(enumerate(available)))}
     found = (name if name in places else require_field(name, available, place) for name in names)
     return pa.table([table.column(places[name]) for name in found], names=list(names))
+
+
+def flattened(table: pa.Table, with_vector_parts: bool = False) -> pa.Table:
+    """Without structs, but for Spark ML's vectors."""
+    if not any(map(pa.types.is_struct, table.schema.types)):
+        return table
+    names, columns = [], []
+    for place, field in enumerate(table.schema):
+        own = [table.select([place])]
+        if is_vector(field.type):
+            own += [own[0].flatten()] * with_vector_parts
+        elif pa.types.is_struct(field.type):
+            own = [flattened(own[0].flatten(), with_vector_parts)]
+        names += [name for part in own for name in part.column_names]
+        columns += [column for part in own for column in part.columns]
+    return pa.table(columns, names=names)
 
 
 def as_column(values: Any) -> pa.Array:
@@ -64,8 +80,6 @@ def as_column(values: Any) -> pa.Array:
 
 
 def _columns(data: Any, names: Sequence[str] | None) -> dict[str, pa.Array]:
-    if isinstance(data, pa.RecordBatchReader):
-        data = data.read_all()
     if isinstance(data, pa.Table | pa.RecordBatch):
         keys = data.column_names
     else:
@@ -80,5 +94,5 @@ def _columns(data: Any, names: Sequence[str] | None) -> dict[str, pa.Array]:
     return {name: as_column(data[by_name[name]]) for name in used}
 
 
-def _is_column(value: Any) -> bool:
+def is_column(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)

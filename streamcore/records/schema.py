@@ -1,6 +1,7 @@
 """Which fields of a record play which part."""
 
 from collections.abc import Mapping, Sequence
+from typing import get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -8,8 +9,11 @@ from msgspec.structs import replace
 from ..errors import UsageError
 from .batch import Fields
 from .dates import DateOrder
-from .features import Feature, parse_features, split_list, unquote
+from .features import MOST_COORDINATES, Feature, parse_features, split_list, unquote
 from .filters import Filter
+from .quantities import whole_number
+from .time_formats import check_format
+from .times import TimeStyle
 
 #: The field that holds a line of plain text.
 MESSAGE = "message"
@@ -36,6 +40,32 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     finds_time: bool = False
     #: Fields that are read only to be written out again. They are not saved.
     carried: tuple[str, ...] = ()
+    time_format: str | None = None
+    #: The kept text whose words name the clusters.
+    label: str | None = None
+    #: For each feature, or for a plain array: the means or medians that `fill` came to.
+    fillers: tuple[tuple[float, ...], ...] = ()
+    #: The most coordinates to store, and how many the input has, once that is known.
+    project: int | None = None
+    width: int | None = None
+
+    @property
+    def time_style(self) -> TimeStyle:
+        return self.time_format or self.date_order
+
+    @property
+    def is_projected(self) -> bool:
+        return self.project is not None and (self.width or 0) > self.project
+
+    @property
+    def axes(self) -> tuple[Feature, ...]:
+        """What the stored coordinates are."""
+        return (Feature("projection", length=self.project),) if self.is_projected else self.features
+
+    @property
+    def inputs(self) -> list[str]:
+        """The fields that the features read."""
+        return list(dict.fromkeys(name for feature in self.features for name in feature.inputs))
 
     @property
     def pattern_keys(self) -> tuple[str, ...]:
@@ -44,21 +74,23 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def names(self) -> list[str]:
         """One for each coordinate."""
-        return [name for feature in self.features for name in feature.names]
+        return [name for feature in self.axes for name in feature.names]
 
     @property
     def kept_fields(self) -> list[str]:
         """Those asked for, and those that cannot be read back exactly from a point."""
-        lossy = (f.field for f in self.features if f.kind != "number" and f.length is None)
-        return list(dict.fromkeys([*self.keep, *self.pattern_keys, *lossy]))
+        changed = (f for f in self.features if f.is_formula or f.kind != "number")
+        lossy = (name for f in changed if f.length is None for name in f.inputs)
+        asked = *self.keep, *filter(None, [self.label]), *self.pattern_keys
+        return list(dict.fromkeys([*asked, *(name for name in lossy if name != self.time)]))
 
     def filter(self) -> Filter | None:
-        return None if self.where is None else Filter(self.where, self.time, self.date_order)
+        return None if self.where is None else Filter(self.where, self.time, self.time_style)
 
     def fields(self) -> Fields:
-        uses = [(f.field, f.kind != "onehot" and f.length is None) for f in self.features]
+        uses = [use for feature in self.features for use in feature.inputs.items()]
         uses += [(self.text or "", False), (self.time or "", False), (self.weight or "", True)]
-        uses += [(name, False) for name in self.pattern_keys]
+        uses += [(name, False) for name in (*self.pattern_keys, self.label or "")]
         uses += condition.fields.items() if (condition := self.filter()) else []
         numbers = dict(uses).keys() - {name for name, is_numeric in uses if not is_numeric}
         names = dict.fromkeys(name for name in (*dict(uses), *self.keep, *self.carried) if name)
@@ -66,7 +98,8 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def for_labelling(self) -> "Schema":
         """Placing an event needs only its point."""
-        return replace(self, time=None, weight=None, keep=(), where=None, by=(), apart=())
+        roles = replace(self, time=None, weight=None, where=None)
+        return replace(roles, keep=(), label=None, by=(), apart=())
 
     def filler(self, field: str) -> str | None:
         fill = dict(self.fill)
@@ -84,6 +117,9 @@ def make_schema(
     where: str | None = None,
     date_order: DateOrder | None = None,
     by: str | Sequence[str] | None = None,
+    time_format: str | None = None,
+    label: str | None = None,
+    project: int | None = None,
 ) -> Schema:
     """A schema from options as users write them."""
     if features is not None and text is not None:
@@ -91,6 +127,13 @@ def make_schema(
     parsed = () if features is None else parse_features(features)
     kept, keys = field_names(keep), tuple(dict.fromkeys(field_names(by)))
     schema = Schema(parsed, text, time, weight, kept, where, _fill(fill), date_order, by=keys)
+    if date_order not in (None, *get_args(DateOrder)):
+        raise UsageError(f"--date-order must be dmy, mdy or ymd, not {date_order!r}")
+    if time_format is not None:
+        check_format(time_format)
+    if project is not None:
+        project = whole_number(project, "project", 1, MOST_COORDINATES)
+    schema = replace(schema, time_format=time_format, label=label, project=project)
     schema.filter()
     return schema
 

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import TypeAlias
+from typing import TypeAlias, cast, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +11,12 @@ import pyarrow.compute as pc
 from .._types import Array, Integers
 from ..errors import UsageError
 from .dates import NO_TIME, DateOrder, parse_dates, settle_order, with_years
+from .time_formats import read_formatted
 from .values import NUMBER, as_numbers, as_words, column_of, flat, is_numeric, mask
 
 Moment: TypeAlias = str | float | datetime | np.datetime64
+#: A date order, or a time format.
+TimeStyle: TypeAlias = str | None
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The years 1 to 9999.
@@ -21,9 +24,7 @@ _EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
 
 
-def as_times(
-    column: pa.Array, order: DateOrder | None = None, previous: int | None = None
-) -> Integers:
+def as_times(column: pa.Array, style: TimeStyle = None, previous: int | None = None) -> Integers:
     """Microseconds, with `NO_TIME` for a gap or a non-time.
 
     `previous` is the time of an event just before these, for dates that have no year.
@@ -32,6 +33,9 @@ def as_times(
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         micros = column.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
         return _in_range(micros.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
+    if style is not None and style not in get_args(DateOrder):
+        return _in_range(read_formatted(column, style, previous))
+    order = cast(DateOrder | None, style)
     if pa.types.is_signed_integer(kind) and order != "ymd":
         return _from_epoch(column.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
     if is_numeric(kind) and order != "ymd":

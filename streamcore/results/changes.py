@@ -66,7 +66,7 @@ def _stray(answer: Answer, change: Change) -> dict[str, Any]:
     if events.points.ndim == 2:
         mean = np.average(events.points, axis=0, weights=events.weights)[None]
         row = int(answer.fit.space.distances(events.points, mean).argmin())
-        centre = in_user_units(mean, answer.schema.features)[0].tolist()
+        centre = in_user_units(mean, answer.schema.axes)[0].tolist()
     example = plain_data(event_records(events.take(np.array([row])), answer.schema)[0])
     text = record_text(example, answer.features[0] if answer.fit.space.is_text else None)[:500]
     description = f"a group with no cluster of its own at this k, such as {text}"
@@ -75,7 +75,7 @@ def _stray(answer: Answer, change: Change) -> dict[str, Any]:
 
 def _move(answer: Answer, change: Change) -> dict[str, Any]:
     assert change.path is not None
-    space, (start, end) = answer.fit.space, in_user_units(change.path, answer.schema.features)
+    space, (start, end) = answer.fit.space, in_user_units(change.path, answer.schema.axes)
     steps = np.abs(change.path[1] - change.path[0]) * (1 if space.units is None else space.units)
     largest = np.argsort(-steps, kind="stable")[:_MOST_FEATURES]
     largest = largest[steps[largest] >= steps.max() / 4].tolist()

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from .._types import Array, Floats, Integers
 from ..engine.asking import Answer
+from ..engine.phrasing import naming_arguments
 from ..errors import UsageError
 from ..model import Model, model_bytes
 from ..query.changes import find_changes
@@ -20,7 +21,7 @@ from .changes import Changes, changes_of
 from .describe import central_rows, describe
 from .layout import as_html
 from .periods import weights_by_period
-from .tables import as_frame, event_records, plain_data, with_columns
+from .tables import as_frame, detail_columns, event_records, plain_data, with_columns
 
 
 class Clustering:
@@ -36,7 +37,7 @@ class Clustering:
         #: (k, d), in the input's units; or the k medoids, where events are strings or objects.
         self.centers: Array = fit.centres.copy()
         if fit.centres.ndim == 2:
-            self.centers = in_user_units(fit.centres, answer.schema.features)
+            self.centers = in_user_units(fit.centres, answer.schema.axes)
         self.weights: Floats = fit.weights
         self.cluster_ids: Integers = answer.identity.ids.copy()
         #: Σ weight x distance² for k-means and Σ weight x distance for medoids, after scaling.
@@ -61,6 +62,7 @@ class Clustering:
         fit = self._answer.fit
         return event_records(fit.selection.events.take(central_rows(fit)), self._answer.schema)
 
+    @naming_arguments()
     def predict(self, X: Any) -> Integers:
         """The id of each event's nearest cluster. `X` is in any form that `Summary.add` takes."""
         assigner = self._answer.assigner
@@ -73,11 +75,13 @@ class Clustering:
         ids = self._answer.identity.ids.tolist()
         return [{"id": id_, **rest} for id_, rest in zip(ids, descriptions, strict=True)]
 
+    @naming_arguments()
     def over_time(self, every: Duration) -> tuple[Array, Floats]:
         """Each period's start as datetime64, and the (periods, k) weights."""
         periods = weights_by_period(self._answer, every)
         return periods.starts.astype("datetime64[us]"), periods.weights
 
+    @naming_arguments()
     def intervals_over_time(self, every: Duration) -> Floats:
         """(periods, k, 2): a 90% interval for each weight of `over_time`."""
         return weights_by_period(self._answer, every).intervals
@@ -142,17 +146,26 @@ class Clustering:
                 }
                 for weight, interval, centre, event, about in parts
             ],
+            **(
+                {"projected": self._answer.schema.width} if self._answer.schema.is_projected else {}
+            ),
             **({"scores": self.scores} if self.scores else {}),
         }
         plain: dict[str, Any] = plain_data(answer)
         return plain
 
-    def to_frame(self, library: str = "pandas") -> Any:
-        """A row for each cluster, for "pandas", "polars" or "arrow": centre, `id` and `weight`."""
+    def to_frame(self, library: str = "pandas", *, details: bool = False) -> Any:
+        """A row for each cluster, for "pandas", "polars" or "arrow": centre, `id` and `weight`.
+
+        `details` adds all that the table shows: intervals, shares, traits, a label or a template.
+        """
         centres = self.centers.T if self.centers.ndim == 2 else [self.centers.tolist()]
         columns = dict(zip(self.features, map(pa.array, centres), strict=True))
-        table = with_columns(columns, {"id": np.array(self.cluster_ids), "weight": self.weights})
-        return as_frame(table, library)
+        added: dict[str, Any] = {"id": np.array(self.cluster_ids), "weight": self.weights}
+        if details:
+            added["weight_low"], added["weight_high"] = self.weight_intervals.T.copy()
+            added |= detail_columns(self.describe(0), self.to_dict(0)["clusters"])
+        return as_frame(with_columns(columns, added), library)
 
     def __getstate__(self) -> Plain:
         return public_part(vars(self)) | {"_stored": plain_answer(self._answer)}

@@ -14,6 +14,7 @@ from ..query.noise import whole_ends
 from ..records.columns import own_fields
 from ..records.schema import Schema
 from ..records.times import as_datetime
+from .labels import labels
 from .tables import event_records
 from .templates import template
 from .top_values import top_values
@@ -22,6 +23,7 @@ _QUANTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 _MOST_DESCRIBED = 64
 _DISTINCT_DEVIATIONS = 0.5
 _TOP = 3
+_GATHERED = 0.2
 
 
 def describe(
@@ -31,6 +33,7 @@ def describe(
     numbers, tops = _numeric_fields(events, schema), top_values(fit, schema)
     counts = total_intervals(fit.selection, fit.labels, len(fit.centres), of_counts=True)
     overall = {name: _mean_and_deviation(each, events.weights) for name, each in numbers.items()}
+    names = None if schema.label is None else labels(fit, schema.label)
     descriptions: list[dict[str, Any]] = []
     for cluster, members in enumerate(members_of(fit.labels, len(fit.centres))):
         weights = events.weights[members]
@@ -47,6 +50,10 @@ def describe(
             "top_values": {name: each[cluster] for name, each in tops.items()},
             "examples": event_records(events.take(rows), schema),
         }
+        if names is not None:
+            description["label"] = names[cluster]
+        if circles := _on_circles(fit.centres[cluster], schema):
+            description["circular"] = circles
         if fit.space.is_text:
             centre = fit.centres[cluster]
             description["template"] = template(centre, events.points[members], weights)
@@ -70,13 +77,26 @@ def central_rows(fit: Fit) -> Integers:
 def _numeric_fields(events: StoredEvents, schema: Schema) -> dict[str, Array]:
     if events.points.ndim == 1:
         return {}
-    if events.points.shape[1] > _MOST_DESCRIBED and len(schema.features) in (
+    if events.points.shape[1] > _MOST_DESCRIBED and len(schema.axes) in (
         0,
         events.points.shape[1],
     ):
         return {}  # Pixels or an embedding: no single column tells much.
-    columns = own_fields(events, schema).items()
+    circles = {feature.field for feature in schema.axes if feature.circle}
+    columns = (pair for pair in own_fields(events, schema).items() if pair[0] not in circles)
     return {name: column.to_numpy() for name, column in columns if column.type == pa.float64()}
+
+
+def _on_circles(centre: Array, schema: Schema) -> dict[str, float | None]:
+    """The centre's hour or the like. None where the events are spread all round."""
+    found, start = dict[str, float | None](), 0
+    for feature in schema.axes:
+        if (circle := feature.circle) is not None:
+            own = centre[None, start : start + 2].astype(np.float64)
+            is_gathered = np.linalg.norm(own) >= _GATHERED * circle.radius
+            found[feature.field] = float(circle.values(own)[0]) if is_gathered else None
+        start += feature.width
+    return found
 
 
 def _mean_and_deviation(values: Array, weights: Floats) -> tuple[float, float]:

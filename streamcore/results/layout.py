@@ -49,6 +49,10 @@ def headline(answer: dict[str, Any]) -> str:
     if abs(answer["weight"] - answer["events"]) > 1e-6 * answer["events"]:
         counts.append(f"weight {estimate(answer['weight'], answer['weight_interval'])} in range")
     error = "exact" if answer["exact"] else f"90% interval {number(low)} to {number(high)}"
+    if "projected" in answer:
+        error += (
+            f", in {len(answer['features'])} coordinates projected from {answer['projected']:,}"
+        )
     return f"{method}, k = {answer['k']}{chosen}; {', '.join(counts)}; cost {number(answer['cost'])} ({error})"
 
 
@@ -65,9 +69,10 @@ def cluster_text(cluster: dict[str, Any], features: list[str]) -> str:
     cells = {name: value for name, value in _row(cluster, features)[3:] if value}
     if "template" in cluster:
         return cells.get("template", "")
-    traits = cells.pop("traits", None)
+    told = cells.pop("label", None) or cells.get("traits")
+    cells.pop("traits", None)
     centre = " ".join(f"{name}={value}" for name, value in cells.items() if value != "...")
-    return f"{traits}; at {centre}" if traits else f"at {centre}"
+    return "; ".join(filter(None, [told, centre and f"at {centre}"]))
 
 
 def record_text(record: dict[str, Any], text_field: str | None = None) -> str:
@@ -107,33 +112,45 @@ def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
             for end in ("first", "last")
         ]
         template = cluster["template"][:500]
-        return [*cells, *seen, ("template", template), ("traits", _traits(cluster))]
-    if isinstance(centre := cluster["center"], list) and len(centre) == len(features):
-        named = zip(features, centre, strict=True)
-        plain = [(name, value) for name, value in named if not _is_category(name, cluster)]
-        cells += [(name, _value(value)) for name, value in plain[:_MOST_COLUMNS]]
+        return [*cells, *seen, ("template", template), ("traits", traits(cluster))]
+    if "label" in cluster:
+        cells.append(("label", cluster["label"]))
+    elif isinstance(centre := cluster["center"], list) and len(centre) == len(features):
+        plain = _coordinates(cluster, dict(zip(features, centre, strict=True)))
+        cells += plain[:_MOST_COLUMNS]
         if len(plain) > _MOST_COLUMNS:
             cells.append((f"+{len(plain) - _MOST_COLUMNS}", "..."))
     else:
         cells.append(("medoid", str(centre)[:200]))
-    return [*cells, ("traits", _traits(cluster))]
+    return [*cells, ("traits", traits(cluster))]
+
+
+def _coordinates(cluster: dict[str, Any], centre: dict[str, float]) -> list[tuple[str, str]]:
+    """Those that mean something one by one, and a circle's two as one."""
+    circular, cells = cluster.get("circular", {}), {}
+    for name, value in centre.items():
+        if (field := name.rpartition(".")[0]) in circular:
+            cells[field] = "any" if circular[field] is None else f"{circular[field]:.1f}"
+        elif not (_is_category(name, cluster) or name.startswith("projection[")):
+            cells[name] = _value(value)
+    return list(cells.items())
 
 
 def _is_category(name: str, cluster: dict[str, Any]) -> bool:
     return name.startswith(tuple(field + mark for field in cluster["top_values"] for mark in "=#"))
 
 
-def _traits(cluster: dict[str, Any]) -> str:
-    traits = []
+def traits(cluster: dict[str, Any]) -> str:
+    found = []
     for trait in cluster["distinctive"][:2]:
         quantiles = cluster["quantiles"][trait["feature"]]
         span = " to ".join(dict.fromkeys(number(quantiles[end]) for end in ("p10", "p90")))
-        traits.append(f"{'high' if trait['z'] > 0 else 'low'} {trait['feature']} ({span})")
+        found.append(f"{'high' if trait['z'] > 0 else 'low'} {trait['feature']} ({span})")
     for name, (top, *_) in cluster["top_values"].items():
         if top["share"] >= _TELLING_SHARE and top["reliable"]:
             about = _mark(len(set(top["share_interval"])) == 1)
-            traits.append(f"{name}={_value(top['value'])} {about}{top['share']:.0%}")
-    return ", ".join(traits)
+            found.append(f"{name}={_value(top['value'])} {about}{top['share']:.0%}")
+    return ", ".join(found)
 
 
 def _mark(is_exact: bool) -> str:

@@ -10,8 +10,8 @@ from .._types import Array, Integers
 from ..coreset.grid import numbered
 from ..coreset.keys import Keys, spelt, values_in
 from ..coreset.leaf import NewEvents
-from ..engine.arguments import read_points
 from ..engine.listing import Listing
+from ..engine.points import read_points
 from ..engine.state import State
 from ..patterns.catalogue import OTHER_ID, Catalogue
 from ..patterns.forms import Form, forms_of

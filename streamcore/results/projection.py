@@ -50,7 +50,7 @@ def project(answer: Answer, most: int) -> Projection:
 
 
 def _axis_names(answer: Answer) -> list[str]:
-    logs = {name for f in answer.schema.features if f.kind == "log" for name in f.names}
+    logs = {name for f in answer.schema.axes if f.kind == "log" for name in f.names}
     return [f"log({name})" if name in logs else name for name in answer.features]
 
 

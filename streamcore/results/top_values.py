@@ -74,10 +74,15 @@ def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Arra
     """The distinct values of each kept field that is no quantity, and each event's place in them."""
     if events.kept is None:
         return {}
-    quantities = {feature.field for feature in schema.features if feature.kind != "onehot"}
+    quantities = {name for f in schema.features if f.kind != "onehot" for name in f.inputs}
     coded = {
-        name: pc.dictionary_encode(flat(events.kept[name]), null_encoding="encode")
+        name: pc.dictionary_encode(_trimmed(flat(events.kept[name])), null_encoding="encode")
         for name in events.kept.column_names
-        if name not in quantities and events.kept[name].null_count < len(events)
+        if name not in (*quantities, schema.label) and events.kept[name].null_count < len(events)
     }
     return {name: (column.dictionary, column.indices.to_numpy()) for name, column in coded.items()}
+
+
+def _trimmed(column: pa.Array) -> pa.Array:
+    """As keys and categories are."""
+    return pc.utf8_trim_whitespace(column) if column.type == pa.string() else column

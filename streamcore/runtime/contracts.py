@@ -6,7 +6,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
@@ -49,6 +49,13 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     layout: str | None = None
     #: For a sink: the name of a run that it is to go on with.
     resume: str | None = None
+    backslash: bool | None = None
+    row_names: bool | None = None
+    #: The path to a JSON document's array of records, or "." for the document itself.
+    records: str | None = None
+    #: The path of a `.proto` file or a descriptor set, and the name of a message in it.
+    descriptor: str | None = None
+    message: str | None = None
 
     def for_plugin(self, plugin: str, **defaults: Any) -> dict[str, Any]:
         """A plug-in's own options. Each has the type of its default, or is text if that is None."""
@@ -94,6 +101,12 @@ class Source(ABC):
         A source whose start depends on the moment, such as a topic's latest offsets, fixes it here.
         """
         return saved
+
+    def narrow(self, may_match: Callable[[Mapping[str, str | None]], bool]) -> None:  # noqa: B027
+        """Records with field values for which `may_match` is false will be filtered out anyway.
+
+        A source that knows such values beforehand, as from a folder's name, need not read them.
+        """
 
     @abstractmethod
     def sample(self, wanted: Fields) -> Batch | None:

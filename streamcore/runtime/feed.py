@@ -35,7 +35,9 @@ class Feed:
         bind: Callable[[Batch], State],
         positions: Mapping[str, Any],
         follow: bool,
+        needs_filtered: bool = False,
     ) -> None:
+        self._needs_filtered = needs_filtered
         self._current, self._bind, self._positions, self._follow = current, bind, positions, follow
         self._groups = [[source] for source in sources] if follow else [list(sources)]
         self._queue: queue.Queue[SourceBatch | BaseException | None] = queue.Queue(_AHEAD)
@@ -83,12 +85,14 @@ class Feed:
     def _read(self, source: Source) -> None:
         state = self._current()
         while not state.schema.bound:
+            self._narrow(source, state)
             if (sample := source.sample(state.schema.fields())) is not None:
                 state = self._bind(sample)
             elif not self._follow or self._stopped.wait(0.2):
                 return
             else:
                 state = self._current()
+        self._narrow(source, state)
         encoder = Encoder(state)
         with closing(
             source.read(state.schema.fields(), self._positions.get(source.name))
@@ -96,6 +100,10 @@ class Feed:
             for batch in batches:
                 if not self._put(SourceBatch(source, batch, encoder.pieces(batch))):
                     return
+
+    def _narrow(self, source: Source, state: State) -> None:
+        if not self._needs_filtered and (condition := state.schema.filter()) is not None:
+            source.narrow(condition.may_hold)
 
     def _put(self, item: SourceBatch | BaseException | None) -> bool:
         while not self._stopped.is_set():

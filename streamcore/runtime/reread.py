@@ -37,6 +37,8 @@ class Rereading:
     #: How many features the events must have, and the model that says so, if not the state.
     width: int | None = None
     owner: str | None = None
+    #: Whether the records that `where` rules out must be read all the same.
+    needs_filtered: bool = False
     #: Where each source has got to. They are true whenever `watch` is called.
     positions: dict[str, Any] = field(default_factory=dict)
 
@@ -59,7 +61,14 @@ class Rereading:
                 raise type(error)(f"{self.owner} was made for other features: {error}") from None
             return self.state
 
-        feed = Feed(self.sources, lambda: self.state, settle, dict(self.positions), self.follow)
+        feed = Feed(
+            self.sources,
+            lambda: self.state,
+            settle,
+            dict(self.positions),
+            self.follow,
+            self.needs_filtered,
+        )
         with closing(feed):
             for read in feed:
                 for piece in read.pieces if read else ():

@@ -83,7 +83,7 @@ class Scoring:
             table = table.take(places)
         columns = {name: table[name] for name in (*schema.carried, *table.column_names)}
         # A block with a bad cell comes as text, and the output needs one type throughout.
-        for name in {f.field for f in schema.features if f.kind != "onehot" and f.length is None}:
+        for name in {f.field for f in schema.features if f.inputs.get(f.field)}:
             columns[name] = pa.array(as_numbers(flat(table[name]))[0], from_pandas=True)
         return with_columns(columns, spread(self.assigner.columns(points), places, table.num_rows))
 

@@ -55,7 +55,7 @@ def parse_body(body: bytes, lines: bool) -> list[Any]:
 
 def as_batch(values: list[Any], schema: Schema, sampling: bool = False) -> Batch:
     """An event is an object; or an array, with the features in order; or a string, for text."""
-    fields = list(dict.fromkeys(feature.field for feature in schema.features))
+    fields = schema.inputs
     records: list[dict[str, Any]] = []
     rows: list[int] = []
     rejects = []

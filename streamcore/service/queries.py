@@ -14,6 +14,7 @@ from ..engine.pieces import Encoder
 from ..engine.question import EventOptions, Option, QuestionOptions, declared
 from ..engine.rejects import Rejects
 from ..engine.state import State
+from ..engine.subsets import with_label
 from ..errors import DataError, UsageError
 from ..kernels.abandon import stop_if_abandoned
 from ..model import model_bytes
@@ -88,6 +89,7 @@ class Picking(Scoping):
 
 class Showing(Asking):
     by: str | None = Field(None, description="Gives `answers`, one for each value of these keys")
+    label: str | None = Field(None, description="A kept text whose words name each cluster")
     examples: int = Field(1, ge=0, le=20)
     sort: Literal["weight", "rare", "new"] = "weight"
     every: str | None = Field(
@@ -108,7 +110,7 @@ class Answerer:
         self._identities = Identities(state_path)
 
     def clusters(self, state: State, showing: Showing) -> dict[str, Any]:
-        question = showing.question(state)
+        question, state = showing.question(state), with_label(state, showing.label)
         if showing.by is None:
             return self._shown(self._ask(state, question), showing)
         answers = []

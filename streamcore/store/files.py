@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import StateError
+from ..errors import StateError, UsageError
 from .container import MAGIC, FilePath
 
 # As some network and FUSE mounts answer, and a folder that may be written but not listed.
@@ -66,6 +66,8 @@ def sole_writer(path: FilePath) -> Iterator[None]:
     """Refuse if another writer holds `path`. The system frees the lock of one that dies."""
     import fcntl  # Not every system has it, and only writers need it.
 
+    if "://" in os.fspath(path):
+        raise UsageError("a state file must be on a local disk, where it can be locked")
     target = Path(path).resolve()
     lock = target.with_name(f".{target.name}.lock")
     while True:

@@ -1,5 +1,6 @@
 """A history: a folder of segments, each of which is committed by a state file that lists it."""
 
+import errno
 import os
 import secrets
 import time
@@ -7,17 +8,17 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from ..coreset.segments import Segment
 from ..coreset.stored import StoredEvents
 from ..engine.state import State
-from ..errors import StateError, UsageError
+from ..errors import SourceError, StateError, UsageError
 from . import segment_v1
 from .container import FilePath
-from .files import replacing
+from .folders import folder_at, lasting_name
+from .s3 import is_s3
 
 # How long a segment that is no longer listed stays, hidden, for readers of an earlier state.
 _GRACE_SECONDS = 600
@@ -37,17 +38,14 @@ class History:
         data = segment_v1.encode(events, names)
         start = str(np.datetime64(span[0] // 1_000_000, "s")).replace(":", "")
         checksum = zlib.crc32(data)
-        path = os.path.join(self.folder, f"{start}_{checksum:08x}_{count}_{self.owner}.parquet")
-        os.makedirs(self.folder, exist_ok=True)
-        with replacing(path) as file:
-            file.write(data)
-        return Segment(path, *span, checksum)
+        name = f"{start}_{checksum:08x}_{count}_{self.owner}.parquet"
+        folder_at(self.folder).write(name, data)
+        return Segment(os.path.join(self.folder, name), *span, checksum)
 
     def read(self, segment: Segment) -> StoredEvents:
-        path = Path(segment.path)
-        places = path, Path(self.folder, path.name), _retired(path)
+        path, (folder, name) = segment.path, os.path.split(segment.path)
         try:
-            data = next((place for place in places if place.exists()), path).read_bytes()
+            data = _first_there((folder, name), (self.folder, name), (folder, _retired(name)))
         except OSError as error:
             raise StateError(f"cannot read the segment {path}: {error.strerror}") from error
         if zlib.crc32(data) != segment.checksum:
@@ -66,15 +64,18 @@ def with_history(state: State, folder: FilePath | None) -> State:
     """The state, set to keep its closed slices in this folder from now on."""
     if folder is None:
         return state
-    if not isinstance(folder, str | os.PathLike) or "://" in os.fspath(folder):
-        raise UsageError(f"history must be the path of a local folder, not {folder!r}")
+    if not isinstance(folder, str | os.PathLike) or ("://" in str(folder) and not is_s3(folder)):
+        raise UsageError("history must be the path of a local folder, or s3://bucket/folder")
+    place = lasting_name(os.fspath(folder))
     try:
-        os.makedirs(folder, exist_ok=True)
+        folder_at(place).prepare()
     except OSError as error:
-        message = f"cannot make the history folder {os.fspath(folder)}: {error.strerror}"
-        raise UsageError(message) from None
+        kind = SourceError if is_s3(place) else UsageError
+        raise kind(
+            f"cannot make the history folder {os.fspath(folder)}: {error.strerror}"
+        ) from None
     own = history_of(state) or History("", "").forked()
-    return state.with_archive(replace(own, folder=os.path.abspath(folder)))
+    return state.with_archive(replace(own, folder=place))
 
 
 def claimed(state: State, path: FilePath) -> State:
@@ -97,7 +98,7 @@ def opened_at(state: State, path: FilePath | None) -> State:
         return state
     step = os.path.relpath(history.folder, os.path.dirname(history.home))
     beside = os.path.normpath(os.path.join(os.path.dirname(home), step))
-    folder = beside if os.path.isdir(beside) else history.folder
+    folder = beside if os.path.isdir(beside) and not is_s3(history.folder) else history.folder
     is_copy = os.path.exists(history.home) and folder == history.folder
     return state.with_archive(
         History(folder, (history.forked() if is_copy else history).owner, home)
@@ -115,13 +116,21 @@ def retire_unlisted(saved: State, path: FilePath) -> None:
     timeline = saved.stream.timeline if saved.stream else None
     listed = {os.path.basename(segment.path) for segment in timeline.segments} if timeline else ()
     with suppress(OSError, ValueError):  # The state is saved, and the next save tries again.
-        for file in Path(history.folder).glob(f"*_*_{history.owner}.parquet*"):
-            if file.suffix == ".expired":
-                if time.time() - file.stat().st_ctime > _GRACE_SECONDS:
-                    file.unlink()
-            elif file.name not in listed and int(file.name.split("_")[-2]) < saved.count:
-                file.rename(_retired(file))
+        folder = folder_at(history.folder)
+        for name, given in folder.listing(f"_{history.owner}.parquet").items():
+            if name.endswith(".expired"):
+                if time.time() - given > _GRACE_SECONDS:
+                    folder.remove(name)
+            elif name not in listed and int(name.split("_")[-2]) < saved.count:
+                folder.rename(name, _retired(name))
 
 
-def _retired(path: Path) -> Path:
-    return path.with_name(f".{path.name}.expired")
+def _retired(name: str) -> str:
+    return f".{name}.expired"
+
+
+def _first_there(*places: tuple[str, str]) -> bytes:
+    for folder, name in places:
+        with suppress(FileNotFoundError):
+            return folder_at(folder).read(name)
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))

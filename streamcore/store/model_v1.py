@@ -62,7 +62,7 @@ def encode(assigner: Assigner, method: Any, next_id: int, reading: dict[str, Any
         method,
         space.name,
         assigner.features,
-        SavedSchema.of(msgspec.structs.replace(assigner.schema.for_labelling(), date_order=None)),
+        SavedSchema.of(assigner.schema.for_labelling()),
         reading,
         _listed(space.units),
         dtype,

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import asdict
 
 from ..coreset.clock import Clock
 from ..coreset.leaf import Leaf
@@ -43,9 +44,11 @@ class SavedOptions(msgspec.Struct):
 
 class SavedFeature(msgspec.Struct, omit_defaults=True):
     field: str
-    kind: Literal["number", "log", "onehot"] = "number"
+    kind: Literal["number", "log", "onehot", "circle"] = "number"
     values: tuple[str, ...] = ()
     length: int | None = None
+    # From version 2 on.
+    is_formula: bool = False
 
 
 class SavedSchema(msgspec.Struct, omit_defaults=True):
@@ -58,16 +61,23 @@ class SavedSchema(msgspec.Struct, omit_defaults=True):
     fill: tuple[tuple[str, str], ...] = ()
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     bound: bool = False
+    # From version 2 on.
+    time_format: str | None = None
+    label: str | None = None
+    fillers: tuple[tuple[float, ...], ...] = ()
+    project: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    width: int | None = None
 
     @classmethod
     def of(cls, s: Schema) -> "SavedSchema":
-        saved = tuple(SavedFeature(f.field, f.kind, f.values, f.length) for f in s.features)
-        return cls(saved, s.text, s.time, s.weight, s.keep, s.where, s.fill, s.date_order, s.bound)
+        own = {name: getattr(s, name) for name in cls.__struct_fields__}
+        own["features"] = tuple(SavedFeature(**asdict(feature)) for feature in s.features)
+        return cls(**own)
 
     def migrated(self) -> Schema:
-        features = tuple(Feature(f.field, f.kind, f.values, f.length) for f in self.features)
-        roles = self.text, self.time, self.weight, self.keep
-        return Schema(features, *roles, self.where, self.fill, self.date_order, self.bound)
+        own = asdict(self)
+        own["features"] = tuple(Feature(**asdict(feature)) for feature in self.features)
+        return Schema(**own)
 
 
 class SavedTally(msgspec.Struct):
@@ -151,7 +161,7 @@ def _snapshot(state: State, saved: SavedStream, body: memoryview) -> Snapshot:
     moments = saved.moments and Moments(saved.moments[0], *map(np.array, saved.moments[1:]))
     shapes = {part.points.shape[1:] for part in parts}
     shapes |= {moments.mean.shape, moments.squares.shape} if moments else set()
-    shapes |= {(len(state.schema.names),)} if state.schema.features else set()
+    shapes |= {(len(state.schema.names),)} if state.schema.axes else set()
     shapes |= {()} if state.space.is_text else set()
     if len(shapes) > 1 or any((part.times is not None) != timed for part in parts):
         raise ValueError("its parts do not agree")

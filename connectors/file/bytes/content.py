@@ -26,6 +26,8 @@ MOST_UNPACKED, MOST_EXPANSION = 256_000_000, 300
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4",
            b"\xfd7zXZ\0": "xz"}  # fmt: skip
 _CODECS |= {b"BZh%d1A" % level: "bz2" for level in range(1, 10)}
+# A skippable frame, which pzstd writes first.
+_CODECS |= {bytes([first]) + b"\x2a\x4d\x18": "zstd" for first in range(0x50, 0x60)}
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _UNPACK_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 _PATIENCE = 0.3

@@ -1,15 +1,16 @@
-"""A file or a pipe as the system gives it."""
+"""A file, a pipe or an object as the system gives it."""
 
 import os
 import select
 import stat
 import sys
-from typing import IO
+from typing import IO, Any
 
 from streamcore import SourceError
 
 # How much of a pipe can be read twice, and of each end of a file is watched for a truncation.
 _KEPT_BYTES, _END_BYTES = 4 * 1024 * 1024, 4096
+_FIRST_REQUEST = 256 * 1024
 
 
 class Opened:
@@ -69,3 +70,32 @@ class Opened:
 
     def close(self) -> None:
         self.file.close()
+
+
+class OpenedObject(Opened):
+    """One of a `pyarrow.fs` store. Each read is a request, and may be of a newer version."""
+
+    def __init__(self, store: Any, path: str, name: str) -> None:
+        self._store, self._path, self.name, self.is_pipe = store, path, name, False
+        self._object = self.file = store.open_input_file(path)
+        self.size, self.tag = self._object.size(), _tag(self._object)
+        self._kept = b""
+
+    def is_intact(self) -> bool:
+        try:
+            with self._store.open_input_file(self._path) as again:
+                return (again.size(), _tag(again)) == (self.size, self.tag)
+        except FileNotFoundError:
+            return False
+
+    def read_at(self, size: int, position: int) -> bytes:
+        end = min(self.size, position + size)
+        if position == 0 and not self._kept:  # It is looked at several times.
+            self._kept = self._object.read_at(min(self.size, _FIRST_REQUEST), 0)
+        if end <= max(position, len(self._kept)):
+            return self._kept[position:end]
+        return bytes(self._object.read_at(end - position, position))
+
+
+def _tag(file: Any) -> str:
+    return str(file.metadata().get("ETag", b"").decode())

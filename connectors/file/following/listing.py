@@ -5,12 +5,13 @@ import fnmatch
 import glob
 import os
 import stat
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from streamcore import SourceError
 
+from .bookkeeping import is_bookkeeping, refuse_tables
 from .marks import Mark, Stamp, current_stamp, stamp_of
 from .names import is_named_after, natural, rotated_from, rotations
 
@@ -48,6 +49,9 @@ class Locations:
     def __init__(self, locations: Sequence[str], outputs: Sequence[str]) -> None:
         self._given = [location.removeprefix("file://") for location in locations]
         self._outputs = outputs
+        self._own_folders = tuple(absolute(output) + os.sep for output in outputs)
+        #: Whether a file's folders rule it out.
+        self.skips: Callable[[str], bool] = lambda name: False
         self.absolute = [absolute(location) for location in self._given]
 
     def require_files(self) -> None:
@@ -70,7 +74,9 @@ class Locations:
             found
             for location in self._given
             for name in _expand(location)
+            if not self.skips(name)
             if (found := _look(name, Role.NAMED if name == location else Role.MATCHED))
+            if found.role is Role.NAMED or not found.path.startswith(self._own_folders)
         ]
         paths = {found.path for found in listed}
         astray = [m for m in marks if m.path not in paths and (m.path or m.left)]
@@ -107,8 +113,13 @@ def rotations_of(base: str) -> list[str]:
 def _expand(location: str) -> list[str]:
     if os.path.isdir(location):
         found = _matches(os.path.join(glob.escape(location), "**"))
-        return [path for path in found if not os.path.basename(path).startswith("_")]
-    return [location] if location == "-" or os.path.exists(location) else _matches(location)
+        is_hudi = os.path.isdir(hudi := os.path.join(location, ".hoodie", ""))
+        refuse_tables(found + [hudi] * is_hudi, location)
+    elif location == "-" or os.path.exists(location):
+        return [location]
+    else:
+        found = _matches(location)
+    return [path for path in found if not is_bookkeeping(path, os.path.expanduser(location))]
 
 
 def _matches(pattern: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Reading one open file on from its mark."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from typing import IO
@@ -10,11 +11,13 @@ from msgspec.structs import replace
 
 from streamcore import UsageError
 from streamcore.runtime import Batch, Fields, Reject
+from streamcore.toolkit import match_field
 
 from ..bytes.content import Content, contents_of
 from ..bytes.opened import Opened
 from ..formats.blocks import read_blocks
 from ..formats.layout import Layout, Layouts, row_reader
+from ..formats.partitions import Values, partitions_of, with_partitions
 from .likeness import digest, ladder, last_bytes
 from .marks import GLANCE, Mark
 
@@ -49,22 +52,37 @@ class FileReader:
                     f"--start and --stop are for topics and recordings: filter {content.name} with --where"
                 )
             mark = replace(mark, layout=layout, format=None)
-            read_rows = row_reader(layout)
+            read_rows, (fields, added) = row_reader(layout), self._split(content, layout)
             if len(contents) > 1 and not self._opened.is_pipe:
                 mark = _known_whole(mark, self._opened.file)
             if read_rows is None:
-                steps = self._read_text(content, layout, mark)
+                steps = self._read_text(content, layout, mark, fields)
             else:
                 file = content.seekable()
                 mark = mark if len(contents) > 1 else _known_whole(mark, file)
-                batches = read_rows(file, content.name, self._fields, mark.offset)
+                batches = read_rows(file, content.name, fields, mark.offset)
                 steps = ((batch, replace(mark, offset=batch.position)) for batch in batches)
             for batch, reached in steps:
                 self.consumed = content.consumed if read_rows is None else file.tell()
+                if added and batch.records.num_columns:
+                    batch = with_partitions(batch, added)
                 yield self._layouts.reporting(batch), reached
 
+    def _split(self, content: Content, layout: Layout) -> tuple[Fields, Values]:
+        """The fields to read from the file, and the values of those that its folders give."""
+        wanted, folders = self._fields, partitions_of(content.name)
+        if not (folders and any(match_field(name, folders) for name in wanted.names)):
+            return wanted, {}
+        columns = self._layouts.columns(content, wanted, layout)
+        folders = partitions_of(content.name, columns)
+        found = {name: match_field(name, [*columns, *folders]) or "" for name in wanted.names}
+        added = {name: folders[match] for name, match in found.items() if match in folders}
+        # Some column must say how many rows there are.
+        own = [name for name in wanted.names if name not in added] or columns[:1]
+        return wanted._replace(names=tuple(own)), added
+
     def _read_text(
-        self, content: Content, layout: Layout, mark: Mark
+        self, content: Content, layout: Layout, mark: Mark, fields: Fields
     ) -> Iterator[tuple[Batch, Mark]]:
         parser = self._layouts.parser(layout, content, self._fields)
         if not mark.offset:
@@ -103,13 +121,15 @@ class FileReader:
             mark = advanced(rest + newline, mark.line + len(newline))
             yield Batch(NO_RECORDS, rejects=[reject] if rest.strip() else []), mark
         for batch, used, line, unused in read_blocks(
-            content, parser, self._fields, mark.offset, mark.line, self._may_grow
+            content, parser, fields, mark.offset, mark.line, self._may_grow
         ):
             mark, self.left_over = advanced(used, line), self._may_grow and unused > 0
             yield batch, mark
 
 
 def _known_whole(mark: Mark, file: IO[bytes]) -> Mark:
+    if isinstance(file, pa.NativeFile):  # An object is known by its key.
+        return replace(mark, packed=True)
     size = os.fstat(file.fileno()).st_size
     starts = 0, max(0, size - GLANCE)
     head, tail = (digest(os.pread(file.fileno(), min(size, GLANCE), start)) for start in starts)
@@ -119,3 +139,11 @@ def _known_whole(mark: Mark, file: IO[bytes]) -> Mark:
 def _is_too_new(content: Content) -> bool:
     """Whether there is too little to tell a header from a record."""
     return content.head_is_all and content.head.count(b"\n") < 2 and b"\0" not in content.head
+
+
+def resting(seconds: float) -> Iterator[Batch]:
+    until = time.monotonic() + seconds
+    while (left := until - time.monotonic()) > 0.5:
+        time.sleep(0.5)
+        yield Batch(NO_RECORDS)
+    time.sleep(max(0, left))

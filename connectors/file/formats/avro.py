@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
+from streamcore import DataError
 from streamcore.runtime import Batch, Fields
-from streamcore.toolkit import require, table_of
+from streamcore.toolkit import table_of
 
+from ...decoders.avro import avro_library
 from ..bytes.content import BLOCK_BYTES, CutShortError
 from .binary import row_batch
 
@@ -14,7 +16,7 @@ _ROWS = 8192
 
 
 def read_avro(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> Iterator[Batch]:
-    fastavro = require("fastavro")
+    fastavro = avro_library()
 
     def runs() -> Iterator[list[Any]]:
         """Of at most `_ROWS` records, and about `BLOCK_BYTES` once unpacked."""
@@ -33,6 +35,8 @@ def read_avro(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> I
                         run, size = [], 0
             yield run
         except Exception as error:  # fastavro has no error type of its own for bad bytes.
+            if "codec" in str(error):
+                raise DataError(f"cannot read {name} as Avro: {error}") from None
             raise CutShortError(
                 f"cannot read {name} as Avro: it is damaged or cut short ({error})"
             ) from error

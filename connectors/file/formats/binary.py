@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import IO
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any
 
 import msgspec
 import numpy as np
@@ -12,11 +14,12 @@ import pyarrow.parquet as pq
 
 from streamcore import DataError
 from streamcore.runtime import Batch, Fields, Hints
-from streamcore.toolkit import MOST_COLUMNS, as_table, require_field, select
+from streamcore.toolkit import MOST_COLUMNS, as_table, flattened, require_field, select
 
 from ..bytes.content import BLOCK_BYTES, CutShortError
 
-_MOST_ROWS = 65_536
+MOST_ROWS = 65_536
+_MOST_FETCHED = 32 * 1024 * 1024
 _GUESSED_LONGEST = 16 * 1024
 
 
@@ -30,15 +33,30 @@ def row_batch(table: pa.Table, name: str, before: int, is_open: bool = False) ->
     return Batch(table, before + table.num_rows, place, raw, hints=Hints(is_open=is_open))
 
 
-def read_parquet(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> Iterator[Batch]:
+def unindexed(names: list[str]) -> list[str]:
+    """pandas stores a filtered frame's row labels as a column."""
+    return [name for name in names if not name.startswith("__index_level_")]
+
+
+def parquet_columns(file: IO[bytes], name: str) -> list[str]:
+    with _as_parquet(name):
+        return list(flattened(pq.ParquetFile(file).schema_arrow.empty_table()).column_names)
+
+
+@contextmanager
+def _as_parquet(name: str) -> Iterator[None]:
     try:
-        reader = pq.ParquetFile(
-            file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
-        )
-        available = select(reader.schema_arrow.empty_table(), None, name).column_names
-        # pandas stores a filtered frame's row labels as a column.
-        unindexed = [name for name in available if not name.startswith("__index_level_")]
-        names = fields.names if fields else unindexed
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise CutShortError(f"cannot read {name} as Parquet: {str(error).strip()}") from error
+
+
+def read_parquet(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> Iterator[Batch]:
+    opened = partial(pq.ParquetFile, file, coerce_int96_timestamp_unit="us")
+    with _as_parquet(name):
+        reader = opened(buffer_size=1 << 20, pre_buffer=False)
+        available = flattened(reader.schema_arrow.empty_table(), fields is not None).column_names
+        names = fields.names if fields else unindexed(available)
         found = [n if n in available else require_field(n, available, name) for n in names]
         tops = reader.schema_arrow.names
         roots = [top for top in tops if any(f"{field}.".startswith(f"{top}.") for field in found)]
@@ -51,15 +69,27 @@ def read_parquet(file: IO[bytes], name: str, fields: Fields | None, skip: int) -
             values = sum(about.column(column).num_values for column in range(about.num_columns))
             row_bytes = max(about.total_byte_size, 8 * values, 1) / max(about.num_rows, 1)
             row_bytes += _repeated_bytes(file, reader, group, roots)
-            step = int(min(_MOST_ROWS, 2 * BLOCK_BYTES / row_bytes + 1))
-            for batch in reader.iter_batches(step, [group], roots):
+            step = int(min(MOST_ROWS, 2 * BLOCK_BYTES / row_bytes + 1))
+            # A store answers each request slowly, so a row group that is not large is fetched at once.
+            is_fetched = (
+                isinstance(file, pa.NativeFile) and _stored_bytes(about, roots) <= _MOST_FETCHED
+            )
+            own = opened(metadata=reader.metadata, pre_buffer=True) if is_fetched else reader
+            for batch in own.iter_batches(step, [group], roots):
                 unread = batch.slice(max(0, skip - before))
                 before += batch.num_rows
                 if unread.num_rows:
                     table = select(pa.table(unread), names, name)
                     yield row_batch(table, name, before - unread.num_rows)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise CutShortError(f"cannot read {name} as Parquet: {str(error).strip()}") from error
+
+
+def _stored_bytes(about: pq.RowGroupMetaData, roots: list[str]) -> int:
+    chunks = map(about.column, range(about.num_columns))
+    return sum(chunk.total_compressed_size for chunk in chunks if _is_read(chunk, roots))
+
+
+def _is_read(chunk: pq.ColumnChunkMetaData, roots: list[str]) -> bool:
+    return any(f"{chunk.path_in_schema}.".startswith(f"{root}.") for root in roots)
 
 
 def _repeated_bytes(file: IO[bytes], reader: pq.ParquetFile, group: int, roots: list[str]) -> float:
@@ -68,8 +98,7 @@ def _repeated_bytes(file: IO[bytes], reader: pq.ParquetFile, group: int, roots: 
     for place in range(about.num_columns):
         chunk = about.column(place)
         path = chunk.path_in_schema
-        is_read = any(path == root or path.startswith(f"{root}.") for root in roots)
-        if not (is_read and chunk.physical_type == "BYTE_ARRAY" and about.num_rows):
+        if not (_is_read(chunk, roots) and chunk.physical_type == "BYTE_ARRAY" and about.num_rows):
             continue
         longest = 0
         if "DELTA_BYTE_ARRAY" in chunk.encodings:
@@ -91,13 +120,14 @@ def _repeated_bytes(file: IO[bytes], reader: pq.ParquetFile, group: int, roots: 
 def read_npy(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> Iterator[Batch]:
     shape, by_column, dtype = _npy_header(file, name)
     count, width, start = shape[0], int(np.prod(shape[1:])), file.tell()
-    step = min(_MOST_ROWS, 4 * BLOCK_BYTES // (width * dtype.itemsize) + 1)
+    step = min(MOST_ROWS, 4 * BLOCK_BYTES // (width * dtype.itemsize) + 1)
 
     def read(first: int, items: int) -> np.ndarray[tuple[int, ...], np.dtype[np.generic]]:
         file.seek(start + first * dtype.itemsize)
         if len(data := file.read(items * dtype.itemsize)) < items * dtype.itemsize:
             raise CutShortError(f"{name} is cut short: its header promises {count:,} rows")
-        return np.frombuffer(data, dtype).astype(dtype.newbyteorder("="), copy=False)
+        with np.errstate(over="ignore"):
+            return np.frombuffer(data, dtype).astype(_for_arrow(dtype), copy=False)
 
     for before in range(skip, count, step):
         rows = min(step, count - before)
@@ -112,13 +142,23 @@ def read_npy(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> It
         yield row_batch(select(table, fields and fields.names, name), name, before)
 
 
+def _for_arrow(dtype: np.dtype[Any]) -> np.dtype[np.generic]:
+    if dtype.names:
+        return np.dtype(
+            [(name, _for_arrow(dtype[name].base), dtype[name].shape) for name in dtype.names]
+        )
+    return np.dtype(float) if dtype.kind == "f" and dtype.itemsize > 8 else dtype.newbyteorder("=")
+
+
 def _npy_header(file: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.dtype[np.generic]]:
     npy = np.lib.format
     try:
-        is_first_version = npy.read_magic(file) == (1, 0)
-        reader = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        version = npy.read_magic(file)[0]
+        reader = npy.read_array_header_1_0 if version == 1 else npy.read_array_header_2_0
         with warnings.catch_warnings(action="ignore"):  # Of headers that Python 2 wrote.
             shape, by_column, dtype = reader(file)
+        if version == 3 and dtype.names:  # It differs from version 2 only in being UTF-8.
+            dtype.names = tuple(each.encode("latin-1").decode() for each in dtype.names)
     except Exception as error:  # numpy lets the errors of its parsers through.
         raise DataError(f"cannot read {name} as .npy: {error}") from error
     if dtype.hasobject or not dtype.itemsize or not (dtype.names or dtype.kind in "biuf"):

@@ -24,6 +24,10 @@ _CACHED = 512 * 1024
 BOM = b"\xef\xbb\xbf"
 
 
+class BlockError(Exception):
+    """Its arguments are a byte of the block, and why nothing from there on can be trusted."""
+
+
 @dataclass(frozen=True)
 class Parsed:
     """The whole records at the start of a buffer."""
@@ -103,7 +107,11 @@ def read_blocks(
             return
         buffer += chunk or b""
         data = buffer.replace(b"\r", b"\n") if old_mac else buffer
-        parsed = parser.parse(data, fields, final=chunk is None and not may_grow)
+        try:
+            parsed = parser.parse(data, fields, final=chunk is None and not may_grow)
+        except BlockError as error:
+            line += data.count(b"\n", 0, error.args[0])
+            raise DataError(f"{content.name}:{line}: {error.args[1]}") from None
         batch = Block(content.name, data, line, parsed).batch()
         line += _count(np.frombuffer(data, np.uint8, parsed.used), 10)
         yield batch, memoryview(buffer)[: parsed.used], line, len(buffer) - parsed.used

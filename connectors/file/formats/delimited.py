@@ -1,6 +1,7 @@
 """CSV and its relatives. Arrow parses; this finds the records, and sets the bad ones aside."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,13 +9,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from streamcore.runtime import Fields
-from streamcore.toolkit import MISSING, flat, require_field
+from streamcore.toolkit import MISSING, flat, mask, require_field
 
 from ...arrays import Integers, Mask
 from ...decoders.json import NOT_UTF8
-from .blocks import THREAD_SHARE, BlockFormat, Parsed, whole_lines
-from .dialect import SPACES, Dialect
-from .numbers import plain_numbers
+from .blocks import THREAD_SHARE, BlockError, BlockFormat, Parsed, whole_lines
+from .dialect import SPACES, Dialect, with_doubled_quotes
+from .numbers import UNKNOWN, is_number, plain_numbers
 from .scan import BLANK, UNCLOSED, are_quotes_plain, scan_csv
 
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())})
@@ -24,7 +25,9 @@ class Delimited(BlockFormat):
     def __init__(self, dialect: Dialect, head: bytes, name: str, decimal: str | None) -> None:
         self._dialect, self._name, self._width = dialect, name, dialect.width
         marks = decimal * dialect.width if decimal else dialect.decimals
-        self._decimals: list[str | None] = [*marks] or [None] * dialect.width
+        self._decimals: list[str | None] = [
+            None if mark == UNKNOWN else mark for mark in marks or UNKNOWN * dialect.width
+        ]
         self._places = {name: place for place, name in enumerate(dialect.names(head)) if name}
 
     def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
@@ -32,9 +35,38 @@ class Delimited(BlockFormat):
         columns = {name: self._place_of(name) for name in names if self._width}
         numbers = {columns[name] for name in columns if fields and name in fields.numbers}
         text = _single_spaced(buffer) if self._dialect.delimiter == SPACES else buffer
+        is_respaced = text is not buffer
+        if self._dialect.has_backslashes:
+            text = with_doubled_quotes(text)
         parsed = self._parse_clean(text, columns, numbers, final) if fields is not None else None
         parsed = parsed or self._parse_carefully(text, columns, numbers, final, fields is None)
-        return parsed if text is buffer else _in_original(parsed, text, buffer)
+        if self._dialect.has_backslashes:
+            parsed = replace(parsed, records=_unescaped(parsed.records))
+        parsed = _in_original(parsed, text, buffer) if is_respaced else parsed
+        if fields is not None:
+            self._refuse_other_header(parsed, buffer, fields)
+        return parsed
+
+    def _refuse_other_header(self, parsed: Parsed, buffer: bytes, fields: Fields) -> None:
+        """As where two files were joined. The rows after it would be read into the wrong fields."""
+        for name in fields.numbers.intersection(parsed.records.column_names):
+            if self._dialect.header is None or (column := parsed.records[name]).type != pa.string():
+                continue
+            others = [
+                each
+                for each, at in self._places.items()
+                if at != self._place_of(name) and not is_number(each)
+            ]
+            for row in np.flatnonzero(
+                mask(pc.is_in(pc.utf8_trim_whitespace(column), pa.array(others, pa.string())))
+            ):
+                start, stop = parsed.spans()[row].tolist()
+                cells = buffer[start:stop].decode(errors="replace").split(self._dialect.delimiter)
+                if not any(is_number(cell.strip()) for cell in cells):
+                    raise BlockError(
+                        start,
+                        "a second header has the columns in another order. Split the file there",
+                    )
 
     def _place_of(self, name: str) -> int:
         return self._places[
@@ -74,7 +106,9 @@ class Delimited(BlockFormat):
         spans, counts = self._scan(text, final)
         used, good = int(spans[-1, 1]) if len(spans) else 0, counts == self._width
         miscounted = np.flatnonzero(~good & (counts != BLANK)).tolist()
-        causes = {row: _miscount(counts[row], self._width) for row in miscounted}
+        causes = {
+            row: _miscount(counts[row], self._width, text[slice(*spans[row])]) for row in miscounted
+        }
         try:
             table = self._read(
                 _only(text, spans, good), columns, self._typed(numbers), pa.string(), True
@@ -137,7 +171,16 @@ class Delimited(BlockFormat):
         return pa.table({name: plain(name) for name in columns})
 
 
-def _miscount(found: int, width: int) -> str:
+def _unescaped(table: pa.Table) -> pa.Table:
+    columns = [
+        pc.replace_substring(c, "\\\\", "\\") if c.type == pa.string() else c for c in table.columns
+    ]
+    return pa.table(columns, names=table.column_names)
+
+
+def _miscount(found: int, width: int, record: bytes) -> str:
+    if b'\\"' in record:
+        return "the row's quotes are amiss (if a backslash escapes them, give --backslash)"
     if found == UNCLOSED:
         return "a quote is not closed"
     return f"the row has {'more' if found > width else 'fewer'} fields than the {width} expected"

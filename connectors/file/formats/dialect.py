@@ -12,13 +12,14 @@ from streamcore import DataError
 from streamcore.runtime import ReadOptions
 from streamcore.toolkit import MISSING, MOST_COLUMNS, fold
 
-from .numbers import decimal_mark, is_number
+from .numbers import are_numbers, decimal_marks, is_number
 
 #: Stands for any run of spaces and tabs.
 SPACES = " "
 # In a tie the earlier wins: a comma may be only a decimal mark.
 _DELIMITERS = ("\t", ";", "|", ",")
 _MOST_ROWS, _MOST_CELLS = 200, 4000
+_ID = r"(?i:(?:.*[\W_])?(?:id|index|idx|row|no|nr|key|name))|.*[a-z]I[dD]"
 
 
 class _Row(NamedTuple):
@@ -42,16 +43,17 @@ class Dialect(msgspec.Struct, frozen=True, omit_defaults=True):
     header: int | None = None
     #: Whether the header lacks a cell for the first column, as R writes it.
     is_shifted: bool = False
-    #: Each column's decimal mark. Empty until the first lines show one.
+    #: Each column's decimal mark, or `UNKNOWN`. Empty until the first lines show one.
     decimals: str = ""
+    #: Whether a backslash escapes a quote, as Spark and MySQL write it.
+    has_backslashes: bool = False
 
     def names(self, head: bytes) -> list[str]:
         """One for each column. One with a blank heading has the name `""`."""
         if self.header is None:
             return [f"c{column}" for column in range(self.width)]
-        first, *others = _rows(
-            head[self.header : self.start].decode(errors="replace"), self.delimiter
-        )[0].cells
+        text = head[self.header : self.start].decode(errors="replace")
+        first, *others = _unmarked(_rows(text, self.delimiter)[0], self.width).cells
         cells = [*[""] * self.is_shifted, re.sub(r"^# +", "", first), *others, ""]
         seen: Counter[str] = Counter()
         names = []
@@ -66,9 +68,13 @@ class Dialect(msgspec.Struct, frozen=True, omit_defaults=True):
         rows = _rows(head.decode(errors="surrogateescape"), self.delimiter)
         rows = [row for row in rows if row.filled and len(row.cells) == self.width]
         rows = rows[: max(3, _MOST_CELLS // self.width)]
-        own = [decimal_mark(row.cells[column] for row in rows) for column in range(self.width)]
-        usual = "".join(mark for mark, _ in Counter(filter(None, own)).most_common(1))
-        return msgspec.structs.replace(self, decimals="".join(mark or usual for mark in own))
+        columns = [[row.cells[column] for row in rows] for column in range(self.width)]
+        return msgspec.structs.replace(self, decimals=decimal_marks(columns, self.delimiter))
+
+
+def with_doubled_quotes(text: bytes) -> bytes:
+    """For those that a backslash escapes. Every byte keeps its place."""
+    return re.sub(rb'\\[\\"]', lambda pair: b'""' if pair[0] == b'\\"' else pair[0], text)
 
 
 def sniff(
@@ -79,35 +85,47 @@ def sniff(
     declared = re.match(r'"?sep=(.)"?[^\w\n]*\n', text)
     skipped = declared.end() if declared else 0
     delimiter = options.delimiter or (declared and declared[1]) or _find_delimiter(text)
-    rows = [row for row in _rows(text, delimiter, skipped) if row.filled]
+    doubled = with_doubled_quotes(head).decode(errors="surrogateescape")
+    has_backslashes = options.backslash
+    if has_backslashes is None:
+        has_backslashes = doubled != text and _soundness(doubled, delimiter) > _soundness(
+            text, delimiter
+        )
+    rows = [
+        row for row in _rows(doubled if has_backslashes else text, delimiter, skipped) if row.filled
+    ]
     if not rows:
         return Dialect(delimiter, start=len(head)), False
     width, agreement = _usual_width(rows)
     if width > MOST_COLUMNS:
         raise DataError(f"{name} has {width:,} columns; the limit is {MOST_COLUMNS:,}")
+    rows = [_unmarked(row, width) for row in rows]
     full = [row for row in rows if len(row.cells) == width]
     glance = full[-max(3, _MOST_CELLS // width) :]
-    numeric = [at for at in range(width) if _is_numeric([row.cells[at] for row in glance])]
+    numeric = [at for at in range(width) if are_numbers([row.cells[at] for row in glance])]
     header, first = _find_header(rows, width, numeric, set(map(fold, wanted)), options.header)
     if header is not None and re.search("[\udc80-\udcff]", delimiter.join(header.cells)):
         raise DataError(
             f"the header of {name} is not UTF-8. Name its encoding, as in --encoding cp1252"
         )
-    if header is not None and len(header.cells) != width and not _is_offset(header, full, numeric):
+    is_offset = header is not None and _is_offset(header, full, numeric, options.row_names)
+    if header is not None and len(header.cells) != width and not is_offset:
         width = len(header.cells)
         full = [row for row in rows if len(row.cells) == width]
     places = (first.start,) if header is None else (header.end, header.start)
     start, *above = (len(text[:place].encode(errors="surrogateescape")) for place in places)
     is_short = header is not None and len(header.cells) < width
-    is_shifted = is_short and any(row.cells[-1] for row in full)
-    dialect = Dialect(delimiter, width, start, above[0] if above else None, is_shifted)
+    is_shifted = is_short and header is not None and _has_row_names(header, full, options.row_names)
+    dialect = Dialect(
+        delimiter, width, start, above[0] if above else None, is_shifted, "", has_backslashes
+    )
     asked_for = bool(wanted) and set(map(fold, wanted)) <= set(map(fold, dialect.names(head)))
     all_numbers = len(numeric) == width
     regular = agreement >= 0.7 and (all_numbers if delimiter == SPACES else bool(numeric))
     return dialect, regular or (asked_for and width > 1)
 
 
-def _rows(text: str, delimiter: str, start: int = 0) -> list[_Row]:
+def _rows(text: str, delimiter: str, start: int = 0, strict: bool = False) -> list[_Row]:
     reached = start
     rows: list[_Row] = []
 
@@ -118,7 +136,7 @@ def _rows(text: str, delimiter: str, start: int = 0) -> list[_Row]:
             plain = line[0].replace("\0", " ").replace("\r", " ")
             yield " ".join(plain.split()) if delimiter == SPACES else plain
 
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=strict)
     while len(rows) < _MOST_ROWS:
         begun = reached
         try:
@@ -128,6 +146,19 @@ def _rows(text: str, delimiter: str, start: int = 0) -> list[_Row]:
         except csv.Error:  # A cell longer than this module likes, which Arrow will read.
             rows.append(_Row([""], begun, reached))
     return rows
+
+
+def _soundness(text: str, delimiter: str) -> int:
+    """How many of the first rows are well quoted and of the usual width."""
+    rows = [row for row in _rows(text, delimiter, strict=True) if row.filled]
+    width = _usual_width(rows)[0] if rows else 0
+    return sum(len(row.cells) == width for row in rows)
+
+
+def _unmarked(row: _Row, width: int) -> _Row:
+    """A header in a comment, without a mark such as `#Fields:` that is a cell too many."""
+    is_marked = len(row.cells) == width + 1 and re.fullmatch(r"#\w*:?", row.cells[0])
+    return row._replace(cells=row.cells[1:]) if is_marked and row.cells[-1] else row
 
 
 def _usual_width(rows: list[_Row]) -> tuple[int, float]:
@@ -168,12 +199,6 @@ def _has_decimal_commas(rows: list[_Row]) -> bool:
     return all(is_number(cell) for row in rows[1:20] for cell in row.cells[:20])
 
 
-def _is_numeric(cells: list[str]) -> bool:
-    present = [cell for cell in cells if cell.lower() not in MISSING]
-    are_mostly = 2 * sum(map(is_number, present)) >= len(present)
-    return bool(present) and (are_mostly or (len(cells) < 10 and is_number(present[-1])))
-
-
 def _find_header(
     rows: list[_Row], width: int, numeric: list[int], wanted: set[str], has_header: bool | None
 ) -> tuple[_Row | None, _Row]:
@@ -184,11 +209,24 @@ def _find_header(
         values = [cell for cell in cells if cell.lower() not in MISSING]
         return bool(values) and all(map(is_number, values))
 
-    def merit(row: _Row) -> tuple[int, bool, int, bool]:
+    def has_only_gaps(row: _Row) -> bool:
+        cells = [row.cells[column].lower() for column in numeric] if len(row.cells) == width else []
+        return any(cells) and all(cell in MISSING for cell in cells)
+
+    def merit(row: _Row) -> tuple[int, bool, bool, int, bool, bool]:
         named = len(wanted.intersection(fold(cell.lstrip("# ")) for cell in row.cells))
         words = sum(bool(cell) and not is_number(cell) for cell in row.cells)
         following = next((other for other in rows if other.start >= row.end), row)
-        return named, len(row.cells) == width, min(words, width), following.start == row.end
+        is_comment = row.cells[0].startswith("# ")
+        fits, adjoins = len(row.cells) == width, following.start == row.end
+        return (
+            named,
+            fits,
+            not has_only_gaps(row),
+            min(words, width) - is_comment,
+            not is_comment,
+            adjoins,
+        )
 
     fitting = [row for row in rows if len(row.cells) == width]
     first = next(filter(is_data, rows), fitting[0] if has_header is False else None)
@@ -214,11 +252,19 @@ def _is_counting(row: _Row) -> bool:
     return len(cells) > 2 and cells == [str(index) for index in range(len(cells))]
 
 
-def _is_offset(header: _Row, full: list[_Row], numeric: list[int]) -> bool:
+def _is_offset(header: _Row, full: list[_Row], numeric: list[int], row_names: bool | None) -> bool:
     """Whether the header lacks or has an extra cell by custom: R's row names, or a last delimiter."""
     width = len(full[0].cells)
     if len(header.cells) > width:
         return not any(header.cells[width:])
     labels = [row.cells[0] for row in full]
     numbered = labels == [str(number + 1) for number in range(len(labels))] or 0 not in numeric
-    return len(header.cells) == width - 1 and (numbered or not any(row.cells[-1] for row in full))
+    is_explained = numbered or row_names is not None or not any(row.cells[-1] for row in full)
+    return len(header.cells) == width - 1 and is_explained
+
+
+def _has_row_names(header: _Row, full: list[_Row], asked: bool | None) -> bool:
+    """Else the column with no heading is the last: it is blank, or the first heading is the rows' id."""
+    if asked is not None:
+        return asked
+    return any(row.cells[-1] for row in full) and not re.fullmatch(_ID, header.cells[0])

@@ -5,6 +5,7 @@ import re
 import msgspec
 import numpy as np
 
+from streamcore import UsageError
 from streamcore.runtime import Fields
 
 from ...arrays import Integers
@@ -12,7 +13,8 @@ from ...decoders.json import JsonDecoder
 from .blocks import BlockFormat, Parsed
 from .scan import scan_json
 
-_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*"\s*:\s*\[(?=\s*[{\]])|"(?:[^"\\]|\\.)*"|[\[\]{}]')
+_TOKEN = re.compile(rb'"(?P<key>(?:[^"\\]|\\.)*)"(?:\s*:\s*(?P<keyed>[\[{]))?|[\[\]{}]')
+_OBJECTS = re.compile(rb"\s*[{\]]")
 
 
 def is_json_lines(head: bytes) -> bool:
@@ -56,18 +58,47 @@ def _values(buffer: bytes, final: bool, most: int) -> Integers:
     return spans[: scan_json(np.frombuffer(buffer, np.uint8), final, spans)]
 
 
-def records_start(head: bytes) -> int:
-    """Within an array, or one object around an array of records; else 0."""
+def find_records(head: bytes, name: str, asked: str | None) -> tuple[int, str | None]:
+    """Where they start: within an array, or one object around an array, at that path; else at 0."""
     if head.lstrip().startswith(b"["):
-        return head.index(b"[") + 1
-    if len(_values(head, False, 2)) > 1:
-        return 0
-    depth, arrays = 0, {}
-    for token in _TOKEN.finditer(head):
-        if depth == 1 and len(token[0]) > 1 and token[0].endswith(b"["):
-            arrays[token[0].split(b'"')[1]] = token.end()
-        depth += (token[0][-1] in b"[{") - (token[0][-1] in b"]}")
-    longest = max(
-        arrays.values(), key=lambda start: len(_values(head[start:], True, 100)), default=0
+        return head.index(b"[") + 1, None
+    if asked == "." or (asked is None and len(_values(head, False, 2)) > 1):
+        return 0, None
+    arrays = _arrays_of_objects(head)
+    if asked is not None:
+        paths = {".".join(path): start for path, start in arrays.items()}
+        if asked not in paths:
+            found = ", ".join(list(paths)[:10]) or "none"
+            raise UsageError(f"{name} has no array of objects at --records {asked}. It has {found}")
+        return paths[asked], asked
+    if ("features",) in arrays:
+        return arrays["features",], None
+    lengths = {path: len(_values(head[start:], True, 100)) for path, start in arrays.items()}
+    # One object in a deep array is more likely a detail of a single event.
+    likely = [path for path in arrays if len(path) == 1 or lengths[path] > 1]
+    best = max(
+        likely, key=lambda path: (len(path) == 1 and lengths[path] > 1, lengths[path]), default=None
     )
-    return arrays.get(b"features", longest)
+    return (0, None) if best is None else (arrays[best], ".".join(best))
+
+
+def _arrays_of_objects(head: bytes) -> dict[tuple[str, ...], int]:
+    """Those that are within no other array."""
+    arrays: dict[tuple[str, ...], int] = {}
+    path: list[str | None] = []
+    for token in _TOKEN.finditer(head):
+        key = None if token["key"] is None else token["key"].decode(errors="replace")
+        mark = token["keyed"] or token[0]
+        if mark in (b"]", b"}"):
+            del path[-1:]
+        elif mark in (b"[", b"{"):
+            keys = [*path[1:], key]
+            if (
+                mark == b"["
+                and None not in keys
+                and _OBJECTS.match(head, token.end())
+                and len(arrays) < 100
+            ):
+                arrays[tuple(map(str, keys))] = token.end()
+            path.append(key if mark == b"{" else None)
+    return arrays

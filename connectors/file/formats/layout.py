@@ -1,5 +1,6 @@
 """A file's layout: its format and the details of it. It is decided once, reported, and saved."""
 
+import codecs
 import dataclasses
 import re
 from collections.abc import Callable, Iterator
@@ -8,8 +9,8 @@ from typing import IO, TypeAlias
 
 import msgspec
 
-from streamcore import DataError
-from streamcore.runtime import Batch, Fields, ReadOptions
+from streamcore import DataError, UsageError
+from streamcore.runtime import Batch, Fields, Hints, ReadOptions
 from streamcore.toolkit import open_decoder, recorded_topic
 
 from ..bytes.content import Content
@@ -17,18 +18,20 @@ from .blocks import BOM, Block, BlockFormat, ends_lines_with_cr, whole_lines
 from .delimited import Delimited
 from .deployed import ambiguous_zone, deployed_parser, find_layout, fits
 from .dialect import Dialect, sniff
-from .json_document import JsonDocument, is_json_lines, records_start
+from .json_document import JsonDocument, find_records, is_json_lines
 from .lines import JsonLines, Lines, Log, is_stamped
+from .partitions import partitions_of, with_partitions
 from .recording import Recording
 
 #: (file, name, fields, rows to skip) -> batches, each with the rows read so far as position.
 RowReader: TypeAlias = Callable[[IO[bytes], str, Fields | None, int], Iterator[Batch]]
 
-_FIRST_BYTES = {"parquet": b"PAR1", "npy": b"\x93NUMPY", "avro": b"Obj\x01"}
+_FIRST_BYTES = {"parquet": (b"PAR1",), "npy": (b"\x93NUMPY",), "avro": (b"Obj\x01",),
+                "arrow": (b"ARROW1", b"\xff\xff\xff\xff")}  # fmt: skip
 _MOST_REPORTED = 10
 _SUFFIXES = {"csv": "csv", "tsv": "csv", "tab": "csv", "psv": "csv", "jsonl": "jsonl", "ndjson": "jsonl",
              "json": "json", "geojson": "json", "log": "text", "parquet": "parquet", "pq": "parquet",
-             "npy": "npy", "avro": "avro"}  # fmt: skip
+             "npy": "npy", "avro": "avro", "arrow": "arrow", "arrows": "arrow", "feather": "arrow"}  # fmt: skip
 
 
 class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -41,13 +44,17 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     is_stamped: bool = False
     #: A log's own layout, where one was asked for and found.
     log: str | None = None
+    #: The path to a JSON document's array of records.
+    records: str | None = None
 
 
 class Layouts:
     """Those of one source's files."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.options = options
+        self.options = msgspec.structs.replace(
+            options, encoding=_encoding(options), delimiter=_delimiter(options)
+        )
         self._latest: dict[tuple[str, bytes], Layout] = {}
         self._reported: set[str] = set()
         self._remarks: list[str] = []
@@ -87,7 +94,23 @@ class Layouts:
     def first_records(self, content: Content, wanted: Fields) -> Batch | None:
         if not content.head.strip():
             return None
-        layout, follow = self.of(content, wanted, None, None), self.options.follow
+        if (batch := self._first(content, wanted, self.of(content, wanted, None, None))) is None:
+            return None
+        if added := partitions_of(content.name, batch.records.column_names):
+            hints = (batch.hints or Hints())._replace(partitions=tuple(added))
+            batch = dataclasses.replace(with_partitions(batch, added), hints=hints)
+        return self.reporting(dataclasses.replace(batch, place=lambda _: content.name))
+
+    def columns(self, content: Content, wanted: Fields, layout: Layout) -> list[str]:
+        if layout.format == "parquet":
+            from .binary import parquet_columns
+
+            return parquet_columns(content.seekable(), content.name)
+        batch = self._first(content, wanted, layout)
+        return [] if batch is None else list(batch.records.column_names)
+
+    def _first(self, content: Content, wanted: Fields, layout: Layout) -> Batch | None:
+        follow = self.options.follow
         if (read_rows := row_reader(layout)) is not None:
             batch = next(read_rows(content.seekable(), content.name, None, 0), None)
         else:
@@ -100,9 +123,7 @@ class Layouts:
             line = 1 + content.head.count(b"\n", 0, layout.start)
             block = Block(content.name, data, line, parsed)
             batch = dataclasses.replace(block.batch(), hints=parser.hints)
-        if batch is None or not (batch.records.num_rows or batch.rejects):
-            return None
-        return self.reporting(dataclasses.replace(batch, place=lambda _: content.name))
+        return batch if batch is not None and (batch.records.num_rows or batch.rejects) else None
 
     def reporting(self, batch: Batch) -> Batch:
         """The batch, with a remark on each layout that is unlike those reported before."""
@@ -123,8 +144,11 @@ class Layouts:
             line = 1 + _text_head(content).count(b"\n", 0, dialect.header)
             facts.append(f"delimiter {dialect.delimiter!r}")
             facts.append("no header" if dialect.header is None else f"header on line {line}")
-            if "," in (self.options.decimal or dialect.decimals):
-                facts.append("decimal commas")
+            facts += _guesses(dialect, _text_head(content), self.options)
+        if layout.records is not None:
+            facts.append(f"records under {layout.records} (see --records)")
+        if folders := partitions_of(content.name):
+            facts.append(f"with {', '.join(folders)} from its folders")
         if (text := ", ".join(facts)) not in self._reported and len(
             self._reported
         ) < _MOST_REPORTED:
@@ -132,14 +156,30 @@ class Layouts:
             self._remarks.append(f"reading {content.name} as {text}")
 
 
+def _guesses(dialect: Dialect, head: bytes, options: ReadOptions) -> Iterator[str]:
+    """Those that change values."""
+    marks = options.decimal or dialect.decimals
+    if "," in marks:
+        names = [
+            name for name, mark in zip(dialect.names(head), marks, strict=False) if mark == ","
+        ]
+        yield "decimal commas" + (f" in {', '.join(names[:10])}" if set(marks) != {","} else "")
+    if dialect.has_backslashes:
+        yield "quotes escaped by a backslash (see --no-backslash)"
+    if dialect.is_shifted:
+        yield "the first column as row names, since the header is one short (see --no-row-names)"
+    elif dialect.width and not dialect.names(head)[-1]:
+        yield "without the last column, which has no heading (see --row-names)"
+
+
 def row_reader(layout: Layout) -> RowReader | None:
     """None for a format of text, which then has no need to load Parquet."""
     if layout.format not in _FIRST_BYTES:
         return None
-    from . import avro, binary
+    from . import avro, binary, ipc
 
     readers = {"parquet": binary.read_parquet, "npy": binary.read_npy, "avro": avro.read_avro}
-    return readers[layout.format]
+    return {**readers, "arrow": ipc.read_ipc}[layout.format]
 
 
 def _decide(content: Content, options: ReadOptions, wanted: Fields, named: str | None) -> Layout:
@@ -153,7 +193,8 @@ def _decide(content: Content, options: ReadOptions, wanted: Fields, named: str |
         return Layout(name, start + sniffed()[0].start, sniffed()[0])
     if name == "json":
         text = content.head[start:]
-        return Layout(name, start + records_start(text), is_array=text.lstrip().startswith(b"["))
+        before, path = find_records(text, content.name, options.records)
+        return Layout(name, start + before, is_array=text.lstrip().startswith(b"["), records=path)
     if name == "recording":
         return Layout(name, len(head.partition(b"\n")[0]) + 1)
     return Layout(name, start, is_stamped=name == "text" and is_stamped(head))
@@ -190,6 +231,8 @@ def _format_of(
         return "csv" if options.delimiter else "text"
     if options.format not in (None, "json", "tsv") or named in ("csv", "tsv"):
         return "csv" if named == "tsv" else str(named)
+    if options.records is not None:
+        return "json"
     if is_json_lines(head):
         return "jsonl"
     if named == "json" or re.match(rb'\s*(\{\s*"|\[\s*[{\[])', head):
@@ -222,3 +265,22 @@ def _refuse_binary(content: Content) -> None:
             f"{content.name} is not UTF-8 text, nor any format that streamcore reads. If it is text, "
             "name its encoding, as in --encoding utf-16"
         )
+
+
+def _encoding(options: ReadOptions) -> str | None:
+    try:
+        "".encode(options.encoding or "utf-8")
+        name = codecs.lookup(options.encoding or "utf-8").name
+    except LookupError:
+        raise UsageError(
+            f"--encoding {options.encoding} is not an encoding that Python knows"
+        ) from None
+    return None if name in ("utf-8", "utf-8-sig") else name
+
+
+def _delimiter(options: ReadOptions) -> str | None:
+    spellings = {"\\t": "\t", "tab": "\t", "space": " "}
+    delimiter = spellings.get(options.delimiter or "", options.delimiter)
+    if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
+        raise UsageError(f"--delimiter must be one character, tab or space, not {delimiter!r}")
+    return delimiter

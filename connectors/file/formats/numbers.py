@@ -1,13 +1,14 @@
 """Numbers as spreadsheets write them: decimal commas, grouped thousands, currency and per cent."""
 
 import re
-from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamcore import DataError
-from streamcore.toolkit import NUMBER, mask
+from streamcore.toolkit import MISSING, NUMBER, mask
+
+UNKNOWN = "?"
 
 _SIGN = "^[+-]?"
 _GROUPS = r"[1-9]\d{0,2}"
@@ -39,17 +40,38 @@ def is_number(cell: str) -> bool:
     return len(cell) < 400 and any(re.match(form, _bare(cell), re.IGNORECASE) for form in forms)
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of the cells which can be read in only one way use."""
-    lead = 0
-    for cell in cells:
-        if (
-            ("." in cell or "," in cell)
-            and is_number(cell)
-            and not re.match(_EITHER_WAY, bare := _bare(cell))
-        ):
-            lead += 1 if re.match(_COMMA_FORM, bare) else -1
-    return None if lead == 0 else "," if lead > 0 else "."
+def are_numbers(cells: list[str]) -> bool:
+    present = [cell for cell in cells if cell.lower() not in MISSING]
+    are_mostly = 2 * sum(map(is_number, present)) >= len(present)
+    return bool(present) and (are_mostly or (len(cells) < 10 and is_number(present[-1])))
+
+
+def decimal_marks(columns: list[list[str]], delimiter: str) -> str:
+    """Each column's, or none at all if no cell shows one.
+
+    A column that shows none takes that of the other numeric ones. One cell may be a stray, so it
+    can only confirm the mark that the delimiter suggests, and never makes the other mark a grouping.
+    """
+    leads = list(map(_lead_of_commas, columns))
+    if not any(leads):
+        return ""
+    total = sum(
+        lead for lead, cells in zip(leads, columns, strict=True) if lead and are_numbers(cells)
+    )
+
+    def mark(lead: int, cells: list[str]) -> str:
+        is_confirmed = total > 0 and delimiter == ";" and not any("." in cell for cell in cells)
+        is_confirmed |= total < 0 and delimiter != ";"
+        evidence = lead or (total if abs(total) > 1 or is_confirmed else 0)
+        return UNKNOWN if not evidence else "," if evidence > 0 else "."
+
+    return "".join(map(mark, leads, columns))
+
+
+def _lead_of_commas(cells: list[str]) -> int:
+    """Over points, among the cells that can be read in only one way."""
+    bare = (_bare(cell) for cell in cells if ("." in cell or "," in cell) and is_number(cell))
+    return sum(1 if re.match(_COMMA_FORM, c) else -1 for c in bare if not re.match(_EITHER_WAY, c))
 
 
 def plain_numbers(column: pa.Array, decimal: str | None, where: str | None) -> pa.Array:

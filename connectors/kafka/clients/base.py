@@ -5,10 +5,15 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from streamcore import SourceError, UsageError
+from streamcore.toolkit import UnavailableError
 
 from ...messages import Headers, Messages
-from ...remote import Properties, UnavailableError
+from ...remote.oauth import Tokens
+from ...remote.properties import Properties
 from ..address import Address
+
+#: For a producer, unless its properties say otherwise. The broker has a limit of its own.
+LARGEST_MESSAGE = 64 * 1024 * 1024
 
 
 class OutOfRangeError(SourceError):
@@ -41,6 +46,9 @@ class Polled(NamedTuple):
 class Client:
     def __init__(self, address: Address, properties: Properties) -> None:
         self.address, self._properties = address, properties
+        self._tokens = Tokens.for_broker(properties.values)
+        if self._tokens is not None and "sasl.oauthbearer.client.secret" in properties.values:
+            self._tokens.token()  # Either library would report a refusal only as a timeout.
 
     def _unavailable(self, cause: object) -> UnavailableError:
         return UnavailableError(

@@ -13,7 +13,7 @@ from confluent_kafka.admin import AdminClient
 
 from ...bounds import LATEST
 from ...messages import Headers, Messages, objects
-from ...remote import TIMEOUT, Properties
+from ...remote.properties import TIMEOUT, Properties
 from ..address import Address
 from . import base
 from .base import OutOfRangeError, Polled, Topic, Witness
@@ -44,6 +44,10 @@ class _Client(base.Client):
     def _open(self, kind: Any, defaults: dict[str, Any]) -> Any:
         given = self._properties.for_client
         given.pop("api.version", None)
+        if (
+            kind is not confluent_kafka.Producer
+        ):  # There it would have to agree with the fetch sizes.
+            given.pop("message.max.bytes", None)
         config = {"client.id": "streamcore", "reconnect.backoff.max.ms": 2000, **defaults, **given}
         try:
             config |= {"bootstrap.servers": self.address.servers, "error_cb": self._note}
@@ -203,7 +207,8 @@ class Producer(_Client, base.Producer):
     def __init__(self, address: Address, properties: Properties, group: str | None = None) -> None:
         super().__init__(address, properties, group)
         self._errors: list[Any] = []
-        defaults = {"enable.idempotence": True, "linger.ms": 20, "message.timeout.ms": 60_000, "partitioner": "murmur2_random",
+        defaults = {"enable.idempotence": True, "linger.ms": 20, "message.max.bytes": base.LARGEST_MESSAGE,
+                    "message.timeout.ms": 60_000, "partitioner": "murmur2_random",
                     "delivery.report.only.error": True, "on_delivery": lambda error, _: self._errors.append(error)}  # fmt: skip
         if group is not None:
             defaults |= {"transactional.id": self._transactional_id}

@@ -20,22 +20,15 @@ from kafka.structs import OffsetAndMetadata
 
 from ...bounds import EARLIEST, LATEST
 from ...messages import Headers, Messages, objects
-from ...remote import TIMEOUT, Properties
+from ...remote.properties import TIMEOUT, Properties
 from ..address import Address
 from . import base
 from .base import OutOfRangeError, Polled, Topic, Witness
+from .pure_settings import translated
 
 Result = TypeVar("Result")
 
 _MS = int(TIMEOUT * 1000)
-_RENAMED = {
-    "sasl.username": "sasl_plain_username",
-    "sasl.password": "sasl_plain_password",
-    "ssl.ca.location": "ssl_cafile",
-    "ssl.certificate.location": "ssl_certfile",
-    "ssl.key.location": "ssl_keyfile",
-    "ssl.key.password": "ssl_password",
-}
 _UNKNOWN_TOPIC = 3
 # Its failures reach the user as our own errors.
 logging.getLogger("kafka").addHandler(logging.NullHandler())
@@ -71,20 +64,9 @@ class _Client(base.Client):
     def _open(self, kind: Any, **fixed: Any) -> Any:
         config: dict[str, Any] = {"client_id": "streamcore", "reconnect_backoff_max_ms": 2000}
         try:
-            for key, value in self._properties.for_client.items():
-                name = _RENAMED.get(key, key.replace(".", "_"))
-                if key == "ssl.endpoint.identification.algorithm":
-                    config["ssl_check_hostname"] = value.lower() != "none"
-                elif name == "api_version":
-                    config[name] = tuple(map(int, value.split(".")))
-                elif type(default := kind.DEFAULT_CONFIG.get(name)) in (int, bool):
-                    config[name] = (
-                        value.lower() == "true" if isinstance(default, bool) else int(value)
-                    )
-                elif name in kind.DEFAULT_CONFIG:
-                    config[name] = (
-                        value.upper() if name in ("security_protocol", "sasl_mechanism") else value
-                    )
+            if "max_request_size" in kind.DEFAULT_CONFIG:
+                config["max_request_size"] = base.LARGEST_MESSAGE
+            config |= translated(self._properties.for_client, kind.DEFAULT_CONFIG, self._tokens)
             with self._asking():
                 return kind(
                     **config | fixed,
@@ -122,7 +104,7 @@ class _Client(base.Client):
             if _is_refusal(self._reported):
                 raise self._failure(self._reported) from None
             # kafka-python drops a broker's refusal if it reads the end of the connection with it.
-            if self._reported is not None and "sasl.username" in self._properties.for_client:
+            if self._reported is not None and "sasl.mechanism" in self._properties.for_client:
                 cause = f"{self._reported}. A broker also hangs up when authentication fails"
                 raise self._unavailable(cause) from None
             passing = getattr(error, "retriable", False) or isinstance(

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pyspark.ml.functions import vector_to_array
 from pyspark.sql import functions, types
 
+from ...engine.binding import with_formulas
 from ...errors import UsageError
 from ...records.names import require_field
 from ...records.schema import Schema
@@ -21,13 +21,13 @@ _QUANTITIES = (
 
 
 def columns_for(df: Any, names: Sequence[str]) -> list[Any]:
-    """A Spark column for each field, with ML vectors as arrays."""
+    """A Spark column for each field, with ML vectors as plain structs."""
     leaves = dict(_leaves(df.schema))
     columns = []
     for name in names:
         path, kind = leaves[require_field(name, list(leaves), PLACE)]
         column = functions.col(".".join("`" + part.replace("`", "``") + "`" for part in path))
-        columns.append(vector_to_array(column) if _is_vector(kind) else column)
+        columns.append(functions.unwrap_udt(column) if _is_vector(kind) else column)
     return columns
 
 
@@ -44,9 +44,10 @@ def numbered(df: Any) -> Any:
 
 def sample_fields(df: Any, schema: Schema) -> list[str]:
     """The fields that the schema names, and if it names no features, those that could be."""
-    leaves, names = dict(_leaves(df.schema)), list(schema.fields().names)
+    leaves = dict(_leaves(df.schema))
+    names = list((schema := with_formulas(schema, list(leaves))).fields().names)
     columns_for(df, names)
-    for feature in schema.features:
+    for feature in (feature for feature in schema.features if not feature.is_formula):
         kind = leaves[require_field(feature.field, list(leaves), PLACE)][1]
         if feature.kind != "onehot" and not isinstance(kind, _QUANTITIES):
             raise UsageError(

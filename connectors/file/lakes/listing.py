@@ -1,0 +1,47 @@
+"""Which objects an s3:// location stands for: one, a folder's, or a glob's."""
+
+import fnmatch
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from streamcore.toolkit import list_folder, open_bucket, reaching
+
+from ..following.bookkeeping import is_bookkeeping, refuse_tables
+from ..following.names import natural
+
+
+class Listed(NamedTuple):
+    url: str
+    size: int
+    #: In seconds, since a listing and a look at one object round differently.
+    modified: int
+    is_named: bool
+
+
+def objects_at(location: str, outputs: Sequence[str]) -> list[Listed]:
+    """In natural order. `outputs` are what this run writes."""
+    store, path = open_bucket(location)
+    with reaching(location):
+        if "/" in path and (own := store.get_file_info(path)).is_file:
+            return [Listed(location, own.size, own.mtime_ns // 10**9, True)]
+        folder = re.sub(r"/[^/]*[*?\[].*", "", path)
+        found = {f"s3://{each.path}": each for each in list_folder(store, folder)}
+    if folder == path:
+        refuse_tables(list(found), f"s3://{folder}")
+    pattern = f"s3://{path}".split("/")
+    return [
+        Listed(url, found[url].size, found[url].mtime_ns // 10**9, False)
+        for url in sorted(found, key=natural)
+        if folder == path or _matches(url.split("/"), pattern)
+        if not is_bookkeeping(url, location)
+        if not any(f"{url}/".startswith(f"{output.rstrip('/')}/") for output in outputs)
+    ]
+
+
+def _matches(parts: list[str], pattern: list[str]) -> bool:
+    if not (parts and pattern):
+        return not (parts or pattern)
+    if pattern[0] == "**":
+        return len(pattern) == 1 or any(_matches(parts[n:], pattern[1:]) for n in range(len(parts)))
+    return fnmatch.fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])

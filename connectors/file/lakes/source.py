@@ -1,0 +1,199 @@
+"""The source for s3:// locations. An object is known by its key, and is read once."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from typing import Any, TypeAlias
+
+import msgspec
+
+from streamcore import SourceError, StreamcoreError
+from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
+from streamcore.toolkit import UnavailableError, is_our_own, open_bucket, reaching
+
+from ..bytes.content import contents_of
+from ..bytes.opened import OpenedObject
+from ..following.likeness import digest, last_bytes
+from ..following.marks import GLANCE, Mark
+from ..following.reader import NO_RECORDS, FileReader
+from ..formats.layout import Layouts
+from ..formats.partitions import Pruning, Values
+from .delta import is_table, open_tables
+from .listing import Listed, objects_at
+from .polling import PollingSource
+
+# Batches wait for one request, which shows that they all came from one version of the object.
+_HELD_BYTES, _HELD_SECONDS = 8 * 1024 * 1024, 0.5
+
+
+class Taken(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How far one version of an object has been read. These are saved, by its URL."""
+
+    size: int
+    modified: int
+    tag: str
+    mark: Mark | None = None
+    is_done: bool = False
+
+
+Position: TypeAlias = dict[str, Taken]
+
+
+def open_objects(locations: Sequence[str], options: ReadOptions) -> list[Source]:
+    tables = list(filter(is_table, locations))
+    others = [each for each in locations if each not in tables]
+    return [*open_tables(tables, options), *([ObjectSource(others, options)] if others else [])]
+
+
+class ObjectSource(PollingSource):
+    name = "s3"
+
+    def __init__(self, locations: Sequence[str], options: ReadOptions) -> None:
+        self._locations, self._layouts, self._pruning = locations, Layouts(options), Pruning()
+        self._options, self.follows = self._layouts.options, options.follow
+        self._is_confirmed = False
+        self._latest: list[Listed] | None = self._listed(must_match=not options.follow)
+
+    def starting_position(self, saved: Any) -> Position | None:
+        return None if saved is None else msgspec.convert(saved, Position)
+
+    def narrow(self, may_match: Callable[[Values], bool]) -> None:
+        self._pruning.may_match = may_match
+
+    def _listed(self, must_match: bool = False) -> list[Listed]:
+        found: dict[str, Listed] = {}
+        for location in self._locations:
+            own = objects_at(location, self._options.outputs)
+            if must_match and not own:
+                raise SourceError(f"no object matches {location}")
+            found |= {each.url: each for each in own if each.size}
+        return list(found.values())
+
+    def _first_records(self, wanted: Fields) -> Batch | None:
+        objects = self._latest if self._latest and not self.follows else self._listed()
+        for listed in sorted(objects, key=lambda each: self._pruning.skips(each.url)):
+            with (
+                reaching(listed.url),
+                suppress(FileNotFoundError),
+                closing(_open(listed)) as opened,
+            ):
+                for content in contents_of(opened, self._options.encoding):
+                    if not listed.is_named and is_our_own(content.head):
+                        break
+                    if (batch := self._layouts.first_records(content, wanted)) is not None:
+                        return batch
+        return None
+
+    def _read_pass(self, fields: Fields, position: Any) -> Iterator[Batch]:
+        objects = self._latest if self._latest and not self.follows else self._listed()
+        if not self._is_confirmed:
+            remarks = self._pruning.confirm(
+                [each.url for each in objects], lambda: self._first_records(fields)
+            )
+            self._is_confirmed = True
+            yield Batch(NO_RECORDS, remarks=remarks)
+        position = msgspec.convert(position or {}, Position)
+        unread = [
+            each
+            for each in objects
+            if not (self._pruning.skips(each.url) or _is_read(position.get(each.url), each))
+        ]
+        total, passed = None if self.follows else sum(each.size for each in unread) or None, 0
+        for listed in unread:
+            for batch, taken, consumed in self._visit(listed, position.get(listed.url), fields):
+                position = position if taken is None else position | {listed.url: taken}
+                self.progress = Progress(passed + consumed, total)
+                yield dataclasses.replace(batch, position=position)
+            passed += listed.size
+
+    def _visit(
+        self, listed: Listed, before: Taken | None, fields: Fields
+    ) -> Iterator[tuple[Batch, Taken | None, int]]:
+        with reaching(listed.url):
+            try:
+                opened = _open(listed)
+            except FileNotFoundError:
+                yield (
+                    Batch(
+                        NO_RECORDS, notices=[f"{listed.url} was removed before it could be read"]
+                    ),
+                    None,
+                    0,
+                )
+                return
+            with closing(opened):
+                now = Taken(
+                    listed.size, listed.modified, opened.tag, before.mark if before else None, True
+                )
+                if before is None:
+                    is_input = listed.is_named or not is_our_own(opened.read_at(GLANCE, 0))
+                elif before.tag == opened.tag:
+                    is_input = not before.is_done
+                elif not (is_input := self._has_grown(opened, before.mark)):
+                    notice = self._replacement(listed.url, before)
+                    yield (
+                        Batch(NO_RECORDS, notices=[notice]),
+                        msgspec.structs.replace(now, mark=None),
+                        0,
+                    )
+                    return
+                mark = start = now.mark or Mark(None, "")
+                for batch, mark, consumed in (
+                    self._verified(opened, start, fields) if is_input else ()
+                ):
+                    yield batch, msgspec.structs.replace(now, mark=mark, is_done=False), consumed
+                # Only text can be continued by a longer version.
+                kept = mark if mark.span and not mark.packed else None
+                yield Batch(NO_RECORDS), msgspec.structs.replace(now, mark=kept), listed.size
+
+    def _has_grown(self, opened: OpenedObject, mark: Mark | None) -> bool:
+        if mark is None or mark.packed or not mark.span:
+            return False
+        content = contents_of(opened, self._options.encoding)[0]
+        ends = content.head[: min(mark.span, GLANCE)], last_bytes(content, mark.span)
+        return tuple(map(digest, ends)) == (mark.head, mark.tail)
+
+    def _replacement(self, url: str, before: Taken) -> str:
+        if before.is_done or self._options.accept_gap:
+            return f"{url} was replaced after it was read. Its old events stay counted, and the new version is not read"
+        raise SourceError(
+            f"{url} changed when only part of it had been read, and that part stays counted. Pass "
+            "over the rest with --accept-gap, or start a new state file"
+        )
+
+    def _verified(
+        self, opened: OpenedObject, mark: Mark, fields: Fields
+    ) -> Iterator[tuple[Batch, Mark, int]]:
+        reader = FileReader(opened, self._layouts, fields, may_grow=False)
+        held: list[tuple[Batch, Mark, int]] = []
+        checked = time.monotonic()
+        try:
+            for batch, reached in reader.read(mark):
+                held.append((batch, reached, reader.consumed))
+                size = sum(each.records.nbytes for each, *_ in held)
+                if size >= _HELD_BYTES or time.monotonic() - checked >= _HELD_SECONDS:
+                    _require_intact(opened)
+                    yield from held
+                    held, checked = [], time.monotonic()
+        except StreamcoreError as error:
+            if not isinstance(error, UnavailableError):
+                _require_intact(opened)
+            raise
+        _require_intact(opened)
+        yield from held
+
+
+def _open(listed: Listed) -> OpenedObject:
+    return OpenedObject(*open_bucket(listed.url), listed.url)
+
+
+def _is_read(taken: Taken | None, listed: Listed) -> bool:
+    return taken is not None and taken.is_done and (taken.size, taken.modified) == listed[1:3]
+
+
+def _require_intact(opened: OpenedObject) -> None:
+    if not opened.is_intact():
+        raise SourceError(
+            f"{opened.name} changed while it was being read. Nothing of the new version was taken"
+        )

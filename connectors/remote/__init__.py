@@ -1,0 +1,1 @@
+"""Reaching a broker or a schema registry: client properties, TLS and OAuth."""

@@ -1,0 +1,65 @@
+"""`--fill`: what takes the place of a missing value."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._types import Array
+from ..errors import DataError, UsageError
+from .names import listing
+from .schema import Schema
+from .values import LARGEST_VALUE, NUMBER
+
+STATISTICS: dict[str, Callable[[Array], Any]] = {"mean": np.mean, "median": np.median}
+#: A count, and not a size, so that the same records give the same value in every format.
+FILL_ROWS = 1000
+
+
+def check_fill(schema: Schema) -> None:
+    fields = [feature.field for feature in schema.features]
+    categories = {feature.field for feature in schema.features if feature.kind == "onehot"}
+    for field, filler in schema.fill:
+        is_input = field in schema.inputs and filler not in STATISTICS
+        if fields and field not in ("*", *fields) and not is_input:
+            raise UsageError(f"--fill names {field!r}, which is not a feature: {listing(fields)}")
+    for field in {*fields, *dict(schema.fill)} - categories - ({"*"} if fields else set()):
+        filler = schema.filler(field) or "0"
+        if filler not in STATISTICS and not re.match(NUMBER, filler.lower(), re.ASCII):
+            raise UsageError(f"--fill for {field} must be a number, mean or median, not {filler!r}")
+
+
+def typical(values: Array, statistic: str, name: str) -> tuple[float, ...]:
+    """For each column, over its first rows; or over later ones, if those are all gaps."""
+    found = []
+    for column in values.T:
+        is_good = np.abs(column) <= np.float64(LARGEST_VALUE)
+        if not is_good.any():
+            raise DataError(
+                f"{name} has no value in the first records to take the {statistic} of: give --fill a number"
+            )
+        rows = slice(first := is_good.argmax() // FILL_ROWS * FILL_ROWS, first + FILL_ROWS)
+        found.append(float(STATISTICS[statistic](column[rows][is_good[rows]].astype(np.float64))))
+    return tuple(found)
+
+
+def number_filler(schema: Schema, place: int) -> Any:
+    """For the feature at this place, or for a plain array: None, a number, or one for each coordinate."""
+    feature = schema.features[place] if schema.features else None
+    if (filler := schema.filler(feature.field if feature else "*")) in STATISTICS:
+        return np.array(schema.fillers[place]) if schema.fillers[place] else None
+    if filler is not None and feature is not None and feature.circle is not None:
+        return feature.circle.coordinates(np.array([float(filler)]))
+    return None if filler is None else float(filler)
+
+
+def given_filler(schema: Schema, field: str) -> float | None:
+    """For a field that a formula reads."""
+    filler = dict(schema.fill).get(field, "")
+    return float(filler) if re.match(NUMBER, filler.lower(), re.ASCII) else None
+
+
+def category_filler(schema: Schema, field: str) -> str | None:
+    filler = schema.filler(field)
+    return "(missing)" if filler in STATISTICS and field not in dict(schema.fill) else filler

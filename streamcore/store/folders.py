@@ -1,0 +1,87 @@
+"""Where a history's segments are: on a local disk, or on S3. Every fault is an `OSError`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..errors import SourceError
+from .files import replacing
+from .s3 import is_s3, list_folder, open_bucket, reaching
+
+
+class LocalFolder:
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
+
+    def prepare(self) -> None:
+        self._path.mkdir(parents=True, exist_ok=True)
+
+    def write(self, name: str, data: pa.Buffer) -> None:
+        self.prepare()
+        with replacing(self._path / name) as file:
+            file.write(data)
+
+    def read(self, name: str) -> bytes:
+        return (self._path / name).read_bytes()
+
+    def listing(self, part: str) -> dict[str, float]:
+        """The names with this in them, and when each was given."""
+        return {file.name: file.stat().st_ctime for file in self._path.glob(f"*{part}*")}
+
+    def rename(self, name: str, new: str) -> None:
+        (self._path / name).rename(self._path / new)
+
+    def remove(self, name: str) -> None:
+        (self._path / name).unlink()
+
+
+class S3Folder:
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    def prepare(self) -> None:
+        self.listing("")
+
+    def write(self, name: str, data: pa.Buffer) -> None:
+        with (
+            self._opened("write") as (store, path),
+            store.open_output_stream(f"{path}/{name}") as file,
+        ):
+            file.write(data)
+
+    def read(self, name: str) -> bytes:
+        with self._opened("read") as (store, path), store.open_input_file(f"{path}/{name}") as file:
+            return bytes(file.read())
+
+    def listing(self, part: str) -> dict[str, float]:
+        with self._opened("read") as (store, path):
+            files = list_folder(store, path, recursive=False)
+        return {file.base_name: file.mtime_ns / 1e9 for file in files if part in file.base_name}
+
+    def rename(self, name: str, new: str) -> None:
+        with self._opened("write") as (store, path):
+            store.move(f"{path}/{name}", f"{path}/{new}")
+
+    def remove(self, name: str) -> None:
+        with self._opened("write") as (store, path):
+            store.delete_file(f"{path}/{name}")
+
+    @contextmanager
+    def _opened(self, verb: str) -> Iterator[tuple[Any, str]]:
+        try:
+            with reaching(self._url, verb):
+                yield open_bucket(self._url)
+        except SourceError as error:
+            raise OSError(None, str(error).partition(f"{self._url}: ")[2], self._url) from None
+
+
+def folder_at(place: str) -> LocalFolder | S3Folder:
+    return S3Folder(place) if is_s3(place) else LocalFolder(place)
+
+
+def lasting_name(place: str) -> str:
+    return place.rstrip("/") if is_s3(place) else os.path.abspath(place)

@@ -1,0 +1,93 @@
+"""S3, through `pyarrow.fs`. Credentials come from where the AWS tools look, never from a URL."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+from ..errors import SourceError, StreamcoreError, UnavailableError, UsageError
+
+_CAUSES = {
+    "NO_SUCH_BUCKET|Bucket '.*' not found": "there is no such bucket",
+    "ACCESS_DENIED|ACCESS_KEY|SIGNATURE|Token|HTTP status 40[13]": "access is refused. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE",
+    "HTTP status 301|PermanentRedirect|AuthorizationHeaderMalformed": "the bucket is in another region: set AWS_REGION",
+}
+_PASSING = "NETWORK_CONNECTION|curlCode|SERVICE_UNAVAILABLE|SLOW_DOWN|THROTTLING|INTERNAL_FAILURE|REQUEST_TIMEOUT|HTTP status (5|429)"
+_SECRETS = "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_ACCESS_KEY_ID"
+
+
+def is_s3(location: object) -> bool:
+    return isinstance(location, str) and location.startswith("s3://")
+
+
+def s3_endpoint() -> str | None:
+    return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL") or None
+
+
+def open_bucket(url: str) -> tuple[Any, str]:
+    """A file system, and the path in it."""
+    path = url.removeprefix("s3://").rstrip("/")
+    bucket = path.partition("/")[0]
+    if not re.fullmatch(r"[\w.-]+", bucket) or re.search(r"//|^[^/]*/.*\?\w+=", path):
+        # The address itself may hold a secret.
+        raise UsageError(
+            "an S3 address looks like s3://bucket/path. Credentials go in AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY or a profile, and another server in AWS_ENDPOINT_URL"
+        )
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    settings = tuple(sorted(pair for pair in os.environ.items() if pair[0].startswith("AWS_")))
+    with reaching(url):
+        return _file_system(bucket, s3_endpoint(), region, settings), path
+
+
+@lru_cache(maxsize=16)
+def _file_system(bucket: str, endpoint: str | None, region: str | None, _settings: object) -> Any:
+    import pyarrow.fs  # Slow to import.
+
+    if endpoint is None and region is None:
+        region = pyarrow.fs.resolve_s3_region(bucket)
+    return pyarrow.fs.S3FileSystem(
+        endpoint_override=endpoint,
+        region=region or "us-east-1",
+        connect_timeout=5,
+        request_timeout=10,
+    )
+
+
+@contextmanager
+def reaching(url: str, verb: str = "read") -> Iterator[None]:
+    """Say what S3's fault was, even where a reader took it for damage to the bytes."""
+    try:
+        yield
+    except (OSError, StreamcoreError) as error:
+        cause = error if isinstance(error, OSError) else error.__cause__
+        if not isinstance(cause, OSError) or not re.search(
+            "AWS Error|Bucket '", text := str(cause)
+        ):
+            raise
+        for secret in filter(None, map(os.environ.get, _SECRETS)):
+            text = text.replace(secret, "***")
+        told = text.partition("AWS Error ")[2] or text
+        if re.search(_PASSING, told):
+            raise UnavailableError(
+                f"cannot reach S3 for {url}: {told.partition(': ')[2]}"
+            ) from None
+        known = (words for signs, words in _CAUSES.items() if re.search(signs, told))
+        raise SourceError(f"cannot {verb} {url}: {next(known, told)}") from None
+
+
+def list_folder(store: Any, path: str, recursive: bool = True) -> list[Any]:
+    """The files in it, however many pages they take. An empty list if only the bucket is there."""
+    import pyarrow.fs
+
+    found = store.get_file_info(pyarrow.fs.FileSelector(path, True, recursive))
+    bucket = path.partition("/")[0]
+    if (
+        not found
+        and store.type_name == "s3"
+        and store.get_file_info(bucket).type == pyarrow.fs.FileType.NotFound
+    ):
+        raise OSError(f"Bucket '{bucket}' not found")
+    return [each for each in found if each.is_file]

@@ -1,0 +1,187 @@
+"""Filled gaps, formulas, circles, projections and labels."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import scipy.sparse
+from sklearn.feature_extraction.text import HashingVectorizer
+
+from streamcore import DataError, Model, Summary, UsageError
+from streamcore.integrations.sklearn import CoresetKMeans, CoresetKMedoids
+from streamcore.records.sparse import projected
+from tests.serving import served
+from tests.support import START, blobs, content, ok, points_in, refused, summary_of
+
+INGEST = "ingest", "e.csv", "--state", "s.sc"
+TOPICS = ["goal match league striker", "oven flour butter dough", "orbit rocket launch planet"]
+
+
+def documents(count, rng):
+    topics = rng.integers(3, size=count)
+    return topics, [
+        f"the report on {' '.join(rng.choice(TOPICS[t].split(), 3, replace=False))}" for t in topics
+    ]
+
+
+@pytest.mark.parametrize(("statistic", "value"), [("mean", 4), ("median", 2)])
+def test_a_filler_is_fixed_early_and_saved(statistic, value):
+    Path("e.csv").write_text("x,y\n1,0\n2,0\n9,0\n,1\n")
+    assert "--fill mean" in ok("cluster", "e.csv").err
+    assert f"x={value}" in ok(*INGEST, "--fill", statistic).err
+    with open("e.csv", "a") as file:
+        file.write("1000,0\nNA,2\n")
+    ok(*INGEST, "--fill", statistic)
+    assert [x for x, y in points_in() if y] == [value, value]
+    model = Summary.load("s.sc").kmeans(1).model()
+    assert model.assign([{"x": None, "y": 0}]).distance == model.assign([[value, 0]]).distance
+    for options in ({}, {"features": "x,y"}):
+        summary = summary_of([[1, 0], [2, 0], [9, 0], [np.nan, 1]], fill=statistic, **options)
+        summary.add([{"x": None, "y": 2}, {"x": 7, "y": 0}])
+        assert summary.coreset().points[3:5, 0].tolist() == [value, value]
+
+
+def test_a_filler_needs_a_value_and_leaves_categories_alone():
+    with pytest.raises(DataError, match="y has no value"):
+        summary_of([{"x": 1, "y": None}], features="x,y", fill="mean")
+    summary = summary_of([{"x": 1, "c": None}], features='x,onehot(c,"mean")', fill="mean")
+    assert summary.coreset().points.tolist() == [[1, 0, 1]]
+
+
+def test_formulas():
+    Path("e.csv").write_text("km,h,km/h,a b\n10,2,77,-4\n9,0,88,1\n8,,99,1\n6,x,99,1\n")
+    said = ok(*INGEST, "--features", "km/h,km / h,2*km,log(km/h/2),abs(`a b`),km > 9").err
+    assert points_in() == [pytest.approx([77, 5, 20, np.log(3.5), 4, 1])]
+    assert ("km / h is missing" in said, "h is not a number" in said) == (True, True)
+    answer = ok(
+        "cluster", "e.csv", "--features", "km / h", "--fill", "h=4,km / h=1", "-k", 1, "--json"
+    ).json
+    assert answer["clusters"][0]["center"] == [pytest.approx((5 + 1 + 2) / 3)]
+    refused(2, "Did you mean 'km'", "cluster", "e.csv", "--features", "kmm/h*2")
+    refused(2, "no field", "cluster", "e.csv", "--features", "__import__('os')")
+
+
+def test_formulas_go_through_every_door():
+    frame = pd.DataFrame(
+        {"a": [2.0, 40.0], "b": [2.0, 4.0], "t": ["25/04/2024 10:00", "03/04/2024 10:00"]}
+    )
+    result = summary_of(frame, features=["a/b", "weekday(t)"]).kmeans(2)
+    result.model().save("m.json")
+    expected = result.predict(frame).tolist()
+    assert Model.load("m.json").predict(frame[1:]).tolist() == expected[1:]
+    assert pickle.loads(pickle.dumps(result)).predict(frame).tolist() == expected
+    frame.to_csv("e.csv", index=False)
+    ok("assign", "m.json", "e.csv", "-o", "out.csv")
+    assert pd.read_csv("out.csv").cluster.tolist() == expected
+    ok(*INGEST, "--features", "a/b")
+    with served() as client:
+        assert client.post("/v1/events", json=[{"a": 9, "b": 3}, [8, 2]]).json()["accepted"] == 2
+    assert points_in() == [[1], [3], [4], [10]]
+
+
+def test_hours_are_on_a_circle():
+    hours = np.array([23, 23.5, 0.5, 1, 11, 13])
+    pd.DataFrame({"ts": START + 3600 * hours}).to_csv("e.csv", index=False)
+    command = "cluster", "e.csv", "--time", "ts", "-k", 2, "--scale", "standard", "--features"
+    clusters = ok(*command, "hour(ts)", "--json").json["clusters"]
+    assert [(c["weight"], c["circular"]["hour(ts)"]) for c in clusters] == [(4, 0), (2, 12)]
+    table = ok(*command, '3*hour(ts, "Asia/Tokyo")').out
+    assert ("9.0" in table, "21.0" in table, ".cos" in table) == (True, True, False)
+    assert ok(*command, "hour(ts)", "--where", "hour(ts) == 23", "--json").json["events"] == 2
+    refused(2, "known zone", *command, 'hour(ts, "Mars")')
+
+
+@pytest.mark.parametrize(
+    ("text", "form", "expected"),
+    [("13|03|2024 10h30", "%d|%m|%Y %Hh%M", "2024-03-13T10:30"), ("45364.5", "excel", "2024-03-13T12:00"),
+     ("5000", "ms", "1970-01-01T00:00:05"), ("2024073 01 +0200", "%Y%j %H %z", "2024-03-12T23:00")],
+)  # fmt: skip
+def test_time_formats(text, form, expected):
+    Path("e.csv").write_text(f"x,t\n1,{text}\n2,junk\n")
+    assert "--time-format" in ok(*INGEST, "--time", "t", "--time-format", form).err
+    assert ok("info", "s.sc", "--json").json["newest"].startswith(expected)
+    refused(2, "strptime", "cluster", "e.csv", "--time-format", "%Q")
+
+
+def test_the_projection_keeps_distances_and_never_changes(rng):
+    wide = scipy.sparse.random_array((200, 5000), density=0.01, rng=rng, format="csr")
+    ratios = np.linalg.norm(projected([wide], 256), axis=1) / np.linalg.norm(wide.toarray(), axis=1)
+    assert (ratios.mean(), np.abs(ratios - 1).max() < 0.2) == (pytest.approx(1, abs=0.01), True)
+    assert projected([wide[:, :7].toarray(), wide[:, 7:]], 256) == pytest.approx(
+        projected([wide], 256), abs=1e-6
+    )
+    pinned = projected([np.eye(3)[2:]], 64)[0]
+    assert (np.flatnonzero(pinned) * np.sign(pinned[pinned != 0])).tolist() == [
+        -5,
+        9,
+        -17,
+        -27,
+        37,
+        -43,
+        50,
+        -59,
+    ]
+
+
+def test_hashed_documents(rng):
+    topics, texts = documents(9000, rng)
+    X = HashingVectorizer().transform(texts)
+    with pytest.raises(ValueError, match=r"1,048,576 columns.*project=256"):
+        CoresetKMeans(3).partial_fit(X[:20])
+    model = CoresetKMeans(3, project=256, size=256).partial_fit(X[:20]).partial_fit(X[20:])
+    assert len(set(zip(topics, pickle.loads(pickle.dumps(model)).predict(X), strict=True))) == 3
+    halves = [
+        summary_of(part, project=64, seed=seed) for seed, part in enumerate((X[:50], X[50:99]))
+    ]
+    halves[0].merge(halves[1])
+    assert len(set(zip(topics, halves[0].kmeans(3).model().predict(X), strict=True))) == 3
+    with pytest.raises(DataError, match="expected 1048576 features"):
+        halves[0].add(X[:, :500])
+
+
+def test_wide_spark_vectors_are_projected_as_a_matrix_is(rng):
+    X = HashingVectorizer().transform(documents(50, rng)[1])
+    rows = [
+        {"type": 0, "size": X.shape[1], "indices": row.indices, "values": row.data} for row in X
+    ]
+    pq.write_table(pa.table({"v": rows}), "e.parquet")
+    refused(1, "--project 256", "cluster", "e.parquet")
+    ok("ingest", "e.parquet", "--state", "s.sc", "--project", 32)
+    assert content(Summary.load("s.sc")) == content(summary_of(X, project=32))
+    assert "32 coordinates projected from 1,048,576" in ok("query", "s.sc", "-k", 3).out
+    with pytest.raises(UsageError, match="no scale="):
+        Summary(project=8, scale="standard")
+
+
+def test_clusters_are_named_by_their_words(rng):
+    topics, texts = documents(9000, rng)
+    vectors = list(np.eye(3)[topics] + rng.normal(0, 0.1, (9000, 3)))
+    pq.write_table(pa.table({"embedding": vectors, "title": texts}), "e.parquet")
+    table = ok("cluster", "e.parquet", "-k", 3, "--label", "title").out
+    assert ("embedding[" in table, "orbit" in table, "report" in table) == (False, True, False)
+    ok("ingest", "e.parquet", "--state", "s.sc", "--keep", "title", "--size", 256)
+    labels = [
+        c["label"]
+        for c in ok("query", "s.sc", "-k", 3, "--label", "title", "--json").json["clusters"]
+    ]
+    assert sorted(sorted(label.split(", ")) for label in labels) == sorted(
+        sorted(t.split()) for t in TOPICS
+    )
+    assert (
+        Summary.load("s.sc").kmeans(3, label="title").to_frame(details=True).label.tolist()
+        == labels
+    )
+    refused(2, "--keep body", "query", "s.sc", "--label", "body")
+
+
+def test_medoid_indices():
+    X = blobs(30_000)
+    model = CoresetKMedoids(4, size=256, scale="standard").fit(
+        X, sample_weight=np.arange(len(X)) % 3
+    )
+    assert X[model.medoid_indices_].tolist() == model.cluster_centers_.tolist()
+    assert not hasattr(CoresetKMedoids(4), "medoid_indices_")
