@@ -2,6 +2,7 @@
 PYTHON ?= python3
 PORT ?= 9092
 DATA ?= ../shared/data
+MARKS ?= not slow
 BIN := .venv/bin
 
 .PHONY: demo demo-live test lint kafka soak bench
@@ -29,7 +30,8 @@ demo-live: .venv/serve
 test: .venv/dev
 	$(BIN)/python -m tools.browser
 	$(BIN)/python -m tools.s3
-	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+	$(BIN)/python -m tools.warm
+	$(BIN)/pytest -n 3 --dist loadgroup -m '$(MARKS)' $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

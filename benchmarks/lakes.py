@@ -97,6 +97,7 @@ def bench_protobuf():
             {
                 "bootstrap.servers": broker.address,
                 "linger.ms": 50,
+                "log_level": 0,
                 "queue.buffering.max.messages": 200_000,
             }
         )

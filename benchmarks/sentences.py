@@ -10,13 +10,17 @@ _MODEL = "Xenova/all-MiniLM-L6-v2"
 _CACHE = Path.home() / ".cache" / "streamcore" / "sentences.npy"
 
 
+def descriptions():
+    listing = subprocess.check_output(["apt-cache", "dumpavail"], text=True)
+    texts = sorted(set(re.findall(r"^Description(?:-en)?: (.+)$", listing, re.MULTILINE)))
+    return np.random.default_rng(0).permutation(texts).tolist()
+
+
 def sentence_embeddings(count=50_000):
     """Unit vectors of 384 floats. They take a few minutes to make, and are then kept."""
     if not _CACHE.exists():
-        listing = subprocess.check_output(["apt-cache", "dumpavail"], text=True)
-        texts = sorted(set(re.findall(r"^Description(?:-en)?: (.+)$", listing, re.MULTILINE)))
         _CACHE.parent.mkdir(parents=True, exist_ok=True)
-        np.save(_CACHE, _embedded(np.random.default_rng(0).permutation(texts)[:count].tolist()))
+        np.save(_CACHE, _embedded(descriptions()[:count]))
     return np.load(_CACHE)
 
 

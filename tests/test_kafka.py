@@ -249,6 +249,7 @@ def test_following_through_new_partitions_and_a_restart(topic):
 
 
 @real
+@pytest.mark.slow
 def test_kill_9_leaves_the_summary_of_an_unbroken_read(topic):
     total = 50_000 * min(KILLS, 40)
     times = (

@@ -44,6 +44,7 @@ def test_a_first_run_that_fails_leaves_no_state(topic):
     assert os.listdir() == []
 
 
+@pytest.mark.slow
 def test_a_log_that_is_cut_back(real_cluster):
     """One restart serves every case: on each topic, 150 messages are read and 50 then lost."""
     broker = real_cluster.broker

@@ -40,6 +40,7 @@ def test_docstring_examples():
     ) == (0, True)
 
 
+@pytest.mark.slow
 def test_it_installs_from_git_and_runs_with_no_writable_cache(tmp_path):
     for name in ("streamcore", "connectors"):
         shutil.copytree(

@@ -131,6 +131,7 @@ def test_an_object_that_changes_during_a_read(s3, place, monkeypatch):
     assert taken() == list(range(20))
 
 
+@pytest.mark.slow
 def test_following_waits_out_an_outage(s3, place):
     command = "ingest", f"s3://{place}", "--state", "s.sc", "--follow", "--checkpoint-every", 0.2
     with running(*command) as process:

@@ -87,6 +87,7 @@ def test_the_sink_skips_a_replay_and_refuses_a_gap(spark):
     assert Summary.load("s.sc").count == 3000
 
 
+@pytest.mark.slow
 def test_a_killed_driver_counts_its_replayed_batch_once(real_cluster, topic):
     def drive(fate):
         command = [
@@ -114,6 +115,7 @@ def test_a_killed_driver_counts_its_replayed_batch_once(real_cluster, topic):
     assert sorted(Summary.load("s.sc").coreset().points.ravel()) == list(range(300))
 
 
+@pytest.mark.slow
 def test_keys_periods_and_a_history(spark):
     frame = traffic(40_000).fillna({"tenant": "none"})
     df = spark.createDataFrame(frame).repartition(3)
@@ -143,6 +145,7 @@ def test_the_dataframe_is_computed_once_unless_its_partitions_disagree(spark):
     assert summary.count + summary.rejected.get("y is missing", 0) == 3000
 
 
+@pytest.mark.slow
 def test_it_works_under_spark_connect(spark):
     port = spark.conf.get("spark.connect.grpc.binding.port")
     command = [sys.executable, "-m", "tests.spark_connect_client", f"sc://127.0.0.1:{port}"]

@@ -193,9 +193,9 @@ class Filter:
     def _number(self, node: ast.expr) -> Term:
         match node:
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                dividing = isinstance(op, ast.Div)
-                other = _without_zeros(self._number(right)) if dividing else self._number(right)
-                return _call(_ARITHMETIC[type(op)], self._number(left), other)
+                first, second = self._number(left), self._number(right)
+                second = _without_zeros(second) if isinstance(op, ast.Div) else second
+                return _call(_ARITHMETIC[type(op)], first, second)
             case ast.UnaryOp(ast.USub(), operand):
                 return _call("negate", self._number(operand))
             case ast.Call(ast.Name(name), [argument], []) if name in OF_NUMBERS:
