@@ -30,6 +30,7 @@ demo-live: .venv/serve
 test: .venv/dev
 	$(BIN)/python -m tools.browser
 	$(BIN)/python -m tools.s3
+	$(BIN)/python -m compileall -q streamcore connectors
 	$(BIN)/python -m tools.warm
 	$(BIN)/pytest -n 3 --dist loadgroup -m '$(MARKS)' $(ARGS)
 

@@ -3,6 +3,7 @@ import os
 import numpy as np
 import pytest
 
+from tests.browsing import browser, page  # noqa: F401
 from tests.kafka_support import cluster, real_cluster, topic  # noqa: F401
 from tools import maven
 

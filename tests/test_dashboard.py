@@ -1,83 +1,206 @@
-"""The dashboard, in headless Chromium."""
+"""Investigating on the dashboard, in headless Chromium."""
 
-from pathlib import Path
+import contextlib
+import re
+from datetime import UTC, datetime
+from urllib.parse import parse_qsl, urlsplit
 
+import numpy as np
+import pandas as pd
 import pytest
-from playwright.sync_api import Error, expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.serving import served
-from tests.support import blobs, skip_without
-from tools.browser import launch
+from tests.support import HOUR, START, blobs, ok, traffic
 
 MARKUP = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=90_000)
+INCIDENT = START + 10 * HOUR
+WORDS = np.array([a + b + c for a in "bcdfghjklm" for b in "aeiou" for c in "nprstvwxyz"])
+
+
+def iso(seconds):
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def view(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        try:
-            yield launch(playwright)
-        except Error:
-            skip_without(False, "Chromium")
+def frame():
+    burst = pd.DataFrame(blobs(300) / 20 + 200, columns=["x", "y"])
+    burst = burst.assign(t=INCIDENT + np.arange(300) * 12.0, tenant="tiny", status=504)
+    return pd.concat([traffic(), burst]).sort_values("t")
 
 
-@pytest.fixture
-def page(browser):
-    page, faults, hosts = browser.new_page(), [], set()
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: hosts.add(request.url.split("/")[2].partition(":")[0]))
-    yield page
-    page.close()
-    assert (faults, hosts) == ([], {"127.0.0.1"})
-
-
-def test_it_is_live_and_keeps_its_state_in_the_url(page):
-    def post(points, start):
-        events = [
-            {"x": x, "y": y, "z": x - y, "t": start + i, "note": MARKUP}
-            for i, (x, y) in enumerate(points.tolist())
-        ]
-        client.post("/v1/events", json=events).raise_for_status()
-
-    def colours():
-        return page.eval_on_selector_all(
-            ".centre",
-            "all => all.map(g => g.dataset.id + g.firstChild.getAttribute('fill')).sort()",
+@pytest.fixture(scope="module")
+def requests(frame, tmp_path_factory):
+    """The address of a sampled stream with keys, and an incident in one old hour."""
+    with contextlib.chdir(tmp_path_factory.mktemp("requests")), contextlib.ExitStack() as server:
+        frame.to_parquet("e.parquet")
+        ok(
+            "ingest",
+            "e.parquet",
+            "--state",
+            "s.sc",
+            "--time",
+            "t",
+            "--by",
+            "tenant",
+            "--keep",
+            "status",
+            "--size",
+            512,
+            "--max-k",
+            8,
         )
+        client = server.enter_context(served())
+        running = server.pop_all()
+    with running:
+        yield client.base_url
 
-    with served("--time", "t", "--keep", "note") as client:
-        post(blobs(400), 0)
-        page.goto(f"{client.base_url}?k=4")
-        expect(page.locator("#clusters tbody")).to_have_count(4)
-        expect(page.locator("#clusters")).to_contain_text(MARKUP)
-        before = colours()
-        post(blobs(400, 1) / 20, 400)
-        expect(page.locator("#caption")).to_contain_text("800 events")
-        assert (
-            colours(),
-            page.locator("img").count(),
-            page.locator("#timeline rect").count() > 9,
-        ) == (before, 0, True)
-        for name, value in (("k", "2"), ("last", "400s")):
-            page.fill(f"[name={name}]", value)
-            page.press(f"[name={name}]", "Tab")
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    """That of 3,000 patterns over a day, the last of which is new."""
+    rng = np.random.default_rng(0)
+    kinds = [" ".join(rng.choice(WORDS, 12)) for _ in range(2999)]
+    lines = [f"{iso(START + 7 * n)} INFO {kinds[n % 2999]} took {n} ms" for n in range(12_000)]
+    lines += [f"{iso(START + 84_000 + n)} ERROR disk {n} is full {MARKUP}" for n in range(9)]
+    with contextlib.chdir(tmp_path_factory.mktemp("log")), contextlib.ExitStack() as server:
+        with open("a.log", "w") as file:
+            print(*lines, sep="\n", file=file)
+        ok("ingest", "a.log", "--state", "s.sc", "--layout", "auto", "--max-k", 4)
+        client = server.enter_context(served())
+        running = server.pop_all()
+    with running:
+        yield client.base_url
+
+
+def drag(page, chart, start, end):
+    box = page.locator(f"{chart} .u-over").bounding_box()
+    page.mouse.move(box["x"] + start * box["width"], box["y"] + 40)
+    page.mouse.down()
+    page.mouse.move(box["x"] + end * box["width"], box["y"] + 40, steps=4)
+    page.mouse.up()
+
+
+def test_from_the_timeline_to_the_events_that_did_it(page, requests, frame):
+    page.goto(f"{requests}?k=5")
+    expect(page.locator("#timeline-note")).to_contain_text("by 1h, UTC")
+    drag(page, "#timeline", 10.2 / 48, 10.8 / 48)
+    hour = frame[(frame.t >= INCIDENT) & (frame.t < INCIDENT + HOUR)]
+    expect(page.locator("#timeline-note")).to_contain_text(f". {len(hour):,} in the range")
+    assert view(page) == {"k": "5", "since": iso(INCIDENT), "until": iso(INCIDENT + HOUR)}
+    first = page.locator("#keys tbody tr").first
+    expect(first).to_contain_text(
+        re.compile(f"tenant=tiny{(hour.tenant == 'tiny').sum()}(grew|appeared)")
+    )
+    expect(page.locator("#keys .badge")).to_have_count(1)
+    page.locator("#changes li", has_text="appeared").get_by_role("button").click()
+    for _ in range(2):
+        expect(page.locator("#detail")).to_contain_text(
+            re.compile("appeared.*everyone.*status504.*tenanttiny", re.DOTALL)
+        )
+        expect(page.locator("#examples li")).to_have_count(6)
         page.reload()
-        expect(page.locator("#clusters tbody")).to_have_count(2)
-        expect(page.locator("#changes")).to_contain_text("vanished")
-    expect(page.locator("#status")).to_have_text("unreachable")
+    first.get_by_role("button").click()
+    expect(page.locator("#timeline-note")).to_contain_text(
+        f". {(hour.tenant == 'tiny').sum()} in the range"
+    )
+    page.fill("[name=where]", "status == 504")
+    page.press("[name=where]", "Enter")
+    expect(page.locator("#oddest")).not_to_contain_text("status=200")
+    page.go_back()
+    expect(page.locator("[name=where]")).to_have_value("")
 
 
-def test_text_a_token_and_a_failed_source(page):
-    Path("token").write_text("open-sesame")
-    Path("a.log").write_text("took 5 ms\ntook 9 ms\ndisk <b>full</b>\n")
-    Path("b.log").write_bytes(b"good line\nbad \xff\n")
-    with served(
-        "a.log", "b.log", "--token-file", "token", "--on-error", "fail", "--no-follow"
-    ) as client:
-        page.goto(str(client.base_url))
-        page.fill("[name=token]", "open-sesame")
-        page.click("#login button")
-        expect(page.locator("#clusters")).to_contain_text("took <*>")
-        expect(page.locator("#problems")).to_contain_text("b.log:2")
-        expect(page.locator("#status")).to_have_text("failed")
+def test_a_cluster_opens_from_its_row_its_centre_and_its_bar(page, requests):
+    page.goto(f"{requests}?k=5")
+    expect(page.locator("#oddest tbody").first).to_contain_text(re.compile("high [xy].*status=504"))
+    expect(page.locator("#clusters .estimate").first).to_contain_text(re.compile("~.* ±"))
+    # The highest id is at the top of each stack.
+    top = max(
+        page.eval_on_selector_all("#clusters tbody", "all => all.map(row => +row.dataset.id)")
+    )
+    for target in (
+        f"#clusters tbody[data-id='{top}'] .example",
+        f".centre[data-id='{top}']",
+        "#weights .u-over",
+    ):
+        box = page.locator(target).bounding_box()
+        page.click(
+            target,
+            position={"x": box["width"] * 10.5 / 48, "y": 3} if "weights" in target else None,
+        )
+        expect(page.locator("#detail-title")).to_contain_text(f"Cluster {top}")
+        page.keyboard.press("Escape")
+        expect(page.locator("#detail")).to_be_hidden()
+
+
+def test_it_works_by_keyboard(page, requests):
+    page.goto(f"{requests}?k=5")
+    expect(page.locator("#clusters tbody")).to_have_count(5)
+    for key in ("Tab", "Home", "ArrowRight", "Shift+ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator("#timeline .readout")).to_contain_text(
+        f"{iso(START + 2 * HOUR)[11:19]} UTC"
+    )
+    page.keyboard.press("Enter")
+    assert (view(page)["since"], view(page)["until"]) == (iso(START + HOUR), iso(START + 3 * HOUR))
+    expect(page.locator("#caption")).to_contain_text("in range")
+    (opener := page.locator("#clusters button").first).focus()
+    page.keyboard.press("Enter")
+    expect(page.locator("#detail")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(opener).to_be_focused()
+
+
+@pytest.mark.parametrize(("spelling", "period"), [("2h", "5m"), ("2 hours", "5m"), ("1h30m", "1m")])
+def test_any_spelling_of_a_duration_gets_many_bars(page, requests, spelling, period):
+    page.goto(f"{requests}?k=2&last={spelling}")
+    expect(page.locator("#weights-note")).to_have_text(f"by {period}, UTC")
+    expect(page.locator("#health")).to_contain_text(
+        f"{iso(START + 47 * HOUR)[:13].replace('T', ' ')}:59"
+    )
+
+
+def test_changes_that_fail_once_are_asked_for_again(page, requests):
+    page.route(
+        "**/v1/changes*", lambda route: route.fulfill(status=503, json={"detail": "busy"}), times=1
+    )
+    page.goto(f"{requests}?k=4&last=3h")
+    expect(page.locator("#changes")).to_contain_text("busy")
+    expect(page.locator("#changes")).to_have_text("Nothing changed.")
+
+
+def test_thousands_of_patterns(page, log):
+    page.goto(f"{log}?k=2&sort=new")
+    expect(page.locator("#patterns-note")).to_have_text("3,000")
+    expect(page.locator("#patterns .sparkline")).to_have_count(50)
+    expect(page.locator("#patterns tbody:has(.badge)")).to_have_text(
+        re.compile("^9new.*disk <\\*> is full")
+    )
+    page.click("#more button")
+    expect(page.locator("#patterns tbody")).to_have_count(250)
+    page.fill("#search", "FULL disk")
+    expect(page.locator("#patterns-note")).to_have_text("1 found")
+    page.click("#patterns td.template")
+    expect(page.locator("#examples li")).to_have_count(6)
+    expect(page.locator("#detail")).to_contain_text(
+        re.compile(f"9 events.*ERROR.*{re.escape(MARKUP)}", re.DOTALL)
+    )
+    page.fill("[name=last]", "1h")
+    page.press("[name=last]", "Enter")
+    expect(page.locator("#changes")).to_contain_text("New pattern appeared: 0 to 9")
+    assert (page.locator("img").count(), view(page)["search"]) == (0, "FULL disk")
+
+
+def test_it_is_readable_on_a_phone(page, log):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{log}?k=2")
+    for table in ("#patterns", "#clusters"):
+        row = page.locator(f"{table} tbody").first
+        assert row.locator("td.words").first.bounding_box()["width"] > 300
+        assert row.bounding_box()["height"] < 250
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -62,6 +62,7 @@ def test_a_lost_segment_is_named_and_the_state_file_answers(harm, words):
     assert fine > 250
 
 
+@pytest.mark.slow
 def test_kill_9_leaves_each_event_in_the_segments_once():
     frame = traffic(300_000, 100)
     frame.to_parquet("e.parquet", row_group_size=3000)

@@ -227,6 +227,7 @@ def test_tls_and_sasl_keep_their_secrets(topic, ingest, mechanism, monkeypatch):
 
 
 @real
+@pytest.mark.slow
 def test_following_through_new_partitions_and_a_restart(topic):
     topic.create().send(events(5))
     follow = ["ingest", topic.url, "--follow", "--checkpoint-every", "0.1s", "--kafka-client"]

@@ -61,6 +61,7 @@ def test_kill_9_while_logs_rotate():
     print(f"{KILLS} kills, over {total:,} events in {len(list(Path('logs').iterdir()))} files")
 
 
+@pytest.mark.slow
 def test_kill_9_while_events_are_posted():
     rng, keys, answered, unanswered = random.Random(0), itertools.count(), set(), set()
 

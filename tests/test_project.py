@@ -20,8 +20,9 @@ from tests.support import ROOT
     ("script", "words"),
     [
         (["quickstart.py"], "cluster 3 appeared"),
+        (["why.py"], "streamcore    4 of 4"),
         (["earthquakes.py"], "Alaska"),
-        (["tutorial.py", ".", "1"], "α is 138.3"),
+        pytest.param(["tutorial.py", ".", "1"], "α is 138.3", marks=pytest.mark.slow),
     ],
 )
 def test_examples(script, words):
@@ -56,7 +57,7 @@ def test_it_installs_from_git_and_runs_with_no_writable_cache(tmp_path):
         [*pip, "install", "--no-deps", "--no-compile", "--target", "site", *Path().glob("*.whl")],
         check=True,
     )
-    assert Path("site/streamcore/service/dashboard/app.js").exists()
+    assert Path("site/streamcore/service/dashboard/vendor/uPlot.LICENSE").exists()
     # A file where each cache folder would go stops even root from making it.
     for blocked in (
         "site/streamcore/kernels/__pycache__",

@@ -35,6 +35,7 @@ def topics(real_cluster):
 
 
 @pytest.mark.parametrize("client", ["confluent", "python"])
+@pytest.mark.slow
 def test_kill_9_while_a_topic_is_scored(topics, client):
     (source, target), rng, total = topics, random.Random(0), 0
     command = ["assign", "m.json", source.url, "-o", target.url, "--resume", target.name, "--kafka-client", client]  # fmt: skip

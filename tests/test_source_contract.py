@@ -33,7 +33,7 @@ WRITERS = {
 @pytest.fixture(autouse=True)
 def _small_batches(monkeypatch):
     monkeypatch.setattr(content.Content.chunks, "__defaults__", (9000,))
-    monkeypatch.setattr(binary, "_MOST_ROWS", 700)
+    monkeypatch.setattr(binary, "MOST_ROWS", 700)
 
 
 def read(location, options, position):

@@ -28,6 +28,7 @@ def spark(tmp_path_factory):
         yield started
 
 
+@pytest.mark.slow
 def test_it_matches_one_machine_through_a_failed_task(spark, tmp_path):
     marker = tmp_path / "failed"
 

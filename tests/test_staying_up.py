@@ -66,6 +66,7 @@ def sparse_records():
     "case",
     [onehot, coded_strings, repeated_strings, packed_avro, short_bad_records, sparse_records],
 )
+@pytest.mark.slow
 def test_memory_is_bounded_whatever_a_record_expands_to(case):
     count, arguments = case()
     # A child's own figure starts from its parent's size, so a small process is put between.

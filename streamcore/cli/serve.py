@@ -44,7 +44,7 @@ def serve(
         stop_on_signal() as stop,
         _listen(listening.host, listening.port) as listener,
         closing(
-            ServedSummary(path, lambda: job.state_at(path), warn, interval, read_only)
+            ServedSummary(path, lambda: job.state_at(path), warn, say, interval, read_only)
         ) as served,
     ):
         if job.locations:

@@ -11,6 +11,7 @@ from ..errors import UsageError
 from ..query.counts import Counts, count
 from ..query.noise import whole_ends
 from ..query.selecting import select_finest
+from ..query.window import Window
 from ..records.quantities import Duration
 from ..records.schema import field_names
 from ..records.times import iso
@@ -18,7 +19,7 @@ from .asking import make_scope
 from .question import EventOptions
 from .shape import period_step
 from .state import State
-from .subsets import key_groups, stored_field
+from .subsets import Where, key_groups, stored_field
 
 
 def counts_for(
@@ -28,11 +29,21 @@ def counts_for(
     **options: Unpack[EventOptions],
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """A row for each key and period, and the warnings. With keys, empty periods are left out."""
-    step, scope = None if every is None else period_step(every), make_scope(state, **options)
+    return counts_in(state, by, every, *make_scope(state, **options))
+
+
+def counts_in(
+    state: State,
+    by: str | Sequence[str] | None,
+    every: Duration | None,
+    window: Window,
+    where: Where | None,
+) -> tuple[list[dict[str, Any]], list[str]]:
+    step = None if every is None else period_step(every)
     fields = list(dict.fromkeys(stored_field(state, name, "by") for name in field_names(by)))
     if (stream := state.stream) is None or not stream.parts:
         return [], []
-    selection = select_finest(stream, *scope)
+    selection = select_finest(stream, window, where)
     names: list[dict[str, Any]] = [{}]
     by_key = by_row = None
     if fields and set(fields) <= set(state.schema.by):

@@ -116,15 +116,15 @@ class Listing:
         """For the wanted rows of the catalogue."""
         if (cells := self._cells) is not None:
             found = self._widened(tally(taken(cells, are_wanted[cells.groups]), self.bounds, step))
-            if may_be_rough or found.are_exact or not self._selection.exact:
+            if may_be_rough or found.are_exact or not self.selection.exact:
                 return found
-        found = tally_sample(self._selection, self._sample_rows, step)
+        found = tally_sample(self.selection, self.sample_rows, step)
         return taken(found, are_wanted[found.groups])
 
     def notices(self) -> list[str]:
         notices: list[str] = []
-        if self._cells is None and not self._selection.exact:
-            notices += self._selection.notices
+        if self._cells is None and not self.selection.exact:
+            notices += self.selection.notices
             notices.append(
                 "these counts are estimated from the sample, and a rare pattern may be missing. They "
                 "are exact for whole minutes, with a filter on keys alone, of lines that this release read"
@@ -174,12 +174,12 @@ class Listing:
         return found._replace(highs=found.highs + slack[found.groups] + lacking)
 
     @cached_property
-    def _selection(self) -> Selection:
+    def selection(self) -> Selection:
         return select_finest(self.stream, self.question.window, self.question.where)
 
     @cached_property
-    def _sample_rows(self) -> Integers:
-        events, keys = self._selection.events, self.ledger.keys
+    def sample_rows(self) -> Integers:
+        events, keys = self.selection.events, self.ledger.keys
         forms = self.ledger.miner.find(events.points)
         numbers = keys.of(values_in(events, keys.fields))[1]
         return self.catalogue.rows_of(forms, self.catalogue.key_places[numbers])

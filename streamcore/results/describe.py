@@ -30,7 +30,7 @@ def describe(
     fit: Fit, schema: Schema, examples: int, firsts: Integers | None
 ) -> list[dict[str, Any]]:
     events = fit.selection.events
-    numbers, tops = _numeric_fields(events, schema), top_values(fit, schema)
+    numbers, tops = _numeric_fields(events, schema), top_values(fit.selection, fit.labels, schema)
     counts = total_intervals(fit.selection, fit.labels, len(fit.centres), of_counts=True)
     overall = {name: _mean_and_deviation(each, events.weights) for name, each in numbers.items()}
     names = None if schema.label is None else labels(fit, schema.label)
@@ -59,6 +59,13 @@ def describe(
             description["template"] = template(centre, events.points[members], weights)
         descriptions.append(description)
     return descriptions
+
+
+def overall_quantiles(fit: Fit, schema: Schema) -> dict[str, dict[str, float]]:
+    events = fit.selection.events
+    return {
+        n: _quantiles(each, events.weights) for n, each in _numeric_fields(events, schema).items()
+    }
 
 
 def central_rows(fit: Fit) -> Integers:

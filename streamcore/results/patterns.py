@@ -28,8 +28,9 @@ from ..records.times import iso
 from ..records.values import column_of
 from ..spaces.metrics import space_for
 from ..spaces.tokens import Tokenised
-from .tables import as_frame, with_columns
+from .tables import as_frame, event_records, plain_data, with_columns
 from .templates import blanked
+from .top_values import top_values
 
 _AT_ONCE = 4096
 
@@ -138,23 +139,71 @@ def described(listing: Listing, rows: Integers) -> Iterator[dict[str, Any]]:
         }
 
 
-def patterns_answer(listing: Listing, limit: int | None = None) -> dict[str, Any]:
-    state, totals, places = listing.state, listing.totals, listed_rows(listing)[:limit]
-    rows = totals.groups[places]
+def patterns_answer(
+    listing: Listing, limit: int | None = None, search: str = "", examples: int = 0
+) -> dict[str, Any]:
+    state, totals, found = listing.state, listing.totals, _matching(listing, search)
+    rows = totals.groups[places := found[:limit]]
     pairs = zip(described(listing, rows), _figures(totals, places), strict=True)
     patterns = [about | figures for about, figures in pairs]
     if (step := listing.question.step) is not None:
         for pattern, periods in zip(patterns, _periods(listing, step, rows), strict=True):
             pattern["periods"] = periods
+    if examples:
+        for pattern, stored in zip(patterns, _stored(listing, rows, examples), strict=True):
+            pattern.update(stored)
     return {
         "patterns": patterns,
-        "more": len(totals.groups) - len(patterns),
+        "more": len(found) - len(patterns),
         "count": round(totals.counts.sum()),
         "exact": totals.are_exact,
         **about_reading(state),
         "now": None if state.now is None else iso(now_of(listing.stream, listing.question.window)),
         "warnings": listing.notices(),
     }
+
+
+def _matching(listing: Listing, search: str) -> Integers:
+    """Of `listed_rows`: the one with this id, or else those whose example or key has every word."""
+    places, catalogue, words = (
+        listed_rows(listing),
+        listing.catalogue,
+        search.casefold().replace("<*>", " ").split(),
+    )
+    if not words:
+        return places
+    rows = listing.totals.groups[places].tolist()
+    if any(are_named := [search in catalogue.ids(row) for row in rows]):
+        return np.compress(are_named, places)
+    examples = catalogue.examples(listing.stream.horizon)
+    texts = (
+        f"{examples[row]} {' '.join(map(str, catalogue.key(row).values()))}".casefold()
+        for row in rows
+    )
+    return np.compress([all(word in text for word in words) for text in texts], places)
+
+
+def _stored(listing: Listing, rows: Integers, count: int) -> Iterator[dict[str, Any]]:
+    """What the sample holds of each pattern in the range, which may be nothing."""
+    selection, schema = listing.selection, listing.state.schema
+    own = listing.sample_rows if len(selection.events) else np.empty(0, np.int64)
+    present, groups = np.unique(np.where(np.isin(own, rows), own, -1), return_inverse=True)
+    tops = top_values(selection, groups, schema) if len(own) else {}
+    for row in rows.tolist():
+        members = np.flatnonzero(own == row)
+        chosen = members[
+            np.unique(np.linspace(0, len(members) - 1, min(count, len(members))).astype(int))
+        ]
+        yield {
+            "examples": plain_data(event_records(selection.events.take(chosen), schema))
+            if len(members)
+            else [],
+            "top_values": {
+                name: each[int(np.searchsorted(present, row))]
+                for name, each in tops.items()
+                if len(members)
+            },
+        }
 
 
 def about_reading(state: State) -> dict[str, int]:

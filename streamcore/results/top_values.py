@@ -12,8 +12,8 @@ from ..coreset.keys import OTHERS
 from ..coreset.stored import StoredEvents
 from ..query.alternate import members_of
 from ..query.coverage import Coverage
-from ..query.fit import Fit
 from ..query.noise import around, margins
+from ..query.window import Selection
 from ..records.schema import Schema
 from ..records.values import flat
 
@@ -22,11 +22,16 @@ _TOP = 3
 _FEWEST_ROWS = 5
 
 
-def top_values(fit: Fit, schema: Schema) -> dict[str, list[list[dict[str, Any]]]]:
-    """By field, and then by cluster."""
-    coverage, categories = fit.selection.coverage, _categories(fit.selection.events, schema)
+def top_values(
+    selection: Selection, labels: Integers, schema: Schema
+) -> dict[str, list[list[dict[str, Any]]]]:
+    """By field, and then by group. No group is empty."""
+    coverage, categories = selection.coverage, _categories(selection.events, schema)
     fixed = schema.by if schema.by and _is_of_one_key(coverage) else ()
-    return {name: _by_cluster(fit, *coded, name in fixed) for name, coded in categories.items()}
+    return {
+        name: _by_cluster(selection, labels, *coded, name in fixed)
+        for name, coded in categories.items()
+    }
 
 
 def _is_of_one_key(coverage: Coverage) -> bool:
@@ -36,20 +41,20 @@ def _is_of_one_key(coverage: Coverage) -> bool:
 
 
 def _by_cluster(
-    fit: Fit, values: pa.Array, codes: Integers, is_fixed: bool
+    selection: Selection, labels: Integers, values: pa.Array, codes: Integers, is_fixed: bool
 ) -> list[list[dict[str, Any]]]:
-    selection, events, k = fit.selection, fit.selection.events, len(fit.centres)
+    events, k = selection.events, int(labels.max()) + 1
     ranks, tops, shape = np.full(len(codes), _TOP), [], (k, _TOP + 1)
-    for members in members_of(fit.labels, k):
+    for members in members_of(labels, k):
         present, places = np.unique(codes[members], return_inverse=True)
         order = np.argsort(-np.bincount(places, events.weights[members]), kind="stable")
         ranks[members] = np.minimum(np.argsort(order)[places], _TOP)
         tops.append(present[order[:_TOP]].tolist())
-    cells = fit.labels.astype(np.int64) * shape[1] + ranks
+    cells = labels.astype(np.int64) * shape[1] + ranks
     weights, rows = (
         sums(cells, each, k * shape[1]).reshape(shape) for each in (events.weights, None)
     )
-    margin = margins(selection.noise, events, False, fit.labels, ranks, shape, True)
+    margin = margins(selection.noise, events, False, labels, ranks, shape, True)
     margin *= not is_fixed
     totals = weights.sum(axis=1, keepdims=True)
     shares, intervals = weights / totals, around(weights / totals, margin / totals, 1.0)

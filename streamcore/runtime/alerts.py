@@ -1,10 +1,7 @@
 """What changed in a range that has closed, as alerts."""
 
 import hashlib
-from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
-
-import numpy as np
 
 from ..engine.asking import ask_by_key, make_question
 from ..engine.contrast import answer_if_any, contrast
@@ -13,12 +10,11 @@ from ..engine.state import State
 from ..errors import DataError
 from ..query.fit import Question
 from ..query.identity import Identity
-from ..query.rates import FALSE_ALARMS, Rates, are_clear, direction
 from ..query.window import EmptyRangeError, Window
 from ..records.times import iso
 from ..results.changes import change_text
+from ..results.count_changes import pattern_changes
 from ..results.layout import key_text
-from ..results.patterns import described
 from ..results.report import contrast_report
 
 Alert: TypeAlias = dict[str, Any]
@@ -43,7 +39,10 @@ def findings(
     """A log is compared by its patterns, and anything else by its clusters."""
     window = Window(since=start, until=end)
     if state.has_patterns:
-        found = Findings(list(_of_patterns(state, watched, start, end)), [], {})
+        asked = pattern_question(state, None, None, watched.by, None, where=watched.where)
+        found = Findings(
+            list(pattern_changes(Listing.of(state, asked._replace(window=window)))), [], {}
+        )
     else:
         question = make_question(state, k=watched.k, where=watched.where)._replace(window=window)
         found = _of_clusters(state, question, watched.by, earlier)
@@ -88,29 +87,3 @@ def _of_clusters(
         if (identity := after.identity if after else earlier.get(name)) is not None:
             found.identities[name] = identity
     return found
-
-
-def _of_patterns(state: State, watched: Watched, start: int, end: int) -> Iterator[Alert]:
-    question = pattern_question(state, None, None, watched.by, None, where=watched.where)
-    windows = Window(since=2 * start - end, until=start), Window(since=start, until=end)
-    before, after = (Listing.of(state, question._replace(window=w)) for w in windows)
-    then, now = _rates(before), _rates(after)
-    are_new = (after.seen[0] >= start) & (now.weights > 0)
-    rows = np.flatnonzero((are_new | are_clear(then, now, FALSE_ALARMS))[:-1])
-    for row, about in zip(rows.tolist(), described(after, rows), strict=True):
-        counts = {
-            "before": float(then.weights[row].round()),
-            "after": float(now.weights[row].round()),
-        }
-        if verdict := "appeared" if are_new[row] else direction(**counts):
-            is_exact = bool(then.dispersions[row] == now.dispersions[row] == 1)
-            about = {name: about[name] for name in ("id", "key", "template", "example")}
-            figures = {**counts, "exact": is_exact, "new": bool(are_new[row])}
-            yield {"change": verdict, **about, "description": about["template"], **figures}
-
-
-def _rates(listing: Listing) -> Rates:
-    totals, size = listing.totals, len(listing.catalogue)
-    counts, doubts = np.zeros(size), np.zeros(size)
-    counts[totals.groups], doubts[totals.groups] = totals.counts, (totals.highs - totals.lows) / 2
-    return Rates(counts, 1 + doubts**2 / np.maximum(counts, 1), 1.0)

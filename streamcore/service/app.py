@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import FastAPI, Header, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
@@ -19,10 +19,13 @@ from ..engine.asking import EmptySummaryError
 from ..engine.info import state_info
 from ..errors import StateError, StreamcoreError, UsageError
 from ..query.window import EmptyRangeError
+from . import schemas
 from .guard import Guard
 from .metrics import Metrics
+from .openapi import BODY_ERRORS, QUERY_ERRORS, describe_access, sends
+from .parameters import Asking, Assigning, Counting, Picking, Showing
 from .posting import MAY_HAVE_COUNTED, KeyReusedError, MalformedBodyError, Posting, parse_body
-from .queries import Answerer, Asking, Assigning, Counting, Picking, Showing
+from .queries import Answerer
 from .served import ReadOnlyError, ServedSummary
 from .uploads import JSON, JSON_LINES, Body, Uploads
 from .workers import BusyError, Workers
@@ -41,8 +44,8 @@ _LARGE_BODY = 1024 * 1024
 _EVENTS_BODY = {
     "requestBody": {
         "required": True,
-        "description": "Events: objects, arrays of the features in order, or strings for text.",
-        "content": {JSON: {"schema": {"type": "array", "items": {}}}, JSON_LINES[0]: {}},
+        "description": "Events: objects, arrays of the features in order, or strings for text. An object is one event, or has them in `events`.",
+        "content": {JSON: {"schema": {"type": ["array", "object"]}}, JSON_LINES[0]: {}},
     }
 }
 
@@ -66,35 +69,35 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
     def turn_for(body: Body) -> AbstractContextManager[object]:
         return large_body if len(body.data) > _LARGE_BODY else nullcontext()
 
-    @app.get("/v1/clusters")
+    @app.get("/v1/clusters", **sends(schemas.Answer | schemas.Answers, *QUERY_ERRORS))
     async def clusters(request: Request, showing: Annotated[Showing, Query()]) -> Response:
         """The clusters of the stream, or of a range of it."""
         showing.question(served.state)  # A bad question need not queue for its refusal.
         return await answer(request, lambda: answerer.clusters(served.state, showing))
 
-    @app.get("/v1/counts")
+    @app.get("/v1/counts", **sends(schemas.Counts, *QUERY_ERRORS))
     async def counts(request: Request, counting: Annotated[Counting, Query()]) -> Response:
         """How many events there were, by key and period."""
         return await answer(request, lambda: counting.counts(served.state))
 
-    @app.get("/v1/patterns")
+    @app.get("/v1/patterns", **sends(schemas.Patterns, *QUERY_ERRORS))
     async def patterns(request: Request, picking: Annotated[Picking, Query()]) -> Response:
         """Every pattern of a log, with its count."""
         return await answer(request, lambda: picking.patterns(served.state))
 
-    @app.get("/v1/changes")
+    @app.get("/v1/changes", **sends(schemas.Changes, *QUERY_ERRORS))
     async def changes(request: Request, asking: Annotated[Asking, Query()]) -> Response:
         """What changed between a range and the one of the same length before it."""
         asking.question(served.state)
         return await answer(request, lambda: answerer.changes(served.state, asking))
 
-    @app.get("/v1/model")
+    @app.get("/v1/model", **sends(dict[str, Any], *QUERY_ERRORS))
     async def model(request: Request, asking: Annotated[Asking, Query()]) -> Response:
         """The answer as a model file."""
         asking.question(served.state)
         return await answer(request, lambda: msgspec.Raw(answerer.model(served.state, asking)))
 
-    @app.post("/v1/assign", openapi_extra=_EVENTS_BODY)
+    @app.post("/v1/assign", openapi_extra=_EVENTS_BODY, **sends(schemas.Assignments, *BODY_ERRORS))
     async def assign(request: Request, asking: Annotated[Assigning, Query()]) -> Response:
         """Each event's cluster, distance and outlier score. The events are not added."""
 
@@ -105,7 +108,7 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
         async with uploads.body(request) as body:
             return await answer(request, work)
 
-    @app.post("/v1/events", openapi_extra=_EVENTS_BODY)
+    @app.post("/v1/events", openapi_extra=_EVENTS_BODY, **sends(schemas.Receipt, *BODY_ERRORS, 409))
     async def events(
         request: Request,
         durable: bool = True,
@@ -123,16 +126,18 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
             except asyncio.CancelledError:
                 return _json({"detail": f"the server is stopping. {MAY_HAVE_COUNTED}"}, 503)
 
-    @app.get("/v1/info")
+    @app.get("/v1/info", **sends(schemas.Info, 401, 403))
     def info() -> Response:
         """What the summary holds, and how the stream is doing."""
         return _json(state_info(served.state) | served.health())
 
-    @app.get("/livez")
+    @app.head("/livez", response_class=Response)
+    @app.get("/livez", **sends(schemas.Probe, 403))
     async def livez() -> Response:
         return _json({"status": "live"})
 
-    @app.get("/readyz")
+    @app.head("/readyz", response_class=Response, responses={503: {}})
+    @app.get("/readyz", response_model=schemas.Probe, responses={503: {"model": schemas.Probe}})
     async def readyz(request: Request) -> Response:
         """503 while a source or the state file has a fault."""
         if not (problems := served.problems()):
@@ -141,14 +146,15 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
             {"status": "not ready", "problems": problems if request.scope["trusted"] else []}, 503
         )
 
-    @app.get("/metrics")
+    @app.get("/metrics", response_class=PlainTextResponse)
     def prometheus() -> Response:
         return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
 
-    @app.get("/", include_in_schema=False)
+    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def dashboard() -> Response:
         return FileResponse(_DASHBOARD / "index.html")
 
+    describe_access(app, token is not None)
     return app
 
 

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 MOST_BODY_BYTES = 16 * 1024 * 1024
 TOO_LARGE = f"the body is over the limit of {MOST_BODY_BYTES >> 20} MB"
 # These hold no data: the probes, and the page that asks for the token.
-_OPEN = ("/livez", "/readyz", "/")
+OPEN_PATHS = ("/livez", "/readyz", "/")
 _POLICY = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -59,7 +59,7 @@ class Guard:
             scheme.lower() == "bearer"
             and hmac.compare_digest(offered.encode("latin-1"), self._token.encode())
         )
-        if not (scope["trusted"] or path in _OPEN or path.startswith("/dashboard/")):
+        if not (scope["trusted"] or path in OPEN_PATHS or path.startswith("/dashboard/")):
             return _error(
                 401, "send the token as Authorization: Bearer TOKEN", {"WWW-Authenticate": "Bearer"}
             )

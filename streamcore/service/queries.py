@@ -1,108 +1,31 @@
-"""The questions that the API answers."""
+"""Answers about clusters, whose ids carry over from one to the next."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from ..engine.asking import Answer, ask, ask_by_key, make_question
 from ..engine.contrast import answer_if_any, contrast
-from ..engine.counting import counts_for
-from ..engine.listing import Listing, pattern_question
 from ..engine.pieces import Encoder
-from ..engine.question import EventOptions, Option, QuestionOptions, declared
 from ..engine.rejects import Rejects
 from ..engine.state import State
 from ..engine.subsets import with_label
-from ..errors import DataError, UsageError
+from ..errors import DataError
 from ..kernels.abandon import stop_if_abandoned
 from ..model import model_bytes
 from ..query.fit import Question
 from ..results.clustering import Clustering
+from ..results.describe import overall_quantiles
 from ..results.layout import cluster_rows, headline
-from ..results.patterns import patterns_answer
 from ..results.projection import project
 from ..results.report import contrast_report, report, silent_report
 from .identities import Identities
+from .parameters import Asking, Assigning, Showing, chosen_period
+from .periods import about_periods
 from .posting import as_batch, bound_to
 
-#: Or the summary's `max_k`, if that is more.
-MOST_K = 256
-
-
-class _Parameters(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_max_length=100)
-
-    def question(self, state: State) -> Question:
-        options: Any = self.model_dump(include=set(declared(QuestionOptions)))
-        question = make_question(state, **options)
-        if isinstance(question.k, int) and question.k > (most := max(MOST_K, state.shape.max_k)):
-            raise UsageError(f"k is limited to {most} on this server")
-        return question
-
-
-def _parameter(option: Option) -> Any:
-    kind: Any = int if option.form == "N" else str
-    if option.form.islower():
-        kind = Literal[tuple(option.form.split("|"))]
-    described = Field(option.default, description=option.meaning)
-    if option.form == "EXPR":
-        described = Field(None, description=option.meaning, max_length=10_000)
-    return kind if option.default else kind | None, described
-
-
-def _declared(options: type) -> dict[str, Any]:
-    return {name: _parameter(option) for name, option in declared(options).items()}
-
-
-if TYPE_CHECKING:
-    Asking = _Parameters
-    Scoping = _Parameters
-else:
-    Asking = create_model("Asking", __base__=_Parameters, **_declared(QuestionOptions))
-    Scoping = create_model("Scoping", __base__=_Parameters, **_declared(EventOptions))
-
-
-class Counting(Scoping):
-    by: str | None = Field(None, description="Keys, or kept fields, to count apart")
-    every: str | None = Field(None, description="A period, such as 1h or month")
-
-    def counts(self, state: State) -> dict[str, Any]:
-        scope: Any = self.model_dump(include=set(declared(EventOptions)))
-        rows, notices = counts_for(state, self.by, self.every, **scope)
-        return {"counts": rows, "warnings": notices}
-
-
-class Picking(Scoping):
-    new: str | None = Field(None, description="Only those first seen this long before now")
-    every: str | None = Field(None, description="Adds each one's count by period, such as 1h")
-    by: str | None = Field(None, description="The keys that keep patterns apart; by default all")
-    sort: Literal["weight", "rare", "new"] | None = None
-    limit: int | None = Field(None, ge=1, description="Only the first so many")
-
-    def patterns(self, state: State) -> dict[str, Any]:
-        scope: Any = self.model_dump(include=set(declared(EventOptions)))
-        question = pattern_question(state, self.new, self.every, self.by, self.sort, **scope)
-        return patterns_answer(Listing.of(state, question), self.limit)
-
-
-class Showing(Asking):
-    by: str | None = Field(None, description="Gives `answers`, one for each value of these keys")
-    label: str | None = Field(None, description="A kept text whose words name each cluster")
-    examples: int = Field(1, ge=0, le=20)
-    sort: Literal["weight", "rare", "new"] = "weight"
-    every: str | None = Field(
-        None, description="Adds each cluster's weight by period, such as 1h or month"
-    )
-    oddest: int = Field(0, ge=0, le=1000, description="Adds the oddest so many stored events")
-    points: int = Field(
-        0, ge=0, le=10_000, description="Adds about this many points on a plane, and the table"
-    )
-
-
-class Assigning(Asking):
-    anomaly: bool = Field(False, description="Adds `anomaly_score` and `anomaly_reason`")
+_MOST_STACKS = 100
 
 
 class Answerer:
@@ -111,8 +34,11 @@ class Answerer:
 
     def clusters(self, state: State, showing: Showing) -> dict[str, Any]:
         question, state = showing.question(state), with_label(state, showing.label)
+        every = chosen_period(state, question.window, showing.every, _MOST_STACKS)
+        showing = showing.model_copy(update={"every": every})
         if showing.by is None:
-            return self._shown(self._ask(state, question), showing)
+            answer = self._shown(self._ask(state, question), showing)
+            return answer | about_periods(state, question.window, every)
         answers = []
         for key, _, outcome in ask_by_key(state, question, showing.by):
             stop_if_abandoned()
@@ -134,6 +60,7 @@ class Answerer:
             centres = np.column_stack([plane.centres, result.cluster_ids])
             drawn = {"points": points.tolist(), "centers": centres.tolist()}
             answer["projection"] = {"axes": plane.axes, **drawn}
+            answer["quantiles"] = overall_quantiles(found.fit, found.schema)
             answer["table"] = {"caption": headline(answer), "header": header, "rows": rows}
         return answer
 

@@ -41,13 +41,14 @@ class ServedSummary:
         path: str,
         load: Callable[[], State],
         notify: Notify,
+        remark: Notify,
         checkpoint_every: float,
         read_only: bool,
     ) -> None:
         self.path, self._load, self._notify = path, load, notify
         self._interval, self._read_only = checkpoint_every, read_only
         self._version = file_version(self.path)
-        self.checkpointer = Checkpointer(load(), notify, path)
+        self.checkpointer = Checkpointer(load(), remark, path)
         self.checkpointer.saved = self.checkpointer.state if self._version else None
         self._held, self._is_writer = ExitStack(), False
         self._becoming, self._observing = threading.Lock(), threading.Lock()

@@ -1,4 +1,8 @@
-import { colour, compact, svg } from "./dom.js";
+// The events and centres on a plane.
+
+import { byId, colour, show, svg } from "./dom.js";
+import { compact } from "./format.js";
+import { view } from "./view.js";
 
 const MARGIN = { left: 58, right: 12, top: 10, bottom: 34 };
 
@@ -28,48 +32,26 @@ function padded(values) {
   return [low - (high - low) * 0.04, high + (high - low) * 0.04];
 }
 
-export function drawScatter(node, { axes, points, centers }) {
-  const { width, height } = node.getBoundingClientRect();
+export function drawScatter({ axes, points, centers }) {
+  const { width, height } = byId("scatter").getBoundingClientRect();
+  const opacity = (id) => (!view().cluster ? 0.45 : view().cluster === String(id) ? 0.8 : 0.12);
   const all = [...points, ...centers];
   const x = scale(...padded(all.map((p) => p[0])), MARGIN.left, width - MARGIN.right);
   const y = scale(...padded(all.map((p) => p[1])), height - MARGIN.bottom, MARGIN.top);
   const heaviest = Math.max(...points.map((p) => p[2]));
-  node.replaceChildren(
+  byId("points").replaceChildren(
     ...horizontalGrid(y, width),
     ...tickLabels(x).map((label, i) => svg("text", { x: x(x.ticks[i]), y: height - 20, "text-anchor": "middle" }, label)),
     svg("text", { x: (width + MARGIN.left) / 2, y: height - 3, "text-anchor": "middle" }, axes[0]),
     svg("text", { transform: `translate(10 ${height / 2}) rotate(-90)`, "text-anchor": "middle" }, axes[1]),
     ...points.map(([px, py, weight, id]) =>
-      svg("circle", { cx: x(px), cy: y(py), r: 1.2 + 2 * Math.sqrt(weight / heaviest), fill: colour(id), opacity: 0.45 })),
-    ...centers.map(([px, py, id]) =>
-      svg("g", { class: "centre", "data-id": id, transform: `translate(${x(px)} ${y(py)})` },
+      svg("circle", { cx: x(px), cy: y(py), r: 1.2 + 2 * Math.sqrt(weight / heaviest), fill: colour(id), opacity: opacity(id) })),
+  );
+  show("centres",
+    centers.map(([px, py, id]) =>
+      svg("g", { class: "centre", "data-id": id, "data-view": { cluster: id, pattern: "" }, role: "button", tabindex: 0,
+        "aria-label": `Cluster ${id}`, transform: `translate(${x(px)} ${y(py)})` },
         svg("circle", { r: 10, fill: colour(id) }),
         svg("text", { y: 4, "text-anchor": "middle" }, String(id)))),
   );
-}
-
-export function drawTimeline(node, periods, ids) {
-  const { width, height } = node.getBoundingClientRect();
-  if (!periods) {
-    node.replaceChildren(svg("text", { x: 0, y: 20 }, "These events have no times. Read them with --time to see this."));
-    return;
-  }
-  const totals = periods.map(({ weights }) => weights.reduce((a, b) => a + b));
-  const y = scale(0, Math.max(...totals), height - 20, MARGIN.top);
-  const step = (width - MARGIN.left - MARGIN.right) / periods.length;
-  const byDay = periods.every(({ start }) => start.includes("T00:00:00"));
-  const label = (start) => (byDay ? start.slice(0, 10) : start.slice(5, 19).replace("T", " "));
-  const stacking = ids.map((_, place) => place).sort((a, b) => ids[a] - ids[b]);
-  const marks = periods.flatMap(({ start, weights }, i) => {
-    let below = 0;
-    const left = MARGIN.left + i * step;
-    const bars = stacking.filter((place) => weights[place] > 0).map((place) => {
-      const [bottom, top] = [y(below), y((below += weights[place]))];
-      return svg("rect", { x: left, y: top, width: Math.min(step * 0.88, 80), height: bottom - top, fill: colour(ids[place]) },
-        svg("title", {}, `${label(start)}, cluster ${ids[place]}: ${compact(weights[place])}`));
-    });
-    const labelled = i % Math.ceil(110 / step) === 0 && left < width - 90;
-    return labelled ? [...bars, svg("text", { x: left, y: height - 4 }, label(start))] : bars;
-  });
-  node.replaceChildren(...horizontalGrid(y, width), ...marks);
 }

@@ -1,0 +1,143 @@
+"""Each route's parameters, and the answers that need nothing else."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from ..engine.asking import make_question, make_scope
+from ..engine.counting import counts_for, counts_in
+from ..engine.listing import Listing, pattern_question
+from ..engine.question import EventOptions, Option, QuestionOptions, declared
+from ..engine.state import State
+from ..errors import UsageError
+from ..query.fit import Question
+from ..query.window import Window, preceding
+from ..results.count_changes import NOTHING_BEFORE, can_compare, key_changes, pattern_changes
+from ..results.patterns import patterns_answer
+from .periods import about_periods, fitting_periods
+
+#: Or the summary's `max_k`, if that is more.
+MOST_K = 256
+
+
+class _Parameters(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_max_length=100)
+
+    def question(self, state: State) -> Question:
+        options: Any = self.model_dump(include=set(declared(QuestionOptions)))
+        question = make_question(state, **options)
+        if isinstance(question.k, int) and question.k > (most := max(MOST_K, state.shape.max_k)):
+            raise UsageError(f"k is limited to {most} on this server")
+        return question
+
+
+def _parameter(option: Option) -> Any:
+    kind: Any = int if option.form == "N" else str
+    if option.form.islower():
+        kind = Literal[tuple(option.form.split("|"))]
+    described = Field(option.default, description=option.meaning)
+    if option.form == "EXPR":
+        described = Field(None, description=option.meaning, max_length=10_000)
+    return kind if option.default else kind | None, described
+
+
+def _declared(options: type) -> dict[str, Any]:
+    return {name: _parameter(option) for name, option in declared(options).items()}
+
+
+if TYPE_CHECKING:
+    Asking = _Parameters
+    Scoping = _Parameters
+else:
+    Asking = create_model("Asking", __base__=_Parameters, **_declared(QuestionOptions))
+    Scoping = create_model("Scoping", __base__=_Parameters, **_declared(EventOptions))
+
+
+_EVERY = "such as 1h or month; or auto, for one that suits a chart"
+_CHANGES = Field(False, description="Adds the `changes` since the range before")
+# A sparkline is narrower than a chart.
+_MOST_SPARKS = 60
+
+
+class Counting(Scoping):
+    by: str | None = Field(None, description="Keys, or kept fields, to count apart")
+    every: str | None = Field(None, description=f"A period, {_EVERY}")
+    changes: bool = _CHANGES
+
+    def counts(self, state: State) -> dict[str, Any]:
+        scope: Any = self.model_dump(include=set(declared(EventOptions)))
+        window, where = make_scope(state, **scope)
+        every, rows, notices = self._counted(state, window, scope)
+        answer = {"counts": rows, "warnings": notices, **about_periods(state, window, every)}
+        if self.changes and state.stream is not None:
+            if not can_compare(state.stream, window):
+                return answer | {"changes": [], "warnings": [*notices, NOTHING_BEFORE]}
+            earlier = preceding(state.stream, window)
+            before, after = (
+                counts_in(state, self.by, None, w, where)[0] for w in (earlier, window)
+            )
+            answer["changes"] = key_changes(before, after)
+        return answer
+
+    def _counted(
+        self, state: State, window: Window, scope: Any
+    ) -> tuple[str | None, list[dict[str, Any]], list[str]]:
+        """For `auto`, the finest period whose whole periods have exact counts, if there is one."""
+        periods: list[Any] = (
+            fitting_periods(state, window) if self.every == "auto" else [self.every]
+        )
+        tried = []
+        for every in periods or [None]:
+            tried.append((every, *counts_for(state, self.by, every, **scope)))
+            if all(row["exact"] for row in tried[-1][1][1:-1]):
+                return tried[-1]
+        return tried[0]
+
+
+class Picking(Scoping):
+    new: str | None = Field(None, description="Only those first seen this long before now")
+    every: str | None = Field(None, description=f"Adds each one's count by period, {_EVERY}")
+    by: str | None = Field(None, description="The keys that keep patterns apart; by default all")
+    sort: Literal["weight", "rare", "new"] | None = None
+    limit: int | None = Field(None, ge=1, description="Only the first so many")
+    search: str = Field(
+        "", description="Only the one with this id, or those with these words", max_length=1000
+    )
+    examples: int = Field(
+        0, ge=0, le=20, description="Adds so many stored events, and `top_values`"
+    )
+    changes: bool = _CHANGES
+
+    def patterns(self, state: State) -> dict[str, Any]:
+        scope: Any = self.model_dump(include=set(declared(EventOptions)))
+        window = make_scope(state, **scope)[0]
+        every = chosen_period(state, window, self.every, _MOST_SPARKS)
+        listing = Listing.of(
+            state, pattern_question(state, self.new, every, self.by, self.sort, **scope)
+        )
+        answer = patterns_answer(listing, self.limit, self.search, self.examples)
+        if self.changes:
+            is_comparable = can_compare(listing.stream, window)
+            answer["changes"] = list(pattern_changes(listing)) if is_comparable else []
+            answer["warnings"] += [NOTHING_BEFORE] * (not is_comparable)
+        return answer | about_periods(state, window, every)
+
+
+def chosen_period(state: State, window: Window, every: str | None, most: int) -> str | None:
+    return next(iter(fitting_periods(state, window, most)), None) if every == "auto" else every
+
+
+class Showing(Asking):
+    by: str | None = Field(None, description="Gives `answers`, one for each value of these keys")
+    label: str | None = Field(None, description="A kept text whose words name each cluster")
+    examples: int = Field(1, ge=0, le=20)
+    sort: Literal["weight", "rare", "new"] = "weight"
+    every: str | None = Field(None, description=f"Adds each cluster's weight by period, {_EVERY}")
+    oddest: int = Field(0, ge=0, le=1000, description="Adds the oddest so many stored events")
+    points: int = Field(
+        0, ge=0, le=10_000, description="Adds about this many points on a plane, and the table"
+    )
+
+
+class Assigning(Asking):
+    anomaly: bool = Field(False, description="Adds `anomaly_score` and `anomaly_reason`")

@@ -1,0 +1,47 @@
+"""`every=auto`: a period that cuts a range into as many bars as a chart can show."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from ..engine.shape import period_step
+from ..engine.state import State
+from ..query.selecting import stream_extent
+from ..query.window import Window, time_bounds
+from ..records.times import iso
+
+_PERIODS = "1s", "5s", "15s", "1m", "5m", "15m", "1h", "3h", "6h", "1d", "1w", "1mo", "1y", "100y"
+_MOST_BARS, _FEWEST_BARS = 160, 6
+_MONTH = 2_630_000_000_000
+
+
+def fitting_periods(state: State, window: Window, most: int = _MOST_BARS) -> list[str]:
+    """The finest first, then the coarser ones that still make a chart. None without times."""
+    if (ends := _ends(state, window)) is None:
+        return []
+
+    def fitting() -> Iterator[tuple[str, float]]:
+        for name in _PERIODS:
+            step = period_step(name)
+            if (
+                bars := (ends[1] - ends[0]) / (step.length * (_MONTH if step.is_months else 1))
+            ) <= most:
+                yield name, bars
+
+    finest = [name for name, _ in islice(fitting(), 1)]
+    return finest + [name for name, bars in islice(fitting(), 1, None) if bars >= _FEWEST_BARS]
+
+
+def about_periods(state: State, window: Window, every: str | None) -> dict[str, Any]:
+    """The period that was chosen, and the part of the range that the stream has."""
+    if (ends := _ends(state, window)) is None:
+        return {}
+    return {"every": every, "since": iso(ends[0]), "until": iso(ends[1] + 1)}
+
+
+def _ends(state: State, window: Window) -> tuple[int, int] | None:
+    if (stream := state.stream) is None or not (stream.timed and stream.parts):
+        return None
+    (first, last), (oldest, newest) = time_bounds(stream, window), stream_extent(stream)
+    first = max(first, oldest)
+    return first, max(first, min(last, newest, state.now or newest))
