@@ -61,7 +61,7 @@ def test_a_filter_joins_keys_kept_fields_features_and_the_time(summary):
 def test_what_cannot_be_asked_says_what_to_do(summary):
     with pytest.raises(UsageError, match="keep='region'"):
         summary.kmeans(2, where='region == "eu"')
-    with pytest.raises(UsageError, match="by=.status"):
+    with pytest.raises(UsageError, match="by='status'"):
         summary.kmeans(2, by="status")
     with pytest.raises(DataError, match="no matching events"):
         summary.kmeans(2, where='tenant == "nobody"')

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import httpx
+import pytest
 
 from streamcore import Summary
 from tests.doomed import KILLS, doomed

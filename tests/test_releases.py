@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.kafka_support import Topic
-from tests.releases import HERE, RELEASES, pickles, states
+from tests.releases import HERE, RELEASES, folders, pickles, states
 from tests.releases.surface import surface
 from tests.serving import served
 from tests.support import ok, refused, saved_count
@@ -55,6 +55,7 @@ def test_a_state_file_opens_whole_and_answers_as_it_did(path):
     found, expected = states.facts(path), golden(path.parent)["states"][path.stem]
     assert found["stored"] == expected["stored"]
     assert_holds(found["info"], expected["info"])
+    assert_holds(found["totals"], expected.get("totals", {}))
     (whole, *ranges), (whole_then, *ranges_then) = found["answers"], expected["answers"]
     # Corrected since: in any range, a log's `first_seen` is the first ever.
     firsts = {c["template"]: c["first_seen"] for c in whole_then["clusters"] if "template" in c}
@@ -63,8 +64,15 @@ def test_a_state_file_opens_whole_and_answers_as_it_did(path):
     assert_holds([with_ties_ordered(whole), *ranges], [with_ties_ordered(whole_then), *ranges_then])
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
-@pytest.mark.parametrize("name", states.CASES)
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [
+        pytest.param(r, name, id=f"{r.name}-{name}")
+        for r in RELEASES
+        for name in states.CASES
+        if (r / f"{name}.sc").exists()
+    ],
+)
 class TestResuming:
     @pytest.fixture
     def case(self, release, name):
@@ -87,6 +95,12 @@ class TestResuming:
             shutil.move(name, "moved")
         ok("ingest", f"moved/{case.source}", "--state", "s.sc")
         assert saved_count("s.sc") == before + case.taken
+
+
+@stored("folder")
+def test_a_history_a_model_and_the_records_of_runs(path):
+    shutil.copytree(path, ".", dirs_exist_ok=True)
+    assert_holds(folders.facts(), golden(path.parent)["folder"])
 
 
 @stored("posts.sc")

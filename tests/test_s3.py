@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,8 @@ from streamcore import Summary
 from streamcore.connectors.file.formats import binary
 from streamcore.connectors.file.lakes import source
 from streamcore.toolkit import list_folder
+from tests.releases import HERE
+from tests.releases.folders import OBJECT
 from tests.support import (
     START,
     content,
@@ -203,3 +206,13 @@ def test_a_delta_table(s3, place):
         if x > 1:
             ok("ingest", f"s3://{place}", "--state", "s.sc")
     assert taken() == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("*/folder/s3.sc")), ids=lambda path: path.parts[-3]
+)
+def test_a_released_position_resumes(s3, place, path):
+    shutil.copy(path, "s.sc")
+    s3.put(OBJECT[0], OBJECT[1] + "3\n")
+    ok("ingest", "--state", "s.sc")
+    assert taken() == [1, 2, 3]

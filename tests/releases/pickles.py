@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamcore import Clustering, Coreset, Summary
+from streamcore import Clustering, Coreset, Model, Patterns, Summary
 from streamcore.integrations.river import CoresetClusterer
 from streamcore.integrations.sklearn import CoresetKMeans, CoresetKMedoids
 from tests.releases.states import records, stored_events
@@ -54,6 +54,8 @@ def objects():
         "kmeans-unsolved": CoresetKMeans(3, size=32).partial_fit(POINTS),
         "kmedoids": CoresetKMedoids(3, size=32, metric="manhattan").fit(POINTS),
         "river": _river(),
+        "model": used.model(),
+        "patterns": text.patterns(),
     }
 
 
@@ -72,6 +74,10 @@ def facts(name, loaded):
         stored = stored_events(loaded)
         loaded.add(events, times="t" if name == "summary" else None)
         return [stored, loaded.count, loaded.kmedoids(3).k]
+    if isinstance(loaded, Model):
+        return {name: column.tolist() for name, column in loaded.assign(RECORDS[:6]).items()}
+    if isinstance(loaded, Patterns):
+        return [list(loaded), loaded.predict(LINES[:6]).tolist()]
     if isinstance(loaded, Coreset):
         columns = loaded.points, loaded.weights, loaded.counts
         frame = loaded.to_frame("arrow")

@@ -54,6 +54,11 @@ def _log(numbers):
     return "".join(kinds[number % 3] % number + "\n" for number in numbers)
 
 
+def _timed_log(numbers):
+    lines = zip(numbers, _log(numbers).splitlines(True), strict=True)
+    return "".join(f"{np.datetime64(START + number, 's')} INFO {line}" for number, line in lines)
+
+
 def _appender(name, spell):
     def append(numbers):
         with open(name, "a") as file:
@@ -106,6 +111,10 @@ CASES = {
     "float32": Case("part*.npy", _float32, ""),
     "text": Case("app.log", _appender("app.log", _log), ""),
     "folder": Case("in", _folder, "--features x,y", stored=("in/b.parquet", "in/c.zip")),
+    "keys": Case(*_CSV, "--features x,y --time t --by tier --resolution 10m"),
+    "derived": Case(*_CSV, "--features 2*x,y,hour(t) --fill median --time-format s --label tier"),
+    "projected": Case(*_CSV, "--features x,y,onehot(country) --project 16"),
+    "patterns": Case("timed.log", _appender("timed.log", _timed_log), "--layout auto"),
 }
 KAFKA_FLAGS = ["--features", "x,y", "--size", 32]
 POSTS = {f"batch-{n}": json.dumps(records(range(50 * n, 50 * n + 50))) for n in range(3)}
@@ -150,7 +159,13 @@ def facts(path):
     questions = [["-k", 3], ["-k", 3, "--last-events", 60]]
     if info["newest"]:
         questions.append(["-k", 3, "--last", "90s", "--every", "1m", "--half-life", "1h"])
+    totals = {"counts": ok("counts", path, "--json").json["counts"]}
+    if info["newest"]:
+        totals["hours"] = ok("counts", path, "--every", "1h", "--json").json["counts"]
+    if info["metric"] == "tokens":
+        totals["patterns"] = ok("patterns", path, "--json").json["patterns"]
     return {
+        "totals": totals,
         "info": info,
         "stored": stored_events(summary),
         "answers": [answer(path, *question) for question in questions],

@@ -22,7 +22,15 @@ from tests.support import ok, run
 PUBLIC = ["", ".coreset", ".query", ".runtime", ".toolkit", ".plot", ".integrations.sklearn", ".integrations.river",
           ".integrations.spark"]  # fmt: skip
 # In these the keys are the users' own words.
-_OPEN_OBJECTS = ("event", "examples[]", "quantiles", "top_values", "rejected_by_cause")
+_OPEN_OBJECTS = (
+    "event",
+    "examples[]",
+    "quantiles",
+    "top_values",
+    "rejected_by_cause",
+    ".key",
+    "circular",
+)
 _EXITS = [
     "query s.sc", "--version", "cluster", "cluster e.csv -k 0", "cluster e.csv --no-such-flag",
     "cluster e.csv --features absent", "cluster absent.csv", "cluster e.csv --where x<0",
@@ -64,7 +72,12 @@ def _members(full, kind):
         for member, value in vars(owner).items() if "streamcore" in owner.__module__ else ():
             if not member.startswith("_"):
                 yield f"{full}.{member}"
-            built_by_users = member == "__init__" and kind.__name__ not in ("Clustering", "Coreset")
+            built_by_users = member == "__init__" and kind.__name__ not in (
+                "Clustering",
+                "Coreset",
+                "Model",
+                "Patterns",
+            )
             function = getattr(value, "__func__", value)
             if inspect.isfunction(function) and (built_by_users or not member.startswith("_")):
                 yield from _arguments(f"{full}.{member}", function)
@@ -82,12 +95,20 @@ def _attributes():
     """Those that only an instance has."""
     summary, points = Summary.load("s.sc"), np.arange(20.0).reshape(10, 2)
     fitted = [kind(2).fit(points) for kind in (CoresetKMeans, CoresetKMedoids)]
-    for instance in (summary.kmeans(3), summary.coreset(), *fitted, CoresetClusterer()):
+    (text := Summary(metric="tokens")).add(["a line"])
+    held = summary.kmeans(3), summary.coreset(), summary.kmeans(3).model(), text.patterns()
+    for instance in (*held, *fitted, CoresetClusterer()):
         for name, value in vars(instance).items():
             if not name.startswith("_"):
                 yield f"{type(instance).__name__}().{name}: {type(value).__name__}"
     for name, owner in (("Clustering", summary.kmeans(3)), ("Coreset", summary.coreset())):
         yield f"{name}().to_frame(): {owner.to_frame('arrow').column_names}"
+    yield from (
+        f"Clustering().to_frame(details=True): {n}"
+        for n in held[0].to_frame("arrow", details=True).column_names
+    )
+    yield from (f"Patterns().to_frame(): {name}" for name in held[3].to_frame("arrow").column_names)
+    yield from (f"Model().assign(): {name}" for name in held[2].assign(points))
     Summary().save("default.sc")
     yield from _defaults("Summary()", "default.sc")
 
@@ -124,11 +145,18 @@ def _outputs():
         "audit s.sc e.csv -k 3",
         "plan",
         "query s.sc --oddest 1",
+        "counts s.sc --every 1h",
+        "cluster e.csv --features x,hour(t) --by tier --label country -k 1",
     ):
         yield from _keys(f"streamcore {command} --json: ", ok(*command.split(), "--json").json)
     for command in ("export s.sc -o -", "assign s.sc e.csv -k 3 -o -"):
         first = ok(*command.split()).out.splitlines()[0]
         yield f"streamcore {command}: {list(json.loads(first))}"
+    ok("ingest", "moved.csv", "--time", "t", "--state", "moved.sc")
+    alert = ok("watch", "moved.sc", "--last", "50s", "-k", 1, "-o", "-", "--once").out.splitlines()[
+        0
+    ]
+    yield from (f"streamcore watch: {key}" for key in json.loads(alert))
     run("cluster", "e.csv", "--features", "x,tier", "--rejects", "bad.jsonl")
     yield from _keys("--rejects: ", json.loads(Path("bad.jsonl").read_text().splitlines()[0]))
 
@@ -159,6 +187,8 @@ def _service():
         for request in (
             "GET /v1/clusters?k=3&every=1h&points=10",
             "GET /v1/changes?k=3&last=1m",
+            "GET /v1/counts?every=auto&last=1m&changes=true",
+            "GET /v1/model?k=3",
             "GET /v1/info",
             "GET /livez",
             "GET /readyz",
@@ -171,5 +201,8 @@ def _service():
             response = client.request(*request.split(), json=body)
             yield f"{request} gives {response.status_code}"
             yield from _keys(f"{request}: ", response.json())
+        # The other routes' keys, such as those of a log's patterns, are held to these by a test of their own.
+        for name, schema in client.get("/openapi.json").json()["components"]["schemas"].items():
+            yield from (f"schema {name}.{key}" for key in schema.get("properties", ()))
         for metric in re.findall(r"# TYPE (streamcore_\w+ \w+)", client.get("/metrics").text):
             yield f"metric {metric}"

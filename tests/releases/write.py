@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import pickle
 import shutil
 import subprocess
@@ -11,11 +12,12 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from tests.kafka_support import Cluster, Topic
-from tests.releases import HERE, pickles, states
+from tests.releases import HERE, folders, pickles, states
 from tests.releases.surface import surface
 from tests.serving import served
 from tests.support import ok
 from tools.broker import Broker
+from tools.s3 import S3Server
 
 
 @contextmanager
@@ -60,15 +62,30 @@ def write_pickles(release):
     return golden
 
 
+def write_folder(release):
+    with scratch() as server, S3Server(server) as s3, scratch() as folder:
+        os.environ.update(s3.environment)
+        folders.write(s3)
+        shutil.copytree(folder, release / "folder")
+        with scratch() as copy:
+            shutil.copytree(release / "folder", copy, dirs_exist_ok=True)
+            return folders.facts()
+
+
 def main():
     warnings.simplefilter("ignore")
     commit = subprocess.check_output(["git", "rev-parse", "--short=7", "HEAD"], text=True).strip()
     (release := HERE / commit).mkdir()
     (release / "inputs").mkdir()
-    golden = {"states": write_states(release), "pickles": write_pickles(release)}
+    golden = {
+        "states": write_states(release),
+        "pickles": write_pickles(release),
+        "folder": write_folder(release),
+    }
     (release / "golden.json.gz").write_bytes(gzip.compress(json.dumps(golden).encode(), mtime=0))
     with scratch():
         (release / "surface.txt").write_text("".join(f"{line}\n" for line in sorted(surface())))
+    (HERE / "unreleased.txt").write_text("")
 
 
 if __name__ == "__main__":
