@@ -33,48 +33,31 @@ def frame():
     return pd.concat([traffic(), burst]).sort_values("t")
 
 
+@contextlib.contextmanager
+def address_of(source, flags):
+    ok("ingest", source, "--state", state := source.with_name("s.sc"), *flags.split())
+    with served("--state", state) as client:
+        yield client.base_url
+
+
 @pytest.fixture(scope="module")
 def requests(frame, tmp_path_factory):
-    """The address of a sampled stream with keys, and an incident in one old hour."""
-    with contextlib.chdir(tmp_path_factory.mktemp("requests")), contextlib.ExitStack() as server:
-        frame.to_parquet("e.parquet")
-        ok(
-            "ingest",
-            "e.parquet",
-            "--state",
-            "s.sc",
-            "--time",
-            "t",
-            "--by",
-            "tenant",
-            "--keep",
-            "status",
-            "--size",
-            512,
-            "--max-k",
-            8,
-        )
-        client = server.enter_context(served())
-        running = server.pop_all()
-    with running:
-        yield client.base_url
+    """A sampled stream with keys, and an incident in one old hour."""
+    frame.to_parquet(path := tmp_path_factory.mktemp("requests") / "e.parquet")
+    with address_of(path, "--time t --by tenant --keep status --size 512 --max-k 8") as address:
+        yield address
 
 
 @pytest.fixture(scope="module")
 def log(tmp_path_factory):
-    """That of 3,000 patterns over a day, the last of which is new."""
+    """3,000 patterns over a day, the last of which is new."""
     rng = np.random.default_rng(0)
     kinds = [" ".join(rng.choice(WORDS, 12)) for _ in range(2999)]
     lines = [f"{iso(START + 7 * n)} INFO {kinds[n % 2999]} took {n} ms" for n in range(12_000)]
     lines += [f"{iso(START + 84_000 + n)} ERROR disk {n} is full {MARKUP}" for n in range(9)]
-    with contextlib.chdir(tmp_path_factory.mktemp("log")), contextlib.ExitStack() as server:
-        with open("a.log", "w") as file:
-            print(*lines, sep="\n", file=file)
-        ok("ingest", "a.log", "--state", "s.sc", "--layout", "auto", "--max-k", 4)
-        client = server.enter_context(served())
-        running = server.pop_all()
-    with running:
-        yield client.base_url
+    (path := tmp_path_factory.mktemp("log") / "a.log").write_text("\n".join(lines) + "\n")
+    with address_of(path, "--layout auto --max-k 4") as address:
+        yield address
 
 
 def drag(page, chart, start, end):

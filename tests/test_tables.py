@@ -88,6 +88,11 @@ def test_a_second_header_in_another_order_is_an_error():
     assert read(written("x,y\n1,2\nx,y\n3,4\n"))[0] == [[1, 2], [3, 4]]
 
 
+def test_a_row_of_totals_gets_a_warning():
+    assert "looks like totals" in read(written("name,x\na,1\nb,2\nTotal,3\n"))[1]
+    assert "looks like totals" not in read(written("name,x\na,1\nTotally,3\n"))[1]
+
+
 def test_padding_makes_no_other_value():
     path = written((TABLES / "spaces.csv").read_text() + "3,Lyon\n")
     (cluster,) = ok("cluster", path, "-k", 1, "--keep", "city", "--json").json["clusters"]

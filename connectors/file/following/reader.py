@@ -1,6 +1,7 @@
 """Reading one open file on from its mark."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -22,6 +23,7 @@ from .likeness import digest, ladder, last_bytes
 from .marks import GLANCE, Mark
 
 NO_RECORDS = pa.table({})
+_TOTALS = re.compile(rb'(?i)[,;|\t" ]*(grand )?(totals?|sum|gesamt|summe):?"?[,;|\t]')
 
 
 class FileReader:
@@ -88,6 +90,7 @@ class FileReader:
         if not mark.offset:
             line = 1 + content.head.count(b"\n", 0, layout.start)
             mark = replace(mark, offset=layout.start, line=line)
+        begun = mark.offset
         tracked = not (mark.packed or self._opened.is_pipe)
         tail = last_bytes(content, mark.offset) if tracked else b""
         rungs = {end: rung for end, rung in ladder(content.head).items() if end > layout.start}
@@ -125,6 +128,13 @@ class FileReader:
         ):
             mark, self.left_over = advanced(used, line), self._may_grow and unused > 0
             yield batch, mark
+        if (
+            layout.dialect
+            and mark.offset > begun
+            and _TOTALS.match(tail.rstrip().rpartition(b"\n")[2])
+        ):
+            notice = f"the last row of {content.name} looks like totals: if so, remove it, or it counts as an event"
+            yield Batch(NO_RECORDS, notices=[notice]), mark
 
 
 def _known_whole(mark: Mark, file: IO[bytes]) -> Mark:
