@@ -171,7 +171,7 @@ def test_thousands_of_patterns(page, log):
     page.click("#patterns td.template")
     expect(page.locator("#examples li")).to_have_count(6)
     expect(page.locator("#detail")).to_contain_text(
-        re.compile(f"9 events.*ERROR.*{re.escape(MARKUP)}", re.DOTALL)
+        re.compile(f"ERROR.*9 events.*{re.escape(MARKUP)}", re.DOTALL)
     )
     page.fill("[name=last]", "1h")
     page.press("[name=last]", "Enter")

@@ -185,3 +185,20 @@ def test_medoid_indices():
     )
     assert X[model.medoid_indices_].tolist() == model.cluster_centers_.tolist()
     assert not hasattr(CoresetKMedoids(4), "medoid_indices_")
+
+
+def test_a_later_filter_reads_times_and_gaps_as_the_first_one_did():
+    frame = pd.DataFrame(
+        {"x": [9, None, 1, 8], "t": [2013020101, 2013020102, 2013030103, 2013030104]}
+    )
+    summary = summary_of(
+        frame, times="t", features="x,hour(t)", time_format="%Y%m%d%H", fill="mean", keep="x"
+    )
+    assert [
+        summary.counts(where=w)[0]["count"] for w in ("month(t) == 2", "x > 5", "x is None")
+    ] == [2, 2, 1]
+
+
+def test_a_filler_from_sorted_records_gets_a_warning():
+    with pytest.warns(UserWarning, match="get 499.5.*make that 2499.5"):
+        summary_of(pd.DataFrame({"x": [*range(5000), None]}), fill="mean")

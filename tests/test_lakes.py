@@ -90,6 +90,7 @@ def test_a_delta_table_gives_its_live_rows_and_then_what_is_appended():
     )
     assert ok("cluster", "t", "--where", 'day == "other"', "--json").json["events"] == 1
     refused(2, "is a Delta table", "cluster", ".")
+    refused(2, "is in the Delta table", "cluster", "t/day=other")
 
 
 @pytest.mark.parametrize("is_later", [False, True])

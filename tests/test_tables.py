@@ -93,6 +93,11 @@ def test_a_row_of_totals_gets_a_warning():
     assert "looks like totals" not in read(written("name,x\na,1\nTotally,3\n"))[1]
 
 
+def test_a_mark_that_the_header_lacks_is_no_delimiter():
+    rows = "".join(f"01|02|2013 10:00,7,{x}\n" for x in range(30))
+    assert read(written(f"t,k,x\n{rows}"), "--features", "x")[0] == [[x] for x in range(30)]
+
+
 def test_padding_makes_no_other_value():
     path = written((TABLES / "spaces.csv").read_text() + "3,Lyon\n")
     (cluster,) = ok("cluster", path, "-k", 1, "--keep", "city", "--json").json["clusters"]

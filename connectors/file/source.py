@@ -15,6 +15,7 @@ from streamcore.toolkit import is_our_own
 
 from .bytes.content import CutShortError, contents_of
 from .bytes.opened import Opened
+from .following.bookkeeping import refuse_part_of_table
 from .following.follower import SETTLED, Follower, is_being_written
 from .following.listing import Found, Locations, Role
 from .following.marks import Mark, current_stamp
@@ -30,11 +31,15 @@ _REST_PER_LOOK = 50
 
 
 def open_files(locations: Sequence[str], options: ReadOptions) -> list[Source]:
-    tables = [
-        each for each in locations if os.path.isdir(f"{each.removeprefix('file://')}/_delta_log")
-    ]
+    tables = list(filter(_is_table, locations))
+    for location in (each for each in locations if each not in tables and not os.path.isfile(each)):
+        refuse_part_of_table(os.path.abspath(location.removeprefix("file://")), _is_table)
     others = [each for each in locations if each not in tables]
     return [*open_tables(tables, options), *([FileSource(others, options)] if others else [])]
+
+
+def _is_table(location: str) -> bool:
+    return os.path.isdir(f"{location.removeprefix('file://')}/_delta_log")
 
 
 class FileSource(Source):

@@ -18,7 +18,7 @@ from ..runtime.plugins import open_sources, require_owners
 from ..store.history import with_history
 from ..store.statefile import load_state
 from .flags import Choosing, Reading, Rejecting, Shaping, given
-from .terminal import say
+from .terminal import say, warn
 
 # These say how to reach the records or where to end, not what the records mean.
 _MAY_CHANGE = {"stop", "kafka_config", "kafka_client", "commit_group", "schema_registry", "on_error", "rejects",
@@ -72,6 +72,16 @@ class Job:
         fixed = {name: v for name, v in given(self.reading).items() if name not in _MAY_CHANGE}
         if state.reading.get("sources"):
             _require_same(path, fixed, fixed, state.reading)
+        known = state.reading.get("sources")
+        if (
+            known
+            and state.stream
+            and state.stream.merged
+            and set(map(_lasting, self.locations)) - set(known)
+        ):
+            warn(
+                f"{path} was merged, and knows only its first shard's sources: another shard's events would count again"
+            )
         state = with_history(state, self.shaping.history)
         return self._with_reading(self._reshaped(state, path), state.reading)
 

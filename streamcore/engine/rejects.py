@@ -76,8 +76,6 @@ def _detail(encoded: EncodedRecords, row: int) -> str:
     detail = encoded.faults.detail(row)
     if encoded.events.points.dtype == object and detail == "time is missing":
         return f"{detail}. Say where it is with --pattern, or join a trace's lines with --multiline"
-    if " is not a time: " in detail:
-        return f"{detail}. --time-format says how times are written"
     return detail
 
 

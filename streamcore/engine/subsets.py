@@ -61,7 +61,11 @@ class Where:
             return np.ones(len(events), bool)
         known = event_columns(events, self.schema)
         time = None if events.times is None else self.schema.time or list(known)[-1]
-        condition = Filter(self.text, time)
+        if (
+            self.schema.fill and events.kept is not None
+        ):  # A point has the filler, and these the gap.
+            known |= {name: events.kept[name] for name in events.kept.column_names if name != time}
+        condition = Filter(self.text, time, self.schema.time_style)
         found = {
             name: known.get(match_field(name, known) or "", pa.nulls(len(events)))
             for name in condition.fields

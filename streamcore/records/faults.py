@@ -40,7 +40,8 @@ class Faults:
         if column is None:
             return self.cause(row)
         value = repr(column[row].as_py())
-        return f"{self.cause(row)}: {value if len(value) <= 60 else value[:57] + '...'}"
+        hint = ". Say how it is written with --time-format" * self.cause(row).endswith("not a time")
+        return f"{self.cause(row)}: {value if len(value) <= 60 else value[:57] + '...'}{hint}"
 
     def counts(self) -> Counter[str]:
         counts = Counter[str]()

@@ -1,13 +1,14 @@
 """`--fill`: what takes the place of a missing value."""
 
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._types import Array
-from ..errors import DataError, UsageError
+from ..errors import DataError, StreamcoreWarning, UsageError
 from .names import listing
 from .schema import Schema
 from .values import LARGEST_VALUE, NUMBER
@@ -21,8 +22,11 @@ def check_fill(schema: Schema) -> None:
     fields = [feature.field for feature in schema.features]
     categories = {feature.field for feature in schema.features if feature.kind == "onehot"}
     for field, filler in schema.fill:
-        is_input = field in schema.inputs and filler not in STATISTICS
-        if fields and field not in ("*", *fields) and not is_input:
+        if field in schema.inputs and field not in fields and filler in STATISTICS:
+            raise UsageError(
+                f"--fill takes a number for {field}, and a {filler} only for a whole feature: {listing(fields)}"
+            )
+        if fields and field not in ("*", *fields, *schema.inputs):
             raise UsageError(f"--fill names {field!r}, which is not a feature: {listing(fields)}")
     for field in {*fields, *dict(schema.fill)} - categories - ({"*"} if fields else set()):
         filler = schema.filler(field) or "0"
@@ -40,7 +44,21 @@ def typical(values: Array, statistic: str, name: str) -> tuple[float, ...]:
                 f"{name} has no value in the first records to take the {statistic} of: give --fill a number"
             )
         rows = slice(first := is_good.argmax() // FILL_ROWS * FILL_ROWS, first + FILL_ROWS)
-        found.append(float(STATISTICS[statistic](column[rows][is_good[rows]].astype(np.float64))))
+        early, every = (
+            column[rows][is_good[rows]].astype(np.float64),
+            column[is_good].astype(np.float64),
+        )
+        found.append(float(STATISTICS[statistic](early)))
+        if (
+            not is_good.all()
+            and abs(found[-1] - (overall := STATISTICS[statistic](every))) > every.std() / 4
+        ):
+            warnings.warn(
+                f"gaps in {name} get {found[-1]:.6g}, the {statistic} of its first records, but later "
+                f"ones make that {overall:.6g}. If they are sorted, fill with a number",
+                StreamcoreWarning,
+                stacklevel=1,
+            )
     return tuple(found)
 
 

@@ -21,7 +21,7 @@ def as_stream(data: Any, takes_objects: bool) -> Iterable[Any] | None:
     if hasattr(kind, "collect_batches"):  # Lazy polars.
         return chain(data.collect_batches(chunk_size=_ROWS))
     if hasattr(kind, "with_format") and hasattr(kind, "iter"):  # Hugging Face's datasets.
-        return chain(data.with_format("arrow").iter(_OBJECTS))
+        return _of_dataset(data)
     if any(hasattr(kind, name) for name in ("iloc", "to_arrow", "combine_chunks", "to_tensor")):
         return None  # A frame or a column of pandas, polars or Arrow.
     if hasattr(kind, "to_batches"):  # Arrow's datasets.
@@ -34,6 +34,15 @@ def as_stream(data: Any, takes_objects: bool) -> Iterable[Any] | None:
         is_lazy = not hasattr(kind, "__len__") or not hasattr(kind, "__getitem__")
         return _of_items(iter(data), takes_objects) if is_lazy else None
     return None
+
+
+def _of_dataset(data: Any) -> Iterator[Any]:
+    """With the columns and any transform that it has been given."""
+    form = getattr(data, "format", {})
+    if form.get("type") == "custom":
+        return chain(data.iter(_OBJECTS))
+    tables = data.with_format("arrow").iter(_OBJECTS)
+    return (table.select(form.get("columns") or table.column_names) for table in tables)
 
 
 def _sliced(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

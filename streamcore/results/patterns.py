@@ -189,6 +189,7 @@ def _stored(listing: Listing, rows: Integers, count: int) -> Iterator[dict[str, 
     own = listing.sample_rows if len(selection.events) else np.empty(0, np.int64)
     present, groups = np.unique(np.where(np.isin(own, rows), own, -1), return_inverse=True)
     tops = top_values(selection, groups, schema) if len(own) else {}
+    tops = {name: each for name, each in tops.items() if name not in listing.catalogue.keys[0]}
     for row in rows.tolist():
         members = np.flatnonzero(own == row)
         chosen = members[

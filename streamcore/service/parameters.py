@@ -68,7 +68,9 @@ class Counting(Scoping):
         scope: Any = self.model_dump(include=set(declared(EventOptions)))
         window, where = make_scope(state, **scope)
         every, rows, notices = self._counted(state, window, scope)
-        answer = {"counts": rows, "warnings": notices, **about_periods(state, window, every)}
+        answer: dict[str, Any] = {"counts": rows, "warnings": notices}
+        if self.every == "auto" or self.changes:
+            answer |= about_periods(state, window, every)
         if self.changes and state.stream is not None:
             if not can_compare(state.stream, window):
                 return answer | {"changes": [], "warnings": [*notices, NOTHING_BEFORE]}
@@ -120,7 +122,8 @@ class Picking(Scoping):
             is_comparable = can_compare(listing.stream, window)
             answer["changes"] = list(pattern_changes(listing)) if is_comparable else []
             answer["warnings"] += [NOTHING_BEFORE] * (not is_comparable)
-        return answer | about_periods(state, window, every)
+        is_drawn = self.every == "auto" or self.examples or self.changes
+        return answer | (about_periods(state, window, every) if is_drawn else {})
 
 
 def chosen_period(state: State, window: Window, every: str | None, most: int) -> str | None:

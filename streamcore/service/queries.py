@@ -35,10 +35,11 @@ class Answerer:
     def clusters(self, state: State, showing: Showing) -> dict[str, Any]:
         question, state = showing.question(state), with_label(state, showing.label)
         every = chosen_period(state, question.window, showing.every, _MOST_STACKS)
+        is_drawn = showing.every == "auto" or showing.points
         showing = showing.model_copy(update={"every": every})
         if showing.by is None:
             answer = self._shown(self._ask(state, question), showing)
-            return answer | about_periods(state, question.window, every)
+            return answer | (about_periods(state, question.window, every) if is_drawn else {})
         answers = []
         for key, _, outcome in ask_by_key(state, question, showing.by):
             stop_if_abandoned()

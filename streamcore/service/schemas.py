@@ -17,7 +17,7 @@ class Error(TypedDict):
 
 
 class Ranged(TypedDict, total=False):
-    """With times: the period, and the part of the range that the stream has."""
+    """Where a chart would need them, as under `every=auto`: the period, and the part of the range that the stream has."""
 
     every: str | None
     since: str

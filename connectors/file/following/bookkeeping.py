@@ -1,6 +1,7 @@
 """What the writers of a lake keep beside the data."""
 
 import re
+from collections.abc import Callable
 
 from streamcore import UsageError
 
@@ -29,3 +30,11 @@ def refuse_tables(paths: list[str], folder: str) -> None:
     for mark, what in _TABLES.items():
         if found := re.search(f"^(.*?){mark}", inner, re.MULTILINE):
             raise UsageError(f"{folder.rstrip('/')}{found[1]} is {what}")
+
+
+def refuse_part_of_table(location: str, is_table: Callable[[str], bool]) -> None:
+    if (part := re.match(r"([^*?\[]+?)/[^/]+=", location)) and is_table(part[1]):
+        raise UsageError(
+            f"{location} is in the Delta table {part[1]}: name that table, so that only its live "
+            "rows are read, and choose the partition with --where"
+        )

@@ -174,13 +174,18 @@ def _usual_width(rows: list[_Row]) -> tuple[int, float]:
 
 
 def _find_delimiter(text: str) -> str:
-    scores = {}
+    scores, headed, headless = {}, [], []
     for delimiter in (*_DELIMITERS, SPACES):
         rows = [row for row in _rows(text, delimiter) if row.filled]
         width, agreement = _usual_width(rows) if rows else (1, 0)
         matching = [row for row in rows if len(row.cells) == width]
         if width > 1 and (delimiter != SPACES or any(map(is_number, matching[-1].cells[:50]))):
             scores[delimiter] = len(matching) * agreement * (0.5 if delimiter == SPACES else 1)
+            has_numbers = any(map(is_number, matching[0].cells[:50]))
+            if matching[0] is rows[0] and not has_numbers:
+                headed.append(delimiter)
+            elif len(rows[0].cells) == 1 and has_numbers:
+                headless.append(delimiter)
             # One heading over rows such as 1,5 is one column with decimal commas.
             one_column = len(rows[0].cells) == 1 and " " not in rows[0].cells[0]
             if (
@@ -192,7 +197,11 @@ def _find_delimiter(text: str) -> str:
     if SPACES in scores and "," in scores and _has_decimal_commas(_rows(text, SPACES)):
         del scores[","]
     best = max(scores.values(), default=0)
-    return next((delimiter for delimiter, score in scores.items() if score >= 0.9 * best), ",")
+    close = [delimiter for delimiter, score in scores.items() if score >= 0.9 * best]
+    # A mark that the header lacks is within the cells, as in a date.
+    if any(delimiter in headed for delimiter in close):
+        close = [delimiter for delimiter in close if delimiter not in headless]
+    return next(iter(close), ",")
 
 
 def _has_decimal_commas(rows: list[_Row]) -> bool:

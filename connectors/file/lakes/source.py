@@ -14,6 +14,7 @@ from streamcore.toolkit import UnavailableError, is_our_own, open_bucket, reachi
 
 from ..bytes.content import contents_of
 from ..bytes.opened import OpenedObject
+from ..following.bookkeeping import refuse_part_of_table
 from ..following.likeness import digest, last_bytes
 from ..following.marks import GLANCE, Mark
 from ..following.reader import NO_RECORDS, FileReader
@@ -43,6 +44,8 @@ Position: TypeAlias = dict[str, Taken]
 def open_objects(locations: Sequence[str], options: ReadOptions) -> list[Source]:
     tables = list(filter(is_table, locations))
     others = [each for each in locations if each not in tables]
+    for location in others:
+        refuse_part_of_table(location, is_table)
     return [*open_tables(tables, options), *([ObjectSource(others, options)] if others else [])]
 
 

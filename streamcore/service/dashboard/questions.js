@@ -10,7 +10,7 @@ export const PAGE = 50;
 /** Each gives its route and parameters, or nothing where it does not apply. Quick ones come first. */
 const QUESTIONS = {
   timeline: (info) => info.newest && ["v1/counts", { where: scope().where, every: "auto" }],
-  range: () => (hasRange() || view().until) && ["v1/counts", scope()],
+  range: (info) => info.newest && hasRange() && ["v1/counts", { ...scope(), changes: true }],
   pattern: (info) => isLog(info) && view().pattern
     && ["v1/patterns", { ...scope(), every: every(info), search: view().pattern, limit: 1, examples: 6 }],
   keys: (info) => info.by.length && ["v1/counts", { ...scope({ withKey: false }), by: info.by.map(quoted).join(), changes: hasRange() }],
