@@ -21,7 +21,7 @@ export class Bars {
   constructor(id, height) {
     this.#node = byId(id);
     this.#plot = new uPlot({
-      width: 300, height, legend: { show: false }, padding: [8, 30, 0, 0],
+      width: 300, height, legend: { show: false }, padding: [8, 36, 0, 0],
       tzDate: (time) => uPlot.tzDate(new Date(time * 1000), "Etc/UTC"),
       series: [{}, { paths: () => null, points: { show: false } }],
       scales: { y: { range: (plot, low, high) => [0, high * 1.05 || 1] } },
@@ -56,12 +56,10 @@ export class Bars {
     const [x, y] = ["x", "y"].map((scale) => (value) => this.#plot.valToPos(value, scale, true));
     const shade = (from, to) => {
       const [left, right] = [Math.max(x(from), bbox.left), Math.min(x(to), bbox.left + bbox.width)];
-      ctx.fillStyle = "#e0a01a44";
+      ctx.fillStyle = "#f0a81a77";
       ctx.fillRect(left, bbox.top, Math.max(right - left, 3), bbox.height);
     };
     ctx.save();
-    if (chosen) shade(...chosen);
-    if (this.#at !== null && starts.length) shade(...this.#span(this.#anchor, this.#at));
     starts.forEach((start, i) => {
       const [left, width] = [x(start), Math.max(1, (x(ends[i]) - x(start)) * 0.88)];
       let below = 0;
@@ -76,6 +74,9 @@ export class Bars {
         ctx.fillRect(left + width / 2, y(intervals[i][1]), 1, y(intervals[i][0]) - y(intervals[i][1]));
       }
     });
+    ctx.globalAlpha = 1;
+    if (chosen) shade(...chosen);
+    if (this.#at !== null && starts.length) shade(...this.#span(this.#anchor, this.#at));
     ctx.restore();
   }
 

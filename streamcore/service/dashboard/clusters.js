@@ -25,9 +25,10 @@ export function showClusters(answer, changes = []) {
   for (const id of ["listing", "map", "odd"]) byId(id).hidden = !answer;
   byId("stacked").hidden = !answer?.periods;
   if (!answer) return;
-  const { table: { header, rows, caption }, clusters } = answer;
+  const { table: { rows, caption }, clusters } = answer;
+  const header = answer.table.header.map((name) => (name.endsWith(" seen") && answer.since ? `${name}, UTC` : name));
   show("caption", caption);
-  show("clusters", heading(header.map((name) => (name.endsWith(" seen") && answer.since ? `${name}, UTC` : name)), WORDS), clusters.map(({ id, event }, place) => {
+  show("clusters", heading(header, WORDS), clusters.map(({ id, event }, place) => {
     const change = changes.find((each) => each.id === id && each.change !== "vanished");
     return html("tbody", { "data-id": id, "data-view": opening(id), class: view().cluster === String(id) ? "open" : undefined },
       html("tr", {}, cell("id", link(opening(id), swatch(id), String(id)), change && badge(change.change)),
