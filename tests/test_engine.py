@@ -76,7 +76,7 @@ def test_new_pickles_name_no_internal_class():
         loaded = Watching(io.BytesIO(pickle.dumps(made))).load()
         assert str(pickles.facts(name, loaded)) == str(pickles.facts(name, made))
     estimators = {"CoresetKMeans", "CoresetKMedoids", "CoresetClusterer"}
-    assert named == {"_restore", "Clustering", "Coreset", *estimators}
+    assert named == {"_restore", "Clustering", "Coreset", "Model", "Patterns", *estimators}
 
 
 def test_a_pickled_result_keeps_own_objects_and_refuses_a_later_version():

@@ -6,13 +6,17 @@ import shutil
 import subprocess
 import time
 import zipfile
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from streamcore import Summary
-from streamcore.connectors.file.following import identity
+from streamcore.connectors.file import source as files
+from streamcore.connectors.file.following import identity, listing
+from streamcore.runtime import Batch, Fields, ReadOptions
 from tests.support import eventually, ok, refused, running, saved_count, skip_without, stopped
 
 FOLLOW = ["--state", "s.sc", "--follow", "--checkpoint-every", "0.05s"]
@@ -243,3 +247,21 @@ def test_the_work_for_a_file_does_not_grow_with_the_number_of_files(distinct, mo
     before, weighed[:] = saved_count("s.sc"), []
     ingest()
     assert (before, saved_count("s.sc"), weighed) == (800, 800, [])
+
+
+def test_a_file_that_is_made_just_after_the_folder_was_listed_is_still_read(monkeypatch):
+    append("logs/app.jsonl", range(600))
+    pass_ended = Batch(pa.table({}))
+    monkeypatch.setattr(files, "resting", lambda seconds: [pass_ended])
+    batches = files.FileSource(["logs"], ReadOptions(follow=True)).read(Fields(("x",)), None)
+
+    def one_pass():
+        return sum(len(b.records) for b in takewhile(lambda b: b is not pass_ended, batches))
+
+    count = one_pass()
+    os.rename("logs/app.jsonl", "logs/app.jsonl.1")
+    append("logs/app.jsonl", range(600, 1200))
+    with monkeypatch.context() as unlisted:
+        unlisted.setattr(listing, "_expand", lambda location: ["logs/app.jsonl.1"])
+        count += one_pass()
+    assert count + one_pass() + one_pass() == 1200

@@ -296,6 +296,7 @@ def test_plain_text_values(topic):
     )
 
 
+@pytest.mark.slow
 def test_the_example(real_cluster):
     out = subprocess.check_output(
         [sys.executable, ROOT / "examples/kafka_to_query.py", real_cluster.address], text=True

@@ -54,6 +54,7 @@ def streamcore():
     return run
 
 
+@pytest.mark.slow
 def test_its_options_are_typed_saved_and_may_change(streamcore):
     runs = ["counter:// --option counter.upto=5", "", "--option counter.upto=7"]
     counts = [streamcore(f"ingest {run} --state s.sc").stderr.split()[-1] for run in runs]

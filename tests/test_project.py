@@ -20,7 +20,7 @@ from tests.support import ROOT
     ("script", "words"),
     [
         (["quickstart.py"], "cluster 3 appeared"),
-        (["why.py"], "streamcore    4 of 4"),
+        pytest.param(["why.py"], "streamcore    4 of 4", marks=pytest.mark.slow),
         (["earthquakes.py"], "Alaska"),
         pytest.param(["tutorial.py", ".", "1"], "α is 138.3", marks=pytest.mark.slow),
     ],

@@ -79,6 +79,7 @@ def test_objects_are_read_once_in_any_format(s3, place):
     assert ok("cluster", f"s3://{place}/day=2/c.jsonl", "--json").json["events"] == 3
 
 
+@pytest.mark.slow
 def test_a_listing_of_more_than_one_page(s3, place):
     with ThreadPoolExecutor(8) as pool:
         list(

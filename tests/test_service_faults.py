@@ -62,7 +62,9 @@ def test_a_post_that_cannot_be_saved_is_not_counted():
 
 @pytest.fixture
 def server():
-    with closing(ServedSummary("s.sc", lambda: Summary()._state, print, 10, False)) as server:
+    with closing(
+        ServedSummary("s.sc", lambda: Summary()._state, print, print, 10, False)
+    ) as server:
         yield server
 
 
@@ -96,6 +98,7 @@ def test_posts_that_share_a_write_fail_alone(server):
     assert taken() == [number for number in range(90) if number % 3 != 1]
 
 
+@pytest.mark.slow
 def test_stalled_uploads_are_bounded_and_timed_out():
     head = "POST /v1/events HTTP/1.1\nHost: localhost\nContent-Type: application/json\n"
     with served() as client, ExitStack() as stack:

@@ -57,6 +57,7 @@ def test_it_matches_one_machine_through_a_failed_task(spark, tmp_path):
     assert summary.kmeans(1, last=999).cost == pytest.approx(local.kmeans(1, last=999).cost)
 
 
+@pytest.mark.slow
 def test_vectors_and_assign(spark):
     df = VectorAssembler(inputCols=["x", "y"], outputCol="v").transform(
         spark.createDataFrame(FRAME).coalesce(2)

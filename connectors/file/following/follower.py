@@ -38,7 +38,8 @@ class Follower:
         #: The origins of the files that this pass has had to leave for the next.
         self.unsettled: set[str] = set()
         #: Files with bytes that cannot be taken yet: each one's stamp, and when to look again.
-        self._waiting: dict[str, tuple[Stamp, float]] = {}
+        #: By role too, since a file that was made just after the listing is at first a stranger.
+        self._waiting: dict[tuple[str, Role], tuple[Stamp, float]] = {}
         #: When each file that is in doubt or at fault was first seen to be.
         self._suspect_since: dict[str, float] = {}
         self._trouble: str | None = None
@@ -59,7 +60,7 @@ class Follower:
         total = None if self._options.follow else sum(stamp[1] for _, stamp in files) or None
         passed = 0
         for found, stamp in files:
-            waited, until = self._waiting.get(found.path, (None, 0))
+            waited, until = self._waiting.get((found.path, found.role), (None, 0))
             if not ((stamp == waited and time.time() < until) or self._tracker.is_read(found)):
                 for batch, consumed in self._visit(found, stamp):
                     self.progress = self.progress._replace(done=passed + consumed, total=total)
@@ -102,7 +103,7 @@ class Follower:
         if not opened.is_intact():
             raise ChangedError
         if placing.mark is None:
-            self._waiting[found.path] = stamp, math.inf
+            self._waiting[found.path, found.role] = stamp, math.inf
             return None
         if placing.warnings and self._may_clear_up(found, opened):
             return None
@@ -127,9 +128,12 @@ class Follower:
             book.put(number, replace(reached, family=book[number].family))
             yield batch, reader.consumed
         if reader.left_over:
-            self._waiting[found.path] = stamp, time.time() + SETTLED if is_fresh else math.inf
+            self._waiting[found.path, found.role] = (
+                stamp,
+                time.time() + SETTLED if is_fresh else math.inf,
+            )
         else:
-            self._waiting.pop(found.path, None)
+            self._waiting.pop((found.path, found.role), None)
             book.put(number, replace(book[number], stamp=stamp))
 
     def _may_pass(self, found: Found, opened: Opened, error: StreamcoreError) -> bool:
@@ -137,7 +141,7 @@ class Follower:
         is_cut, unpacked = isinstance(error, CutShortError), without_packing(found.path)
         is_being_packed = unpacked != found.path and current_stamp(unpacked) is not None
         if (is_cut and is_being_packed) or self._is_stranger(found):
-            self._waiting[found.path] = stamp_of(opened.stat), math.inf
+            self._waiting[found.path, found.role] = stamp_of(opened.stat), math.inf
         elif not opened.is_intact() or self._may_clear_up(found, opened):
             self.unsettled.add(found.origin)
         elif is_cut and is_being_written(opened, self._options):
