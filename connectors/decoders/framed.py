@@ -67,7 +67,7 @@ class FramedDecoder(Decoder):
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
         frames = _grouped([value[: _FRAME_BYTES.get(value[:1], 0)] for value in values])
         schemas = {frame: self._schema(frame) for frame in frames}
-        self._settle({frame: len(rows) for frame, rows in frames.items()}, schemas)
+        self.format = self.format or _commonest_format(frames, schemas)
         tables, order, failures = [], list[int](), dict[int, str]()
         for frame, framed in frames.items():
             for rows, reader, start in self._runs(frame, schemas[frame], framed, values):
@@ -96,13 +96,6 @@ class FramedDecoder(Decoder):
         ):
             self._schemas[frame] = found
         return self._schemas.get(frame)
-
-    def _settle(self, counts: dict[bytes, int], schemas: dict[bytes, Registered | None]) -> None:
-        formats = Counter(dict.fromkeys(_NAMES, 0))
-        for frame, schema in schemas.items():
-            formats[schema.format if schema else ""] += counts[frame] * bool(schema)
-        if self.format is None and formats.total():
-            self.format = formats.most_common(1)[0][0]
 
     def _runs(
         self, frame: bytes, schema: Registered | None, rows: list[int], values: Sequence[bytes]
@@ -170,6 +163,16 @@ class FramedDecoder(Decoder):
         return self._readers[message]
 
 
+def _commonest_format(
+    frames: dict[bytes, list[int]], schemas: dict[bytes, Registered | None]
+) -> str | None:
+    formats = Counter(dict.fromkeys(_NAMES, 0))  # Their order breaks a tie.
+    for frame, schema in schemas.items():
+        if schema is not None:
+            formats[schema.format] += len(frames[frame])
+    return formats.most_common(1)[0][0] if formats.total() else None
+
+
 def _grouped(keys: list[bytes]) -> dict[bytes, list[int]]:
     if len(set(keys)) == 1:
         return {keys[0]: list(range(len(keys)))}
@@ -200,7 +203,7 @@ def _numbers(data: bytes) -> list[int]:
 
 def _joined(tables: list[pa.Table], order: list[int]) -> pa.Table:
     """In the order of their values. A field whose types disagree becomes text."""
-    columns = {}
+    columns, places = {}, np.argsort(order)
     for name in dict.fromkeys(name for table in tables for name in table.column_names):
         parts = [flat(t[name]) if name in t.column_names else pa.nulls(len(t)) for t in tables]
         try:
@@ -209,5 +212,5 @@ def _joined(tables: list[pa.Table], order: list[int]) -> pa.Table:
             )[0]
         except pa.ArrowException:
             joined = pa.chunked_array(map(as_text, parts))
-        columns[name] = joined.take(np.argsort(order))
+        columns[name] = joined.take(places)
     return pa.table(columns)

@@ -18,14 +18,14 @@ class ProtobufReader:
         config = ptars.PtarsConfig(enum_repr="string", timestamp_unit="us", duration_unit="us")
         self._handler = ptars.HandlerPool([message.file], config).get_for_message(message)
         self._kind = require("google.protobuf.message_factory").GetMessageClass(message)
-        #: Whether a value that begins with these bytes begins with a field of this type.
-        self._is_own = {b"": True}
+        #: The first bytes that have been seen to begin a field of this type.
+        self._own_starts = {b""}
 
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
         failures = {
             at: _FOREIGN
             for at, value in enumerate(values)
-            if not self._is_own.get(value[:1]) and self._is_foreign(value)
+            if value[:1] not in self._own_starts and self._is_foreign(value)
         }
         rows = (
             [at for at in range(len(values)) if at not in failures]
@@ -51,7 +51,7 @@ class ProtobufReader:
         except Exception:  # Each of protobuf's implementations has its own.
             return True
         if value[0] < 0x80 and value[0] >> 3 in (field.number for field, _ in known):
-            self._is_own[value[:1]] = True
+            self._own_starts.add(value[:1])
         return not known
 
     def _batches(

@@ -1,6 +1,5 @@
 """Fetching schemas from a Schema Registry."""
 
-import base64
 import http.client
 import time
 import urllib.error
@@ -15,7 +14,7 @@ from streamcore import SourceError, UsageError
 from streamcore.runtime import ReadOptions
 from streamcore.toolkit import UnavailableError
 
-from ..remote.oauth import Tokens
+from ..remote.oauth import Tokens, basic_authorization
 from ..remote.properties import TIMEOUT, Properties
 from ..remote.tls import tls_context
 
@@ -31,16 +30,11 @@ class Registered(NamedTuple):
     references: dict[str, str]
 
 
-def registry_urls(options: ReadOptions) -> list[str]:
-    listed = options.schema_registry or Properties.read(options.kafka_config).values.get(
-        "schema.registry.url", ""
-    )
-    return [url.strip().rstrip("/") for url in listed.split(",") if url.strip()]
-
-
 class Registry:
     def __init__(self, options: ReadOptions) -> None:
-        self._urls, properties = registry_urls(options), Properties.read(options.kafka_config)
+        properties = Properties.read(options.kafka_config)
+        listed = options.schema_registry or properties.values.get("schema.registry.url", "")
+        self._urls = [url.strip().rstrip("/") for url in listed.split(",") if url.strip()]
         if any("@" in url for url in self._urls):
             raise UsageError(
                 "put the registry's credentials in --kafka-config, as basic.auth.user.info=user:password"
@@ -123,4 +117,4 @@ class Registry:
         ):
             return f"Bearer {token}"
         login = self._settings.get("basic.auth.user.info")
-        return f"Basic {base64.b64encode(login.encode()).decode()}" if login else None
+        return basic_authorization(login) if login else None

@@ -21,6 +21,10 @@ ENDPOINT = "sasl.oauthbearer.token.endpoint.url"
 _RENEWAL = 0.8
 
 
+def basic_authorization(login: str) -> str:
+    return f"Basic {base64.b64encode(login.encode()).decode()}"
+
+
 class _Grant(msgspec.Struct):
     access_token: str
     expires_in: float = 60
@@ -68,9 +72,7 @@ class Tokens:
             {"scope": self._scope} if self._scope else {}
         )
         request = urllib.request.Request(self._url, urlencode(form).encode())
-        request.add_unredirected_header(
-            "Authorization", f"Basic {base64.b64encode(self._login.encode()).decode()}"
-        )
+        request.add_unredirected_header("Authorization", basic_authorization(self._login))
         try:
             with urllib.request.urlopen(
                 request, timeout=TIMEOUT, context=self._context

@@ -60,9 +60,7 @@ def tls_context(values: Mapping[str, str]) -> ssl.SSLContext:
             context.minimum_version = ssl.TLSVersion.TLSv1_3
         elif suites:
             context.set_ciphers(suites)
-        if identity := [
-            _pem(values, part) for part in ("certificate", "key") if _pem(values, part)
-        ]:
+        if identity := [pem for part in ("certificate", "key") if (pem := _pem(values, part))]:
             with tempfile.NamedTemporaryFile("w") as file:  # The module reads only files.
                 print(*identity, sep="\n", file=file, flush=True)
                 context.load_cert_chain(file.name, password=values.get("ssl.key.password", ""))

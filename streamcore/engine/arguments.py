@@ -23,7 +23,7 @@ from .binding import bind, frame_sample
 from .points import bound_to_array, read_points
 from .state import State
 
-_DENSE_VALUES = 4_000_000
+DENSE_VALUES = 4_000_000
 
 
 def add_arguments(
@@ -63,7 +63,7 @@ def _blocks(matrix: Any, state: State) -> Iterator[Any] | None:
     """Of a sparse matrix, unless it is small once dense."""
     if state.schema.project is None:
         require_narrow(matrix)
-    step = max(1, _DENSE_VALUES // max(1, min(matrix.shape[-1], state.schema.project or 2**62)))
+    step = max(1, DENSE_VALUES // max(1, min(matrix.shape[-1], state.schema.project or 2**62)))
     if matrix.shape[0] <= step:
         return None
     rows = matrix.tocsr()

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._types import Array, Floats, Integers
+from ..engine.arguments import DENSE_VALUES
 from ..engine.asking import ask, make_question
 from ..engine.phrasing import in_python
 from ..engine.points import read_points
@@ -32,8 +33,6 @@ from sklearn import base, exceptions, utils  # noqa: E402
 from sklearn.utils import validation  # noqa: E402
 
 __all__ = ["CoresetKMeans", "CoresetKMedoids"]
-
-_DENSE_VALUES = 4_000_000
 
 
 class _Solution:
@@ -112,7 +111,7 @@ class _Solution:
 
     def _checked_blocks(self, X: Any) -> Any:
         state = state_of(self._summary)
-        step = max(1, _DENSE_VALUES // len(state.feature_names))
+        step = max(1, DENSE_VALUES // len(state.feature_names))
         for start in range(0, X.shape[0], step):
             block, _, faults = read_points(
                 X[start : start + step], state.schema, state.space, state.like

@@ -81,7 +81,7 @@ def _computed(columns: Columns, schema: Schema, feature: Feature, faults: Faults
         if (filler := given_filler(schema, name)) is not None:
             values = np.where(np.isnan(values), filler, values)
         inputs[name] = pa.array(values)
-    values = formula(feature.field, None, schema.time_style).values(inputs, len(faults.codes))
+    values = formula(feature.field, schema.time_style).values(inputs, len(faults.codes))
     return values[:, None] if feature.circle is None else feature.circle.coordinates(values)
 
 

@@ -60,8 +60,8 @@ class Formula(Filter):
 
 
 @lru_cache(maxsize=256)
-def formula(text: str, time: str | None = None, style: TimeStyle = None) -> Formula:
-    return Formula(text, time, style)
+def formula(text: str, style: TimeStyle = None) -> Formula:
+    return Formula(text, style=style)
 
 
 def is_formula(text: str, available: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """The API's description, beyond what FastAPI can see."""
 
+from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
@@ -32,12 +33,18 @@ def sends(model: Any, *errors: int) -> dict[str, Any]:
 
 
 def describe_access(app: FastAPI, has_token: bool) -> None:
-    """Call it once the routes are there."""
-    document = app.openapi()
-    document["servers"] = [{"url": "."}]  # Right under any proxy's prefix.
-    document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
-    document["security"] = [{"bearer": []}] if has_token else [{}, {"bearer": []}]
-    for path in document["paths"].keys() & set(OPEN_PATHS):
-        for operation in document["paths"][path].values():
-            operation["security"] = []
-    app.openapi = lambda: document  # type: ignore[method-assign]
+    """The document is built when it is first asked for, so that starting up does not wait for it."""
+    generated = app.openapi
+
+    @cache
+    def described() -> dict[str, Any]:
+        document = generated()
+        document["servers"] = [{"url": "."}]  # Right under any proxy's prefix.
+        document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"bearer": []}] if has_token else [{}, {"bearer": []}]
+        for path in document["paths"].keys() & set(OPEN_PATHS):
+            for operation in document["paths"][path].values():
+                operation["security"] = []
+        return document
+
+    app.openapi = described  # type: ignore[method-assign]

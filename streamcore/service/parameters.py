@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from ..engine.asking import make_question, make_scope
-from ..engine.counting import counts_for, counts_in
+from ..engine.counting import counts_in
 from ..engine.listing import Listing, pattern_question
 from ..engine.question import EventOptions, Option, QuestionOptions, declared
 from ..engine.state import State
+from ..engine.subsets import Where
 from ..errors import UsageError
 from ..query.fit import Question
 from ..query.window import Window, preceding
@@ -67,7 +68,7 @@ class Counting(Scoping):
     def counts(self, state: State) -> dict[str, Any]:
         scope: Any = self.model_dump(include=set(declared(EventOptions)))
         window, where = make_scope(state, **scope)
-        every, rows, notices = self._counted(state, window, scope)
+        every, rows, notices = self._counted(state, window, where)
         answer: dict[str, Any] = {"counts": rows, "warnings": notices}
         if self.every == "auto" or self.changes:
             answer |= about_periods(state, window, every)
@@ -75,14 +76,13 @@ class Counting(Scoping):
             if not can_compare(state.stream, window):
                 return answer | {"changes": [], "warnings": [*notices, NOTHING_BEFORE]}
             earlier = preceding(state.stream, window)
-            before, after = (
-                counts_in(state, self.by, None, w, where)[0] for w in (earlier, window)
-            )
+            before = counts_in(state, self.by, None, earlier, where)[0]
+            after = rows if every is None else counts_in(state, self.by, None, window, where)[0]
             answer["changes"] = key_changes(before, after)
         return answer
 
     def _counted(
-        self, state: State, window: Window, scope: Any
+        self, state: State, window: Window, where: Where | None
     ) -> tuple[str | None, list[dict[str, Any]], list[str]]:
         """For `auto`, the finest period whose whole periods have exact counts, if there is one."""
         periods: list[Any] = (
@@ -90,7 +90,7 @@ class Counting(Scoping):
         )
         tried = []
         for every in periods or [None]:
-            tried.append((every, *counts_for(state, self.by, every, **scope)))
+            tried.append((every, *counts_in(state, self.by, every, window, where)))
             if all(row["exact"] for row in tried[-1][1][1:-1]):
                 return tried[-1]
         return tried[0]

@@ -1,7 +1,5 @@
 """`every=auto`: a period that cuts a range into as many bars as a chart can show."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from ..engine.shape import period_step
@@ -19,17 +17,13 @@ def fitting_periods(state: State, window: Window, most: int = _MOST_BARS) -> lis
     """The finest first, then the coarser ones that still make a chart. None without times."""
     if (ends := _ends(state, window)) is None:
         return []
-
-    def fitting() -> Iterator[tuple[str, float]]:
-        for name in _PERIODS:
-            step = period_step(name)
-            if (
-                bars := (ends[1] - ends[0]) / (step.length * (_MONTH if step.is_months else 1))
-            ) <= most:
-                yield name, bars
-
-    finest = [name for name, _ in islice(fitting(), 1)]
-    return finest + [name for name, bars in islice(fitting(), 1, None) if bars >= _FEWEST_BARS]
+    fitting: list[str] = []
+    for name in _PERIODS:
+        step = period_step(name)
+        bars = (ends[1] - ends[0]) / (step.length * (_MONTH if step.is_months else 1))
+        if bars <= most and (not fitting or bars >= _FEWEST_BARS):
+            fitting.append(name)
+    return fitting
 
 
 def about_periods(state: State, window: Window, every: str | None) -> dict[str, Any]:

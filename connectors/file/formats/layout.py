@@ -178,8 +178,13 @@ def row_reader(layout: Layout) -> RowReader | None:
         return None
     from . import avro, binary, ipc
 
-    readers = {"parquet": binary.read_parquet, "npy": binary.read_npy, "avro": avro.read_avro}
-    return {**readers, "arrow": ipc.read_ipc}[layout.format]
+    readers = {
+        "parquet": binary.read_parquet,
+        "npy": binary.read_npy,
+        "avro": avro.read_avro,
+        "arrow": ipc.read_ipc,
+    }
+    return readers[layout.format]
 
 
 def _decide(content: Content, options: ReadOptions, wanted: Fields, named: str | None) -> Layout:

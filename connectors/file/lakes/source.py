@@ -56,13 +56,16 @@ class ObjectSource(PollingSource):
         self._locations, self._layouts, self._pruning = locations, Layouts(options), Pruning()
         self._options, self.follows = self._layouts.options, options.follow
         self._is_confirmed = False
-        self._latest: list[Listed] | None = self._listed(must_match=not options.follow)
+        self._first_listing = self._listed(must_match=not options.follow)
 
     def starting_position(self, saved: Any) -> Position | None:
         return None if saved is None else msgspec.convert(saved, Position)
 
     def narrow(self, may_match: Callable[[Values], bool]) -> None:
         self._pruning.may_match = may_match
+
+    def _objects(self) -> list[Listed]:
+        return self._first_listing if self._first_listing and not self.follows else self._listed()
 
     def _listed(self, must_match: bool = False) -> list[Listed]:
         found: dict[str, Listed] = {}
@@ -74,7 +77,7 @@ class ObjectSource(PollingSource):
         return list(found.values())
 
     def _first_records(self, wanted: Fields) -> Batch | None:
-        objects = self._latest if self._latest and not self.follows else self._listed()
+        objects = self._objects()
         for listed in sorted(objects, key=lambda each: self._pruning.skips(each.url)):
             with (
                 reaching(listed.url),
@@ -89,7 +92,7 @@ class ObjectSource(PollingSource):
         return None
 
     def _read_pass(self, fields: Fields, position: Any) -> Iterator[Batch]:
-        objects = self._latest if self._latest and not self.follows else self._listed()
+        objects = self._objects()
         if not self._is_confirmed:
             remarks = self._pruning.confirm(
                 [each.url for each in objects], lambda: self._first_records(fields)
