@@ -121,7 +121,7 @@ def test_a_cluster_opens_from_its_row_its_centre_and_its_bar(page, requests):
         expect(page.locator("#detail")).to_be_hidden()
 
 
-def test_it_works_by_keyboard(page, requests):
+def test_the_keyboard_sets_a_range(page, requests):
     page.goto(f"{requests}?k=5")
     expect(page.locator("#clusters tbody")).to_have_count(5)
     for key in ("Tab", "Home", "ArrowRight", "Shift+ArrowRight"):
@@ -132,11 +132,18 @@ def test_it_works_by_keyboard(page, requests):
     page.keyboard.press("Enter")
     assert (view(page)["since"], view(page)["until"]) == (iso(START + HOUR), iso(START + 3 * HOUR))
     expect(page.locator("#caption")).to_contain_text("in range")
-    (opener := page.locator("#clusters button").first).focus()
-    page.keyboard.press("Enter")
-    expect(page.locator("#detail")).to_be_focused()
-    page.keyboard.press("Escape")
-    expect(opener).to_be_focused()
+
+
+def test_the_keyboard_comes_back_to_what_opened_a_cluster(page, requests):
+    page.goto(f"{requests}?k=5&since={iso(INCIDENT)}&until={iso(INCIDENT + HOUR)}")
+    change = page.locator("#changes li", has_text="appeared").get_by_role("button")
+    same = f"[data-view='{change.get_attribute('data-view')}']"
+    for panel in ("#changes button", "#clusters button", "#centres g"):
+        (opener := page.locator(panel + same)).focus()
+        page.keyboard.press("Enter")
+        expect(page.locator("#detail")).to_be_focused()
+        page.keyboard.press("Escape")
+        expect(opener).to_be_focused()
 
 
 @pytest.mark.parametrize(("spelling", "period"), [("2h", "5m"), ("2 hours", "5m"), ("1h30m", "1m")])

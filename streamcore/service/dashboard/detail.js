@@ -2,7 +2,7 @@
 
 import { Bars } from "./bars.js";
 import { historyOf, textField } from "./clusters.js";
-import { byId, colour, heading, html, show, svg, swatch } from "./dom.js";
+import { byId, colour, controlFor, heading, html, show, svg, swatch } from "./dom.js";
 import { badge, changeText, estimate, figure, keyText, moment, number, recordText, seconds, share } from "./format.js";
 import { everyPeriod } from "./patterns.js";
 import { hasRange, onView, setView, view } from "./view.js";
@@ -100,9 +100,10 @@ byId("detail").hidden = !shown;
 // The keyboard goes to what was opened, and comes back to what opened it.
 onView(() => {
   if (opened() === shown) return;
-  opener = shown ? opener : document.activeElement.dataset.view;
+  const panel = document.activeElement.closest("section");
+  if (opened() && panel !== byId("detail")) opener = { view: document.activeElement.dataset.view, panel };
   shown = opened();
   byId("detail").hidden = !shown;
   if (shown) byId("detail").focus();
-  else setTimeout(() => [...document.querySelectorAll("button[data-view]")].find((each) => each.dataset.view === opener)?.focus());
+  else if (opener?.view) controlFor(opener.view, opener.panel)?.focus();
 });

@@ -37,10 +37,12 @@ export function show(id, ...children) {
   const fresh = fill(node.cloneNode(false), {}, children);
   if (update(node, fresh)) waiting.delete(id);
   else waiting.set(id, [...fresh.childNodes]);
-  if (focused && !node.contains(document.activeElement)) {
-    [...node.querySelectorAll("button, [tabindex]")].find((each) => each.dataset.view === focused)?.focus({ preventScroll: true });
-  }
+  if (focused && !node.contains(document.activeElement)) controlFor(focused, node)?.focus({ preventScroll: true });
 }
+
+/** The control in `panel` that leads to a view. Several panels may have one for the same view. */
+export const controlFor = (view, panel) =>
+  [...panel.querySelectorAll("button, [tabindex]")].find((each) => each.dataset.view === view);
 
 function isHeld(node) {
   const selection = getSelection();
