@@ -65,6 +65,14 @@ def test_formulas():
     refused(2, "no field", "cluster", "e.csv", "--features", "__import__('os')")
 
 
+def test_a_test_of_text_is_a_number_anywhere_in_a_formula():
+    features = 'path.startswith("/a"),3*path.endswith("z")'
+    summary = summary_of([{"path": "/az"}, {"path": "/b"}], features=features)
+    assert summary.coreset().points.tolist() == [[1, 3], [0, 0]]
+    with pytest.raises(UsageError):
+        summary_of([{"path": "/a"}], features="path.upper()")
+
+
 def test_formulas_go_through_every_door():
     frame = pd.DataFrame(
         {"a": [2.0, 40.0], "b": [2.0, 4.0], "t": ["25/04/2024 10:00", "03/04/2024 10:00"]}

@@ -204,14 +204,19 @@ class Filter:
             case ast.Call(ast.Name(name)) if name in CYCLES:
                 return self._part_of_time(node, is_whole=True)
             case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
-                condition = self._condition(node)
-                return lambda columns: condition(columns).cast(pa.float64())
+                return self._zero_or_one(node)
+            case ast.Call(ast.Attribute(_, name), [ast.Constant(str())], []) if name in _METHODS:
+                return self._zero_or_one(node)
         if isinstance(value := _literal(node), int | float):
             return _constant(float(min(value, 1e308)))
         field = self._field(node, True)
         return lambda columns: pa.array(
             as_numbers(columns[field])[0], pa.float64(), from_pandas=True
         )
+
+    def _zero_or_one(self, node: ast.expr) -> Term:
+        condition = self._condition(node)
+        return lambda columns: condition(columns).cast(pa.float64())
 
     def _part_of_time(self, call: ast.expr, is_whole: bool) -> Term:
         match call:

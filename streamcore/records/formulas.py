@@ -54,8 +54,6 @@ class Formula(Filter):
             case ast.Call(ast.Name(name)) if name in CYCLES:
                 self.circle = Circle(name, radius)
                 return self._part_of_time(call, is_whole=False)
-            case ast.Call(ast.Attribute()) if call is root:
-                return self._number(ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), root)))
         return self._number(root)
 
 
