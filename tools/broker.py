@@ -6,11 +6,11 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 import uuid
 from pathlib import Path
 
 from tools import maven
+from tools.waiting import wait_for
 
 KAFKA = "org.apache.kafka:kafka_2.13:4.2.1"
 
@@ -72,12 +72,12 @@ class Broker:
             self._process = subprocess.Popen(
                 [*self._java, "kafka.Kafka", self._config], stdout=log, stderr=log
             )
-        deadline = time.monotonic() + 180
-        while b"Kafka Server started" not in path.read_bytes():
-            if self._process.poll() is not None or time.monotonic() > deadline:
-                self.stop()
-                raise RuntimeError(f"the broker did not start:\n{path.read_text()[-3000:]}")
-            time.sleep(0.1)
+
+        def probe():
+            if b"Kafka Server started" not in path.read_bytes():
+                raise OSError("the broker's log does not say that it has")
+
+        wait_for(probe, self._process, path)
 
     def stop(self, gently=False):
         if self._process is not None:

@@ -9,7 +9,7 @@ from ..query.changes import Comparison, Novelty, find_changes
 from ..query.fit import Question
 from ..query.identity import Identity
 from ..query.selecting import select_finest, stream_extent
-from ..query.window import EmptyRangeError, Selection, preceding
+from ..query.window import EmptyRangeError, Selection, begins_partway, preceding
 from ..records.times import iso
 from .asking import Answer, ask, stream_of
 from .state import State
@@ -65,7 +65,7 @@ def contrast(
             return Contrast(None, after, Comparison([], False), [f"{TOO_THIN}. Before it, {error}"])
     selections = selection_of(before, earlier), selection_of(after, question)
     first, last = selections[0].bounds
-    if stream.timed and not question.window.last_events and begun - first > (last - first) / 10:
+    if stream.timed and not question.window.last_events and begins_partway(begun, first, last):
         notices.append(f"the summary begins at {iso(begun)}, partway through the range before")
     novelty = None
     if after is not None and after.firsts is not None and not question.window.last_events:

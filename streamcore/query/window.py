@@ -74,6 +74,11 @@ def preceding(stream: Snapshot, window: Window) -> Window:
     return window._replace(since=2 * window.since - end, until=window.since)
 
 
+def begins_partway(begun: int, first: int, last: int) -> bool:
+    """Whether a stream missed so much of a range that all would seem to have grown since."""
+    return begun - first > (last - first) / 10
+
+
 def now_of(stream: Snapshot, window: Window) -> int:
     return (stream.time.now or 0) if window.now is None else window.now
 

@@ -11,19 +11,18 @@ from ..coreset.snapshot import Snapshot
 from ..engine.listing import Listing
 from ..query.rates import FALSE_ALARMS, Rates, are_clear, direction
 from ..query.selecting import stream_extent
-from ..query.window import Window, preceding, time_bounds
+from ..query.window import Window, begins_partway, preceding, time_bounds
 from .patterns import described
 
 NOTHING_BEFORE = "the summary does not hold the range before this one, so counts are not compared"
 
 
 def can_compare(stream: Snapshot, window: Window) -> bool:
-    """Where the range before is mostly before the stream, all would seem to have grown."""
     earlier = preceding(stream, window)
     if window.last_events is not None:
         return stream.count >= 2 * window.last_events
     first, last = time_bounds(stream, earlier)
-    return last > first and stream_extent(stream)[0] - first <= (last - first) / 10
+    return last > first and not begins_partway(stream_extent(stream)[0], first, last)
 
 
 def pattern_changes(after: Listing) -> Iterator[dict[str, Any]]:

@@ -13,6 +13,7 @@ from ..engine.state import State
 from ..errors import SourceError, StateError, UsageError
 from ..query.periods import NO_TIMES
 from ..query.selecting import stream_extent
+from ..query.window import begins_partway
 from ..records.times import iso
 from ..store.files import file_version, replacing
 from ..store.identities import SavedIdentity
@@ -128,7 +129,7 @@ class Watcher:
             memory.done_to = earliest
         begun = stream_extent(state.stream)[0]
         while (start := memory.done_to) < closed:
-            if start - length >= begun - length / 10:  # Else all would seem to have grown.
+            if not begins_partway(begun, start - length, start):
                 self._compare(state, start, start + length)
             memory.done_to = start + length
 
