@@ -187,7 +187,9 @@ def bench_checkpoints():
     with tempfile.TemporaryDirectory() as folder:
         for name, own in (("no timeline", None), ("a full timeline", times)):
             summarise(points, own).save(path := f"{folder}/{name}.sc")
-            served = ServedSummary(path, lambda path=path: load_state(path), print, 10, False)
+            served = ServedSummary(
+                path, lambda path=path: load_state(path), print, print, 10, False
+            )
             event = {f"c{axis}": 0.0 for axis in range(16)} | {"time": times[-1]}
             fields = list(event)[: 16 if own is None else 17]
             body = json.dumps([{field: event[field] for field in fields}] * 100).encode()
