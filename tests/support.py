@@ -150,6 +150,15 @@ def points_in(path="s.sc"):
     return sorted(Summary.load(path).coreset(all=True).points.tolist())
 
 
+def events(*bounds):
+    return [{"x": number} for number in range(*bounds)]
+
+
+def taken(path="s.sc"):
+    """The first coordinate of each stored event, in order."""
+    return [point[0] for point in points_in(path)]
+
+
 @contextlib.contextmanager
 def http_server(respond):
     """Its URL. `respond(request)` gives a status, a body and perhaps headers."""

@@ -13,11 +13,19 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from streamcore import Summary
 from streamcore.connectors.file import source as files
 from streamcore.connectors.file.following import identity, listing
 from streamcore.runtime import Batch, Fields, ReadOptions
-from tests.support import eventually, ok, refused, running, saved_count, skip_without, stopped
+from tests.support import (
+    eventually,
+    ok,
+    refused,
+    running,
+    saved_count,
+    skip_without,
+    stopped,
+    taken,
+)
 
 FOLLOW = ["--state", "s.sc", "--follow", "--checkpoint-every", "0.05s"]
 SIZES = pytest.mark.parametrize("rows", [3, 2000])
@@ -32,10 +40,6 @@ def append(path, numbers):
 def ingest(*arguments):
     """What it says."""
     return ok("ingest", *arguments, "--state", "s.sc").err
-
-
-def taken():
-    return sorted(Summary.load("s.sc").coreset().points[:, 0].tolist())
 
 
 def test_a_small_file_that_grows_row_by_row():

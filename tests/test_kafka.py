@@ -20,24 +20,18 @@ from tests.kafka_support import PASSWORD, Topic
 from tests.support import (
     ROOT,
     blobs,
+    events,
     eventually,
     ok,
     refused,
     running,
     saved_count,
     stopped,
+    taken,
 )
 from tools.broker import free_port
 
 real = pytest.mark.usefixtures("real_cluster")
-
-
-def events(*bounds):
-    return [{"x": number} for number in range(*bounds)]
-
-
-def taken(path="s.sc"):
-    return sorted(Summary.load(path).coreset().points.ravel().tolist())
 
 
 @pytest.fixture(params=["confluent", "python"])

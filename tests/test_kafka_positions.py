@@ -6,19 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from streamcore import Summary
 from tests.kafka_support import Topic
-from tests.support import eventually, ok, refused, running, saved_count, stopped
+from tests.support import events, eventually, ok, refused, running, saved_count, stopped, taken
 
 CLIENTS = ("confluent", "python")
-
-
-def events(*bounds):
-    return [{"x": number} for number in range(*bounds)]
-
-
-def taken(path):
-    return sorted(Summary.load(path).coreset().points.ravel().tolist())
 
 
 @pytest.mark.parametrize("client", CLIENTS)

@@ -13,17 +13,12 @@ from pathlib import Path
 import httpx
 import pytest
 
-from streamcore import Summary
 from tests.doomed import KILLS, doomed
-from tests.support import eventually, ok, saved_count, skip_without
+from tests.support import eventually, ok, saved_count, skip_without, taken
 
 #: Large enough that no event is sampled away, so that each can be looked for.
 EXACT = ["--size", 1000 * KILLS, "--features", "x"]
 MODES = ["create", "create\ncompress", "copytruncate", "copytruncate\ncompress"]
-
-
-def taken():
-    return sorted(Summary.load("s.sc").coreset().points[:, 0].tolist())
 
 
 def test_kill_9_while_logs_rotate():

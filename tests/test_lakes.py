@@ -12,7 +12,16 @@ from deltalake import DeltaTable, write_deltalake
 
 from streamcore import Summary
 from streamcore.connectors.file.formats import binary
-from tests.support import ROOT, eventually, ok, points_in, refused, running, saved_count, stopped
+from tests.support import (
+    ROOT,
+    eventually,
+    ok,
+    refused,
+    running,
+    saved_count,
+    stopped,
+    taken,
+)
 
 INGEST = "ingest", "t", "--state", "s.sc"
 
@@ -26,10 +35,6 @@ def lay_out(files):
 def append(xs, day="a b/c", **options):
     table = pa.table({"x": pa.array(xs, pa.float64()), "day": [day] * len(xs)})
     write_deltalake("t", table, mode="append", partition_by=["day"], **options)
-
-
-def taken():
-    return [x for (x,) in points_in()]
 
 
 def test_folders_date_their_events():

@@ -21,16 +21,13 @@ from tests.support import (
     running,
     saved_count,
     stopped,
+    taken,
 )
 
 
 def append(path, numbers, end="\n"):
     with open(path, "a") as file:
         file.write("\n".join(f'{{"x": {number}}}' for number in numbers) + end)
-
-
-def taken():
-    return sorted(Summary.load("s.sc").coreset().points.ravel().tolist())
 
 
 def test_a_rerun_takes_only_what_is_new():

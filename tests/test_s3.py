@@ -23,13 +23,13 @@ from tests.support import (
     content,
     eventually,
     ok,
-    points_in,
     refused,
     running,
     saved_count,
     skip_without,
     stopped,
     summary_of_frame,
+    taken,
     traffic,
 )
 from tools import s3 as server
@@ -55,10 +55,6 @@ def parquet(xs, **options):
         pa.table({"x": pa.array(xs, pa.float64())}), sink := pa.BufferOutputStream(), **options
     )
     return sink.getvalue().to_pybytes()
-
-
-def taken():
-    return [x for (x,) in points_in()]
 
 
 def test_objects_are_read_once_in_any_format(s3, place):

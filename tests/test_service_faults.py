@@ -21,17 +21,9 @@ from streamcore.service.posting import Posting
 from streamcore.service.served import ServedSummary
 from streamcore.store import files
 from tests.serving import served
-from tests.support import eventually, saved_count, summary_of
+from tests.support import events, eventually, saved_count, summary_of, taken
 
 JSON = {"Content-Type": "application/json"}
-
-
-def events(*bounds):
-    return [{"x": number} for number in range(*bounds)]
-
-
-def taken():
-    return sorted(Summary.load("s.sc").coreset().points.ravel().tolist())
 
 
 def connect(client, request):

@@ -7,7 +7,6 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
@@ -22,6 +21,7 @@ from tests.support import (  # fmt: skip
     START,
     blobs,
     eventually,
+    http_server,
     ok,
     refused,
     run,
@@ -72,26 +72,17 @@ def webhook(*statuses):
     """It gives these answers, None being to hang, and then 200."""
     received, replies, ended = [], list(statuses), threading.Event()
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            received.append((self.path, self.headers, body))
-            if (status := replies.pop(0) if replies else 200) is None:
-                ended.wait(30)
-                return
-            self.send_response(status)
-            self.end_headers()
+    def respond(request):
+        received.append((request.path, request.headers, json.loads(request.body)))
+        if (status := replies.pop(0) if replies else 200) is None:
+            ended.wait(30)
+        return status or 500, b""
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with http_server(respond) as url:
         try:
-            yield f"http://ada:hunter2@127.0.0.1:{server.server_port}/hook/s3cret", received
+            yield f"{url.replace('//', '//ada:hunter2@')}/hook/s3cret", received
         finally:
             ended.set()
-            server.shutdown()
 
 
 def test_each_change_is_sent_once_when_its_range_has_closed():
