@@ -3,8 +3,8 @@
 import os
 import tempfile
 
-import msgspec
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -37,7 +37,8 @@ def write(path, rows):
     if path.endswith(".jsonl"):
         with open(path, "wb") as file:
             for table in tables():
-                file.write(msgspec.json.Encoder().encode_lines(table.to_pylist()))
+                stamps = pl.col("ts").dt.to_string("iso:strict")
+                pl.from_arrow(table).with_columns(stamps).write_ndjson(file)
         return
     kind = pyarrow.csv.CSVWriter if path.endswith(".csv") else pyarrow.parquet.ParquetWriter
     with kind(path, schema) as writer:

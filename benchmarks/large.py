@@ -42,16 +42,18 @@ def embeddings(count=1_000_000, width=768, topics=2000, batch=10_000):
 
 def beside_peers(name, points, k, peers):
     """Ingest and query together, from points in memory."""
+    # At k = 10,000, the cost on all of a million would take as long as the fits.
+    judged = points[np.random.default_rng(0).permutation(len(points))[:100_000]]
 
     def cost(centres):
-        return faiss.knn(points, np.asarray(centres, "f4"), 1)[0].sum(dtype=float)
+        return faiss.knn(judged, np.asarray(centres, "f4"), 1)[0].sum(dtype=float)
 
     summarise(points[:20_000], max_k=500, size=5000).kmeans(500)
     seconds, centres = timed(lambda: summarise(points, batch=10_000, max_k=k).kmeans(k).centers)
     report(
         f"{name}, k = {k:,}: seconds",
         seconds,
-        note=f"mean cost {(ours := cost(centres)) / len(points):.4f}",
+        note=f"mean cost {(ours := cost(centres)) / len(judged):.4f}",
     )
     for peer, (train, target) in peers.items():
         spent, centres = timed(lambda train=train: train(points, k))
