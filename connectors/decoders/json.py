@@ -3,10 +3,12 @@
 import json
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 
 from streamcore.runtime import Decoded, Decoder, Fields, Hints, ReadOptions
@@ -27,8 +29,10 @@ class JsonDecoder(Decoder):
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
         if values and values[0][:1] == b"\0":
             values = list(map(_unframed, values))
-        if fields is not None and (table := _uniform_table(values, fields)) is not None:
-            return Decoded(table, {})
+        if fields is not None and _JOURNAL_MESSAGE not in fields.names:
+            for fast_way in (_number_table, _uniform_table):
+                if (table := fast_way(values, fields)) is not None:
+                    return Decoded(table, {})
         records, failures = [], {}
         for index, value in enumerate(values):
             try:
@@ -68,9 +72,27 @@ def _second_try(value: bytes) -> Any:
         return MALFORMED
 
 
+def _number_table(values: Sequence[bytes], fields: Fields) -> pa.Table | None:
+    """None unless every named field is a number, at the top level of every value.
+
+    Each number is freed as soon as it is copied, which shows in the rate of a Kafka ingest.
+    """
+    names = fields.names
+    if not names or any(name not in fields.numbers or "." in name for name in names):
+        return None
+    if (plan := _plan(names, float)) is None:
+        return None
+    rows = map(msgspec.structs.astuple, map(plan[0], values))
+    try:
+        numbers = np.fromiter(chain.from_iterable(rows), float, len(values) * len(names))
+    except _ERRORS:
+        return None
+    return pa.table(list(numbers.reshape(-1, len(names)).T.copy()), names=list(names))
+
+
 def _uniform_table(values: Sequence[bytes], fields: Fields) -> pa.Table | None:
     """None unless every value has all the named fields. The others are skipped."""
-    if _JOURNAL_MESSAGE in fields.names or (plan := _plan(names := fields.names)) is None:
+    if (plan := _plan(names := fields.names, Any)) is None:
         return None
     decode, getters = plan
     try:
@@ -81,7 +103,7 @@ def _uniform_table(values: Sequence[bytes], fields: Fields) -> pa.Table | None:
 
 
 @lru_cache(maxsize=16)
-def _plan(names: tuple[str, ...]) -> tuple[Any, list[Any]] | None:
+def _plan(names: tuple[str, ...], kind: Any) -> tuple[Any, list[Any]] | None:
     """A decoder into nested structs with just these fields, and a getter for each."""
     tree: dict[str, Any] = {}
     getters = []
@@ -95,14 +117,14 @@ def _plan(names: tuple[str, ...]) -> tuple[Any, list[Any]] | None:
             node = child
         getters.append(attrgetter(".".join(attributes)))
     try:
-        return msgspec.json.Decoder(_struct(tree)).decode, getters
+        return msgspec.json.Decoder(_struct(tree, kind)).decode, getters
     except ValueError:  # A name with a quote or a backslash.
         return None
 
 
-def _struct(tree: dict[str, Any]) -> Any:
+def _struct(tree: dict[str, Any], kind: Any) -> Any:
     if not tree:
-        return Any
+        return kind
     keys = {f"f{index}": key for index, key in enumerate(tree)}
-    fields = [(attribute, _struct(tree[key])) for attribute, key in keys.items()]
+    fields = [(attribute, _struct(tree[key], kind)) for attribute, key in keys.items()]
     return msgspec.defstruct("Record", fields, rename=keys, gc=False)
