@@ -122,6 +122,19 @@ def test_one_odd_line_among_plain_json_numbers_is_rejected_by_its_place(odd):
     assert json.loads(Path("bad.jsonl").read_text())["place"] == "e.jsonl:4"
 
 
+@pytest.mark.parametrize("before", ["// exported today\n", "```json\n"])
+@pytest.mark.parametrize("document", [RECORDS, POINTS, {"events": RECORDS}])
+def test_records_behind_stray_text_are_not_taken_for_one_record(before, document):
+    path = save("e.json", before + json.dumps(document))
+    refused(1, "e.json:2: there is text before the JSON", "cluster", path)
+
+
+def test_stray_text_before_objects_in_a_row_is_one_rejected_record():
+    objects = "".join(json.dumps(record, indent=1) + "\n" for record in RECORDS)
+    summary = sample_of(save("e.json", f"// exported today\n{objects}"))
+    assert (summary.coreset().points.tolist(), sum(summary.rejected.values())) == (POINTS, 1)
+
+
 @pytest.mark.parametrize(
     "odd", [b'"b"', b"7", b"7.5", b"true", b"null", b"[1]", b'"\xff"', b'"\\ud800"', b"1" * 25]
 )

@@ -5,7 +5,7 @@ import re
 import msgspec
 import numpy as np
 
-from streamcore import UsageError
+from streamcore import DataError, UsageError
 from streamcore.runtime import Fields
 
 from ...arrays import Integers
@@ -15,6 +15,7 @@ from .scan import scan_json
 
 _TOKEN = re.compile(rb'"(?P<key>(?:[^"\\]|\\.)*)"(?:\s*:\s*(?P<keyed>[\[{]))?|[\[\]{}]')
 _OBJECTS = re.compile(rb"\s*[{\]]")
+_BRACKET = re.compile(rb"[\[{]")
 
 
 def is_json_lines(head: bytes) -> bool:
@@ -62,7 +63,10 @@ def find_records(head: bytes, name: str, asked: str | None) -> tuple[int, str | 
     """Where they start: within an array, or one object around an array, at that path; else at 0."""
     if head.lstrip().startswith(b"["):
         return head.index(b"[") + 1, None
-    if asked == "." or (asked is None and len(_values(head, False, 2)) > 1):
+    if asked is None and len(_values(head, False, 2)) > 1:
+        _refuse_preamble(head, name)
+        return 0, None
+    if asked == ".":
         return 0, None
     arrays = _arrays_of_objects(head)
     if asked is not None:
@@ -80,6 +84,18 @@ def find_records(head: bytes, name: str, asked: str | None) -> tuple[int, str | 
         likely, key=lambda path: (len(path) == 1 and lengths[path] > 1, lengths[path]), default=None
     )
     return (0, None) if best is None else (arrays[best], ".".join(best))
+
+
+def _refuse_preamble(head: bytes, name: str) -> None:
+    """Behind a comment or a code fence, a whole array of records would pass for one record."""
+    opening = _BRACKET.search(head)
+    if opening is None or not head[: opening.start()].strip():
+        return
+    if find_records(head[opening.start() :], name, None)[0]:
+        line = 1 + head.count(b"\n", 0, opening.start())
+        raise DataError(
+            f"{name}:{line}: there is text before the JSON, which begins on this line. Remove that text"
+        )
 
 
 def _arrays_of_objects(head: bytes) -> dict[tuple[str, ...], int]:
