@@ -11,7 +11,7 @@ from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from streamcore import Summary
-from streamcore.connectors.kafka import reader
+from streamcore.connectors.kafka import history, reader
 from streamcore.connectors.kafka.clients import confluent, pure
 from streamcore.connectors.remote.properties import TIMEOUT
 from streamcore.toolkit import UnavailableError
@@ -77,9 +77,8 @@ def test_a_poll_that_fails_midway_loses_nothing(topic, ingest, monkeypatch):
     assert (len(dropped), taken()) == (1, list(range(200)))
 
 
-def test_a_client_that_stalls_is_told_its_place_again(topic, ingest, monkeypatch):
-    topic.create().send(events(100))
-    monkeypatch.setattr(reader, "_STALL", 0.5)
+def stall_once(monkeypatch):
+    """Make the next assignment deliver nothing. The list that is returned gets its offsets."""
     stalls = []
 
     def stalling_once(assign):
@@ -93,8 +92,25 @@ def test_a_client_that_stalls_is_told_its_place_again(topic, ingest, monkeypatch
 
     for library in (confluent, pure):
         monkeypatch.setattr(library.Consumer, "assign", stalling_once(library.Consumer.assign))
+    return stalls
+
+
+def test_a_client_that_stalls_is_told_its_place_again(topic, ingest, monkeypatch):
+    topic.create().send(events(100))
+    monkeypatch.setattr(reader, "_STALL", 0.5)
+    stalls = stall_once(monkeypatch)
     ok(*ingest)
     assert (stalls, taken()) == ([{0: 0}], list(range(100)))
+
+
+def test_a_client_that_stalls_while_the_saved_place_is_checked(topic, ingest, monkeypatch):
+    topic.create().send(events(100))
+    ok(*ingest)
+    topic.send(events(100, 200))
+    monkeypatch.setattr(history, "TIMEOUT", 1)
+    stalls = stall_once(monkeypatch)
+    ok(*ingest)
+    assert (stalls, taken()) == ([{0: 99}], list(range(200)))
 
 
 def test_every_codec(topic, ingest):

@@ -70,17 +70,20 @@ class History:
         """The first message at or after each offset, where there is one."""
         waiting = {p: offset for p, offset in offsets.items() if offset < self._ends[p]}
         found: dict[int, Witness] = {}
-        deadline = time.monotonic() + 6 * TIMEOUT
+        # A client can lose an assignment, so it is told again, with time for a slow link.
+        for patience in (TIMEOUT, 6 * TIMEOUT):
+            deadline = time.monotonic() + patience
+            if waiting:
+                self._consumer.assign(waiting)
+            while waiting and time.monotonic() < deadline:
+                polled = self._consumer.poll(False, only_one=True)
+                found |= {p: first for p, first in polled.lasts.items() if p in waiting}
+                ended = {p for p in waiting if polled.reached.get(p, -1) >= self._ends[p]}
+                done = [p for p in waiting if p in found or p in ended]
+                self._consumer.set_paused(done, True)
+                waiting = {p: offset for p, offset in waiting.items() if p not in done}
         if waiting:
-            self._consumer.assign(waiting)
-        while waiting:
-            if time.monotonic() > deadline:
-                raise UnavailableError(
-                    f"{self._consumer.address.topic} partition {min(waiting)} does not answer"
-                )
-            polled = self._consumer.poll(False, only_one=True)
-            found |= {p: first for p, first in polled.lasts.items() if p in waiting}
-            done = [p for p in waiting if p in found or polled.reached.get(p, -1) >= self._ends[p]]
-            self._consumer.set_paused(done, True)
-            waiting = {p: offset for p, offset in waiting.items() if p not in done}
+            raise UnavailableError(
+                f"{self._consumer.address.topic} partition {min(waiting)} does not answer"
+            )
         return found

@@ -132,8 +132,10 @@ class Consumer(_Client, base.Consumer):
         return {place.partition: max(place.offset, -1) for place in found}
 
     def assign(self, offsets: Mapping[int, int]) -> None:
+        # In this order: a resume just after an assign can overtake it, and librdkafka then never
+        # starts to fetch the partition (confluentinc/librdkafka#2190).
+        self._consumer.resume(self._consumer.assignment())
         self._consumer.assign(self._places(offsets))
-        self._consumer.resume(self._places(offsets))
 
     def poll(self, extras: bool, only_one: bool = False) -> Polled:
         parts: list[Messages] = []
