@@ -6,8 +6,8 @@ from benchmarks.datasets import load
 from benchmarks.sentences import sentence_embeddings
 from benchmarks.streams import HOUR, START
 from benchmarks.support import Summary, report
-from streamcore.engine.asking import make_question
 from streamcore.engine.contrast import answer_if_any, contrast
+from streamcore.engine.options import make_question
 from streamcore.results.report import contrast_report
 from streamcore.summary import state_of
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any, Unpack, overload
 
 from .engine.arguments import add_arguments
-from .engine.asking import Answer, ask, ask_by_key, make_question
+from .engine.asking import Answer, ask, ask_by_key
 from .engine.counting import counts_for
 from .engine.listing import Listing, pattern_question
+from .engine.options import make_question
 from .engine.phrasing import in_python, naming_arguments
 from .engine.question import EventOptions, QuestionOptions, showing_event_options
 from .engine.sampling import sample_for
@@ -62,6 +63,7 @@ class Summary:
         project: Store wide or sparse input in this many coordinates, by a random projection.
         date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/2024.
         time_format: A `strptime` pattern for times; or "s", "ms", "us", "ns" or "excel".
+        tz: The zone of times that name none, and of days and months, such as "Europe/Paris".
         on_error: The default for `add`.
         memory: A cap on `nbytes`, such as "64MB". By default 256 MB, or eight buckets if more.
         retain: Forget events this much older than the newest, such as "7d".
@@ -97,6 +99,7 @@ class Summary:
         project: int | None = None,
         date_order: DateOrder | None = None,
         time_format: str | None = None,
+        tz: str | None = None,
         on_error: str = "fail",
     ) -> None:
         name = "callable" if callable(metric) else metric
@@ -119,6 +122,7 @@ class Summary:
             project=project,
             date_order=date_order,
             time_format=time_format,
+            tz=tz,
         )
         self._on_error = _checked(on_error)
         self._state = with_history(State.new(shape, schema, threads, metric), history)

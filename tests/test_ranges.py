@@ -4,7 +4,7 @@ import pytest
 
 from streamcore import StreamcoreWarning, Summary
 from streamcore.coreset import kmeans_cost
-from streamcore.records.times import date_order, iso, moment
+from streamcore.records.times import TimeStyle, iso, moment, settled_style
 from tests.support import PLACES, blobs, summary_of
 
 T = 1_700_000_000
@@ -175,7 +175,7 @@ def test_spellings_of_a_time(spelling):
 
 @pytest.mark.parametrize("gap", " \xa0")
 def test_spaced_dates_put_the_day_first(gap):
-    assert date_order(pa.array([f"03.{gap}04.{gap}2024"]), "day") == "dmy"
+    assert settled_style(pa.array([f"03.{gap}04.{gap}2024"]), "day", TimeStyle()).order == "dmy"
 
 
 @pytest.mark.parametrize(

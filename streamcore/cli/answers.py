@@ -3,8 +3,9 @@
 from typing import Any
 
 from ..engine.advice import advise
-from ..engine.asking import Answer, ask, ask_by_key, make_question
+from ..engine.asking import Answer, ask, ask_by_key
 from ..engine.contrast import TOO_THIN, Contrast, answer_if_any, contrast
+from ..engine.options import make_question
 from ..engine.question import SORTS, QuestionOptions
 from ..engine.shape import period_step
 from ..engine.state import State

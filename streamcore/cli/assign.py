@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 import pyarrow.compute as pc
 
-from ..engine.asking import make_question
 from ..engine.assigner import Assigner
+from ..engine.options import make_question
 from ..engine.question import QuestionOptions, declared
 from ..engine.shape import make_shape
 from ..engine.state import State

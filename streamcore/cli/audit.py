@@ -1,6 +1,6 @@
 """`streamcore audit`."""
 
-from ..engine.asking import make_question
+from ..engine.options import make_question
 from ..engine.question import QuestionOptions
 from ..errors import DataError
 from ..results.layout import number

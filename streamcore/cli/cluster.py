@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..engine.asking import make_question, parse_k
+from ..engine.options import make_question, parse_k
 from ..engine.question import QuestionOptions
 from ..engine.shape import can_be_resolution, period_step
 from .answers import check_showing, show

@@ -101,6 +101,9 @@ class Choosing:
     time_format: str | None = flag(
         "PATTERN", "For times that are not recognised: '%d|%m|%Y %H:%M', s, ms, us, ns or excel."
     )
+    tz: str | None = flag(
+        "ZONE", "For times with no zone, and for days and months: Europe/Paris. [default: UTC]"
+    )
     weight: str | None = flag("FIELD", "Each event's weight.")
     keep: str | None = flag("LIST", "Fields to carry along, and show.")
     by: str | None = flag(
@@ -201,7 +204,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     # Where a command reads records, `--where` filters those, and is no part of its question.
     has_input = any(parameter.annotation is Choosing for parameter in parameters.values())
     for name, parameter in parameters.items():
-        if members := _members(parameter.annotation, {"where"} if has_input else set()):
+        if members := _members(parameter.annotation, {"where", "tz"} if has_input else set()):
             groups[name] = parameter.annotation, [member.name for member in members]
             shown += members
         elif isinstance(parameter.default, Field):

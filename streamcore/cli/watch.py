@@ -5,7 +5,7 @@ import os
 import threading
 from pathlib import Path
 
-from ..engine.asking import parse_k
+from ..engine.options import parse_k
 from ..errors import SourceError, StateError, UsageError
 from ..records.quantities import microseconds
 from ..records.schema import field_names

@@ -17,7 +17,7 @@ from ..records.encode import kept_table, read_times, read_weights
 from ..records.frames import as_column, as_table, has_fields
 from ..records.sparse import is_sparse
 from ..records.streams import as_stream
-from ..records.times import date_order
+from ..records.times import settled_style
 from ..records.values import flat
 from .binding import bind, frame_sample
 from .points import bound_to_array, read_points
@@ -115,11 +115,10 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
         weights = read_weights(*_column(weights, "the weight", data, count), faults)
     if times is not None:
         column, name = _column(times, "the time", data, count)
-        style = schema.time_style or (
-            date_order(column, name) if column.type == pa.string() else None
-        )
-        if style in ("dmy", "mdy"):
-            state = dataclasses.replace(state, schema=replace(schema, date_order=style))
+        style = schema.time_style
+        style = settled_style(column, name, style) if column.type == pa.string() else style
+        if style.order in ("dmy", "mdy"):
+            state = dataclasses.replace(state, schema=replace(schema, date_order=style.order))
         times = read_times(column, name, faults, style, state.last_time)
     events = NewEvents(points, weights, times, kept_table(kept))
     if skips and faults.causes:

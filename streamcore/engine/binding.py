@@ -20,7 +20,7 @@ from ..records.gaps import FILL_ROWS, STATISTICS, check_fill, typical
 from ..records.names import listing, match_field, require_field
 from ..records.schema import MESSAGE, Schema
 from ..records.sparse import is_vector, vector_lengths
-from ..records.times import date_order
+from ..records.times import settled_style
 from ..records.values import as_lists, flat, holds_numbers, is_list, mask
 from ..spaces.base import Space
 from .state import State
@@ -97,8 +97,8 @@ def fitted(schema: Schema, first: Batch, space: Space) -> Schema:
     schema, available = replace(schema, bound=True), sample.column_names
     found = {name: require_field(name, available, place) for name in schema.fields().names}
     for name in _time_fields(schema):
-        if schema.time_style is None:
-            schema = replace(schema, date_order=date_order(flat(sample[found[name]]), name))
+        style = settled_style(flat(sample[found[name]]), name, schema.time_style)
+        schema = replace(schema, date_order=style.order, time_format=style.form)
     sample = sample.slice(0, SAMPLE_ROWS)
     roles = schema.time, schema.weight, schema.label, *schema.keep, *schema.by
     taken = {found[name] for name in roles if name}.union(hints_of(first).partitions)

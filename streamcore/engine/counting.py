@@ -15,8 +15,8 @@ from ..query.window import Window
 from ..records.quantities import Duration
 from ..records.schema import field_names
 from ..records.times import iso
-from .asking import make_scope
 from .notices import about_strays
+from .options import make_scope
 from .question import EventOptions
 from .shape import period_step
 from .state import State

@@ -22,8 +22,9 @@ from ..query.window import Selection, Window, now_of, time_bounds
 from ..records.names import listing, match_field
 from ..records.quantities import Duration, microseconds
 from ..records.schema import field_names
-from .asking import make_scope, stream_of
+from .asking import stream_of
 from .notices import about_strays
+from .options import make_scope
 from .question import SORTS, EventOptions
 from .shape import OPEN_METRIC, period_step
 from .state import State

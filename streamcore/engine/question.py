@@ -17,7 +17,7 @@ SORTS = ("weight", "rare", "new")
 
 
 class Option(NamedTuple):
-    #: How a value is written, which says how it is read: see `asking.py`. Or its choices, as `a|b`.
+    #: How a value is written, which says how it is read: see `options.py`. Or its choices, as `a|b`.
     form: str
     meaning: str
     default: str | None = None

@@ -5,7 +5,7 @@ from typing import Unpack
 from ..coreset.stored import StoredEvents
 from ..query.selecting import select, select_finest
 from ..query.window import Window
-from .asking import make_scope
+from .options import make_scope
 from .question import EventOptions
 from .state import State
 

@@ -16,7 +16,8 @@ import numpy as np
 from river import base
 
 from .._types import Array, Floats
-from ..engine.asking import EmptySummaryError, ask, make_question
+from ..engine.asking import EmptySummaryError, ask
+from ..engine.options import make_question
 from ..engine.shape import MOST_K
 from ..errors import DataError
 from ..query.identity import Identity

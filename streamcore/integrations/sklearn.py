@@ -14,7 +14,8 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from ..engine.arguments import DENSE_VALUES
-from ..engine.asking import ask, make_question
+from ..engine.asking import ask
+from ..engine.options import make_question
 from ..engine.phrasing import in_python
 from ..engine.points import read_points
 from ..engine.shape import MOST_K

@@ -40,7 +40,7 @@ class Filter:
 
     _what = "--where"
 
-    def __init__(self, text: str, time: str | None = None, style: TimeStyle = None) -> None:
+    def __init__(self, text: str, time: str | None = None, style: TimeStyle = TimeStyle()) -> None:
         self._text, self._time, self._style = text, time, style
         #: The fields that a function reads as times.
         self.times: list[str] = []
@@ -266,7 +266,7 @@ class Filter:
     def _part_of_time(self, call: ast.expr, is_whole: bool) -> Term:
         match call:
             case ast.Call(ast.Name(name), [field, *rest], []) if len(rest) < 2:
-                zone = _literal(rest[0]) if rest else "UTC"
+                zone = _literal(rest[0]) if rest else self._style.zone or "UTC"
                 if isinstance(zone, str) and zone and is_zone(zone):
                     self.times.append(self._field(field, False))
                     times = self._moment(field)
@@ -286,7 +286,9 @@ class Filter:
 
     def _moment(self, node: ast.expr) -> Term:
         if isinstance(value := _literal(node), str | int | float):
-            return _constant(moment(value, f"what --where compares {self._time} with"))
+            return _constant(
+                moment(value, f"what --where compares {self._time} with", self._style.zone)
+            )
         field = self._field(node, False)
 
         def read(columns: Columns) -> pa.Array:

@@ -58,7 +58,7 @@ class Formula(Filter):
 
 
 @lru_cache(maxsize=256)
-def formula(text: str, style: TimeStyle = None) -> Formula:
+def formula(text: str, style: TimeStyle = TimeStyle()) -> Formula:
     return Formula(text, style=style)
 
 

@@ -6,6 +6,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..errors import UsageError
+
 #: Those of a time, with the first of their values and how many they have.
 CYCLES = {"hour": (0, 24), "weekday": (0, 7), "month": (1, 12)}
 
@@ -36,3 +38,8 @@ def is_zone(zone: str) -> bool:
     except (pa.ArrowException, UnicodeError):
         return False
     return True
+
+
+def check_zone(zone: str) -> None:
+    if not (isinstance(zone, str) and zone and is_zone(zone)):
+        raise UsageError(f"--tz must be a zone such as Europe/Paris or +05:30, not {zone!r}")

@@ -11,6 +11,7 @@ from .batch import Fields
 from .dates import DateOrder
 from .features import MOST_COORDINATES, Feature, parse_features, split_list, unquote
 from .filters import Filter
+from .functions import check_zone
 from .quantities import whole_number
 from .time_formats import check_format
 from .times import TimeStyle
@@ -48,10 +49,12 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     #: The most coordinates to store, and how many the input has, once that is known.
     project: int | None = None
     width: int | None = None
+    #: The zone of times that name none, and of local days.
+    tz: str | None = None
 
     @property
     def time_style(self) -> TimeStyle:
-        return self.time_format or self.date_order
+        return TimeStyle(self.date_order, self.time_format, self.tz)
 
     @property
     def is_projected(self) -> bool:
@@ -120,6 +123,7 @@ def make_schema(
     time_format: str | None = None,
     label: str | None = None,
     project: int | None = None,
+    tz: str | None = None,
 ) -> Schema:
     """A schema from options as users write them."""
     if features is not None and text is not None:
@@ -131,9 +135,11 @@ def make_schema(
         raise UsageError(f"--date-order must be dmy, mdy or ymd, not {date_order!r}")
     if time_format is not None:
         check_format(time_format)
+    if tz is not None:
+        check_zone(tz)
     if project is not None:
         project = whole_number(project, "project", 1, MOST_COORDINATES)
-    schema = replace(schema, time_format=time_format, label=label, project=project)
+    schema = replace(schema, time_format=time_format, label=label, project=project, tz=tz)
     schema.filter()
     return schema
 

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import TypeAlias, cast, get_args
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +15,17 @@ from .time_formats import read_formatted
 from .values import NUMBER, as_numbers, as_words, column_of, flat, is_numeric, mask
 
 Moment: TypeAlias = str | float | datetime | np.datetime64
-#: A date order, or a time format.
-TimeStyle: TypeAlias = str | None
+
+
+class TimeStyle(NamedTuple):
+    """How a field's times are written, where that cannot be seen from each alone."""
+
+    order: DateOrder | None = None
+    #: As `--time-format` takes it.
+    form: str | None = None
+    #: That of the times which name none. None is UTC.
+    zone: str | None = None
+
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The years 1 to 9999.
@@ -24,7 +33,9 @@ _EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
 
 
-def as_times(column: pa.Array, style: TimeStyle = None, previous: int | None = None) -> Integers:
+def as_times(
+    column: pa.Array, style: TimeStyle = TimeStyle(), previous: int | None = None
+) -> Integers:
     """Microseconds, with `NO_TIME` for a gap or a non-time.
 
     `previous` is the time of an event just before these, for dates that have no year.
@@ -33,9 +44,9 @@ def as_times(column: pa.Array, style: TimeStyle = None, previous: int | None = N
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         micros = column.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
         return _in_range(micros.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
-    if style is not None and style not in get_args(DateOrder):
-        return _in_range(read_formatted(column, style, previous))
-    order = cast(DateOrder | None, style)
+    if style.form is not None:
+        return _in_range(read_formatted(column, style.form, previous))
+    order = style.order
     if pa.types.is_signed_integer(kind) and order != "ymd":
         return _from_epoch(column.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
     if is_numeric(kind) and order != "ymd":
@@ -43,17 +54,25 @@ def as_times(column: pa.Array, style: TimeStyle = None, previous: int | None = N
     return _in_range(_from_text(column, order, previous))
 
 
-def date_order(sample: pa.Array, field: str) -> DateOrder | None:
-    """How these dates order their parts, where that cannot be seen from each alone."""
-    if pa.types.is_temporal(sample.type):
-        return None
+def settled_style(sample: pa.Array, field: str, given: TimeStyle) -> TimeStyle:
+    """What was `given`, and what these times show of the rest."""
+    if given.order or given.form or pa.types.is_temporal(sample.type):
+        return given
     words = as_words(sample).drop_null()
     if len(words) and mask(pc.match_substring_regex(words, _COMPACT_DATE)).all():
-        return "ymd"
-    return settle_order(words, field)
+        return given._replace(order="ymd")
+    return given._replace(order=settle_order(words, field))
 
 
-def moment(value: Moment, name: str) -> int:
+def holds_times(sample: pa.Array) -> bool:
+    """Whether a column of text, which nobody has called a time, holds dates."""
+    words = as_words(sample).drop_null()
+    words = words.filter(pc.invert(pc.match_substring_regex(words, NUMBER)))
+    read = (parse_dates(words, order).times != NO_TIME for order in ("dmy", "mdy"))
+    return 2 * max(int(each.sum()) for each in read) > len(as_words(sample).drop_null())
+
+
+def moment(value: Moment, name: str, zone: str | None = None) -> int:
     """One time: a datetime, epoch seconds, or text.
 
     >>> iso(moment("25/Dec/2024:10:00:00 +0100", "since"))
@@ -61,7 +80,7 @@ def moment(value: Moment, name: str) -> int:
     """
     column = flat(column_of([value]))
     compact = isinstance(value, str) and mask(pc.match_substring_regex(column, _COMPACT_DATE))[0]
-    time = int(as_times(column, "ymd" if compact else None)[0])
+    time = int(as_times(column, TimeStyle("ymd" if compact else None, zone=zone))[0])
     if time == NO_TIME:
         raise UsageError(
             f"{name} must be a time such as 2024-03-01T12:00 or epoch seconds, not {value!r}"

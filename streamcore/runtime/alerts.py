@@ -3,9 +3,10 @@
 import hashlib
 from typing import Any, NamedTuple, TypeAlias
 
-from ..engine.asking import ask_by_key, make_question
+from ..engine.asking import ask_by_key
 from ..engine.contrast import answer_if_any, contrast
 from ..engine.listing import Listing, pattern_question
+from ..engine.options import make_question
 from ..engine.state import State
 from ..errors import DataError
 from ..query.fit import Question

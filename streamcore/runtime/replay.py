@@ -13,9 +13,9 @@ from .._types import Integers
 from ..engine.rejects import Rejects
 from ..errors import DataError, UsageError
 from ..records.batch import Batch, Fields, hints_of
-from ..records.dates import NO_TIME, DateOrder
+from ..records.dates import NO_TIME
 from ..records.names import require_field
-from ..records.times import as_times, date_order
+from ..records.times import TimeStyle, as_times, settled_style
 from ..records.values import as_numbers, as_text, flat, holds_numbers, mask
 from .contracts import ENVELOPE, Source
 
@@ -45,8 +45,10 @@ def messages_of(
     fields = Fields(tuple(names), numbers)
     if verbatim:
         fields = Fields(tuple(dict.fromkeys([*ENVELOPE, str(time_field)])))
-    order: DateOrder | None = (
-        date_order(flat(table[time_field]), str(time_field)) if time_field in names else None
+    style = (
+        settled_style(flat(table[time_field]), str(time_field), TimeStyle())
+        if time_field in names
+        else TimeStyle()
     )
     previous = None
     for batch in source.read(fields, None):
@@ -54,7 +56,7 @@ def messages_of(
         if count := batch.records.num_rows:
             times = np.full(count, NO_TIME)
             if time_field is not None:
-                times = as_times(flat(batch.records[time_field]), order, previous)
+                times = as_times(flat(batch.records[time_field]), style, previous)
                 previous = int(times.max()) if times.max() > NO_TIME else previous
             values = None if verbatim else _values(batch, numbers, is_text)
             yield batch.records if values is None else pa.table({"_value": values}), times

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from ..engine.asking import make_question, make_scope
 from ..engine.counting import counts_in
 from ..engine.listing import Listing, pattern_question
+from ..engine.options import make_question, make_scope
 from ..engine.question import EventOptions, Option, QuestionOptions, declared
 from ..engine.state import State
 from ..engine.subsets import Where

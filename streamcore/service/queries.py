@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.asking import Answer, ask, ask_by_key, make_question
+from ..engine.asking import Answer, ask, ask_by_key
 from ..engine.contrast import answer_if_any, contrast
+from ..engine.options import make_question
 from ..engine.pieces import Encoder
 from ..engine.rejects import Rejects
 from ..engine.state import State

@@ -70,6 +70,8 @@ class SavedSchema(msgspec.Struct, omit_defaults=True):
     fillers: tuple[tuple[float, ...], ...] = ()
     project: Annotated[int, msgspec.Meta(ge=1)] | None = None
     width: int | None = None
+    # From version 3 on.
+    tz: str | None = None
 
     @classmethod
     def of(cls, s: Schema) -> "SavedSchema":

@@ -62,7 +62,7 @@ def summarize(
 def new_state(roles: dict[str, Any], options: dict[str, Any]) -> State:
     """`roles` name the columns, and `options` are those of `Summary`."""
     summary = Summary(**{"metric": "tokens" if roles["text"] else "euclidean", **options})
-    shared = "keep", "fill", "by", "label", "project", "date_order", "time_format"
+    shared = "keep", "fill", "by", "label", "project", "date_order", "time_format", "tz"
     schema = make_schema(**roles, **{name: options.get(name) for name in shared})
     return replace(state_of(summary), schema=schema)
 
