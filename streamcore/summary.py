@@ -8,6 +8,7 @@ from typing import Any, Unpack, overload
 
 from .engine.arguments import add_arguments
 from .engine.asking import Answer, ask, ask_by_key
+from .engine.choosing import choices
 from .engine.counting import counts_for
 from .engine.listing import Listing, pattern_question
 from .engine.options import make_question
@@ -22,6 +23,7 @@ from .model import Model, parts_of
 from .query.identity import Identity
 from .records.dates import DateOrder
 from .records.names import listing
+from .records.numbers import DecimalMark
 from .records.quantities import Duration
 from .records.schema import make_schema
 from .results.clustering import Clustering, answer_of
@@ -54,16 +56,19 @@ class Summary:
         size: The events in a bucket, and in `coreset()`. By default 200 x max_k, at least 4,096,
             and fewer for a large max_k on wide vectors.
         metric: euclidean, manhattan, cosine, haversine, levenshtein, tokens, or a function.
-        scale: "standard" divides each feature by its standard deviation.
+        scale: "standard" divides each feature by its standard deviation, "none" does not, and "auto"
+            does where their units differ. By default "auto" if the features are chosen, else "none".
         features: The fields of a frame or dict to cluster, such as "a,log(b),onehot(c),d/e,hour(t)".
-            By default its numeric ones.
+            By default its measurements are chosen, as `chosen` then shows.
         keep: Other fields to carry along with the events.
         label: A text field to carry along, whose distinctive words name each cluster.
-        fill: For gaps in the features: a value, "mean" or "median", or a dict of those by field.
+        fill: For gaps in the features: a value, "mean", "median", "nearest" or "none"; or a dict of
+            those by field. By default "nearest" if the features are chosen, else "none".
         project: Store wide or sparse input in this many coordinates, by a random projection.
         date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/2024.
         time_format: A `strptime` pattern for times; or "s", "ms", "us", "ns" or "excel".
         tz: The zone of times that name none, and of days and months, such as "Europe/Paris".
+        decimal: "." or ",", for text such as 1,234 that could be read either way.
         on_error: The default for `add`.
         memory: A cap on `nbytes`, such as "64MB". By default 256 MB, or eight buckets if more.
         retain: Forget events this much older than the newest, such as "7d".
@@ -100,6 +105,7 @@ class Summary:
         date_order: DateOrder | None = None,
         time_format: str | None = None,
         tz: str | None = None,
+        decimal: DecimalMark | None = None,
         on_error: str = "fail",
     ) -> None:
         name = "callable" if callable(metric) else metric
@@ -123,6 +129,7 @@ class Summary:
             date_order=date_order,
             time_format=time_format,
             tz=tz,
+            decimal=decimal,
         )
         self._on_error = _checked(on_error)
         self._state = with_history(State.new(shape, schema, threads, metric), history)
@@ -150,6 +157,11 @@ class Summary:
     def rejected(self) -> dict[str, int]:
         """How many bad records were skipped, by cause."""
         return dict(self._state.tally.rejected)
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        """The arguments that were chosen from the first records. `Summary(**chosen)` does the same."""
+        return choices(self._state)
 
     @property
     def nbytes(self) -> int:

@@ -7,7 +7,9 @@ from .kernels.compile import kernel
 from .records.dicts import MOST_COLUMNS, as_record, json_values, python_values, table_of
 from .records.frames import as_table, flattened, select
 from .records.names import fold, match_field, require_field
+from .records.numbers import are_numbers, decimal_marks, is_number
 from .records.times import moment
+from .records.totals import ends_with_totals, is_totals_label
 from .records.values import COLOUR_CODE, MISSING, NUMBER, as_text, column_of, flat, mask, uncoloured
 from .runtime.contracts import ENVELOPE
 from .runtime.plugins import open_decoder
@@ -26,14 +28,19 @@ __all__ = [
     "Access",
     "UnavailableError",
     "access_of",
+    "are_numbers",
     "as_record",
     "as_table",
     "as_text",
     "column_of",
+    "decimal_marks",
+    "ends_with_totals",
     "flat",
     "flattened",
     "fold",
+    "is_number",
     "is_our_own",
+    "is_totals_label",
     "json_values",
     "kernel",
     "list_folder",

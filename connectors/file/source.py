@@ -7,9 +7,11 @@ import os
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 
 from streamcore import SourceError, StreamcoreError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
@@ -26,6 +28,7 @@ from .following.reader import NO_RECORDS, FileReader, resting
 from .following.tracker import Tracker
 from .formats.layout import Layouts
 from .formats.partitions import Pruning, Values
+from .formats.spread import spread_of
 from .lakes.delta import open_tables
 
 _POLL = 0.1
@@ -87,7 +90,9 @@ class FileSource(Source):
         for found in sorted(files, key=lambda f: (self._pruning.skips(f.name), f.base is not None)):
             is_input = found.is_listed or (self._tracker and found.stamp not in skipped)
             if is_input and (batch := self._first_records(found, wanted)) is not None:
-                return batch
+                if found.stamp is None:
+                    return batch
+                return dataclasses.replace(batch, spread=partial(self._spread, found, wanted))
         return None
 
     def read(self, fields: Fields, position: Any) -> Generator[Batch, None, None]:
@@ -126,6 +131,11 @@ class FileSource(Source):
     def close(self) -> None:
         for opened in self._pipes.values():
             opened.close()
+
+    def _spread(self, first: Found, wanted: Fields) -> list[pa.Table]:
+        files = (found for found in self._locations.files() if found.stamp and found.is_listed)
+        names = [found.name for found in files if not self._pruning.skips(found.name)]
+        return spread_of(names or [first.name], Opened, Layouts(self._options), wanted)
 
     def _awaited(self) -> str | None:
         """A file may be away for a moment as it is rotated, and a glob's files may all be done."""

@@ -93,7 +93,7 @@ class Rejecting:
 @dataclass
 class Choosing:
     features: str | None = flag(
-        "LIST", "Such as 'a,b.c,log(d),onehot(e),f/g,hour(t)'. [default: the numeric fields]"
+        "LIST", "Such as 'a,b.c,log(d),onehot(e),f/g,hour(t)'. [default: chosen from the records]"
     )
     text: str | None = flag("FIELD", "Cluster this field as text.")
     time: str | None = flag("FIELD", "Each event's time.")
@@ -110,7 +110,9 @@ class Choosing:
         "LIST", "Keys: fields whose values each get exact counts and their own sample."
     )
     where: str | None = flag("EXPR", "Take only these records: 'status >= 500'.")
-    fill: str | None = flag("VALUE", "For gaps: a value, mean or median; or 'a=0,b=mean'.")
+    fill: str | None = flag(
+        "VALUE", "For gaps: a value, mean, median, nearest or none; or 'a=0,b=mean'."
+    )
     label: str | None = flag("FIELD", "Keep this text, and name each cluster by its words.")
     project: int | None = flag("N", "Store wide or sparse features in this many coordinates.")
 
@@ -126,7 +128,10 @@ class Shaping:
     metric: str | None = flag(
         "NAME", "euclidean, manhattan, cosine, haversine, levenshtein or tokens."
     )
-    scale: str | None = flag("standard", "Divide each feature by its standard deviation.")
+    scale: str | None = flag(
+        "auto|standard|none",
+        "Divide each feature by its standard deviation. [default: auto, unless --features]",
+    )
     seed: int | None = flag("N", "[default: 0]")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -47,7 +47,8 @@ class Job:
     def new_state(self, finds_time: bool = False) -> State:
         metric = "tokens" if self.choosing.text else OPEN_METRIC
         options = make_shape(**{"metric": metric, **self._shape_flags()})
-        schema = msgspec.structs.replace(make_schema(**given(self.choosing)), finds_time=finds_time)
+        schema = make_schema(**given(self.choosing), decimal=cast(Any, self.reading.decimal))
+        schema = msgspec.structs.replace(schema, finds_time=finds_time)
         state = with_history(State.new(options, schema, self.threads), self.shaping.history)
         # A trace in a container's log cannot be joined until its lines are unwrapped.
         unwraps = self.reading.multiline and not self.reading.pattern
@@ -65,7 +66,9 @@ class Job:
             # Its times came as an argument in Python, so their field is yet to be named.
             state = replace(state, schema=msgspec.structs.replace(state.schema, time=schema.time))
         if state.schema.bound:
-            _require_same(path, given(self.choosing), _spelt(schema), _spelt(state.schema))
+            _require_same(
+                path, given(self.choosing), _spelt(schema, state.schema), _spelt(state.schema)
+            )
         else:  # Built from plain arrays, so the fields are yet to be named.
             keys = {"by": self.choosing.by} if self.choosing.by else {}
             _require_same(path, keys, _spelt(schema), _spelt(state.schema))
@@ -112,7 +115,11 @@ class Job:
         flags, asked = self._shape_flags(), make_shape(**self._shape_flags())
         has_slices = state.stream is not None and state.stream.timeline is not None
         may_change = {"retain", "memory"} if has_slices else {"retain", "memory", "resolution"}
-        fixed = {name: value for name, value in flags.items() if name not in may_change}
+        fixed = {
+            name: value
+            for name, value in flags.items()
+            if name not in may_change and value != "auto"
+        }
         _require_same(path, fixed, _spelt_shape(asked), _spelt_shape(state.shape))
         changes = {name: getattr(asked, name) for name in may_change & flags.keys()}
         return state.reshaped(msgspec.structs.replace(state.shape, **changes))
@@ -195,14 +202,28 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _spelt(schema: Schema) -> dict[str, Any]:
-    lists = {"features": ",".join(map(str, schema.features)), "keep": ",".join(schema.keep)}
-    return msgspec.structs.asdict(schema) | lists | {"by": ",".join(schema.by)}
+def _spelt(schema: Schema, saved: Schema | None = None) -> dict[str, Any]:
+    """A feature such as `pixel*` stands for those of the `saved` schema."""
+    features = [
+        each
+        for feature in schema.features
+        for each in (saved.features if saved and feature.prefix is not None else [feature])
+        if each is feature
+        or (each.field.startswith(feature.prefix or "") and each.kind == feature.kind)
+    ]
+    lists = {"features": ",".join(map(str, features)), "keep": ",".join(schema.keep)}
+    order = schema.field_types.style(schema.time or "").order
+    fill = ",".join(value if name == "*" else f"{name}={value}" for name, value in schema.fill)
+    return (
+        msgspec.structs.asdict(schema)
+        | lists
+        | {"by": ",".join(schema.by), "date_order": order, "fill": fill or "none"}
+    )
 
 
 def _spelt_shape(shape: Shape) -> dict[str, Any]:
-    resolution = spelt_resolution(shape)
-    return msgspec.structs.asdict(shape) | {"resolution": resolution}
+    spelt = {"resolution": spelt_resolution(shape), "scale": shape.scale or "none"}
+    return msgspec.structs.asdict(shape) | spelt
 
 
 def _require_same(
@@ -211,7 +232,9 @@ def _require_same(
     for name, value in flags.items():
         if asked[name] != (was := saved.get(name)):
             built = (
-                f"without {_flag(name)}" if was in (None, "", ()) else f"with {_flag(name)} {was}"
+                f"without {_flag(name)}"
+                if was in (None, "", (), "none")
+                else f"with {_flag(name)} {was}"
             )
             raise UsageError(
                 f"{_flag(name)} {value} conflicts with {path}, which was built {built}. Leave the flag "

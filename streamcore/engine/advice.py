@@ -1,37 +1,23 @@
 """Warnings about fields that would decide the answer for the wrong reason."""
 
-import re
-
 import numpy as np
 
-from .._types import Array
 from ..coreset.stored import StoredEvents
+from ..records.choice.roles import Role, role_of
 from ..spaces.scaling import Moments
+from .notices import about_overlooked
 from .state import State
 
-_ID_NAME = re.compile(r"(^|[\W_])(id|uuid|idx|index|seq|offset|row|key)$|[a-z]I[dD]$|^ID$")
 _GLANCE = 2000
 _MOST_COLUMNS = 200
-# The years 2000 to 2050 as a spreadsheet counts days, once taken for seconds.
-_SPREADSHEET_DAYS = 36_526_000_000, 54_789_000_000
+_FLAGS = {Role.TIME: ("a time stamp", "--time"), Role.ID: ("an id", "--keep")}
 
 
 def advise(state: State) -> list[str]:
+    """What was chosen from the records has been judged already."""
     if state.stream is None or not (parts := state.stream.parts):
         return []
-    return [*_about_time(state.schema.time, parts), *_about_features(state, parts)]
-
-
-def _about_time(field: str | None, parts: list[StoredEvents]) -> list[str]:
-    if field is None:
-        return []
-    first, last = _SPREADSHEET_DAYS
-    if not all(first < part.clock.min() and part.clock.max() < last for part in parts):
-        return []
-    return [
-        f"{field} is read as seconds since 1970, but looks like a spreadsheet's day numbers: "
-        "if so, give --time-format excel"
-    ]
+    return [*about_overlooked(state).values(), *_about_features(state, parts)]
 
 
 def _about_features(state: State, parts: list[StoredEvents]) -> list[str]:
@@ -46,33 +32,17 @@ def _about_features(state: State, parts: list[StoredEvents]) -> list[str]:
     recent = max(parts, key=len)
     recent = recent.take(np.argsort(recent.sequence)[:: len(recent) // _GLANCE + 1])
     advice = []
-    for name, column in plain.items():
+    for name, column in plain.items() if "features" not in state.schema.chosen else ():
         values = recent.points[:, column].astype(np.float64)
-        if _is_time_stamp(values):
+        role = role_of(name, values, is_nameless=True) if np.ptp(values) else None
+        if role in _FLAGS:
+            what, flag = _FLAGS[role]
             advice.append(
-                f"{name} looks like a time stamp: pass it as --time, and leave it out of --features"
+                f"{name} looks like {what}: pass it as {flag}, and leave it out of --features"
             )
-        elif _is_id(name, values):
-            advice.append(
-                f"{name} looks like an id: pass it as --keep, and leave it out of --features"
-            )
-    if state.shape.scale is None:
+    if state.shape.scale is None and "scale" not in state.schema.chosen:
         advice += _dominance(parts, plain)
     return advice
-
-
-def _is_time_stamp(values: Array) -> bool:
-    """Whether these are the years 2000 to 2050, in seconds, or in one of the finer units."""
-    low, high = values.min(), values.max()
-    units = 1, 1e3, 1e6, 1e9
-    return low < high and any(9.4e8 * unit < low and high < 2.6e9 * unit for unit in units)
-
-
-def _is_id(name: str, values: Array) -> bool:
-    if len(values) < 2 or (values != np.round(values)).any() or np.ptp(values) == 0:
-        return False
-    counts_up = len(values) >= 20 and (np.diff(values) > 0).mean() > 0.99
-    return bool(counts_up or _ID_NAME.search(name) or _ID_NAME.search(name.lower()))
 
 
 def _dominance(parts: list[StoredEvents], plain: dict[str, int]) -> list[str]:

@@ -13,15 +13,16 @@ from msgspec.structs import replace
 from ..coreset.leaf import NewEvents
 from ..errors import DataError, UsageError
 from ..records.arrays import refuse_invalid, require_narrow
-from ..records.encode import kept_table, read_times, read_weights
+from ..records.batch import Batch
+from ..records.encode import kept_table, overlooked, read_times, read_weights, typed_columns
 from ..records.frames import as_column, as_table, has_fields
 from ..records.sparse import is_sparse
 from ..records.streams import as_stream
 from ..records.times import settled_style
 from ..records.values import flat
 from .binding import bind, frame_sample
-from .points import bound_to_array, read_points
-from .state import State
+from .points import bound_to_array, read_points, with_array_scale
+from .state import State, Tally
 
 DENSE_VALUES = 4_000_000
 
@@ -92,15 +93,27 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
         weights = state.schema.weight if weights is None else weights
         times = state.schema.time if times is None else times
     if named and state.stream is None:
-        is_listed = isinstance(data, list | tuple) and not (skips or state.schema.fill)
+        is_listed = (
+            isinstance(data, list | tuple)
+            and bool(state.schema.features)
+            and not (skips or state.schema.fill)
+        )
         if not (first := as_table(data[:1] if is_listed else data)).num_rows:
             return state
-        state = _bound_to(state, first, _name(weights), _name(times), extra_keep)
+        sample = frame_sample(first, "the data", partial(as_table, data) if is_listed else None)
+        state = _bound_to(state, sample, _name(weights), _name(times), extra_keep, keep is not None)
     elif state.stream is None:
         state = dataclasses.replace(state, schema=bound_to_array(state.schema, data, state.space))
+        state = with_array_scale(state, data)
     schema, space = state.schema, state.space
     kept_fields = *schema.kept_fields, *extra_keep
-    points, kept, faults = read_points(data, schema, space, state.like, kept_fields, skips)
+    watched = [name for name, _ in schema.idle if name not in kept_fields]
+    points, kept, faults = read_points(
+        data, schema, space, state.like, (*kept_fields, *watched), skips
+    )
+    if missed := overlooked(kept, schema, np.flatnonzero(faults.codes == 0)):
+        state = dataclasses.replace(state, tally=state.tally.plus(Tally(overlooked=missed)))
+    kept = {name: column for name, column in kept.items() if name not in watched}
     if not (count := len(points)):
         return state
     if keep is not None and not extra_keep:
@@ -112,17 +125,20 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
             f"the summary is by {absent[0]}: give it, as in keep={{{absent[0]!r}: values}}"
         )
     if weights is not None:
-        weights = read_weights(*_column(weights, "the weight", data, count), faults)
+        column, name = _column(weights, "the weight", data, count)
+        column = typed_columns(pa.table({name: column}), replace(schema, weight=name))[name]
+        weights = read_weights(column, name, faults)
     if times is not None:
         column, name = _column(times, "the time", data, count)
-        style = schema.time_style
-        style = settled_style(column, name, style) if column.type == pa.string() else style
-        if style.order in ("dmy", "mdy"):
-            state = dataclasses.replace(state, schema=replace(schema, date_order=style.order))
+        style = schema.field_types.style(name)
+        if schema.field_types.of(name) is None and column.type == pa.string():
+            style = settled_style(column, name, style)
+            if style.order in ("dmy", "mdy"):
+                state = dataclasses.replace(state, schema=replace(schema, date_order=style.order))
         times = read_times(column, name, faults, style, state.last_time)
     events = NewEvents(points, weights, times, kept_table(kept))
     if skips and faults.causes:
-        state = dataclasses.replace(state, tally=state.tally.plus(faults.counts()))
+        state = dataclasses.replace(state, tally=state.tally.plus(Tally(dict(faults.counts()))))
         events = events.take(np.flatnonzero(faults.codes == 0))
     else:
         faults.refuse()
@@ -133,14 +149,22 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
 
 
 def _bound_to(
-    state: State, first: pa.Table, weight: str | None, time: str | None, keep: tuple[str, ...]
+    state: State,
+    sample: Batch,
+    weight: str | None,
+    time: str | None,
+    keep: tuple[str, ...],
+    keeps: bool,
 ) -> State:
     """The fields that this call gives a role are no features, but the next call may name others."""
     own = state.schema
-    named = *own.keep, *keep, *filter(None, [time])
-    roles = replace(own, weight=weight, time=None, keep=named, where=None, bound=False)
-    bound = bind(dataclasses.replace(state, schema=roles), frame_sample(first, "the data"))
-    schema = replace(bound.schema, weight=own.weight, time=own.time, keep=own.keep, where=own.where)
+    roles = replace(own, weight=weight, time=time, keep=(*own.keep, *keep), where=None, bound=False)
+    bound = bind(
+        dataclasses.replace(state, schema=replace(roles, is_keep_given=own.is_keep_given or keeps)),
+        sample,
+    )
+    kept = bound.schema.keep if "keep" in bound.schema.chosen else own.keep
+    schema = replace(bound.schema, weight=own.weight, time=own.time, keep=kept, where=own.where)
     return dataclasses.replace(bound, schema=schema)
 
 

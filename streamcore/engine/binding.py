@@ -4,44 +4,113 @@ import dataclasses
 import difflib
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from ..errors import DataError, UsageError
-from ..records.batch import Batch, Hints, hints_of
+from ..records.batch import Batch, Hints, Marks
+from ..records.choice.roles import Role
 from ..records.coordinates import quantities
+from ..records.encode import typed_columns
 from ..records.faults import Faults
 from ..records.features import MOST_COORDINATES, Feature, resolved
-from ..records.formulas import formula
-from ..records.frames import flattened
-from ..records.gaps import FILL_ROWS, STATISTICS, check_fill, typical
-from ..records.names import listing, match_field, require_field
+from ..records.frames import flattened, select, with_entries
+from ..records.gaps import (
+    FILL_ROWS,
+    NEAREST,
+    STATISTICS,
+    check_fill,
+    is_scalar,
+    nearest_for,
+    typical,
+)
+from ..records.names import listing, match_field
 from ..records.schema import MESSAGE, Schema
-from ..records.sparse import is_vector, vector_lengths
-from ..records.times import settled_style
-from ..records.values import as_lists, flat, holds_numbers, is_list, mask
+from ..records.settling import with_types
+from ..records.sparse import is_vector, list_length
+from ..records.values import flat
 from ..spaces.base import Space
+from .choosing import (
+    SCALABLE,
+    choose,
+    every_number,
+    free_columns,
+    needs_scaling,
+    place_of,
+    spelt_choices,
+    spelt_reasons,
+)
 from .state import State
+from .survey import Survey
 
 Notify = Callable[[str], None]
 SAMPLE_ROWS = 1000
 _TIME_NAMES = "time", "timestamp", "ts", "datetime"
 
 
-def frame_sample(table: pa.Table, name: str) -> Batch:
-    return Batch(table, place=lambda _: name, hints=Hints(is_typed=True))
+def frame_sample(table: pa.Table, name: str, whole: Callable[[], pa.Table] | None = None) -> Batch:
+    """`whole` gives all the records, where the table has only the first."""
+    return Batch(
+        table,
+        place=lambda _: name,
+        hints=Hints(is_typed=True),
+        spread=lambda: [whole() if whole else table],
+    )
 
 
 def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
     """The state, ready to take records like these. One that is bound stays as it is."""
-    schema, table, hints = state.schema, sample.records, hints_of(sample)
-    if schema.bound:
+    if state.schema.bound:
         return state
-    if not table.num_rows:
+    if not sample.records.num_rows:
         _, place, cause, _ = sample.rejects[0]
         raise DataError(f"no usable events: the first records are all bad. {place}: {cause}")
+    survey = Survey(sample)
+    state = _with_roles(state, survey)
+    schema, space, is_new = state.schema, state.space, state.stream is None
+    if survey.hints.is_open:
+        survey.first = dataclasses.replace(
+            sample, records=_with_optional_fields(sample.records, schema, notify)
+        )
+    is_measured = is_new and not (space.is_text or space.name == "callable" or schema.text)
+    chooses = is_measured and not (schema.features or survey.hints.is_plain)
+    left_out: dict[str, Role] = {}
+    if must_judge(state) and not space.is_text:
+        schema = _typed(schema, survey)[0] if schema.where else schema
+        survey.narrow(schema)
+    if chooses:
+        schema, left_out = choose(schema, survey, space)
+        survey.has_chosen = True
+    schema, scale = _fitted(schema, survey, space), state.shape.scale
+    if scale == "auto" or (chooses and scale is None):
+        can_scale = is_measured and space.name in SCALABLE and not schema.project
+        scale = "standard" if can_scale and needs_scaling(schema, survey) else "none"
+        schema = replace(schema, chosen=(*schema.chosen, "scale") if can_scale else schema.chosen)
+    bound = dataclasses.replace(state, schema=schema).with_scale(scale)
+    if left_out:
+        notify(f"leaving out {spelt_reasons(left_out)}")
+    if schema.chosen:
+        notify(
+            f"chose {spelt_choices(bound, list(free_columns(state.schema, survey.table, survey)))}"
+        )
+    elif schema.features and not state.schema.features:
+        notify(f"using the numeric fields {listing([f.field for f in schema.features], 50)}")
+    if fillers := _spelt_fillers(schema):
+        notify(f"filling gaps by the first records: {listing(fillers, 50)}")
+    return bound
+
+
+def must_judge(state: State) -> bool:
+    """Whether binding it takes more than a glance at the records, which two samples would agree on."""
+    schema = state.schema
+    is_unnamed = not (schema.features or schema.text or state.space.is_text)
+    is_asked = state.shape.scale == "auto" or NEAREST in dict(schema.fill).values()
+    return not schema.bound and (is_unnamed or is_asked)
+
+
+def _with_roles(state: State, survey: Survey) -> State:
+    """With its metric, and with the text and the time that the format suggests."""
+    schema, table, hints = state.schema, survey.first.records, survey.hints
     text = schema.text or (None if schema.features else hints.text)
     state = state.with_metric("euclidean" if text is None else "tokens")
     if state.space.is_text:
@@ -50,15 +119,23 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
         schema = replace(schema, time=hints.time or _found_time(schema, table, state.space))
     elif schema.time is None and state.stream is not None and state.stream.timed:
         schema = replace(schema, time=match_field("time", table.column_names))
-    schema = with_formulas(schema, table.column_names)
-    if hints.is_open:
-        sample = dataclasses.replace(sample, records=_with_optional_fields(table, schema, notify))
-    bound = fitted(schema, sample, state.space)
-    if bound.features and not schema.features:
-        notify(f"using the numeric fields {listing([f.field for f in bound.features], 50)}")
-    if fillers := _spelt_fillers(bound):
-        notify(f"filling gaps by the first records: {listing(fillers, 50)}")
-    return dataclasses.replace(state, schema=bound)
+    schema = with_formulas(_without_patterns(schema, survey), table.column_names)
+    return dataclasses.replace(state, schema=schema)
+
+
+def _without_patterns(schema: Schema, survey: Survey) -> Schema:
+    names, features = survey.first.records.column_names, list[Feature]()
+    for feature in schema.features:
+        if feature.prefix is None or feature.field in names:
+            features.append(feature)
+        else:
+            found = every_number(schema, _free(schema, survey), survey, feature.prefix)
+            features += [replace(each, kind=feature.kind) for each in found]
+    return replace(schema, features=tuple(dict.fromkeys(features)))
+
+
+def _free(schema: Schema, survey: Survey) -> dict[str, pa.Array]:
+    return free_columns(schema, flattened(survey.first.records).slice(0, SAMPLE_ROWS), survey)
 
 
 def with_formulas(schema: Schema, available: Sequence[str]) -> Schema:
@@ -84,37 +161,35 @@ def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema], width
     schema = state.schema
     if not (schema.features or schema.text):  # The summary was built from plain arrays.
         schema = fitted(schema, sample, state.space)
-    schema = fitted(adapt(schema), sample, state.space)
+    # A summary from before types were settled goes on reading its own fields as it did.
+    numbers = schema.quantities
+    types = {name: schema.type_of(name, name in numbers) for name in schema.fields().names}
+    schema = fitted(adapt(replace(schema, types=tuple(types.items()))), sample, state.space)
     if schema.features and (found := len(schema.names)) != width:
         raise DataError(f"{sample.place(0)} has {found} features, and the summary {width}")
     return dataclasses.replace(state, schema=schema)
 
 
 def fitted(schema: Schema, first: Batch, space: Space) -> Schema:
-    """The schema checked against these records, and with what it leaves open settled by them."""
-    records, place = flattened(first.records, bool(schema.features)), first.place(0)
-    sample = records
-    schema, available = replace(schema, bound=True), sample.column_names
-    found = {name: require_field(name, available, place) for name in schema.fields().names}
-    for name in _time_fields(schema):
-        style = settled_style(flat(sample[found[name]]), name, schema.time_style)
-        schema = replace(schema, date_order=style.order, time_format=style.form)
-    sample = sample.slice(0, SAMPLE_ROWS)
-    roles = schema.time, schema.weight, schema.label, *schema.keep, *schema.by
-    taken = {found[name] for name in roles if name}.union(hints_of(first).partitions)
-    free = [name for name in available if name not in taken]
+    """The schema checked against these records. If it names no features, they are all the numbers."""
+    return _fitted(schema, Survey(first), space)
+
+
+def _fitted(schema: Schema, survey: Survey, space: Space) -> Schema:
     if space.is_text:
-        return _bind_text(schema, sample.select(free), space, place)
+        schema = _bind_text(schema, _free(schema, survey), space, survey.first.place(0))
+    elif schema.text is not None and space.name != "callable":
+        raise UsageError(f"--text needs --metric tokens or levenshtein, not {space.name}")
+    elif schema.text is None and not schema.features:
+        free = _free(schema, survey)
+        place = place_of(list(free)) if space.name == "haversine" else ()
+        schema = replace(schema, features=place or every_number(schema, free, survey))
+    schema, records = _typed(replace(schema, bound=True), survey)
     if schema.text is not None:
-        if space.name != "callable":
-            raise UsageError(f"--text needs --metric tokens or levenshtein, not {space.name}")
         return schema
-    if hints_of(first).is_typed:
-        free = [name for name in free if flat(sample[name]).type != pa.string()] or free
-    features = schema.features or _default_features(sample.select(free), space, place)
     features = tuple(
-        f if f.is_formula else _measured(f, flat(sample[found.get(f.field, f.field)]))
-        for f in features
+        f if f.is_formula else _measured(f, flat(records[f.field][: 20 * SAMPLE_ROWS]))
+        for f in schema.features
     )
     schema = with_width(replace(schema, features=features), sum(f.width for f in features))
     if (width := sum(feature.width for feature in schema.axes)) > MOST_COORDINATES:
@@ -123,7 +198,31 @@ def fitted(schema: Schema, first: Batch, space: Space) -> Schema:
             "Give --project 256"
         )
     space.check_width(width)
-    return with_fillers(schema, {n: records[found.get(n, n)] for n in schema.inputs})
+    schema = with_fillers(schema, records.select(schema.inputs), survey.first.decimals)
+    return with_typical(schema, survey)
+
+
+def with_typical(schema: Schema, survey: Survey) -> Schema:
+    if schema.typical is not None or NEAREST not in dict(schema.fill).values():
+        return schema
+    names = [feature.field for feature in schema.features if is_scalar(feature)]
+    return replace(
+        schema, typical=nearest_for(survey.values(schema), names), is_open=survey.hints.is_open
+    )
+
+
+def _typed(schema: Schema, survey: Survey) -> tuple[Schema, pa.Table]:
+    """With a type for each of its fields; and those fields of the records that showed them."""
+    first, fields = survey.first, schema.fields()
+    records = select(
+        survey.table if survey.has_chosen else first.records,
+        fields.names,
+        first.place(0),
+        fields.optional,
+    )
+    # Converting all of a large frame would be slow.
+    columns = {name: flat(records[name][: 100 * SAMPLE_ROWS]) for name in fields.names}
+    return with_types(schema, columns, first.decimals, survey.column), records
 
 
 def with_width(schema: Schema, width: int) -> Schema:
@@ -134,7 +233,7 @@ def with_width(schema: Schema, width: int) -> Schema:
     return replace(schema, width=width)
 
 
-def with_fillers(schema: Schema, sample: Mapping[str, pa.ChunkedArray]) -> Schema:
+def with_fillers(schema: Schema, sample: pa.Table, marks: Marks = None) -> Schema:
     """Each mean or median is fixed once, so that an event is the same point whenever it comes."""
     check_fill(schema)
     if (
@@ -143,7 +242,7 @@ def with_fillers(schema: Schema, sample: Mapping[str, pa.ChunkedArray]) -> Schem
         return replace(schema, fillers=tuple((value,) for value in schema.fillers[0]))
     if schema.fillers or STATISTICS.keys().isdisjoint(dict(schema.fill).values()):
         return schema
-    columns = {name: flat(column[: 100 * FILL_ROWS]) for name, column in sample.items()}
+    columns = typed_columns(sample.slice(0, 100 * FILL_ROWS), schema, marks, True)
 
     def filler(feature: Feature) -> tuple[float, ...]:
         statistic, first = schema.filler(feature.field), columns[next(iter(feature.inputs))]
@@ -155,63 +254,28 @@ def with_fillers(schema: Schema, sample: Mapping[str, pa.ChunkedArray]) -> Schem
     return replace(schema, fillers=tuple(map(filler, schema.features)))
 
 
-def _time_fields(schema: Schema) -> list[str]:
-    formulas = [formula(f.field) for f in schema.features if f.is_formula]
-    read = (name for each in (*formulas, schema.filter()) if each for name in each.times)
-    return [*filter(None, [schema.time]), *read]
-
-
-def _bind_text(schema: Schema, sample: pa.Table, space: Space, place: str) -> Schema:
+def _bind_text(schema: Schema, free: Mapping[str, pa.Array], space: Space, place: str) -> Schema:
     if schema.text is not None:
         return schema
     if len(schema.features) == 1 and schema.features[0].kind == "number":
         return replace(schema, features=(), text=schema.features[0].field)
-    names = [name for name in sample.column_names if pa.types.is_string(flat(sample[name]).type)]
+    names = [name for name, column in free.items() if pa.types.is_string(column.type)]
     text = names[0] if len(names) == 1 else match_field(MESSAGE, names)
     if text is None or schema.features:
         raise UsageError(
             f"the {space.name} metric needs one text field, named with --text. {place} has "
-            f"{listing(sample.column_names)}"
+            f"{listing(list(free))}"
         )
     return replace(schema, text=text)
 
 
-def _default_features(sample: pa.Table, space: Space, place: str) -> tuple[Feature, ...]:
-    names = sample.column_names
-    if space.name == "haversine":
-        for pair in (("latitude", "longitude"), ("lat", "lon"), ("lat", "lng"), ("lat", "long")):
-            if all(match_field(name, names) for name in pair):
-                return tuple(Feature(match_field(name, names) or name) for name in pair)
-    chosen = [name for name in names if holds_numbers(flat(sample[name]))]
-    chosen = chosen or [name for name in names if _list_length(flat(sample[name]))]
-    if not chosen:
-        raise DataError(
-            f"{place} has no numeric field to cluster. It has {listing(names)}. Name the features "
-            "with --features, or a text field with --text"
-        )
-    return tuple(Feature(name) for name in chosen)
-
-
-def _list_length(column: pa.Array) -> int | None:
-    """The usual length, if the column holds lists of numbers."""
-    if is_vector(column.type):
-        sizes, counts = np.unique(vector_lengths(column), return_counts=True)
-        return int(sizes[(counts * (sizes > 0)).argmax()]) or None
-    if pa.types.is_string(column.type):
-        if 2 * mask(pc.starts_with(column, "[")).sum() <= len(column) - column.null_count:
-            return None
-    elif not is_list(column.type):
-        return None
-    lengths = pc.list_value_length(as_lists(column)).drop_null().to_numpy()
-    return int(np.bincount(lengths[lengths > 0]).argmax()) if lengths.any() else None
-
-
 def _measured(feature: Feature, column: pa.Array) -> Feature:
-    return feature if feature.kind == "onehot" else replace(feature, length=_list_length(column))
+    return feature if feature.kind == "onehot" else replace(feature, length=list_length(column))
 
 
 def _with_optional_fields(table: pa.Table, schema: Schema, notify: Notify) -> pa.Table:
     """A field that an event can do without may be rare, unless it looks like a slip for another."""
+    table = with_entries(table, schema.fields().names)
     needed = {n for f in schema.features if schema.filler(f.field) is None for n in f.inputs}
     for name in schema.fields().names:
         if name in (*needed, schema.text, schema.time, schema.weight) or match_field(

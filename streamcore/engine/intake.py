@@ -22,7 +22,7 @@ class Intake:
     def apply(self, state: State) -> State:
         for events, tally in self._taken():
             if tally != Tally():
-                state = replace(state, tally=state.tally.plus(tally.rejected, tally.filtered))
+                state = replace(state, tally=state.tally.plus(tally))
             state = state if events is None else state.add(events)
         return state
 
@@ -31,7 +31,7 @@ class Intake:
         parts, total = [], Tally()
         for events, tally in self._taken():
             parts += [events] if events is not None and len(events.points) else []
-            total = total.plus(tally.rejected, tally.filtered)
+            total = total.plus(tally)
         return state.drafting(key, Draft(tuple(parts), total))
 
     def _taken(self) -> Iterator[tuple[NewEvents | None, Tally]]:
@@ -40,7 +40,8 @@ class Intake:
             filtered = 0 if encoded is None else encoded.filtered
             self.rejected += rejected.total()
             self.filtered += filtered
-            yield None if encoded is None else encoded.events, Tally(dict(rejected), filtered)
+            tally = Tally(dict(rejected), filtered, {} if encoded is None else encoded.overlooked)
+            yield None if encoded is None else encoded.events, tally
             if encoded is not None:
                 self.latest = encoded
                 self.accepted += len(encoded.places)

@@ -32,6 +32,18 @@ def about_keys(state: State) -> list[str]:
     ][:1]
 
 
+def about_overlooked(state: State) -> dict[str, str]:
+    """By field. One that hardly ever varies would have been left out anyway."""
+    usual = dict(state.schema.idle)
+    return {
+        name: f"{name} was left out as {'empty' if usual.get(name) is None else 'constant'} in the first "
+        f"records, but {count:,} later {'one has' if count == 1 else 'ones have'} "
+        f"{'a' if usual.get(name) is None else 'another'} number there. To use it, name it in --features"
+        for name, count in state.tally.overlooked.items()
+        if count >= min(state.count / 100, 1000)
+    }
+
+
 class Announcer:
     """Call it with each new state. It gives each of these notices once, for as long as that holds."""
 
@@ -39,7 +51,11 @@ class Announcer:
         self._notify, self._given = notify, set[object]()
 
     def __call__(self, state: State) -> None:
-        holding = {about: about(state.whole) for about in (about_strays, about_keys)}
+        whole = state.whole
+        holding = {about.__name__: about(whole) for about in (about_strays, about_keys)}
+        holding |= {
+            f"the field {name}": [notice] for name, notice in about_overlooked(whole).items()
+        }
         for about, notices in holding.items():
             if notices and about not in self._given:
                 self._notify(notices[0])

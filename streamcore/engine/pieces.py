@@ -49,15 +49,18 @@ class Encoder:
     def _encoded(self, batch: Batch) -> EncodedRecords:
         schema, space = self._schema, self._space
         is_log = batch.is_log and space.name == "tokens"
-        encoded = encode(batch.records, schema, space, self._previous, is_log)
+        encoded = encode(batch.records, schema, space, self._previous, is_log, batch.decimals)
         if not is_log or schema.time is None or encoded.times is None or len(encoded.times):
             return encoded
         # No line so far has a time for the others to go by.
         faults = Faults(batch.records.num_rows)
-        read_times(flat(batch.records[schema.time]), schema.time, faults, schema.time_style, None)
+        style = schema.field_types.style(schema.time)
+        read_times(flat(batch.records[schema.time]), schema.time, faults, style, None)
         row = int(faults.codes.argmin())
         if self._is_live and faults.cause(row).endswith("missing"):
-            return encode(batch.records, schema, space, time.time_ns() // 1000, is_log)
+            return encode(
+                batch.records, schema, space, time.time_ns() // 1000, is_log, batch.decimals
+            )
         raise DataError(
             f"{batch.place(row)}: none of the first lines has a time that can be read: {faults.detail(row)}"
         )

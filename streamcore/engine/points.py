@@ -10,15 +10,19 @@ from .._types import Array
 from ..errors import DataError
 from ..records.arrays import as_points, readable_rows, refuse_invalid
 from ..records.coordinates import checked, checked_sparse
-from ..records.encode import encode_points
+from ..records.encode import encode_points, typed_columns
 from ..records.faults import Faults
+from ..records.features import Feature
 from ..records.frames import as_table, has_fields
-from ..records.gaps import STATISTICS, check_fill, number_filler, typical
+from ..records.gaps import NEAREST, STATISTICS, check_fill, nearest_for, number_filler, typical
 from ..records.schema import Schema
 from ..records.sparse import is_sparse, projected
-from ..records.values import LARGEST_VALUE, flat
+from ..records.values import LARGEST_VALUE
 from ..spaces.base import Space
-from .binding import fitted, frame_sample, with_fillers, with_width
+from .binding import fitted, frame_sample, with_fillers, with_typical, with_width
+from .choosing import SCALABLE, is_unlike_in_units
+from .state import State
+from .survey import Survey
 
 
 class Points(NamedTuple):
@@ -42,7 +46,9 @@ def read_points(
     if has_fields(data) and not fields:  # The summary began with plain arrays.
         return _by_position(as_table(data), schema, space, like, keep)
     if has_fields(data):
-        table = as_table(data, list(dict.fromkeys([*fields, *keep])))
+        table = as_table(
+            data, list(dict.fromkeys([*fields, *keep])), schema.fields().optional.intersection(keep)
+        )
         faults = Faults(table.num_rows)
     elif _needs_encoding(schema) and (width is None or width == len(schema.names)):
         rows, faults = _rows(data, space, len(fields), skips)
@@ -52,7 +58,7 @@ def read_points(
         if like is not None and len(points) and points.ndim != like.ndim:
             raise DataError("row 0: these events are not of the kind that the summary holds")
         return Points(points, {}, faults)
-    columns = {name: flat(table[name]) for name in table.column_names}
+    columns = typed_columns(table, schema)
     points = encode_points(columns, schema, space, faults)
     return Points(points, {name: columns[name] for name in keep if name in columns}, faults)
 
@@ -68,11 +74,29 @@ def bound_to_array(schema: Schema, data: Any, space: Space) -> Schema:
         return schema
     if _needs_encoding(schema):
         schema = with_width(schema, sum(feature.width for feature in schema.features))
-        return with_fillers(schema, dict(zip(schema.inputs, map(pa.array, rows.T), strict=True)))
+        table = pa.table(list(rows.T), names=schema.inputs)
+        return with_typical(with_fillers(schema, table), Survey(frame_sample(table, "the data")))
     check_fill(schema := with_width(schema, rows.shape[1]))
     if (statistic := schema.filler("*")) in STATISTICS and not schema.fillers:
         return replace(schema, fillers=(typical(rows, statistic, "a column"),))
+    if statistic == NEAREST and schema.typical is None:
+        return replace(schema, typical=nearest_for(rows, ["a column"] * rows.shape[1]))
     return schema
+
+
+def with_array_scale(state: State, data: Any) -> State:
+    """An array's columns are left as they are, unless the user asks for them to be judged."""
+    schema, scale = state.schema, state.shape.scale
+    if scale == "auto" and state.space.name in SCALABLE and not (schema.project or is_sparse(data)):
+        points = read_points(data, schema, state.space, None, skips=True)
+        rows = points.points[points.faults.codes == 0].astype(float)
+        features = [
+            Feature(name) for name in schema.names or (f"c{at}" for at in range(rows.shape[1]))
+        ]
+        if not len(rows):
+            return state
+        scale = "standard" if is_unlike_in_units(features, rows) else None
+    return state.with_scale(scale)
 
 
 def _rows(data: Any, space: Space, width: int | None, skips: bool) -> tuple[Array, Faults]:
@@ -93,6 +117,8 @@ def _plain(
         if points.dtype == object or not len(points):
             return points, faults
         filler = None if schema.features or is_sparse(data) else number_filler(schema, 0)
+        if schema.typical is not None and not schema.features and not is_sparse(data):
+            points = schema.typical.filled(points)
         if skips or filler is not None:
             points = checked(points, None, "a value", filler, LARGEST_VALUE, faults)
         elif schema.is_projected:

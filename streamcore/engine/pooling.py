@@ -7,7 +7,7 @@ import numpy as np
 from ..coreset.writer import Writer
 from ..errors import DataError
 from ..patterns.ledger import Limits
-from ..records.gaps import STATISTICS, category_filler, number_filler
+from ..records.gaps import LEARNED, category_filler, number_filler
 from ..records.schema import Schema
 from .shape import OPEN_METRIC, spelt_resolution
 from .state import State
@@ -21,7 +21,9 @@ def pooled(state: State, other: State) -> State:
     if state.shape.metric == OPEN_METRIC != other.shape.metric:
         state = state.with_metric(other.shape.metric)
     require_mergeable(state, other)
-    tally = state.tally.plus(other.tally.rejected, other.tally.filtered)
+    if _is_scale_open(state) and not _is_scale_open(other):
+        state = state.with_scale(other.shape.scale)
+    tally = state.tally.plus(other.tally)
     both = replace(state, tally=tally, access=state.access | other.access)
     if other.stream is None:
         return both
@@ -45,10 +47,11 @@ def require_mergeable(state: State, other: State) -> None:
     pair = state, other
     pairs: list[tuple[object, ...]] = [
         ("metric", state.shape.metric, other.shape.metric),
-        ("scale", state.shape.scale, other.shape.scale),
         ("by", *(",".join(each.schema.by) or None for each in pair)),
         ("resolution", *(spelt_resolution(each.shape) for each in pair)),
     ]
+    if not any(map(_is_scale_open, pair)):
+        pairs.append(("scale", *("standard" if each.settings.scaled else None for each in pair)))
     if state.schema.features and other.schema.features:
         pairs.append(("features", *(",".join(map(str, each.schema.features)) for each in pair)))
     if state.stream is not None and other.stream is not None:
@@ -61,13 +64,28 @@ def require_mergeable(state: State, other: State) -> None:
         ]
     for name, first, second in pairs:
         if first != second:
-            raise DataError(f"cannot merge summaries that differ in {name}: {first} and {second}")
+            is_chosen = any(name in each.schema.chosen for each in pair)
+            advice = (
+                f". It was chosen from the records: give every shard the same --{name}" * is_chosen
+            )
+            raise DataError(
+                f"cannot merge summaries that differ in {name}: {first} and {second}{advice}"
+            )
     if state.stream is not None and other.stream is not None:
         _require_same_filling(state.schema, other.schema)
 
 
+def _is_scale_open(state: State) -> bool:
+    is_left_to_records = state.shape.scale is None and not state.schema.features
+    return (
+        state.stream is None
+        and not state.schema.bound
+        and (state.shape.scale == "auto" or is_left_to_records)
+    )
+
+
 def _require_same_filling(first: Schema, second: Schema) -> None:
-    """A summary that fills no gaps has no made-up values, and so agrees with any."""
+    """A summary that fills no gaps agrees with any. So does `nearest`, which leaves no pile of its own."""
     own, theirs = _fillers(first), _fillers(second)
     for field in (field for field in own if own[field] != theirs.get(field, own[field])):
         raise DataError(
@@ -77,7 +95,7 @@ def _require_same_filling(first: Schema, second: Schema) -> None:
 
 
 def _fillers(schema: Schema) -> dict[str, str]:
-    fillers = {field: filler for field, filler in schema.fill if filler not in STATISTICS}
+    fillers = {field: filler for field, filler in schema.fill if filler not in (*LEARNED, "none")}
     for place, feature in enumerate(schema.features or [None]):
         field = "*" if feature is None else feature.field
         if feature is not None and feature.kind == "onehot":

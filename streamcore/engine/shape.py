@@ -1,7 +1,7 @@
 """The options that shape a summary. They are saved with it."""
 
 import re
-from typing import Literal
+from typing import Literal, TypeAlias, cast, get_args
 
 import msgspec
 
@@ -9,6 +9,8 @@ from ..coreset.grid import DAY, HOUR
 from ..errors import UsageError
 from ..query.periods import Step
 from ..records.quantities import Duration, byte_count, microseconds, whole_number
+
+Scale: TypeAlias = Literal["auto", "standard", "none"]
 
 MOST_K = 100_000
 #: The metric until the first records show whether they are text.
@@ -19,7 +21,8 @@ class Shape(msgspec.Struct, frozen=True):
     max_k: int
     size: int
     metric: str
-    scale: Literal["standard"] | None
+    #: Once there are records, it is "standard" or None. Until then None leaves it to the features.
+    scale: Scale | None
     memory: int | None
     #: In microseconds.
     retain: int | None
@@ -56,14 +59,14 @@ def make_shape(
 ) -> Shape:
     """From values as users write them."""
     max_k = whole_number(max_k, "max_k", 1, MOST_K)
-    if scale not in (None, "standard"):
-        raise UsageError(f"scale must be 'standard', not {scale!r}")
+    if scale not in (None, *get_args(Scale)):
+        raise UsageError(f"scale must be 'auto', 'standard' or 'none', not {scale!r}")
     require_scalable(scale, metric)
     return Shape(
         max_k,
         default_size(max_k) if size is None else whole_number(size, "size", 2, 10**8),
         metric,
-        "standard" if scale else None,
+        cast(Scale | None, scale),
         None if memory is None else byte_count(memory, "memory"),
         None if retain is None else microseconds(retain, "retain"),
         whole_number(seed, "seed", 0, 2**63 - 1),
@@ -105,5 +108,5 @@ def _width(resolution: Duration) -> int:
 
 
 def require_scalable(scale: str | None, metric: str) -> None:
-    if scale and metric not in ("euclidean", "manhattan", OPEN_METRIC):
+    if scale == "standard" and metric not in ("euclidean", "manhattan", OPEN_METRIC):
         raise UsageError(f"scale works with the euclidean and manhattan metrics, not with {metric}")

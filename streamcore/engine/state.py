@@ -31,7 +31,7 @@ from ..records.schema import Schema
 from ..spaces.base import Space
 from ..spaces.metrics import Metric, space_for
 from .lineage import Lineage
-from .shape import OPEN_METRIC, Shape, require_scalable
+from .shape import OPEN_METRIC, Scale, Shape, require_scalable
 
 _MOST_CAUSES = 100
 
@@ -41,16 +41,19 @@ class WrongMetricError(UsageError):
 
 
 class Tally(msgspec.Struct, frozen=True):
-    """The records that did not become events."""
+    """What of the records did not become events."""
 
     rejected: dict[str, int] = {}
     filtered: int = 0
+    #: For each field that was left out as idle, the events that show it not to be.
+    overlooked: dict[str, int] = {}
 
-    def plus(self, rejected: Mapping[str, int], filtered: int = 0) -> "Tally":
+    def plus(self, other: "Tally") -> "Tally":
         counts = Counter(self.rejected)
-        for cause, count in rejected.items():
+        for cause, count in other.rejected.items():
             counts[cause if cause in counts or len(counts) < _MOST_CAUSES else "other"] += count
-        return Tally(dict(counts), self.filtered + filtered)
+        overlooked = Counter(self.overlooked) + Counter(other.overlooked)
+        return Tally(dict(counts), self.filtered + other.filtered, dict(overlooked))
 
 
 class Draft(NamedTuple):
@@ -109,10 +112,10 @@ class State:
         if space.name == "callable":
             threads = 1  # An error in the user's code must surface in the call that caused it.
         if schema.project and (
-            shape.scale or shape.metric not in ("euclidean", "cosine", OPEN_METRIC)
+            shape.scale == "standard" or shape.metric not in ("euclidean", "cosine", OPEN_METRIC)
         ):
             raise UsageError("--project needs the euclidean or the cosine metric, and no --scale")
-        sizes, scaled = (shape.max_k, shape.size, shape.memory), shape.scale is not None
+        sizes, scaled = (shape.max_k, shape.size, shape.memory), shape.scale == "standard"
         settings = TreeSettings(space, *sizes, scaled, shape.retain, shape.seed, threads)
         settings = replace(settings, resolution=shape.resolution)
         settings.budget(ROW_OVERHEAD + 4)  # Refuses a cap that no events could meet.
@@ -222,7 +225,7 @@ class State:
         state = replace(self, lineage=Lineage())
         for events, tally in confirmed:
             state = reduce(State.add, events, state)
-            state = replace(state, tally=state.tally.plus(tally.rejected, tally.filtered))
+            state = replace(state, tally=state.tally.plus(tally))
         return replace(state, drafts=drafts, lineage=self.lineage, access=self.access)
 
     def without_expired_drafts(self) -> "State":
@@ -261,6 +264,12 @@ class State:
         require_scalable(self.shape.scale, name)
         shape = msgspec.structs.replace(self.shape, metric=name)
         return replace(self, shape=shape, settings=replace(self.settings, space=space_for(name)))
+
+    def with_scale(self, scale: Scale | None) -> "State":
+        """Settle the scaling, before any event."""
+        is_scaled = scale == "standard"
+        shape = msgspec.structs.replace(self.shape, scale="standard" if is_scaled else None)
+        return replace(self, shape=shape, settings=replace(self.settings, scaled=is_scaled))
 
     def empty_stream(self, like: Array, timed: bool) -> Snapshot:
         if like.ndim == 2:

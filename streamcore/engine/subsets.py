@@ -40,7 +40,7 @@ class Where:
         wanted[list(self.numbers or ())] = True
         if self.text is None:
             return wanted, True
-        condition = Filter(self.text)
+        condition = Filter(self.text, None, self.schema.field_types)
         names = {name: match_field(name, keys.fields) for name in condition.fields}
         if not keys.fields or any(
             field is None or self._is_shadowed(name) for name, field in names.items()
@@ -65,7 +65,7 @@ class Where:
             self.schema.fill and events.kept is not None
         ):  # A point has the filler, and these the gap.
             known |= {name: events.kept[name] for name in events.kept.column_names if name != time}
-        condition = Filter(self.text, time, self.schema.time_style)
+        condition = Filter(self.text, time, self.schema.field_types)
         found = {
             name: known.get(match_field(name, known) or "", pa.nulls(len(events)))
             for name in condition.fields

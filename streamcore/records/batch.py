@@ -1,10 +1,14 @@
 """Records as a source hands them over."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
+
+from .numbers import DecimalMark
+
+Marks: TypeAlias = Mapping[str, DecimalMark | None] | None
 
 
 class Fields(NamedTuple):
@@ -15,6 +19,8 @@ class Fields(NamedTuple):
     numbers: frozenset[str] = frozenset()
     #: The one that is clustered as text. A line of a log that fits no layout is given whole in it.
     text: str | None = None
+    #: Those that nobody asked for by name. Where a file lacks one, it is null and no error.
+    optional: frozenset[str] = frozenset()
 
 
 class Hints(NamedTuple):
@@ -25,12 +31,14 @@ class Hints(NamedTuple):
     time: str | None = None
     #: Whether later records may have fields that the first ones lack.
     is_open: bool = False
-    #: Whether a column of strings is text, even if they spell numbers.
+    #: Whether a column of plain digits is text, since the source could have held it as numbers.
     is_typed: bool = False
     #: The fields, such as a log's level, whose values keep its patterns apart.
     apart: tuple[str, ...] = ()
     #: The fields that say where a record is kept, as Hive's folders do. None is a feature unasked.
     partitions: tuple[str, ...] = ()
+    #: Whether the records are the rows of a plain array, all of whose columns are features as they are.
+    is_plain: bool = False
 
 
 class Reject(NamedTuple):
@@ -70,6 +78,10 @@ class Batch:
     confirmed: Sequence[str] = ()
     #: Whether the records come as they were logged, so that one with no time has that of the last.
     is_log: bool = False
+    #: From a format that holds every value as text: each field's decimal mark, where it is known.
+    decimals: Marks = None
+    #: For a sample: gives records from all over the input, if that can be read again.
+    spread: Callable[[], Sequence[pa.Table]] | None = None
 
 
 def hints_of(sample: Batch) -> Hints:

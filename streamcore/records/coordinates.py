@@ -1,6 +1,7 @@
 """One feature's coordinates, from a batch's columns."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ import pyarrow.compute as pc
 from .._types import Array
 from .faults import Faults
 from .features import HASHED_WIDTH, Feature, signed_log
+from .field_types import FieldType, spelt, typed
 from .filters import Columns
 from .formulas import formula
-from .gaps import category_filler, given_filler, number_filler
+from .gaps import category_filler, given_filler, is_filled_last, number_filler
 from .schema import Schema
 from .sparse import is_vector, rows_with, vector_rows
 from .values import LARGEST_VALUE, as_lists, as_numbers, as_text, as_words, mask
@@ -22,7 +24,8 @@ def coordinates(columns: Columns, schema: Schema, place: int, faults: Faults) ->
     """Of the feature at this place. They stay sparse if they are, and are to be projected."""
     feature, name = schema.features[place], schema.features[place].field
     if feature.kind == "onehot":
-        return _category(columns[name], feature, category_filler(schema, name), faults)
+        own = schema.type_of(name, False)
+        return _category(columns[name], feature, own, category_filler(schema, name), faults)
     column = None if feature.is_formula else columns[name]
     if column is not None and is_vector(column.type) and schema.is_projected:
         matrix, fitting = vector_rows(column, feature.width)
@@ -32,7 +35,8 @@ def coordinates(columns: Columns, schema: Schema, place: int, faults: Faults) ->
         return matrix
     values = quantities(columns, schema, feature, faults)
     faults.gaps.add(f"{name} is missing")
-    values = checked(values, column, name, number_filler(schema, place), LARGEST_VALUE, faults)
+    filler = np.nan if is_filled_last(schema, feature) else number_filler(schema, place)
+    values = checked(values, column, name, filler, LARGEST_VALUE, faults)
     return signed_log(values) if feature.kind == "log" else values
 
 
@@ -55,13 +59,14 @@ def numbers(column: pa.Array, name: str, faults: Faults) -> Array:
 def checked(
     values: Array, column: pa.Array | None, name: str, filler: Any, limit: float, faults: Faults
 ) -> Array:
-    """With the gaps filled, or else marked."""
+    """With the gaps filled, or else marked. A `filler` of NaN leaves them for later."""
     if not values.size or -limit <= float(values.min()) <= float(values.max()) <= limit:
         return values
     if filler is not None:
         values = np.where(np.isnan(values), filler, values).astype(values.dtype)
     by_row = values.reshape(len(values), -1)
-    faults.mark(np.isnan(by_row).any(axis=1), f"{name} is missing")
+    if filler is None:
+        faults.mark(np.isnan(by_row).any(axis=1), f"{name} is missing")
     faults.mark(np.isinf(by_row).any(axis=1), f"{name} is infinite")
     beyond = (np.abs(by_row) > np.float64(limit)).any(axis=1)
     faults.mark(beyond, f"{name} is beyond the limit of {limit:g}", column)
@@ -81,7 +86,7 @@ def _computed(columns: Columns, schema: Schema, feature: Feature, faults: Faults
         if (filler := given_filler(schema, name)) is not None:
             values = np.where(np.isnan(values), filler, values)
         inputs[name] = pa.array(values)
-    values = formula(feature.field, schema.time_style).values(inputs, len(faults.codes))
+    values = formula(feature.field, schema.field_types).values(inputs, len(faults.codes))
     return values[:, None] if feature.circle is None else feature.circle.coordinates(values)
 
 
@@ -106,16 +111,23 @@ def _list_values(column: pa.Array, feature: Feature, faults: Faults) -> Array:
     return values
 
 
-def _category(column: pa.Array, feature: Feature, filler: str | None, faults: Faults) -> Array:
-    # Only a blank is a gap here: "NA" and "None" are fine names for a category.
-    coded = pc.dictionary_encode(as_text(column).fill_null(""))
-    values = [value.strip() or filler or "" for value in coded.dictionary.to_pylist()]
+def _category(
+    column: pa.Array, feature: Feature, own: FieldType, filler: str | None, faults: Faults
+) -> Array:
+    def as_values(texts: Sequence[str]) -> list[str]:
+        values = spelt(typed(pa.array(texts, pa.string()), own, None, False)).to_pylist()
+        return [value or text for value, text in zip(values, texts, strict=True)]
+
+    # In text only a blank is a gap: "NA" and "None" are fine names for a category.
+    coded = pc.dictionary_encode((as_text if own.kind == "text" else spelt)(column).fill_null(""))
+    gap = as_values([filler or ""])[0]
+    values = [value.strip() or gap for value in coded.dictionary.to_pylist()]
     rows = coded.indices.to_numpy()
     is_blank = np.array([not value for value in values], bool)
     faults.mark(is_blank[rows], f"{feature.field} is missing")
     if feature.values:
-        places = {value: place for place, value in enumerate(feature.values)}
-        hot = np.array([places.get(value, len(places)) for value in values], int)
+        places = {value: place for place, value in enumerate(as_values(feature.values))}
+        hot = np.array([places.get(value, len(feature.values)) for value in values], int)
         codes = (hot[:, None] == np.arange(feature.width)).astype(np.float32)
     else:
         codes = _hashed_codes(values)

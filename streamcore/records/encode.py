@@ -6,19 +6,25 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from .._types import Array, Floats, Integers, Mask
 from ..coreset.leaf import NewEvents
 from ..spaces.base import Space
+from .batch import Marks
 from .coordinates import checked, coordinates, numbers
 from .dates import NO_TIME
 from .faults import Faults
+from .field_types import FieldType, typed
+from .filters import Columns
+from .gaps import with_nearest
 from .schema import Schema
 from .sparse import projected
 from .times import TimeStyle, as_times
 from .values import (
     LARGEST_WEIGHT,
     SMALLEST_WEIGHT,
+    as_numbers,
     as_plain,
     as_text,
     as_words,
@@ -26,6 +32,8 @@ from .values import (
     flat,
     mask,
 )
+
+_NUMBER, _TEXT = FieldType("number"), FieldType()
 
 
 class EncodedRecords(NamedTuple):
@@ -39,16 +47,24 @@ class EncodedRecords(NamedTuple):
     times: Integers | None = None
     #: Which of those are the records' own, if some lines of a log have borrowed theirs.
     are_stamped: Mask | None = None
+    #: Every record, with each field as its type.
+    columns: Columns = {}  # noqa: RUF012
+    overlooked: dict[str, int] = {}  # noqa: RUF012
 
 
 def encode(
-    table: pa.Table, schema: Schema, space: Space, previous: int | None = None, is_log: bool = False
+    table: pa.Table,
+    schema: Schema,
+    space: Space,
+    previous: int | None = None,
+    is_log: bool = False,
+    marks: Marks = None,
 ) -> EncodedRecords:
     """`table` has a column for each of the schema's fields. `previous` is the last time seen.
 
     A log's line with no time has that of the line before, or else of the first that has one.
     """
-    columns = {name: flat(table[name]) for name in table.column_names}
+    columns = typed_columns(table, schema, marks)
     faults, weights, times = Faults(table.num_rows), None, None
     lengths = signatures = are_stamped = None
     if schema.text is None:
@@ -59,12 +75,12 @@ def encode(
         lengths = pc.utf8_length(texts).to_numpy().astype(np.int64)
     if schema.weight is not None:
         weights = read_weights(columns[schema.weight], schema.weight, faults)
-    if schema.time is not None and is_log:
-        times, are_stamped = _carried_on(
-            as_times(columns[schema.time], schema.time_style, previous), previous
-        )
-    if schema.time is not None and times is None:
-        times = read_times(columns[schema.time], schema.time, faults, schema.time_style, previous)
+    if schema.time is not None:
+        column, style = columns[schema.time], schema.field_types.style(schema.time)
+        if is_log:
+            times, are_stamped = _carried_on(as_times(column, style, previous), previous)
+        if times is None:
+            times = read_times(column, schema.time, faults, style, previous)
     kept = kept_table({field: columns[field] for field in schema.kept_fields})
     rows = NewEvents(points, weights, times, kept, lengths, signatures, are_stamped)
     good, filtered = faults.codes == 0, 0
@@ -73,10 +89,43 @@ def encode(
         faults.codes[~wanted] = 0
         good, filtered = good & wanted, int(table.num_rows - wanted.sum())
     places = np.flatnonzero(good)
-    if len(places) == len(good):
-        return EncodedRecords(rows, places, faults, filtered, times, are_stamped)
-    times = None if times is None else times[times != NO_TIME]
-    return EncodedRecords(rows.take(places), places, faults, filtered, times, are_stamped)
+    if len(places) < len(good):
+        rows, times = rows.take(places), None if times is None else times[times != NO_TIME]
+    return EncodedRecords(
+        rows,
+        places,
+        faults,
+        filtered,
+        times,
+        are_stamped,
+        columns,
+        overlooked(columns, schema, places),
+    )
+
+
+def typed_columns(
+    table: pa.Table, schema: Schema, marks: Marks = None, is_sample: bool = False
+) -> dict[str, pa.Array]:
+    """The one place where a cell's text gets its meaning. A file's own decimal `marks` come first."""
+    quantities, types, columns = schema.quantities, dict(schema.types), {}
+    for name, column in zip(table.column_names, map(flat, table.columns), strict=True):
+        is_quantity = name in quantities
+        own = types.get(name, _NUMBER if is_quantity else _TEXT)
+        if column.type == pa.string() or own.kind == "boolean":
+            own = replace(own, decimal=(marks or {}).get(name) or schema.decimal or own.decimal)
+            must_be_sure = not is_sample and name not in dict(schema.idle)
+            column = typed(column, own, name if must_be_sure else None, is_quantity)
+        columns[name] = column
+    return columns
+
+
+def overlooked(columns: Columns, schema: Schema, rows: Integers) -> dict[str, int]:
+    """For each field that was left out as idle, how many of these rows show that it is not."""
+    counts = {}
+    for name, usual in schema.idle:
+        values = as_numbers(columns[name])[0][rows] if name in columns else np.empty(0)
+        counts[name] = int((~np.isnan(values) & (values != usual)).sum())
+    return {name: count for name, count in counts.items() if count}
 
 
 def encode_points(
@@ -85,6 +134,7 @@ def encode_points(
     if schema.text is not None:
         return _strings(_texts(columns[schema.text], schema.text, faults))
     blocks = [coordinates(columns, schema, place, faults) for place in range(len(schema.features))]
+    blocks = with_nearest(blocks, schema, faults)
     if schema.is_projected:
         points = projected(blocks, schema.axes[0].width)
     elif len(blocks) == 1:

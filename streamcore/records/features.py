@@ -36,6 +36,11 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
         return {self.field: self.kind != "onehot" and self.length is None}
 
     @property
+    def prefix(self) -> str | None:
+        """If it is such as `pixel*`, which stands for the numeric fields that begin so."""
+        return self.field[:-1] if self.field.endswith("*") and self.kind != "onehot" else None
+
+    @property
     def circle(self) -> Circle | None:
         return formula(self.field).circle if self.kind == "circle" else None
 
@@ -95,6 +100,24 @@ def split_list(text: str) -> list[str]:
 
 def unquote(text: str) -> str:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else text
+
+
+def quoted(name: str) -> str:
+    """A field's name, as it must be written in a list."""
+    is_plain = (
+        not re.search(r"""[,"'`=]|^\s|\s$|^(log|onehot)\s*\(""", name)
+        and _is_one_call(name)
+        and name.count("(") == name.count(")")
+    )
+    return (
+        name
+        if is_plain
+        else next((f"{mark}{name}{mark}" for mark in "`\"'" if mark not in name), name)
+    )
+
+
+def spelt_feature(feature: Feature) -> str:
+    return str(msgspec.structs.replace(feature, field=quoted(feature.field)))
 
 
 def _parse_feature(item: str) -> Feature:

@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 from .._types import Mask
 from ..errors import UsageError
 from .dates import NO_TIME
+from .field_types import FieldType, FieldTypes, spelt, typed
 from .functions import CYCLES, OF_NUMBERS, is_zone, part_of_time
 from .names import match_field
-from .times import TimeStyle, as_times, moment
-from .values import as_numbers, as_text, as_words, mask
+from .times import as_times, holds_times, moment
+from .values import as_numbers, as_text, as_words, column_of, is_numeric, mask
 
 Columns: TypeAlias = Mapping[str, pa.Array]
 Term: TypeAlias = Callable[[Columns], Any]
@@ -26,6 +27,7 @@ _LONGEST = 10_000
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _COMPARISONS = {ast.Eq: "equal", ast.NotEq: "not_equal", ast.Lt: "less", ast.LtE: "less_equal",
                 ast.Gt: "greater", ast.GtE: "greater_equal"}  # fmt: skip
+_EQUALITIES = "equal", "not_equal"
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide"}
 _METHODS = {"startswith": "starts_with", "endswith": "ends_with"}
 
@@ -40,10 +42,14 @@ class Filter:
 
     _what = "--where"
 
-    def __init__(self, text: str, time: str | None = None, style: TimeStyle = TimeStyle()) -> None:
-        self._text, self._time, self._style = text, time, style
-        #: The fields that a function reads as times.
+    def __init__(
+        self, text: str, time: str | None = None, types: FieldTypes = FieldTypes()
+    ) -> None:
+        self._text, self._time, self._types = text, time, types
+        #: The fields that a function reads as times, that are compared with a date, and that are searched.
         self.times: list[str] = []
+        self.compared: list[str] = []
+        self.searched: list[str] = []
         #: Each field that is read, and whether only ever as a number.
         self.fields: dict[str, bool] = {}
         self._quoted: dict[str, str] = {}
@@ -70,7 +76,13 @@ class Filter:
         False
         """
         found = {name: match_field(name, known) for name in self.fields}
-        columns = {name: pa.array([known[f]], pa.string()) for name, f in found.items() if f}
+        columns = {
+            name: typed(
+                pa.array([known[f]], pa.string()), self._type_of(name), None, self.fields[name]
+            )
+            for name, f in found.items()
+            if f
+        }
 
         def may(node: ast.expr) -> bool:
             if isinstance(node, ast.BoolOp):
@@ -167,7 +179,7 @@ class Filter:
             case ast.Call(ast.Attribute(owner, name), [ast.Constant(str(part))], []) if (
                 name in _METHODS
             ):
-                text = self._string(owner)
+                text = self._searched(owner)
                 return lambda columns: getattr(pc, _METHODS[name])(text(columns), part)
         return _call("not_equal", self._number(node), _constant(0.0))
 
@@ -183,32 +195,61 @@ class Filter:
             return _call(test, lambda columns: as_words(columns[field]))
         name = _COMPARISONS.get(type(op)) or ("equal" if isinstance(op, ast.Is) else "not_equal")
         if self._time is not None and self._time in (self._path(left), self._path(right)):
-            return _call(name, self._moment(left), self._moment(right))
+            return _call(name, self._moment(left, right), self._moment(right, left))
         if any(isinstance(value, str) for value in values):
-            return self._as_text_or_time(name, left, right)
-        numeric = _call(name, self._number(left), self._number(right))
+            return self._with_text(name, left, right)
+        numeric = _compared(name, self._exact(left, right), self._exact(right, left))
         if any(type(value) is int and 2**53 <= value < 10**38 for value in values):
             return _call("coalesce", _call(name, self._whole(left), self._whole(right)), numeric)
         if self._path(left) and self._path(right):
-            return _call("coalesce", numeric, _call(name, self._string(left), self._string(right)))
+            self.compared += [self._field(side, False) for side in (left, right)]
+            as_times = _call(name, self._date(left), self._date(right))
+            as_text = _call(name, self._string(left), self._string(right))
+            return _call("coalesce", numeric, as_times, as_text)
         return numeric
 
-    def _as_text_or_time(self, name: str, left: ast.expr, right: ast.expr) -> Term:
-        """A field of timestamps is compared with a date as a time, not by its spelling."""
+    def _with_text(self, name: str, left: ast.expr, right: ast.expr) -> Term:
+        """What is in quotes is read as the field's own values are: as a date, or as a number."""
         # A blank is a gap, unless it is what is asked for.
         gap = "" if "" in (_literal(left), _literal(right)) else None
         as_text = _call(name, self._string(left, gap), self._string(right, gap))
-        field = self._path(left) or self._path(right)
-        text = _literal(right if self._path(left) else left)
-        try:
-            if field is None or not re.match(r"\d{4}-\d\d-\d\d", text):
-                return as_text
-            as_time = _call(name, self._moment(left), self._moment(right))
-        except UsageError:
+        named, quoted = (left, right) if self._path(left) else (right, left)
+        if (field := self._path(named)) is None:
             return as_text
-        return lambda columns: (as_time if pa.types.is_timestamp(columns[field].type) else as_text)(
-            columns
+        text = self._string(quoted)({}).as_py()
+        if holds_times(pa.array([text])):
+            self.compared.append(field)
+            as_time = _call(name, self._moment(left, right), self._moment(right, left))
+            return _call("coalesce", as_time, as_text) if name in _EQUALITIES else as_time
+
+        def compare(columns: Columns) -> Any:
+            column, own = columns[field], self._type_of(field)
+            if is_numeric(column.type) or pa.types.is_boolean(column.type):
+                own = FieldType("number" if is_numeric(column.type) else "boolean", own.decimal)
+            value = typed(pa.array([text]), own, None, False)
+            if own.kind == "text" or value.null_count:
+                return as_text(columns)
+            if is_numeric(column.type) and is_numeric(value.type) and name not in _EQUALITIES:
+                sides = [pa.array(as_numbers(column)[0], from_pandas=True), value[0]]
+            else:
+                sides = [spelt(column), spelt(value)[0]]
+            return pc.call_function(name, sides if named is left else sides[::-1])
+
+        return compare
+
+    def _exact(self, node: ast.expr, other: ast.expr) -> Term:
+        """Beside a constant, a field of float32 stays so, since its 0.35 is not float64's."""
+        number, field = self._number(node), self._path(node)
+        if field is None or any(
+            isinstance(each, ast.Name | ast.Attribute) for each in ast.walk(other)
+        ):
+            return number
+        return lambda c: (
+            number(c).cast(pa.float32()) if c[field].type == pa.float32() else number(c)
         )
+
+    def _type_of(self, field: str) -> FieldType:
+        return self._types.of(field) or FieldType()
 
     def _whole(self, node: ast.expr) -> Term:
         """As exact integers, for ids that floats cannot tell apart. Other values are null."""
@@ -231,7 +272,7 @@ class Filter:
         if isinstance(right, ast.List | ast.Tuple | ast.Set) and right.elts:
             return _fold("or_kleene", [self._comparison(left, ast.Eq(), e) for e in right.elts])
         if isinstance(part := _literal(left), str):
-            text = self._string(right)
+            text = self._searched(right)
             return lambda columns: pc.match_substring(text(columns), part)
         raise self._refusal('write field in ("a", "b") or "text" in field')
 
@@ -266,7 +307,7 @@ class Filter:
     def _part_of_time(self, call: ast.expr, is_whole: bool) -> Term:
         match call:
             case ast.Call(ast.Name(name), [field, *rest], []) if len(rest) < 2:
-                zone = _literal(rest[0]) if rest else self._style.zone or "UTC"
+                zone = _literal(rest[0]) if rest else self._types.given.zone or "UTC"
                 if isinstance(zone, str) and zone and is_zone(zone):
                     self.times.append(self._field(field, False))
                     times = self._moment(field)
@@ -284,16 +325,42 @@ class Filter:
 
         return read
 
-    def _moment(self, node: ast.expr) -> Term:
+    def _searched(self, node: ast.expr) -> Term:
+        self.searched += filter(None, [self._path(node)])
+        return self._string(node)
+
+    def _moment(self, node: ast.expr, other: ast.expr | None = None) -> Term:
+        """A date such as 03/04/2024 is in the order of the `other` side's."""
         if isinstance(value := _literal(node), str | int | float):
-            return _constant(
-                moment(value, f"what --where compares {self._time} with", self._style.zone)
-            )
+            field = (other and self._path(other)) or ""
+            return self._constant_time(value, field)
         field = self._field(node, False)
 
         def read(columns: Columns) -> pa.Array:
-            times = as_times(columns[field], self._style)
+            times = as_times(columns[field], self._types.style(field))
             return pa.array(times, mask=times == NO_TIME)
+
+        return read
+
+    def _constant_time(self, value: str | float, field: str) -> Term:
+        style, what = self._types.style(field), f"what --where compares {field} with"
+        column = column_of([value])
+        if (own := int(as_times(column, style)[0])) != NO_TIME and (style.order or style.form):
+            return _constant(own)
+        if isinstance(value, str) and holds_times(column):  # Its order may be yet to be settled.
+            return lambda _: pa.scalar(moment(value, what, style.zone))
+        return _constant(moment(value, what, style.zone))
+
+    def _date(self, node: ast.expr) -> Term:
+        """Null throughout, for a field of other text."""
+        field, times = self._field(node, False), self._moment(node)
+
+        def read(columns: Columns) -> pa.Array:
+            column = columns[field]
+            is_dated = pa.types.is_temporal(column.type) or (
+                column.type == pa.string() and holds_times(column[:100])
+            )
+            return times(columns) if is_dated else pa.nulls(len(column), pa.int64())
 
         return read
 
@@ -327,6 +394,16 @@ def _constant(value: object) -> Term:
 
 def _call(function: str, *terms: Term) -> Term:
     return lambda columns: pc.call_function(function, [term(columns) for term in terms])
+
+
+def _compared(function: str, *terms: Term) -> Term:
+    def compare(columns: Columns) -> Any:
+        sides = [term(columns) for term in terms]
+        if any(side.type == pa.float32() for side in sides):
+            sides = [side.cast(pa.float32(), safe=False) for side in sides]
+        return pc.call_function(function, sides)
+
+    return compare
 
 
 def _fold(function: str, terms: list[Term]) -> Term:

@@ -9,10 +9,10 @@ import numpy as np
 
 from .._types import Floats
 from ..errors import UsageError
+from .field_types import FieldTypes
 from .filters import Columns, Filter, Term
 from .functions import CYCLES
 from .names import match_field
-from .times import TimeStyle
 
 
 class Circle(NamedTuple):
@@ -58,8 +58,8 @@ class Formula(Filter):
 
 
 @lru_cache(maxsize=256)
-def formula(text: str, style: TimeStyle = TimeStyle()) -> Formula:
-    return Formula(text, style=style)
+def formula(text: str, types: FieldTypes = FieldTypes()) -> Formula:
+    return Formula(text, types=types)
 
 
 def is_formula(text: str, available: Sequence[str]) -> bool:

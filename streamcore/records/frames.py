@@ -1,14 +1,15 @@
 """pandas, polars and Arrow frames, and dicts, as Arrow tables. No frame library is imported."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import DataError
 from .dicts import table_of
-from .names import match_field, require_field
+from .names import fold, match_field, require_field
 from .sparse import is_vector
 from .values import column_of, flat
 
@@ -22,7 +23,9 @@ def has_fields(data: Any) -> bool:
     return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
-def as_table(data: Any, names: Sequence[str] | None = None) -> pa.Table:
+def as_table(
+    data: Any, names: Sequence[str] | None = None, optional: Collection[str] = ()
+) -> pa.Table:
     """The named fields of a frame, of dicts or of a dict of columns; or all that it has."""
     if isinstance(data, Mapping) and not all(is_column(value) for value in data.values()):
         data = [data]
@@ -34,18 +37,38 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> pa.Table:
     columns = _columns(data, names)
     if len({len(column) for column in columns.values()}) > 1:
         raise DataError("the columns have different lengths")
-    return select(pa.table(columns), names, "the data")
+    return select(pa.table(columns), names, "the data", optional)
 
 
-def select(table: pa.Table, names: Sequence[str] | None, place: str) -> pa.Table:
-    """The named columns of a table, in which `a.b` is a field of the struct `a`."""
+def select(
+    table: pa.Table, names: Sequence[str] | None, place: str, optional: Collection[str] = ()
+) -> pa.Table:
+    """The named columns of a table, in which `a.b` is a field of the struct or the map `a`.
+
+    One that is `optional` is null if the table lacks it.
+    """
     table = flattened(table, names is not None)
     if names is None:
         return table
+    table = with_entries(table, names)
+    for name in optional:
+        if match_field(name, table.column_names) is None:
+            table = table.append_column(name, pa.nulls(len(table)))
     available = table.column_names
     places = {name: place for place, name in reversed(list(enumerate(available)))}
     found = (name if name in places else require_field(name, available, place) for name in names)
     return pa.table([table.column(places[name]) for name in found], names=list(names))
+
+
+def with_entries(table: pa.Table, names: Sequence[str]) -> pa.Table:
+    """With a column for each of these names that is a map's, a dot, and a key."""
+    for field in [field for field in table.schema if pa.types.is_map(field.type)]:
+        maps, start = flat(table[field.name]), len(field.name) + 1
+        for name in names:
+            if fold(name[:start]) == fold(f"{field.name}.") and name not in table.column_names:
+                by_text = maps.cast(pa.map_(pa.string(), field.type.item_type))
+                table = table.append_column(name, pc.map_lookup(by_text, name[start:], "last"))
+    return table
 
 
 def flattened(table: pa.Table, with_vector_parts: bool = False) -> pa.Table:

@@ -9,11 +9,17 @@ import numpy as np
 
 from .._types import Array
 from ..errors import DataError, StreamcoreWarning, UsageError
+from .faults import Faults
+from .features import Feature
 from .names import listing
+from .nearest import TypicalRecords
 from .schema import Schema
 from .values import LARGEST_VALUE, NUMBER
 
 STATISTICS: dict[str, Callable[[Array], Any]] = {"mean": np.mean, "median": np.median}
+NEAREST = "nearest"
+#: The fillers that come from the records.
+LEARNED = (*STATISTICS, NEAREST)
 #: A count, and not a size, so that the same records give the same value in every format.
 FILL_ROWS = 1000
 
@@ -22,16 +28,18 @@ def check_fill(schema: Schema) -> None:
     fields = [feature.field for feature in schema.features]
     categories = {feature.field for feature in schema.features if feature.kind == "onehot"}
     for field, filler in schema.fill:
-        if field in schema.inputs and field not in fields and filler in STATISTICS:
+        if field in schema.inputs and field not in fields and filler in LEARNED:
             raise UsageError(
-                f"--fill takes a number for {field}, and a {filler} only for a whole feature: {listing(fields)}"
+                f"--fill takes a number for {field}, and the {filler} only for a whole feature: {listing(fields)}"
             )
         if fields and field not in ("*", *fields, *schema.inputs):
             raise UsageError(f"--fill names {field!r}, which is not a feature: {listing(fields)}")
     for field in {*fields, *dict(schema.fill)} - categories - ({"*"} if fields else set()):
         filler = schema.filler(field) or "0"
-        if filler not in STATISTICS and not re.match(NUMBER, filler.lower(), re.ASCII):
-            raise UsageError(f"--fill for {field} must be a number, mean or median, not {filler!r}")
+        if filler not in LEARNED and not re.match(NUMBER, filler.lower(), re.ASCII):
+            raise UsageError(
+                f"--fill for {field} must be a number, mean, median, nearest or none, not {filler!r}"
+            )
 
 
 def typical(values: Array, statistic: str, name: str) -> tuple[float, ...]:
@@ -67,9 +75,50 @@ def number_filler(schema: Schema, place: int) -> Any:
     feature = schema.features[place] if schema.features else None
     if (filler := schema.filler(feature.field if feature else "*")) in STATISTICS:
         return np.array(schema.fillers[place]) if schema.fillers[place] else None
+    if filler == NEAREST:
+        return None
     if filler is not None and feature is not None and feature.circle is not None:
         return feature.circle.coordinates(np.array([float(filler)]))
     return None if filler is None else float(filler)
+
+
+def is_scalar(feature: Feature) -> bool:
+    return feature.kind in ("number", "log") and feature.length is None
+
+
+def nearest_for(values: Array, names: list[str]) -> TypicalRecords | None:
+    """From a column for each of these features."""
+    values = np.where(np.abs(values) <= np.float64(LARGEST_VALUE), values, np.nan).astype(
+        np.float64
+    )
+    for name, is_empty in zip(names, (np.isnan(column).all() for column in values.T), strict=True):
+        if is_empty:
+            raise DataError(
+                f"{name} has no value in the first records to fill its gaps by: give --fill a number"
+            )
+    return TypicalRecords.of(values) if names else None
+
+
+def is_filled_last(schema: Schema, feature: Feature) -> bool:
+    """Whether its gaps wait until the record's other features are known."""
+    return is_scalar(feature) and schema.filler(feature.field) == NEAREST
+
+
+def with_nearest(blocks: list[Array], schema: Schema, faults: Faults) -> list[Array]:
+    """Each feature's coordinates, with the gaps that `--fill nearest` was to fill."""
+    places = [place for place, feature in enumerate(schema.features) if is_scalar(feature)]
+    if schema.typical is None or not any(np.isnan(blocks[at].min(initial=0)) for at in places):
+        return blocks
+    values = np.column_stack([blocks[place] for place in places])
+    if schema.is_open and len(places) == len(blocks):
+        faults.mark(
+            np.isnan(values).all(axis=1),
+            f"{schema.features[0].field} is missing"
+            if len(places) == 1
+            else "every feature is missing",
+        )
+    filled = dict(zip(places, schema.typical.filled(values).T[:, :, None], strict=True))
+    return [filled.get(place, block) for place, block in enumerate(blocks)]
 
 
 def given_filler(schema: Schema, field: str) -> float | None:
@@ -80,4 +129,4 @@ def given_filler(schema: Schema, field: str) -> float | None:
 
 def category_filler(schema: Schema, field: str) -> str | None:
     filler = schema.filler(field)
-    return "(missing)" if filler in STATISTICS and field not in dict(schema.fill) else filler
+    return "(missing)" if filler in LEARNED and field not in dict(schema.fill) else filler

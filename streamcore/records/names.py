@@ -1,6 +1,7 @@
 """Finding the field that a user means."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +11,14 @@ from ..errors import UsageError
 def fold(name: str) -> str:
     """A name without its letter case, stray spaces and choice of Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def words_of(name: str) -> list[str]:
+    """
+    >>> words_of("order.customerID2")
+    ['order', 'customer', 'id', '2']
+    """
+    return re.findall(r"[^\W\d_]+|\d+|#", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def match_field(name: str, available: Iterable[str]) -> str | None:

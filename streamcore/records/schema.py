@@ -1,7 +1,8 @@
 """Which fields of a record play which part."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from functools import lru_cache
+from typing import Literal, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -10,8 +11,12 @@ from ..errors import UsageError
 from .batch import Fields
 from .dates import DateOrder
 from .features import MOST_COORDINATES, Feature, parse_features, split_list, unquote
+from .field_types import FieldType, FieldTypes
 from .filters import Filter
+from .formulas import formula
 from .functions import check_zone
+from .nearest import TypicalRecords
+from .numbers import DecimalMark
 from .quantities import whole_number
 from .time_formats import check_format
 from .times import TimeStyle
@@ -51,10 +56,23 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     width: int | None = None
     #: The zone of times that name none, and of local days.
     tz: str | None = None
+    #: What each field holds and how it is spelt, as the first records showed.
+    types: tuple[tuple[str, FieldType], ...] = ()
+    decimal: DecimalMark | None = None
+    #: Which of features, keep, fill and scale were chosen from the records, and not given.
+    chosen: tuple[str, ...] = ()
+    #: The fields that were left out for having one number or none, with that number.
+    idle: tuple[tuple[str, float | None], ...] = ()
+    #: What `--fill nearest` goes by.
+    typical: TypicalRecords | None = None
+    #: Whether a record with no feature at all is of some other kind, and so is not filled.
+    is_open: bool = False
+    #: Whether `keep` was given, even as nothing.
+    is_keep_given: bool = False
 
     @property
-    def time_style(self) -> TimeStyle:
-        return TimeStyle(self.date_order, self.time_format, self.tz)
+    def field_types(self) -> FieldTypes:
+        return FieldTypes(self.types, TimeStyle(self.date_order, self.time_format, self.tz))
 
     @property
     def is_projected(self) -> bool:
@@ -87,26 +105,63 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
         asked = *self.keep, *filter(None, [self.label]), *self.pattern_keys
         return list(dict.fromkeys([*asked, *(name for name in lossy if name != self.time)]))
 
+    @property
+    def expressions(self) -> list[Filter]:
+        formulas = [formula(feature.field) for feature in self.features if feature.is_formula]
+        return [*formulas, *filter(None, [self.filter()])]
+
+    @property
+    def quantities(self) -> set[str]:
+        """The fields that are read as numbers, and in no other way."""
+        uses = [use for feature in self.features for use in feature.inputs.items()]
+        uses += [(self.weight or "", True), *((name, True) for name, _ in self.idle)]
+        uses += [(name or "", False) for name in (self.text, self.time, self.label)]
+        uses += condition.fields.items() if (condition := self.filter()) else []
+        others = {"", *self.pattern_keys, *(name for name, is_number in uses if not is_number)}
+        return dict(uses).keys() - others
+
+    def type_of(self, field: str, is_quantity: bool) -> FieldType:
+        """With a default for a summary from before types were settled."""
+        kind: Literal["number", "text"] = "number" if is_quantity else "text"
+        return dict(self.types).get(field) or FieldType(
+            kind, None, self.date_order, self.time_format
+        )
+
     def filter(self) -> Filter | None:
-        return None if self.where is None else Filter(self.where, self.time, self.time_style)
+        return None if self.where is None else _filter(self.where, self.time, self.field_types)
 
     def fields(self) -> Fields:
-        uses = [use for feature in self.features for use in feature.inputs.items()]
-        uses += [(self.text or "", False), (self.time or "", False), (self.weight or "", True)]
-        uses += [(name, False) for name in (*self.pattern_keys, self.label or "")]
-        uses += condition.fields.items() if (condition := self.filter()) else []
-        numbers = dict(uses).keys() - {name for name, is_numeric in uses if not is_numeric}
-        names = dict.fromkeys(name for name in (*dict(uses), *self.keep, *self.carried) if name)
-        return Fields(tuple(names), frozenset(numbers), self.text)
+        condition, idle = self.filter(), dict(self.idle)
+        roles = self.text, self.time, self.weight, *self.pattern_keys, self.label
+        needed = *self.inputs, *filter(None, roles), *(condition.fields if condition else ())
+        names = tuple(dict.fromkeys((*needed, *self.keep, *self.carried, *idle)))
+        optional = {*idle, *(self.keep if "keep" in self.chosen else ())}.difference(needed)
+        numbers = self.quantities.difference(self.carried)
+        return Fields(names, frozenset(numbers), self.text, frozenset(optional))
 
     def for_labelling(self) -> "Schema":
         """Placing an event needs only its point."""
-        roles = replace(self, time=None, weight=None, where=None)
-        return replace(roles, keep=(), label=None, by=(), apart=())
+        roles = replace(self, time=None, weight=None, where=None, idle=())
+        read = (
+            replace(roles, time=self.time, where=self.where, keep=(), by=(), apart=())
+            .fields()
+            .names
+        )
+        types = tuple((name, own) for name, own in self.types if name in read)
+        return replace(roles, keep=(), label=None, by=(), apart=(), types=types)
 
     def filler(self, field: str) -> str | None:
         fill = dict(self.fill)
-        return fill.get(field, fill.get("*"))
+        filler = fill.get(field, fill.get("*"))
+        return None if filler == "none" and self._is_numeric(field) else filler
+
+    def _is_numeric(self, field: str) -> bool:
+        """A category's own filler may be the word none."""
+        is_category = any(f.field == field and f.kind == "onehot" for f in self.features)
+        return not (is_category and field in dict(self.fill))
+
+
+_filter = lru_cache(maxsize=64)(Filter)
 
 
 def make_schema(
@@ -124,6 +179,7 @@ def make_schema(
     label: str | None = None,
     project: int | None = None,
     tz: str | None = None,
+    decimal: DecimalMark | None = None,
 ) -> Schema:
     """A schema from options as users write them."""
     if features is not None and text is not None:
@@ -135,11 +191,14 @@ def make_schema(
         raise UsageError(f"--date-order must be dmy, mdy or ymd, not {date_order!r}")
     if time_format is not None:
         check_format(time_format)
+    if decimal not in (None, *get_args(DecimalMark)):
+        raise UsageError(f"--decimal must be '.' or ',', not {decimal!r}")
     if tz is not None:
         check_zone(tz)
     if project is not None:
         project = whole_number(project, "project", 1, MOST_COORDINATES)
     schema = replace(schema, time_format=time_format, label=label, project=project, tz=tz)
+    schema = replace(schema, decimal=decimal, is_keep_given=keep is not None)
     schema.filter()
     return schema
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Array, Integers, Mask
+from .values import as_lists, is_list, mask
 
 #: The fields of a Spark ML vector. JSON leaves out those that a dense one does not use.
 VECTOR_FIELDS = frozenset({"type", "size", "indices", "values"})
@@ -114,3 +115,17 @@ def _part(column: pa.Array, name: str, kind: pa.DataType) -> pa.Array:
     if column.type.get_field_index(name) < 0:
         return pa.nulls(len(column), kind)
     return pc.struct_field(column, name).cast(kind)
+
+
+def list_length(column: pa.Array) -> int | None:
+    """The usual length, if the column holds lists of numbers."""
+    if is_vector(column.type):
+        sizes, counts = np.unique(vector_lengths(column), return_counts=True)
+        return int(sizes[(counts * (sizes > 0)).argmax()]) or None
+    if pa.types.is_string(column.type):
+        if 2 * mask(pc.starts_with(column, "[")).sum() <= len(column) - column.null_count:
+            return None
+    elif not is_list(column.type):
+        return None
+    lengths = pc.list_value_length(as_lists(column)).drop_null().to_numpy()
+    return int(np.bincount(lengths[lengths > 0]).argmax()) if lengths.any() else None

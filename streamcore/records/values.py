@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 import msgspec
 import numpy as np
@@ -28,12 +29,18 @@ def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if isinstance(column, pa.ExtensionArray):
-        column = column.storage
+        column = _uuid_texts(column.storage) if column.type == pa.uuid() else column.storage
     if pa.types.is_dictionary(column.type):
         return flat(column.dictionary).take(column.indices)
     if pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type):
         return column.cast(pa.string())
     return column
+
+
+def _uuid_texts(column: pa.Array) -> pa.Array:
+    coded = pc.dictionary_encode(column)
+    texts = [str(UUID(bytes=each)) for each in coded.dictionary.to_pylist()]
+    return pa.array(texts, pa.string()).take(coded.indices)
 
 
 def mask(condition: pa.Array) -> Mask:
@@ -52,7 +59,7 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def column_of(values: Sequence[Any] | Array) -> pa.Array:
-    """Python values as a column. Mixed types become text, which each use then reads its own way."""
+    """Python values as a column. Mixed types become text."""
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
@@ -112,6 +119,8 @@ def as_numbers(column: pa.Array) -> tuple[Array, Mask | None]:
         return column.to_numpy(zero_copy_only=False), None
     if pa.types.is_duration(kind):
         return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), None
+    if pa.types.is_decimal(kind):  # Arrow's own cast makes 0.35 into 0.35000000000000003.
+        column = column.cast(pa.string())
     if is_numeric(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
         return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), None
     words = as_words(column)
@@ -147,6 +156,8 @@ def as_plain(column: pa.Array) -> pa.Array:
         return column
     if pa.types.is_floating(kind):
         return column.cast(pa.float64())
+    if pa.types.is_duration(kind) or (pa.types.is_decimal(kind) and kind.precision <= 15):
+        return pa.array(as_numbers(column)[0], from_pandas=True)
     if pa.types.is_timestamp(kind):
         return column.cast(pa.timestamp("us", "UTC"), safe=False)
     if pa.types.is_integer(kind) and (kind != pa.uint64() or (pc.max(column).as_py() or 0) < 2**63):

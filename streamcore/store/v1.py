@@ -21,7 +21,6 @@ from ..coreset.tree import Bucket, Loss
 from ..engine.lineage import Lineage
 from ..engine.shape import Shape
 from ..engine.state import State, Tally
-from ..records.features import Feature
 from ..records.schema import Schema
 from ..records.times import moment
 from ..spaces.metrics import Metric
@@ -29,13 +28,15 @@ from ..spaces.scaling import Moments
 from .columns import events_of, read_table, table_of_events, write_table
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+Positive = Annotated[float, msgspec.Meta(gt=0)]
 
 
 class SavedOptions(msgspec.Struct):
     max_k: Annotated[int, msgspec.Meta(ge=1)]
     size: Annotated[int, msgspec.Meta(ge=2)]
     metric: str
-    scale: Literal["standard"] | None
+    # From version 3 on it may be "auto" or "none", until there are records.
+    scale: Literal["standard", "auto", "none"] | None
     memory: int | None
     retain: int | None
     seed: Annotated[int, msgspec.Meta(ge=0)]
@@ -52,6 +53,21 @@ class SavedFeature(msgspec.Struct, omit_defaults=True):
     length: int | None = None
     # From version 2 on.
     is_formula: bool = False
+
+
+class SavedType(msgspec.Struct, omit_defaults=True):
+    kind: Literal["text", "number", "boolean"] = "text"
+    decimal: Literal[".", ","] | None = None
+    order: Literal["dmy", "mdy", "ymd"] | None = None
+    form: str | None = None
+
+
+class SavedTypicalRecords(msgspec.Struct):
+    origin: tuple[float, ...]
+    units: tuple[Positive, ...]
+    shares: tuple[Positive, ...]
+    means: tuple[tuple[float, ...], ...]
+    variances: tuple[tuple[Positive, ...], ...]
 
 
 class SavedSchema(msgspec.Struct, omit_defaults=True):
@@ -72,22 +88,34 @@ class SavedSchema(msgspec.Struct, omit_defaults=True):
     width: int | None = None
     # From version 3 on.
     tz: str | None = None
+    types: tuple[tuple[str, SavedType], ...] = ()
+    decimal: Literal[".", ","] | None = None
+    chosen: tuple[str, ...] = ()
+    idle: tuple[tuple[str, float | None], ...] = ()
+    typical: SavedTypicalRecords | None = None
+    is_open: bool = False
+    is_keep_given: bool = False
 
     @classmethod
     def of(cls, s: Schema) -> "SavedSchema":
-        own = {name: getattr(s, name) for name in cls.__struct_fields__}
-        own["features"] = tuple(SavedFeature(**asdict(feature)) for feature in s.features)
-        return cls(**own)
+        return msgspec.convert(s, cls, from_attributes=True)
 
     def migrated(self) -> Schema:
-        own = asdict(self)
-        own["features"] = tuple(Feature(**asdict(feature)) for feature in self.features)
-        return Schema(**own)
+        return msgspec.convert(self, Schema, from_attributes=True)
 
 
 class SavedTally(msgspec.Struct):
     rejected: dict[str, int] = {}
     filtered: int = 0
+    # From version 3 on.
+    overlooked: dict[str, int] = {}
+
+    @classmethod
+    def of(cls, tally: Tally) -> "SavedTally":
+        return cls(**asdict(tally))
+
+    def migrated(self) -> Tally:
+        return Tally(**asdict(self))
 
 
 class SavedClock(NamedTuple):
@@ -182,7 +210,7 @@ def migrated(
 ) -> State:
     state = State.new(shape, schema, threads, metric)
     stream = None if header.stream is None else _snapshot(state, header.stream, body)
-    tally, positions = Tally(header.tally.rejected, header.tally.filtered), header.positions
+    tally, positions = header.tally.migrated(), header.positions
     return replace(state, stream=stream, tally=tally, reading=header.reading, positions=positions)
 
 

@@ -18,7 +18,7 @@ from ..coreset.snapshot import Snapshot
 from ..coreset.timeline import Timeline
 from ..engine.info import state_info
 from ..engine.lineage import Extent, Lineage, Run, Share
-from ..engine.state import Draft, State, Tally
+from ..engine.state import Draft, State
 from ..spaces.metrics import Metric
 from . import v1, v2
 from .columns import events_of, table_of_events, write_table, written_size
@@ -89,7 +89,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         state_info(state.whole),
         v1.SavedOptions(s.max_k, s.size, s.metric, s.scale, s.memory, s.retain, s.seed),
         v1.SavedSchema.of(state.schema),
-        _saved_tally(state.tally),
+        v1.SavedTally.of(state.tally),
         dict(state.reading),
         dict(state.positions),
         None if stream is None else _saved_stream(stream, size),
@@ -105,7 +105,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         edges=_saved_edges(stream.clock.settled()) if stream and stream.timed else None,
         lineage=_saved_lineage(state.lineage),
         drafts={
-            key: SavedDraft([next(size) for _ in draft.events], _saved_tally(draft.tally))
+            key: SavedDraft([next(size) for _ in draft.events], v1.SavedTally.of(draft.tally))
             for key, draft in state.drafts.items()
         },
     )
@@ -128,7 +128,7 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
     drafts = {
         key: Draft(
             tuple(NewEvents.of(events_of(next(tables))) for _ in draft.tables),
-            Tally(draft.tally.rejected, draft.tally.filtered),
+            draft.tally.migrated(),
         )
         for key, draft in header.drafts.items()
     }
@@ -173,10 +173,6 @@ def _saved_timeline(timeline: Timeline, size: Iterator[int]) -> v2.SavedTimeline
         [(s.path, s.first, s.last, s.checksum) for s in timeline.segments],
         timeline.written_to,
     )
-
-
-def _saved_tally(tally: Tally) -> v1.SavedTally:
-    return v1.SavedTally(tally.rejected, tally.filtered)
 
 
 def _saved_edges(clock: Clock) -> SavedEdges:

@@ -1,7 +1,6 @@
 """Reading one open file on from its mark."""
 
 import os
-import re
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -24,7 +23,6 @@ from .likeness import digest, ladder, last_bytes
 from .marks import GLANCE, Mark
 
 NO_RECORDS = pa.table({})
-_TOTALS = re.compile(rb'(?i)[,;|\t" ]*(grand )?(totals?|sum|gesamt|summe):?"?[,;|\t]')
 
 
 class FileReader:
@@ -98,7 +96,7 @@ class FileReader:
         if not mark.offset:
             line = 1 + content.head.count(b"\n", 0, layout.start)
             mark = replace(mark, offset=layout.start, line=line)
-        begun, drafts, withdrawn = mark.offset, self._drafts, None
+        drafts, withdrawn = self._drafts, None
         if drafts is not None and mark.draft and mark.draft[0] in drafts:
             with closing(content.chunks(mark.offset)) as chunks:
                 if not next(chunks, b""):
@@ -150,13 +148,6 @@ class FileReader:
                 batch = drafts.adding(batch)
                 mark = replace(mark, draft=(str(batch.draft), before.offset, before.line))
             yield batch, mark
-        if (
-            layout.dialect
-            and mark.offset > begun
-            and _TOTALS.match(tail.rstrip().rpartition(b"\n")[2])
-        ):
-            notice = f"the last row of {content.name} looks like totals: if so, remove it, or it counts as an event"
-            yield Batch(NO_RECORDS, notices=[notice]), mark
 
 
 def _known_whole(mark: Mark, file: IO[bytes]) -> Mark:

@@ -1,9 +1,11 @@
 """Parquet and .npy: formats whose position is a number of rows."""
 
+import dataclasses
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import accumulate
 from typing import IO, Any
 
 import msgspec
@@ -14,13 +16,14 @@ import pyarrow.parquet as pq
 
 from streamcore import DataError
 from streamcore.runtime import Batch, Fields, Hints
-from streamcore.toolkit import MOST_COLUMNS, as_table, flattened, require_field, select
+from streamcore.toolkit import MOST_COLUMNS, as_table, flat, flattened, mask, match_field, select
 
 from ..bytes.content import BLOCK_BYTES, CutShortError
 
 MOST_ROWS = 65_536
 _MOST_FETCHED = 32 * 1024 * 1024
 _GUESSED_LONGEST = 16 * 1024
+_DAY = 86_400_000
 
 
 def row_batch(table: pa.Table, name: str, before: int, is_open: bool = False) -> Batch:
@@ -42,6 +45,13 @@ def parquet_columns(file: IO[bytes], name: str) -> list[str]:
     return list(flattened(parquet_schema(file, name).empty_table()).column_names)
 
 
+def row_group_starts(file: IO[bytes], name: str) -> list[int]:
+    with _as_parquet(name):
+        about = pq.read_metadata(file)
+    sizes = [about.row_group(group).num_rows for group in range(about.num_row_groups)]
+    return [0, *accumulate(sizes)][:-1]
+
+
 def parquet_schema(file: IO[bytes], name: str) -> pa.Schema:
     with _as_parquet(name):
         return pq.ParquetFile(file).schema_arrow
@@ -60,10 +70,17 @@ def read_parquet(file: IO[bytes], name: str, fields: Fields | None, skip: int) -
     with _as_parquet(name):
         reader = opened(buffer_size=1 << 20, pre_buffer=False)
         available = flattened(reader.schema_arrow.empty_table(), fields is not None).column_names
-        names = fields.names if fields else unindexed(available)
-        found = [n if n in available else require_field(n, available, name) for n in names]
+        names, optional = (fields.names, fields.optional) if fields else (unindexed(available), ())
+        empty = select(reader.schema_arrow.empty_table(), names, name, optional)
+        found = [
+            n if n in available else match_field(n, available) or n for n in empty.column_names
+        ]
         tops = reader.schema_arrow.names
         roots = [top for top in tops if any(f"{field}.".startswith(f"{top}.") for field in found)]
+        leaves = map(reader.schema.column, range(len(reader.schema)))
+        intervals = [
+            leaf.path for leaf in leaves if leaf.converted_type == "INTERVAL" and leaf.path in roots
+        ]
         before = 0
         for group in range(reader.num_row_groups):
             about = reader.metadata.row_group(group)
@@ -83,8 +100,23 @@ def read_parquet(file: IO[bytes], name: str, fields: Fields | None, skip: int) -
                 unread = batch.slice(max(0, skip - before))
                 before += batch.num_rows
                 if unread.num_rows:
-                    table = select(pa.table(unread), names, name)
+                    table = select(
+                        _with_durations(pa.table(unread), intervals), names, name, optional
+                    )
                     yield row_batch(table, name, before - unread.num_rows)
+
+
+def _with_durations(table: pa.Table, intervals: list[str]) -> pa.Table:
+    """Arrow leaves an INTERVAL as the bytes of its months, days and milliseconds. A month is 30 days."""
+    for name in intervals:
+        column = flat(table[name])
+        parts = np.frombuffer(b"".join(column.fill_null(bytes(12)).to_pylist()), "<u4").reshape(
+            -1, 3
+        )
+        lengths = parts.astype(np.int64) @ [30 * _DAY, _DAY, 1]
+        durations = pa.array(lengths, pa.duration("ms"), mask(column.is_null()))
+        table = table.set_column(table.column_names.index(name), name, durations)
+    return table
 
 
 def _stored_bytes(about: pq.RowGroupMetaData, roots: list[str]) -> int:
@@ -143,7 +175,12 @@ def read_npy(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> It
             )
         names = [f"c{column}" for column in range(width)]
         table = as_table(columns[0]) if dtype.names else pa.table(columns, names=names)
-        yield row_batch(select(table, fields and fields.names, name), name, before)
+        batch = row_batch(
+            select(table, fields and fields.names, name, fields.optional if fields else ()),
+            name,
+            before,
+        )
+        yield dataclasses.replace(batch, hints=Hints(is_plain=not dtype.names))
 
 
 def _for_arrow(dtype: np.dtype[Any]) -> np.dtype[np.generic]:

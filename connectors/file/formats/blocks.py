@@ -1,7 +1,7 @@
 """Text formats, read a block of whole records at a time so that each block ends at a position."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -38,6 +38,10 @@ class Parsed:
     spans: Callable[[], Integers]
     #: For each unreadable record: its first byte, its last, and the cause.
     failures: Sequence[tuple[Any, ...]] = ()
+    #: As a batch's.
+    decimals: Mapping[str, Any] | None = None
+    #: The first byte of a row of totals, which was left out with all that follows it.
+    footer: int | None = None
 
     @classmethod
     def of(cls, used: int, spans: Integers, decoded: Decoded) -> "Parsed":
@@ -79,7 +83,7 @@ class Block:
         return self.data[start:stop].rstrip(b"\r\n").decode(errors="backslashreplace")
 
     def batch(self) -> Batch:
-        failures = self._parsed.failures
+        failures, footer = self._parsed.failures, self._parsed.footer
         starts = [failure[0] for failure in failures]
         rows = np.searchsorted(self._spans[:, 0], starts).tolist() if failures else []
         return Batch(
@@ -90,6 +94,10 @@ class Block:
                 Reject(row, self._place(start), cause, self._raw(start, stop))
                 for row, (start, stop, cause) in zip(rows, failures, strict=True)
             ],
+            notices=[]
+            if footer is None
+            else [f"{self._place(footer)} holds totals, and is left out"],
+            decimals=self._parsed.decimals,
         )
 
 

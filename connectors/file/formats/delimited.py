@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +10,20 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from streamcore.runtime import Fields
-from streamcore.toolkit import MISSING, flat, mask, require_field
+from streamcore.toolkit import (
+    MISSING,
+    ends_with_totals,
+    is_number,
+    mask,
+    match_field,
+    require_field,
+)
 
 from ...arrays import Integers, Mask
 from ...decoders.json import NOT_UTF8
 from .blocks import THREAD_SHARE, BlockError, BlockFormat, Parsed, whole_lines
-from .dialect import SPACES, Dialect, with_doubled_quotes
-from .numbers import UNKNOWN, is_number, plain_numbers
+from .dialect import SPACES, UNKNOWN, Dialect, with_doubled_quotes
+from .footers import footer_start
 from .scan import BLANK, UNCLOSED, are_quotes_plain, scan_csv
 
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())})
@@ -24,14 +32,37 @@ _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(
 class Delimited(BlockFormat):
     def __init__(self, dialect: Dialect, head: bytes, name: str, decimal: str | None) -> None:
         self._dialect, self._name, self._width = dialect, name, dialect.width
+        self._head = head
         marks = decimal * dialect.width if decimal else dialect.decimals
-        self._decimals: list[str | None] = [
+        self._decimals: list[Any] = [
             None if mark == UNKNOWN else mark for mark in marks or UNKNOWN * dialect.width
         ]
         self._places = {name: place for place, name in enumerate(dialect.names(head)) if name}
 
     def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
+        """A row of totals waits until it is known to be the last, and is then left out."""
+        end = footer_start(
+            buffer[: whole_lines(buffer, final)], self._dialect.delimiter, self._head
+        )
+        if end is None or (final and self._is_disproved(buffer[end:])):
+            return self._parse(buffer, fields, final)
+        parsed = self._parse(buffer[:end], fields, final)
+        return replace(parsed, used=len(buffer), footer=end) if final else parsed
+
+    def _is_disproved(self, footer: bytes) -> bool:
+        """A firm may be called Total. The sums can be checked if the first lines are all there are."""
+        if not self._head.endswith(footer):
+            return False
+        rows = self._head[self._dialect.start : -len(footer)] + footer.splitlines()[0]
+        parsed = self._parse(rows, None, True)
+        return not ends_with_totals(parsed.records, parsed.decimals)
+
+    def _parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
         names = list(self._places) if fields is None else fields.names
+        absent = [
+            n for n in (fields.optional if fields else ()) if not match_field(n, self._places)
+        ]
+        names = [name for name in names if name not in absent]
         columns = {name: self._place_of(name) for name in names if self._width}
         numbers = {columns[name] for name in columns if fields and name in fields.numbers}
         text = _single_spaced(buffer) if self._dialect.delimiter == SPACES else buffer
@@ -45,7 +76,11 @@ class Delimited(BlockFormat):
         parsed = _in_original(parsed, text, buffer) if is_respaced else parsed
         if fields is not None:
             self._refuse_other_header(parsed, buffer, fields)
-        return parsed
+        records = parsed.records
+        for name in absent:
+            records = records.append_column(name, pa.nulls(len(records)))
+        decimals = {name: self._decimals[place] for name, place in columns.items()}
+        return replace(parsed, records=records, decimals=decimals)
 
     def _refuse_other_header(self, parsed: Parsed, buffer: bytes, fields: Fields) -> None:
         """As where two files were joined. The rows after it would be read into the wrong fields."""
@@ -98,7 +133,7 @@ class Delimited(BlockFormat):
             all_spans, counts = self._scan(text[:used], True)
             return all_spans[np.flatnonzero(counts != BLANK)]
 
-        return Parsed(used, self._plain(table, columns, numbers), spans)
+        return Parsed(used, table, spans)
 
     def _parse_carefully(
         self, text: bytes, columns: dict[str, int], numbers: set[int], final: bool, sampling: bool
@@ -119,8 +154,6 @@ class Delimited(BlockFormat):
             causes |= dict.fromkeys(np.flatnonzero(good)[garbled].tolist(), NOT_UTF8)
             good[list(causes)] = False
         failures = [(*spans[index].tolist(), cause) for index, cause in sorted(causes.items())]
-        numbers = set(columns.values()) if sampling else numbers
-        table = self._plain(table, columns, numbers, sampling)
         return Parsed(used, table, lambda: spans[good], failures)
 
     def _scan(self, text: bytes, final: bool) -> tuple[Integers, Integers]:
@@ -157,18 +190,6 @@ class Delimited(BlockFormat):
             ),
         )
         return pa.table({name: table[str(place)] for name, place in columns.items()})
-
-    def _plain(
-        self, table: pa.Table, columns: dict[str, int], numbers: set[int], sampling: bool = False
-    ) -> pa.Table:
-        def plain(name: str) -> pa.Array:
-            column, place = flat(table[name]), columns[name]
-            if place not in numbers or column.type != pa.string():
-                return column
-            where = None if sampling else f"the column {name} of {self._name}"
-            return plain_numbers(column, self._decimals[place], where)
-
-        return pa.table({name: plain(name) for name in columns})
 
 
 def _unescaped(table: pa.Table) -> pa.Table:

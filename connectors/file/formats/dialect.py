@@ -10,10 +10,9 @@ import msgspec
 
 from streamcore import DataError
 from streamcore.runtime import ReadOptions
-from streamcore.toolkit import MISSING, MOST_COLUMNS, fold
+from streamcore.toolkit import MISSING, MOST_COLUMNS, are_numbers, decimal_marks, fold, is_number
 
-from .numbers import are_numbers, decimal_marks, is_number
-
+UNKNOWN = "?"
 #: Stands for any run of spaces and tabs.
 SPACES = " "
 # In a tie the earlier wins: a comma may be only a decimal mark.
@@ -69,7 +68,9 @@ class Dialect(msgspec.Struct, frozen=True, omit_defaults=True):
         rows = [row for row in rows if row.filled and len(row.cells) == self.width]
         rows = rows[: max(3, _MOST_CELLS // self.width)]
         columns = [[row.cells[column] for row in rows] for column in range(self.width)]
-        return msgspec.structs.replace(self, decimals=decimal_marks(columns, self.delimiter))
+        marks = decimal_marks(columns, "," if self.delimiter == ";" else ".")
+        decimals = "".join(mark or UNKNOWN for mark in marks) if any(marks) else ""
+        return msgspec.structs.replace(self, decimals=decimals)
 
 
 def with_doubled_quotes(text: bytes) -> bytes:

@@ -17,7 +17,9 @@ def read_ipc(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> It
     try:
         for batch in _batches(file):
             batch.validate(full=True)  # Its offsets are used just as they come.
-            table = select(pa.table(batch), fields and fields.names, name)
+            table = select(
+                pa.table(batch), fields and fields.names, name, fields.optional if fields else ()
+            )
             table = table if fields else table.select(unindexed(table.column_names))
             step = min(MOST_ROWS, 2 * BLOCK_BYTES * len(table) // max(1, table.nbytes) + 1)
             for start in range(max(0, skip - before), len(table), step):

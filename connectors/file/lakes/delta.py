@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -23,6 +24,7 @@ from streamcore.toolkit import (
 
 from ..following.reader import NO_RECORDS
 from ..formats.partitions import Values, pruning_remarks
+from ..formats.spread import MOST_FILES, evenly
 from .delta_columns import Column, names_in_file
 from .delta_log import DataFile, DeltaLog, remaking
 from .polling import PollingSource
@@ -86,10 +88,20 @@ class DeltaSource(PollingSource):
     def _first_records(self, wanted: Fields) -> Batch | None:
         log = self._current_log()
         hints = Hints(partitions=tuple(log.partition_names))
-        for file in sorted(log.files_at(log.version) or (), key=self._skips):
-            for batch in self._rows(file, {name: name for name in log.columns}, 0):
+        files, every = log.files_at(log.version) or (), {name: name for name in log.columns}
+
+        def spread() -> list[pa.Table]:
+            chosen = evenly([file for file in files if not self._skips(file)], MOST_FILES)
+            return [
+                batch.records for file in chosen for batch in islice(self._rows(file, every, 0), 1)
+            ]
+
+        for file in sorted(files, key=self._skips):
+            for batch in self._rows(file, every, 0):
                 if batch.records.num_rows:
-                    return dataclasses.replace(batch, place=lambda _: log.location, hints=hints)
+                    return dataclasses.replace(
+                        batch, place=lambda _: log.location, hints=hints, spread=spread
+                    )
         return None
 
     def _read_pass(self, fields: Fields, position: Any) -> Iterator[Batch]:

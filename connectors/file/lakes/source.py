@@ -4,6 +4,7 @@ import dataclasses
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any, TypeAlias
 
 import msgspec
@@ -22,6 +23,7 @@ from ..following.reader import NO_RECORDS, FileReader
 from ..following.spark_log import SparkLogs
 from ..formats.layout import Layouts
 from ..formats.partitions import Pruning, Values
+from ..formats.spread import spread_of
 from .delta import is_table, open_tables
 from .listing import Listed, objects_at
 from .polling import PollingSource
@@ -100,7 +102,9 @@ class ObjectSource(PollingSource):
                     if not listed.is_named and is_our_own(content.head):
                         break
                     if (batch := self._layouts.first_records(content, wanted)) is not None:
-                        return batch
+                        read = [each for each in objects if not self._pruning.skips(each.url)]
+                        spread = partial(spread_of, read, _open, Layouts(self._options), wanted)
+                        return dataclasses.replace(batch, spread=spread)
         return None
 
     def _read_pass(self, fields: Fields, position: Any) -> Iterator[Batch]:

@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark import TaskContext
 
-from ...engine.binding import SAMPLE_ROWS, bind, frame_sample
+from ...engine.binding import SAMPLE_ROWS, bind, frame_sample, must_judge
 from ...engine.intake import Intake
 from ...engine.pieces import Encoder
 from ...engine.pooling import pooled
@@ -34,6 +34,7 @@ _UNSETTLED = b""
 _SHARD = "shard long, state binary"
 # Spark's batches are small beside the fixed cost of encoding one.
 _ROWS_AT_ONCE = 50_000
+_JUDGED_ROWS = 20_000
 
 
 def summarize(
@@ -62,7 +63,7 @@ def summarize(
 def new_state(roles: dict[str, Any], options: dict[str, Any]) -> State:
     """`roles` name the columns, and `options` are those of `Summary`."""
     summary = Summary(**{"metric": "tokens" if roles["text"] else "euclidean", **options})
-    shared = "keep", "fill", "by", "label", "project", "date_order", "time_format", "tz"
+    shared = "keep", "fill", "by", "label", "project", "date_order", "time_format", "tz", "decimal"
     schema = make_schema(**roles, **{name: options.get(name) for name in shared})
     return replace(state_of(summary), schema=schema)
 
@@ -71,12 +72,14 @@ def fold_in(state: State, df: Any) -> State:
     """The state with the DataFrame's rows merged into it.
 
     So that the DataFrame is computed only once, each task settles an open schema from its own first
-    rows. Only if they disagree is it settled here, from a sample, and the job run again.
+    rows. Only if they disagree, or must choose, is it settled here, from a sample.
     """
     fields = sample_fields(df, state.schema)
-    if (added := _summarised(state, df, fields)) is None:
-        sample = selected(df, fields).limit(SAMPLE_ROWS).toArrow()
-        state = bind(state, frame_sample(sample, PLACE))
+    if must_judge(state) or (added := _summarised(state, df, fields)) is None:
+        if not len(sample := selected(df, fields).limit(_JUDGED_ROWS).toArrow()):
+            return state
+        # These are only the first rows, so a column that is constant in them stays.
+        state = bind(state, replace(frame_sample(sample, PLACE), spread=None))
         added = _summarised(state, df, list(state.schema.fields().names))
         assert added is not None
     if added.tally.rejected:

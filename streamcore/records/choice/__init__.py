@@ -1,0 +1,1 @@
+"""What an expert would have typed, when no features are named."""

@@ -1,0 +1,94 @@
+"""Whether columns share a unit, and whether one is better measured by its log."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..._types import Floats
+from ..features import signed_log
+from ..names import words_of
+from .roles import ENOUGH
+
+_PLACES = {"lat", "latitude", "lon", "lng", "long", "longitude", "easting", "northing"}
+_AXES = {"x", "y", "z"}
+_LENGTHS = {"length", "width", "height", "depth", "diameter", "radius"}
+#: From this many on, numbered columns may be a picture, a spectrum or an embedding.
+MANY = 8
+# How many times the narrowest column's spread the widest may have, and yet be in its unit.
+_FOR_AXES, _FOR_A_PLANE, _FOR_ONE_KIND, _FOR_ANY = 100, 30, 10, 3
+# In log likelihood for each value. A log-normal gains 0.45 once its 95th percentile is 3.5 times its median.
+_GAIN, _GAIN_IF_SIGNED = 0.45, 1.5
+
+
+def stem_of(name: str) -> str | None:
+    """What the names of a series share.
+
+    >>> stem_of("pixel_3_4"), stem_of("17"), stem_of("b"), stem_of("age")
+    ('pixel_', '', '', None)
+    """
+    if len(name) == 1 and name.isascii():
+        return ""
+    found = re.fullmatch(r"(\D*)\d+(?:[\W_x]\d+)*\W?", name)
+    return found and found[1]
+
+
+def is_axis(name: str) -> bool:
+    words = words_of(name) or [""]
+    return bool((_PLACES | _AXES).intersection((words[0], words[-1])))
+
+
+def are_coordinates(names: Sequence[str], values: Floats) -> bool:
+    """Whether these are the axes of one space, which scaling or a log would bend."""
+    if all(map(is_axis, names)):
+        return (
+            all(_PLACES.intersection(words_of(name)) for name in names)
+            or _ratio(values) <= _FOR_AXES
+        )
+    if len(stems := set(map(stem_of, names))) > 1 or None in stems:
+        return False
+    return _ratio(values) <= _FOR_A_PLANE if len(names) == 2 else _are_alike(values)
+
+
+def differ_in_units(names: Sequence[str], values: Floats, has_logs: bool) -> bool:
+    if len(names) < 2 or (not has_logs and are_coordinates(names, values)):
+        return False
+    words = [words_of(name) or [""] for name in names]
+    is_one_kind = len({each[-1] for each in words}) == 1 or all(map(_LENGTHS.intersection, words))
+    if is_one_kind and not has_logs:
+        return not _are_alike(values)
+    # A few records show little of a spread, and different names mean different things.
+    return has_logs or len(values) < 2 or _ratio(values) > _FOR_ANY
+
+
+def has_heavy_tail(values: Floats) -> bool:
+    """Whether a normal fits the logs much better than the values, by Box and Cox's likelihood (1964).
+
+    With both signs a log parts the values at zero, so it must gain more.
+    """
+    logs = signed_log(values)
+    if len(values) < ENOUGH or logs.std() == 0:
+        return False
+    gain = np.log(values.std() / logs.std()) - np.abs(logs).mean()
+    is_signed = min((values < 0).mean(), (values > 0).mean()) > 0.05
+    return bool(gain > (_GAIN_IF_SIGNED if is_signed else _GAIN))
+
+
+def _spreads(values: Floats) -> Floats:
+    deviations = np.nanstd(values, axis=0)
+    return np.asarray(deviations[deviations > 0])
+
+
+def _ratio(values: Floats) -> float:
+    return float(spreads.max() / spreads.min()) if len(spreads := _spreads(values)) else 1.0
+
+
+def _are_alike(values: Floats) -> bool:
+    if len(spreads := _spreads(values)) < MANY:
+        return _ratio(values) <= _FOR_ONE_KIND
+    # A picture's edges hardly vary, but most of its pixels do reach the same brightness.
+    reaches = np.nanmax(np.abs(values), axis=0)
+    return bool(
+        spreads.max() <= 4 * np.median(spreads)
+        or (reaches.max() <= 2 * np.median(reaches) < 2 * 2**16 and np.nanmin(values) == 0)
+    )

@@ -1,0 +1,131 @@
+"""Settling each field's type from a sample of the records."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import replace
+
+from ..errors import DataError
+from .batch import Marks
+from .field_types import FieldType, numbers_in
+from .names import words_of
+from .numbers import DecimalMark, decimal_marks
+from .schema import Schema
+from .times import TimeStyle, holds_times, settled_style
+from .values import as_words, is_numeric, mask
+
+_GLANCE, _MOST_CELLS = 200, 4000
+# 1.10 is a later version than 1.1.
+_VERSIONS = {"version", "ver", "release", "build", "revision", "firmware"}
+_PLAIN = r"^\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?\s*$"
+
+
+def with_types(
+    schema: Schema,
+    columns: Mapping[str, pa.Array],
+    marks: Marks,
+    wider: Callable[[str], pa.Array | None],
+) -> Schema:
+    """The schema with a type for each field that lacks one. `wider` gives more of a field's values."""
+    types, quantities = dict(schema.types), schema.quantities
+    # What is only passed on has the type that its format gave it, if that has types.
+    unread = set(schema.carried).difference(replace(schema, carried=()).fields().names)
+    left = {schema.text, schema.label, schema.time, *schema.apart}
+    left.update(name for each in schema.expressions for name in each.searched)
+    shown = marks_of(columns, marks, schema.decimal)
+    for name, column in columns.items():
+        if name in types:
+            continue
+        if name in quantities and name != schema.time:
+            types[name] = FieldType("number", shown.get(name))
+        elif name in left or (name in unread and marks is None):
+            types[name] = FieldType()
+        else:
+            types[name] = type_shown(name, column, shown.get(name), marks is None)
+    fresh = {name: column for name, column in columns.items() if name not in dict(schema.types)}
+    for name, style in _time_styles(schema, fresh, unread, wider).items():
+        types[name] = replace(types[name], order=style.order, form=style.form)
+    return replace(schema, types=tuple(types.items()))
+
+
+def marks_of(
+    columns: Mapping[str, pa.Array], marks: Marks, given: DecimalMark | None
+) -> Mapping[str, DecimalMark | None]:
+    """Those that were `given`, or that the format found, or else that the text shows."""
+    texts = {name: column for name, column in columns.items() if column.type == pa.string()}
+    if given is not None or marks is not None:
+        return {name: given or (marks or {}).get(name) for name in columns}
+    rows = min(_GLANCE, max(3, _MOST_CELLS // max(1, len(texts))))
+    cells = [column.drop_null()[:rows].to_pylist() for column in texts.values()]
+    return dict(zip(texts, decimal_marks(cells, "."), strict=True))
+
+
+def type_shown(
+    name: str, column: pa.Array, decimal: DecimalMark | None, has_types: bool
+) -> FieldType:
+    """If the source `has_types`, it could have held plain digits as a number, and chose not to."""
+    if pa.types.is_boolean(column.type):
+        return FieldType("boolean")
+    if column.type != pa.string():
+        return FieldType("number" if is_numeric(column.type) else "text", decimal)
+    texts = pc.unique(column)
+    words = as_words(texts)
+    texts, words = texts.filter(words.is_valid()), words.drop_null()
+    if not len(words):
+        is_blank = not (has_types or pc.max(pc.utf8_length(column)).as_py())
+        return FieldType("number" if is_blank else "text", decimal)
+    if mask(pc.is_in(words, pa.array(["true", "false"]))).all():
+        return FieldType("boolean")
+    number = FieldType("number", decimal)
+    is_meant = has_types and mask(pc.match_substring_regex(texts, _PLAIN)).all()
+    if is_meant or _VERSIONS.intersection(words_of(name)) or not re.search(r"\d", words[0].as_py()):
+        return FieldType()
+    return FieldType() if numbers_in(texts, number, None, False).null_count else number
+
+
+def _time_styles(
+    schema: Schema,
+    columns: Mapping[str, pa.Array],
+    unread: set[str],
+    wider: Callable[[str], pa.Array | None],
+) -> dict[str, TimeStyle]:
+    """For the fields that are read as times, and for kept dates, which a later question may be about."""
+    given = schema.field_types.given
+    needed = {schema.time, *(name for each in schema.expressions for name in each.times)}
+    compared = {name for each in schema.expressions for name in each.compared}
+    styles: dict[str, TimeStyle] = {}
+    unsure: dict[str, DataError] = {}
+    for name, column in columns.items():
+        is_text = column.type == pa.string()
+        may_be_asked = name not in unread and name not in (schema.text, schema.label)
+        is_dated = is_text and may_be_asked and name not in needed and holds_times(column)
+        if name not in needed and not is_dated and (is_text or name not in compared):
+            continue
+        # `--time-format` is about the fields that are named as times.
+        own = given if name in needed else given._replace(form=None)
+        try:
+            styles[name] = _style(
+                column, name, own, wider if name in (*needed, *compared) else None
+            )
+        except DataError as error:
+            unsure[name] = error
+    orders = {style.order for style in styles.values()} & {"dmy", "mdy"}
+    for name, doubt in unsure.items():
+        if len(orders) == 1 and columns[name].type == pa.string():
+            styles[name] = TimeStyle(next(iter(orders)))
+        elif name in (*needed, *compared):
+            raise doubt
+    return styles
+
+
+def _style(
+    column: pa.Array, name: str, given: TimeStyle, wider: Callable[[str], pa.Array | None] | None
+) -> TimeStyle:
+    try:
+        return settled_style(column, name, given)
+    except DataError:
+        if wider is None or (more := wider(name)) is None:
+            raise
+        return settled_style(more, name, given)
