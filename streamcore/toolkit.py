@@ -9,7 +9,7 @@ from .records.frames import as_table, flattened, select
 from .records.names import fold, match_field, require_field
 from .records.numbers import are_numbers, decimal_marks, is_number
 from .records.times import moment
-from .records.totals import ends_with_totals, is_totals_label
+from .records.totals import is_totals_label, totals_row
 from .records.values import COLOUR_CODE, MISSING, NUMBER, as_text, column_of, flat, mask, uncoloured
 from .runtime.contracts import ENVELOPE
 from .runtime.plugins import open_decoder
@@ -34,7 +34,6 @@ __all__ = [
     "as_text",
     "column_of",
     "decimal_marks",
-    "ends_with_totals",
     "flat",
     "flattened",
     "fold",
@@ -61,6 +60,7 @@ __all__ = [
     "select",
     "sole_writer",
     "table_of",
+    "totals_row",
     "uncoloured",
     "unless_denied",
     "write_object",

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import Any
@@ -11,7 +12,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from ..coreset.leaf import NewEvents
-from ..errors import DataError, UsageError
+from ..errors import DataError, StreamcoreWarning, UsageError
 from ..records.arrays import refuse_invalid, require_narrow
 from ..records.batch import Batch
 from ..records.encode import kept_table, overlooked, read_times, read_weights, typed_columns
@@ -19,6 +20,7 @@ from ..records.frames import as_column, as_table, has_fields
 from ..records.sparse import is_sparse
 from ..records.streams import as_stream
 from ..records.times import settled_style
+from ..records.totals import totals_row
 from ..records.values import flat
 from .binding import bind, frame_sample
 from .points import bound_to_array, read_points, with_array_scale
@@ -100,6 +102,13 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
         )
         if not (first := as_table(data[:1] if is_listed else data)).num_rows:
             return state
+        if (row := totals_row(first)) is not None and all(
+            map(_names_fields, (weights, times, keep))
+        ):
+            warnings.warn(
+                f"row {row} holds totals, and is left out", StreamcoreWarning, stacklevel=6
+            )
+            data = first = first.slice(0, row)
         sample = frame_sample(first, "the data", partial(as_table, data) if is_listed else None)
         state = _bound_to(state, sample, _name(weights), _name(times), extra_keep, keep is not None)
     elif state.stream is None:
@@ -170,6 +179,10 @@ def _bound_to(
 
 def _name(argument: Any) -> str | None:
     return argument if isinstance(argument, str) else None
+
+
+def _names_fields(argument: Any) -> bool:
+    return argument is None or isinstance(argument, str) or _is_names(argument)
 
 
 def _is_names(keep: Any) -> bool:

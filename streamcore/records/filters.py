@@ -17,7 +17,7 @@ from .dates import NO_TIME
 from .field_types import FieldType, FieldTypes, spelt, typed
 from .functions import CYCLES, OF_NUMBERS, is_zone, part_of_time
 from .names import match_field
-from .times import as_times, holds_times, moment
+from .times import as_times, holds_times, moment, settled_style
 from .values import as_numbers, as_text, as_words, column_of, is_numeric, mask
 
 Columns: TypeAlias = Mapping[str, pa.Array]
@@ -337,7 +337,11 @@ class Filter:
         field = self._field(node, False)
 
         def read(columns: Columns) -> pa.Array:
-            times = as_times(columns[field], self._types.style(field))
+            column, style = columns[field], self._types.style(field)
+            times = as_times(column, style)
+            if column.type == pa.string() and 2 * (times == NO_TIME).sum() > len(times):
+                # Nobody may have needed this field's order when the first records were read.
+                times = as_times(column, settled_style(column, field, style))
             return pa.array(times, mask=times == NO_TIME)
 
         return read

@@ -12,11 +12,11 @@ import pyarrow.csv
 from streamcore.runtime import Fields
 from streamcore.toolkit import (
     MISSING,
-    ends_with_totals,
     is_number,
     mask,
     match_field,
     require_field,
+    totals_row,
 )
 
 from ...arrays import Integers, Mask
@@ -55,7 +55,7 @@ class Delimited(BlockFormat):
             return False
         rows = self._head[self._dialect.start : -len(footer)] + footer.splitlines()[0]
         parsed = self._parse(rows, None, True)
-        return not ends_with_totals(parsed.records, parsed.decimals)
+        return totals_row(parsed.records, parsed.decimals) is None
 
     def _parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
         names = list(self._places) if fields is None else fields.names

@@ -3,13 +3,15 @@
 import os
 from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.parquet as pq
 
-from streamcore import DataError, UsageError
+from streamcore import UsageError
 from streamcore.toolkit import NUMBER, as_text, flat, json_values
+
+from .parquet_writing import WideningWriter
 
 _FORMATS = {
     ".csv": "csv",
@@ -34,21 +36,25 @@ class Writer:
 
     def __init__(self, file: BinaryIO, format: str, columns: list[str] | None = None) -> None:
         self._file, self._format, self.columns = file, format, columns
-        self._parquet: pq.ParquetWriter | None = None
+        self._parquet = WideningWriter(file)
+
+    @property
+    def size(self) -> int:
+        """Of what has been written so far."""
+        return self._parquet.size or self._file.tell()
 
     def write(self, records: pa.Table) -> None:
         if self._format == "jsonl":
-            self._file.write(b"\n".join([*json_values(records), b""]))
+            self._file.write(b"\n".join([*json_values(_plain(records)), b""]))
         elif self._format == "parquet":
-            self._write_parquet(records)
+            self._parquet.write(records)
         else:
             self._write_delimited(records)
         self._file.flush()
 
     def close(self) -> None:
         """The file stays open."""
-        if self._parquet is not None:
-            self._parquet.close()
+        self._parquet.close()
 
     def _write_delimited(self, records: pa.Table) -> None:
         layout = pyarrow.csv.WriteOptions(
@@ -59,23 +65,25 @@ class Writer:
         records = pa.table({name: own.get(name, pa.nulls(len(records))) for name in names})
         pyarrow.csv.write_csv(_for_spreadsheets(records), self._file, layout)
 
-    def _write_parquet(self, records: pa.Table) -> None:
-        if self._parquet is None:
-            known = [f.with_type(pa.string()) if f.type == pa.null() else f for f in records.schema]
-            self._parquet = pq.ParquetWriter(self._file, pa.schema(known))
-        try:
-            self._parquet.write_table(records.cast(self._parquet.schema))
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-            raise DataError(
-                f"a field changes type, which Parquet cannot hold: write .jsonl ({error})"
-            ) from error
+
+def _plain(records: pa.Table) -> pa.Table:
+    """With a duration in seconds, and a UUID as text."""
+    columns = [flat(c) if isinstance(c.type, pa.BaseExtensionType) else c for c in records.columns]
+    second = np.timedelta64(1, "s")
+    columns = [
+        pa.array(c.to_numpy() / second, from_pandas=True) if pa.types.is_duration(c.type) else c
+        for c in columns
+    ]
+    return pa.table(columns, names=records.column_names)
 
 
 def _for_spreadsheets(records: pa.Table) -> pa.Table:
-    columns = [flat(column) for column in records.columns]
+    def is_text(kind: pa.DataType) -> bool:
+        is_value = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
+        return not is_value or pa.types.is_interval(kind)
+
     columns = [
-        _inert(as_text(c)) if c.type == pa.string() or pa.types.is_nested(c.type) else c
-        for c in columns
+        _inert(as_text(c)) if is_text(c.type) else c for c in map(flat, _plain(records).columns)
     ]
     return pa.table(columns, names=_inert(pa.array(records.column_names)).to_pylist())
 

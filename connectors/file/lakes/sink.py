@@ -130,7 +130,7 @@ class _Spool:
 
     @property
     def size(self) -> int:
-        return self._file.tell()
+        return self._writer.size
 
     def write(self, records: pa.Table) -> None:
         with self._writing():

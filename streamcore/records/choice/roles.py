@@ -41,7 +41,7 @@ _THINGS = _words(
     "flight account customer client member user store shop branch order invoice ticket product item "
     "subject patient person participant student employee household station sensor device host node "
     "tenant route school firm company county tract district dept department site plot block batch "
-    "session transaction vendor supplier merchant terminal warehouse"
+    "session transaction vendor supplier merchant warehouse"
 )
 _KINDS = _words(
     "class label target cluster group category segment species outcome type kind status state region "
@@ -110,14 +110,21 @@ def _is_time(words: list[str], values: Floats, is_whole: bool) -> bool:
         return True
     if not is_whole or is_amount:
         return False
-    if words[-1] in _CALENDAR or (words[0] in _CALENDAR and words[1] == "of"):
-        part = words[0] if words[1:2] == ["of"] else words[-1]
+    if (part := _part_of_date(words)) is not None:
         return bool(low >= 0 and high <= _CALENDAR[part] and (len(words) == 1 or high <= 366))
     if len(values) < ENOUGH:
         return False
     if "time" in words and low >= 0 and 1200 < high <= 2400:  # A clock's 17:05 as 1705.
         return bool((values % 100 < 60).all())
     return bool(low >= 1900 and high <= 2035) or _are_compact_dates(values)
+
+
+def _part_of_date(words: list[str]) -> str | None:
+    """As in `order_month` and `day_of_week`. In `visits_month` it is the span of a count."""
+    if words[1:2] == ["of"]:
+        return words[0] if words[0] in _CALENDAR else None
+    is_span = any(word.endswith("s") or word in ("last", "this", "next") for word in words[:-1])
+    return words[-1] if words[-1] in _CALENDAR and not is_span else None
 
 
 def _are_compact_dates(values: Floats) -> bool:

@@ -17,8 +17,8 @@ _LENGTHS = {"length", "width", "height", "depth", "diameter", "radius"}
 MANY = 8
 # How many times the narrowest column's spread the widest may have, and yet be in its unit.
 _FOR_AXES, _FOR_A_PLANE, _FOR_ONE_KIND, _FOR_ANY = 100, 30, 10, 3
-# In log likelihood for each value. A log-normal gains 0.45 once its 95th percentile is 3.5 times its median.
-_GAIN, _GAIN_IF_SIGNED = 0.45, 1.5
+# In log likelihood for each value. A log-normal gains 0.4 once its 95th percentile is 3.3 times its median.
+_GAIN, _GAIN_IF_SIGNED = 0.4, 1.5
 
 
 def stem_of(name: str) -> str | None:
@@ -64,10 +64,13 @@ def differ_in_units(names: Sequence[str], values: Floats, has_logs: bool) -> boo
 def has_heavy_tail(values: Floats) -> bool:
     """Whether a normal fits the logs much better than the values, by Box and Cox's likelihood (1964).
 
-    With both signs a log parts the values at zero, so it must gain more.
+    With both signs a log parts the values at zero, so it must gain more. Zeros, and the few smallest
+    values, say nothing of the tail.
     """
-    logs = signed_log(values)
-    if len(values) < ENOUGH or logs.std() == 0:
+    if len(values := values[values != 0]) < ENOUGH:
+        return False
+    logs = signed_log(values).clip(signed_log(np.quantile(values, 0.01)))
+    if logs.std() < 1e-9:
         return False
     gain = np.log(values.std() / logs.std()) - np.abs(logs).mean()
     is_signed = min((values < 0).mean(), (values > 0).mean()) > 0.05
