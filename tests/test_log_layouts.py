@@ -78,11 +78,6 @@ def test_a_zone_after_the_time(zone):
         assert found["first_seen"] == "2024-07-13T10:00:00.123000Z"
 
 
-def test_a_zone_with_several_meanings_is_reported():
-    path = saved("2024-07-13 12:00:00 CST ready\n")
-    assert "CST, which names several zones, as UTC" in ok("patterns", path).err
-
-
 def test_klog_is_not_dated_by_its_text():
     answer = clustered(LOGS / "klog.log", "--time", "time")
     assert (answer["events"], {c["last_seen"][5:10] for c in answer["clusters"]}) == (4, {"03-13"})

@@ -4,22 +4,26 @@ from typing import NamedTuple
 
 _ZONE = (
     r"(?:Z| ?[+-]\d\d:?\d\d|[+-]\d\d\b| [+-](?:0\d|1[0-4])\b"
-    r"| (?:UTC|GMT|[CEW]ES?T|BST|MSK|[EMP][SD]T|CDT|AK[SD]T|[HJK]ST|HKT|SGT|A[CEW][SD]T|NZ[SD]T|SAST)\b)"
+    r"| (?:UTC|GMT|[CEW]ES?T|BST|MSK|[CEMP][SD]T|[AI]ST|AK[SD]T|[HJK]ST|HKT|SGT|A[CEW][SD]T|NZ[SD]T|SAST)\b)"
 )
 _ISO = rf"\d{{4}}[-/]\d\d[-/]\d\d[T_\pZ]\d\d:\d\d:\d\d(?:[.,]\d+)?{_ZONE}?"
 _BSD = r"[A-Z][a-z]{2}\pZ+\d\d?\pZ\d\d:\d\d:\d\d(?:\.\d+)?(?: (?:19|20)\d\d\b)?"
+# As journalctl writes it in other languages. Any word might be a month, so more must show syslog.
+_LOCAL_BSD = (
+    r"[A-Za-z\x{c0}-\x{4ff}][a-z\x{df}-\x{4ff}]{2,7}\.?\pZ+\d\d?\pZ\d\d:\d\d:\d\d(?:\.\d+)?"
+)
 _APACHE = r"\d\d[/-][A-Z][a-z]{2}[/-]\d{4}[: ]\d\d:\d\d:\d\d(?:\.\d+)?(?: [+-]\d{4})?"
 _KLOG = r"[01]\d[0-3]\d \d\d:\d\d:\d\d(?:\.\d+)?"
 _STAMP = f"{_ISO}|{_BSD}|{_APACHE}"
 _YEARLESS = r"[01]\d-[0-3]\d \d\d:\d\d:\d\d(?:\.\d+)?"
 _LEVELS = "trace|debug|info|notice|warn|warning|error|err|severe|crit|critical|alert|fatal|panic"
 
-#: The first time anywhere in a line is one of these two groups.
-ANY_TIME = rf"^[IWEF](?P<klog>{_KLOG})|(?P<time>{_STAMP})"
-#: Zones that name several offsets, and so are not read.
-AMBIGUOUS_ZONE = r"\d\d:\d\d:\d\d(?:[.,]\d+)? (?P<zone>CST|IST|AST)\b"
+#: The first time anywhere in a line is one of these groups.
+ANY_TIME = rf"^[IWEF](?P<klog>{_KLOG})|(?P<time>{_STAMP})|^(?P<local>{_LOCAL_BSD}) \S+ \S+: "
 #: A line that begins an entry, in a log whose entries begin with a time.
-STAMPED = rf"[\[<]?(?:\d+>)?(?:[A-Z][a-z]{{2}} )?(?:{_STAMP}|\d+[-/:.]\d)|[IWEF]{_KLOG}"
+STAMPED = (
+    rf"[\[<]?(?:\d+>)?(?:[A-Z][a-z]{{2}} )?(?:{_STAMP}|\d+[-/:.]\d)|[IWEF]{_KLOG}|{_LOCAL_BSD}"
+)
 #: A line that belongs to the one before it, in any other log.
 TRACE = (
     r"\s|Caused by|Traceback |During handling|The above exception|\.\.\. "
@@ -70,7 +74,7 @@ LAYOUTS = {
             rf"^<(?P<priority>\d{{1,3}})>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+) (?P<pid>\S+) \S+ "
             rf"(?:-|(?:\[(?:[^\]\\]|\\.)*\])+) ?\x{{feff}}?{_REST}",
             # A level in capitals, where the host would be, shows a plain log.
-            rf"^(?:<(?P<priority>\d{{1,3}})>)?(?P<time>{_BSD}|\d{{4}}-\d\d-\d\dT[\d:.]+{_ZONE})\pZ+"
+            rf"^(?:<(?P<priority>\d{{1,3}})>)?(?P<time>{_BSD}|{_LOCAL_BSD}|\d{{4}}-\d\d-\d\dT[\d:.]+{_ZONE})\pZ+"
             r"(?P<host>[A-Z\d]*[a-z\d.-][\w.-]*)\pZ+(?P<program>[^\s:\[]+)(?:\[(?P<pid>\d+)\])?:\pZ*"
             + _REST,
         )

@@ -41,7 +41,7 @@ class TextDecoder(Decoder):
             columns = {_MESSAGE: texts.drop_null()}
             if fields is None or any(fold(name) == "time" for name in fields.names):
                 stamps = pc.extract_regex(columns[_MESSAGE], ANY_TIME)
-                either = (pc.struct_field(stamps, name) for name in ("klog", "time"))
+                either = (pc.struct_field(stamps, group.name) for group in stamps.type)
                 columns["time"] = pc.binary_join_element_wise(*either, "")
         return Decoded(select(pa.table(columns), fields and fields.names, "the text"), failures)
 

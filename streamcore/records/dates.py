@@ -1,70 +1,91 @@
-"""Dates and times written as text: ISO, syslog, Apache, e-mail, and the ways of spreadsheets."""
+"""Dates and times written as text: ISO, syslog, Apache, e-mail, and the ways of programs and spreadsheets."""
 
 import time
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._types import Array, Integers
+from .._types import Array, Integers, Mask
 from ..errors import DataError
+from .month_names import ENGLISH, month_named
 from .values import mask
 
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 NO_TIME = np.iinfo(np.int64).min
 _DAY = 86_400_000_000
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_ZONES = {"": 0, "z": 0, "utc": 0, "gmt": 0, "ut": 0, "est": -5, "edt": -4, "cdt": -5, "mst": -7,
-          "mdt": -6, "pst": -8, "pdt": -7, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9,
-          "wet": 0, "west": 1, "bst": 1, "msk": 3, "sast": 2, "akst": -9, "akdt": -8, "hst": -10, "kst": 9,
-          "hkt": 8, "sgt": 8, "awst": 8, "awdt": 9, "acst": 9.5, "acdt": 10.5, "aest": 10, "aedt": 11,
-          "nzst": 12, "nzdt": 13}  # fmt: skip
+WORD = r"[a-z\x{df}-\x{4ff}]"
+ENGLISH_MONTH = f"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in ENGLISH)}|sept)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
-_MONTH = r"(?P<name>[a-z]{3})[a-z]*\.?"
-_DAY_OF_MONTH = r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?"
+# Beside a month's name, which says that this is a date, the weekday may be in any language.
+_ANY_WEEKDAY = rf"(?:{WORD}{{2,}}\.?,? +)??"
+_MONTH = rf"(?P<name>{WORD}{{3,}})\.?"
+_DAY_OF_MONTH = r"(?P<day>\d{1,2})(?:st|nd|rd|th|er|\.)?"
+_OFFSET = r"(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?"
+# After the offset, Go, JavaScript and Java each name the zone again.
+_ZONE_AGAIN = r"(?: [a-z]{3,5}| [+-]\d+| \([^)]*\)|\[[\w/+-]+\])?(?: m=[+-][\d.]+)?"
 _TIME = (
-    r"(?P<hour>\d{1,2})[:.]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?"
-    r" ?(?P<half>[ap]m)? ?(?P<zone>[a-z]{1,4})? ?"
-    r"(?:(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?"
+    r"(?P<hour>\d{1,2})[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?"
+    rf" ?(?:(?P<half>[ap])(?:m|\. ?m\.))? ?(?P<zone>[a-z]{{1,4}})? ?(?:{_OFFSET}{_ZONE_AGAIN}|\[utc\])?"
 )
-_THEN_TIME = rf"(?:(?:t|,? +(?:at )?|[:_-]){_TIME})?"
+_THEN_TIME = rf"(?:(?:t|,? +(?:(?:at|um|à|@|-) )?|[:_-]){_TIME})?"
 _NUMERIC = r"(?P<first>\d{1,2})(?P<mark>[-/.]) ?(?P<next>\d{1,2})[-/.] ?(?P<year>\d{4}|\d\d)"
 _FORMS = [
-    rf"^\[?{_WEEKDAY}{form}\]?$"
+    rf"^\[?{form}\]?$"
     for form in (
-        r"(?P<year>\d{4})[-/.](?P<month>\d{1,2})[-/.](?P<day>\d{1,2})" + _THEN_TIME,
-        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)" + rf"(?:[t _-]?{_TIME})?",
-        _NUMERIC + _THEN_TIME,
-        rf"{_DAY_OF_MONTH}[-/ ]?{_MONTH}[-/ ,]*(?P<year>\d{{4}}|\d\d){_THEN_TIME}",
-        rf"{_MONTH} +{_DAY_OF_MONTH},? (?P<year>\d{{4}}){_THEN_TIME}",
-        rf"{_MONTH} +{_DAY_OF_MONTH} {_TIME}(?: ?(?P<year>\d{{4}}))?",
-        rf"(?P<month>\d\d)[-.]?(?P<day>\d\d) {_TIME}",
+        rf"{_WEEKDAY}(?P<year>\d{{4}})[-/.年] ?(?P<month>\d{{1,2}})[-/.月] ?(?P<day>\d{{1,2}})[.日]?{_THEN_TIME}",
+        rf"{_WEEKDAY}(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:[t _-]?{_TIME})?",
+        _WEEKDAY + _NUMERIC + _THEN_TIME,
+        rf"{_ANY_WEEKDAY}{_DAY_OF_MONTH}(?: de |[-/ ])?{_MONTH}(?: de |[-/ ,]*)(?P<year>\d{{4}}|\d\d){_THEN_TIME}",
+        rf"{_ANY_WEEKDAY}{_MONTH} +{_DAY_OF_MONTH},? (?P<year>\d{{4}}){_THEN_TIME}",
+        rf"{_ANY_WEEKDAY}{_MONTH} +{_DAY_OF_MONTH} {_TIME}(?: ?(?P<year>\d{{4}}))?",
+        rf"{_WEEKDAY}(?P<month>\d\d)[-.]?(?P<day>\d\d) {_TIME}",
+        r"(?P<year>\d{4})[-/](?P<month>\d\d)",
+        rf"(?P<name>{ENGLISH_MONTH})\.?[- ](?P<year>\d{{4}})",
     )
 ]
 
 
 class Dates(NamedTuple):
-    #: Microseconds, or `NO_TIME`.
+    #: Microseconds as written, less any offset in digits; or `NO_TIME`.
     times: Integers
     #: Where the text had no year, the month (from 0); else -1. `times` then counts within the month.
     yearless: Integers
+    has_offset: Mask
+    #: The letters that stand for each one's zone, as a place in `zone_names`. The first is "".
+    zones: Integers
+    zone_names: list[str]
+
+    @classmethod
+    def unread(cls, count: int) -> "Dates":
+        times, yearless = np.full(count, NO_TIME), np.full(count, -1)
+        return cls(times, yearless, np.zeros(count, bool), np.zeros(count, np.int64), [""])
+
+    def take(self, rows: Integers) -> "Dates":
+        columns = self.times[rows], self.yearless[rows], self.has_offset[rows], self.zones[rows]
+        return Dates(*columns, self.zone_names)
 
 
-def parse_dates(words: pa.Array, order: DateOrder | None) -> Dates:
-    """Read lower-case, trimmed text. A time with no zone is UTC."""
-    dates = Dates(np.full(len(words), NO_TIME), np.full(len(words), -1))
+def parse_dates(
+    words: pa.Array, order: DateOrder | None, forms: Sequence[str] = _FORMS, pivot: int = 70
+) -> Dates:
+    """Read lower-case, trimmed text. Years of two digits from the `pivot` on are in the 1900s."""
+    dates = Dates.unread(len(words))
     words, pending = _plainly_spaced(words), np.flatnonzero(mask(words.is_valid()))
-    for form in _FORMS:
+    for form in forms:
         if not len(pending):
             break
         parts = pc.extract_regex(words.take(pending), form)
-        matched = mask(parts.is_valid())
-        if matched.any():
-            rows = pending[matched]
-            dates.times[rows], dates.yearless[rows] = _assemble(parts.filter(matched), order)
-            pending = pending[~matched]
+        if (matched := mask(parts.is_valid())).any():
+            rows, pending, parts = pending[matched], pending[~matched], parts.filter(matched)
+            dates.times[rows], dates.yearless[rows] = _assemble(parts, order, pivot)
+            dates.has_offset[rows] = mask(pc.not_equal(_part(parts, "sign"), ""))
+            zones = _part(parts, "zone").dictionary_encode()
+            dates.zones[rows] = len(dates.zone_names) + zones.indices.to_numpy()
+            dates.zone_names.extend(zones.dictionary.to_pylist())
     return dates
 
 
@@ -121,19 +142,31 @@ def _month_starts(months_since_1970: Array) -> Integers:
     return months_since_1970.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
 
 
+def _has(parts: pa.StructArray, name: str) -> bool:
+    return bool(parts.type.get_field_index(name) >= 0)
+
+
+def _part(parts: pa.StructArray, name: str) -> pa.Array:
+    return parts.field(name) if _has(parts, name) else pa.repeat("", len(parts))
+
+
 def _integers(parts: pa.StructArray, name: str, blank: int = 0) -> Integers:
-    if parts.type.get_field_index(name) < 0:
+    if not _has(parts, name):
         return np.full(len(parts), blank)
     text = parts.field(name)
     return np.asarray(pc.if_else(pc.equal(text, ""), str(blank), text).cast(pa.int64()))
 
 
-def _calendar(parts: pa.StructArray, order: DateOrder | None) -> tuple[Array, Array, Array]:
+def _calendar(
+    parts: pa.StructArray, order: DateOrder | None, pivot: int
+) -> tuple[Array, Array, Array]:
     year = _integers(parts, "year", -1)
-    month, day = _integers(parts, "month"), _integers(parts, "day")
-    if parts.type.get_field_index("name") >= 0:
-        month = np.asarray(pc.index_in(parts.field("name"), pa.array(_MONTHS)).fill_null(-1)) + 1
-    if parts.type.get_field_index("first") >= 0:
+    month, day = _integers(parts, "month", 1), _integers(parts, "day", 1)
+    if _has(parts, "name"):
+        names = parts.field("name").dictionary_encode()
+        numbers = [month_named(name) for name in names.dictionary.to_pylist()]
+        month = np.array(numbers)[names.indices.to_numpy()]
+    if _has(parts, "first"):
         first, second = _integers(parts, "first"), _integers(parts, "next")
         if order == "ymd":
             year, month, day = first, second, year
@@ -142,25 +175,25 @@ def _calendar(parts: pa.StructArray, order: DateOrder | None) -> tuple[Array, Ar
             month = np.where((day > 12) | (day == month), month, 0)
         else:
             month, day = (second, first) if order == "dmy" else (first, second)
-    century = np.where(year < 70, 2000, 1900)
+    century = np.where(year < pivot, 2000, 1900)
     return np.where((year >= 0) & (year < 100), year + century, year), month, day
 
 
-def _assemble(parts: pa.StructArray, order: DateOrder | None) -> tuple[Integers, Integers]:
-    year, month, day = _calendar(parts, order)
+def _assemble(
+    parts: pa.StructArray, order: DateOrder | None, pivot: int
+) -> tuple[Integers, Integers]:
+    year, month, day = _calendar(parts, order, pivot)
     hour, minute, second = (_integers(parts, name) for name in ("hour", "minute", "second"))
     valid = (month >= 1) & (month <= 12) & (hour <= 24) & (minute < 60) & (second <= 60)
-    half = parts.field("half")
-    hour = np.where(mask(pc.equal(half, "")), hour, hour % 12 + 12 * mask(pc.equal(half, "pm")))
-    zones = np.asarray(pc.index_in(parts.field("zone"), pa.array(list(_ZONES))).fill_null(-1))
+    half = _part(parts, "half")
+    hour = np.where(mask(pc.equal(half, "")), hour, hour % 12 + 12 * mask(pc.equal(half, "p")))
     east = 60 * _integers(parts, "zone_hour") + _integers(parts, "zone_minute")
-    east = np.where(mask(pc.equal(parts.field("sign"), "-")), -east, east)
-    east += (60 * np.array(list(_ZONES.values()))).astype(np.int64)[zones]
-    fraction = pc.utf8_rpad(pc.utf8_slice_codeunits(parts.field("fraction"), 0, 6), 6, "0")
+    east = np.where(mask(pc.equal(_part(parts, "sign"), "-")), -east, east)
+    fraction = pc.utf8_rpad(pc.utf8_slice_codeunits(_part(parts, "fraction"), 0, 6), 6, "0")
     within = (((day - 1) * 24 + hour) * 60 + minute - east) * 60 + second
     within = within * 1_000_000 + np.asarray(fraction.cast(pa.int64()))
     months = (np.where(year < 0, 2000, year) - 1970) * 12 + month - 1
     starts = _month_starts(months)
-    valid &= (zones >= 0) & (day >= 1) & (day * _DAY <= _month_starts(months + 1) - starts)
+    valid &= (day >= 1) & (day * _DAY <= _month_starts(months + 1) - starts)
     times = np.where(year < 0, within, starts + within)
     return np.where(valid, times, NO_TIME), np.where(year < 0, month - 1, -1)

@@ -6,7 +6,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import UsageError
+from ..zones import check_zone as check_zone
+from ..zones import is_zone as is_zone
+from ..zones import offsets
 
 #: Those of a time, with the first of their values and how many they have.
 CYCLES = {"hour": (0, 24), "weekday": (0, 7), "month": (1, 12)}
@@ -25,21 +27,10 @@ OF_NUMBERS: dict[str, Callable[[Any], Any]] = {"abs": pc.abs, "log": _log, "sqrt
 
 def part_of_time(name: str, microseconds: pa.Array, zone: str, is_whole: bool) -> pa.Array:
     """Monday is weekday 0. Unless it `is_whole`, half past nine is hour 9.5."""
-    times = microseconds.cast(pa.timestamp("us", zone))
+    microseconds = microseconds.cast(pa.int64())
+    ahead = offsets(microseconds.fill_null(0).to_numpy(), zone)
+    times = pc.add(microseconds, ahead).cast(pa.timestamp("us"))
     part = pc.call_function("day_of_week" if name == "weekday" else name, [times])
     if name == "hour" and not is_whole:
         return pc.add(part, pc.divide(pc.minute(times), 60.0))
     return part.cast(pa.float64())
-
-
-def is_zone(zone: str) -> bool:
-    try:
-        part_of_time("hour", pa.array([0]), zone, True)
-    except (pa.ArrowException, UnicodeError):
-        return False
-    return True
-
-
-def check_zone(zone: str) -> None:
-    if not (isinstance(zone, str) and zone and is_zone(zone)):
-        raise UsageError(f"--tz must be a zone such as Europe/Paris or +05:30, not {zone!r}")

@@ -8,19 +8,40 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._types import Integers
+from .._types import Floats, Integers
 from ..errors import UsageError
-from .dates import NO_TIME, Dates, with_years
-from .values import as_numbers, as_text
+from .abbreviations import FORMS
+from .dates import NO_TIME, WORD, Dates, parse_dates
 
-_DAY = 86_400_000_000
-#: The microseconds in one, and the number that stands for 1970.
-_COUNTS = {"s": (1e6, 0), "ms": (1e3, 0), "us": (1, 0), "ns": (1e-3, 0), "excel": (_DAY, 25_569)}
+#: The microseconds in each unit that is counted from 1970, UTC.
+EPOCH_UNITS = {"s": 1e6, "ms": 1e3, "us": 1, "ns": 1e-3}
+#: These count by the local calendar.
+CALENDAR_UNITS = "days", "excel", "year"
+_EXCEL_1970, _DAY_MILLISECONDS = 25_569, 86_400_000
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_DIRECTIVES = {
+    "%Y": r"(?P<year>\d{4})",
+    "%y": r"(?P<year>\d\d)",
+    "%m": r"(?P<month>1[0-2]|0?[1-9])",
+    "%d": r" ?(?P<day>3[01]|[12]\d|0?[1-9])",
+    "%H": r" ?(?P<hour>2[0-3]|[01]?\d)",
+    "%I": r" ?(?P<hour>1[0-2]|0?[1-9])",
+    "%M": r"(?P<minute>[0-5]?\d)",
+    "%S": r"(?P<second>60|[0-5]?\d)",
+    "%f": r"(?P<fraction>\d{1,9})",
+    "%p": r"(?P<half>[ap])m",
+    "%z": r"(?:(?P<zone>z)|(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)(?::?00)?)",
+    "%Z": r"(?P<zone>[a-z]{1,4})",
+    "%%": "%",
+    **dict.fromkeys(("%b", "%B"), rf"(?P<name>{WORD}{{3,}})"),
+    **dict.fromkeys(("%a", "%A"), f"{WORD}+"),
+}
+# Where `strptime` puts a year of two digits.
+_PIVOT = 69
 
 
 def check_format(form: str) -> None:
-    if form in _COUNTS:
+    if form in (*EPOCH_UNITS, *CALENDAR_UNITS, *FORMS):
         return
     try:
         time.strptime("", form)
@@ -29,31 +50,54 @@ def check_format(form: str) -> None:
             return
     raise UsageError(
         f"--time-format must be a strptime pattern such as '%d|%m|%Y %H:%M', or one of "
-        f"{', '.join(_COUNTS)}; not {form!r}"
+        f"{', '.join((*EPOCH_UNITS, *CALENDAR_UNITS))}; not {form!r}"
     )
 
 
-def read_formatted(column: pa.Array, form: str, previous: int | None) -> Integers:
-    if form in _COUNTS:
-        unit, origin = _COUNTS[form]
-        times = np.rint(
-            (as_numbers(column)[0].astype(np.float64).clip(-1e30, 1e30) - origin) * unit
+def read_counts(numbers: Floats, unit: str) -> Integers:
+    numbers = numbers.astype(np.float64).clip(-1e30, 1e30)
+    if unit == "year":
+        years = np.floor(np.nan_to_num(numbers).clip(1, 9999)).astype(np.int64)
+        start, end = (
+            (years - since).astype("datetime64[Y]").astype("datetime64[us]").astype(np.int64)
+            for since in (1970, 1969)
         )
-        return np.where(np.abs(times) < 1e18, times, NO_TIME).astype(np.int64)
-    coded = pc.dictionary_encode(pc.utf8_trim_whitespace(as_text(column)).fill_null(""))
-    read = [_read(text, form) for text in coded.dictionary.to_pylist()]
-    times, months = np.array(read, np.int64).reshape(-1, 2)[coded.indices.to_numpy()].T
-    return with_years(Dates(times, months), previous)
+        is_year = (numbers >= 1) & (numbers < 10_000)
+        times = np.where(is_year, start + np.rint((numbers - years) * (end - start)), np.nan)
+    elif (
+        unit in CALENDAR_UNITS
+    ):  # A spreadsheet keeps milliseconds, and 10:00 is not an exact fraction.
+        times = np.rint((numbers - _EXCEL_1970 * (unit == "excel")) * _DAY_MILLISECONDS) * 1000
+    else:
+        times = np.rint(numbers * EPOCH_UNITS[unit])
+    return np.where(np.abs(times) < 1e18, times, NO_TIME).astype(np.int64)
 
 
-def _read(text: str, form: str) -> tuple[int, int]:
-    """One row of `Dates`."""
+def read_pattern(texts: pa.Array, form: str) -> Dates:
+    """By Arrow, unless the pattern has a rare directive such as %j."""
+    pieces = re.findall(r"%.?|\s+|[^%\s]+", form.strip())
+    directives = {piece for piece in pieces if piece.startswith("%")}
+    if directives <= _DIRECTIVES.keys() and ("%I" in directives) == ("%p" in directives):
+        pattern = "".join(
+            r"\s+" if piece.isspace() else _DIRECTIVES.get(piece, re.escape(piece.lower()))
+            for piece in pieces
+        )
+        groups = re.findall(r"\(\?P<(\w+)>", pattern)
+        if 0 < len(groups) == len(set(groups)):
+            return parse_dates(pc.utf8_lower(texts), None, [f"^{pattern}$"], _PIVOT)
+    dates = Dates.unread(len(texts))
+    for row, text in enumerate(texts.fill_null("").to_pylist()):
+        dates.times[row], dates.yearless[row], dates.has_offset[row] = _read_one(text, form)
+    return dates
+
+
+def _read_one(text: str, form: str) -> tuple[int, int, bool]:
     has_year = re.search("%[YyGcx]", form) is not None
     try:
         # A leap year, so that 29 February is read.
         found = datetime.strptime(*((text, form) if has_year else (f"2000 {text}", f"%Y {form}")))
-    except ValueError:
-        return NO_TIME, -1
-    found = found if found.tzinfo else found.replace(tzinfo=UTC)
+    except (ValueError, re.error):
+        return NO_TIME, -1, False
     start = _EPOCH if has_year else datetime(2000, found.month, 1, tzinfo=UTC)
-    return (found - start) // _MICROSECOND, -1 if has_year else found.month - 1
+    micros = (found.replace(tzinfo=found.tzinfo or UTC) - start) // _MICROSECOND
+    return micros, -1 if has_year else found.month - 1, found.tzinfo is not None or "%Z" in form

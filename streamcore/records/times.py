@@ -9,10 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Array, Integers
-from ..errors import UsageError
-from .dates import NO_TIME, DateOrder, parse_dates, settle_order, with_years
-from .time_formats import read_formatted
-from .values import NUMBER, as_numbers, as_words, column_of, flat, is_numeric, mask
+from ..errors import DataError, UsageError
+from ..zones import zone_named
+from .abbreviations import FORMS, form_for, has_several_meanings, is_unlisted, offset_of
+from .dates import ENGLISH_MONTH, WORD, DateOrder, parse_dates, settle_order
+from .dates import NO_TIME as NO_TIME
+from .local_times import from_walls, placed
+from .numeric_times import COMPACT_DATE, are_compact_dates, form_of_numbers
+from .time_formats import CALENDAR_UNITS, EPOCH_UNITS, read_counts, read_pattern
+from .values import NUMBER, as_numbers, as_text, as_words, column_of, flat, is_numeric, mask
 
 Moment: TypeAlias = str | float | datetime | np.datetime64
 
@@ -30,7 +35,19 @@ class TimeStyle(NamedTuple):
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The years 1 to 9999.
 _EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
-_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
+_DAY = 86_400_000_000
+_GLANCE = 200
+_YEAR = r"(?:1[6-9]|2[01])\d\d"
+#: What a date must look like where nobody has said that it is one. Versions such as 1.2.10, and ids
+#: such as 20240319-0001, would be read if they were said to be.
+_PLAINLY_DATED = "|".join(
+    (
+        r"\d.*[\pZt:_-]\d\d?:\d\d|\dt\d{4}",
+        rf"^{_YEAR}(?:[-/年]\d\d?[-/月]\d\d?日?|\. ?\d\d\. ?\d\d\.?|[-/]\d\d)$",
+        rf"^\d\d?[-/.]\pZ?\d\d?[-/.]\pZ?{_YEAR}$|^\d\d?/\d\d?/\d\d$|^\d\d[-.]\d\d[-.]\d\d$",
+        rf"{WORD}{{3}}.*\b{_YEAR}$|^\d\d?[-/ ]?{ENGLISH_MONTH}[-/ ]?(?:\d\d|{_YEAR})$",
+    )
+)
 
 
 def as_times(
@@ -38,62 +55,154 @@ def as_times(
 ) -> Integers:
     """Microseconds, with `NO_TIME` for a gap or a non-time.
 
-    `previous` is the time of an event just before these, for dates that have no year.
+    `previous` is the time of an event just before these. It places the dates that have no year,
+    and the times in an hour that the clocks repeated.
     """
-    kind = column.type
+    kind, form = column.type, style.form
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        micros = column.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
-        return _in_range(micros.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
-    if style.form is not None:
-        return _in_range(read_formatted(column, style.form, previous))
-    order = style.order
-    if pa.types.is_signed_integer(kind) and order != "ymd":
+        own_zone = getattr(kind, "tz", None)
+        micros = column.cast(pa.timestamp("us", own_zone), safe=False)
+        times = _in_range(micros.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
+        return from_walls(times, None if own_zone else style.zone, previous)
+    if form in EPOCH_UNITS:
+        return _in_range(read_counts(as_numbers(column)[0], form))
+    if form in CALENDAR_UNITS:
+        numbers, are_others = as_numbers(column)
+        times = from_walls(_in_range(read_counts(numbers, form)), style.zone, previous)
+        if are_others is not None and are_others.any():  # Cells that were typed as text.
+            times[are_others] = as_times(column.filter(are_others), style._replace(form=None))
+        return times
+    if form is not None and form not in FORMS:
+        coded = pc.utf8_trim_whitespace(as_text(_whole(column))).fill_null("").dictionary_encode()
+        dates = read_pattern(coded.dictionary, form).take(coded.indices.to_numpy())
+        return _in_range(placed(dates, style.zone, "zoned", previous))
+    if pa.types.is_signed_integer(kind) and style.order != "ymd":
         return _from_epoch(column.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
-    if is_numeric(kind) and order != "ymd":
+    if is_numeric(kind) and style.order != "ymd":
         return _from_epoch(as_numbers(column)[0].astype(np.float64, copy=False))
-    return _in_range(_from_text(column, order, previous))
+    return _in_range(_from_text(_whole(column), style, previous))
 
 
 def settled_style(sample: pa.Array, field: str, given: TimeStyle) -> TimeStyle:
     """What was `given`, and what these times show of the rest."""
-    if given.order or given.form or pa.types.is_temporal(sample.type):
+    if pa.types.is_temporal(sample.type) or given.form not in (None, *FORMS):
         return given
-    words = as_words(sample).drop_null()
-    if len(words) and mask(pc.match_substring_regex(words, _COMPACT_DATE)).all():
-        return given._replace(order="ymd")
-    return given._replace(order=settle_order(words, field))
+    if is_numeric(sample.type):
+        sample = _spread(sample.drop_null(), 10 * _GLANCE)
+    words = as_words(_whole(sample)).drop_null()
+    is_number = pc.match_substring_regex(words, NUMBER)
+    numbers, texts = words.filter(is_number), words.filter(pc.invert(is_number))
+    if are_compact_dates(numbers):
+        return given._replace(order=given.order or "ymd")
+    order = given.order or settle_order(texts, field)
+    form = given.form or (form_of_numbers(numbers, field) if len(numbers) else None)
+    if form is None or form in FORMS:
+        form = _form_of_zones(
+            _spread(texts, 10 * _GLANCE), field, TimeStyle(order, form, given.zone)
+        )
+    elif len(texts) > len(numbers) and form not in CALENDAR_UNITS:
+        form = None
+    return TimeStyle(order, form, given.zone)
 
 
 def holds_times(sample: pa.Array) -> bool:
-    """Whether a column of text, which nobody has called a time, holds dates."""
-    words = as_words(sample).drop_null()
-    words = words.filter(pc.invert(pc.match_substring_regex(words, NUMBER)))
-    read = (parse_dates(words, order).times != NO_TIME for order in ("dmy", "mdy"))
-    return 2 * max(int(each.sum()) for each in read) > len(as_words(sample).drop_null())
+    """Whether a column of text, which nobody has called a time, holds dates.
+
+    >>> [holds_times(pa.array([text])) for text in ("3/4/2024", "19 Mar 24", "1.2.10", "2011-12")]
+    [True, True, False, False]
+    """
+    words = _spread(as_words(sample).drop_null(), _GLANCE)
+    likely = words.filter(pc.match_substring_regex(words, _PLAINLY_DATED))
+    if 2 * len(likely) <= len(words) or all(map(_is_season, likely.to_pylist())):
+        return False
+    orders: tuple[DateOrder, ...] = "dmy", "mdy", "ymd"
+    read = (parse_dates(likely, order).times != NO_TIME for order in orders)
+    return any(2 * each.sum() > len(words) for each in read)
 
 
-def moment(value: Moment, name: str, zone: str | None = None) -> int:
-    """One time: a datetime, epoch seconds, or text.
+def moment(value: Moment, name: str, zone: str | None = None, like: TimeStyle = TimeStyle()) -> int:
+    """One time: a datetime, epoch seconds, or text. It may also be written `like` a field's times.
 
     >>> iso(moment("25/Dec/2024:10:00:00 +0100", "since"))
     '2024-12-25T09:00:00Z'
+    >>> iso(moment(2021, "since", "Asia/Tokyo", TimeStyle(form="year")), "Asia/Tokyo")
+    '2021-01-01T00:00:00+09:00'
     """
     column = flat(column_of([value]))
-    compact = isinstance(value, str) and mask(pc.match_substring_regex(column, _COMPACT_DATE))[0]
-    time = int(as_times(column, TimeStyle("ymd" if compact else None, zone=zone))[0])
-    if time == NO_TIME:
-        raise UsageError(
-            f"{name} must be a time such as 2024-03-01T12:00 or epoch seconds, not {value!r}"
-        )
-    return time
+    is_compact = isinstance(value, str) and are_compact_dates(column)
+    styles = [TimeStyle("ymd" if is_compact else like.order, "zoned", zone)]
+    # A pattern such as %Y%m%d%H%M%S would find a date in 1711377000.
+    is_epoch = re.fullmatch(r"1[0-8]\d{8,}(\.\d*)?", str(value))
+    if like.form not in (None, *EPOCH_UNITS) and not (is_compact or is_epoch):
+        styles.insert(0, like._replace(zone=zone))
+    for style in styles:
+        if (time := int(as_times(column, style)[0])) != NO_TIME:
+            return time
+    _require_known_zones(as_words(column), name, styles[-1], UsageError)
+    raise UsageError(
+        f"{name} must be a time such as 2024-03-01T12:00 or epoch seconds, not {value!r}"
+    )
 
 
 def as_datetime(time: int) -> datetime:
     return _EPOCH + timedelta(microseconds=min(max(int(time), _EARLIEST), _LATEST))
 
 
-def iso(time: int) -> str:
-    return as_datetime(time).isoformat().replace("+00:00", "Z")
+def iso(time: int, zone: str | None = None) -> str:
+    # Within a day of the calendar's ends, the local date may be outside it.
+    is_local = zone is not None and _EARLIEST + _DAY < time < _LATEST - _DAY
+    shown = as_datetime(time).astimezone(zone_named(zone) if zone and is_local else UTC)
+    return shown.isoformat().replace("+00:00", "Z")
+
+
+def _spread(values: pa.Array, most: int) -> pa.Array:
+    return values[:: len(values) // most + 1]
+
+
+def _is_season(word: str) -> bool:
+    return bool(re.fullmatch(r"\d{4}[-/]\d\d", word)) and int(word[5:]) == (int(word[:4]) + 1) % 100
+
+
+def _whole(column: pa.Array) -> pa.Array:
+    """Floats as integers, where they all are: as text, 202403190030.0 would have an exponent."""
+    if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
+        numbers = as_numbers(column)[0].astype(np.float64)
+        try:
+            return pa.array(numbers, from_pandas=True).cast(pa.int64())
+        except pa.ArrowInvalid:
+            pass
+    return column
+
+
+def _form_of_zones(texts: pa.Array, field: str, style: TimeStyle) -> str | None:
+    names = _require_known_zones(
+        texts, field, style._replace(form=style.form or "zoned"), DataError
+    )
+    return style.form or form_for(names)
+
+
+def _require_known_zones(
+    texts: pa.Array, field: str, style: TimeStyle, error: type[Exception]
+) -> set[str]:
+    """The abbreviations that stand for these times' zones, if most have one."""
+    dates = parse_dates(texts, style.order)
+    are_dates = dates.times != NO_TIME
+    is_named = np.array(list(map(bool, dates.zone_names)))[dates.zones] & ~dates.has_offset
+    if 2 * (is_named & are_dates).sum() <= are_dates.sum():
+        return set()
+    names = {dates.zone_names[place] for place in np.unique(dates.zones[is_named & are_dates])}
+    for name in sorted(n for n in names if offset_of(n, style.zone, style.form) is None):
+        if has_several_meanings(name):
+            why = f"is not a name for {style.zone}" if style.zone else "names several zones"
+        elif is_unlisted(name) and style.zone is None:
+            why = "is not a zone that streamcore knows"
+        else:
+            continue
+        example = {"cst": "America/Chicago", "ast": "America/Halifax"}.get(name, "Asia/Kolkata")
+        raise error(
+            f"{field} is in {name.upper()}, which {why}. Say where it was written, as in --tz {example}"
+        )
+    return names
 
 
 def _in_range(times: Integers) -> Integers:
@@ -120,25 +229,26 @@ def _from_epoch(values: Array) -> Integers:
     return _in_range(np.where(values == NO_TIME, NO_TIME, micros))
 
 
-def _from_text(column: pa.Array, order: DateOrder | None, previous: int | None) -> Integers:
-    if pa.types.is_string(column.type) and order is None:
+def _from_text(column: pa.Array, style: TimeStyle, previous: int | None) -> Integers:
+    if pa.types.is_string(column.type) and style.order is None:
         # Plain ISO and plain numbers are most of what comes, and Arrow reads them fastest.
         for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.int64(), pa.float64()):
             try:
                 column[:1].cast(kind)
-                return as_times(column.cast(kind))
+                return as_times(column.cast(kind), style, previous)
             except pa.ArrowInvalid:
                 continue
         if re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d+", column[0].as_py() or ""):
             # As Java and Python log it.
-            return _from_text(pc.replace_substring(column, ",", "."), order, previous)
+            return _from_text(pc.replace_substring(column, ",", "."), style, previous)
     coded = pc.dictionary_encode(as_words(column).fill_null(""))
     words, rows = coded.dictionary, coded.indices.to_numpy()
     is_epoch = mask(pc.match_substring_regex(words, NUMBER))
-    if order == "ymd":
-        is_epoch &= ~mask(pc.match_substring_regex(words, _COMPACT_DATE))
-    dates = parse_dates(pc.if_else(is_epoch, None, words), order)
+    if style.order == "ymd":
+        is_epoch &= ~mask(pc.match_substring_regex(words, COMPACT_DATE))
+    dates = parse_dates(pc.if_else(is_epoch, None, words), style.order)
     is_whole = is_epoch & mask(pc.match_substring_regex(words, r"^-?[1-8]?\d{1,18}$"))
     for chosen, kind in ((is_whole, pa.int64()), (is_epoch & ~is_whole, pa.float64())):
         dates.times[chosen] = _from_epoch(words.filter(chosen).cast(kind).to_numpy())
-    return with_years(type(dates)(dates.times[rows], dates.yearless[rows]), previous)
+    dates.has_offset[is_epoch] = True
+    return placed(dates.take(rows), style.zone, style.form, previous)

@@ -46,7 +46,7 @@ def messages_of(
     if verbatim:
         fields = Fields(tuple(dict.fromkeys([*ENVELOPE, str(time_field)])))
     style = (
-        settled_style(flat(table[time_field]), str(time_field), TimeStyle())
+        _pace_style(flat(table[time_field]), str(time_field))
         if time_field in names
         else TimeStyle()
     )
@@ -60,6 +60,16 @@ def messages_of(
                 previous = int(times.max()) if times.max() > NO_TIME else previous
             values = None if verbatim else _values(batch, numbers, is_text)
             yield batch.records if values is None else pa.table({"_value": values}), times
+
+
+def _pace_style(sample: pa.Array, field: str) -> TimeStyle:
+    """Only the gaps between times matter, so a zone that is in doubt is no reason to stop."""
+    try:
+        return settled_style(sample, field, TimeStyle())
+    except DataError:
+        if (as_times(sample.drop_null()) == NO_TIME).mean() > 0.5:
+            raise
+        return TimeStyle()
 
 
 def _values(batch: Batch, numbers: frozenset[str], is_text: bool) -> pa.Array:

@@ -16,6 +16,7 @@ import pyarrow as pa
 from streamcore import DataError, SourceError
 
 from .opened import Opened
+from .workbook import Sheet, UnreadableError, sheet_of
 
 #: What is looked at to tell a format, a dialect and the fields.
 HEAD_BYTES = 256 * 1024
@@ -29,6 +30,9 @@ _CODECS |= {b"BZh%d1A" % level: "bz2" for level in range(1, 10)}
 # A skippable frame, which pzstd writes first.
 _CODECS |= {bytes([first]) + b"\x2a\x4d\x18": "zstd" for first in range(0x50, 0x60)}
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+# What Office wrote until 2007, and still writes around a workbook that has a password.
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _UNPACK_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 _PATIENCE = 0.3
 
@@ -150,18 +154,40 @@ class Content:
         return stream
 
 
+class SheetContent(Content):
+    """A workbook's sheet, as CSV."""
+
+    def __init__(self, opened: Opened, file: IO[bytes], asked: str | None) -> None:
+        super().__init__(opened, opened.name, None, unpack=False)
+        file.seek(0)
+        self._size = len(data := file.read())
+        try:
+            self.sheet: Sheet = sheet_of(data, self.name, asked)
+        except UnreadableError as error:
+            raise CutShortError(
+                f"cannot read {self.name} as a workbook: it is damaged, has a password, or is "
+                f"another kind of document ({error})"
+            ) from error
+
+    def chunks(self, offset: int, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
+        csv = self.sheet.csv
+        for start in range(offset, len(csv), size):
+            self.consumed = self._size * min(start + size, len(csv)) // len(csv)
+            yield csv[start : start + size]
+
+
 def is_packed(opened: Opened) -> bool:
-    return opened.read_at(6, 0).startswith((*_ZIP, *_CODECS))
+    return opened.read_at(6, 0).startswith((*_ZIP, _OLD_OFFICE, *_CODECS))
 
 
-def contents_of(opened: Opened, encoding: str | None) -> list[Content]:
-    """One, or one for each file in a zip archive."""
-    if not opened.read_at(4, 0).startswith(_ZIP):
+def contents_of(opened: Opened, encoding: str | None, sheet: str | None = None) -> list[Content]:
+    """One, or one for each file in a zip archive. `sheet` picks among a workbook's."""
+    if (start := opened.read_at(4, 0)) == _OLD_OFFICE:
+        return [SheetContent(opened, as_stored(opened).seekable(), sheet)]
+    if not start.startswith(_ZIP):
         return [Content(opened, opened.name, encoding)]
     with _unpacking(opened.name):
-        archive = zipfile.ZipFile(Content(opened, opened.name, None).seekable())
-    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        raise DataError(f"{opened.name} is a spreadsheet or a document: save it as CSV")
+        archive = zipfile.ZipFile(file := as_stored(opened).seekable())
     members = [
         member
         for member in sorted(archive.infolist(), key=lambda member: member.filename)
@@ -173,6 +199,10 @@ def contents_of(opened: Opened, encoding: str | None) -> list[Content]:
         MOST_UNPACKED, MOST_EXPANSION * sum(m.compress_size for m in members)
     ):
         raise _bomb(opened.name)
+    if {"[Content_Types].xml", "mimetype"} & (parts := set(archive.namelist())):
+        if not parts & _WORKBOOK_PARTS:
+            raise DataError(f"{opened.name} is a document, not a table: save it as CSV")
+        return [SheetContent(opened, file, sheet)]
     return [Content(opened, f"{opened.name}/{m.filename}", encoding, (archive, m)) for m in members]
 
 

@@ -12,6 +12,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from streamcore import StreamcoreError
+from streamcore.runtime import ReadOptions
 
 from ..bytes.opened import Opened
 from .likeness import Glimpse, Likeness, digest
@@ -38,8 +39,8 @@ class _Match(NamedTuple):
 
 
 class Identifier:
-    def __init__(self, found: Found, glimpse: Glimpse, book: Book, encoding: str | None) -> None:
-        self._found, self._glimpse, self._book, self._encoding = found, glimpse, book, encoding
+    def __init__(self, found: Found, glimpse: Glimpse, book: Book, options: ReadOptions) -> None:
+        self._found, self._glimpse, self._book, self._options = found, glimpse, book, options
 
     def of_marked(self, own: Mark) -> Verdict:
         """For a file that still has all that its own mark was read from."""
@@ -138,7 +139,7 @@ class Identifier:
         end = self._glimpse.at_its_end(mark, None)
         try:
             with closing(Opened(mark.path)) as opened:
-                holder = Glimpse(opened, self._encoding)
+                holder = Glimpse(opened, self._options)
                 if holder.likeness(mark) is not Likeness.WHOLE:
                     return None
                 is_start = digest(holder.tail(holder.view(mark), end.span)) == end.tail

@@ -9,6 +9,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from streamcore.runtime import ReadOptions
+
 from ..bytes.content import HEAD_BYTES, Content, as_stored, contents_of, is_packed
 from ..bytes.opened import Opened
 from .marks import GLANCE, Mark
@@ -45,17 +47,22 @@ def last_bytes(content: Content, end: int) -> bytes:
 class Glimpse:
     """An open file, as it compares with marks. Compression makes no difference."""
 
-    def __init__(self, opened: Opened, encoding: str | None) -> None:
-        self.opened, self._encoding = opened, encoding
+    def __init__(self, opened: Opened, options: ReadOptions) -> None:
+        self.opened, self._options = opened, options
         self._tails: dict[tuple[Content, int], bytes] = {}
 
     @cached_property
     def text(self) -> Content:
-        return (contents_of(self.opened, self._encoding) or [as_stored(self.opened)])[0]
+        contents = contents_of(self.opened, self._options.encoding, self._options.records)
+        return (contents or [as_stored(self.opened)])[0]
 
     @cached_property
     def binaries(self) -> list[Content]:
-        unpacked = contents_of(self.opened, None)[:1] if is_packed(self.opened) else []
+        unpacked = (
+            contents_of(self.opened, None, self._options.records)[:1]
+            if is_packed(self.opened)
+            else []
+        )
         return [as_stored(self.opened), *unpacked]
 
     @cached_property

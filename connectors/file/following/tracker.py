@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from streamcore import StreamcoreError
+from streamcore.runtime import ReadOptions
 from streamcore.toolkit import is_our_own
 
 from ..bytes.opened import Opened
@@ -30,8 +31,8 @@ class Placing(NamedTuple):
 
 
 class Tracker:
-    def __init__(self, locations: Locations, encoding: str | None, marks: list[Mark]) -> None:
-        self._locations, self._encoding, self.book = locations, encoding, Book(marks)
+    def __init__(self, locations: Locations, options: ReadOptions, marks: list[Mark]) -> None:
+        self._locations, self._options, self.book = locations, options, Book(marks)
         self.files: list[Found] = []
         #: True until all that happened while no run was watching has been placed.
         self.is_catching_up = True
@@ -74,8 +75,8 @@ class Tracker:
 
     def place(self, found: Found, opened: Opened) -> Placing:
         """Where in this file the new bytes begin."""
-        glimpse, number = Glimpse(opened, self._encoding), self.book.at(found.path)
-        identifier = Identifier(found, glimpse, self.book, self._encoding)
+        glimpse, number = Glimpse(opened, self._options), self.book.at(found.path)
+        identifier = Identifier(found, glimpse, self.book, self._options)
         if number is None or not (own := self.book[number]).span:
             return self._for_unmarked(found, glimpse, identifier.of_unmarked())
         if glimpse.likeness(own) is not Likeness.WHOLE:
@@ -127,7 +128,7 @@ class Tracker:
             return False
         # If it cannot be read, the attempt to will say why.
         with suppress(StreamcoreError), closing(Opened(path)) as opened:
-            if Glimpse(opened, self._encoding).likeness(mark) is not Likeness.WHOLE:
+            if Glimpse(opened, self._options).likeness(mark) is not Likeness.WHOLE:
                 return False
         self._agreed[path] = stamp
         return True
@@ -186,8 +187,8 @@ class Tracker:
                 continue
             mark = Mark(found.path, found.origin, stamp=found.stamp, skipped=True)
             with suppress(StreamcoreError), closing(Opened(found.path)) as opened:
-                glimpse = Glimpse(opened, self._encoding)
-                if Identifier(found, glimpse, self.book, self._encoding).of_unmarked().mark:
+                glimpse = Glimpse(opened, self._options)
+                if Identifier(found, glimpse, self.book, self._options).of_unmarked().mark:
                     continue
                 mark = replace(mark, head=glimpse.opening)
             self.book.put(None, mark)

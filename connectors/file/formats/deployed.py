@@ -1,6 +1,5 @@
 """Log files in a known layout: finding which, and joining the lines of each entry."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from streamcore.runtime import Decoded, Fields, ReadOptions
 from streamcore.toolkit import mask
 
 from ...arrays import Integers, Mask
-from ...decoders.layouts import AMBIGUOUS_ZONE, JSON_KEYS, LAYOUTS, TRACE
+from ...decoders.layouts import JSON_KEYS, LAYOUTS, TRACE
 from ...decoders.logs import (
     Lines,
     as_records,
@@ -156,11 +155,6 @@ class JournalExport(BlockFormat):
         cut = [(ends[-1], used, "the entry is cut short")] if final and record else []
         table = as_records(from_objects(records, "journald"), fields, LAYOUTS["journald"].apart)
         return Parsed(used, table, lambda: spans, cut)
-
-
-def ambiguous_zone(head: bytes) -> str | None:
-    found = re.search(AMBIGUOUS_ZONE.encode(), head[:4096])
-    return found and found["zone"].decode()
 
 
 def _streams(lines: Lines) -> list[Integers]:

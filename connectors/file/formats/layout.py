@@ -13,10 +13,10 @@ from streamcore import DataError, UsageError
 from streamcore.runtime import Batch, Fields, Hints, ReadOptions
 from streamcore.toolkit import open_decoder, recorded_topic
 
-from ..bytes.content import Content
+from ..bytes.content import Content, SheetContent
 from .blocks import BOM, Block, BlockFormat, ends_lines_with_cr, whole_lines
 from .delimited import Delimited
-from .deployed import ambiguous_zone, deployed_parser, find_layout, fits
+from .deployed import deployed_parser, find_layout, fits
 from .dialect import Dialect, sniff
 from .json_document import JsonDocument, find_records, is_json_lines
 from .lines import JsonLines, Lines, Log, is_stamped
@@ -143,11 +143,10 @@ class Layouts:
             if unfit := len(parsed.failures):
                 total = unfit + parsed.records.num_rows
                 facts.append(f"where {unfit:,} of the first {total:,} entries miss --pattern")
-        if layout.format == "text" and (zone := ambiguous_zone(_text_head(content))):
-            facts.append(f"with {zone}, which names several zones, as UTC")
         if (dialect := layout.dialect) is not None:
             line = 1 + _text_head(content).count(b"\n", 0, dialect.header)
             facts.append(f"delimiter {dialect.delimiter!r}")
+            facts = _about_sheet(content) if isinstance(content, SheetContent) else facts
             facts.append("no header" if dialect.header is None else f"header on line {line}")
             facts += _guesses(dialect, _text_head(content), self.options)
         if layout.records is not None:
@@ -159,6 +158,12 @@ class Layouts:
         ) < _MOST_REPORTED:
             self._reported.add(text)
             self._remarks.append(f"reading {content.name} as {text}")
+
+
+def _about_sheet(content: SheetContent) -> list[str]:
+    name, _, others = content.sheet
+    choice = f" (--records picks {' or '.join(map(repr, others[:_MOST_REPORTED]))})"
+    return ["a workbook", f"sheet {name!r}{choice if others else ''}"]
 
 
 def _guesses(dialect: Dialect, head: bytes, options: ReadOptions) -> Iterator[str]:
@@ -195,6 +200,9 @@ def row_reader(layout: Layout) -> RowReader | None:
 def _decide(content: Content, options: ReadOptions, wanted: Fields, named: str | None) -> Layout:
     head, start = _text_head(content), len(BOM) * content.head.startswith(BOM)
     start += content.opening.start
+    if isinstance(content, SheetContent):
+        options = msgspec.structs.replace(options, delimiter=",", backslash=False)
+        named = "csv"
     sniffed = cache(lambda: sniff(head, content.name, options, wanted.names))
     name = named or _format_of(content, options, wanted, lambda: sniffed()[1])
     if not named and (log := _log_layout(content, options, name)):
@@ -266,8 +274,10 @@ def _refuse_binary(content: Content) -> None:
     start = content.opening.text[:2048]
     if start[257:262] == b"ustar":
         raise DataError(f"{content.name} is a tar archive: unpack it first")
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise DataError(f"{content.name} is a spreadsheet or a document: save it as CSV")
+    if start.startswith((b"\xd0\xcf\x11\xe0", b"PK\x03\x04")):
+        raise DataError(
+            f"{content.name} is a workbook or an archive inside another: unpack it first"
+        )
     if start.startswith((b"\xff\xfe", b"\xfe\xff")) or 10 * start.strip(b"\0").count(0) > len(
         start
     ):
