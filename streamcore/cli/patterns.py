@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..engine.listing import Listing, pattern_question
+from ..engine.options import zone_for
 from ..engine.question import EventOptions
 from ..engine.shape import spelt_width
 from ..engine.state import State
 from ..errors import UsageError
 from ..query.periods import Step
 from ..records.quantities import whole_number
-from ..records.times import iso
+from ..records.times import iso, moment
 from ..results.layout import estimate, key_value, moment_text
 from ..results.patterns import about_reading, listed_rows, patterns_answer
 from ..store.files import is_state_file
@@ -40,6 +41,7 @@ def patterns(job: Job, scope: EventOptions, picking: Picking) -> None:
     asked = picking.new, picking.every
     if any(map(is_state_file, job.locations)):
         state, by, scope["where"] = _saved(job), job.choosing.by, job.choosing.where
+        scope["tz"] = job.choosing.tz
     else:
         job = _for_logs(job)
         state, by = job.new_state(finds_time=True), None
@@ -58,7 +60,7 @@ def patterns(job: Job, scope: EventOptions, picking: Picking) -> None:
     if picking.json:
         print_json(answer)
     else:
-        _print(listing, answer, picking)
+        _print(listing, answer, picking, zone_for(state, job.choosing.tz))
 
 
 def _print_no_match(state: State, picking: Picking) -> None:
@@ -83,7 +85,7 @@ def _print_no_match(state: State, picking: Picking) -> None:
 def _saved(job: Job) -> State:
     if len(job.locations) > 1:
         raise UsageError("give one state file, or logs. Join summaries first with merge")
-    choosing = replace(job.choosing, by=None, where=None)
+    choosing = replace(job.choosing, by=None, where=None, tz=None)
     for name in given(choosing) | given(job.reading) | given(job.rejecting) | given(job.shaping):
         raise UsageError(f"--{name.replace('_', '-')} is for reading a log, not a saved summary")
     announce_compiling()
@@ -99,9 +101,9 @@ def _for_logs(job: Job) -> Job:
     )
 
 
-def _print(listing: Listing, answer: dict[str, Any], picking: Picking) -> None:
+def _print(listing: Listing, answer: dict[str, Any], picking: Picking, zone: str | None) -> None:
     shown, total = answer["patterns"], len(answer["patterns"]) + answer["more"]
-    print(_headline(answer, total, picking.new))
+    print(_headline(answer, total, picking.new, zone))
     if not shown:
         return
     fields = [
@@ -112,14 +114,14 @@ def _print(listing: Listing, answer: dict[str, Any], picking: Picking) -> None:
         [
             each["id"],
             estimate(each["count"], each["interval"]),
-            "~" * (not each["seen_exact"]) + moment_text(each["first_seen"]),
-            moment_text(each["last_seen"]),
+            "~" * (not each["seen_exact"]) + _local(each["first_seen"], zone),
+            _local(each["last_seen"], zone),
             *("-" if (v := each["key"].get(field)) is None else key_value(v) for field in fields),
         ]
         for each in shown
     ]
     if listing.stream.timed:
-        step, lines = _sparklines(listing, len(shown))
+        step, lines = _sparklines(listing, len(shown), zone)
         header.insert(2, f"by {picking.every or _spelt(step)}")
         rows = [[*row[:2], line, *row[2:]] for row, line in zip(rows, lines, strict=True)]
     rows = [[*row, each["template"][:500]] for row, each in zip(rows, shown, strict=True)]
@@ -131,7 +133,11 @@ def _print(listing: Listing, answer: dict[str, Any], picking: Picking) -> None:
         print(f"\n{_LEGEND}")
 
 
-def _headline(answer: dict[str, Any], total: int, new: str | None) -> str:
+def _local(seen: int | str, zone: str | None) -> str:
+    return moment_text(seen if isinstance(seen, int) else iso(moment(seen, "seen"), zone))
+
+
+def _headline(answer: dict[str, Any], total: int, new: str | None, zone: str | None) -> str:
     what = f"{total:,} {'pattern' if total == 1 else 'patterns'}"
     if new is not None:
         what = f"{what if total else 'no pattern'} first seen in the last {new}"
@@ -139,7 +145,7 @@ def _headline(answer: dict[str, Any], total: int, new: str | None) -> str:
     if total and answer["count"] != answer["events"]:
         events = f"{'' if answer['exact'] else '~'}{answer['count']:,} of {events}"
     counts = [f"{answer[name]:,} {name}" for name in ("rejected", "filtered") if answer[name]]
-    end = f", up to {moment_text(answer['now'])} UTC" if answer["now"] else ""
+    end = f", up to {_local(answer['now'], zone)} {zone or 'UTC'}" if answer["now"] else ""
     return f"{what}; {', '.join([events + end, *counts])}"
 
 
@@ -152,12 +158,13 @@ def _notes(pattern: dict[str, Any], picking: Picking) -> list[str]:
     return notes
 
 
-def _sparklines(listing: Listing, count: int) -> tuple[Step, list[str]]:
+def _sparklines(listing: Listing, count: int, zone: str | None) -> tuple[Step, list[str]]:
     """Each is on its own scale, and blank where there was nothing."""
     rows = listing.totals.groups[listed_rows(listing)[:count]]
     first = max(listing.bounds[0], int(listing.seen[0].min()))
     last = max(first, min(listing.bounds[1], listing.state.now or first))
     steps = [Step(1_000_000 * each) for each in _SECONDS] + [Step(m, True) for m in (1, 12, 1200)]
+    steps = [step._replace(zone=zone) for step in steps]
     span = np.array([first, last])
     fitting = (step for step in steps if np.ptp(step.numbers(span)) < _MOST_BARS)
     step = listing.question.step or next(fitting, steps[-1])

@@ -76,10 +76,13 @@ class Grid(NamedTuple):
     @classmethod
     def widest(cls, grids: Sequence["Grid"], numbers: Sequence[Integers], count: int) -> "Grid":
         """For `count` keys, which the grids' own become under these `numbers`."""
-        rolled = cls.new(grids[0].widths).rolled_for(count)
+        # Those of other time zones may begin with narrower widths.
+        widths = min((grid.widths for grid in grids), key=len)
+        rolled = cls.new(widths).rolled_for(count)
         for grid, own in zip(grids, numbers, strict=True):
-            np.maximum.at(rolled, own, grid.rolled_for(len(own))[: len(own)])
-        return cls(grids[0].widths, rolled if any(len(g.rolled) for g in grids) else rolled[:0])
+            limits = grid.rolled_for(len(own))[: len(own), len(grid.widths) - len(widths) :]
+            np.maximum.at(rolled, own, limits)
+        return cls(widths, rolled if any(len(g.rolled) for g in grids) else rolled[:0])
 
     def rolled_for(self, count: int) -> Integers:
         """A copy of `rolled`, with a row for at least this many keys."""

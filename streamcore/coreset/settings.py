@@ -39,6 +39,8 @@ class TreeSettings:
     by: tuple[str, ...] = ()
     #: The width of the narrowest slices, as `grid.py` gives widths, if the user chose it.
     resolution: int | None = None
+    #: The seconds of the UTC periods that make up local ones, where those differ.
+    zone_grain: int | None = None
     #: Where closed slices go, and the names there of the time and of each coordinate.
     archive: Archive | None = None
     names: tuple[str, ...] = ()

@@ -101,6 +101,9 @@ class Timeline:
         widths = finest = ladder((settings.resolution or HOUR) if timed else ALL_TIME)
         if timed and not settings.by:  # With keys, most minutes would hold one event.
             finest = (*(w for w in (MINUTE, HOUR) if widths[0] < 0 or widths[0] % w == 0), *widths)
+        if timed and (grain := settings.zone_grain) and (finest[0] < 0 or finest[0] % HOUR == 0):
+            # So that local periods have exact totals.
+            finest = (*(w for w in (900, 1800, HOUR) if w >= grain), *finest)
         timeline = cls(Keys(settings.by), Grid.new(widths), Grid.new(tuple(dict.fromkeys(finest))))
         timeline, blocks = timeline.coded([b.events for b in tree if len(b.events)])
         for block in blocks:

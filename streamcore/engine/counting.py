@@ -5,20 +5,20 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from .._types import Integers, Mask
+from .._types import Mask
 from ..coreset.keys import MOST_KEYS, OTHERS, Keys, values_in
 from ..errors import UsageError
 from ..query.counts import Counts, count
 from ..query.noise import whole_ends
+from ..query.periods import Step
 from ..query.selecting import select_finest
 from ..query.window import Window
 from ..records.quantities import Duration
 from ..records.schema import field_names
 from ..records.times import iso
 from .notices import about_strays
-from .options import make_scope
+from .options import make_scope, step_for
 from .question import EventOptions
-from .shape import period_step
 from .state import State
 from .subsets import Where, key_groups, stored_field
 
@@ -30,17 +30,18 @@ def counts_for(
     **options: Unpack[EventOptions],
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """A row for each key and period, and the warnings. With keys, empty periods are left out."""
-    return counts_in(state, by, every, *make_scope(state, **options))
+    return counts_in(
+        state, by, step_for(state, every, options.get("tz")), *make_scope(state, **options)
+    )
 
 
 def counts_in(
     state: State,
     by: str | Sequence[str] | None,
-    every: Duration | None,
+    step: Step | None,
     window: Window,
     where: Where | None,
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    step = None if every is None else period_step(every)
     fields = list(dict.fromkeys(stored_field(state, name, "by") for name in field_names(by)))
     if (stream := state.stream) is None or not stream.parts:
         return [], []
@@ -75,21 +76,25 @@ def counts_in(
     if fields and table.counts[OTHERS].any():
         others = names[OTHERS][fields[0]]
         notices.append(f"the keys after the first {MOST_KEYS:,} are counted together, as {others}")
-    return _rows(table, is_shown, names, starts, selection.factor), notices
+    return _rows(table, is_shown, names, step, selection.factor), notices
 
 
 def _rows(
     table: Counts,
     is_shown: Mask,
     keys: list[dict[str, Any]],
-    starts: Integers | None,
+    step: Step | None,
     factor: float,
 ) -> list[dict[str, Any]]:
     """The largest key's first."""
     order = np.argsort(-table.counts.sum(axis=1), kind="stable")
     places, periods = np.nonzero(is_shown[order])
     shown = order[places], periods
-    spelt = [None] if starts is None else [iso(start) for start in starts.tolist()]
+    spelt = (
+        [None]
+        if step is None
+        else [iso(at, step.zone) for at in step.starts(table.periods).tolist()]
+    )
     columns = {
         "key": [keys[group] for group in order[places].tolist()],
         "start": [spelt[period] for period in periods.tolist()],

@@ -24,9 +24,9 @@ from ..records.quantities import Duration, microseconds
 from ..records.schema import field_names
 from .asking import stream_of
 from .notices import about_strays
-from .options import make_scope
+from .options import make_scope, step_for
 from .question import SORTS, EventOptions
-from .shape import OPEN_METRIC, period_step
+from .shape import OPEN_METRIC
 from .state import State
 from .subsets import Where, key_groups
 
@@ -67,7 +67,7 @@ def pattern_question(
         window,
         where,
         None if new is None else microseconds(new, "new"),
-        None if every is None else period_step(every),
+        step_for(state, every, options.get("tz")),
         None if by is None else field_names(by),
         sort or ("weight" if new is None else "new"),
     )

@@ -1,15 +1,21 @@
 """Reading a question's options, as users write them."""
 
+import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Unpack
+
+import msgspec
 
 from ..errors import UsageError
 from ..query.fit import Question, require_answerable
+from ..query.periods import Step
 from ..query.window import Window
-from ..records.quantities import microseconds, whole_number
+from ..records.quantities import Duration, microseconds, whole_number
 from ..records.times import moment
+from ..zones import check_zone, grain
 from .question import EventOptions, Option, QuestionOptions, RangeOptions, declared
-from .shape import MOST_K
+from .shape import MOST_K, can_be_resolution, period_step, spelt_width
 from .state import State
 from .subsets import Where, where_for
 
@@ -27,7 +33,9 @@ def parse_k(k: int | str) -> Any:
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
     "DURATION": microseconds,
-    "TIME": moment,
+    # Both are read once the summary's zone is known.
+    "TIME": lambda value, _: value,
+    "ZONE": lambda value, _: value,
     "N": lambda value, name: whole_number(value, name, 1, 2**62),
     "EXPR": lambda value, _: value,
     "N|auto|fastest": lambda value, _: parse_k(value),
@@ -38,11 +46,44 @@ def make_scope(state: State, **options: Unpack[EventOptions]) -> tuple[Window, W
     return _scope(state, _asked(options, _EVENTS))
 
 
+def zone_for(state: State, tz: str | None) -> str | None:
+    """The question's, or else the summary's."""
+    if tz is None:
+        return state.schema.tz
+    check_zone(tz)
+    return tz
+
+
+def step_for(state: State, every: Duration | None, tz: str | None) -> Step | None:
+    return None if every is None else period_step(every)._replace(zone=zone_for(state, tz))
+
+
+def resolution_for(every: Duration, tz: str | None) -> str | None:
+    """The widest slices that make up these periods. Slices are in UTC, whatever the zone.
+
+    >>> resolution_for("month", None), resolution_for("day", "Asia/Kolkata")
+    ('1mo', '30m')
+    """
+    if not can_be_resolution(step := period_step(every)):
+        return None
+    width = -step.length if step.is_months else step.length // 1_000_000
+    if tz is not None:
+        check_zone(tz)
+    if (seconds := grain(tz)) is not None:
+        width = seconds if step.is_months else math.gcd(width, seconds)
+    return spelt_width(width)
+
+
 def _scope(state: State, asked: dict[str, Any]) -> tuple[Window, Where | None]:
+    zone = zone_for(state, asked["tz"])
+    for name, option in _RANGE.items():
+        if option.form == "TIME" and asked[name] is not None:
+            asked[name] = moment(asked[name], name, zone, state.schema.time_style)
     window = Window(**{name: asked[name] for name in _RANGE})
     if window.since is not None and window.until is not None and window.since >= window.until:
         raise UsageError("the range is empty: since must be earlier than until")
-    return window, where_for(state, asked["where"])
+    local = replace(state, schema=msgspec.structs.replace(state.schema, tz=zone))
+    return window, where_for(local, asked["where"])
 
 
 def make_question(state: State, **options: Unpack[QuestionOptions]) -> Question:
@@ -51,7 +92,9 @@ def make_question(state: State, **options: Unpack[QuestionOptions]) -> Question:
     if asked["method"] is None:
         by_mean = state.space.has_mean and asked["k"] != "fastest"
         asked["method"] = "kmeans" if by_mean else "kmedoids"
-    question = Question(**asked, window=window, subset=subset)
+    question = Question(
+        **asked, window=window, subset=subset, zone=zone_for(state, options.get("tz"))
+    )
     require_answerable(state.space, question)
     return question
 

@@ -40,6 +40,10 @@ class EventOptions(RangeOptions, total=False):
     where: Annotated[
         str | None, Option("EXPR", "Only the events that match, by key, kept field or feature.")
     ]
+    tz: Annotated[
+        str | None,
+        Option("ZONE", "For periods, and times with no zone. By default the summary's, or UTC."),
+    ]
 
 
 class QuestionOptions(EventOptions, total=False):

@@ -50,7 +50,7 @@ def cost_curve(result: Clustering, *, ax: Axes | None = None) -> Axes:
 def weights_over_time(result: Clustering, every: Duration, *, ax: Axes | None = None) -> Axes:
     """Each cluster's weight by period, stacked."""
     ax, (starts, weights) = axes_or_new(ax), result.over_time(every)
-    last_length = np.diff(starts).min() if len(starts) > 1 else np.timedelta64(1, "h")
+    last_length = np.diff(starts).max() if len(starts) > 1 else np.timedelta64(1, "h")
     edges = np.append(starts, starts[-1] + last_length)
     heights = np.vstack([weights, weights[-1:]]).T
     ids = result.cluster_ids
@@ -59,5 +59,5 @@ def weights_over_time(result: Clustering, every: Duration, *, ax: Axes | None = 
     if result.k <= _MOST_LABELS:
         ncols = result.k // 16 + 1
         ax.legend(title="cluster", loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, ncols=ncols)
-    label(ax, f"Weight by period ({every})", "UTC", "weight")
+    label(ax, f"Weight by period ({every})", answer_of(result).zone or "UTC", "weight")
     return ax

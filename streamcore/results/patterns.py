@@ -228,7 +228,7 @@ def _figures(tallies: Tallies, places: Integers | slice) -> list[dict[str, Any]]
 def _periods(listing: Listing, step: Step, rows: Integers) -> list[list[dict[str, Any]]]:
     found = listing.tallies(step, np.isin(np.arange(len(listing.catalogue)), rows))
     numbers, places = numbered(found.periods)
-    starts = [iso(start) for start in step.starts(numbers).tolist()]
+    starts = [iso(start, step.zone) for start in step.starts(numbers).tolist()]
     pairs = zip(places.tolist(), _figures(found, slice(None)), strict=True)
     periods = [{"start": starts[place], **figures} for place, figures in pairs]
     ends = np.searchsorted(found.groups, [rows, rows + 1]).T.tolist()

@@ -11,9 +11,12 @@ from ..engine.shape import period_step
 from ..query.counts import Counts, count
 from ..query.noise import around, margins
 from ..records.quantities import Duration
+from ..zones import offsets
 
 
 class Periods(NamedTuple):
+    #: In UTC, and as the clocks of the answer's zone showed them.
+    instants: Integers
     starts: Integers
     #: (periods, clusters), and with a last axis for the two ends.
     weights: Floats
@@ -22,7 +25,7 @@ class Periods(NamedTuple):
 
 
 def weights_by_period(answer: Answer, every: Duration) -> Periods:
-    (selection, labels), step = answer.finest, period_step(every)
+    (selection, labels), step = answer.finest, period_step(every)._replace(zone=answer.zone)
     totals, events, coverage = count(selection, step), selection.events, selection.coverage
     places, shape = totals.places, (len(totals.periods), len(answer.fit.centres))
     # Where a period's total is known, its stored events give only the clusters' shares of it.
@@ -41,5 +44,7 @@ def weights_by_period(answer: Answer, every: Duration) -> Periods:
     most = totals.weight_intervals[0, :, 1]
     weights[lost] = np.outer((known * are_fixed)[lost], shares)
     intervals[lost, :, 1] = np.where(are_fixed, known, most)[lost, None]
-    factor = selection.factor
-    return Periods(step.starts(totals.periods), weights * factor, intervals * factor, totals)
+    factor, starts = selection.factor, step.starts(totals.periods)
+    return Periods(
+        starts, starts + offsets(starts, step.zone), weights * factor, intervals * factor, totals
+    )

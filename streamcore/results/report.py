@@ -37,14 +37,14 @@ def report(
         )
         answer["periods"] = [
             {
-                "start": iso(start),
+                "start": iso(start, answer_of(result).zone),
                 "weights": weights,
                 "intervals": intervals,
                 "count": count,
                 "count_interval": span,
             }
             for start, weights, intervals, count, span in zip(
-                periods.starts.tolist(), *(c.tolist() for c in columns), strict=True
+                periods.instants.tolist(), *(c.tolist() for c in columns), strict=True
             )
         ]
     return answer

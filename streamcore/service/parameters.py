@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from ..engine.counting import counts_in
 from ..engine.listing import Listing, pattern_question
-from ..engine.options import make_question, make_scope
+from ..engine.options import make_question, make_scope, step_for
 from ..engine.question import EventOptions, Option, QuestionOptions, declared
 from ..engine.state import State
 from ..engine.subsets import Where
@@ -69,7 +69,7 @@ class Counting(Scoping):
     def counts(self, state: State) -> dict[str, Any]:
         scope: Any = self.model_dump(include=set(declared(EventOptions)))
         window, where = make_scope(state, **scope)
-        every, rows, notices = self._counted(state, window, where)
+        every, rows, notices = self._counted(state, window, where, scope["tz"])
         answer: dict[str, Any] = {"counts": rows, "warnings": notices}
         if self.every == "auto" or self.changes:
             answer |= about_periods(state, window, every)
@@ -83,7 +83,7 @@ class Counting(Scoping):
         return answer
 
     def _counted(
-        self, state: State, window: Window, where: Where | None
+        self, state: State, window: Window, where: Where | None, tz: str | None
     ) -> tuple[str | None, list[dict[str, Any]], list[str]]:
         """For `auto`, the finest period whose whole periods have exact counts, if there is one."""
         periods: list[Any] = (
@@ -91,7 +91,9 @@ class Counting(Scoping):
         )
         tried = []
         for every in periods or [None]:
-            tried.append((every, *counts_in(state, self.by, every, window, where)))
+            tried.append(
+                (every, *counts_in(state, self.by, step_for(state, every, tz), window, where))
+            )
             if all(row["exact"] for row in tried[-1][1][1:-1]):
                 return tried[-1]
         return tried[0]

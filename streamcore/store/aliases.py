@@ -46,7 +46,12 @@ def stored_part(state: Plain) -> Plain:
             **vars(state["_fit"]) | {"selection": _selection(state["_fit"].selection)}
         )
         answer: Any = SimpleNamespace(
-            **parts, features=state["features"], notices=state["warnings"], refine=None, firsts=None
+            **parts,
+            features=state["features"],
+            notices=state["warnings"],
+            refine=None,
+            firsts=None,
+            zone=None,
         )
         return plain_answer(answer)
     return dict(state["_stored"])
