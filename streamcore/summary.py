@@ -135,7 +135,7 @@ class Summary:
         self._state = with_history(State.new(shape, schema, threads, metric), history)
         self._writing = threading.Lock()
         # Whoever names the features has looked at them.
-        self._advise = features is None
+        self._advise = features is None or (isinstance(features, str) and features == "*")
 
     @classmethod
     def _of(cls, state: State) -> "Summary":

@@ -45,7 +45,7 @@ def test_the_table():
     outcome = ok(
         "cluster", "e.csv", "--time", "t", "-k", 40, "--last", "50m", "--changes", "--plot", "p.png"
     )
-    assert ("using the numeric fields x, y" in outcome.err, "max_k" in outcome.err) == (True, False)
+    assert ("chose --features x,y" in outcome.err, "max_k" in outcome.err) == (True, False)
     assert outcome.out.splitlines()[2].split()[:5] == ["id", "weight", "share", "x", "y"]
     assert ("Since the range before" in outcome.out, Path("p.png").read_bytes()[1:4]) == (
         True,
@@ -91,7 +91,7 @@ def test_export_keeps_text_as_text():
 
 
 def test_assign():
-    Path("new.csv").write_text("who,y,x\nann,20,0\nbad,,0\nbob,20,-9\n")
+    Path("new.csv").write_text("who,y,x\nann,20,0\nbad,none at all,0\nbob,20,-9\n")
     ann, bob = map(json.loads, ok("assign", "s.sc", "new.csv", "-k", 4, "-o", "-").out.splitlines())
     assert (ann["who"], bob["who"], ann["cluster"]) == ("ann", "bob", bob["cluster"])
     assert (ann["outlier_score"] < 1, bob["outlier_score"] > 5, round(bob["distance"])) == (

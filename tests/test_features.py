@@ -53,10 +53,10 @@ def test_hashed_categories_agree_across_shards():
 def test_gaps_are_filled_or_named():
     records = [{"a": 1, "b": 2}, {"b": 4, "a": 3}, {"a": 5}, {"a": 7, "b": 6, "c": 0}]
     with pytest.raises(ValueError, match="row 2: b is missing"):
-        summary_of(records)
+        summary_of(records, fill="none")
     assert summary_of(records, fill={"b": 8}).kmeans(1).centers.tolist() == [[4, 5]]
     Path("e.jsonl").write_text("\n".join(map(json.dumps, records)))
-    answer = ok("cluster", "e.jsonl", "-k", 1, "--json").json
+    answer = ok("cluster", "e.jsonl", "-k", 1, "--fill", "none", "--json").json
     assert (answer["features"], answer["events"], answer["rejected"]) == (["a", "b"], 3, 1)
     assert ok("cluster", "e.jsonl", "-k", 1, "--fill", 8, "--json").json["clusters"][0][
         "center"
@@ -127,15 +127,7 @@ def test_misleading_columns_are_named(values, words):
     frame = pd.DataFrame(blobs(99), columns=["x", "y"])
     assert summary_of(frame).kmeans(2).warnings == []
     with pytest.warns(StreamcoreWarning, match=f"odd .*{words}"):
-        summary_of(frame.assign(odd=values)).kmeans(2)
-
-
-@pytest.mark.parametrize(("first", "warns"), [(45_364, True), (0, False), (1.7e9, False)])
-def test_spreadsheet_day_numbers_get_a_warning(first, warns):
-    frame = pd.DataFrame(blobs(99), columns=["x", "y"]).assign(day=first + np.arange(99) / 2)
-    frame.to_csv("days.csv", index=False)
-    answer = ok("cluster", "days.csv", "--time", "day", "-k", 2, "--json").json
-    assert any("day numbers" in warning for warning in answer["warnings"]) == warns
+        summary_of(frame.assign(odd=values), features="*").kmeans(2)
 
 
 def test_a_misspelt_column_lists_near_matches():

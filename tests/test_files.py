@@ -117,7 +117,7 @@ def test_every_form_gives_the_clean_result(name, block, monkeypatch):
 )  # fmt: skip
 def test_one_odd_line_among_plain_json_numbers_is_rejected_by_its_place(odd):
     path = save("e.jsonl", f"{LINES}{odd}\n{LINES}")
-    ok("ingest", path, "--state", "s.sc", "--rejects", "bad.jsonl")
+    ok("ingest", path, "--state", "s.sc", "--rejects", "bad.jsonl", "--fill", "none")
     assert Summary.load("s.sc").coreset().points.tolist() == POINTS * 2
     assert json.loads(Path("bad.jsonl").read_text())["place"] == "e.jsonl:4"
 

@@ -28,7 +28,7 @@ def test_it_is_decided_once_for_each_file_and_reported_once_for_each_kind(monkey
     for name in "ab":
         Path(f"{name}.csv").write_text(f"Report {name}\n\nx;y\n1,5;2\n3;4\n")
     Path("c.jsonl").write_text('{"x": 1, "y": 1}\n{"x": 1, "y": 1}\n')
-    said = ok("cluster", "a.csv", "b.csv", "c.jsonl").err.splitlines()
+    said = ok("cluster", "a.csv", "b.csv", "c.jsonl", "--features", "x,y").err.splitlines()
     assert [line for line in said if line.startswith("reading")] == [
         "reading a.csv as csv, delimiter ';', header on line 3, decimal commas",
         "reading c.jsonl as jsonl",

@@ -67,7 +67,7 @@ def test_a_stream_is_never_held_whole():
 
 def test_a_bad_row_is_named_by_its_place_in_the_stream_and_nothing_is_taken():
     FRAME.assign(y=FRAME.y.mask(FRAME.index == 7001)).to_csv("e.csv", index=False)
-    summary = Summary()
+    summary = Summary(fill="none")
     with pytest.raises(DataError, match="row 7001: y is missing"):
         summary.add(pd.read_csv("e.csv", chunksize=3000))
     with pytest.raises(DataError, match="20,000 events, and weights"):

@@ -40,13 +40,13 @@ def written(text, name="e.csv"):
             "--no-row-names",
         ),
         ("comment.csv", "--features x,y", [[1, 2], [3, 4]], "line 2"),
-        ("comment.csv", "", [[1, 2], [3, 4]], "fields x, y"),
+        ("comment.csv", "", [[1, 2], [3, 4]], "--features x,y"),
         ("backslash.csv", "", [[1, 2], [3, 4], [5, 6], [7, 8], [9, 10]], "backslash"),
         ("iis.log", "--format csv --features sc-bytes", [[500], [520], [9000], [9020]], "line 4"),
         ("es.json", "--features ms", [[1], [2], [10], [11]], "hits.hits"),
         ("es.json", "--records . --features took", [[3]], "json"),
         ("spark-temp", "", [[1], [2]], "parquet"),
-        ("spark-dense.parquet", "", [[0, 0], [0, 2], [9, 9], [9, 11]], "fields features"),
+        ("spark-dense.parquet", "", [[0, 0], [0, 2], [9, 9], [9, 11]], "--features features"),
         (
             "spark-dense.parquet",
             "--features features.values",
@@ -86,11 +86,6 @@ def test_a_row_of_gaps_is_no_header():
 def test_a_second_header_in_another_order_is_an_error():
     refused(1, "stacked.csv:4: a second header", "cluster", TABLES / "stacked.csv")
     assert read(written("x,y\n1,2\nx,y\n3,4\n"))[0] == [[1, 2], [3, 4]]
-
-
-def test_a_row_of_totals_gets_a_warning():
-    assert "looks like totals" in read(written("name,x\na,1\nb,2\nTotal,3\n"))[1]
-    assert "looks like totals" not in read(written("name,x\na,1\nTotally,3\n"))[1]
 
 
 def test_a_mark_that_the_header_lacks_is_no_delimiter():

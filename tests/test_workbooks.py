@@ -122,3 +122,11 @@ def test_numbers_beside_text_with_decimal_commas_and_a_stray_space():
     rows = [["x", "y"], [1.234, "1,5"], [2.346, "2,5"], *[[]] * 50, ["", "", "", "", " "]]
     (cluster,) = ok("cluster", saved({"Typed": rows}), "-k", 1, "--json").json["clusters"]
     assert cluster["center"] == pytest.approx([1.79, 2])
+
+
+def test_a_sheet_with_a_cell_at_its_far_corner_is_refused_before_it_is_loaded():
+    with xlsxwriter.Workbook("far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["x", 1, 2])
+        sheet.write("XFD1048576", 1)
+    refused(1, "reaches to XFD1048576", "cluster", "far.xlsx")

@@ -73,7 +73,7 @@ class FileSource(Source):
 
     def starting_position(self, saved: Any) -> list[Mark]:
         marks = msgspec.convert(saved or [], list[Mark])
-        self._tracker = Tracker(self._locations, self._options.encoding, marks)
+        self._tracker = Tracker(self._locations, self._options, marks)
         return self._tracker.book.position
 
     def hold_drafts(self, keys: Collection[str]) -> None:
@@ -155,7 +155,7 @@ class FileSource(Source):
                 raise
             return None
         try:
-            for content in contents_of(opened, self._options.encoding):
+            for content in contents_of(opened, self._options.encoding, self._options.records):
                 if found.role is not Role.NAMED and is_our_own(content.head):
                     return None
                 if (batch := self._layouts.first_records(content, wanted)) is not None:

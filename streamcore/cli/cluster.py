@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from ..engine.options import make_question, parse_k
+from ..engine.options import make_question, parse_k, resolution_for
 from ..engine.question import QuestionOptions
-from ..engine.shape import can_be_resolution, period_step
 from .answers import check_showing, show
 from .flags import Showing
 from .job import Job, require_events
@@ -18,8 +17,10 @@ def cluster(job: Job, asking: QuestionOptions, showing: Showing) -> None:
     if isinstance(k := parse_k(asking["k"]), int) and k > most:
         job.shaping = replace(job.shaping, max_k=k)
     check_showing(showing, job.choosing.by)
-    if showing.every is not None and can_be_resolution(period_step(showing.every)):
-        job.shaping = replace(job.shaping, resolution=job.shaping.resolution or showing.every)
+    if showing.every is not None and not job.shaping.resolution:
+        job.shaping = replace(
+            job.shaping, resolution=resolution_for(showing.every, job.choosing.tz)
+        )
     is_timed = showing.every or any(asking.get(name) for name in _ABOUT_TIME)
     # Only a range needs the patterns, to say when each was first ever seen.
     is_part = bool(is_timed or asking["last_events"])

@@ -64,7 +64,7 @@ class Reading(Bounding):
         "--row-names/--no-row-names",
     )
     records: str | None = flag(
-        "PATH", "A JSON document's array of records: hits.hits, or . for none."
+        "PATH", "A JSON document's array of records: hits.hits, or . for none. A workbook's sheet."
     )
     layout: str | None = flag(
         "auto|NAME",
@@ -99,7 +99,8 @@ class Choosing:
     time: str | None = flag("FIELD", "Each event's time.")
     date_order: str | None = flag("dmy|mdy|ymd", "How to read dates such as 03/04/2024.")
     time_format: str | None = flag(
-        "PATTERN", "For times that are not recognised: '%d|%m|%Y %H:%M', s, ms, us, ns or excel."
+        "PATTERN",
+        "For times that are not recognised: '%d|%m|%Y %H:%M', s, ms, us, ns, days, excel or year.",
     )
     tz: str | None = flag(
         "ZONE", "For times with no zone, and for days and months: Europe/Paris. [default: UTC]"

@@ -212,7 +212,7 @@ def _spelt(schema: Schema, saved: Schema | None = None) -> dict[str, Any]:
         or (each.field.startswith(feature.prefix or "") and each.kind == feature.kind)
     ]
     lists = {"features": ",".join(map(str, features)), "keep": ",".join(schema.keep)}
-    order = schema.field_types.style(schema.time or "").order
+    order = schema.time_style.order
     fill = ",".join(value if name == "*" else f"{name}={value}" for name, value in schema.fill)
     return (
         msgspec.structs.asdict(schema)

@@ -145,7 +145,7 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
             if style.order in ("dmy", "mdy"):
                 state = dataclasses.replace(state, schema=replace(schema, date_order=style.order))
         times = read_times(column, name, faults, style, state.last_time)
-    events = NewEvents(points, weights, times, kept_table(kept))
+    events = NewEvents(points, weights, times, kept_table(kept, schema.tz))
     if skips and faults.causes:
         state = dataclasses.replace(state, tally=state.tally.plus(Tally(dict(faults.counts()))))
         events = events.take(np.flatnonzero(faults.codes == 0))

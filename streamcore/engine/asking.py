@@ -49,6 +49,8 @@ class Answer:
     #: How its source was read.
     reading: Mapping[str, Any] = field(default_factory=dict)
     access: Access = NO_FILE
+    #: That of its periods.
+    zone: str | None = None
 
     @cached_property
     def finest(self) -> tuple[Selection, Integers]:
@@ -84,7 +86,15 @@ def ask(
         refine = partial(_labelled, stream, question, fit)
     about = state.schema, state.feature_names, state.count, state.tally
     return Answer(
-        fit, ids, *about, notices, refine, _firsts(state, fit), state.reading, state.access
+        fit,
+        ids,
+        *about,
+        notices,
+        refine,
+        _firsts(state, fit),
+        state.reading,
+        state.access,
+        question.zone,
     )
 
 

@@ -54,8 +54,7 @@ class Encoder:
             return encoded
         # No line so far has a time for the others to go by.
         faults = Faults(batch.records.num_rows)
-        style = schema.field_types.style(schema.time)
-        read_times(flat(batch.records[schema.time]), schema.time, faults, style, None)
+        read_times(flat(batch.records[schema.time]), schema.time, faults, schema.time_style, None)
         row = int(faults.codes.argmin())
         if self._is_live and faults.cause(row).endswith("missing"):
             return encode(

@@ -66,7 +66,7 @@ def require_mergeable(state: State, other: State) -> None:
         if first != second:
             is_chosen = any(name in each.schema.chosen for each in pair)
             advice = (
-                f". It was chosen from the records: give every shard the same --{name}" * is_chosen
+                f". It was chosen from the records: give every shard the same {name}" * is_chosen
             )
             raise DataError(
                 f"cannot merge summaries that differ in {name}: {first} and {second}{advice}"

@@ -30,6 +30,7 @@ from ..records.quantities import whole_number
 from ..records.schema import Schema
 from ..spaces.base import Space
 from ..spaces.metrics import Metric, space_for
+from ..zones import grain
 from .lineage import Lineage
 from .shape import OPEN_METRIC, Scale, Shape, require_scalable
 
@@ -284,6 +285,7 @@ class State:
             plain = (f"c{index}" for index in range(like.shape[-1]))
             names = list(plain) if like.ndim == 2 else [self.schema.text or "text"]
         settings = replace(self.settings, unscaled=unscaled, by=self.schema.by)
+        settings = replace(settings, zone_grain=grain(self.schema.tz))
         settings = replace(settings, names=(self.schema.time or "time", *names))
         return Snapshot.empty(settings, like, timed)
 

@@ -38,6 +38,8 @@ class Question(NamedTuple):
     solver: Literal["pam", "alternate"] = "pam"
     window: Window = Window()
     subset: Subset | None = None
+    #: That of the answer's periods.
+    zone: str | None = None
 
 
 @dataclass(frozen=True)

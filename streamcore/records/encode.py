@@ -76,12 +76,12 @@ def encode(
     if schema.weight is not None:
         weights = read_weights(columns[schema.weight], schema.weight, faults)
     if schema.time is not None:
-        column, style = columns[schema.time], schema.field_types.style(schema.time)
+        column, style = columns[schema.time], schema.time_style
         if is_log:
             times, are_stamped = _carried_on(as_times(column, style, previous), previous)
         if times is None:
             times = read_times(column, schema.time, faults, style, previous)
-    kept = kept_table({field: columns[field] for field in schema.kept_fields})
+    kept = kept_table({field: columns[field] for field in schema.kept_fields}, schema.tz)
     rows = NewEvents(points, weights, times, kept, lengths, signatures, are_stamped)
     good, filtered = faults.codes == 0, 0
     if (condition := schema.filter()) is not None:
@@ -173,8 +173,14 @@ def _carried_on(times: Integers, previous: int | None) -> tuple[Integers | None,
     return known[np.cumsum(has_time)], has_time
 
 
-def kept_table(columns: Mapping[str, pa.Array]) -> pa.Table | None:
-    return pa.table({name: as_plain(each) for name, each in columns.items()}) if columns else None
+def kept_table(columns: Mapping[str, pa.Array], zone: str | None = None) -> pa.Table | None:
+    def plain(column: pa.Array) -> pa.Array:
+        if zone is not None and pa.types.is_timestamp(column.type):
+            times = as_times(column, TimeStyle(zone=zone))
+            return pa.array(times, pa.timestamp("us", "UTC"), times == NO_TIME)
+        return as_plain(column)
+
+    return pa.table({name: plain(each) for name, each in columns.items()}) if columns else None
 
 
 def _texts(column: pa.Array, name: str, faults: Faults) -> pa.Array:

@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 
 from .._types import Mask
 from ..errors import UsageError
+from ..zones import is_zone
 from .dates import NO_TIME
 from .field_types import FieldType, FieldTypes, spelt, typed
-from .functions import CYCLES, OF_NUMBERS, is_zone, part_of_time
+from .functions import CYCLES, OF_NUMBERS, part_of_time
 from .names import match_field
 from .times import as_times, holds_times, moment, settled_style
 from .values import as_numbers, as_text, as_words, column_of, is_numeric, mask
@@ -176,10 +177,10 @@ class Filter:
             case ast.Compare(left, ops, rights):
                 pairs = zip([left, *rights], ops, rights, strict=False)
                 return _fold("and_kleene", [self._comparison(*pair) for pair in pairs])
-            case ast.Call(ast.Attribute(owner, name), [ast.Constant(str(part))], []) if (
+            case ast.Call(ast.Attribute(owner, name), [ast.Constant(str()) as quoted], []) if (
                 name in _METHODS
             ):
-                text = self._searched(owner)
+                text, part = self._searched(owner), _literal(quoted)
                 return lambda columns: getattr(pc, _METHODS[name])(text(columns), part)
         return _call("not_equal", self._number(node), _constant(0.0))
 
@@ -216,7 +217,7 @@ class Filter:
         named, quoted = (left, right) if self._path(left) else (right, left)
         if (field := self._path(named)) is None:
             return as_text
-        text = self._string(quoted)({}).as_py()
+        text = _literal(quoted)
         if holds_times(pa.array([text])):
             self.compared.append(field)
             as_time = _call(name, self._moment(left, right), self._moment(right, left))
@@ -316,7 +317,7 @@ class Filter:
 
     def _string(self, node: ast.expr, gap: str | None = None) -> Term:
         if isinstance(value := _literal(node), str):
-            return _constant(value.encode(errors="replace").decode())
+            return _constant(value)
         field = self._field(node, False)
 
         def read(columns: Columns) -> pa.Array:
@@ -348,12 +349,10 @@ class Filter:
 
     def _constant_time(self, value: str | float, field: str) -> Term:
         style, what = self._types.style(field), f"what --where compares {field} with"
-        column = column_of([value])
-        if (own := int(as_times(column, style)[0])) != NO_TIME and (style.order or style.form):
-            return _constant(own)
-        if isinstance(value, str) and holds_times(column):  # Its order may be yet to be settled.
-            return lambda _: pa.scalar(moment(value, what, style.zone))
-        return _constant(moment(value, what, style.zone))
+        read = functools.cache(lambda: pa.scalar(moment(value, what, style.zone, style)))
+        if not (isinstance(value, str) and holds_times(column_of([value]))):
+            read()  # So that a slip shows at once. A date's order may be yet to be settled.
+        return lambda _: read()
 
     def _date(self, node: ast.expr) -> Term:
         """Null throughout, for a field of other text."""
@@ -389,7 +388,8 @@ def _literal(node: ast.expr) -> Any:
     """The value of a constant, or Ellipsis."""
     if isinstance(node, ast.Name):
         return _CONSTANTS.get(node.id, ...)
-    return node.value if isinstance(node, ast.Constant) else ...
+    value = node.value if isinstance(node, ast.Constant) else ...
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 def _constant(value: object) -> Term:

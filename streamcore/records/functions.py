@@ -6,8 +6,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..zones import check_zone as check_zone
-from ..zones import is_zone as is_zone
 from ..zones import offsets
 
 #: Those of a time, with the first of their values and how many they have.

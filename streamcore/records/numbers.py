@@ -48,11 +48,15 @@ def _tidied(cell: str) -> str:
 
 
 def _digits(cell: str) -> str | None:
-    bare = re.sub(_QUOTED, r"\1", _tidied(cell).lower().strip()) if len(cell) < _LONGEST else ""
+    bare = _tidied(cell).lower().strip() if len(cell) < _LONGEST else ""
+    if re.match(NUMBER, bare) and "n" in bare:  # Infinity.
+        return "0"
+    bare = re.sub(_QUOTED, r"\1", bare)
     parts = re.match(_DECORATED, "0" if re.match(_DASH, bare) else bare)
-    if parts and re.match(_SIGNS, re.sub(r"[^-+()]", "", parts["before"] + parts["after"])):
-        return parts["digits"]
-    return "0" if re.match(NUMBER, bare) else None
+    if not parts or ("e" in parts["digits"] and "%" in bare):
+        return None
+    signs = re.sub(r"[^-+()]", "", parts["before"] + parts["after"])
+    return parts["digits"] if re.match(_SIGNS, signs) else None
 
 
 def is_number(cell: str) -> bool:

@@ -8,13 +8,13 @@ import msgspec
 from msgspec.structs import replace
 
 from ..errors import UsageError
+from ..zones import check_zone
 from .batch import Fields
 from .dates import DateOrder
 from .features import MOST_COORDINATES, Feature, parse_features, split_list, unquote
 from .field_types import FieldType, FieldTypes
 from .filters import Filter
 from .formulas import formula
-from .functions import check_zone
 from .nearest import TypicalRecords
 from .numbers import DecimalMark
 from .quantities import whole_number
@@ -73,6 +73,10 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def field_types(self) -> FieldTypes:
         return FieldTypes(self.types, TimeStyle(self.date_order, self.time_format, self.tz))
+
+    @property
+    def time_style(self) -> TimeStyle:
+        return self.field_types.style(self.time or "")
 
     @property
     def is_projected(self) -> bool:

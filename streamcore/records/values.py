@@ -163,12 +163,3 @@ def as_plain(column: pa.Array) -> pa.Array:
     if pa.types.is_integer(kind) and (kind != pa.uint64() or (pc.max(column).as_py() or 0) < 2**63):
         return column.cast(pa.int64())
     return as_text(column)
-
-
-def holds_numbers(column: pa.Array) -> bool:
-    """Whether at least half of the records have a number there."""
-    if is_numeric(column.type):
-        return bool(2 * column.null_count <= len(column))
-    if not pa.types.is_string(column.type):
-        return False
-    return 2 * int(mask(pc.match_substring_regex(as_words(column), NUMBER)).sum()) >= len(column)

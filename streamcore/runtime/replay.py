@@ -14,9 +14,11 @@ from ..engine.rejects import Rejects
 from ..errors import DataError, UsageError
 from ..records.batch import Batch, Fields, hints_of
 from ..records.dates import NO_TIME
+from ..records.field_types import FieldType, typed
 from ..records.names import require_field
+from ..records.numbers import DecimalMark, are_numbers
 from ..records.times import TimeStyle, as_times, settled_style
-from ..records.values import as_numbers, as_text, flat, holds_numbers, mask
+from ..records.values import as_numbers, as_text, flat, mask
 from .contracts import ENVELOPE, Source
 
 _SHORTEST_WAIT = 0.01
@@ -81,7 +83,9 @@ def _values(batch: Batch, numbers: frozenset[str], is_text: bool) -> pa.Array:
             [raw if is_text else " ".join(raw.split("\n")) for raw in raws], pa.large_binary()
         )
     columns = {
-        name: _numbers(flat(records[name])) if name in numbers else records[name].to_pylist()
+        name: _numbers(flat(records[name]), (batch.decimals or {}).get(name))
+        if name in numbers
+        else records[name].to_pylist()
         for name in records.column_names
     }
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
@@ -90,14 +94,14 @@ def _values(batch: Batch, numbers: frozenset[str], is_text: bool) -> pa.Array:
 
 def _holds_quantities(column: pa.Array) -> bool:
     """Numbers, but not codes such as 08123 or long ids, which a float would change."""
-    if not holds_numbers(column):
+    if not are_numbers(as_text(column[:1000]).fill_null("").to_pylist()):
         return False
     return not mask(pc.match_substring_regex(as_text(column), r"^(0\d+|-?\d{16,})$")).any()
 
 
-def _numbers(column: pa.Array) -> list[object]:
+def _numbers(column: pa.Array, decimal: DecimalMark | None) -> list[object]:
     """A cell that is no number keeps its text."""
-    floats, others = as_numbers(column)
+    floats, others = as_numbers(typed(column, FieldType("number", decimal), None, True))
     numbers = pa.array(floats, from_pandas=True)
     with suppress(pa.ArrowInvalid):  # Some have fractions.
         numbers = numbers.cast(pa.int64())

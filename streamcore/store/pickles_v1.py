@@ -52,7 +52,7 @@ def plain_answer(answer: Answer) -> Plain:
         "space": (space.function or space.name, space.units, space.threads),
         "identity": tuple(answer.identity),
         "tally": (answer.tally.rejected, answer.tally.filtered),
-        "about": _named(answer, ("features", "count", "notices", "firsts")),
+        "about": _named(answer, ("features", "count", "notices", "firsts", "zone")),
     }
 
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 from streamcore import DataError, SourceError
 
 from .opened import Opened
-from .workbook import Sheet, UnreadableError, sheet_of
+from .workbook import Sheet, UnreadableError, require_small_sheets, sheet_of
 
 #: What is looked at to tell a format, a dialect and the fields.
 HEAD_BYTES = 256 * 1024
@@ -202,6 +202,8 @@ def contents_of(opened: Opened, encoding: str | None, sheet: str | None = None) 
     if {"[Content_Types].xml", "mimetype"} & (parts := set(archive.namelist())):
         if not parts & _WORKBOOK_PARTS:
             raise DataError(f"{opened.name} is a document, not a table: save it as CSV")
+        with _unpacking(opened.name):
+            require_small_sheets(archive, opened.name)
         return [SheetContent(opened, file, sheet)]
     return [Content(opened, f"{opened.name}/{m.filename}", encoding, (archive, m)) for m in members]
 

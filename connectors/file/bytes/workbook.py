@@ -4,8 +4,10 @@ Titles, blank rows and cells of mixed types are then read just as they are in an
 """
 
 import logging
+import re
 from functools import lru_cache
 from typing import Any, NamedTuple
+from zipfile import ZipFile
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +15,7 @@ import pyarrow.compute as pc
 from streamcore import DataError, UsageError
 from streamcore.toolkit import NUMBER, match_field, require
 
+MOST_CELLS = 100_000_000
 _MIDNIGHT, _CLOCK = r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
 
 # Otherwise it prints a remark of its own about each sheet that holds a chart.
@@ -28,6 +31,21 @@ class Sheet(NamedTuple):
 
 class UnreadableError(Exception):
     """The bytes are not those of a whole workbook."""
+
+
+def require_small_sheets(archive: ZipFile, file: str) -> None:
+    """A sheet takes memory for every cell up to its farthest, and running out ends the process."""
+    for name in archive.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            with archive.open(name) as sheet:
+                end = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', sheet.read(4096))
+            letters = reversed(end[1]) if end else ()
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(letters))
+            if end and width * int(end[2]) > MOST_CELLS:
+                raise DataError(
+                    f"{file} has a sheet that reaches to {end[1].decode()}{int(end[2])}, and the limit "
+                    f"is {MOST_CELLS:,} cells. Delete what is beyond the table, or save it as CSV"
+                )
 
 
 # A file is opened once to sample it, again to recognise it, and again to read it.

@@ -44,7 +44,7 @@ class FileReader:
         self.left_over = False
 
     def read(self, mark: Mark) -> Iterator[tuple[Batch, Mark]]:
-        contents = contents_of(self._opened, self._options.encoding)
+        contents = contents_of(self._opened, self._options.encoding, self._options.records)
         for member, content in list(enumerate(contents))[mark.member :]:
             if member > mark.member:
                 mark = replace(mark, member=member, offset=0, line=1, unfinished=False)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from streamcore import StreamcoreError
 from streamcore.runtime import Fields
+from streamcore.toolkit import is_our_own
 
 from ..bytes.content import BLOCK_BYTES, Content, contents_of, is_packed
 from ..bytes.opened import Opened
@@ -38,8 +39,14 @@ def spread_of(
     chosen, tables = evenly(files, MOST_FILES), list[pa.Table]()
     for file in chosen:
         with suppress(StreamcoreError, OSError), closing(opener(file)) as opened:
-            contents = evenly(contents_of(opened, layouts.options.encoding), MOST_FILES)
-            for content in (content for content in contents if content.head.strip()):
+            contents = evenly(
+                contents_of(opened, layouts.options.encoding, layouts.options.records), MOST_FILES
+            )
+            for content in (
+                content
+                for content in contents
+                if content.head.strip() and not is_our_own(content.head)
+            ):
                 layout, share = layouts.of(content, wanted, None, None), len(chosen) * len(contents)
                 if row_reader(layout) is not None:
                     tables += _of_rows(content, layout, max(1, _BATCHES // share))

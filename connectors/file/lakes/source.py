@@ -98,7 +98,7 @@ class ObjectSource(PollingSource):
                 suppress(FileNotFoundError),
                 closing(_open(listed)) as opened,
             ):
-                for content in contents_of(opened, self._options.encoding):
+                for content in contents_of(opened, self._options.encoding, self._options.records):
                     if not listed.is_named and is_our_own(content.head):
                         break
                     if (batch := self._layouts.first_records(content, wanted)) is not None:
@@ -183,7 +183,7 @@ class ObjectSource(PollingSource):
     def _has_grown(self, opened: OpenedObject, mark: Mark | None) -> bool:
         if mark is None or mark.packed or not mark.span:
             return False
-        content = contents_of(opened, self._options.encoding)[0]
+        content = contents_of(opened, self._options.encoding, self._options.records)[0]
         ends = content.head[: min(mark.span, GLANCE)], last_bytes(content, mark.span)
         return tuple(map(digest, ends)) == (mark.head, mark.tail)
 

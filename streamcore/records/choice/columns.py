@@ -107,7 +107,7 @@ def choose_categories(
 
 def _role(name: str, own: Numbers, is_spread: bool, others: Mapping[str, Numbers]) -> Role | None:
     values = own.present
-    if own.unreadable > max(2, _MOST_UNREADABLE * len(values)):
+    if own.unreadable > max(min(2, len(values) / 2), _MOST_UNREADABLE * len(values)):
         return Role.MIXED
     if 2 * len(values) < len(own.values) - own.unreadable or not len(values):
         return Role.EMPTY

@@ -12,6 +12,7 @@ function authorization() {
 /** The answer, or an error that has the `status` if the server gave one. */
 export async function get(path, parameters, signal) {
   const given = Object.entries(parameters).filter(([, value]) => value);
+  if (path !== "v1/info") given.push(["tz", "UTC"]); // The page shows every time in UTC.
   const response = await fetch(`${path}?${new URLSearchParams(given)}`, { headers: authorization(), signal });
   if (response.ok) return response.json();
   const { detail } = await response.json().catch(() => ({}));
