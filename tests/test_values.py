@@ -57,6 +57,14 @@ def test_a_later_question_reads_a_kept_date_as_the_first_records_settled_it():
     assert answer["clusters"][0]["center"] == [2]
 
 
+def test_day_numbers_compare_as_the_dates_that_they_are():
+    Path("a.csv").write_text("date,x\n45352,1\n45354,2\n45356,4\n")
+    condition = "--where", 'date >= "2024-03-03"'
+    assert clustered("a.csv", *condition)["events"] == 2
+    ok("ingest", "a.csv", "--keep", "date", "--state", "s.sc")
+    assert ok("query", "s.sc", "--json", *condition).json["weight"] == 2
+
+
 def test_dates_that_could_be_either_way_are_not_compared_by_guess():
     Path("a.csv").write_text("day,x\n02/03/2024,2\n03/02/2024,4\n")
     condition = "--where", 'day > "2024-02-15"'

@@ -203,7 +203,6 @@ class Filter:
         if any(type(value) is int and 2**53 <= value < 10**38 for value in values):
             return _call("coalesce", _call(name, self._whole(left), self._whole(right)), numeric)
         if self._path(left) and self._path(right):
-            self.compared += [self._field(side, False) for side in (left, right)]
             as_times = _call(name, self._date(left), self._date(right))
             as_text = _call(name, self._string(left), self._string(right))
             return _call("coalesce", numeric, as_times, as_text)

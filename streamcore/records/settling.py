@@ -3,18 +3,20 @@
 import re
 from collections.abc import Callable, Mapping
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from ..errors import DataError
 from .batch import Marks
+from .choice.roles import Role, role_of
 from .field_types import FieldType, numbers_in
 from .names import words_of
 from .numbers import DecimalMark, decimal_marks
 from .schema import Schema
 from .times import TimeStyle, holds_times, settled_style
-from .values import as_words, is_numeric, mask
+from .values import as_numbers, as_words, is_numeric, mask
 
 _GLANCE, _MOST_CELLS = 200, 4000
 # 1.10 is a later version than 1.1.
@@ -45,7 +47,7 @@ def with_types(
         else:
             types[name] = type_shown(name, column, shown.get(name), marks is None)
     fresh = {name: column for name, column in columns.items() if name not in dict(schema.types)}
-    for name, style in _time_styles(schema, fresh, unread, wider).items():
+    for name, style in _time_styles(schema, fresh, wider).items():
         types[name] = replace(types[name], order=style.order, form=style.form)
     return replace(schema, types=tuple(types.items()))
 
@@ -88,20 +90,22 @@ def type_shown(
 def _time_styles(
     schema: Schema,
     columns: Mapping[str, pa.Array],
-    unread: set[str],
     wider: Callable[[str], pa.Array | None],
 ) -> dict[str, TimeStyle]:
     """For the fields that are read as times, and for kept dates, which a later question may be about."""
     given = schema.field_types.given
     needed = {schema.time, *(name for each in schema.expressions for name in each.times)}
     compared = {name for each in schema.expressions for name in each.compared}
+    condition = schema.filter()
+    kept = {*schema.kept_fields, *(condition.fields if condition else ())} - {
+        schema.text,
+        schema.label,
+    }
     styles: dict[str, TimeStyle] = {}
     unsure: dict[str, DataError] = {}
     for name, column in columns.items():
-        is_text = column.type == pa.string()
-        may_be_asked = name not in unread and name not in (schema.text, schema.label)
-        is_dated = is_text and may_be_asked and name not in needed and holds_times(column)
-        if name not in needed and not is_dated and (is_text or name not in compared):
+        may_be_asked = name in compared or name in kept
+        if name not in needed and not (may_be_asked and _is_dated(name, column, name in compared)):
             continue
         # `--time-format` is about the fields that are named as times.
         own = given if name in needed else given._replace(form=None)
@@ -118,6 +122,17 @@ def _time_styles(
         elif name in (*needed, *compared):
             raise doubt
     return styles
+
+
+def _is_dated(name: str, column: pa.Array, is_compared: bool) -> bool:
+    """Numbers are, if they are compared with a date, or look like times by their name and values."""
+    if column.type == pa.string() and holds_times(column):
+        return True
+    if column.type != pa.string() and not is_numeric(column.type):
+        return False
+    values = as_numbers(column[:_GLANCE])[0].astype(float)
+    values = values[np.abs(values) < 1e20]
+    return len(values) > 0 and (is_compared or role_of(name, values) is Role.TIME)
 
 
 def _style(

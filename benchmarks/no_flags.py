@@ -1,0 +1,74 @@
+"""`streamcore cluster FILE` and nothing more, on tables whose groups are known."""
+
+import contextlib
+import io
+import json
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+from sklearn.cluster import KMeans
+from sklearn.impute import KNNImputer
+from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import scale
+
+from benchmarks.support import report
+from streamcore import Model
+from streamcore.cli.main import run_commands
+from tests.customers import customers
+
+TARGETS = {"wine": ">= 0.85", "breast_cancer": ">= 0.63", "iris": ">= 0.539", "digits": ">= 0.5"}
+
+
+def clustered(frame):
+    """The command's answer for the frame as CSV, and each row's cluster."""
+    with tempfile.TemporaryDirectory() as folder:
+        table, model, out = Path(folder, "table.csv"), Path(folder, "model.json"), io.StringIO()
+        frame.to_csv(table, index=False)
+        arguments = ["streamcore", "cluster", str(table), "--json", "--save-model", str(model)]
+        with (
+            mock.patch("sys.argv", arguments),
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(io.StringIO()),
+            contextlib.suppress(SystemExit),
+        ):
+            run_commands()
+        return json.loads(out.getvalue()), Model.load(model).predict(pd.read_csv(table))
+
+
+def expert(truth, *preparations):
+    """scikit-learn, told the true k, on whichever preparation then does best."""
+    peer = KMeans(len(set(truth)), n_init=10, random_state=0)
+    return max(adjusted_rand_score(truth, peer.fit_predict(each)) for each in preparations)
+
+
+def bench_labelled_tables():
+    for name, target in TARGETS.items():
+        data = getattr(datasets, f"load_{name}")(as_frame=True)
+        answer, labels = clustered(data.data)
+        peer = expert(data.target, data.data, scale(data.data))
+        note = f"k = {answer['k']}; KMeans told k: {peer:.3f}"
+        report(
+            f"{name}: adjusted Rand index", adjusted_rand_score(data.target, labels), target, note
+        )
+
+
+def bench_customers():
+    for gaps in ("rows", "column", "cells"):
+        ours, peers, rejected = [], [], 0
+        for seed in range(100, 120):
+            frame, truth = customers([1000, 3000, 8000][seed % 3], seed, 3 + seed % 4, gaps)
+            answer, labels = clustered(frame)
+            rejected += answer["rejected"]
+            ours.append(adjusted_rand_score(truth, labels))
+            spend = frame.spend.str.replace("[$,]", "", regex=True).astype(float)
+            measures = frame[["age", "visits", "rating"]].assign(
+                s=np.log(spend), i=np.log(frame.income)
+            )
+            peers.append(expert(truth, KNNImputer().fit_transform(scale(measures))))
+        note = f"worst {min(ours):.3f}; KNNImputer and KMeans, told features and k: {np.mean(peers):.3f}"
+        report(f"customers, gaps in 30% of {gaps}: mean index", np.mean(ours), ">= 0.9", note)
+        report("  rows rejected", rejected, "<= 0")
