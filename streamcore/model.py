@@ -1,19 +1,25 @@
 """`Model`: an answer frozen for production."""
 
+import copy
 import os
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from ._types import Array, Integers
+import numpy as np
+
+from ._types import Array, Floats, Integers, Mask
 from .access import NO_FILE
 from .engine.asking import Answer
 from .engine.assigner import Assigner
 from .engine.phrasing import naming_arguments
-from .errors import StateError
+from .engine.shifts import notice_of, shifts_of
+from .errors import StateError, StreamcoreWarning, UsageError
+from .extras import require
 from .kernels.threads import default_threads
 from .query.identity import Identity
 from .records.features import in_user_units
-from .store import model_v1
+from .store import modelfile
 from .store.container import FilePath
 from .store.files import replacing
 
@@ -33,6 +39,8 @@ class Assignments(dict[str, Array]):
 class Model:
     """What it takes to label and score events, as a small JSON file. `Clustering.model` makes one.
 
+    It is also a scikit-learn estimator that is already fitted, and so can stand in a Pipeline.
+
     >>> from streamcore import Summary
     >>> summary = Summary()
     >>> summary.add([[0, 0], [0, 2], [10, 10]])
@@ -40,9 +48,13 @@ class Model:
     [1]
     """
 
+    #: The default for `predict`, `assign` and `transform`.
+    on_error = "fail"
+    _container = "default"
+
     def __init__(self, data: bytes, name: str = "the model", threads: int | None = None) -> None:
         self._data, self._access = data, NO_FILE
-        self._assigner, self._saved = model_v1.decode(data, name, threads or default_threads())
+        self._assigner, self._saved = modelfile.decode(data, name, threads or default_threads())
         centres, schema = self._assigner.centres, self._assigner.schema
         self.k: int = len(centres)
         self.features: list[str] = list(self._saved.features)
@@ -53,9 +65,9 @@ class Model:
         self.cluster_ids: Integers = self._assigner.ids.copy()
 
     @classmethod
-    def load(cls, path: FilePath) -> "Model":
+    def load(cls, path: FilePath, *, on_error: str = "fail") -> "Model":
         try:
-            return cls(Path(path).read_bytes(), os.fspath(path))
+            return cls(Path(path).read_bytes(), os.fspath(path)).set_params(on_error=on_error)
         except OSError as error:
             raise StateError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
 
@@ -67,27 +79,120 @@ class Model:
         except OSError as error:
             raise StateError(f"cannot write {os.fspath(path)}: {error.strerror}") from error
 
-    @naming_arguments()
-    def predict(self, X: Any) -> Integers:
-        """The id of each event's nearest cluster. `X` is in any form that `Summary.add` takes."""
-        return self._assigner.assign(self._assigner.points(X)).cluster
+    def predict(self, X: Any, *, on_error: str | None = None) -> Integers:
+        """The id of each event's nearest cluster. `X` is in any form that `Summary.add` takes.
+
+        A bad row is an error that names it. With `on_error="skip"`, its cluster is -1.
+        """
+        points, are_good = self._read(X, on_error)
+        return _in_place(self._assigner.assign(points).cluster, are_good)
+
+    def assign(self, X: Any, *, on_error: str | None = None) -> Assignments:
+        """`cluster`, `distance`, `outlier_score`, `anomaly_score` and `anomaly_reason`.
+
+        A skipped row has the cluster -1 and NaN for its figures. There is a `StreamcoreWarning` if
+        the events, taken together, do not look like the fitted ones.
+        """
+        points, are_good = self._read(X, on_error)
+        columns = self._assigner.columns(points)
+        shares = self._assigner.shares(points, columns)
+        if shares is not None and (shifts := shifts_of(self._assigner, shares)):
+            warnings.warn(notice_of(shifts, shares.size), StreamcoreWarning, stacklevel=2)
+        return Assignments({name: _in_place(each, are_good) for name, each in columns.items()})
+
+    def transform(self, X: Any, *, on_error: str | None = None) -> Any:
+        """(n, k): each event's distance to each centre, in the order of `cluster_ids`."""
+        (points, are_good), own = self._read(X, on_error), self._assigner
+        found = own.space.distances(points, own.centres).T if len(points) else np.empty((0, self.k))
+        distances: Floats = _in_place(found, are_good)
+        if self._container == "default":
+            return distances
+        columns = dict(zip(self.get_feature_names_out(), distances.T, strict=True))
+        frame = require(self._container).DataFrame(columns)
+        if self._container == "pandas" and isinstance(X, type(frame)):
+            frame.index = X.index
+        return frame
+
+    def fit(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Self:
+        """Does nothing: a model stays as it was made."""
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
+        return self.predict(X)
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        return self.transform(X)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {"on_error": self.on_error}
+
+    def set_params(self, **params: Any) -> Self:
+        if unknown := params.keys() - self.get_params().keys():
+            raise UsageError(f"a model's only parameter is on_error, not {min(unknown)}")
+        self.on_error = _checked(params.get("on_error", self.on_error))
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        return np.array([f"cluster{id_}" for id_ in self.cluster_ids], object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Have `transform` give a "pandas" or a "polars" frame, or by "default" an array."""
+        if transform not in (None, "default", "pandas", "polars"):
+            raise UsageError(
+                f"transform must be 'default', 'pandas' or 'polars', not {transform!r}"
+            )
+        self._container = transform or self._container
+        return self
 
     @naming_arguments()
-    def assign(self, X: Any) -> Assignments:
-        """`cluster`, `distance`, `outlier_score`, `anomaly_score` and `anomaly_reason`."""
-        return Assignments(self._assigner.columns(self._assigner.points(X)))
+    def _read(self, X: Any, on_error: str | None) -> tuple[Array, Mask]:
+        return self._assigner.good_points(X, _checked(on_error or self.on_error) == "skip")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone is fitted too, or cross-validation would be left with nothing."""
+        return copy.copy(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = require("sklearn.utils")
+        inputs = tags.InputTags(sparse=True, string=True, allow_nan=self.on_error == "skip")
+        return tags.Tags(
+            estimator_type="clusterer",
+            target_tags=tags.TargetTags(required=False),
+            transformer_tags=tags.TransformerTags(),
+            requires_fit=False,
+            input_tags=inputs,
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._data,)
+        return Model, (self._data,), {"on_error": self.on_error, "_container": self._container}
 
     def __repr__(self) -> str:
         return f"<Model by {self._saved.method}: k={self.k}, metric={self._saved.metric}>"
 
 
+def _checked(on_error: str) -> str:
+    if on_error not in ("fail", "skip"):
+        raise UsageError(f"on_error must be 'fail' or 'skip', not {on_error!r}")
+    return on_error
+
+
+def _in_place(values: Array, are_good: Mask) -> Array:
+    """With a row for each one that was skipped."""
+    if are_good.all():
+        return values
+    blank = {"i": -1, "f": np.nan, "O": None}[values.dtype.kind]
+    every = np.full((len(are_good), *values.shape[1:]), blank, values.dtype)
+    every[are_good] = values
+    return every
+
+
 # These are for streamcore's own doors. They are not public.
 def model_bytes(answer: Answer) -> bytes:
     reading = {name: answer.reading[name] for name in _READING if name in answer.reading}
-    return model_v1.encode(answer.scorer, answer.fit.method, answer.identity.next_id, reading)
+    return modelfile.encode(answer.scorer, answer.fit.method, answer.identity.next_id, reading)
 
 
 def model_of(answer: Answer) -> Model:

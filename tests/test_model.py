@@ -83,21 +83,21 @@ def test_anomalies_score_highest_though_they_have_a_centre():
 
 
 @pytest.mark.slow
-def test_scores_come_with_a_model_or_on_request():
+def test_scores_come_by_default():
     fitted()
-    for file, flags, count in (("s.sc", ["-k", 5], 3), ("s.sc", ["-k", 5, "--anomaly"], 5), ("m.json", [], 5)):  # fmt: skip
+    for file, flags in (("s.sc", ["-k", 5]), ("s.sc", ["-k", 5, "--anomaly"]), ("m.json", [])):
         ok("assign", file, "e.csv", "-o", "out.jsonl", *flags)
-        assert list(written()[0]) == ["x", "y", "z", "who", *COLUMNS[:count]]
+        assert list(written()[0]) == ["x", "y", "z", "who", *COLUMNS]
         assert [row["cluster"] for row in written()] == Model.load("m.json").predict(
             table()
         ).tolist()
     ok("assign", "m.json", "e.csv", "-o", "out.jsonl", "--top", "0.1%")
-    assert [row["who"] for row in written()] == list(table().who[:5])
+    assert {row["who"] for row in written()} == set(table().who[:5])
     with served("--read-only") as client:
         assert client.get("/v1/model?k=5").json() == json.loads(Path("m.json").read_text())
-        for query, count in (("", 3), ("?anomaly=true", 5)):
+        for query in ("", "?anomaly=true"):
             reply = client.post(f"/v1/assign{query}", json=[{"x": 0, "y": 0, "z": 99}]).json()
-            assert list(reply["assignments"][0]) == COLUMNS[:count]
+            assert list(reply["assignments"][0]) == COLUMNS
         assert len(client.get("/v1/clusters?oddest=3").json()["oddest"]) == 3
 
 
@@ -119,7 +119,7 @@ def test_a_bad_model_is_refused_by_name():
     for bad, words in (
         (text[:900], "is a damaged model"),
         (text.replace('"next_id":5', '"next_id":6'), "is a damaged model"),
-        (text.replace('"version":1', '"version":2'), "is a model of version 2"),
+        (text.replace('"version":2', '"version":3'), "is a model of version 3"),
         ("[1]", "is not a streamcore model"),
     ):
         Path("bad.json").write_text(bad)

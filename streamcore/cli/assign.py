@@ -21,9 +21,11 @@ from ..records.quantities import microseconds
 from ..records.schema import field_names
 from ..results.clustering import Clustering
 from ..runtime.held_rows import HeldRows
+from ..runtime.lookout import Lookout
 from ..runtime.plugins import open_sink, scheme_of
+from ..runtime.ranking import oddest_first
 from ..runtime.reread import Rereading
-from ..runtime.scoring import Scoring, committer, oddest_share
+from ..runtime.scoring import Scoring, committer
 from ..store.files import file_version, is_state_file
 from ..store.statefile import load_state
 from ..summary import identity_of
@@ -41,7 +43,6 @@ class Fitter:
         self, path: str, job: Job, asking: QuestionOptions, scoring: flags.Scoring
     ) -> None:
         self._path, self._threads, self._asking = path, job.threads, asking
-        self._wants_scores = scoring.anomaly or scoring.top is not None
         self._every = (
             None if scoring.refit is None else microseconds(scoring.refit, "--refit") / 1e6
         )
@@ -87,7 +88,7 @@ class Fitter:
                 Clustering(answer).model().save(self._kept)
             except StateError as error:
                 warn(f"{error}. Cluster ids may change at a restart")
-        return state, answer.scorer if self._wants_scores else answer.assigner
+        return state, answer.scorer
 
 
 def assign(
@@ -124,7 +125,8 @@ def assign(
             commit()
         keep = None if options.keep is None else field_names(options.keep)
         forwards = {scheme_of(place) for place in (output, *job.locations)} == {"kafka"}
-        scoring = Scoring(reading, fitter.assigner, keep, options.keep_unplaced, forwards)
+        lookout = Lookout(warn, job.follow)
+        scoring = Scoring(reading, fitter.assigner, keep, options.keep_unplaced, forwards, lookout)
         tables, is_live, written = scoring.tables(), bool(job.follow or name), 0
         with progress_bar(sources, lambda: reading.count) as update:
 
@@ -135,7 +137,7 @@ def assign(
                 scoring.assigner = fitter.assigner
 
             reading.watch = between_batches
-            for table in oddest_share(tables, share) if share and not is_live else tables:
+            for table in oddest_first(tables, share) if share and not is_live else tables:
                 if share and is_live and (oddness := scoring.assigner.oddness):
                     table = table.filter(
                         pc.greater_equal(table["anomaly_score"], oddness.threshold(share))

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from .._types import Integers
 from ..access import NO_FILE, Access
 from ..coreset.snapshot import Snapshot
+from ..coreset.stored import StoredEvents
 from ..errors import DataError
 from ..query.anomaly import Oddness
 from ..query.baseline import baseline_of
@@ -17,14 +19,23 @@ from ..query.counts import count
 from ..query.fit import Fit, Question, fit_for
 from ..query.identity import Identity, identify
 from ..query.selecting import select, select_finest
-from ..query.window import EmptyRangeError, Selection
+from ..query.window import EmptyRangeError, Selection, Window
 from ..records.features import unscaled_coordinates
 from ..records.schema import Schema
+from ..spaces.vectors import VectorSpace
 from .advice import advise
 from .assigner import Assigner
 from .notices import about_strays
 from .state import State, Tally
 from .subsets import Where, key_fields, key_groups
+
+#: A range is judged against the rest of the stream if that is this share of it, else against all.
+_ENOUGH_OUTSIDE = 0.25
+#: So many stored events stand for a stream of text or objects.
+_TEXT_ANCHORS = 128
+
+# A fit's events never change, and a server makes a new answer from the same fit for each request.
+_scorers: WeakKeyDictionary[StoredEvents, Assigner] = WeakKeyDictionary()
 
 
 class EmptySummaryError(DataError):
@@ -51,6 +62,8 @@ class Answer:
     access: Access = NO_FILE
     #: That of its periods.
     zone: str | None = None
+    #: For a range: gives the scores of events against the stream.
+    against_stream: Callable[[], Oddness] | None = None
 
     @cached_property
     def finest(self) -> tuple[Selection, Integers]:
@@ -63,12 +76,25 @@ class Answer:
 
     @cached_property
     def scorer(self) -> Assigner:
-        """The assigner that gives anomaly scores too."""
-        unscaled = unscaled_coordinates(self.schema.axes)
-        is_embedded = self.fit.space.name == "haversine"
-        return replace(
-            self.assigner, oddness=Oddness.of(self.fit, None if is_embedded else unscaled)
-        )
+        """The assigner that gives anomaly scores too, against the fitted events."""
+        fit, events = self.fit, self.fit.selection.events
+        known = _scorers.get(events)
+        if known is not None and np.array_equal(known.centres, self.assigner.centres):
+            return replace(self.assigner, oddness=known.oddness, profile=known.profile)
+        if isinstance(fit.space, VectorSpace):
+            oddness = _of_vectors(fit.space, events, self.schema, events.times is not None)
+        else:
+            oddness = Oddness.of_points(fit.centres, fit.weights)
+        scorer = _scorers[events] = self.assigner.scoring(oddness, fit)
+        return scorer
+
+    @cached_property
+    def own_scorer(self) -> Assigner:
+        """For the fitted events themselves. An incident is the usual of its own hour, so a range's
+        are scored against the stream."""
+        if self.against_stream is None:
+            return self.scorer
+        return replace(self.assigner, oddness=self.against_stream())
 
 
 def ask(
@@ -85,6 +111,8 @@ def ask(
     if stream.timed and not (fit.selection.exact or is_finest):
         refine = partial(_labelled, stream, question, fit)
     about = state.schema, state.feature_names, state.count, state.tally
+    is_range = question.window._replace(half_life=None, now=None) != Window()
+    against = partial(_against_stream, stream, question, fit, state.schema) if is_range else None
     return Answer(
         fit,
         ids,
@@ -95,7 +123,35 @@ def ask(
         state.reading,
         state.access,
         question.zone,
+        against,
     )
+
+
+def _against_stream(stream: Snapshot, question: Question, fit: Fit, schema: Schema) -> Oddness:
+    try:
+        events = select(stream, Window(), question.subset).events
+    except (
+        DataError
+    ):  # The range's own finer sample has matching events, and the stream's has none.
+        events = fit.selection.events
+    first, last = fit.selection.events.span
+    outside = (events.clock < first) | (events.clock > last)
+    if events.weights[outside].sum() >= _ENOUGH_OUTSIDE * events.weights.sum():
+        events = events.where(outside)
+    if isinstance(fit.space, VectorSpace):
+        oddness = _of_vectors(fit.space, events, schema, is_ordered=True)
+    else:
+        anchors = stream.condense(events, _TEXT_ANCHORS)
+        oddness = Oddness.of_points(anchors.points, anchors.weights)
+        events = stream.condense(events, 8 * _TEXT_ANCHORS)
+    return oddness.calibrated(fit.space, events)[0]
+
+
+def _of_vectors(
+    space: VectorSpace, events: StoredEvents, schema: Schema, is_ordered: bool
+) -> Oddness:
+    unscaled = None if space.name == "haversine" else unscaled_coordinates(schema.axes)
+    return Oddness.of_vectors(space, events, unscaled, is_ordered)
 
 
 def _firsts(state: State, fit: Fit) -> Integers | None:

@@ -1,22 +1,27 @@
 """What it takes to label new events: small, and free of the stored ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._types import Array, Floats, Integers
+from .._types import Array, Floats, Integers, Mask
 from ..query.anomaly import Oddness
 from ..query.fit import Fit
+from ..query.profile import Profile, Shares
+from ..query.spreads import quantiles_of
 from ..records.arrays import refuse_invalid
 from ..records.schema import Schema
 from ..records.streams import as_stream
 from ..spaces.base import Space
+from ..spaces.vectors import VectorSpace
 from .points import read_points
 
 #: The share of the fitted events that are odd enough to be given a reason.
 _EXPLAINED = 0.1
+#: New events score a little higher than the fitted ones, so far ones must be well beyond these.
+_FAR = 1.5
 
 
 class Assignment(NamedTuple):
@@ -34,8 +39,9 @@ class Assigner:
     ids: Integers
     radii: Floats
     features: list[str]
-    #: Where anomaly scores are wanted.
+    #: Labels alone need neither. A model of version 1 has no profile.
     oddness: Oddness | None = None
+    profile: Profile | None = None
 
     @classmethod
     def of(cls, fit: Fit, ids: Integers, schema: Schema, features: list[str]) -> "Assigner":
@@ -45,15 +51,38 @@ class Assigner:
         radii = np.where(radii > 1e-9 * usual, radii, usual)
         return cls(fit.space, schema, fit.centres[order], ids[order], radii[order], features)
 
+    def scoring(self, oddness: Oddness, fit: Fit) -> "Assigner":
+        """With these scores, and the profile of the fit's events."""
+        events, labels = fit.selection.events, np.argsort(fit.precedence)[fit.labels]
+        # New events come without weights, so the fitted ones count without theirs.
+        weights = events.weights if fit.selection.coverage.is_decayed else np.array(events.counts)
+        oddness, scores = oddness.calibrated(self.space, events)
+        is_vector = isinstance(self.space, VectorSpace)
+        # Text's scores are all near their greatest, so its distances tell more.
+        remoteness, level = (scores, 0.99) if is_vector else (fit.distances, 0.95)
+        far = _FAR * float(quantiles_of(remoteness[:, None], weights, [level])[0, 0]) + 1e-3
+        rows = self._profiled(events.points)
+        profile = Profile.of(rows, labels, len(self.ids), remoteness, far, weights)
+        return replace(self, oddness=oddness, profile=profile)
+
     def points(self, data: Any) -> Array:
         """Events in any form that `Summary.add` takes, as checked points."""
+        return self.good_points(data, skips=False)[0]
+
+    def good_points(self, data: Any, skips: bool) -> tuple[Array, Mask]:
+        """And which rows those are. A bad row is an error, unless it `skips`."""
         if (batches := as_stream(data, self.space.name == "callable")) is not None:
-            return np.concatenate([self.centres[:0], *filter(len, map(self.points, batches))])
-        points, _, faults = read_points(data, self.schema, self.space, self.centres)
-        faults.refuse()
-        if len(points):
+            parts = [(self.centres[:0], np.empty(0, bool))]
+            parts += [self.good_points(batch, skips) for batch in batches]
+            every = [points for points, _ in parts if len(points)] or [self.centres[:0]]
+            return np.concatenate(every), np.concatenate([are_good for _, are_good in parts])
+        points, _, faults = read_points(data, self.schema, self.space, self.centres, skips=skips)
+        are_good = faults.codes == 0
+        if not skips:
+            faults.refuse()
+        if len(points := points if are_good.all() else points[are_good]):
             refuse_invalid(points, self.space)
-        return points
+        return points, are_good
 
     def assign(self, points: Array) -> Assignment:
         if not len(points):
@@ -62,16 +91,28 @@ class Assigner:
         return Assignment(self.ids[labels], distances, distances / self.radii[labels])
 
     def columns(self, points: Array) -> dict[str, Array]:
-        """An assignment's, and with `oddness`, `anomaly_score` and `anomaly_reason`."""
-        columns = self.assign(points)._asdict()
-        if self.oddness is None:
-            return columns
+        """An assignment's, with `anomaly_score` and `anomaly_reason`."""
+        assert self.oddness is not None
         scores, codes = self.oddness.score(self.space, points)
         is_odd = scores > self.oddness.threshold(_EXPLAINED)
         reasons = np.full(len(points), None, object)
         if self.space.name in ("euclidean", "manhattan", "cosine") and not self.schema.is_projected:
-            reasons[is_odd] = list(map(self._reason, codes[is_odd].tolist()))
-        return columns | {"anomaly_score": scores, "anomaly_reason": reasons}
+            pairs, places = np.unique(codes[is_odd].view(np.int64), return_inverse=True)
+            said = map(self._reason, pairs.view(np.int32).reshape(-1, 2).tolist())
+            reasons[is_odd] = np.array(list(said), object)[places.ravel()]
+        return self.assign(points)._asdict() | {"anomaly_score": scores, "anomaly_reason": reasons}
+
+    def shares(self, points: Array, columns: dict[str, Array]) -> Shares | None:
+        """What to set against the profile, from these points and their `columns`."""
+        if self.profile is None or not len(points):
+            return None
+        order = np.argsort(self.ids)
+        labels = order[np.searchsorted(self.ids[order], columns["cluster"])]
+        remoteness = columns["anomaly_score" if isinstance(self.space, VectorSpace) else "distance"]
+        return self.profile.shares(self._profiled(points), labels, remoteness)
+
+    def _profiled(self, points: Array) -> Array:
+        return points if has_own_features(self.space, self.schema) else np.empty((len(points), 0))
 
     def _reason(self, codes: list[int]) -> str:
         names = ((code, self.features[abs(code) - 1]) for code in codes if code)
@@ -86,3 +127,8 @@ class Assigner:
         """The coordinates of a hashed category or of a circle mean nothing one by one."""
         joint = (f for f in self.schema.axes if f.kind in ("onehot", "circle") and not f.values)
         return {name: f"rare {feature.field}" for feature in joint for name in feature.names}
+
+
+def has_own_features(space: Space, schema: Schema) -> bool:
+    """Whether the value of each coordinate means something by itself."""
+    return space.name in ("euclidean", "manhattan", "haversine") and not schema.is_projected

@@ -1,4 +1,4 @@
-"""How odd an event is: its mean distance to the nearest tenth of the weight.
+"""How odd an event is: far from the nearest tenth of the weight, or far out in its own segment.
 
 The distance to the nearest centre will not do, since anomalies get centres of their own.
 """
@@ -14,10 +14,10 @@ from ..coreset.stored import StoredEvents
 from ..kernels.anomaly import MOST_ANCHORS, score_rows
 from ..kernels.threads import split_range
 from ..spaces.base import Space
-from ..spaces.scaling import Moments
 from ..spaces.vectors import Euclidean, VectorSpace
-from .fit import Fit
 from .kmeans import seeded_problem
+from .segments import Segments
+from .spreads import deviations_of, middles_and_spreads, steps_of
 
 _MASS = 0.1
 #: An anchor is the mean of at least so many stored events, so that it gives none away.
@@ -37,22 +37,47 @@ class Oddness:
     #: The median distance, which scores are multiples of; and the score at each of `TAILS`.
     usual: float = 1.0
     tails: Floats | None = None
+    segments: Segments | None = None
 
     @classmethod
-    def of(cls, fit: Fit, unscaled: Array | None) -> "Oddness":
-        """`unscaled` are the columns of categories."""
-        space, events = fit.space, fit.selection.events
-        if isinstance(space, VectorSpace):
-            oddness = _of_vectors(space, events, unscaled)
-        else:
-            oddness = cls(fit.centres, fit.weights / fit.weights.sum(), None, None)
-        scores = oddness.score(space, events.points)[0]
+    def of_vectors(
+        cls, space: VectorSpace, events: StoredEvents, unscaled: Array | None, is_ordered: bool
+    ) -> "Oddness":
+        """`unscaled` are the columns of categories. If the events are ordered, a group of them that
+        comes only for a while is no segment."""
+        rng, plain = np.random.default_rng(0), Euclidean()
+        oddness = cls(np.empty(0), np.empty(0), *_origin_and_units(space, events, unscaled, rng))
+        placed = replace(events, points=oddness.placed(space, events.points), kept=None)
+        sample = reduce_events(placed, plain, _FITTED, MOST_ANCHORS // 2, rng).sample
+        anchors = _anchors(sample, rng)
+        weights = sums(plain.nearest(placed.points, anchors)[0], placed.weights, len(anchors))
+        oddness = replace(
+            oddness, anchors=anchors.astype(np.float32), shares=weights / weights.sum()
+        )
+        if unscaled is not None and unscaled.all():
+            return oddness
+
+        size = _sorted_size(anchors.shape[1])
+        sample = reduce_events(sample, plain, size, MOST_ANCHORS // 2, rng).sample
+        distances = np.empty(len(sample))
+        oddness.measure(sample.points, distances, np.empty((len(sample), 2), np.int32))
+        segments = Segments.of(sample, distances, unscaled, is_ordered, rng)
+        return replace(oddness, segments=segments)
+
+    @classmethod
+    def of_points(cls, anchors: Array, weights: Floats) -> "Oddness":
+        """For text and objects, which have distances but no coordinates."""
+        return cls(anchors, weights / weights.sum(), None, None)
+
+    def calibrated(self, space: Space, events: StoredEvents) -> tuple["Oddness", Floats]:
+        """With the `usual` and the `tails` of these events; and their scores."""
+        scores = self.score(space, events.points)[0]
         order = np.argsort(-scores, kind="stable")
         above = np.cumsum(events.weights[order]) / events.weights.sum()
         places = np.minimum(np.searchsorted(above, [0.5, *TAILS]), len(order) - 1)
         median, *tails = scores[order[places]]
         usual = float(median or np.average(scores, weights=events.weights) or 1.0)
-        return replace(oddness, usual=usual, tails=np.array(tails) / usual)
+        return replace(self, usual=usual, tails=np.array(tails) / usual), scores / usual
 
     def threshold(self, share: float) -> float:
         """The score that this share of the fitted events reached."""
@@ -67,8 +92,7 @@ class Oddness:
             for start in range(first, end, _AT_ONCE):
                 part = slice(start, min(end, start + _AT_ONCE))
                 if isinstance(space, VectorSpace):
-                    rows, anchors = self.placed(space, points[part]), self.anchors.T.copy()
-                    score_rows(rows, anchors, self.shares, _MASS, scores[part], reasons[part])
+                    self.measure(self.placed(space, points[part]), scores[part], reasons[part])
                 else:
                     scores[part] = self._by_distances(space.distances(points[part], self.anchors))
 
@@ -80,26 +104,42 @@ class Oddness:
         rows = np.multiply(space.embed(points) - self.origin, np.asarray(self.units))
         return np.ascontiguousarray(np.clip(rows, -_FARTHEST, _FARTHEST), np.float32)
 
+    def measure(self, rows: Array, scores: Floats, reasons: Integers) -> None:
+        """Of rows that are `placed`, and before they are set against the usual."""
+        score_rows(rows, self.anchors.T.copy(), self.shares, _MASS, scores, reasons)
+        if self.segments is not None:
+            self.segments.judge(rows, scores, reasons)
+
     def _by_distances(self, distances: Floats) -> Floats:
         order = np.argsort(distances, axis=0, kind="stable")
         used = np.diff(np.minimum(np.cumsum(self.shares[order], axis=0), _MASS), axis=0, prepend=0)
         return np.asarray((used * np.take_along_axis(distances, order, 0)).sum(axis=0) / _MASS)
 
 
-def _of_vectors(space: VectorSpace, events: StoredEvents, unscaled: Array | None) -> Oddness:
-    moments = Moments.of(space.embed(events.points), events.weights)
+def _origin_and_units(
+    space: VectorSpace, events: StoredEvents, unscaled: Array | None, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    every = space.embed(events.points)
+    some = rng.permutation(len(events))[: 2 * _sorted_size(every.shape[1])]
+    origin, spreads = middles_and_spreads(every[some], events.weights[some])
+    deviations = deviations_of(every, events.weights)
+    if space.name not in ("euclidean", "manhattan"):
+        return origin, np.full(len(origin), 1 / (np.sqrt(np.mean(deviations**2)) or 1))
     # Where the columns are features, each counts in its own spread, whatever the summary's scale.
-    units = moments.units() if space.name in ("euclidean", "manhattan") else 1 + 0 * moments.mean
-    units = units if unscaled is None else np.where(unscaled, 1, units)
-    oddness, rng = Oddness(np.empty(0), np.empty(0), moments.mean, units), np.random.default_rng(0)
-    events, plain = (
-        replace(events, points=oddness.placed(space, events.points), kept=None),
-        Euclidean(),
-    )
-    sample = reduce_events(events, plain, _FITTED, MOST_ANCHORS // 2, rng).sample
+    spreads = np.where(spreads > 1e-12 * np.abs(origin), spreads, deviations)
+    spreads = np.maximum(spreads, np.minimum(steps_of(every[some]) / 2, deviations))
+    is_scaled = spreads > 1e-100 if unscaled is None else (spreads > 1e-100) & ~unscaled
+    return origin, 1 / np.where(is_scaled, spreads, 1)
+
+
+def _sorted_size(width: int) -> int:
+    """Medians and gaps need each column sorted, so they are taken from fewer events if wide."""
+    return min(4096, max(1536, 200_000 // width))
+
+
+def _anchors(sample: StoredEvents, rng: np.random.Generator) -> Floats:
+    plain = Euclidean()
     problem, seeds, _ = seeded_problem(plain, sample, min(MOST_ANCHORS, len(sample) // 10 + 1), rng)
     anchors = problem.descend(seeds, 1e-3).centres
     sizes = sums(plain.nearest(sample.points, anchors)[0], None, len(anchors))
-    anchors = anchors[sizes >= min(_FEWEST_EVENTS, sizes.max())]
-    weights = sums(plain.nearest(events.points, anchors)[0], events.weights, len(anchors))
-    return replace(oddness, anchors=anchors.astype(np.float32), shares=weights / weights.sum())
+    return np.asarray(anchors[sizes >= min(_FEWEST_EVENTS, sizes.max())])

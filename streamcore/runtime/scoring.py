@@ -1,10 +1,8 @@
 """Labelling a source's records, and writing each once."""
 
 import math
-import pickle
-import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -21,6 +19,7 @@ from ..records.schema import Schema
 from ..records.values import as_numbers, flat
 from ..results.tables import spread, with_columns
 from .held_rows import HeldRows
+from .lookout import Lookout
 from .reread import Rereading
 
 _MESSAGE = "_value", "_key", "_headers"
@@ -39,6 +38,7 @@ class Scoring:
     keeps_unplaced: bool
     #: Whether records are messages that go on as such, with their keys and headers.
     forwards: bool
+    lookout: Lookout
 
     def tables(self) -> Iterator[pa.Table]:
         schema = self.reading.state.schema
@@ -50,6 +50,7 @@ class Scoring:
         for piece in self.reading.pieces(self._adapted):
             if (table := self._labelled(piece)).num_rows:
                 yield table
+        self.lookout.finish()
 
     def finished(self, table: pa.Table) -> pa.Table:
         if not self.forwards:
@@ -85,7 +86,9 @@ class Scoring:
         # A block with a bad cell comes as text, and the output needs one type throughout.
         for name in {f.field for f in schema.features if f.inputs.get(f.field)}:
             columns[name] = pa.array(as_numbers(flat(table[name]))[0], from_pandas=True)
-        return with_columns(columns, spread(self.assigner.columns(points), places, table.num_rows))
+        found = self.assigner.columns(points)
+        self.lookout.see(self.assigner, self.assigner.shares(points, found))
+        return with_columns(columns, spread(found, places, table.num_rows))
 
 
 def _with_rejects(table: pa.Table, places: Integers, batch: Batch) -> tuple[pa.Table, Integers]:
@@ -97,21 +100,6 @@ def _with_rejects(table: pa.Table, places: Integers, batch: Batch) -> tuple[pa.T
     rows = np.insert(np.arange(count), [bad.row for bad in batch.rejects], count + np.arange(added))
     joined = pa.concat_tables([table, remains], promote_options="default")
     return joined.take(rows), np.flatnonzero(rows < count)[places]
-
-
-def oddest_share(tables: Iterable[pa.Table], share: float) -> Iterator[pa.Table]:
-    """Exactly that share of the rows, in their order. They wait on the disk until all are scored."""
-    with tempfile.TemporaryFile() as spool:
-        scores = [np.empty(0)]
-        for table in tables:
-            pickle.dump(table, spool)
-            scores.append(table["anomaly_score"].to_numpy())
-        every = np.concatenate(scores)
-        is_kept = np.zeros(len(every), bool)
-        is_kept[np.argsort(-every, kind="stable")[: math.ceil(round(share * len(every), 6))]] = True
-        spool.seek(0)
-        for own in np.split(is_kept, np.cumsum([len(each) for each in scores]))[1:-1]:
-            yield pickle.load(spool).filter(own)
 
 
 def committer(reading: Rereading, sink: HeldRows) -> Callable[[], None]:

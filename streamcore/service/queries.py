@@ -21,6 +21,7 @@ from ..results.describe import overall_quantiles
 from ..results.layout import cluster_rows, headline
 from ..results.projection import project
 from ..results.report import contrast_report, report, silent_report
+from ..runtime.lookout import Lookout
 from .identities import Identities
 from .parameters import Asking, Assigning, Showing, chosen_period
 from .periods import about_periods
@@ -90,22 +91,25 @@ class Answerer:
         return self._ask(state, make_question(state))
 
     def assign(self, state: State, asking: Assigning, values: list[Any]) -> dict[str, Any]:
-        answer = self._ask(state, asking.question(state))
-        assigner = answer.scorer if asking.anomaly else answer.assigner
+        assigner = self._ask(state, asking.question(state)).scorer
         if not values:
-            return {"assignments": []}
+            return {"assignments": [], "warnings": []}
         schema = bound_to(state, values).schema.for_labelling()
         if schema.features and len(schema.names) != len(state.feature_names):
             raise DataError(f"the summary's events have {len(state.feature_names)} features")
         encoder = Encoder(dataclasses.replace(state, schema=schema))
-        assignments = []
+        assignments: list[dict[str, Any]] = []
+        notices: list[str] = []
+        lookout = Lookout(notices.append, follows=False)
         for batch, encoded in encoder.pieces(as_batch(values, schema)):
             Rejects(fail=True).take(batch, encoded)
             assert encoded is not None
             columns = assigner.columns(encoded.events.points)
+            lookout.see(assigner, assigner.shares(encoded.events.points, columns))
             rows = zip(*(column.tolist() for column in columns.values()), strict=True)
             assignments += [dict(zip(columns, row, strict=True)) for row in rows]
-        return {"assignments": assignments}
+        lookout.finish()
+        return {"assignments": assignments, "warnings": notices}
 
     def _ask(self, state: State, question: Question) -> Answer:
         answer = ask(state, question, self._identities.previous(question, state.like))
