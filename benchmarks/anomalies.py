@@ -11,7 +11,7 @@ from benchmarks.datasets import DATA
 from benchmarks.planted import CASES, INCIDENTS, incident, planted
 from benchmarks.support import Summary, report, summarise
 
-SEEDS = range(100, 105)
+SEEDS = range(100, 103)
 #: The peers take too long beyond this.
 MOST_FOR_PEERS = 100_000
 

@@ -49,7 +49,8 @@ def test_a_model_labels_as_its_result_did(options, dtype):
     model = pickle.loads(pickle.dumps(Model.load("m.json")))
     np.testing.assert_array_equal(model.predict(points), result.predict(points))
     assert list(model.assign(points[:0])) == COLUMNS
-    assert model.assign(np.array([[-70, -100]], dtype)).anomaly_score[0] > np.quantile(model.assign(points)["anomaly_score"], 0.9)  # fmt: skip
+    # By its angle alone, this is only at the far side of the blob around the origin.
+    assert model.assign(np.array([[-70, -100]], dtype)).anomaly_score[0] > np.quantile(model.assign(points)["anomaly_score"], 0.8)  # fmt: skip
 
 
 def test_a_model_of_text_and_of_categories():

@@ -123,4 +123,7 @@ def test_what_a_manual_showed_is_still_there():
     released = {
         line for release in RELEASES for line in (release / "surface.txt").read_text().splitlines()
     }
-    assert sorted(released - surface()) == []
+    today = surface()
+    # Columns may have been added at the end of a list of them.
+    grown = {line[:at] + "]" for line in today for at in range(len(line)) if line.startswith(", '", at)}  # fmt: skip
+    assert sorted(released - today - grown) == []

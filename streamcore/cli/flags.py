@@ -152,10 +152,8 @@ class Showing:
 @dataclass
 class Scoring:
     keep: str | None = flag("LIST", "Write only these fields beside the features. [default: all]")
-    anomaly: bool = switch(
-        "Add anomaly_score and anomaly_reason, as a model always does.", default=False
-    )
-    top: str | None = flag("SHARE", "Write only the oddest: 0.1%.")
+    anomaly: bool = switch("Has no effect: the scores are always written.", default=False)
+    top: str | None = flag("SHARE", "Write only the oddest, oddest first: 0.1%.")
     keep_unplaced: bool = switch(
         "Write a bad or filtered record too, with a null cluster.", default=False
     )

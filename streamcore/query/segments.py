@@ -85,7 +85,9 @@ class Segments:
         place_in_segments(numbers, self.axes, *self._densities, self.reaches, own, beyond, reasons)
         discounted = distances * self.discounts[own]
         # Being far from the common events takes a segment's own up to the edge, and no further.
-        held = np.minimum(distances, 0.99 * self.edge + 0.01 * discounted)
+        held = np.minimum(
+            distances, self.edge * (0.99 + 0.01 * distances / (distances + self.edge))
+        )
         # Within its reach a value is no sign of anything, so this measure falls off steeply there.
         outlying = self.edge * (np.minimum(beyond, 1) ** 9 + 2 * np.maximum(beyond - 1, 0))
         distances[:] = np.maximum(np.maximum(discounted, held), outlying)

@@ -106,7 +106,7 @@ class Clustering:
         """The range's stored events with the highest anomaly scores, each with its reason."""
         answer, count = self._answer, whole_number(count, "oddest", 0, 10_000)
         events = answer.fit.selection.events
-        columns = answer.scorer.columns(events.points)
+        columns = answer.own_scorer.columns(events.points)
         rows = np.argsort(-columns["anomaly_score"], kind="stable")[:count]
         columns = {name: column[rows].tolist() for name, column in columns.items()}
         records = plain_data(event_records(events.take(rows), answer.schema))

@@ -75,8 +75,8 @@ class Assignment(TypedDict):
     cluster: int
     distance: float
     outlier_score: float
-    anomaly_score: NotRequired[float]
-    anomaly_reason: NotRequired[str | None]
+    anomaly_score: float
+    anomaly_reason: str | None
 
 
 class OddEvent(Assignment):
@@ -229,6 +229,7 @@ class Patterns(Ranged):
 
 class Assignments(TypedDict):
     assignments: list[Assignment]
+    warnings: list[str]
 
 
 class Receipt(TypedDict):

@@ -52,6 +52,7 @@ def stored_part(state: Plain) -> Plain:
             refine=None,
             firsts=None,
             zone=None,
+            against_stream=None,
         )
         return plain_answer(answer)
     return dict(state["_stored"])

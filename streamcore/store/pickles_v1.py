@@ -21,6 +21,7 @@ from ..query.noise import Noise
 from ..query.window import Selection
 from ..records.schema import Schema
 from ..spaces.metrics import space_for
+from .pickled_scores import plain_scores, scores_from
 from .v1 import SavedSchema
 
 Plain: TypeAlias = dict[str, Any]
@@ -51,6 +52,7 @@ def plain_answer(answer: Answer) -> Plain:
         "scores": [tuple(score) for score in fit.scores],
         "space": (space.function or space.name, space.units, space.threads),
         "identity": tuple(answer.identity),
+        "stream": plain_scores(answer),
         "tally": (answer.tally.rejected, answer.tally.filtered),
         "about": _named(answer, ("features", "count", "notices", "firsts", "zone")),
     }
@@ -63,7 +65,8 @@ def answer_from(plain: Plain) -> Answer:
     fit = Fit(space=space, selection=selection, scores=[Score(*s) for s in scores], **plain["fit"])
     identity, tally = Identity(*plain["identity"]), Tally(*plain["tally"])
     refine = None if plain["finest"] is None else partial(_finest, *plain["finest"])
-    return Answer(fit, identity, schema, tally=tally, refine=refine, **plain["about"])
+    about = plain["about"] | {"against_stream": scores_from(plain.get("stream"))}
+    return Answer(fit, identity, schema, tally=tally, refine=refine, **about)
 
 
 def _plain_selection(selection: Selection) -> Plain:
