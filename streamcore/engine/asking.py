@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .._types import Integers
+from .._types import Array, Integers
 from ..access import NO_FILE, Access
 from ..coreset.snapshot import Snapshot
 from ..coreset.stored import StoredEvents
@@ -35,7 +35,7 @@ _ENOUGH_OUTSIDE = 0.25
 _TEXT_ANCHORS = 128
 
 # A fit's events never change, and a server makes a new answer from the same fit for each request.
-_scorers: WeakKeyDictionary[StoredEvents, Assigner] = WeakKeyDictionary()
+_scorers: WeakKeyDictionary[StoredEvents, tuple[Array, Assigner]] = WeakKeyDictionary()
 
 
 class EmptySummaryError(DataError):
@@ -78,14 +78,15 @@ class Answer:
     def scorer(self) -> Assigner:
         """The assigner that gives anomaly scores too, against the fitted events."""
         fit, events = self.fit, self.fit.selection.events
-        known = _scorers.get(events)
-        if known is not None and np.array_equal(known.centres, self.assigner.centres):
+        centres, known = _scorers.get(events, (None, None))
+        if known is not None and centres is fit.centres:
             return replace(self.assigner, oddness=known.oddness, profile=known.profile)
         if isinstance(fit.space, VectorSpace):
             oddness = _of_vectors(fit.space, events, self.schema, events.times is not None)
         else:
             oddness = Oddness.of_points(fit.centres, fit.weights)
-        scorer = _scorers[events] = self.assigner.scoring(oddness, fit)
+        scorer = self.assigner.scoring(oddness, fit)
+        _scorers[events] = fit.centres, scorer
         return scorer
 
     @cached_property
