@@ -13,6 +13,7 @@ from .access import NO_FILE
 from .engine.asking import Answer
 from .engine.assigner import Assigner
 from .engine.phrasing import naming_arguments
+from .engine.rejects import checked_on_error
 from .engine.shifts import notice_of, shifts_of
 from .errors import StateError, StreamcoreWarning, UsageError
 from .extras import require
@@ -129,7 +130,7 @@ class Model:
     def set_params(self, **params: Any) -> Self:
         if unknown := params.keys() - self.get_params().keys():
             raise UsageError(f"a model's only parameter is on_error, not {min(unknown)}")
-        self.on_error = _checked(params.get("on_error", self.on_error))
+        self.on_error = checked_on_error(params.get("on_error", self.on_error))
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -146,7 +147,7 @@ class Model:
 
     @naming_arguments()
     def _read(self, X: Any, on_error: str | None) -> tuple[Array, Mask]:
-        return self._assigner.good_points(X, _checked(on_error or self.on_error) == "skip")
+        return self._assigner.good_points(X, checked_on_error(on_error or self.on_error) == "skip")
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -171,12 +172,6 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model by {self._saved.method}: k={self.k}, metric={self._saved.metric}>"
-
-
-def _checked(on_error: str) -> str:
-    if on_error not in ("fail", "skip"):
-        raise UsageError(f"on_error must be 'fail' or 'skip', not {on_error!r}")
-    return on_error
 
 
 def _in_place(values: Array, are_good: Mask) -> Array:

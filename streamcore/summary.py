@@ -14,6 +14,7 @@ from .engine.listing import Listing, pattern_question
 from .engine.options import make_question
 from .engine.phrasing import in_python, naming_arguments
 from .engine.question import EventOptions, QuestionOptions, showing_event_options
+from .engine.rejects import checked_on_error
 from .engine.sampling import sample_for
 from .engine.shape import make_shape
 from .engine.state import State
@@ -131,7 +132,7 @@ class Summary:
             tz=tz,
             decimal=decimal,
         )
-        self._on_error = _checked(on_error)
+        self._on_error = checked_on_error(on_error)
         self._state = with_history(State.new(shape, schema, threads, metric), history)
         self._writing = threading.Lock()
         # Whoever names the features has looked at them.
@@ -188,7 +189,7 @@ class Summary:
             keep: More fields to carry along, as a frame or a dict of columns.
             on_error: "fail", or "skip" to leave bad rows out and count them in `rejected`.
         """
-        skips = _checked(on_error or self._on_error) == "skip"
+        skips = checked_on_error(on_error or self._on_error) == "skip"
         with self._writing:
             self._state = add_arguments(self._state, X, weights, times, keep, skips)
 
@@ -398,12 +399,6 @@ def identity_of(previous: Clustering | Model | None, state: State) -> Identity |
     if previous is not None and not isinstance(previous, Clustering):
         raise UsageError(f"previous must be an earlier result, not {type(previous).__name__}")
     return None if previous is None else answer_of(previous).identity
-
-
-def _checked(on_error: str) -> str:
-    if on_error not in ("fail", "skip"):
-        raise UsageError(f"on_error must be 'fail' or 'skip', not {on_error!r}")
-    return on_error
 
 
 def _result(answer: Answer) -> Clustering:

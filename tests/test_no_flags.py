@@ -20,7 +20,7 @@ from tests.support import ROOT, blobs, content, ok, refused, running
 RNG = np.random.default_rng(0)
 COUNT = 2000
 CHOSEN = {
-    "features": "age,log(spend),log(income),visits,rating",
+    "features": "age,log(spend),income,visits,rating",
     "scale": "standard",
     "fill": "nearest",
     "keep": "plan,region",
@@ -84,7 +84,10 @@ def test_the_flags_that_are_printed_do_the_same_as_do_a_frame_and_its_arguments(
 )
 def test_each_option_overrides_its_own_part(given, changed):
     wanted = {name: value for name, value in (CHOSEN | changed).items() if value}
-    summary = summarised(customers()[0], **given)
+    frame = customers(500)[0].assign(
+        spend=np.exp(normal(4, 1)[:500]), income=normal(5e4, 1e4)[:500]
+    )
+    summary = summarised(frame, **given)
     assert summary.chosen == pickle.loads(pickle.dumps(summary)).chosen == wanted
 
 
@@ -286,7 +289,9 @@ def test_a_json_record_of_another_kind_is_not_made_up():
 
 
 def test_shards_merge_if_they_chose_alike_and_else_are_told_what_to_give():
-    frame = customers(6000)[0]
+    frame = customers(6000)[0].assign(
+        spend=np.exp(RNG.normal(4, 1, 6000)), income=RNG.normal(size=6000)
+    )
     first = summarised(frame[:3000])
     first.merge(summarised(frame[3000:]))
     (blank := Summary()).merge(first)

@@ -70,9 +70,7 @@ def test_vectors_and_assign(spark):
     scored = assign(df, model := result.model()).drop("v").toPandas()
     expected = model.assign(scored[["x", "y"]].to_numpy())
     np.testing.assert_allclose(scored.anomaly_score, expected.anomaly_score)
-    np.testing.assert_allclose(labelled.anomaly_score, model.assign(labelled[["x", "y"]].to_numpy()).anomaly_score)  # fmt: skip
-    twice = assign(assign(df, result), result, cluster="again", distance="gap")
-    assert {"anomaly_score", "anomaly_score_"} <= set(twice.columns)
+    assert "anomaly_score" not in labelled
 
 
 def test_a_wrong_column_starts_no_job(spark):

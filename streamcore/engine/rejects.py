@@ -8,7 +8,7 @@ from typing import BinaryIO
 import msgspec
 import numpy as np
 
-from ..errors import DataError
+from ..errors import DataError, UsageError
 from ..records.batch import Batch, Reject
 from ..records.encode import EncodedRecords
 
@@ -99,3 +99,9 @@ def _faulty(batch: Batch, encoded: EncodedRecords | None) -> Iterator[Reject]:
     if encoded is not None:
         for row in encoded.faults.rows.tolist():
             yield Reject(row, batch.place(row), encoded.faults.cause(row), batch.raw(row))
+
+
+def checked_on_error(on_error: str) -> str:
+    if on_error not in ("fail", "skip"):
+        raise UsageError(f"on_error must be 'fail' or 'skip', not {on_error!r}")
+    return on_error

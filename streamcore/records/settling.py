@@ -33,7 +33,8 @@ def with_types(
     """The schema with a type for each field that lacks one. `wider` gives more of a field's values."""
     types, quantities = dict(schema.types), schema.quantities
     # What is only passed on has the type that its format gave it, if that has types.
-    unread = set(schema.carried).difference(replace(schema, carried=()).fields().names)
+    read = replace(schema, carried=()).fields().names
+    passed_on = set(schema.carried).difference(read) if marks is None else ()
     left = {schema.text, schema.label, schema.time, *schema.apart}
     left.update(name for each in schema.expressions for name in each.searched)
     shown = marks_of(columns, marks, schema.decimal)
@@ -41,8 +42,9 @@ def with_types(
         if name in types:
             continue
         if name in quantities and name != schema.time:
-            types[name] = FieldType("number", shown.get(name))
-        elif name in left or (name in unread and marks is None):
+            is_boolean = column.type == pa.string() and _are_truths(column)
+            types[name] = FieldType("boolean" if is_boolean else "number", shown.get(name))
+        elif name in left or name in passed_on:
             types[name] = FieldType()
         else:
             types[name] = type_shown(name, column, shown.get(name), marks is None)
@@ -78,13 +80,20 @@ def type_shown(
     if not len(words):
         is_blank = not (has_types or pc.max(pc.utf8_length(column)).as_py())
         return FieldType("number" if is_blank else "text", decimal)
-    if mask(pc.is_in(words, pa.array(["true", "false"]))).all():
+    if _are_truths(words):
         return FieldType("boolean")
     number = FieldType("number", decimal)
     is_meant = has_types and mask(pc.match_substring_regex(texts, _PLAIN)).all()
     if is_meant or _VERSIONS.intersection(words_of(name)) or not re.search(r"\d", words[0].as_py()):
         return FieldType()
     return FieldType() if numbers_in(texts, number, None, False).null_count else number
+
+
+def _are_truths(texts: pa.Array) -> bool:
+    def are(cells: pa.Array) -> bool:
+        return bool(mask(pc.is_in(as_words(cells).drop_null(), pa.array(["true", "false"]))).all())
+
+    return are(texts[:20]) and are(texts) and as_words(texts).null_count < len(texts)
 
 
 def _time_styles(

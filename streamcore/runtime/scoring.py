@@ -14,6 +14,7 @@ from ..engine.assigner import Assigner
 from ..engine.pieces import Piece
 from ..records.batch import Batch
 from ..records.dicts import json_values
+from ..records.field_types import FieldType, typed
 from ..records.names import match_field
 from ..records.schema import Schema
 from ..records.values import as_numbers, flat
@@ -64,7 +65,7 @@ class Scoring:
         # Labelling needs neither times nor weights.
         condition = schema.filter()
         field = schema.time if condition is not None and schema.time in condition.fields else None
-        carried = tuple(dict.fromkeys((*named, *schema.carried)))
+        carried = tuple(dict.fromkeys((*named, *schema.inputs, *schema.carried)))
         return msgspec.structs.replace(
             schema.for_labelling(), time=field, where=schema.where, carried=carried
         )
@@ -77,18 +78,26 @@ class Scoring:
             table = pa.table({name: pa.nulls(0) for name in schema.fields().names})
             places, points = np.empty(0, np.int64), self.assigner.centres[:0]
         else:
-            table, places, points = batch.records, encoded.places, encoded.events.points
+            table, places, points = pa.table(encoded.columns), encoded.places, encoded.events.points
         if self.keeps_unplaced:
             table, places = _with_rejects(table, places, batch)
         elif len(places) < table.num_rows:
             table = table.take(places)
         columns = {name: table[name] for name in (*schema.carried, *table.column_names)}
-        # A block with a bad cell comes as text, and the output needs one type throughout.
         for name in {f.field for f in schema.features if f.inputs.get(f.field)}:
-            columns[name] = pa.array(as_numbers(flat(table[name]))[0], from_pandas=True)
+            if table[name].type == pa.string():
+                columns[name] = _as_numbers(flat(table[name]))
         found = self.assigner.columns(points)
         self.lookout.see(self.assigner, self.assigner.shares(points, found))
         return with_columns(columns, spread(found, places, table.num_rows))
+
+
+def _as_numbers(texts: pa.Array) -> pa.Array:
+    """A feature that had a bad cell is still text, and the output needs one type throughout."""
+    column = typed(texts, FieldType("number"), None, True)
+    return (
+        pa.array(as_numbers(column)[0], from_pandas=True) if column.type == pa.string() else column
+    )
 
 
 def _with_rejects(table: pa.Table, places: Integers, batch: Batch) -> tuple[pa.Table, Integers]:

@@ -12,7 +12,6 @@ from pyspark.sql import types
 from ...engine.assigner import Assigner
 from ...errors import UsageError
 from ...model import Model, parts_of
-from ...records.columns import unused_name
 from ...records.encode import encode
 from ...records.schema import Schema
 from ...results.clustering import Clustering, answer_of
@@ -28,11 +27,14 @@ def assign(
     distance: str = "distance",
     anomaly: bool = False,
 ) -> Any:
-    """`df` with two more columns of these names, and `anomaly_score` and `anomaly_reason`.
+    """`df` with two more columns, of these names. Both are null for a row that cannot be placed.
 
-    All are null for a row that cannot be placed. `anomaly` has no effect.
+    A model, or `anomaly`, adds `anomaly_score` and `anomaly_reason`.
     """
-    assigner = parts_of(result)[0] if isinstance(result, Model) else answer_of(result).scorer
+    if isinstance(result, Model):
+        assigner = parts_of(result)[0]
+    else:
+        assigner = answer_of(result).scorer if anomaly else answer_of(result).assigner
     schema = assigner.schema.for_labelling()
     if not (schema.features or schema.text):
         raise UsageError("the result's summary was built from plain arrays, so it names no columns")
@@ -43,19 +45,19 @@ def assign(
             )
     inputs = columns_for(df, schema.fields().names)
     added = types.StructType().add(cluster, types.IntegerType()).add(distance, types.DoubleType())
-    added.add("anomaly_score", types.DoubleType()).add("anomaly_reason", types.StringType())
-    # As in a file, a column by the name of a score gains a `_`.
-    taken = {name.lower(): None for name in (*df.columns, *added.names)}
-    carried = [
-        types.StructField(unused_name(f.name.lower(), taken), f.dataType, f.nullable, f.metadata)
-        if f.name.lower() in added.names
-        else f
-        for f in df.schema.fields
-    ]
-    output = types.StructType([*carried, *added])
+    if assigner.oddness is not None:
+        if taken := {"anomaly_score", "anomaly_reason"}.intersection(map(str.lower, df.columns)):
+            raise UsageError(
+                f"the DataFrame already has a column {min(taken)!r}: rename or drop it"
+            )
+        added = added.add("anomaly_score", types.DoubleType()).add(
+            "anomaly_reason", types.StringType()
+        )
     one_core = replace(assigner, space=assigner.space.tuned(units=assigner.space.units))
-    label = functools.partial(_label, one_core, schema, output.names)
-    return numbered(df.select("*", *inputs)).mapInArrow(label, output)
+    label = functools.partial(_label, one_core, schema, [*df.columns, *added.names])
+    return numbered(df.select("*", *inputs)).mapInArrow(
+        label, types.StructType([*df.schema.fields, *added])
+    )
 
 
 def _label(
