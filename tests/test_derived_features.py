@@ -31,7 +31,7 @@ def documents(count, rng):
 @pytest.mark.parametrize(("statistic", "value"), [("mean", 4), ("median", 2)])
 def test_a_filler_is_fixed_early_and_saved(statistic, value):
     Path("e.csv").write_text("x,y\n1,0\n2,0\n9,0\n,1\n")
-    assert "--fill mean" in ok("cluster", "e.csv", "--fill", "none").err
+    assert "--fill nearest keeps" in ok("cluster", "e.csv", "--fill", "none").err
     assert f"x={value}" in ok(*INGEST, "--fill", statistic).err
     with open("e.csv", "a") as file:
         file.write("1000,0\nNA,2\n")

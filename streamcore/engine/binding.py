@@ -14,6 +14,7 @@ from ..records.coordinates import quantities
 from ..records.encode import typed_columns
 from ..records.faults import Faults
 from ..records.features import MOST_COORDINATES, Feature, resolved
+from ..records.field_types import FieldType
 from ..records.frames import flattened, select, with_entries
 from ..records.gaps import (
     FILL_ROWS,
@@ -162,8 +163,15 @@ def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema], width
     if not (schema.features or schema.text):  # The summary was built from plain arrays.
         schema = fitted(schema, sample, state.space)
     # A summary from before types were settled goes on reading its own fields as it did.
-    numbers = schema.quantities
-    types = {name: schema.type_of(name, name in numbers) for name in schema.fields().names}
+    numbers, given = (
+        schema.quantities,
+        FieldType("text", None, schema.date_order, schema.time_format),
+    )
+    usual = {
+        name: replace(given, kind="number") if name in numbers else given
+        for name in schema.fields().names
+    }
+    types = usual | dict(schema.types)
     schema = fitted(adapt(replace(schema, types=tuple(types.items()))), sample, state.space)
     if schema.features and (found := len(schema.names)) != width:
         raise DataError(f"{sample.place(0)} has {found} features, and the summary {width}")

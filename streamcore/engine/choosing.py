@@ -76,10 +76,10 @@ def choose(schema: Schema, survey: Survey, space: Space) -> tuple[Schema, dict[s
         raise _no_numbers(survey, list(columns), "")
     schema = replace(schema, features=features, chosen=("features",), idle=_idle(numbers, left_out))
     if not schema.is_keep_given:
-        others = {n: c for n, c in columns.items() if n not in schema.inputs and n not in lists}
-        if kept := choose_categories(
-            others, left_out | {n: Role.ASIDE for n in numbers if n not in left_out}
-        ):
+        others = {
+            n: c for n, c in columns.items() if n in left_out or not (n in numbers or n in lists)
+        }
+        if kept := choose_categories(others, left_out):
             schema = replace(schema, keep=(*schema.keep, *kept), chosen=(*schema.chosen, "keep"))
     # A place or a vector is of no use once made up.
     can_fill = space.name != "haversine" and features[0].field not in lists

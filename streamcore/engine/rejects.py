@@ -91,7 +91,7 @@ class Rejects:
         if len(self.counts) > _MOST_CAUSES_SHOWN:
             lines.append(f"and {len(self.counts) - _MOST_CAUSES_SHOWN} more causes")
         if 100 * sum(self.counts[cause] for cause in self._gaps) > self._seen:
-            lines.append("--fill mean or --fill median keeps the records that lack a feature")
+            lines.append("--fill nearest keeps the records that lack a feature")
         return lines
 
 

@@ -24,7 +24,7 @@ def coordinates(columns: Columns, schema: Schema, place: int, faults: Faults) ->
     """Of the feature at this place. They stay sparse if they are, and are to be projected."""
     feature, name = schema.features[place], schema.features[place].field
     if feature.kind == "onehot":
-        own = schema.type_of(name, False)
+        own = schema.field_types.of(name) or FieldType()
         return _category(columns[name], feature, own, category_filler(schema, name), faults)
     column = None if feature.is_formula else columns[name]
     if column is not None and is_vector(column.type) and schema.is_projected:

@@ -51,7 +51,7 @@ def select(
     if names is None:
         return table
     table = with_entries(table, names)
-    for name in optional:
+    for name in sorted(set(optional).difference(table.column_names)):
         if match_field(name, table.column_names) is None:
             table = table.append_column(name, pa.nulls(len(table)))
     available = table.column_names

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Literal, get_args
+from typing import get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -123,13 +123,6 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
         uses += condition.fields.items() if (condition := self.filter()) else []
         others = {"", *self.pattern_keys, *(name for name, is_number in uses if not is_number)}
         return dict(uses).keys() - others
-
-    def type_of(self, field: str, is_quantity: bool) -> FieldType:
-        """With a default for a summary from before types were settled."""
-        kind: Literal["number", "text"] = "number" if is_quantity else "text"
-        return dict(self.types).get(field) or FieldType(
-            kind, None, self.date_order, self.time_format
-        )
 
     def filter(self) -> Filter | None:
         return None if self.where is None else _filter(self.where, self.time, self.field_types)

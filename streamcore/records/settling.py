@@ -37,10 +37,9 @@ def with_types(
     passed_on = set(schema.carried).difference(read) if marks is None else ()
     left = {schema.text, schema.label, schema.time, *schema.apart}
     left.update(name for each in schema.expressions for name in each.searched)
-    shown = marks_of(columns, marks, schema.decimal)
-    for name, column in columns.items():
-        if name in types:
-            continue
+    fresh = {name: column for name, column in columns.items() if name not in types}
+    shown = marks_of(columns, marks, schema.decimal) if fresh else {}
+    for name, column in fresh.items():
         if name in quantities and name != schema.time:
             is_boolean = column.type == pa.string() and _are_truths(column)
             types[name] = FieldType("boolean" if is_boolean else "number", shown.get(name))
@@ -48,7 +47,6 @@ def with_types(
             types[name] = FieldType()
         else:
             types[name] = type_shown(name, column, shown.get(name), marks is None)
-    fresh = {name: column for name, column in columns.items() if name not in dict(schema.types)}
     for name, style in _time_styles(schema, fresh, wider).items():
         types[name] = replace(types[name], order=style.order, form=style.form)
     return replace(schema, types=tuple(types.items()))

@@ -77,7 +77,8 @@ def choose_features(
             name: None if name in series else role or Role.ASIDE for name, role in roles.items()
         }
     names = _measurements(roles, numbers, has_lists=bool(lists))
-    left_out = {name: role for name, role in roles.items() if role and name not in names}
+    used = set(names)
+    left_out = {name: role for name, role in roles.items() if role and name not in used}
     if not names:
         return Choice(tuple(map(Feature, lists)), left_out)
     may_bend = may_bend and not are_coordinates(names, _matrix(numbers, names))
@@ -145,7 +146,7 @@ def _measurements(
         if role is Role.CATEGORY and role_of(name, numbers[name].present[:1]) is None
     ]
     if len(names) < 2 and not has_lists:
-        names = [name for name in roles if name in (*names, *levels)]
+        names = [name for name in roles if name in names or name in levels]
     for resort in _LAST_RESORTS:
         if not (names or has_lists):
             names = [n for n, role in roles.items() if role is resort and len(numbers[n].present)]
