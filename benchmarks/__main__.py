@@ -9,6 +9,8 @@ from pathlib import Path
 
 SUITES = [
     "quality",
+    "no_flags",
+    "choosing_k",
     "uniform",
     "ingest",
     "medoids",

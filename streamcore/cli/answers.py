@@ -16,12 +16,13 @@ from ..query.identity import Identity
 from ..records.quantities import whole_number
 from ..results.changes import change_text
 from ..results.clustering import Clustering
-from ..results.layout import LEGEND, cluster_rows, estimate, headline, key_text, number, record_text
+from ..results.layout import LEGEND, estimate, key_text, number, record_text
+from ..results.printing import answer_lines, text_field_of
 from ..results.report import contrast_report, report, silent_report
 from ..store.files import is_state_file
 from ..summary import identity_of
 from .flags import Showing
-from .terminal import inert, print_json, print_table, warn
+from .terminal import inert, print_json, print_lines, print_table, warn
 
 _MOST_WARNINGS = 10
 
@@ -55,8 +56,14 @@ def check_showing(showing: Showing, by: str | None) -> None:
         check_target(showing.plot)
 
 
-def show(state: State, asking: QuestionOptions, showing: Showing, by: str | None) -> None:
-    question = make_question(state, **asking)
+def show(
+    state: State,
+    asking: QuestionOptions,
+    showing: Showing,
+    by: str | None,
+    most_k: int | None = None,
+) -> None:
+    question = make_question(state, **asking)._replace(most_k=most_k)
     if by is not None:
         _show_by_key(state, question, showing, by)
         return
@@ -144,15 +151,8 @@ def _print_answer(answer: dict[str, Any], showing: Showing) -> None:
         print("no events in the range")
         _print_changes(answer)
         return
-    with_examples = showing.examples is not None or answer["method"] == "kmedoids"
-    print(headline(answer), end="\n\n")
-    clusters = answer["clusters"]
-    for cluster in clusters:  # The heading has the key.
-        shown = cluster["top_values"].items()
-        cluster["top_values"] = {n: tops for n, tops in shown if n not in answer.get("key", ())}
-    text_field = answer["features"][0] if "template" in clusters[0] else None
-    notes = [[record_text(each, text_field)[:1000] for each in c["examples"]] for c in clusters]
-    print_table(*cluster_rows(answer), notes if with_examples else ())
+    clusters, text_field = answer["clusters"], text_field_of(answer)
+    print_lines(answer_lines(answer, showing.examples is not None))
     _print_changes(answer)
     if "oddest" in answer:
         print("\nThe oddest stored events:\n")

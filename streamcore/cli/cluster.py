@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..engine.options import make_question, parse_k, resolution_for
 from ..engine.question import QuestionOptions
+from ..query.choose_k import FURTHEST_K
 from .answers import check_showing, show
 from .flags import Showing
 from .job import Job, require_events
@@ -27,4 +28,4 @@ def cluster(job: Job, asking: QuestionOptions, showing: Showing) -> None:
     state = replace(job.new_state(finds_time=bool(is_timed)), counts_patterns=is_part)
     make_question(state, **asking)
     require_events(state := read_to_the_end(job, state)[0])
-    show(state, asking, showing, job.choosing.by)
+    show(state, asking, showing, job.choosing.by, job.shaping.max_k or FURTHEST_K)

@@ -1,7 +1,6 @@
 """Printing. Whatever came from users' data is made inert first."""
 
 import json
-import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -9,21 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..errors import StreamcoreWarning
-
-# Control characters, the marks that reorder text, and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_NUMERIC = re.compile(r"~?[<#-]?[\d,.]+(e[+-]\d+)?%?( ±\S+)?|\.\.\.|")
-
-
-def inert(text: str) -> str:
-    r"""One line of plain text.
-
-    >>> print(inert("red\x1b[31m\nnext"))
-    red\x1b[31m\nnext
-    """
-    text = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+from ..results.printing import inert as inert
+from ..results.printing import table_lines
 
 
 def say(*lines: str) -> None:
@@ -59,19 +45,11 @@ def print_json(value: Any) -> None:
 def print_table(
     header: Sequence[str], rows: Sequence[Sequence[str]], notes: Sequence[Sequence[str]] = ()
 ) -> None:
-    """Aligned columns. `notes` has some lines to go under each row."""
-    from rich.cells import cell_len
+    print_lines(table_lines(header, rows, notes))
 
-    lines = [[inert(cell) for cell in row] for row in (header, *rows)]
-    columns = list(zip(*lines, strict=True))
-    widths = [max(map(cell_len, column)) for column in columns]
-    numeric = [all(map(_NUMERIC.fullmatch, column[1:])) for column in columns]
-    for index, line in enumerate(lines):
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        cells = zip(line, gaps, numeric, strict=True)
-        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
-        for note in notes[index - 1] if index and notes else ():
-            print(" " * (widths[0] + 4) + inert(note))
+
+def print_lines(lines: Sequence[str]) -> None:
+    print("\n".join(lines))
 
 
 def print_facts(facts: dict[str, str]) -> None:

@@ -22,6 +22,7 @@ from ..engine.shape import MOST_K
 from ..engine.state import State
 from ..errors import StreamcoreWarning
 from ..extras import require
+from ..query.choose_k import FURTHEST_K
 from ..query.fit import Question
 from ..query.identity import Identity
 from ..records.arrays import refuse_invalid
@@ -40,7 +41,7 @@ class _Solution:
     """The centres for the events so far, found on first use so that `partial_fit` stays cheap."""
 
     def __init__(
-        self, summary: Summary, asked: tuple[str, int, str], earlier: Identity | None
+        self, summary: Summary, asked: tuple[str, int | str, str], earlier: Identity | None
     ) -> None:
         self._summary, self._asked, self.identity = summary, asked, earlier
         self.batch: tuple[Any, Floats | None] | None = None
@@ -62,6 +63,7 @@ class _Solution:
     def centres(self) -> Array:
         state, k = state_of(self._summary), self._asked[1]
         answer = ask(state, self._question(state), self.identity, advice=False)
+        k = k if isinstance(k, int) else len(answer.fit.centres)
         self.identity, is_short = answer.identity, len(answer.fit.centres) < k
         for notice in answer.notices:
             kind = exceptions.ConvergenceWarning if is_short else StreamcoreWarning
@@ -84,7 +86,7 @@ class _Solution:
 
     def _question(self, state: State) -> Question:
         method, k, solver = self._asked
-        return make_question(state, method=method, k=k, solver=solver)
+        return make_question(state, method=method, k=k, solver=solver)._replace(most_k=FURTHEST_K)
 
     @cached_property
     def outcome(self) -> tuple[Integers, float]:
@@ -170,6 +172,11 @@ class _Estimator(
         return self._solution.centres
 
     @property
+    def n_clusters_(self) -> int:
+        """The number of centres, which `n_clusters="auto"` chooses."""
+        return len(self.cluster_centers_)
+
+    @property
     def labels_(self) -> Integers:
         """Of the last batch that was fitted."""
         return self._outcome()[0]
@@ -215,12 +222,14 @@ class _Estimator(
         )
 
     def _take(self, X: Any, sample_weight: Any, afresh: bool, whole: bool) -> None:
-        k = whole_number(self.n_clusters, "n_clusters", 1, MOST_K)
+        is_auto = isinstance(self.n_clusters, str) and self.n_clusters == "auto"
+        least = 1 if is_auto else whole_number(self.n_clusters, "n_clusters", 1, MOST_K)
+        k = "auto" if is_auto else least
         X = self._validated(X, reset=afresh)
         weights = _weights(sample_weight, X)
-        if whole and X.shape[0] < k:
+        if whole and X.shape[0] < least:
             raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={k}.")
-        summary = self._new_summary(k) if afresh else summary_of(state_of(self.summary_))
+        summary = self._new_summary(least) if afresh else summary_of(state_of(self.summary_))
         summary.add(X, weights)
         solver = getattr(self, "solver", "pam")
         make_question(state_of(summary), method=self._method, k=k, solver=solver)
@@ -239,7 +248,7 @@ class _Estimator(
 
 
 class CoresetKMeans(_Estimator):
-    """k-means in one pass, in place of `MiniBatchKMeans`.
+    """k-means in one pass, in place of `MiniBatchKMeans`. `n_clusters` may be "auto".
 
     `size`, `metric`, `scale`, `memory`, `threads` and `project` are those of `Summary`, and the fitted one is
     `summary_`. The arguments from `init` on tune `MiniBatchKMeans`' iterations: they are accepted
@@ -250,7 +259,7 @@ class CoresetKMeans(_Estimator):
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | str = 8,
         *,
         size: int | None = None,
         metric: str = "euclidean",
@@ -286,7 +295,7 @@ class CoresetKMedoids(_Estimator):
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | str = 8,
         *,
         size: int | None = None,
         metric: Metric = "euclidean",

@@ -26,7 +26,7 @@ def _breathe(problem: Problem, best: Partition, rng: np.random.Generator) -> Par
     k, current = len(best.centres), best
     depth = min(max(_DEPTH, k // 20), k)
     while depth and best.cost > 0:
-        split = _split_costliest(problem, current, depth, rng)
+        split = split_costliest(problem, current, depth, rng)
         grown = problem.descend(split, 10 * _TOLERANCE, current)
         current = problem.descend(drop_least_useful(problem, grown, k), _TOLERANCE, grown)
         if current.cost > best.cost * (1 - _TOLERANCE):
@@ -49,7 +49,7 @@ def _swap(problem: Problem, best: Partition, rng: np.random.Generator) -> Partit
     return best
 
 
-def _split_costliest(
+def split_costliest(
     problem: Problem, partition: Partition, count: int, rng: np.random.Generator
 ) -> Floats:
     centres, labels = partition.centres, partition.labels

@@ -13,18 +13,12 @@ from ..coreset.stored import StoredEvents
 from ..errors import DataError, UsageError
 from ..spaces.base import Space
 from ..spaces.vectors import VectorSpace
-from .choose_k import (
-    CLEAR_SCORE,
-    Score,
-    is_still_gaining,
-    kmeans_curve,
-    kmedoids_curve,
-    score_curve,
-)
+from .choose_k import Choice, Score, choose_k, sliced
 from .error import cost_interval
-from .kmeans import fit_kmeans
-from .kmedoids import MOST_PAM_MEDOIDS, distinct_events, fit_alternate, fit_pam, search_size
+from .kmeans import fit_kmeans, polish
+from .kmedoids import MOST_PAM_MEDOIDS, distinct_events, fit_alternate, fit_pam
 from .selecting import Subset, select
+from .structure import Structure
 from .window import Selection, Window
 from .work import fastest_k
 
@@ -40,6 +34,8 @@ class Question(NamedTuple):
     subset: Subset | None = None
     #: That of the answer's periods.
     zone: str | None = None
+    #: The largest k that "auto" may choose, if that is not the summary's `max_k`.
+    most_k: int | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +54,9 @@ class Fit:
     cost_interval: tuple[float, float]
     scores: list[Score]
     notices: list[str]
+    #: With k="auto": how clear the groups are, and the next best numbers of them.
+    structure: Structure | None = None
+    runners_up: tuple[int, ...] = ()
 
     @property
     def weights(self) -> Floats:
@@ -100,22 +99,35 @@ def require_answerable(space: Space, question: Question) -> None:
 def _fit(stream: Snapshot, question: Question) -> Fit:
     space, selection = stream.space, select(stream, question.window, question.subset)
     notices = list(selection.notices)
-    scores: list[Score] = []
+    choice = Choice(0, [])
     rng = np.random.default_rng(stream.settings.seed)
     events, k = selection.events, question.k
     if k == "auto":
-        k, scores = _choose_k(stream, selection, question, notices)
+        most = question.most_k or stream.settings.max_k
+        choice = choose_k(stream, selection, question.method == "kmeans", most)
+        if question.window != Window():  # Ranges are there to be compared.
+            choice = sliced(choice)
+        k = choice.k
+        if choice.structure == "capped":
+            notices.append(f"k is at its limit of {most}, and there are more groups: raise --max-k")
+        elif choice.structure == "none" and k == 1:
+            notices.append(
+                "the events show no structure, so they are one cluster: give k to cut it"
+            )
     elif k == "fastest":
         k = fastest_k(len(distinct_events(space, _sample(stream, selection, 1), len(events))))
     _check_thickness(selection, k, notices)
-    if k > stream.settings.max_k and not selection.exact:
+    if k > stream.settings.max_k and not (selection.exact or question.k == "auto"):
         notices.append(
             f"k = {k} is above max_k = {stream.settings.max_k}, which the summary was built for: "
             "the answer may be rougher"
         )
     if question.method == "kmeans":
         assert isinstance(space, VectorSpace)
-        centres = fit_kmeans(space, lambda: _sample(stream, selection, k), events, k, rng)
+        if choice.centres is None:
+            centres = fit_kmeans(space, lambda: _sample(stream, selection, k), events, k, rng)
+        else:  # A search would give up a small group to halve a large one.
+            centres = polish(space, events, choice.centres)
     else:
         centres = _medoids(stream, selection, question, k, rng, notices)
     centres, precedence, labels, distances = _heaviest_first(space, events, centres)
@@ -128,7 +140,8 @@ def _fit(stream: Snapshot, question: Question) -> Fit:
     cost = float((events.weights * costs).sum()) * selection.factor
     low, high = (float(end * selection.factor) for end in cost_interval(selection, labels, costs))
     assignment = centres, precedence, labels, distances
-    return Fit(question.method, space, selection, *assignment, cost, (low, high), scores, notices)
+    about = choice.scores, notices, choice.structure, choice.runners_up
+    return Fit(question.method, space, selection, *assignment, cost, (low, high), *about)
 
 
 def _medoids(
@@ -160,34 +173,6 @@ def _sample(stream: Snapshot, selection: Selection, k: int) -> StoredEvents:
     if selection.whole and 20 * k <= size:
         return stream.coreset
     return stream.condense(selection.events, max(size, 20 * k))
-
-
-def _choose_k(
-    stream: Snapshot, selection: Selection, question: Question, notices: list[str]
-) -> tuple[int, list[Score]]:
-    space, most = stream.space, stream.settings.max_k
-    rng = np.random.default_rng(stream.settings.seed)
-    if not (selection.exact or selection.whole):
-        most = max(1, min(most, int(selection.effective_size)))
-    if question.method == "kmeans":
-        assert isinstance(space, VectorSpace)
-        costs = kmeans_curve(space, _sample(stream, selection, most), most, rng)
-    else:
-        events = distinct_events(space, selection.events, most)
-        costs = kmedoids_curve(space, stream.condense(events, search_size(space, most)), most, rng)
-    scores = score_curve(costs, most, float(selection.events.counts.sum()))
-    best = max(scores, key=lambda score: score.score)
-    if space.name == "tokens":  # Each kind of message is worth seeing, however light.
-        return min(most, len(costs)), scores
-    advice = f"If there may be more than {most} clusters, raise --max-k"
-    if is_still_gaining(costs, most) and (best.score < CLEAR_SCORE or best.k == most):
-        notices.append(f"k is at its limit of {most}, where more clusters still pay. {advice}")
-        return most, scores
-    if len(scores) > 1 and best.score < CLEAR_SCORE:
-        notices.append(
-            f"no number of clusters stands out up to {most}; {best.k} scored best. {advice}"
-        )
-    return best.k, scores
 
 
 def _check_thickness(selection: Selection, k: int, notices: list[str]) -> None:

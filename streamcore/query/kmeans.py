@@ -46,6 +46,12 @@ def fit_kmeans(
     return whole.descend(centres, tolerance).centres
 
 
+def polish(space: VectorSpace, events: StoredEvents, centres: Floats) -> Floats:
+    """The best centres near these."""
+    problem = _problem(space, space.embed(events.points), events.weights, np.float64)
+    return problem.descend(centres, _POLISH_TOLERANCE).centres
+
+
 def seeded_problem(
     space: VectorSpace, events: StoredEvents, k: int, rng: np.random.Generator
 ) -> tuple[Problem, Floats, type]:

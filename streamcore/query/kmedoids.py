@@ -28,9 +28,9 @@ def distinct_events(space: Space, events: StoredEvents, least: int) -> StoredEve
     """One real event for each kind, or family of kinds, with the weight of them all."""
     if (kinds := space.kinds(events.points)) is None:
         return events
-    events = _pooled(events, kinds)
+    events = pooled(events, kinds)
     families = space.families(events.points, least)
-    return events if families is None else _pooled(events, families)
+    return events if families is None else pooled(events, families)
 
 
 def search_size(space: Space, k: int) -> int:
@@ -88,7 +88,7 @@ def _most_central(
     return np.argsort(space.distances(points, points[judges]).sum(axis=0), kind="stable")[:count]
 
 
-def _pooled(events: StoredEvents, groups: Integers) -> StoredEvents:
+def pooled(events: StoredEvents, groups: Integers) -> StoredEvents:
     """The heaviest event of each group, standing for the whole group."""
     order = np.argsort(-events.weights, kind="stable")
     heaviest = order[np.unique(groups[order], return_index=True)[1]]

@@ -17,10 +17,12 @@ from ..records.features import in_user_units
 from ..records.quantities import Duration, whole_number
 from ..store.aliases import public_part, stored_part
 from ..store.pickles_v1 import Plain, answer_from, plain_answer
+from .centres import centre_columns
 from .changes import Changes, changes_of
 from .describe import central_rows, describe
-from .layout import as_html
+from .layout import LEGEND, as_html
 from .periods import weights_by_period
+from .printing import answer_lines
 from .tables import as_frame, detail_columns, event_records, plain_data, with_columns
 
 
@@ -49,6 +51,16 @@ class Clustering:
         #: With k="auto": the cost and the score of each k that was tried.
         self.scores: list[dict[str, float]] = [score._asdict() for score in fit.scores]
         self.warnings: list[str] = list(answer.notices)
+
+    @property
+    def structure(self) -> str | None:
+        """With k="auto": "clear" or "weak" groups, "none", or "capped" by `max_k`."""
+        return self._answer.fit.structure
+
+    @property
+    def runners_up(self) -> list[int]:
+        """With k="auto": the next best numbers of clusters, the best first."""
+        return list(self._answer.fit.runners_up)
 
     @cached_property
     def weight_intervals(self) -> Floats:
@@ -150,6 +162,11 @@ class Clustering:
                 {"projected": self._answer.schema.width} if self._answer.schema.is_projected else {}
             ),
             **({"scores": self.scores} if self.scores else {}),
+            **(
+                {"structure": self.structure, "runners_up": self.runners_up}
+                if self.structure
+                else {}
+            ),
         }
         plain: dict[str, Any] = plain_data(answer)
         return plain
@@ -157,10 +174,12 @@ class Clustering:
     def to_frame(self, library: str = "pandas", *, details: bool = False) -> Any:
         """A row for each cluster, for "pandas", "polars" or "arrow": centre, `id` and `weight`.
 
+        A category has a column of shares for each value, and an hour or weekday has one column.
         `details` adds all that the table shows: intervals, shares, traits, a label or a template.
         """
         centres = self.centers.T if self.centers.ndim == 2 else [self.centers.tolist()]
         columns = dict(zip(self.features, map(pa.array, centres), strict=True))
+        columns = centre_columns(self._answer.fit, self._answer.schema, columns)
         added: dict[str, Any] = {"id": np.array(self.cluster_ids), "weight": self.weights}
         if details:
             added["weight_low"], added["weight_high"] = self.weight_intervals.T.copy()
@@ -177,6 +196,11 @@ class Clustering:
         return (
             f"<Clustering by {self.method}: k={self.k}, cost={self.cost:.6g}, exact={self.exact}>"
         )
+
+    def __str__(self) -> str:
+        """The table that the command prints."""
+        lines = answer_lines(self.to_dict())
+        return "\n".join(lines if self.exact else [*lines, "", LEGEND])
 
     def _repr_html_(self) -> str:
         return as_html(self.to_dict())

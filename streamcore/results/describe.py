@@ -52,7 +52,7 @@ def describe(
         }
         if names is not None:
             description["label"] = names[cluster]
-        if circles := _on_circles(fit.centres[cluster], schema):
+        if circles := on_circles(fit.centres[cluster], schema):
             description["circular"] = circles
         if fit.space.is_text:
             centre = fit.centres[cluster]
@@ -94,7 +94,7 @@ def _numeric_fields(events: StoredEvents, schema: Schema) -> dict[str, Array]:
     return {name: column.to_numpy() for name, column in columns if column.type == pa.float64()}
 
 
-def _on_circles(centre: Array, schema: Schema) -> dict[str, float | None]:
+def on_circles(centre: Array, schema: Schema) -> dict[str, float | None]:
     """The centre's hour or the like. None where the events are spread all round."""
     found, start = dict[str, float | None](), 0
     for feature in schema.axes:

@@ -7,6 +7,12 @@ from typing import Any
 _MOST_COLUMNS = 12
 _TELLING_SHARE = 0.2
 LEGEND = "~ marks an estimate, and ± how far its 90% interval reaches"
+_VERDICTS = {
+    "clear": "The groups are clear.",
+    "weak": "The groups are weak: they run into each other, so another k may serve as well.",
+    "none": "There is no structure: the events form one cloud, with no groups in it.",
+    "capped": "There are more groups than this, so some share a cluster.",
+}
 
 
 def number(value: float) -> str:
@@ -56,6 +62,26 @@ def headline(answer: dict[str, Any]) -> str:
     return f"{method}, k = {answer['k']}{chosen}; {', '.join(counts)}; cost {number(answer['cost'])} ({error})"
 
 
+def verdict(answer: dict[str, Any]) -> str:
+    """How far a k that was chosen automatically can be trusted.
+
+    >>> verdict({"structure": "clear", "runners_up": [4, 2]})
+    'The groups are clear. Runners-up: k = 4, 2.'
+    """
+    if (structure := answer.get("structure")) is None:
+        return ""
+    others = ", ".join(map(str, answer["runners_up"]))
+    if structure == "none" and answer["k"] > 1:
+        return f"{_VERDICTS[structure]} These are only slices of it, to compare ranges by."
+    offer = "To cut it up anyway, try" if structure == "none" else "Runners-up:"
+    return _VERDICTS[structure] + (others and f" {offer} k = {others}.")
+
+
+def caption(answer: dict[str, Any]) -> str:
+    """The headline and the verdict, as one paragraph."""
+    return ". ".join(filter(None, (headline(answer), verdict(answer))))
+
+
 def cluster_rows(answer: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """A header, and a row for each cluster."""
     rows = [_row(cluster, answer["features"]) for cluster in answer["clusters"]]
@@ -92,9 +118,9 @@ def as_html(answer: dict[str, Any]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
     body = "".join(line("td", row) for row in rows)
-    text = headline(answer) if answer["exact"] else f"{headline(answer)}; {LEGEND}"
-    caption = f"<caption>{html.escape(text)}</caption>"
-    return f"<table>{caption}<thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
+    text = caption(answer) if answer["exact"] else f"{caption(answer)} ({LEGEND})"
+    title = f"<caption>{html.escape(text)}</caption>"
+    return f"<table>{title}<thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
 
 
 def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:

@@ -39,7 +39,6 @@ def detail_columns(
     rows = [
         {name: about[name] for name in names if name in about}
         | dict(zip(("count_low", "count_high"), about["count_interval"], strict=True))
-        | about.get("circular", {})
         | {"traits": traits(cluster), "example": record_text(cluster["event"])}
         for about, cluster in zip(descriptions, clusters, strict=True)
     ]

@@ -18,7 +18,7 @@ from ..model import model_bytes
 from ..query.fit import Question
 from ..results.clustering import Clustering
 from ..results.describe import overall_quantiles
-from ..results.layout import cluster_rows, headline
+from ..results.layout import caption, cluster_rows
 from ..results.projection import project
 from ..results.report import contrast_report, report, silent_report
 from ..runtime.lookout import Lookout
@@ -64,7 +64,7 @@ class Answerer:
             drawn = {"points": points.tolist(), "centers": centres.tolist()}
             answer["projection"] = {"axes": plane.axes, **drawn}
             answer["quantiles"] = overall_quantiles(found.fit, found.schema)
-            answer["table"] = {"caption": headline(answer), "header": header, "rows": rows}
+            answer["table"] = {"caption": caption(answer), "header": header, "rows": rows}
         return answer
 
     def changes(self, state: State, asking: Asking) -> dict[str, Any]:

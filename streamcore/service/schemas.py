@@ -116,6 +116,8 @@ class Answer(Silence, Ranged):
     cost: float
     cost_interval: Interval
     scores: NotRequired[list[dict[str, float | None]]]
+    structure: NotRequired[Literal["clear", "weak", "none", "capped"]]
+    runners_up: NotRequired[list[int]]
     projected: NotRequired[int]
     periods: NotRequired[list[Period]]
     oddest: NotRequired[list[OddEvent]]

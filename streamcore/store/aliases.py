@@ -43,7 +43,9 @@ def stored_part(state: Plain) -> Plain:
             name: state[f"_{name}"] for name in ("fit", "identity", "schema", "count", "tally")
         }
         parts["fit"] = SimpleNamespace(
-            **vars(state["_fit"]) | {"selection": _selection(state["_fit"].selection)}
+            **vars(state["_fit"]) | {"selection": _selection(state["_fit"].selection)},
+            structure=None,
+            runners_up=(),
         )
         answer: Any = SimpleNamespace(
             **parts,

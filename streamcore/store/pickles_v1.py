@@ -50,6 +50,7 @@ def plain_answer(answer: Answer) -> Plain:
         "finest": None if answer.refine is None else _plain_finest(*answer.finest),
         "fit": _named(fit, _FIT),
         "scores": [tuple(score) for score in fit.scores],
+        "choice": _named(fit, ("structure", "runners_up")),
         "space": (space.function or space.name, space.units, space.threads),
         "identity": tuple(answer.identity),
         "stream": plain_scores(answer),
@@ -62,7 +63,8 @@ def answer_from(plain: Plain) -> Answer:
     (events, schema), (metric, units, threads) = events_from(plain), plain["space"]
     space = space_for(metric).tuned(units=units, threads=threads)
     selection, scores = _selection(events, plain["selection"]), plain["scores"]
-    fit = Fit(space=space, selection=selection, scores=[Score(*s) for s in scores], **plain["fit"])
+    found = plain["fit"] | plain.get("choice", {})
+    fit = Fit(space=space, selection=selection, scores=[Score(*s) for s in scores], **found)
     identity, tally = Identity(*plain["identity"]), Tally(*plain["tally"])
     refine = None if plain["finest"] is None else partial(_finest, *plain["finest"])
     about = plain["about"] | {"against_stream": scores_from(plain.get("stream"))}
