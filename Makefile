@@ -21,8 +21,7 @@ BIN := .venv/bin
 	touch $@
 
 demo: .venv/core
-	$(BIN)/streamcore cluster examples/data/flights.csv.gz \
-	    --features dep_delay,arr_delay,air_time,distance,hour --scale standard --keep origin -k 6
+	$(BIN)/streamcore cluster examples/data/flights.csv.gz
 
 demo-live: .venv/serve
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/live.sh

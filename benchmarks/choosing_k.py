@@ -1,12 +1,8 @@
 """The k that `streamcore cluster FILE` chooses with no flags."""
 
-import contextlib
-import io
 import itertools
-import json
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -14,8 +10,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from benchmarks.datasets import load
-from benchmarks.support import report, timed
-from streamcore.cli.main import run_commands
+from benchmarks.support import json_of, report, timed
 
 WIDTHS = (2, 3, 8, 16, 50)
 #: Long enough for most of the events to be sampled away.
@@ -25,20 +20,9 @@ LONG = 400_000
 def clustered(points):
     """The command's answer for these points as a file, and its seconds."""
     with tempfile.TemporaryDirectory() as folder:
-        path, out = Path(folder, "points.parquet"), io.StringIO()
-        pd.DataFrame(points).add_prefix("x").to_parquet(path)
-        with (
-            mock.patch("sys.argv", ["streamcore", "cluster", str(path), "--json"]),
-            contextlib.redirect_stdout(out),
-            contextlib.redirect_stderr(io.StringIO()),
-        ):
-            seconds = timed(_run)[0]
-    return json.loads(out.getvalue()), seconds
-
-
-def _run():
-    with contextlib.suppress(SystemExit):
-        run_commands()
+        pd.DataFrame(points).add_prefix("x").to_parquet(path := Path(folder, "points.parquet"))
+        seconds, answer = timed(lambda: json_of("cluster", path))
+    return answer, seconds
 
 
 def by_silhouette(points, most):

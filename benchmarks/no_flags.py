@@ -1,11 +1,7 @@
 """`streamcore cluster FILE` and nothing more, on tables whose groups are known."""
 
-import contextlib
-import io
-import json
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,28 +11,21 @@ from sklearn.impute import KNNImputer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
-from benchmarks.support import report
+from benchmarks.support import json_of, report
 from streamcore import Model
-from streamcore.cli.main import run_commands
 from tests.customers import customers
 
-TARGETS = {"wine": ">= 0.85", "breast_cancer": ">= 0.63", "iris": ">= 0.539", "digits": ">= 0.5"}
+# For iris and digits, what release 4205291 reached.
+TARGETS = {"wine": ">= 0.85", "breast_cancer": ">= 0.63", "iris": ">= 0.539", "digits": ">= 0.594"}
 
 
 def clustered(frame):
     """The command's answer for the frame as CSV, and each row's cluster."""
     with tempfile.TemporaryDirectory() as folder:
-        table, model, out = Path(folder, "table.csv"), Path(folder, "model.json"), io.StringIO()
+        table, model = Path(folder, "table.csv"), Path(folder, "model.json")
         frame.to_csv(table, index=False)
-        arguments = ["streamcore", "cluster", str(table), "--json", "--save-model", str(model)]
-        with (
-            mock.patch("sys.argv", arguments),
-            contextlib.redirect_stdout(out),
-            contextlib.redirect_stderr(io.StringIO()),
-            contextlib.suppress(SystemExit),
-        ):
-            run_commands()
-        return json.loads(out.getvalue()), Model.load(model).predict(pd.read_csv(table))
+        answer = json_of("cluster", table, "--save-model", model)
+        return answer, Model.load(model).predict(pd.read_csv(table))
 
 
 def expert(truth, *preparations):

@@ -1,5 +1,8 @@
 """Timing, memory and reporting."""
 
+import contextlib
+import io
+import json
 import operator
 import re
 import subprocess
@@ -7,10 +10,12 @@ import sys
 import time
 import warnings
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 
 from streamcore import Summary
+from streamcore.cli.main import run_commands
 
 SEEDS = range(5)
 _TESTS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
@@ -97,3 +102,16 @@ def mixture(count, width, groups=32, seed=0, dtype=np.float64):
         block = points[start : start + 20_000]
         block += places[rng.integers(groups, size=len(block))]
     return points
+
+
+def json_of(*arguments):
+    """What a command prints with `--json`, run in this process."""
+    out = io.StringIO()
+    with (
+        mock.patch("sys.argv", ["streamcore", *map(str, arguments), "--json"]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(io.StringIO()),
+        contextlib.suppress(SystemExit),
+    ):
+        run_commands()
+    return json.loads(out.getvalue())

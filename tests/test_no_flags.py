@@ -311,3 +311,12 @@ def test_flights_are_not_split_by_their_numbers():
     answer = ok("cluster", ROOT / "examples/data/flights.csv.gz", "--json").json
     assert answer["features"] == ["dep_delay", "arr_delay", "air_time", "distance"]
     assert answer["rejected"] == 0
+
+
+def test_a_category_is_a_trait_only_where_it_sets_a_cluster_apart():
+    frame = customers(1000, groups=3)[0]
+    traits = summarised(frame).kmeans(3).to_frame(details=True).traits
+    assert sorted(each.split("plan=")[1].split()[0] for each in traits) == ["free", "plus", "pro"]
+    assert not traits.str.contains("region").any()
+    asked = summarised(frame, keep="region").kmeans(3).to_frame(details=True).traits
+    assert asked.str.contains("region").all()

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 _MOST_COLUMNS = 12
-_TELLING_SHARE = 0.2
 LEGEND = "~ marks an estimate, and ± how far its 90% interval reaches"
 _VERDICTS = {
     "clear": "The groups are clear.",
@@ -172,8 +171,8 @@ def traits(cluster: dict[str, Any]) -> str:
         quantiles = cluster["quantiles"][trait["feature"]]
         span = " to ".join(dict.fromkeys(number(quantiles[end]) for end in ("p10", "p90")))
         found.append(f"{'high' if trait['z'] > 0 else 'low'} {trait['feature']} ({span})")
-    for name, (top, *_) in cluster["top_values"].items():
-        if top["share"] >= _TELLING_SHARE and top["reliable"]:
+    for name, values in cluster["top_values"].items():
+        for top in (value for value in values if value["telling"]):
             about = _mark(len(set(top["share_interval"])) == 1)
             found.append(f"{name}={_value(top['value'])} {about}{top['share']:.0%}")
     return ", ".join(found)

@@ -20,6 +20,7 @@ from ..records.values import flat
 _TOP = 3
 # Among fewer stored events, one heavy sample is enough to put a value first.
 _FEWEST_ROWS = 5
+_TELLING_SHARE, _LEAST_LEAD, _MOST_TOLD = 0.2, 0.1, 3
 
 
 def top_values(
@@ -28,10 +29,28 @@ def top_values(
     """By field, and then by group. No group is empty."""
     coverage, categories = selection.coverage, _categories(selection.events, schema)
     fixed = schema.by if schema.by and _is_of_one_key(coverage) else ()
-    return {
+    tops = {
         name: _by_cluster(selection, labels, *coded, name in fixed)
         for name, coded in categories.items()
     }
+    unasked = schema.keep if "keep" in schema.chosen else ()
+    for cluster in range(int(labels.max()) + 1):
+        _mark_telling({name: each[cluster] for name, each in tops.items()}, unasked)
+    return tops
+
+
+def _mark_telling(tops: dict[str, list[dict[str, Any]]], unasked: tuple[str, ...]) -> None:
+    """The user's own fields always tell their commonest value. The others must set the cluster apart."""
+    leads = {name: [value.pop("lead") for value in values] for name, values in tops.items()}
+    ranked = sorted((n for n in tops if n in unasked), key=lambda name: -max(leads[name]))
+    for name, values in tops.items():
+        best = int(np.argmax(leads[name])) if name in unasked else 0
+        stands_out = name not in unasked or (
+            name in ranked[:_MOST_TOLD] and leads[name][best] >= _LEAST_LEAD
+        )
+        for rank, value in enumerate(values):
+            is_common = value["reliable"] and value["share"] >= _TELLING_SHARE
+            value["telling"] = rank == best and stands_out and is_common
 
 
 def _is_of_one_key(coverage: Coverage) -> bool:
@@ -61,6 +80,13 @@ def _by_cluster(
     are_reliable = (selection.exact or is_fixed) | (
         (rows >= _FEWEST_ROWS) & (2 * margin <= weights)
     )
+    overall = np.bincount(codes, events.weights) / events.weights.sum()
+
+    def lead(cluster: int, rank: int, usual: float) -> float:
+        """Over everyone's share, less what chance would give a cluster of this size."""
+        by_chance = 2 * np.sqrt(max(0, usual * (1 - usual)) / rows[cluster].sum())
+        return float(shares[cluster, rank] - usual - by_chance)
+
     return [
         [
             {
@@ -68,6 +94,7 @@ def _by_cluster(
                 "share": float(shares[cluster, rank]),
                 "share_interval": intervals[cluster, rank].tolist(),
                 "reliable": bool(are_reliable[cluster, rank]),
+                "lead": lead(cluster, rank, overall[code]),
             }
             for rank, code in enumerate(top)
         ]

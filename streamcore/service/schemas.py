@@ -40,6 +40,7 @@ class TopValue(TypedDict):
     share: float
     share_interval: Interval
     reliable: bool
+    telling: bool
 
 
 class Cluster(TypedDict):
