@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from streamcore import Summary
-from streamcore.records.filters import Filter
+from streamcore.records.exclusion import exclude_each_other
 from tests.support import blobs, ok, refused, saved_count, summary_of, taken
 
 
@@ -125,7 +125,7 @@ def test_shards_of_one_file_by_filters_that_exclude_each_other_are_merged():
     ],
 )
 def test_filters_are_taken_to_be_apart_only_when_they_are(first, second, are_apart):
-    assert Filter(first).excludes(Filter(second)) == are_apart
+    assert exclude_each_other(first, second) == are_apart
 
 
 def test_a_merged_state_does_not_read_a_shards_file_again():

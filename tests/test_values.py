@@ -14,6 +14,7 @@ import pytest
 
 from streamcore import Model, StreamcoreWarning, Summary
 from streamcore.errors import DataError, UsageError
+from streamcore.records.exclusion import exclude_each_other
 from streamcore.records.field_types import FieldType, typed
 from streamcore.records.filters import Filter
 from streamcore.records.numbers import is_number, plain_numbers
@@ -136,6 +137,27 @@ def test_digits_that_a_number_would_spoil_stay_as_they_are(values):
     assert sorted(tuple(key.values()) for key in keys) == sorted(
         zip(values, ["1.1", "1.10"], strict=True)
     )
+
+
+def test_a_question_orders_keys_by_their_value():
+    Path("a.csv").write_text("plan,x\n2,1\n10,2\n1.0,3\n")
+    ok("ingest", "a.csv", "--by", "plan", "--state", "s.sc")
+    assert Summary.load("s.sc").counts(where='plan < "3"')[0]["count"] == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "are_apart"),
+    [
+        ('day > "2024-01-01"', 'day < "2024-01-03"', False),
+        ('day < "2024-01-02"', 'day >= "2024-01-02"', True),
+        ('day < "3/4/2024"', 'day >= "4/3/2024"', False),
+        ('hour < "10"', 'hour >= "9"', False),
+        ('plan == "1"', 'plan == "1.0"', False),
+        ('vip == "true"', 'vip == "TRUE"', False),
+    ],
+)
+def test_shards_are_apart_only_if_their_values_are(first, second, are_apart):
+    assert exclude_each_other(first, second) == are_apart
 
 
 def test_a_folder_is_ruled_out_by_its_value_and_not_its_spelling():

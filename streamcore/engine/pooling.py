@@ -60,6 +60,7 @@ def require_mergeable(state: State, other: State) -> None:
             ("number of features", *(sum(each.leaf.points.shape[1:]) for each in streams)),
             ("layout", *(",".join(each.schema.apart) or None for each in pair)),
             ("columns to project", *(s.schema.is_projected and s.schema.width for s in pair)),
+            ("tz", *(each.schema.tz or "UTC" for each in pair)),
             ("having times", *(each.timed for each in streams)),
         ]
     for name, first, second in pairs:

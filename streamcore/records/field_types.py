@@ -1,7 +1,7 @@
 """What a field holds and how it is spelt. That is settled once, and every door reads by it."""
 
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 import pyarrow as pa
@@ -13,6 +13,8 @@ from .numbers import DecimalMark, plain_numbers
 from .times import TimeStyle
 from .values import as_text, as_words, mask
 
+Kind: TypeAlias = Literal["text", "number", "boolean"]
+
 # Read as numbers, these would lose something: a postal code, a telephone number, a long id.
 _CODE = r"^\s*[+-]?0\d|^\s*\+\d{7,}\s*$"
 _WHOLE, _MOST_DIGITS = r"^-?\d{1,18}$", r"^-?\d{16,}$"
@@ -23,7 +25,7 @@ _TRUTHS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.
 class FieldType(msgspec.Struct, frozen=True, omit_defaults=True):
     """Text, which includes dates, stays as it was written."""
 
-    kind: Literal["text", "number", "boolean"] = "text"
+    kind: Kind = "text"
     decimal: DecimalMark | None = None
     #: How it is read as a time.
     order: DateOrder | None = None

@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import math
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -96,40 +95,16 @@ class Filter:
 
         return may(self._root)
 
-    def excludes(self, other: "Filter") -> bool:
-        """True only if no record meets both, as is plain from one field's comparisons with constants.
+    @property
+    def constants(self) -> list[str | float]:
+        return [v for node in self._terms() if isinstance(v := _literal(node), str | int | float)]
 
-        >>> Filter("day < 12 and x > 0").excludes(Filter("day >= 12"))
-        True
-        """
-        constants = [
-            value
-            for node in (*self.terms(), *other.terms())
-            if isinstance(value := _literal(node), str | int | float)
-        ]
-        # Each constant, and a value in each stretch between them.
-        numbers = {
-            sign * float(min(c, 1e308))
-            for c in constants
-            if not isinstance(c, str)
-            for sign in (1, -1)
-        }
-        near = (math.nextafter(n, way) for n in numbers for way in (-math.inf, math.inf))
-        texts = [text + end for text in constants if isinstance(text, str) for end in ("", "\0")]
-        probes = [None, "\0", *texts, *map(repr, (*numbers, *near))]
-        return any(
-            self.only_compares(field)
-            and other.only_compares(field)
-            and not any(self.may_hold({field: p}) and other.may_hold({field: p}) for p in probes)
-            for field in self.fields.keys() & other.fields.keys()
-        )
-
-    def terms(self) -> list[ast.expr]:
+    def _terms(self) -> list[ast.expr]:
         return [node for node in ast.walk(self._root) if isinstance(node, ast.expr)]
 
     def only_compares(self, field: str) -> bool:
         """Whether the field stands only by itself, and in no sum, function or search for text."""
-        nodes = self.terms()
+        nodes = self._terms()
         sides = {
             side
             for node in nodes
@@ -229,7 +204,7 @@ class Filter:
             value = typed(pa.array([text]), own, None, False)
             if own.kind == "text" or value.null_count:
                 return as_text(columns)
-            if is_numeric(column.type) and is_numeric(value.type) and name not in _EQUALITIES:
+            if is_numeric(value.type) and name not in _EQUALITIES:
                 sides = [pa.array(as_numbers(column)[0], from_pandas=True), value[0]]
             else:
                 sides = [spelt(column), spelt(value)[0]]

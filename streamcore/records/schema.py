@@ -138,24 +138,19 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def for_labelling(self) -> "Schema":
         """Placing an event needs only its point."""
-        roles = replace(self, time=None, weight=None, where=None, idle=())
-        read = (
-            replace(roles, time=self.time, where=self.where, keep=(), by=(), apart=())
-            .fields()
-            .names
-        )
+        bare = replace(self, weight=None, idle=(), keep=(), label=None, by=(), apart=())
+        # Whoever labels may still want to filter.
+        read = set(bare.fields().names)
         types = tuple((name, own) for name, own in self.types if name in read)
-        return replace(roles, keep=(), label=None, by=(), apart=(), types=types)
+        return replace(bare, time=None, where=None, types=types)
 
     def filler(self, field: str) -> str | None:
         fill = dict(self.fill)
-        filler = fill.get(field, fill.get("*"))
-        return None if filler == "none" and self._is_numeric(field) else filler
-
-    def _is_numeric(self, field: str) -> bool:
-        """A category's own filler may be the word none."""
+        if (filler := fill.get(field, fill.get("*"))) != "none":
+            return filler
+        # A category's own filler may be that very word.
         is_category = any(f.field == field and f.kind == "onehot" for f in self.features)
-        return not (is_category and field in dict(self.fill))
+        return filler if is_category and field in fill else None
 
 
 _filter = lru_cache(maxsize=64)(Filter)

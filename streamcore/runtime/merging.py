@@ -12,7 +12,7 @@ from ..engine.lineage import Extent, Extents, Lineage, Share
 from ..engine.pooling import pooled
 from ..engine.state import State
 from ..errors import DataError
-from ..records.filters import Filter
+from ..records.exclusion import exclude_each_other
 from .contracts import ReadOptions
 from .plugins import extents_reader
 
@@ -140,4 +140,4 @@ def _also_called(extent: Extent, other: Extent) -> str:
 
 @cache
 def _are_exclusive(first: str | None, second: str | None) -> bool:
-    return first is not None and second is not None and Filter(first).excludes(Filter(second))
+    return first is not None and second is not None and exclude_each_other(first, second)
