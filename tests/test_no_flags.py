@@ -320,3 +320,16 @@ def test_a_category_is_a_trait_only_where_it_sets_a_cluster_apart():
     assert not traits.str.contains("region").any()
     asked = summarised(frame, keep="region").kmeans(3).to_frame(details=True).traits
     assert asked.str.contains("region").all()
+
+
+def test_a_folder_s_date_is_the_time_though_features_come_from_all_the_files():
+    for day, header in (
+        ("20240301", "width,mass"),
+        ("20240302", "WIDTH,Mass"),
+        ("20240303", "Width,MASS"),
+    ):
+        Path(f"lake/day={day}").mkdir(parents=True)
+        Path(f"lake/day={day}/a.csv").write_text(f"{header}\n1.5,2\n2.5,7\n")
+    ok("ingest", "lake", "--time", "day", "--state", "s.sc")
+    info = ok("info", "s.sc", "--json").json
+    assert (info["features"], info["oldest"]) == (["width", "mass"], "2024-03-01T00:00:00Z")

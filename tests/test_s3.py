@@ -111,7 +111,8 @@ def test_an_object_that_changes_during_a_read(s3, place, monkeypatch):
         return row_batch(table, name, before)
 
     monkeypatch.setattr(binary, "row_batch", replacing)
-    refused(1, "changed while it was being read", "ingest", f"s3://{place}", "--state", "s.sc")
+    command = "ingest", f"s3://{place}", "--state", "s.sc", "--features", "x"
+    refused(1, "changed while it was being read", *command)
     refused(1, "--accept-gap", "ingest", "--state", "s.sc")
     ok("ingest", "--state", "s.sc", "--accept-gap")
     assert taken() == list(range(20))

@@ -77,7 +77,7 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
     chooses = is_measured and not (schema.features or survey.hints.is_plain)
     left_out: dict[str, Role] = {}
     if must_judge(state) and not space.is_text:
-        schema = _typed(schema, survey)[0] if schema.where else schema
+        schema = _typed(schema, survey)[0]
         survey.narrow(schema)
     if chooses:
         schema, left_out = choose(schema, survey, space)

@@ -24,7 +24,7 @@ from .survey import Survey
 
 SCALABLE = "euclidean", "manhattan"
 _PLACES = ("latitude", "longitude"), ("lat", "lon"), ("lat", "lng"), ("lat", "long")
-_MOST_IDLE, _MOST_LISTED = 20, 12
+_MOST_IDLE, _MOST_LISTED, _FEWEST_TO_FILL_BY = 20, 12, 3
 
 
 def free_columns(schema: Schema, table: pa.Table, survey: Survey) -> dict[str, pa.Array]:
@@ -81,13 +81,19 @@ def choose(schema: Schema, survey: Survey, space: Space) -> tuple[Schema, dict[s
         }
         if kept := choose_categories(others, left_out):
             schema = replace(schema, keep=(*schema.keep, *kept), chosen=(*schema.chosen, "keep"))
-    # A place or a vector is of no use once made up.
-    can_fill = space.name != "haversine" and features[0].field not in lists
-    if can_fill and "*" not in dict(schema.fill):
+    if "*" not in dict(schema.fill) and _can_fill(features, numbers, space):
         schema = replace(
             schema, fill=(*schema.fill, ("*", NEAREST)), chosen=(*schema.chosen, "fill")
         )
     return schema, left_out
+
+
+def _can_fill(features: Sequence[Feature], numbers: Mapping[str, Numbers], space: Space) -> bool:
+    """A place or a vector is of no use once made up. A stream's first few records are not typical."""
+    if space.name == "haversine" or features[0].field not in numbers:
+        return False
+    values = [numbers[feature.field].values for feature in features]
+    return len(values[0]) >= _FEWEST_TO_FILL_BY or any(np.isnan(each).any() for each in values)
 
 
 def needs_scaling(schema: Schema, survey: Survey) -> bool:

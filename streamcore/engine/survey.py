@@ -62,9 +62,9 @@ class Survey:
         if len(parts) == 1 and parts[0].column_names == names:
             return thinned(parts[0])
         try:
-            plain = [pa.table(list(map(flat, part.columns)), part.column_names) for part in parts]
-            whole = concat_kept(plain, list(map(len, parts)))
-            return thinned(select(whole, names, "", names))
+            alike = (select(part, names, "", names).columns for part in parts)
+            plain = [pa.table(list(map(flat, columns)), names) for columns in alike]
+            return thinned(concat_kept(plain, list(map(len, parts))))
         except pa.ArrowException:  # Such as a list in one file and a number in another.
             return thinned(first)
 

@@ -36,34 +36,31 @@ def spread_of(
     files: Sequence[Item], opener: Callable[[Item], Opened], layouts: Layouts, wanted: Fields
 ) -> list[pa.Table]:
     """A file that cannot be read is passed over here, and reported when its turn comes."""
-    chosen, tables = evenly(files, MOST_FILES), list[pa.Table]()
+    chosen, tables, options = evenly(files, MOST_FILES), list[pa.Table](), layouts.options
     for file in chosen:
         with suppress(StreamcoreError, OSError), closing(opener(file)) as opened:
-            contents = evenly(
-                contents_of(opened, layouts.options.encoding, layouts.options.records), MOST_FILES
-            )
-            for content in (
-                content
-                for content in contents
-                if content.head.strip() and not is_our_own(content.head)
-            ):
-                layout, share = layouts.of(content, wanted, None, None), len(chosen) * len(contents)
-                if row_reader(layout) is not None:
-                    tables += _of_rows(content, layout, max(1, _BATCHES // share))
-                    continue
-                parser = layouts.parser(layout, content, wanted)
-                can_seek = not (is_packed(opened) or layouts.options.encoding)
-                text, is_all = _text(
-                    content,
-                    layout.start,
-                    content.seekable().seek(0, os.SEEK_END) if can_seek else None,
-                    share,
-                    parser.by_line,
-                )
-                tables.append(
-                    parser.parse(text, None, final=is_all and not layouts.options.follow).records
-                )
+            contents = evenly(contents_of(opened, options.encoding, options.records), MOST_FILES)
+            can_seek = not (is_packed(opened) or options.encoding)
+            for content in contents:
+                if content.head.strip() and not is_our_own(content.head):
+                    tables += _of_content(
+                        content, layouts, wanted, can_seek, len(chosen) * len(contents)
+                    )
     return tables
+
+
+def _of_content(
+    content: Content, layouts: Layouts, wanted: Fields, can_seek: bool, share: int
+) -> Iterator[pa.Table]:
+    """It gets one part in `share` of what may be read."""
+    layout = layouts.of(content, wanted, None, None)
+    if row_reader(layout) is not None:
+        yield from _of_rows(content, layout, max(1, _BATCHES // share))
+        return
+    parser = layouts.parser(layout, content, wanted)
+    size = content.seekable().seek(0, os.SEEK_END) if can_seek else None
+    text, is_all = _text(content, layout.start, size, share, parser.by_line)
+    yield parser.parse(text, None, final=is_all and not layouts.options.follow).records
 
 
 def _of_rows(content: Content, layout: Layout, batches: int) -> Iterator[pa.Table]:

@@ -20,17 +20,7 @@ _MOST_KEPT, _MOST_LEVELS, _LONGEST_LEVEL = 8, 50, 40
 _MOST_UNREADABLE = 0.1
 #: A list or a series of this many numbers is what the table is about.
 _VECTOR = 32
-_SECRETS = {
-    "password",
-    "passwd",
-    "secret",
-    "token",
-    "key",
-    "email",
-    "ssn",
-    "authorization",
-    "cookie",
-}
+_SECRETS = {"password", "passwd", "secret", "token", "key", "email", "ssn", "authorization", "cookie"}  # fmt: skip
 #: Which of the fields that were left out to cluster after all, if there is no measurement.
 _LAST_RESORTS = Role.CATEGORY, Role.MIXED, Role.CONSTANT, Role.TIME, Role.CODE, Role.ID, Role.EMPTY
 
@@ -65,17 +55,13 @@ def choose_features(
         return Choice(tuple(map(Feature, vectors)), dict.fromkeys(numbers, Role.ASIDE))
     series = _series(numbers)
     roles = {
-        name: None
-        if name in series
-        else Role.CODE
-        if name in codes
-        else _role(name, own, is_spread, numbers)
+        name: Role.CODE if name in codes else _role(name, own, is_spread, numbers)
         for name, own in numbers.items()
+        if name not in series
     }
-    if len(series) >= max(_VECTOR, 0.9 * sum(role is None for role in roles.values())):
-        roles = {
-            name: None if name in series else role or Role.ASIDE for name, role in roles.items()
-        }
+    if len(series) >= max(_VECTOR, 9 * sum(role is None for role in roles.values())):
+        roles = {name: role or Role.ASIDE for name, role in roles.items()}
+    roles = {name: roles.get(name) for name in numbers}
     names = _measurements(roles, numbers, has_lists=bool(lists))
     used = set(names)
     left_out = {name: role for name, role in roles.items() if role and name not in used}
