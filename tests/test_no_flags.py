@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -13,7 +14,7 @@ from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
 from streamcore import Model, StreamcoreWarning, Summary
-from streamcore.errors import DataError
+from streamcore.errors import DataError, UsageError
 from tests.customers import customers
 from tests.support import ROOT, blobs, content, ok, refused, running
 
@@ -61,7 +62,9 @@ def test_the_flags_that_are_printed_do_the_same_as_do_a_frame_and_its_arguments(
     others = Summary.load("named.sc"), from_frame, summarised(frame, **from_frame.chosen)
     for other in others:
         assert content(other) == content(Summary.load("chosen.sc"))
-        assert other.kmeans(4).to_dict() == Summary.load("chosen.sc").kmeans(4).to_dict()
+        # A category that is named is always among the traits.
+        answers = (str(each.kmeans(4).to_dict()) for each in (other, Summary.load("chosen.sc")))
+        assert len({re.sub(r"'telling': \w+", "", answer) for answer in answers}) == 1
 
 
 @pytest.mark.parametrize(
@@ -129,6 +132,14 @@ def normal(mean=0.0, deviation=1.0):
         ("churned", RNG.random(COUNT) < 0.1, False),
         ("arm", RNG.integers(5, size=COUNT), False),
         ("country_level", np.full(COUNT, 7.5), False),
+        ("customer_id_x", RNG.integers(500, size=COUNT), False),
+        ("zip_y", RNG.integers(1000, 9999, COUNT), False),
+        ("rss", normal(1.5e9, 1e8).round(), True),
+        ("market_cap", normal(1.5e9, 1e8).round(), True),
+        ("days_since_order_date", RNG.poisson(40, COUNT), True),
+        ("MPG.city", RNG.poisson(25, COUNT), True),
+        ("miles_to_port", RNG.poisson(40, COUNT), True),
+        ("population", 10**6 + RNG.integers(1, 900, COUNT).cumsum(), True),
         ("air_time", normal(150, 40).round(), True),
         ("hours_per_week", normal(35, 4).round(), True),
         ("sessions_month", RNG.poisson(4, COUNT), True),
@@ -158,13 +169,16 @@ def test_only_measurements_are_features(name, values, is_used):
         ),
         ({"embedding": list(RNG.normal(size=(COUNT, 32))), "price": normal(900, 99)}, "none"),
         ({"f1": normal(), "f2": normal(), "f3": normal(0, 500)}, "standard"),
+        ({"price_x": normal(90, 20), "rating_y": normal()}, "standard"),
+        ({"long_term_debt": normal(900, 99), "long_jump": normal()}, "standard"),
+        ({"acc_x": normal(0, 20), "acc_y": normal()}, "none"),
         ({"age": normal(40, 10), "rating": normal(3, 1)}, "standard"),
         (datasets.load_iris(as_frame=True).frame, "none"),
         (datasets.load_digits(as_frame=True).frame, "none"),
         (datasets.load_wine(as_frame=True).frame, "standard"),
         (pd.DataFrame(datasets.load_wine().data), "standard"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_columns_are_scaled_only_where_their_units_differ(columns, scale):
     summary = summarised(pd.DataFrame(columns))
@@ -333,3 +347,82 @@ def test_a_folder_s_date_is_the_time_though_features_come_from_all_the_files():
     ok("ingest", "lake", "--time", "day", "--state", "s.sc")
     info = ok("info", "s.sc", "--json").json
     assert (info["features"], info["oldest"]) == (["width", "mass"], "2024-03-01T00:00:00Z")
+
+
+def changing(count=6000):
+    """Three groups, and then three others. A third of the rows have a gap."""
+    rng = np.random.default_rng(0)
+    groups = np.concatenate([rng.integers(3, size=count // 2), rng.integers(3, 6, count // 2)])
+    levels = np.column_stack([rng.permutation(6) for _ in range(4)]) * 12.0
+    values = levels[groups] + rng.normal(size=(count, 4))
+    values[rng.random(count) < 0.33, 0] = np.nan
+    return pd.DataFrame(values, columns=["cpu", "load", "heat", "noise"]), groups
+
+
+@pytest.mark.parametrize("door", ["files", "frames", "dicts", "array"])
+def test_the_filling_follows_a_stream_that_changes(door):
+    frame, groups = changing(1600 if door == "dicts" else 6000)
+    halves = frame[: len(frame) // 2], frame[len(frame) // 2 :]
+    if door == "files":
+        for day, half in enumerate(halves):
+            half.to_csv(f"{day}.csv", index=False)
+            ok("ingest", f"{day}.csv", "--state", "s.sc")
+        summary = Summary.load("s.sc")
+    elif door == "dicts":
+        summary = summarised(halves[0])
+        for record in halves[1].to_dict("records"):
+            summary.add(record)
+    elif door == "array":
+        summary = summarised([half.to_numpy() for half in halves], fill="nearest")
+    else:
+        summary = summarised(halves)
+    result = pickle.loads(pickle.dumps(summary)).kmeans()
+    assert result.k == 6
+    assert adjusted_rand_score(groups, result.model().predict(frame)) > 0.99
+
+
+def test_a_record_with_no_feature_is_judged_by_its_own_door():
+    frame = changing(600)[0]
+    frame.assign(site="a").to_csv("a.csv", index=False)
+    ok("ingest", "a.csv", "--state", "s.sc")
+    Path("b.jsonl").write_text('{"cpu": 1, "load": 2, "heat": 3, "noise": 4}\n{"type": "ping"}\n')
+    ok("ingest", "b.jsonl", "--state", "s.sc")
+    summary = Summary.load("s.sc")
+    assert summary.rejected == {"every feature is missing": 1}
+    for door in (summary.add, summary.kmeans(2).model().predict):
+        with pytest.raises(DataError, match="every feature is missing"):
+            door([{"type": "ping"}])
+        with pytest.raises(UsageError, match="no field 'heat'"):
+            door(frame.rename(columns={"heat": "warmth"}).to_dict("records"))
+    Path("c.csv").write_text("cpu,load,heat,noise,site\n" + ",,,,b\n" * 50)
+    assert "50 of 651 events had no feature" in ok("ingest", "c.csv", "--state", "s.sc").err
+
+
+def test_a_feature_that_is_mostly_filled_is_named():
+    frame = changing(600)[0]
+    summary = summarised([frame, frame.assign(heat=np.nan), frame.assign(heat=np.nan)])
+    with pytest.warns(StreamcoreWarning, match="heat was missing from 1,200 of 1,800"):
+        summary.kmeans(1)
+
+
+def test_a_word_that_recurs_among_numbers_is_a_gap_and_a_stray_one_is_a_fault():
+    frame = changing(600)[0].astype({"heat": object})
+    frame.loc[::20, "heat"] = "Unknown"
+    assert summarised(frame).count == 600
+    frame.loc[1, "heat"] = "oops"
+    frame.to_csv("a.csv", index=False)
+    outcome = ok("cluster", "a.csv", "-k", 6, "--json", "--save-model", "m.json")
+    assert (outcome.json["events"], outcome.json["rejected"]) == (599, 1)
+    assert "taking 'unknown' in heat for a gap" in outcome.err
+    assert ok("cluster", "a.csv", "-k", 6, "--json", *flags_in(outcome)).json == outcome.json
+    assert len(Model.load("m.json").predict(frame[2:])) == 598
+
+
+def test_a_choice_from_one_record_is_looked_at_again():
+    summary = Summary()
+    for at in range(60):
+        summary.add(
+            {"seen": 1_700_000_000 + at, "tick": at, "humid": 40 + at % 7, "heat": at % 11 / 2}
+        )
+    with pytest.warns(StreamcoreWarning, match="tick looks like an id"):
+        assert summary.kmeans(1).features == ["tick", "humid", "heat"]

@@ -143,14 +143,15 @@ def test_the_dataframe_is_computed_once_unless_its_partitions_disagree(spark):
             yield batch
 
     df = spark.createDataFrame(FRAME)
-    summary = summarize(df.mapInArrow(counted, df.schema).repartition(3), time="t")
+    summary = summarize(df.mapInArrow(counted, df.schema).repartition(3), "*", time="t")
     assert (summary.count, summary.kmeans(1).features, rows.value) == (3000, ["x", "y", "w"], 3000)
     # Only one of these partitions would take y for a feature.
     first, second = (df.where(half).coalesce(1) for half in ("t < 1500", "t >= 1500"))
     gappy = first.select("x", "y").union(second.selectExpr("x", "cast(null as double) as y"))
     with warnings.catch_warnings(action="ignore"):
-        summary = summarize(gappy)
+        summary = summarize(gappy, "*")
     assert summary.count + summary.rejected.get("y is missing", 0) == 3000
+    assert summarize(gappy).count == 3000
 
 
 @pytest.mark.slow

@@ -126,7 +126,15 @@ def test_a_key_is_the_same_however_it_is_spelt_and_nothing_else_is_lost():
 
 
 @pytest.mark.parametrize(
-    "values", [["00501", "10115"], ["+4915112345678", "+331"], ["1" * 20, "1" * 19 + "2"]]
+    "values",
+    [
+        ["00501", "10115"],
+        ["+4915112345678", "+331"],
+        ["1" * 20, "1" * 19 + "2"],
+        ["450", "45E1"],
+        ["$5", "€5"],
+        ["401.1", "401.10"],
+    ],
 )
 def test_digits_that_a_number_would_spoil_stay_as_they_are(values):
     Path("a.csv").write_text(
@@ -369,3 +377,44 @@ def test_any_expression_is_evaluated_or_refused_in_words():
         except (UsageError, DataError):
             continue
     assert evaluated > 500
+
+
+def test_assign_carries_units_and_late_text_as_they_were_written():
+    Path("a.csv").write_text("x,fee,share,part\n1,$5.50,5%,1\n2,$7,6%,2\n")
+    Path("b.csv").write_text("x,fee,share,part\n3,€5,1%,3.10\n4,$1,2%,A7\n")
+    ok("cluster", "a.csv", "--features", "x", "--save-model", "m.json")
+    ok("assign", "m.json", "a.csv", "b.csv", "-o", "out.csv")
+    written = pd.read_csv("out.csv", dtype=str).iloc[:, :4]
+    assert written.equals(
+        pd.concat([pd.read_csv(f"{n}.csv", dtype=str) for n in "ab"], ignore_index=True)
+    )
+
+
+def test_totals_are_left_out_of_dicts_and_of_a_last_chunk():
+    Path("a.csv").write_text("name,x\n" + "a,1\nb,3\n" * 50 + "Total,200\n")
+    for data in (pd.read_csv("a.csv", chunksize=60), pd.read_csv("a.csv").to_dict("records")):
+        with pytest.warns(StreamcoreWarning, match="holds totals"):
+            (summary := Summary(features="x")).add(data)
+        assert summary.kmeans(1).centers.tolist() == [[2]]
+
+
+def test_a_frame_s_floats_show_that_its_commas_group_thousands():
+    (summary := Summary()).add(pd.DataFrame({"rate": [1.5, 2.25], "sales": ["11,151", "900"]}))
+    assert summary.kmeans(1).centers[0, 1] == pytest.approx(6025.5)
+
+
+def test_text_that_is_like_a_date_can_be_equal_in_no_known_order():
+    Path("a.csv").write_text("part,x\n10-12-20,1\n11-12-20,2\n")
+    assert clustered("a.csv", "--where", 'part == "10-12-20"')["clusters"][0]["center"] == [1]
+    assert clustered("a.csv", "--where", 'part != "10-12-20"')["clusters"][0]["center"] == [2]
+    refused(1, "--date-order", "cluster", "a.csv", "--where", 'part == "2020-12-10"')
+
+
+def test_shards_that_would_split_a_key_are_not_merged():
+    for name, plans in (("a", ["1", "2"]), ("b", ["1", "A7"]), ("c", ["1.0", "A7"])):
+        Path(f"{name}.csv").write_text(f"plan,x\n{plans[0]},1\n{plans[1]},2\n")
+        ok("ingest", f"{name}.csv", "--by", "plan", "--state", f"{name}.sc")
+    (merged := Summary.load("a.sc")).merge(Summary.load("b.sc"))
+    assert sorted(row["count"] for row in merged.counts("plan")) == [1, 1, 2]
+    with pytest.raises(DataError, match=r"the text '1\.0', which the other reads as 1"):
+        Summary.load("a.sc").merge(Summary.load("c.sc"))

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..coreset.stored import StoredEvents
 from ..records.choice.roles import Role, role_of
+from ..records.choice.units import is_position, stem_of
 from ..spaces.scaling import Moments
-from .notices import about_overlooked
+from .notices import about_fields
 from .state import State
 
 _GLANCE = 2000
@@ -14,10 +15,10 @@ _FLAGS = {Role.TIME: ("a time stamp", "--time"), Role.ID: ("an id", "--keep")}
 
 
 def advise(state: State) -> list[str]:
-    """What was chosen from the records has been judged already."""
+    """Chosen features are looked at again, since the first records may have been very few."""
     if state.stream is None or not (parts := state.stream.parts):
         return []
-    return [*about_overlooked(state).values(), *_about_features(state, parts)]
+    return [*about_fields(state).values(), *_about_features(state, parts)]
 
 
 def _about_features(state: State, parts: list[StoredEvents]) -> list[str]:
@@ -32,7 +33,9 @@ def _about_features(state: State, parts: list[StoredEvents]) -> list[str]:
     recent = max(parts, key=len)
     recent = recent.take(np.argsort(recent.sequence)[:: len(recent) // _GLANCE + 1])
     advice = []
-    for name, column in plain.items() if "features" not in state.schema.chosen else ():
+    for name, column in plain.items():
+        if "features" in state.schema.chosen and (is_position(name) or stem_of(name) is not None):
+            continue
         values = recent.points[:, column].astype(np.float64)
         role = role_of(name, values, is_nameless=True) if np.ptp(values) else None
         if role in _FLAGS:

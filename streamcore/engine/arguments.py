@@ -16,11 +16,12 @@ from ..errors import DataError, StreamcoreWarning, UsageError
 from ..records.arrays import refuse_invalid, require_narrow
 from ..records.batch import Batch
 from ..records.encode import kept_table, overlooked, read_times, read_weights, typed_columns
-from ..records.frames import as_column, as_table, has_fields
+from ..records.filling import Filling
+from ..records.frames import are_dicts, as_column, as_table, has_fields
 from ..records.sparse import is_sparse
 from ..records.streams import as_stream
 from ..records.times import settled_style
-from ..records.totals import totals_row
+from ..records.totals import may_end_with_totals, totals_row
 from ..records.values import flat
 from .binding import bind, frame_sample
 from .points import bound_to_array, read_points, with_array_scale
@@ -94,6 +95,8 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
     if named:
         weights = state.schema.weight if weights is None else weights
         times = state.schema.time if times is None else times
+        if all(map(_names_fields, (weights, times, keep))):
+            data = _without_totals(data, is_whole=state.stream is None)
     if named and state.stream is None:
         is_listed = (
             isinstance(data, list | tuple)
@@ -102,13 +105,6 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
         )
         if not (first := as_table(data[:1] if is_listed else data)).num_rows:
             return state
-        if (row := totals_row(first)) is not None and all(
-            map(_names_fields, (weights, times, keep))
-        ):
-            warnings.warn(
-                f"row {row} holds totals, and is left out", StreamcoreWarning, stacklevel=6
-            )
-            data = first = first.slice(0, row)
         sample = frame_sample(first, "the data", partial(as_table, data) if is_listed else None)
         state = _bound_to(state, sample, _name(weights), _name(times), extra_keep, keep is not None)
     elif state.stream is None:
@@ -117,11 +113,14 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
     schema, space = state.schema, state.space
     kept_fields = *schema.kept_fields, *extra_keep
     watched = [name for name, _ in schema.idle if name not in kept_fields]
+    filling = Filling(schema, are_dicts(data), learns=True)
     points, kept, faults = read_points(
-        data, schema, space, state.like, (*kept_fields, *watched), skips
+        data, schema, space, state.like, (*kept_fields, *watched), skips, filling
     )
-    if missed := overlooked(kept, schema, np.flatnonzero(faults.codes == 0)):
-        state = dataclasses.replace(state, tally=state.tally.plus(Tally(overlooked=missed)))
+    if schema.idle or schema.typical is not None:
+        good = np.flatnonzero(faults.codes == 0)
+        tally = Tally(overlooked=overlooked(kept, schema, good), filled=filling.counts(good))
+        state = dataclasses.replace(state, tally=state.tally.plus(tally))
     kept = {name: column for name, column in kept.items() if name not in watched}
     if not (count := len(points)):
         return state
@@ -154,7 +153,14 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
     check = cache(partial(refuse_invalid, events.points, space))
     if points.dtype != object and any(rows.any() for rows, _ in space.faults(events.points)):
         check()
-    return state.add(events, check)
+    return state.with_typical(filling.learnt).add(events, check)
+
+
+def _without_totals(data: Any, is_whole: bool) -> Any:
+    if not may_end_with_totals(data) or (row := totals_row(as_table(data), None, is_whole)) is None:
+        return data
+    warnings.warn(f"row {row} holds totals, and is left out", StreamcoreWarning, stacklevel=7)
+    return data[:row] if are_dicts(data) else as_table(data).slice(0, row)
 
 
 def _bound_to(

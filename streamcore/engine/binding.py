@@ -96,6 +96,9 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
         )
     elif schema.features and not state.schema.features:
         notify(f"using the numeric fields {listing([f.field for f in schema.features], 50)}")
+    for name, own in schema.types:
+        if own.gaps:
+            notify(f"taking {listing(list(map(repr, own.gaps)))} in {name} for a gap")
     if fillers := _spelt_fillers(schema):
         notify(f"filling gaps by the first records: {listing(fillers, 50)}")
     return bound
@@ -214,9 +217,9 @@ def with_typical(schema: Schema, survey: Survey) -> Schema:
     if schema.typical is not None or NEAREST not in dict(schema.fill).values():
         return schema
     names = [feature.field for feature in schema.features if is_scalar(feature)]
-    return replace(
-        schema, typical=nearest_for(survey.values(schema), names), is_open=survey.hints.is_open
-    )
+    words = {n: survey.words_for_gaps(n) for n in names if schema.filler(n) == NEAREST}
+    types = ((n, replace(own, gaps=words.get(n, ()))) for n, own in schema.types)
+    return replace(schema, typical=nearest_for(survey.values(schema), names), types=tuple(types))
 
 
 def _typed(schema: Schema, survey: Survey) -> tuple[Schema, pa.Table]:

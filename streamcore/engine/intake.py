@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..coreset.leaf import NewEvents
 from ..records.encode import EncodedRecords
+from ..records.nearest import TypicalRecords
 from .pieces import Piece
 from .rejects import Rejects
 from .state import Draft, State, Tally
@@ -20,28 +21,29 @@ class Intake:
         self.latest: EncodedRecords | None = None
 
     def apply(self, state: State) -> State:
-        for events, tally in self._taken():
+        for events, tally, learnt in self._taken():
             if tally != Tally():
                 state = replace(state, tally=state.tally.plus(tally))
-            state = state if events is None else state.add(events)
+            state = state if events is None else state.with_typical(learnt).add(events)
         return state
 
     def draft(self, state: State, key: str) -> State:
         """The same change, in a form that can be withdrawn."""
         parts, total = [], Tally()
-        for events, tally in self._taken():
+        for events, tally, _ in self._taken():
             parts += [events] if events is not None and len(events.points) else []
             total = total.plus(tally)
         return state.drafting(key, Draft(tuple(parts), total))
 
-    def _taken(self) -> Iterator[tuple[NewEvents | None, Tally]]:
+    def _taken(self) -> Iterator[tuple[NewEvents | None, Tally, TypicalRecords | None]]:
         for batch, encoded in self._pieces:
             rejected = self._rejects.take(batch, encoded)
-            filtered = 0 if encoded is None else encoded.filtered
             self.rejected += rejected.total()
-            self.filtered += filtered
-            tally = Tally(dict(rejected), filtered, {} if encoded is None else encoded.overlooked)
-            yield None if encoded is None else encoded.events, tally
-            if encoded is not None:
-                self.latest = encoded
-                self.accepted += len(encoded.places)
+            if encoded is None:
+                yield None, Tally(dict(rejected)), None
+                continue
+            self.filtered += encoded.filtered
+            tally = Tally(dict(rejected), encoded.filtered, encoded.overlooked, encoded.filled)
+            yield encoded.events, tally, encoded.learnt
+            self.latest = encoded
+            self.accepted += len(encoded.places)

@@ -44,6 +44,26 @@ def about_overlooked(state: State) -> dict[str, str]:
     }
 
 
+def about_filling(state: State) -> dict[str, str]:
+    """By field, where so much was filled that the answer may be the filling's."""
+    filled, count = dict(state.tally.filled), state.count
+    if (blank := filled.pop("*", 0)) >= max(2, count / 100):
+        notice = (
+            f"{blank:,} of {count:,} events had no feature at all, and were given those of the "
+            "commonest kind. --fill none leaves out every record with a gap"
+        )
+        return {"*": notice}
+    return {
+        name: f"{name} was missing from {gaps:,} of {count:,} events, and was filled in"
+        for name, gaps in filled.items()
+        if gaps > max(20, count / 2)
+    }
+
+
+def about_fields(state: State) -> dict[str, str]:
+    return about_overlooked(state) | about_filling(state)
+
+
 class Announcer:
     """Call it with each new state. It gives each of these notices once, for as long as that holds."""
 
@@ -53,9 +73,7 @@ class Announcer:
     def __call__(self, state: State) -> None:
         whole = state.whole
         holding = {about.__name__: about(whole) for about in (about_strays, about_keys)}
-        holding |= {
-            f"the field {name}": [notice] for name, notice in about_overlooked(whole).items()
-        }
+        holding |= {f"the field {name}": [notice] for name, notice in about_fields(whole).items()}
         for about, notices in holding.items():
             if notices and about not in self._given:
                 self._notify(notices[0])

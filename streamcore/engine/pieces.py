@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from ..errors import DataError
-from ..records.batch import Batch
+from ..records.batch import Batch, hints_of
 from ..records.encode import EncodedRecords, encode, read_times
 from ..records.faults import Faults
+from ..records.filling import Filling
 from ..records.values import flat
 from .state import State
 
@@ -25,10 +27,13 @@ class Piece(NamedTuple):
 
 
 class Encoder:
-    """For one source's batches, in order. If it `is_live`, they come as they happen."""
+    """For one source's batches, in order.
 
-    def __init__(self, state: State, is_live: bool = False) -> None:
-        self._is_live = is_live
+    If it `is_live`, they come as they happen. If it `adds`, they will be the state's own events.
+    """
+
+    def __init__(self, state: State, is_live: bool = False, adds: bool = True) -> None:
+        self._is_live, self._adds = is_live, adds
         self._schema, self._space, self._previous = state.schema, state.space, state.last_time
         schema = state.schema
         # A list that is to be projected is never made wider than it came.
@@ -44,12 +49,17 @@ class Encoder:
             encoded = self._encoded(part)
             if (times := encoded.times) is not None and len(times):
                 self._previous = int(times[-1])
+            if encoded.learnt is not None:
+                self._schema = replace(self._schema, typical=encoded.learnt)
             yield Piece(part, encoded)
 
     def _encoded(self, batch: Batch) -> EncodedRecords:
         schema, space = self._schema, self._space
         is_log = batch.is_log and space.name == "tokens"
-        encoded = encode(batch.records, schema, space, self._previous, is_log, batch.decimals)
+        filling = Filling(schema, hints_of(batch).is_open, self._adds)
+        encoded = encode(
+            batch.records, schema, space, self._previous, is_log, batch.decimals, filling
+        )
         if not is_log or schema.time is None or encoded.times is None or len(encoded.times):
             return encoded
         # No line so far has a time for the others to go by.

@@ -13,7 +13,8 @@ from ..records.coordinates import checked, checked_sparse
 from ..records.encode import encode_points, typed_columns
 from ..records.faults import Faults
 from ..records.features import Feature
-from ..records.frames import as_table, has_fields
+from ..records.filling import Filling
+from ..records.frames import are_dicts, as_table, has_fields, select
 from ..records.gaps import NEAREST, STATISTICS, check_fill, nearest_for, number_filler, typical
 from ..records.schema import Schema
 from ..records.sparse import is_sparse, projected
@@ -23,6 +24,8 @@ from .binding import fitted, frame_sample, with_fillers, with_typical, with_widt
 from .choosing import SCALABLE, is_unlike_in_units
 from .state import State
 from .survey import Survey
+
+_MANY_DICTS = 100
 
 
 class Points(NamedTuple):
@@ -39,8 +42,10 @@ def read_points(
     like: Array | None,
     keep: Sequence[str] = (),
     skips: bool = False,
+    filling: Filling | None = None,
 ) -> Points:
     """A plain array's values are checked only if it `skips`: the tree does that as it copies them."""
+    filling = filling or Filling(schema, are_dicts(data))
     fields = [schema.text] if schema.text else schema.inputs
     width = like.shape[1] if like is not None and like.ndim == 2 else None
     if has_fields(data) and not fields:  # The summary began with plain arrays.
@@ -50,16 +55,20 @@ def read_points(
             data, list(dict.fromkeys([*fields, *keep])), schema.fields().optional.intersection(keep)
         )
         faults = Faults(table.num_rows)
+        if are_dicts(data) and schema.typical is not None:
+            _require_keys(data, table.select(fields))
     elif _needs_encoding(schema) and (width is None or width == len(schema.names)):
         rows, faults = _rows(data, space, len(fields), skips)
         table = pa.table(list(rows.T), names=fields)
     else:
-        points, faults = _plain(data, schema, space, width or len(schema.names) or None, skips)
+        points, faults = _plain(
+            data, schema, space, width or len(schema.names) or None, skips, filling
+        )
         if like is not None and len(points) and points.ndim != like.ndim:
             raise DataError("row 0: these events are not of the kind that the summary holds")
         return Points(points, {}, faults)
     columns = typed_columns(table, schema)
-    points = encode_points(columns, schema, space, faults)
+    points = encode_points(columns, schema, space, faults, filling)
     return Points(points, {name: columns[name] for name in keep if name in columns}, faults)
 
 
@@ -99,6 +108,13 @@ def with_array_scale(state: State, data: Any) -> State:
     return state.with_scale(scale)
 
 
+def _require_keys(records: Any, features: pa.Table) -> None:
+    """A field that none of many dicts has was renamed, and filling it would hide that."""
+    empty = [name for name in features.column_names if features[name].null_count == len(features)]
+    if empty and len(features) >= _MANY_DICTS:
+        select(as_table(records), empty, "the data")
+
+
 def _rows(data: Any, space: Space, width: int | None, skips: bool) -> tuple[Array, Faults]:
     if skips:
         return readable_rows(data, space, width)
@@ -106,7 +122,7 @@ def _rows(data: Any, space: Space, width: int | None, skips: bool) -> tuple[Arra
 
 
 def _plain(
-    data: Any, schema: Schema, space: Space, width: int | None, skips: bool
+    data: Any, schema: Schema, space: Space, width: int | None, skips: bool, filling: Filling
 ) -> tuple[Array, Faults]:
     if schema.is_projected and is_sparse(data):
         with_width(schema, data.shape[1])
@@ -117,8 +133,8 @@ def _plain(
         if points.dtype == object or not len(points):
             return points, faults
         filler = None if schema.features or is_sparse(data) else number_filler(schema, 0)
-        if schema.typical is not None and not schema.features and not is_sparse(data):
-            points = schema.typical.filled(points)
+        if not (schema.features or is_sparse(data)):
+            points = filling.of_array(points)
         if skips or filler is not None:
             points = checked(points, None, "a value", filler, LARGEST_VALUE, faults)
         elif schema.is_projected:

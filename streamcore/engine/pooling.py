@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ..coreset.writer import Writer
 from ..errors import DataError
 from ..patterns.ledger import Limits
+from ..records.field_types import FieldType, spelt, typed
 from ..records.gaps import LEARNED, category_filler, number_filler
 from ..records.schema import Schema
+from ..records.values import flat, mask
 from .shape import OPEN_METRIC, spelt_resolution
 from .state import State
 
@@ -74,6 +77,8 @@ def require_mergeable(state: State, other: State) -> None:
             )
     if state.stream is not None and other.stream is not None:
         _require_same_filling(state.schema, other.schema)
+        _require_same_spelling(state, other)
+        _require_same_spelling(other, state)
 
 
 def _is_scale_open(state: State) -> bool:
@@ -93,6 +98,26 @@ def _require_same_filling(first: Schema, second: Schema) -> None:
             f"cannot merge summaries that fill the gaps in {field} differently: with {own[field]} "
             f"and with {theirs[field]}. Give every shard the same number, as in --fill {field}=0"
         )
+
+
+def _require_same_spelling(state: State, other: State) -> None:
+    """A key or a category that one holds as text would part from the other's number or boolean."""
+    assert state.stream is not None
+    categories = (feature.field for feature in state.schema.features if feature.kind == "onehot")
+    for field in (*state.schema.by, *categories):
+        own, theirs = (each.schema.field_types.of(field) or FieldType() for each in (state, other))
+        if own.kind != "text" or theirs.kind == "text":
+            continue
+        tables = (part.kept for part in state.stream.parts if part.kept is not None)
+        for column in (flat(table[field]) for table in tables if field in table.column_names):
+            texts = spelt(pc.unique(column))
+            values = spelt(typed(texts, theirs, None, False))
+            if (differ := mask(pc.not_equal(texts, values))).any():
+                text, value = (each[int(differ.argmax())].as_py() for each in (texts, values))
+                raise DataError(
+                    f"cannot merge summaries that read {field} differently: one has the text {text!r}, "
+                    f"which the other reads as {value}. Ingest one's events into the other instead"
+                )
 
 
 def _fillers(schema: Schema) -> dict[str, str]:

@@ -26,6 +26,7 @@ from ..kernels.threads import default_threads
 from ..patterns.ledger import Ledger, Limits
 from ..query.periods import NO_TIMES
 from ..records.features import unscaled_coordinates
+from ..records.nearest import TypicalRecords
 from ..records.quantities import whole_number
 from ..records.schema import Schema
 from ..spaces.base import Space
@@ -42,19 +43,22 @@ class WrongMetricError(UsageError):
 
 
 class Tally(msgspec.Struct, frozen=True):
-    """What of the records did not become events."""
+    """What of the records did not become events, or not as they were."""
 
     rejected: dict[str, int] = {}
     filtered: int = 0
     #: For each field that was left out as idle, the events that show it not to be.
     overlooked: dict[str, int] = {}
+    #: For each feature, the gaps that `--fill nearest` filled; and under "*", the events that were all gaps.
+    filled: dict[str, int] = {}
 
     def plus(self, other: "Tally") -> "Tally":
         counts = Counter(self.rejected)
         for cause, count in other.rejected.items():
             counts[cause if cause in counts or len(counts) < _MOST_CAUSES else "other"] += count
         overlooked = Counter(self.overlooked) + Counter(other.overlooked)
-        return Tally(dict(counts), self.filtered + other.filtered, dict(overlooked))
+        filled = Counter(self.filled) + Counter(other.filled)
+        return Tally(dict(counts), self.filtered + other.filtered, dict(overlooked), dict(filled))
 
 
 class Draft(NamedTuple):
@@ -254,6 +258,11 @@ class State:
     def sized_for(self, like: Array) -> "State":
         shape = self.shape.sized_for(like.shape[1] if like.ndim == 2 else 1)
         return replace(self, shape=shape, settings=replace(self.settings, size=shape.size))
+
+    def with_typical(self, learnt: TypicalRecords | None) -> "State":
+        if learnt is None:
+            return self
+        return replace(self, schema=msgspec.structs.replace(self.schema, typical=learnt))
 
     def with_position(self, source: str, position: Any) -> "State":
         return replace(self, positions={**self.positions, source: position})

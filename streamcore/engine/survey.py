@@ -1,5 +1,6 @@
 """What the records are like, judged from all over the input where that can be read again."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -25,7 +26,7 @@ from ..records.settling import marks_of
 from ..records.values import LARGEST_VALUE, as_numbers, as_words, flat, is_numeric, mask
 
 _MOST_ROWS, _MOST_CELLS = 20_000, 4_000_000
-_GLANCE = 200
+_GLANCE, _RECURS = 200, 3
 
 
 def thinned(table: pa.Table) -> pa.Table:
@@ -94,6 +95,15 @@ class Survey:
                 if glance.unreadable <= len(glance.present):
                     found[name] = _of_text(column, own)
         return {name: own for name, own in found.items() if own.unreadable <= len(own.present)}
+
+    def words_for_gaps(self, name: str) -> tuple[str, ...]:
+        """A word that recurs among numbers, such as "unknown", is the table's way. One that does not is a slip."""
+        if (column := self.column(name)).type != pa.string():
+            return ()
+        words = as_words(column)
+        words = words.filter(pc.match_substring_regex(words, r"^\D{1,30}$"))
+        words = words.filter(np.isnan(as_numbers(words)[0]))
+        return tuple(w for w, n in Counter(words.to_pylist()).most_common(10) if n >= _RECURS)
 
     def values(self, schema: Schema) -> Floats:
         """A column for each feature that is one number, after any log, and with NaN for a gap."""

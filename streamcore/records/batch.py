@@ -67,7 +67,7 @@ class Batch:
     #: Warnings for the user, and things that they may like to know.
     notices: Sequence[str] = ()
     remarks: Sequence[str] = ()
-    #: Those of a sample. `hints_of` reads them.
+    #: `hints_of` reads them. Past the sample, only `is_open` counts.
     hints: Hints | None = None
     #: For each of `rejects`, the fields that could still be read, such as a message's key.
     remains: pa.Table | None = None

@@ -16,8 +16,9 @@ from .coordinates import checked, coordinates, numbers
 from .dates import NO_TIME
 from .faults import Faults
 from .field_types import FieldType, typed
+from .filling import Filling
 from .filters import Columns
-from .gaps import with_nearest
+from .nearest import TypicalRecords
 from .schema import Schema
 from .sparse import projected
 from .times import TimeStyle, as_times
@@ -50,6 +51,8 @@ class EncodedRecords(NamedTuple):
     #: Every record, with each field as its type.
     columns: Columns = {}  # noqa: RUF012
     overlooked: dict[str, int] = {}  # noqa: RUF012
+    filled: dict[str, int] = {}  # noqa: RUF012
+    learnt: TypicalRecords | None = None
 
 
 def encode(
@@ -59,6 +62,7 @@ def encode(
     previous: int | None = None,
     is_log: bool = False,
     marks: Marks = None,
+    filling: Filling | None = None,
 ) -> EncodedRecords:
     """`table` has a column for each of the schema's fields. `previous` is the last time seen.
 
@@ -67,8 +71,10 @@ def encode(
     columns = typed_columns(table, schema, marks)
     faults, weights, times = Faults(table.num_rows), None, None
     lengths = signatures = are_stamped = None
+    condition, filling = schema.filter(), filling or Filling(schema)
+    wanted = None if condition is None else condition.holds(columns, table.num_rows)
     if schema.text is None:
-        points = encode_points(columns, schema, space, faults)
+        points = encode_points(columns, schema, space, faults, filling, wanted)
     else:
         texts = _texts(columns[schema.text], schema.text, faults)
         points, signatures = _strings(texts), space.signatures(texts)
@@ -84,8 +90,7 @@ def encode(
     kept = kept_table({field: columns[field] for field in schema.kept_fields}, schema.tz)
     rows = NewEvents(points, weights, times, kept, lengths, signatures, are_stamped)
     good, filtered = faults.codes == 0, 0
-    if (condition := schema.filter()) is not None:
-        wanted = condition.holds(columns, table.num_rows)
+    if wanted is not None:
         faults.codes[~wanted] = 0
         good, filtered = good & wanted, int(table.num_rows - wanted.sum())
     places = np.flatnonzero(good)
@@ -100,6 +105,8 @@ def encode(
         are_stamped,
         columns,
         overlooked(columns, schema, places),
+        filling.counts(places),
+        filling.learnt,
     )
 
 
@@ -129,12 +136,17 @@ def overlooked(columns: Columns, schema: Schema, rows: Integers) -> dict[str, in
 
 
 def encode_points(
-    columns: Mapping[str, pa.Array], schema: Schema, space: Space, faults: Faults
+    columns: Mapping[str, pa.Array],
+    schema: Schema,
+    space: Space,
+    faults: Faults,
+    filling: Filling,
+    wanted: Mask | None = None,
 ) -> Array:
     if schema.text is not None:
         return _strings(_texts(columns[schema.text], schema.text, faults))
     blocks = [coordinates(columns, schema, place, faults) for place in range(len(schema.features))]
-    blocks = with_nearest(blocks, schema, faults)
+    blocks = filling.of_blocks(blocks, faults, True if wanted is None else wanted)
     if schema.is_projected:
         points = projected(blocks, schema.axes[0].width)
     elif len(blocks) == 1:

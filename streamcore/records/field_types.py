@@ -15,8 +15,8 @@ from .values import as_text, as_words, mask
 
 Kind: TypeAlias = Literal["text", "number", "boolean"]
 
-# Read as numbers, these would lose something: a postal code, a telephone number, a long id.
-_CODE = r"^\s*[+-]?0\d|^\s*\+\d{7,}\s*$"
+# Read as numbers, these would lose something: a postal code, a telephone number, 45E1, many digits.
+_CODE = r"^\s*(?:[+-]?0\d|(?:\+\d{7,}|\d+[eE]\d+|-?[1-9]\d{13,}\.\d{3,}|-?[1-9]\d*\.\d{18,})\s*$)"
 _WHOLE, _MOST_DIGITS = r"^-?\d{1,18}$", r"^-?\d{16,}$"
 _LOSSY = f"{_CODE}|{_MOST_DIGITS}"
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
@@ -30,6 +30,8 @@ class FieldType(msgspec.Struct, frozen=True, omit_defaults=True):
     #: How it is read as a time.
     order: DateOrder | None = None
     form: str | None = None
+    #: Its own words for a gap, beside the usual ones.
+    gaps: tuple[str, ...] = ()
 
 
 class FieldTypes(NamedTuple):
@@ -66,7 +68,9 @@ def typed(column: pa.Array, own: FieldType, field: str | None, is_quantity: bool
     coded = pc.dictionary_encode(as_text(column))
     texts = coded.dictionary
     values = _truths(texts) if own.kind == "boolean" else numbers_in(texts, own, field, is_quantity)
-    if (unfit := mask(values.is_null()) & mask(as_words(texts).is_valid())).any():
+    words = as_words(texts)
+    is_gap = mask(words.is_null()) | mask(pc.is_in(words, pa.array(own.gaps, pa.string())))
+    if (unfit := mask(values.is_null()) & ~is_gap).any():
         values = pc.if_else(unfit, texts, spelt(values))
     return values.take(coded.indices)
 

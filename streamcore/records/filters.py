@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Mask
-from ..errors import UsageError
+from ..errors import StreamcoreError, UsageError
 from ..zones import is_zone
 from .dates import NO_TIME
 from .field_types import FieldType, FieldTypes, spelt, typed
@@ -28,6 +28,8 @@ _CONSTANTS = {"true": True, "false": False, "null": None}
 _COMPARISONS = {ast.Eq: "equal", ast.NotEq: "not_equal", ast.Lt: "less", ast.LtE: "less_equal",
                 ast.Gt: "greater", ast.GtE: "greater_equal"}  # fmt: skip
 _EQUALITIES = "equal", "not_equal"
+# A part number, or a date in the field's own order. To be equal, neither needs that order to be known.
+_MAY_BE_CODE = r"\d\d?[-./]\d\d?[-./]\d{1,4}"
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide"}
 _METHODS = {"startswith": "starts_with", "endswith": "ends_with"}
 
@@ -192,6 +194,13 @@ class Filter:
         if (field := self._path(named)) is None:
             return as_text
         text = _literal(quoted)
+        if (
+            holds_times(pa.array([text]))
+            and name in _EQUALITIES
+            and re.fullmatch(_MAY_BE_CODE, text)
+        ):
+            as_time = _call(name, self._moment(left, right), self._moment(right, left))
+            return _or_else(_call("coalesce", as_time, as_text), as_text)
         if holds_times(pa.array([text])):
             self.compared.append(field)
             as_time = _call(name, self._moment(left, right), self._moment(right, left))
@@ -372,6 +381,16 @@ def _constant(value: object) -> Term:
 
 def _call(function: str, *terms: Term) -> Term:
     return lambda columns: pc.call_function(function, [term(columns) for term in terms])
+
+
+def _or_else(term: Term, other: Term) -> Term:
+    def evaluate(columns: Columns) -> Any:
+        try:
+            return term(columns)
+        except StreamcoreError:
+            return other(columns)
+
+    return evaluate
 
 
 def _compared(function: str, *terms: Term) -> Term:

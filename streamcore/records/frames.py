@@ -1,6 +1,7 @@
 """pandas, polars and Arrow frames, and dicts, as Arrow tables. No frame library is imported."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,18 @@ def has_fields(data: Any) -> bool:
     return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
+def are_dicts(data: Any) -> bool:
+    """Whether it is one record or a list of them, each with fields of its own."""
+    if isinstance(data, Mapping):
+        return not all(map(is_column, data.values()))
+    return isinstance(data, list | tuple) and has_fields(data)
+
+
 def as_table(
     data: Any, names: Sequence[str] | None = None, optional: Collection[str] = ()
 ) -> pa.Table:
     """The named fields of a frame, of dicts or of a dict of columns; or all that it has."""
-    if isinstance(data, Mapping) and not all(is_column(value) for value in data.values()):
+    if isinstance(data, Mapping) and are_dicts(data):
         data = [data]
     if isinstance(data, list | tuple):
         for row, record in enumerate(data):
@@ -102,12 +110,29 @@ def as_column(values: Any) -> pa.Array:
     return flat(column_of(values if hasattr(values, "__len__") else list(values)))
 
 
-def _columns(data: Any, names: Sequence[str] | None) -> dict[str, pa.Array]:
+def corner(data: Any, rows: int, columns: int) -> Iterator[Any]:
+    """The cells of the last rows in the first columns. Nothing else is converted."""
+    if are_dicts(data):
+        records = [data] if isinstance(data, Mapping) else data[-rows:]
+        for record in (each for each in records if isinstance(each, Mapping)):
+            yield from islice(record.values(), columns)
+        return
+    for column in (data[key] for key in _keys(data)[:columns]):
+        if isinstance(column, list | tuple | pa.Array | pa.ChunkedArray) or hasattr(
+            column, "dtype"
+        ):
+            yield from getattr(column, "iloc", column)[-rows:]
+
+
+def _keys(data: Any) -> list[Any]:
     if isinstance(data, pa.Table | pa.RecordBatch):
-        keys = data.column_names
-    else:
-        is_array = isinstance(data, np.ndarray)
-        keys = list(data.dtype.names if is_array else getattr(data, "columns", data))
+        return list(data.column_names)
+    is_array = isinstance(data, np.ndarray)
+    return list(data.dtype.names if is_array else getattr(data, "columns", data))
+
+
+def _columns(data: Any, names: Sequence[str] | None) -> dict[str, pa.Array]:
+    keys = _keys(data)
     by_name = {str(key): key for key in keys}
     if len(by_name) < len(keys):
         raise DataError("two columns have the same name")

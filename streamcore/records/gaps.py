@@ -9,7 +9,6 @@ import numpy as np
 
 from .._types import Array
 from ..errors import DataError, StreamcoreWarning, UsageError
-from .faults import Faults
 from .features import Feature
 from .names import listing
 from .nearest import TypicalRecords
@@ -102,23 +101,6 @@ def nearest_for(values: Array, names: list[str]) -> TypicalRecords | None:
 def is_filled_last(schema: Schema, feature: Feature) -> bool:
     """Whether its gaps wait until the record's other features are known."""
     return is_scalar(feature) and schema.filler(feature.field) == NEAREST
-
-
-def with_nearest(blocks: list[Array], schema: Schema, faults: Faults) -> list[Array]:
-    """Each feature's coordinates, with the gaps that `--fill nearest` was to fill."""
-    places = [place for place, feature in enumerate(schema.features) if is_scalar(feature)]
-    if schema.typical is None or not any(np.isnan(blocks[at].min(initial=0)) for at in places):
-        return blocks
-    values = np.column_stack([blocks[place] for place in places])
-    if schema.is_open and len(places) == len(blocks):
-        faults.mark(
-            np.isnan(values).all(axis=1),
-            f"{schema.features[0].field} is missing"
-            if len(places) == 1
-            else "every feature is missing",
-        )
-    filled = dict(zip(places, schema.typical.filled(values).T[:, :, None], strict=True))
-    return [filled.get(place, block) for place, block in enumerate(blocks)]
 
 
 def given_filler(schema: Schema, field: str) -> float | None:

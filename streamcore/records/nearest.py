@@ -2,18 +2,24 @@
 
 One number for every gap would pile those records up where none belongs, and the pile would be taken
 for a cluster. The typical records are a Gaussian mixture, fitted by EM to the values that are there.
+It grows when records come that are like none of them.
 """
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from .._types import Array, Floats
+from .._types import Array, Floats, Mask
 
-_MOST_RECORDS, _ROWS_FOR_EACH, _MOST_VALUES = 24, 20, 2000
+_MOST_RECORDS, _ROWS_FOR_EACH, _MOST_VALUES = 24, 10, 2000
 _MOST_ROWS, _ROUNDS = 5000, 20
 #: In each feature's own variance, so that no typical record closes in on one repeated value.
 _LEAST_VARIANCE = 0.005
 _FARTHEST = 1e6
+#: How many times its first size the mixture may grow to.
+_GROWTH = 4
+#: Typical records that stand on fewer rows are a draft, and are fitted again as more come.
+SETTLED_ROWS = _MOST_RECORDS * _ROWS_FOR_EACH
 
 Rows = tuple[tuple[float, ...], ...]
 
@@ -25,45 +31,110 @@ class TypicalRecords(msgspec.Struct, frozen=True):
     shares: tuple[float, ...]
     means: Rows
     variances: Rows
+    #: How many of the last are a draft; the rows that are like none of the others; and how many of
+    #: those the next fit waits for. None of this is saved.
+    drafted: int = 0
+    strangers: Rows = ()
+    due: int = _ROWS_FOR_EACH
 
     @classmethod
     def of(cls, values: Floats) -> "TypicalRecords":
         """`values` has NaN for a gap, and some number in each column."""
         origin, deviations = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
         units = np.where(deviations > 1e-100, deviations, 1.0)
-        rng = np.random.default_rng(0)
-        rows = (values[rng.permutation(len(values))[:_MOST_ROWS]] - origin) / units
-        count = min(_MOST_RECORDS, len(rows) // _ROWS_FOR_EACH, _MOST_VALUES // rows.shape[1])
-        shares, means, variances = _mixture(rows, max(1, count), rng)
-        return cls(
-            *(tuple(each.tolist()) for each in (origin, units, shares.round(6))),
-            *(tuple(map(tuple, each.round(4).tolist())) for each in (means, variances)),
-        )
+        blank = cls(tuple(origin.tolist()), tuple(units.tolist()), (), (), ())
+        return blank._fitted_to(blank._measured(_some(values)))
 
     def filled(self, values: Array) -> Array:
         gaps = np.isnan(values)
         rows = np.flatnonzero(gaps.any(axis=1))
-        origin, units, shares, means, variances = map(np.array, msgspec.structs.astuple(self))
-        own = ((values[rows].clip(-1e100, 1e100, dtype=float) - origin) / units).clip(
-            -_FARTHEST, _FARTHEST
+        shares, means, variances = self._parts(len(self.shares))
+        nearest = _likelihoods(self._measured(values[rows]), shares, means, variances).argmax(
+            axis=1
         )
-        nearest = _likelihoods(own, shares, means, variances).argmax(axis=1)
-        values = values.copy()
-        values[rows] = np.where(gaps[rows], origin + units * means[nearest], values[rows])
+        values, fillers = values.copy(), self.origin + self.units * means
+        values[rows] = np.where(gaps[rows], fillers[nearest], values[rows])
         return values
+
+    def grown(self, values: Array) -> "TypicalRecords":
+        """With more, if these records show a need. Those of a sorted or a changing stream do."""
+        rows, (_, means, variances) = self._measured(_some(values)), self._settled
+        fresh = rows[_are_strange(rows, means, variances)]
+        if 100 * len(fresh) <= len(rows):
+            return self
+        strangers = (*self.strangers, *_as_rows(fresh))
+        if len(strangers) < self.due:
+            return replace(self, strangers=strangers)
+        grown = self._fitted_to(np.array(strangers))
+        return replace(grown, strangers=strangers) if grown.drafted else grown
+
+    def _fitted_to(self, rows: Floats) -> "TypicalRecords":
+        """The settled ones, and those of these rows. The next rows are more likely to be like the latter."""
+        (shares, *settled), fresh = self._settled, _mixture(rows)
+        kept = np.argsort(-shares, kind="stable")[: (_GROWTH - 1) * _most_for(rows)]
+        older = shares[kept] / (shares[kept].sum() or 1), *(each[kept] for each in settled)
+        shares, means, variances = map(np.concatenate, zip(older, fresh, strict=True))
+        fitted = TypicalRecords(
+            self.origin,
+            self.units,
+            tuple(shares.round(6).clip(1e-6).tolist()),
+            _as_rows(means.round(4)),
+            _as_rows(variances.round(4)),
+        )
+        if len(rows) >= SETTLED_ROWS:
+            return fitted
+        return replace(fitted, drafted=len(fresh[0]), due=min(SETTLED_ROWS, 3 * len(rows) // 2 + 1))
+
+    @property
+    def _settled(self) -> tuple[Floats, Floats, Floats]:
+        return self._parts(len(self.shares) - self.drafted)
+
+    def _parts(self, count: int) -> tuple[Floats, Floats, Floats]:
+        shape = count, len(self.origin)
+        means, variances = (
+            np.reshape(each[:count], shape) for each in (self.means, self.variances)
+        )
+        return np.array(self.shares[:count]), means, variances
+
+    def _measured(self, values: Array) -> Floats:
+        own = (values.clip(-1e100, 1e100, dtype=float) - self.origin) / self.units
+        return np.asarray(own.clip(-_FARTHEST, _FARTHEST))
+
+
+def _as_rows(values: Floats) -> Rows:
+    return tuple(map(tuple, values.tolist()))
+
+
+def _some(values: Array) -> Array:
+    return values[np.random.default_rng(0).permutation(len(values))[:_MOST_ROWS]]
+
+
+def _most_for(rows: Floats) -> int:
+    return int(max(1, min(_MOST_RECORDS, _MOST_VALUES // rows.shape[1])))
+
+
+def _squares(rows: Floats, means: Floats, variances: Floats) -> Floats:
+    """(rows, typical records), in deviations, over the values that each row has."""
+    present, known = ~np.isnan(rows), np.nan_to_num(rows)
+    constants = present @ (means**2 / variances).T
+    return np.asarray(known**2 @ (1 / variances).T - 2 * known @ (means / variances).T + constants)
 
 
 def _likelihoods(rows: Floats, shares: Floats, means: Floats, variances: Floats) -> Floats:
-    """(rows, typical records), as logs, over the values that each row has."""
-    present, known = ~np.isnan(rows), np.nan_to_num(rows)
-    constants = present @ (means**2 / variances + np.log(variances)).T
-    squares = known**2 @ (1 / variances).T - 2 * known @ (means / variances).T + constants
-    return np.asarray(np.log(shares) - squares / 2)
+    """As logs."""
+    widths = ~np.isnan(rows) @ np.log(variances).T
+    return np.asarray(np.log(shares) - (_squares(rows, means, variances) + widths) / 2)
 
 
-def _mixture(rows: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+def _are_strange(rows: Floats, means: Floats, variances: Floats) -> Mask:
+    """By a bound that a normal's own records pass less than once in a thousand."""
+    bounds = 9 + 3 * (~np.isnan(rows)).sum(axis=1)
+    return np.asarray(_squares(rows, means, variances).min(axis=1, initial=np.inf) > bounds)
+
+
+def _mixture(rows: Floats) -> tuple[Floats, Floats, Floats]:
     present, known = (~np.isnan(rows)).astype(float), np.nan_to_num(rows)
-    means = _seeds(known, present, count, rng)
+    means = _seeds(known, present, max(1, min(_most_for(rows), len(rows) // _ROWS_FOR_EACH)))
     shares, variances = np.full(len(means), 1 / len(means)), np.full(means.shape, 0.25)
     for _ in range(_ROUNDS):
         logs = _likelihoods(rows, shares, means, variances)
@@ -80,9 +151,9 @@ def _mixture(rows: Floats, count: int, rng: np.random.Generator) -> tuple[Floats
     return shares, means, variances
 
 
-def _seeds(known: Floats, present: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _seeds(known: Floats, present: Floats, count: int) -> Floats:
     """k-means++, among the fuller half of the rows."""
-    sizes = present.sum(axis=1)
+    sizes, rng = present.sum(axis=1), np.random.default_rng(0)
     rows = known[sizes >= np.median(sizes)]
     seeds, costs = list[Floats](), np.ones(len(rows))
     while len(seeds) < count and costs.any():

@@ -65,8 +65,6 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     idle: tuple[tuple[str, float | None], ...] = ()
     #: What `--fill nearest` goes by.
     typical: TypicalRecords | None = None
-    #: Whether a record with no feature at all is of some other kind, and so is not filled.
-    is_open: bool = False
     #: Whether `keep` was given, even as nothing.
     is_keep_given: bool = False
 

@@ -21,6 +21,8 @@ from .values import as_numbers, as_words, is_numeric, mask
 _GLANCE, _MOST_CELLS = 200, 4000
 # 1.10 is a later version than 1.1.
 _VERSIONS = {"version", "ver", "release", "build", "revision", "firmware"}
+# 250.00 and 250.0 are two diagnoses.
+_CODES = {"code", "icd", "diagnosis", "diag", "dx", "sku", "section", "account", "id"}
 _PLAIN = r"^\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?\s*$"
 
 
@@ -32,9 +34,9 @@ def with_types(
 ) -> Schema:
     """The schema with a type for each field that lacks one. `wider` gives more of a field's values."""
     types, quantities = dict(schema.types), schema.quantities
-    # What is only passed on has the type that its format gave it, if that has types.
+    # What is only passed on has the type that its format gave it, if that has types; and keeps its unit.
     read = replace(schema, carried=()).fields().names
-    passed_on = set(schema.carried).difference(read) if marks is None else ()
+    passed_on = set(schema.carried).difference(read)
     left = {schema.text, schema.label, schema.time, *schema.apart}
     left.update(name for each in schema.expressions for name in each.searched)
     fresh = {name: column for name, column in columns.items() if name not in types}
@@ -43,7 +45,7 @@ def with_types(
         if name in quantities and name != schema.time:
             is_boolean = column.type == pa.string() and _are_truths(column)
             types[name] = FieldType("boolean" if is_boolean else "number", shown.get(name))
-        elif name in left or name in passed_on:
+        elif name in left or (name in passed_on and (marks is None or _units_in(column))):
             types[name] = FieldType()
         else:
             types[name] = type_shown(name, column, shown.get(name), marks is None)
@@ -61,7 +63,9 @@ def marks_of(
         return {name: given or (marks or {}).get(name) for name in columns}
     rows = min(_GLANCE, max(3, _MOST_CELLS // max(1, len(texts))))
     cells = [column.drop_null()[:rows].to_pylist() for column in texts.values()]
-    return dict(zip(texts, decimal_marks(cells, "."), strict=True))
+    # Whatever read the other columns as floats would have read these too, had the comma been its mark.
+    fractions = [["0.5"]] if any(pa.types.is_floating(c.type) for c in columns.values()) else []
+    return dict(zip(texts, decimal_marks(cells + fractions, "."), strict=False))
 
 
 def type_shown(
@@ -84,7 +88,20 @@ def type_shown(
     is_meant = has_types and mask(pc.match_substring_regex(texts, _PLAIN)).all()
     if is_meant or _VERSIONS.intersection(words_of(name)) or not re.search(r"\d", words[0].as_py()):
         return FieldType()
-    return FieldType() if numbers_in(texts, number, None, False).null_count else number
+    numbers = numbers_in(texts, number, None, False)
+    is_code = _CODES.intersection(words_of(name)) and (as_numbers(numbers)[0] % 1).any()
+    return FieldType() if numbers.null_count or is_code or len(_units_in(texts)) > 1 else number
+
+
+def _units_in(column: pa.Array) -> set[str]:
+    """The currencies and the like, which reading a number drops."""
+    if column.type != pa.string():
+        return set()
+    words = as_words(pc.unique(column[:_MOST_CELLS])).drop_null()
+    rest = pc.replace_substring_regex(
+        words, r"""\de[-+]?\d|[\pN\pZ.,'\x{2019}\x{2212}"=()+-]""", ""
+    )
+    return set(pc.unique(rest).to_pylist()) - {"", "true", "false", "inf"}
 
 
 def _are_truths(texts: pa.Array) -> bool:

@@ -1,16 +1,20 @@
 """A table's last row, where that holds the totals of the others."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from .batch import Marks
 from .field_types import FieldType, typed
+from .frames import corner
 from .values import as_numbers, flat
 
 #: The rows that may follow it.
 MOST_NOTES = 8
+#: The columns in which its label may be; and the rows that no one event outweighs by chance.
+_LABELLED, _MANY = 5, 10
 _LABEL = re.compile(
     r"(?i)(grand |overall )?(totals?|totale|totaal|totalt|sum|summe|suma|somme|gesamt(summe|ergebnis)?"
     r"|insgesamt|total général|total general|итого|всего|合計|合计|总计)( ?:| \(.*\))?"
@@ -21,13 +25,20 @@ def is_totals_label(cell: str) -> bool:
     return _LABEL.fullmatch(cell.strip()) is not None
 
 
-def totals_row(table: pa.Table, marks: Marks = None) -> int | None:
+def may_end_with_totals(data: Any) -> bool:
+    """A glance at a frame or at dicts."""
+    cells = corner(data, MOST_NOTES + 1, _LABELLED)
+    texts = (cell for cell in cells if isinstance(cell, str | pa.StringScalar))
+    return any(is_totals_label(str(text)) for text in texts)
+
+
+def totals_row(table: pa.Table, marks: Marks = None, is_whole: bool = True) -> int | None:
     """The last row with a number, if it is called totals and in some column sums the rows above it.
 
-    With subtotals among those, it is half of their sum.
+    With subtotals among those, it is half of their sum. The last part of a table has only some of them.
     """
     start = max(1, len(table) - MOST_NOTES - 1)
-    labels = (column[start:].to_pylist() for column in table.columns[:5])
+    labels = (column[start:].to_pylist() for column in table.columns[:_LABELLED])
     called = {
         start + at
         for own in labels
@@ -45,4 +56,6 @@ def totals_row(table: pa.Table, marks: Marks = None) -> int | None:
     with np.errstate(all="ignore"):
         ratios = np.nansum(numbers[:, :row], axis=1) / numbers[:, row]
     is_last = np.isnan(numbers[:, row + 1 :]).all()
-    return row if is_last and np.isclose(ratios[:, None], [1, 2], 0.01).any() else None
+    is_sum = np.isclose(ratios[:, None], [1, 2], 0.01).any()
+    is_beyond = not is_whole and row >= _MANY and ((ratios > 0) & (ratios < 1)).any()
+    return row if is_last and (is_sum or is_beyond) else None

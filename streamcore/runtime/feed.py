@@ -55,8 +55,9 @@ class Feed:
         positions: Mapping[str, Any],
         follow: bool,
         needs_filtered: bool = False,
+        adds: bool = True,
     ) -> None:
-        self._needs_filtered = needs_filtered
+        self._needs_filtered, self._adds = needs_filtered, adds
         self._current, self._bind, self._positions, self._follow = current, bind, positions, follow
         self._groups = [[source] for source in sources] if follow else [list(sources)]
         self._queue: queue.Queue[SourceBatch | BaseException | None] = queue.Queue(_AHEAD)
@@ -112,7 +113,7 @@ class Feed:
             else:
                 state = self._current()
         self._narrow(source, state)
-        encoder = Encoder(state, self._follow)
+        encoder = Encoder(state, self._follow, self._adds)
         with closing(
             source.read(state.schema.fields(), self._positions.get(source.name))
         ) as batches:

@@ -72,6 +72,7 @@ class Rereading:
             dict(self.positions),
             self.follow,
             self.needs_filtered,
+            adds=False,
         )
         with closing(feed):
             for read in feed:

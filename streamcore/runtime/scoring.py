@@ -15,6 +15,7 @@ from ..engine.pieces import Piece
 from ..records.batch import Batch
 from ..records.dicts import json_values
 from ..records.field_types import FieldType, typed
+from ..records.filters import Columns
 from ..records.names import match_field
 from ..records.schema import Schema
 from ..records.values import as_numbers, flat
@@ -78,7 +79,11 @@ class Scoring:
             table = pa.table({name: pa.nulls(0) for name in schema.fields().names})
             places, points = np.empty(0, np.int64), self.assigner.centres[:0]
         else:
-            table, places, points = pa.table(encoded.columns), encoded.places, encoded.events.points
+            table, places, points = (
+                _carried(encoded.columns, batch, schema),
+                encoded.places,
+                encoded.events.points,
+            )
         if self.keeps_unplaced:
             table, places = _with_rejects(table, places, batch)
         elif len(places) < table.num_rows:
@@ -90,6 +95,13 @@ class Scoring:
         found = self.assigner.columns(points)
         self.lookout.see(self.assigner, self.assigner.shares(points, found))
         return with_columns(columns, spread(found, places, table.num_rows))
+
+
+def _carried(columns: Columns, batch: Batch, schema: Schema) -> pa.Table:
+    """A column that has turned out to be text goes on as it was written."""
+    inputs = set(schema.inputs)
+    are_text = {n for n, column in columns.items() if column.type == pa.string()} - inputs
+    return pa.table({n: flat(batch.records[n]) if n in are_text else c for n, c in columns.items()})
 
 
 def _as_numbers(texts: pa.Array) -> pa.Array:

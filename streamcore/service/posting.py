@@ -73,9 +73,11 @@ def as_batch(values: list[Any], schema: Schema, sampling: bool = False) -> Batch
             records.append(record)
             rows.append(index)
     table: pa.Table = table_of(records, None if sampling else schema.fields().names)
-    if not sampling:
-        return Batch(table, None, lambda row: f"event {rows[row]}", rejects=rejects, is_log=True)
     hints = Hints(schema.text or MESSAGE) if isinstance(values[0], str) else Hints(is_open=True)
+    if not sampling:
+        return Batch(
+            table, None, lambda row: f"event {rows[row]}", rejects=rejects, hints=hints, is_log=True
+        )
     return Batch(table, None, lambda _: "the body", rejects=rejects, hints=hints)
 
 

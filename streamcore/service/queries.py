@@ -97,7 +97,7 @@ class Answerer:
         schema = bound_to(state, values).schema.for_labelling()
         if schema.features and len(schema.names) != len(state.feature_names):
             raise DataError(f"the summary's events have {len(state.feature_names)} features")
-        encoder = Encoder(dataclasses.replace(state, schema=schema))
+        encoder = Encoder(dataclasses.replace(state, schema=schema), adds=False)
         assignments: list[dict[str, Any]] = []
         notices: list[str] = []
         lookout = Lookout(notices.append, follows=False)

@@ -60,6 +60,7 @@ class SavedType(msgspec.Struct, omit_defaults=True):
     decimal: Literal[".", ","] | None = None
     order: Literal["dmy", "mdy", "ymd"] | None = None
     form: str | None = None
+    gaps: tuple[str, ...] = ()
 
 
 class SavedTypicalRecords(msgspec.Struct):
@@ -93,7 +94,6 @@ class SavedSchema(msgspec.Struct, omit_defaults=True):
     chosen: tuple[str, ...] = ()
     idle: tuple[tuple[str, float | None], ...] = ()
     typical: SavedTypicalRecords | None = None
-    is_open: bool = False
     is_keep_given: bool = False
 
     @classmethod
@@ -109,6 +109,7 @@ class SavedTally(msgspec.Struct):
     filtered: int = 0
     # From version 3 on.
     overlooked: dict[str, int] = {}
+    filled: dict[str, int] = {}
 
     @classmethod
     def of(cls, tally: Tally) -> "SavedTally":

@@ -133,7 +133,11 @@ def read_blocks(
         except BlockError as error:
             line += data.count(b"\n", 0, error.args[0])
             raise DataError(f"{content.name}:{line}: {error.args[1]}") from None
-        batch = replace(Block(content.name, data, line, parsed).batch(), is_log=parser.is_log)
+        batch = replace(
+            Block(content.name, data, line, parsed).batch(),
+            is_log=parser.is_log,
+            hints=parser.hints,
+        )
         line += _count(np.frombuffer(data, np.uint8, parsed.used), 10)
         yield Step(
             batch, memoryview(buffer)[: parsed.used], line, len(buffer) - parsed.used, is_last

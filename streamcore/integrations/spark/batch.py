@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+import msgspec
 import pyarrow as pa
 from pyspark import TaskContext
 
@@ -22,7 +23,7 @@ from ...engine.rejects import Rejects
 from ...engine.state import State, Tally
 from ...errors import DataError, StreamcoreError, StreamcoreWarning
 from ...records.frames import select
-from ...records.schema import make_schema
+from ...records.schema import Schema, make_schema
 from ...runtime import Batch
 from ...store.statefile import decode_state, encode_state
 from ...summary import Summary, state_of, summary_of
@@ -138,7 +139,7 @@ def _merged(batches: Iterable[pa.RecordBatch], function: Any) -> State | None:
     for blob in (each.as_py() for batch in batches for each in batch["state"]):
         if is_settled := is_settled and blob != _UNSETTLED:
             state = _decoded(blob, function)
-            if is_settled := merged is None or merged.schema == state.schema:
+            if is_settled := merged is None or _settled(merged) == _settled(state):
                 merged = state if merged is None else pooled(merged, state)
     return merged if is_settled else None
 
@@ -156,3 +157,8 @@ def _causes(rejected: dict[str, int]) -> str:
     return f"{sum(rejected.values()):,} rows: " + ", ".join(
         f"{cause} ({count:,})" for cause, count in rejected.items()
     )
+
+
+def _settled(state: State) -> Schema:
+    """Each task goes on to learn typical records of its own."""
+    return msgspec.structs.replace(state.schema, typical=None)

@@ -14,7 +14,7 @@ from ..names import words_of
 from ..times import holds_times
 from ..values import as_words
 from .roles import ENOUGH, Role, is_counter, role_of
-from .units import MANY, are_coordinates, has_heavy_tail, is_axis, stem_of
+from .units import MANY, are_coordinates, has_heavy_tail, is_position, stem_of
 
 _MOST_KEPT, _MOST_LEVELS, _LONGEST_LEVEL = 8, 50, 40
 _MOST_UNREADABLE = 0.1
@@ -69,7 +69,7 @@ def choose_features(
         return Choice(tuple(map(Feature, lists)), left_out)
     may_bend = may_bend and not are_coordinates(names, _matrix(numbers, names))
     logged = {
-        n for n in names if may_bend and not is_axis(n) and has_heavy_tail(numbers[n].present)
+        n for n in names if may_bend and not is_position(n) and has_heavy_tail(numbers[n].present)
     }
     return Choice(tuple(Feature(n, "log" if n in logged else "number") for n in names), left_out)
 
@@ -100,7 +100,7 @@ def _role(name: str, own: Numbers, is_spread: bool, others: Mapping[str, Numbers
         return Role.EMPTY
     role = role_of(name, values, is_nameless=stem_of(name) is not None)
     # R numbers its rows in X, and a lone y may be a class.
-    if is_axis(name) and name.islower() and (name == "x" or sum(map(is_axis, others)) > 1):
+    if is_position(name) and name.islower() and (name == "x" or sum(map(is_position, others)) > 1):
         role = None
     is_constant = is_spread and len(values) >= ENOUGH and np.ptp(values) == 0
     return role or (Role.CONSTANT if is_constant else None)

@@ -51,6 +51,15 @@ _AMOUNTS = _words(
     "per avg average mean median total sum count num n number amount min max sales revenue price "
     "cost spend income salary value balance bytes size population pop"
 )
+#: These are measured, though their values may climb evenly or lie where time stamps do.
+_MEASURES = _AMOUNTS | _words(
+    "height weight mass length width depth age temp temperature rss heap mem memory ram disk cap "
+    "capacity gdp volume used free assets debt budget gross profit views energy kwh"
+)
+#: With one of these, the last word only says where or between what something was measured.
+_UNITS = _words("mpg miles km distance dist rate score pct percent minutes hours days")
+_SPANS = _UNITS | _words("diff delta since until between elapsed duration lag gap age")
+_NOT_IDS = ("paid", "bid", "humid", "acid", "lipid", "solid", "fluid", "liquid", "valid", "grid")
 _MOMENTS = _words("date datetime timestamp ts time t epoch created updated at dt datum fecha")
 #: The largest value of each part of a date.
 _CALENDAR = {"year": 2100, "yr": 2100, "quarter": 4, "month": 12, "week": 53, "day": 366, "weekday": 7,
@@ -68,10 +77,13 @@ def role_of(name: str, values: Floats, is_nameless: bool = False) -> Role | None
     (<Role.CODE: 'a code'>, None)
     """
     words = [word for word in words_of(name) if not word.isdigit()] or [""]
+    if len(words) > 1 and words[-1] in ("x", "y"):  # As a join in pandas or R leaves them.
+        words.pop()
     is_whole = bool((values == np.round(values)).all())
     if _is_time(words, values, is_whole and not is_nameless):
         return Role.TIME
-    if is_whole and (_is_id(words, values, is_nameless) or is_counter(values)):
+    counts_up = is_whole and not _MEASURES.intersection(words) and is_counter(values)
+    if counts_up or (is_whole and _is_id(words, values, is_nameless)):
         return Role.ID
     if is_whole and _is_code(words, values):
         return Role.CODE
@@ -99,9 +111,10 @@ def _is_time(words: list[str], values: Floats, is_whole: bool) -> bool:
     )
     # The years 2000 to 2050, in seconds or in one of the finer units.
     if any(9.4e8 * unit < low and high < 2.6e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
-        return is_named or (len(values) >= 5 and not is_amount)
+        # A measurement of that size would vary more than a few decades do.
+        return is_named or (high < 1.8 * low and not _MEASURES.intersection(words))
     if {"date", "datetime", "timestamp"}.intersection(words[:1] + words[-1:]) and not is_amount:
-        return True
+        return not _SPANS.intersection(words)
     is_in_order = len(values) >= 5 and low < high and (np.diff(values) >= 0).mean() > 0.99
     # A table may be sorted by a duration, which is often called a time.
     if is_named and is_in_order and (words[-1] != "time" or is_counter(np.unique(values))):
@@ -140,10 +153,10 @@ def _is_id(words: list[str], values: Floats, is_nameless: bool) -> bool:
     if words[-1].endswith("id") and words[-1][:-2] in _THINGS | _KINDS:
         return True
     if words[-1] in _NUMBERINGS or words[-1].endswith(("id", "nummer")):
-        if words[-1].endswith(("paid", "bid")) or _AMOUNTS.intersection(words[:-1]):
+        if words[-1] in _NOT_IDS or words[-1].endswith("paid") or _AMOUNTS.intersection(words[:-1]):
             return False
         return distinct > 0.9 * len(values) or bool((_THINGS | _CODES).intersection(words[:-1]))
-    if distinct < max(ENOUGH, 0.99 * len(values)) or _AMOUNTS.intersection(words):
+    if distinct < max(ENOUGH, 0.99 * len(values)) or _MEASURES.intersection(words):
         return False
     low, span = values.min(), np.ptp(values)
     if span < 1.1 * distinct:
@@ -156,13 +169,15 @@ def _is_id(words: list[str], values: Floats, is_nameless: bool) -> bool:
 def _is_code(words: list[str], values: Floats) -> bool:
     if _AMOUNTS.intersection(words) - {"number", "num"} or "of" in words or values.min() < -1:
         return False
+    if _UNITS.intersection(words) and words[-1] != "code":
+        return False
     is_postal = bool({"zip", "postal", "postcode", "plz", "fips"}.intersection(words))
     return is_postal or words[-1] in _CODES or (len(words) == 1 and words[0] in _THINGS)
 
 
 def _is_category(words: list[str], values: Floats, is_whole: bool) -> bool:
     counts = np.unique(values, return_counts=True)[1]
-    if is_whole and words[-1] in _KINDS and not _AMOUNTS.intersection(words):
+    if is_whole and words[-1] in _KINDS and (_AMOUNTS | _UNITS).isdisjoint(words):
         return True
     if len(values) < ENOUGH or len(counts) == 1:
         return False

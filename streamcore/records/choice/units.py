@@ -12,6 +12,8 @@ from .roles import ENOUGH
 
 _PLACES = {"lat", "latitude", "lon", "lng", "long", "longitude", "easting", "northing"}
 _AXES = {"x", "y", "z"}
+_POSITIONS = {"", "pos", "position", "coord", "coordinate", "center", "centre", "centroid", "loc",
+              "location", "start", "end", "utm", "grid"}  # fmt: skip
 _LENGTHS = {"length", "width", "height", "depth", "diameter", "radius"}
 #: From this many on, numbered columns may be a picture, a spectrum or an embedding.
 MANY = 8
@@ -33,18 +35,35 @@ def stem_of(name: str) -> str | None:
     return found and found[1]
 
 
-def is_axis(name: str) -> bool:
-    words = words_of(name) or [""]
-    return bool((_PLACES | _AXES).intersection((words[0], words[-1])))
+def is_position(name: str) -> bool:
+    """Whether the name alone says so, as `pickup_lat` and `pos_x` do, but not `price_x`."""
+    return _is_place(name) or _space_of(name) in _POSITIONS
+
+
+def _is_place(name: str) -> bool:
+    words = [word for word in words_of(name) if not word.isdigit()] or [""]
+    return words[-1] in _PLACES or words[0] in _PLACES - {"long"}
+
+
+def _space_of(name: str) -> str | None:
+    """What an axis is of.
+
+    >>> _space_of("acc_x"), _space_of("x1"), _space_of("age")
+    ('acc', '', None)
+    """
+    words = [word for word in words_of(name) if not word.isdigit()] or [""]
+    if words[-1] in _AXES:
+        return " ".join(words[:-1])
+    return " ".join(words[1:]) if words[0] in _AXES else None
 
 
 def are_coordinates(names: Sequence[str], values: Floats) -> bool:
     """Whether these are the axes of one space, which scaling or a log would bend."""
-    if all(map(is_axis, names)):
-        return (
-            all(_PLACES.intersection(words_of(name)) for name in names)
-            or _ratio(values) <= _FOR_AXES
-        )
+    if all(map(_is_place, names)):
+        return True
+    spaces = set(map(_space_of, names))
+    if all(map(is_position, names)) or (len(names) > 1 and spaces != {None} and len(spaces) == 1):
+        return _ratio(values) <= _FOR_AXES
     if len(stems := set(map(stem_of, names))) > 1 or None in stems:
         return False
     return _ratio(values) <= _FOR_A_PLANE if len(names) == 2 else _are_alike(values)

@@ -1,0 +1,67 @@
+"""`--fill nearest` for one batch: what it filled, and what it learnt."""
+
+import numpy as np
+
+from .._types import Array, Integers, Mask
+from .faults import Faults
+from .gaps import is_scalar
+from .nearest import SETTLED_ROWS, TypicalRecords
+from .schema import Schema
+from .values import LARGEST_VALUE
+
+
+class Filling:
+    """Only events that are being added may teach it: a label must not depend on the batch.
+
+    In a source that `is_open`, a record with no feature at all is of some other kind.
+    """
+
+    def __init__(self, schema: Schema, is_open: bool = False, learns: bool = False) -> None:
+        self._schema, self._is_open, self._learns = schema, is_open, learns
+        self._gaps: Mask | None = None
+        #: The typical records, if this batch changed them.
+        self.learnt: TypicalRecords | None = None
+
+    def of_blocks(self, blocks: list[Array], faults: Faults, wanted: Mask | bool) -> list[Array]:
+        """Each feature's coordinates, filled. The `wanted` records are those that pass the filter."""
+        features = self._schema.features
+        places = [place for place, feature in enumerate(features) if is_scalar(feature)]
+        if not self._has_work([blocks[place] for place in places]):
+            return blocks
+        values = np.column_stack([blocks[place] for place in places])
+        if self._is_open and len(places) == len(blocks):
+            which = features[0].field if len(places) == 1 else "every feature"
+            faults.mark(np.isnan(values).all(axis=1), f"{which} is missing")
+        values = self._filled(values, np.logical_and(faults.codes == 0, wanted))
+        filled = dict(zip(places, values.T[:, :, None], strict=True))
+        return [filled.get(place, block) for place, block in enumerate(blocks)]
+
+    def of_array(self, values: Array) -> Array:
+        if not self._has_work([values]):
+            return values
+        are_beyond = np.asarray((np.abs(values) > np.float64(LARGEST_VALUE)).any(axis=1))
+        return self._filled(values, ~are_beyond)
+
+    def counts(self, rows: Integers) -> dict[str, int]:
+        """Of the gaps in these rows, by feature. Under "*" are the rows that had no feature."""
+        if self._gaps is None or not (features := self._schema.features):
+            return {}
+        gaps, names = self._gaps[rows], [f.field for f in features if is_scalar(f)]
+        counts = dict(zip(names, gaps.sum(axis=0).tolist(), strict=True))
+        counts["*"] = int(gaps.all(axis=1).sum()) if len(names) == len(features) else 0
+        return {name: count for name, count in counts.items() if count}
+
+    def _has_work(self, blocks: list[Array]) -> bool:
+        """A short batch may teach what the next one's gaps need. A long one brings its own."""
+        if self._schema.typical is None or not len(blocks[0]):
+            return False
+        is_lesson = self._learns and len(blocks[0]) <= SETTLED_ROWS
+        return is_lesson or any(np.isnan(block.min()) for block in blocks)
+
+    def _filled(self, values: Array, are_events: Mask) -> Array:
+        typical = self._schema.typical
+        assert typical is not None
+        if self._learns and (grown := typical.grown(values[are_events])) is not typical:
+            typical = self.learnt = grown
+        self._gaps = np.isnan(values)
+        return typical.filled(values) if self._gaps.any() else values
