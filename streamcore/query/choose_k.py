@@ -56,8 +56,8 @@ def choose_k(stream: Snapshot, selection: Selection, is_kmeans: bool, most: int)
         if has_more or best.finding.structure == "capped":
             best = last
     finding = best.finding
-    if last.reach == most and finding.structure != "clear" and search.would_find_more(last):
-        best, finding = last, last.finding._replace(k=most, structure="capped")
+    if last.reach == most and search.would_find_more(last):
+        best, finding = last, last.finding._replace(k=most, structure="capped", centres=None)
     elif finding.structure == "capped" and limit < most:
         finding = finding._replace(structure="weak")  # No flag would help: the events are too few.
     costs = _costs(stream.space, best.sample, finding.curve, best.reach, is_kmeans)

@@ -73,10 +73,12 @@ class Search:
 
     def would_find_more(self, last: Round) -> bool:
         """Whether that is sure enough to say, where the search may go no wider."""
-        if last.steepening > _PROOF and len(last.sample) >= _ROWS_FOR_PROOF:
+        finding, is_clear = last.finding, last.finding.structure == "clear"
+        if not is_clear and last.steepening > _PROOF and len(last.sample) >= _ROWS_FOR_PROOF:
             return True
-        is_unseen = last.finding.structure == "none" and last.reach == FIRST_REACH
-        return is_unseen and self._has_finer_groups(last)
+        # Any lane of a grid is a valley, so a few of them may pass for the only ones.
+        is_doubtful = finding.structure == "none" or (is_clear and not finding.is_settled)
+        return is_doubtful and last.reach == FIRST_REACH and self._has_finer_groups(last)
 
     def _round(self, sample: StoredEvents, steps: Floats, reach: int) -> Round:
         count = max(reach + 1, min(max(2 * reach, 16), len(sample) // 3))
