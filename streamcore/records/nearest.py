@@ -53,6 +53,8 @@ class TypicalRecords(msgspec.Struct, frozen=True):
             axis=1
         )
         values, fillers = values.copy(), self.origin + self.units * means
+        # The means are rounded, but where a typical record has 0, a gap must not get -0.0003.
+        fillers[(means != 0) & (np.abs(fillers) < 1e-4 * np.array(self.units))] = 0
         values[rows] = np.where(gaps[rows], fillers[nearest], values[rows])
         return values
 
