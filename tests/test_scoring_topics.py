@@ -62,7 +62,7 @@ def test_kill_9_while_a_topic_is_scored(topics, client):
 
 def test_a_bad_message_keeps_its_place_on_request(topics):
     source, target = topics
-    source.send([{"x": 0, "y": 0}, {"x": None, "y": 0}, b"not json", {"x": 20, "y": 0}])
+    source.send([{"x": 0, "y": 0}, {"ping": 1}, b"not json", {"x": 20, "y": 0}])
     ok("assign", "m.json", source.url, "-o", target.url, "--resume", target.name, "--keep-unplaced")
     eventually(lambda: messages(target))
     found = [(m.key(), json.loads(m.value())["cluster"] is None) for m in messages(target)]

@@ -132,6 +132,16 @@ def test_summaries_of_different_zones_merge():
         )
 
 
+@pytest.mark.parametrize("options", [{"features": "x,hour(paid)"}, {"keep": "paid"}])
+def test_those_that_read_another_field_by_their_zones_do_not(options):
+    columns = {"x": [1.5, 2], "paid": ["13/01/2024 10:00", "14/01/2024 23:30"]}
+    first, second = (Summary(tz=zone, **options) for zone in (PARIS, None))
+    for each in (first, second):
+        each.add(columns)
+    with pytest.raises(ValueError, match="differ in tz"):
+        first.merge(second)
+
+
 def test_an_answer_keeps_its_zone():
     summary = summary_of(frame := visits(5000), tz=PARIS)
     for zone, asked in ((PARIS, {}), ("Asia/Tokyo", {"tz": "Asia/Tokyo"})):

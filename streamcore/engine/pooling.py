@@ -9,6 +9,7 @@ from ..coreset.writer import Writer
 from ..errors import DataError
 from ..patterns.ledger import Limits
 from ..records.field_types import FieldType, spelt, typed
+from ..records.formulas import formula
 from ..records.gaps import LEARNED, category_filler, number_filler
 from ..records.schema import Schema
 from ..records.values import flat, mask
@@ -63,9 +64,10 @@ def require_mergeable(state: State, other: State) -> None:
             ("number of features", *(sum(each.leaf.points.shape[1:]) for each in streams)),
             ("layout", *(",".join(each.schema.apart) or None for each in pair)),
             ("columns to project", *(s.schema.is_projected and s.schema.width for s in pair)),
-            ("tz", *(each.schema.tz or "UTC" for each in pair)),
             ("having times", *(each.timed for each in streams)),
         ]
+        if any(_depends_on_zone(each.schema) for each in pair):
+            pairs.append(("tz", *(each.schema.tz or "UTC" for each in pair)))
     for name, first, second in pairs:
         if first != second:
             is_chosen = any(name in each.schema.chosen for each in pair)
@@ -79,6 +81,13 @@ def require_mergeable(state: State, other: State) -> None:
         _require_same_filling(state.schema, other.schema)
         _require_same_spelling(state, other)
         _require_same_spelling(other, state)
+
+
+def _depends_on_zone(schema: Schema) -> bool:
+    """An event's own time is an instant. A feature's hour is not, nor is a date that is kept as written."""
+    formulas = (formula(feature.field) for feature in schema.features if feature.is_formula)
+    kept = filter(None, map(schema.field_types.of, schema.kept_fields))
+    return any(f.times or f.compared for f in formulas) or any(own.order for own in kept)
 
 
 def _is_scale_open(state: State) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
 from pyspark.sql import functions, types
 
 from ...engine.binding import with_formulas
@@ -45,7 +46,10 @@ def numbered(df: Any) -> Any:
 def sample_fields(df: Any, schema: Schema) -> list[str]:
     """The fields that the schema names, and if it names no features, those that could be."""
     leaves = dict(_leaves(df.schema))
-    names = list((schema := with_formulas(schema, list(leaves))).fields().names)
+    patterns = [f for f in schema.features if f.prefix is not None and f.field not in leaves]
+    named = tuple(feature for feature in schema.features if feature not in patterns)
+    schema = with_formulas(replace(schema, features=named), list(leaves))
+    names = list(schema.fields().names)
     columns_for(df, names)
     for feature in (feature for feature in schema.features if not feature.is_formula):
         kind = leaves[require_field(feature.field, list(leaves), PLACE)][1]
@@ -53,7 +57,7 @@ def sample_fields(df: Any, schema: Schema) -> list[str]:
             raise UsageError(
                 f"the feature {feature.field} has the type {kind.simpleString()}, which is not a number"
             )
-    if schema.features or schema.text:
+    if (schema.features or schema.text) and not patterns:
         return names
     possible = (name for name, (_, kind) in leaves.items() if isinstance(kind, _QUANTITIES))
     return list(dict.fromkeys([*names, *possible]))
