@@ -172,13 +172,14 @@ def test_only_measurements_are_features(name, values, is_used):
         ({"price_x": normal(90, 20), "rating_y": normal()}, "standard"),
         ({"long_term_debt": normal(900, 99), "long_jump": normal()}, "standard"),
         ({"acc_x": normal(0, 20), "acc_y": normal()}, "none"),
+        ({"x1": normal(), "x2": normal(), "x3": normal(0, 50)}, "standard"),
         ({"age": normal(40, 10), "rating": normal(3, 1)}, "standard"),
         (datasets.load_iris(as_frame=True).frame, "none"),
         (datasets.load_digits(as_frame=True).frame, "none"),
         (datasets.load_wine(as_frame=True).frame, "standard"),
         (pd.DataFrame(datasets.load_wine().data), "standard"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_columns_are_scaled_only_where_their_units_differ(columns, scale):
     summary = summarised(pd.DataFrame(columns))

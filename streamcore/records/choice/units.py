@@ -36,8 +36,8 @@ def stem_of(name: str) -> str | None:
 
 
 def is_position(name: str) -> bool:
-    """Whether the name alone says so, as `pickup_lat` and `pos_x` do, but not `price_x`."""
-    return _is_place(name) or _space_of(name) in _POSITIONS
+    """Whether the name alone says so, as `pickup_lat` and `pos_x` do, but not `price_x` or `x7`."""
+    return _is_place(name) or (_space_of(name) in _POSITIONS and not stem_of(name))
 
 
 def _is_place(name: str) -> bool:
@@ -61,10 +61,12 @@ def are_coordinates(names: Sequence[str], values: Floats) -> bool:
     """Whether these are the axes of one space, which scaling or a log would bend."""
     if all(map(_is_place, names)):
         return True
-    spaces = set(map(_space_of, names))
-    if all(map(is_position, names)) or (len(names) > 1 and spaces != {None} and len(spaces) == 1):
+    spaces, stems = set(map(_space_of, names)), set(map(stem_of, names))
+    is_series = len(stems) == 1 and None not in stems
+    are_axes = len(names) > 1 and len(spaces) == 1 and None not in spaces and not is_series
+    if are_axes or all(map(is_position, names)):
         return _ratio(values) <= _FOR_AXES
-    if len(stems := set(map(stem_of, names))) > 1 or None in stems:
+    if not is_series:
         return False
     return _ratio(values) <= _FOR_A_PLANE if len(names) == 2 else _are_alike(values)
 
