@@ -92,13 +92,17 @@ def test_scores_come_by_default():
         assert [row["cluster"] for row in written()] == Model.load("m.json").predict(
             table()
         ).tolist()
+    for file in ("s.sc", "m.json"):
+        ok("assign", file, "e.csv", "-o", "out.jsonl", "--no-anomaly")
+        assert list(written()[0])[4:] == COLUMNS[:3]
+    refused(2, "not both", "assign", file, "e.csv", "-o", "o.csv", "--no-anomaly", "--top", "1%")
     ok("assign", "m.json", "e.csv", "-o", "out.jsonl", "--top", "0.1%")
     assert {row["who"] for row in written()} == set(table().who[:5])
     with served("--read-only") as client:
         assert client.get("/v1/model?k=5").json() == json.loads(Path("m.json").read_text())
-        for query in ("", "?anomaly=true"):
+        for query, columns in (("", COLUMNS), ("?anomaly=false", COLUMNS[:3])):
             reply = client.post(f"/v1/assign{query}", json=[{"x": 0, "y": 0, "z": 99}]).json()
-            assert list(reply["assignments"][0]) == COLUMNS
+            assert list(reply["assignments"][0]) == columns
         assert len(client.get("/v1/clusters?oddest=3").json()["oddest"]) == 3
 
 

@@ -427,3 +427,10 @@ def test_a_choice_from_one_record_is_looked_at_again():
         )
     with pytest.warns(StreamcoreWarning, match="tick looks like an id"):
         assert summary.kmeans(1).features == ["tick", "humid", "heat"]
+
+
+def test_a_few_far_records_do_not_become_the_commonest_kind():
+    frame = changing(4000)[0][:2000]
+    later = pd.concat([frame, frame[:60] + 500], ignore_index=True)
+    summary = summarised([frame, later, frame[:1] * np.nan])
+    assert summary.coreset().points[-1].max() < 100

@@ -126,4 +126,6 @@ def test_what_a_manual_showed_is_still_there():
     today = surface()
     # Columns may have been added at the end of a list of them.
     grown = {line[:at] + "]" for line in today for at in range(len(line)) if line.startswith(", '", at)}  # fmt: skip
-    assert sorted(released - today - grown) == []
+    # CHANGELOG.md has the step to upgrade for each of these.
+    changed = {"streamcore assign --anomaly = False", "POST /v1/assign query anomaly = False"}
+    assert sorted(released - today - grown - changed) == []

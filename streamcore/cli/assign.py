@@ -43,6 +43,7 @@ class Fitter:
         self, path: str, job: Job, asking: QuestionOptions, scoring: flags.Scoring
     ) -> None:
         self._path, self._threads, self._asking = path, job.threads, asking
+        self._wants_scores = scoring.anomaly
         self._every = (
             None if scoring.refit is None else microseconds(scoring.refit, "--refit") / 1e6
         )
@@ -77,6 +78,8 @@ class Fitter:
                 make_shape(metric=assigner.space.name), assigner.schema, self._threads
             )
             space = assigner.space.tuned(units=assigner.space.units, threads=state.settings.threads)
+            if not self._wants_scores:
+                assigner = replace(assigner, oddness=None, profile=None)
             return replace(state, reading=reading), replace(assigner, space=space)
         state = load_state(self._path, threads=self._threads)
         if self._identity is None and self._kept is not None and self._kept.exists():
@@ -88,7 +91,7 @@ class Fitter:
                 Clustering(answer).model().save(self._kept)
             except StateError as error:
                 warn(f"{error}. Cluster ids may change at a restart")
-        return state, answer.scorer
+        return state, answer.scorer if self._wants_scores else answer.assigner
 
 
 def assign(
@@ -157,8 +160,9 @@ def assign(
 def _share(options: flags.Scoring) -> float | None:
     if (text := options.top) is None:
         return None
-    if options.keep_unplaced:
-        raise UsageError("give --top or --keep-unplaced, not both")
+    if options.keep_unplaced or not options.anomaly:
+        other = "--keep-unplaced" if options.keep_unplaced else "--no-anomaly"
+        raise UsageError(f"give --top or {other}, not both")
     with suppress(ValueError):
         if 0 < (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) <= 1:
             return share

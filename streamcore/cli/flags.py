@@ -152,7 +152,9 @@ class Showing:
 @dataclass
 class Scoring:
     keep: str | None = flag("LIST", "Write only these fields beside the features. [default: all]")
-    anomaly: bool = switch("Has no effect: the scores are always written.", default=False)
+    anomaly: bool = switch(
+        "Add anomaly_score and anomaly_reason.", "--anomaly/--no-anomaly", default=True
+    )
     top: str | None = flag("SHARE", "Write only the oddest, oddest first: 0.1%.")
     keep_unplaced: bool = switch(
         "Write a bad or filtered record too, with a null cluster.", default=False

@@ -91,8 +91,9 @@ class Assigner:
         return Assignment(self.ids[labels], distances, distances / self.radii[labels])
 
     def columns(self, points: Array) -> dict[str, Array]:
-        """An assignment's, with `anomaly_score` and `anomaly_reason`."""
-        assert self.oddness is not None
+        """An assignment's, with `anomaly_score` and `anomaly_reason` if it has scores."""
+        if self.oddness is None:
+            return self.assign(points)._asdict()
         scores, codes = self.oddness.score(self.space, points)
         is_odd = scores > self.oddness.threshold(_EXPLAINED)
         reasons = np.full(len(points), None, object)

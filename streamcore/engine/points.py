@@ -55,7 +55,7 @@ def read_points(
             data, list(dict.fromkeys([*fields, *keep])), schema.fields().optional.intersection(keep)
         )
         faults = Faults(table.num_rows)
-        if are_dicts(data) and schema.typical is not None:
+        if are_dicts(data) and schema.typical is not None and not skips:
             _require_keys(data, table.select(fields))
     elif _needs_encoding(schema) and (width is None or width == len(schema.names)):
         rows, faults = _rows(data, space, len(fields), skips)

@@ -28,7 +28,8 @@ class TypicalRecords(msgspec.Struct, frozen=True):
     #: Each feature's mean and deviation, in which the rest is measured.
     origin: tuple[float, ...]
     units: tuple[float, ...]
-    shares: tuple[float, ...]
+    #: How many rows each stands on.
+    sizes: tuple[float, ...]
     means: Rows
     variances: Rows
     #: How many of the last are a draft; the rows that are like none of the others; and how many of
@@ -48,10 +49,8 @@ class TypicalRecords(msgspec.Struct, frozen=True):
     def filled(self, values: Array) -> Array:
         gaps = np.isnan(values)
         rows = np.flatnonzero(gaps.any(axis=1))
-        shares, means, variances = self._parts(len(self.shares))
-        nearest = _likelihoods(self._measured(values[rows]), shares, means, variances).argmax(
-            axis=1
-        )
+        sizes, means, variances = self._parts(len(self.sizes))
+        nearest = _likelihoods(self._measured(values[rows]), sizes, means, variances).argmax(axis=1)
         values, fillers = values.copy(), self.origin + self.units * means
         # The means are rounded, but where a typical record has 0, a gap must not get -0.0003.
         fillers[(means != 0) & (np.abs(fillers) < 1e-4 * np.array(self.units))] = 0
@@ -71,15 +70,15 @@ class TypicalRecords(msgspec.Struct, frozen=True):
         return replace(grown, strangers=strangers) if grown.drafted else grown
 
     def _fitted_to(self, rows: Floats) -> "TypicalRecords":
-        """The settled ones, and those of these rows. The next rows are more likely to be like the latter."""
-        (shares, *settled), fresh = self._settled, _mixture(rows)
-        kept = np.argsort(-shares, kind="stable")[: (_GROWTH - 1) * _most_for(rows)]
-        older = shares[kept] / (shares[kept].sum() or 1), *(each[kept] for each in settled)
-        shares, means, variances = map(np.concatenate, zip(older, fresh, strict=True))
+        """The larger of the settled ones, and those of these rows."""
+        settled, fresh = self._settled, _mixture(rows)
+        kept = np.argsort(-settled[0], kind="stable")[: (_GROWTH - 1) * _most_for(rows)]
+        older = (each[kept] for each in settled)
+        sizes, means, variances = map(np.concatenate, zip(older, fresh, strict=True))
         fitted = TypicalRecords(
             self.origin,
             self.units,
-            tuple(shares.round(6).clip(1e-6).tolist()),
+            tuple(sizes.round(2).clip(0.01).tolist()),
             _as_rows(means.round(4)),
             _as_rows(variances.round(4)),
         )
@@ -89,14 +88,14 @@ class TypicalRecords(msgspec.Struct, frozen=True):
 
     @property
     def _settled(self) -> tuple[Floats, Floats, Floats]:
-        return self._parts(len(self.shares) - self.drafted)
+        return self._parts(len(self.sizes) - self.drafted)
 
     def _parts(self, count: int) -> tuple[Floats, Floats, Floats]:
         shape = count, len(self.origin)
         means, variances = (
             np.reshape(each[:count], shape) for each in (self.means, self.variances)
         )
-        return np.array(self.shares[:count]), means, variances
+        return np.array(self.sizes[:count]), means, variances
 
     def _measured(self, values: Array) -> Floats:
         own = (values.clip(-1e100, 1e100, dtype=float) - self.origin) / self.units
@@ -122,10 +121,10 @@ def _squares(rows: Floats, means: Floats, variances: Floats) -> Floats:
     return np.asarray(known**2 @ (1 / variances).T - 2 * known @ (means / variances).T + constants)
 
 
-def _likelihoods(rows: Floats, shares: Floats, means: Floats, variances: Floats) -> Floats:
+def _likelihoods(rows: Floats, sizes: Floats, means: Floats, variances: Floats) -> Floats:
     """As logs."""
     widths = ~np.isnan(rows) @ np.log(variances).T
-    return np.asarray(np.log(shares) - (_squares(rows, means, variances) + widths) / 2)
+    return np.asarray(np.log(sizes) - (_squares(rows, means, variances) + widths) / 2)
 
 
 def _are_strange(rows: Floats, means: Floats, variances: Floats) -> Mask:
@@ -137,9 +136,9 @@ def _are_strange(rows: Floats, means: Floats, variances: Floats) -> Mask:
 def _mixture(rows: Floats) -> tuple[Floats, Floats, Floats]:
     present, known = (~np.isnan(rows)).astype(float), np.nan_to_num(rows)
     means = _seeds(known, present, max(1, min(_most_for(rows), len(rows) // _ROWS_FOR_EACH)))
-    shares, variances = np.full(len(means), 1 / len(means)), np.full(means.shape, 0.25)
+    sizes, variances = np.ones(len(means)), np.full(means.shape, 0.25)
     for _ in range(_ROUNDS):
-        logs = _likelihoods(rows, shares, means, variances)
+        logs = _likelihoods(rows, sizes, means, variances)
         parts = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -50))
         parts /= parts.sum(axis=1, keepdims=True)
         # One that stands for a record or two would give their values away, and predict nothing.
@@ -149,8 +148,8 @@ def _mixture(rows: Floats) -> tuple[Floats, Floats, Floats]:
         squares = np.maximum(parts.T @ known**2 - seen * means**2, 0)
         usual = squares.sum(axis=0) / seen.sum(axis=0)
         variances = (squares + 5 * usual) / (seen + 5) + _LEAST_VARIANCE
-        shares = parts.sum(axis=0) / parts.sum()
-    return shares, means, variances
+        sizes = parts.sum(axis=0)
+    return sizes, means, variances
 
 
 def _seeds(known: Floats, present: Floats, count: int) -> Floats:

@@ -145,4 +145,4 @@ class Showing(Asking):
 
 
 class Assigning(Asking):
-    anomaly: bool = Field(False, description="Has no effect: the scores are always given")
+    anomaly: bool = Field(True, description="Adds anomaly_score and anomaly_reason")

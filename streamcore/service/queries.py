@@ -91,7 +91,8 @@ class Answerer:
         return self._ask(state, make_question(state))
 
     def assign(self, state: State, asking: Assigning, values: list[Any]) -> dict[str, Any]:
-        assigner = self._ask(state, asking.question(state)).scorer
+        answer = self._ask(state, asking.question(state))
+        assigner = answer.scorer if asking.anomaly else answer.assigner
         if not values:
             return {"assignments": [], "warnings": []}
         schema = bound_to(state, values).schema.for_labelling()

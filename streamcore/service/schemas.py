@@ -76,8 +76,8 @@ class Assignment(TypedDict):
     cluster: int
     distance: float
     outlier_score: float
-    anomaly_score: float
-    anomaly_reason: str | None
+    anomaly_score: NotRequired[float]
+    anomaly_reason: NotRequired[str | None]
 
 
 class OddEvent(Assignment):

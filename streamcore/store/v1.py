@@ -66,7 +66,7 @@ class SavedType(msgspec.Struct, omit_defaults=True):
 class SavedTypicalRecords(msgspec.Struct):
     origin: tuple[float, ...]
     units: tuple[Positive, ...]
-    shares: tuple[Positive, ...]
+    sizes: tuple[Positive, ...]
     means: tuple[tuple[float, ...], ...]
     variances: tuple[tuple[Positive, ...], ...]
 
