@@ -33,14 +33,15 @@ producer.flush()
 
 def bench_rate():
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
-        fill(broker.address, COUNT, "copy", "scored")
+        runs = range(3)
+        fill(broker.address, COUNT, "copy", *(f"scored{n}" for n in runs))
         (summary := Summary()).add(dict(zip("abcdefgh", mixture(100_000, 8).T, strict=True)))
         summary.kmeans(32).model().save(model := f"{folder}/m.json")
-        url, runs = f"kafka://{broker.address}", range(3)
+        url = f"kafka://{broker.address}"
         copy = _COPY.format(address=broker.address, partitions=PARTITIONS, count=COUNT)
         bare = min(in_own_process(copy)[0] for _ in runs)
         scorings = (
-            command("assign", model, f"{url}/events", "-o", f"{url}/scored", "--resume", n)
+            command("assign", model, f"{url}/events", "-o", f"{url}/scored{n}", "--resume", n)
             for n in runs
         )
         ours = min(in_own_process(scoring)[0] for scoring in scorings)
