@@ -3,6 +3,8 @@ import os
 import numpy as np
 import pytest
 
+# These load lazily. One that loaded while a test had patched `binary` would keep the patch for good.
+from streamcore.connectors.file.formats import avro, ipc  # noqa: F401
 from tests.browsing import browser, page  # noqa: F401
 from tests.kafka_support import cluster, real_cluster, topic  # noqa: F401
 from tests.s3_support import place, proxy, s3  # noqa: F401
