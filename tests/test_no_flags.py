@@ -52,6 +52,14 @@ def test_a_customer_table_is_split_by_its_segments(gaps):
     assert adjusted_rand_score(segments, Model.load("m.json").predict(pd.read_csv("a.csv"))) > 0.9
 
 
+def test_a_blank_category_is_missing_in_a_file_as_in_a_frame():
+    frame = pd.DataFrame({"size": np.repeat([1.5, 90.5], 100) + np.resize(np.arange(7), 200)})
+    frame["plan"] = [None] * 100 + ["free", "pro"] * 50
+    frame.to_csv("a.csv", index=False)
+    for printed in (ok("cluster", "a.csv", "-k", 2).out, str(summarised(frame).kmeans(2))):
+        assert "plan=(missing) 100%" in printed
+
+
 def test_the_flags_that_are_printed_do_the_same_as_do_a_frame_and_its_arguments():
     frame = customers()[0].rename(columns={"rating": 'rating, "stars"', "plan": "plan (2024)"})
     frame.to_csv("a.csv", index=False)
@@ -134,6 +142,11 @@ def normal(mean=0.0, deviation=1.0):
         ("country_level", np.full(COUNT, 7.5), False),
         ("customer_id_x", RNG.integers(500, size=COUNT), False),
         ("zip_y", RNG.integers(1000, 9999, COUNT), False),
+        ("countyfips", np.resize([1001, 1001, 1003, 6037, 48201], COUNT), False),
+        ("statecode", np.resize([1, 1, 6, 17, 48], COUNT), False),
+        ("policePrecinct", np.resize([1, 1, 2, 3, 4, 5], COUNT), False),
+        ("calls_per_precinct", np.resize([1, 1, 2, 3, 4, 5], COUNT), True),
+        ("gzip", np.resize([210, 210, 340, 515, 980], COUNT), True),
         ("rss", normal(1.5e9, 1e8).round(), True),
         ("market_cap", normal(1.5e9, 1e8).round(), True),
         ("days_since_order_date", RNG.poisson(40, COUNT), True),

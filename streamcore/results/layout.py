@@ -174,7 +174,8 @@ def traits(cluster: dict[str, Any]) -> str:
     for name, values in cluster["top_values"].items():
         for top in (value for value in values if value["telling"]):
             about = _mark(len(set(top["share_interval"])) == 1)
-            found.append(f"{name}={_value(top['value'])} {about}{top['share']:.0%}")
+            value = key_value(None) if top["value"] is None else _value(top["value"])
+            found.append(f"{name}={value} {about}{top['share']:.0%}")
     return ", ".join(found)
 
 

@@ -116,5 +116,8 @@ def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Arra
 
 
 def _trimmed(column: pa.Array) -> pa.Array:
-    """As keys and categories are."""
-    return pc.utf8_trim_whitespace(column) if column.type == pa.string() else column
+    """As keys are, and like them missing if blank."""
+    if column.type != pa.string():
+        return column
+    texts = pc.utf8_trim_whitespace(column)
+    return pc.if_else(pc.equal(texts, ""), None, texts)

@@ -45,7 +45,8 @@ _THINGS = _words(
 )
 _KINDS = _words(
     "class label target cluster group category segment species outcome type kind status state region "
-    "country city zone channel plan tier gender sex race flag version cultivar diagnosis"
+    "country city zone channel plan tier gender sex race flag version cultivar diagnosis "
+    "province borough district precinct ward"
 )
 _AMOUNTS = _words(
     "per avg average mean median total sum count num n number amount min max sales revenue price "
@@ -172,7 +173,10 @@ def _is_code(words: list[str], values: Floats) -> bool:
     if _UNITS.intersection(words) and words[-1] != "code":
         return False
     is_postal = bool({"zip", "postal", "postcode", "plz", "fips"}.intersection(words))
-    return is_postal or words[-1] in _CODES or (len(words) == 1 and words[0] in _THINGS)
+    fused = re.fullmatch(r"(.+)(code|zip|fips)", words[-1])
+    if is_postal or (fused and fused[1] in _THINGS | _KINDS):
+        return True
+    return words[-1] in _CODES or (len(words) == 1 and words[0] in _THINGS)
 
 
 def _is_category(words: list[str], values: Floats, is_whole: bool) -> bool:
