@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from streamcore import Summary
@@ -75,6 +75,18 @@ def test_a_poll_that_fails_midway_loses_nothing(topic, ingest, monkeypatch):
         monkeypatch.setattr(library.Consumer, "poll", failing_once(library.Consumer.poll))
     ok(*ingest)
     assert (len(dropped), taken()) == (1, list(range(200)))
+
+
+def test_a_broker_that_leaves_during_a_request_is_an_outage(topic, monkeypatch):
+    """Which a run that follows waits out, where it would end at any other error."""
+
+    class Leaving(Consumer):
+        def offsets_for_times(self, *arguments):
+            raise KafkaException(KafkaError(KafkaError._DESTROY_BROKER))
+
+    topic.create().send(events(100))
+    monkeypatch.setattr(confluent.confluent_kafka, "Consumer", Leaving)
+    refused(1, "cannot reach Kafka", "cluster", topic.url, "--kafka-client", "confluent")
 
 
 def stall_once(monkeypatch):

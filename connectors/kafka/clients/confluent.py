@@ -25,11 +25,13 @@ _OUT_OF_RANGE = (
     KafkaError._LOG_TRUNCATION,
 )
 _REFUSED = (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError.TOPIC_AUTHORIZATION_FAILED)
+# A request was cut short because its broker left the cluster's list. Older clients have no name for it.
+_BROKER_LEFT = -137
 _PASSING = (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._ALL_BROKERS_DOWN, KafkaError._RESOLVE,
             KafkaError._UNKNOWN_PARTITION, KafkaError._UNKNOWN_TOPIC, KafkaError.UNKNOWN_TOPIC_OR_PART,
             KafkaError.UNKNOWN_TOPIC_ID, KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION,
             KafkaError.OFFSET_NOT_AVAILABLE, KafkaError._WAIT_COORD, KafkaError.FENCED_LEADER_EPOCH,
-            KafkaError.UNKNOWN_LEADER_EPOCH)  # fmt: skip
+            KafkaError.UNKNOWN_LEADER_EPOCH, _BROKER_LEFT)  # fmt: skip
 _NO_COORDINATOR = (KafkaError.NOT_COORDINATOR, KafkaError.COORDINATOR_NOT_AVAILABLE,
                    KafkaError.COORDINATOR_LOAD_IN_PROGRESS)  # fmt: skip
 # In seconds: as long as the broker lets a transaction run.
