@@ -18,7 +18,7 @@ from .field_types import FieldType, FieldTypes, spelt, typed
 from .functions import CYCLES, OF_NUMBERS, part_of_time
 from .names import match_field
 from .times import as_times, holds_times, moment, settled_style
-from .values import as_numbers, as_text, as_words, column_of, is_numeric, mask
+from .values import as_numbers, as_trimmed, as_words, column_of, is_numeric, mask
 
 Columns: TypeAlias = Mapping[str, pa.Array]
 Term: TypeAlias = Callable[[Columns], Any]
@@ -194,17 +194,13 @@ class Filter:
         if (field := self._path(named)) is None:
             return as_text
         text = _literal(quoted)
-        if (
-            holds_times(pa.array([text]))
-            and name in _EQUALITIES
-            and re.fullmatch(_MAY_BE_CODE, text)
-        ):
-            as_time = _call(name, self._moment(left, right), self._moment(right, left))
-            return _or_else(_call("coalesce", as_time, as_text), as_text)
         if holds_times(pa.array([text])):
-            self.compared.append(field)
             as_time = _call(name, self._moment(left, right), self._moment(right, left))
-            return _call("coalesce", as_time, as_text) if name in _EQUALITIES else as_time
+            term = _call("coalesce", as_time, as_text) if name in _EQUALITIES else as_time
+            if name in _EQUALITIES and re.fullmatch(_MAY_BE_CODE, text):
+                return _or_else(term, as_text)
+            self.compared.append(field)
+            return term
 
         def compare(columns: Columns) -> Any:
             column, own = columns[field], self._type_of(field)
@@ -304,8 +300,8 @@ class Filter:
         field = self._field(node, False)
 
         def read(columns: Columns) -> pa.Array:
-            texts = pc.utf8_trim_whitespace(as_text(columns[field])).fill_null("")
-            return pc.if_else(pc.equal(texts, ""), pa.scalar(gap, pa.string()), texts)
+            texts = as_trimmed(columns[field])
+            return texts if gap is None else texts.fill_null(gap)
 
         return read
 

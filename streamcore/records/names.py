@@ -21,6 +21,11 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+|#", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
+def unnumbered_words(name: str) -> list[str]:
+    """There is always at least one, though it may be empty."""
+    return [word for word in words_of(name) if not word.isdigit()] or [""]
+
+
 def match_field(name: str, available: Iterable[str]) -> str | None:
     """The field spelt so; else the one that folds to it, ends in `.name`, or is column `c<name>`."""
     fields = list(available)

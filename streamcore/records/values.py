@@ -106,6 +106,12 @@ def _has_any(texts: pa.Array, characters: bytes) -> bool:
     return any(map(data.to_pybytes().__contains__, characters))
 
 
+def as_trimmed(column: pa.Array) -> pa.Array:
+    """Trimmed text, with a blank as null."""
+    texts = pc.utf8_trim_whitespace(as_text(column))
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
 def as_words(column: pa.Array) -> pa.Array:
     """Trimmed, lower-case text, with the usual spellings of a missing value as null."""
     words = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column)))

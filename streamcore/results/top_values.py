@@ -15,7 +15,7 @@ from ..query.coverage import Coverage
 from ..query.noise import around, margins
 from ..query.window import Selection
 from ..records.schema import Schema
-from ..records.values import flat
+from ..records.values import as_trimmed, flat
 
 _TOP = 3
 # Among fewer stored events, one heavy sample is enough to put a value first.
@@ -117,7 +117,4 @@ def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Arra
 
 def _trimmed(column: pa.Array) -> pa.Array:
     """As keys are, and like them missing if blank."""
-    if column.type != pa.string():
-        return column
-    texts = pc.utf8_trim_whitespace(column)
-    return pc.if_else(pc.equal(texts, ""), None, texts)
+    return as_trimmed(column) if column.type == pa.string() else column

@@ -9,7 +9,7 @@ from enum import StrEnum
 import numpy as np
 
 from ..._types import Floats
-from ..names import words_of
+from ..names import unnumbered_words
 
 
 class Role(StrEnum):
@@ -77,7 +77,7 @@ def role_of(name: str, values: Floats, is_nameless: bool = False) -> Role | None
     >>> role_of("zip", np.array([10115.0, 80331])), role_of("age", np.array([31.0, 58]))
     (<Role.CODE: 'a code'>, None)
     """
-    words = [word for word in words_of(name) if not word.isdigit()] or [""]
+    words = unnumbered_words(name)
     if len(words) > 1 and words[-1] in ("x", "y"):  # As a join in pandas or R leaves them.
         words.pop()
     is_whole = bool((values == np.round(values)).all())

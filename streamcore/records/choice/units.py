@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._types import Floats
 from ..features import signed_log
-from ..names import words_of
+from ..names import unnumbered_words, words_of
 from .roles import ENOUGH
 
 _PLACES = {"lat", "latitude", "lon", "lng", "long", "longitude", "easting", "northing"}
@@ -41,7 +41,7 @@ def is_position(name: str) -> bool:
 
 
 def _is_place(name: str) -> bool:
-    words = [word for word in words_of(name) if not word.isdigit()] or [""]
+    words = unnumbered_words(name)
     return words[-1] in _PLACES or words[0] in _PLACES - {"long"}
 
 
@@ -51,7 +51,7 @@ def _space_of(name: str) -> str | None:
     >>> _space_of("acc_x"), _space_of("x1"), _space_of("age")
     ('acc', '', None)
     """
-    words = [word for word in words_of(name) if not word.isdigit()] or [""]
+    words = unnumbered_words(name)
     if words[-1] in _AXES:
         return " ".join(words[:-1])
     return " ".join(words[1:]) if words[0] in _AXES else None
