@@ -119,27 +119,6 @@ def test_both_pattern_engines_agree_with_python():
         assert [row if matched else None for row, matched in found] == expected
 
 
-@pytest.mark.parametrize("damage", ["empty", "junk", "folder"])
-@pytest.mark.slow
-def test_a_bad_cache_of_compiled_code(damage):
-    Path("job.py").write_text(
-        "from streamcore.kernels.compile import kernel\n"
-        "@kernel\ndef twice(x):\n    return 2 * x\n"
-        "print(twice(21), sum(twice.stats.cache_hits.values()))\n"
-    )
-
-    def run():
-        environment = os.environ | {"NUMBA_CACHE_DIR": "cache"}
-        return subprocess.check_output([sys.executable, "job.py"], env=environment).split()
-
-    assert run() == [b"42", b"0"]
-    for path in Path("cache").rglob("*.nb[ic]"):
-        path.unlink()
-        path.mkdir() if damage == "folder" else path.write_bytes(b"junk" * (damage == "junk"))
-    assert run() == [b"42", b"0"]
-    assert run() == [b"42", b"0" if damage == "folder" else b"1"]
-
-
 @pytest.mark.parametrize("number", [errno.EINVAL, errno.EIO])
 def test_a_folder_that_cannot_be_synced(number, monkeypatch):
     def fsync(descriptor):

@@ -13,7 +13,7 @@ from .terminal import say
 
 def announce_compiling() -> None:
     on_first_compile(
-        lambda: say("compiling for this machine, which takes some seconds and is done only once")
+        lambda: say("compiling for this machine, which takes some seconds; later runs reuse it")
     )
 
 

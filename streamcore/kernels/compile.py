@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+
+from .cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,30 +20,12 @@ _OPTIONS: dict[str, Any] = {
 _PART_OPTIONS = _OPTIONS | {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
 
 
-class _ForgivingCache(FunctionCache):
-    """A cache file that is damaged or cannot be written costs only the time to compile."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            # Numba would first load all that it needs to compile, which takes longer than the rest.
-            rtsys.initialize(context)
-            return self._load_overload(signature, context)
-        except Exception:  # Unpickling bad bytes can raise anything.
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # Saving reads the index first.
-            super().save_overload(signature, compiled)
-
-
 def kernel(function: Function) -> Function:
     """Compile on the first call, release the GIL, and cache the code where a folder allows."""
     dispatcher = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # Numba found no writable cache folder.
         # What `cache=True` does, with a class of our own. Numba has no public way to choose it.
-        dispatcher._cache = _ForgivingCache(function)  # noqa: SLF001
+        dispatcher._cache = KernelCache(function)  # noqa: SLF001
     return cast(Function, dispatcher)
 
 
