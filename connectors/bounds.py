@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from streamcore import UsageError
+from streamcore.runtime import ReadOptions
 from streamcore.toolkit import moment
 
 #: As Kafka spells them, in place of a time.
@@ -18,7 +19,12 @@ class Bound(NamedTuple):
     offset: int | None = None
 
 
-def parse_bound(text: str | None, flag: str) -> Bound | None:
+def parse_bounds(options: ReadOptions) -> tuple[Bound | None, Bound | None]:
+    """Where to start, and where to stop."""
+    return _bound(options.start, "--start", options.tz), _bound(options.stop, "--stop", options.tz)
+
+
+def _bound(text: str | None, flag: str, zone: str | None) -> Bound | None:
     """A whole number is an offset, in every partition. Epoch seconds are written `@1700000000`."""
     if text is None:
         return None
@@ -28,7 +34,7 @@ def parse_bound(text: str | None, flag: str) -> Bound | None:
         return Bound(offset=int(text))
     if not text.startswith("-"):
         try:
-            return Bound(max(0, -(-moment(text.removeprefix("@"), flag) // 1000)))
+            return Bound(max(0, -(-moment(text.removeprefix("@"), flag, zone) // 1000)))
         except UsageError:
             pass
     raise UsageError(

@@ -1,7 +1,9 @@
 """`--tz`: times with no zone, and local periods."""
 
+import json
 import pickle
 from datetime import date, datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from streamcore import Summary
 from streamcore.query.periods import Step
 from streamcore.records.times import TimeStyle, as_times, iso, moment
 from tests.serving import served
-from tests.support import ok, refused
+from tests.support import ok, refused, taken
 
 PARIS, HOUR = "Europe/Paris", 3_600_000_000
 ZONES = [
@@ -202,3 +204,45 @@ def test_the_service():
                 rows = client.get(f"/v1/{route}", params={"every": "day", **asked}).json()[key]
                 assert {row["start"][:10]: row["count"] for row in rows} == by_day(frame, zone)
         assert client.get("/v1/counts", params={"tz": "Mars"}).status_code == 400
+
+
+def test_a_start_and_a_stop_with_no_zone():
+    # One message an hour, from midnight UTC on 1 March 2024. Paris is an hour ahead.
+    messages = [
+        {
+            "partition": 0,
+            "offset": n,
+            "timestamp": 1_709_251_200_000 + n * 3_600_000,
+            "value": f'{{"x":{n}}}',
+        }
+        for n in range(24)
+    ]
+    lines = [{"streamcore_recording": 1, "topic": "events"}, *messages]
+    Path("r.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    noon, two = "2024-03-01T12:00", "2024-03-01T14:00"
+    ingest = "ingest", "r.jsonl", "--features", "x", "--state"
+    ok(*ingest, "s.sc", "--tz", PARIS, "--start", noon, "--stop", two)
+    assert taken() == [11, 12]
+    ok("ingest", "--state", "s.sc")
+    assert taken() == [11, 12]
+    for zone, hours_taken in (([], [12, 13]), (["--tz", "Asia/Tokyo"], [3, 4])):
+        ok(*ingest, name := f"{hours_taken[0]}.sc", *zone, "--start", noon, "--stop", two)
+        assert taken(name) == hours_taken
+    ok("merge", "s.sc", "3.sc", "-o", "both.sc")
+    refused(1, "both hold", "merge", "s.sc", "12.sc", "-o", "both.sc")
+    for zone, hours_taken in (([], [11, 12]), (["--tz", "UTC"], [12, 13])):
+        ok(
+            "assign",
+            "s.sc",
+            "r.jsonl",
+            "-k",
+            1,
+            *zone,
+            "--start",
+            noon,
+            "--stop",
+            two,
+            "-o",
+            "o.csv",
+        )
+        assert pd.read_csv("o.csv").x.tolist() == hours_taken

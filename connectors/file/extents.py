@@ -7,7 +7,7 @@ import msgspec
 
 from streamcore.runtime import Extent, ReadOptions
 
-from ..bounds import EARLIEST, LATEST, parse_bound, parse_partitions
+from ..bounds import EARLIEST, LATEST, Bound, parse_bounds, parse_partitions
 from .following.marks import GLANCE, Mark
 from .lakes import delta, source
 
@@ -45,14 +45,15 @@ def _of_mark(mark: Mark, name: str, options: ReadOptions) -> Iterator[Extent]:
         yield extent
         return
     # Shards of a recording read all of its bytes, and take different messages from them.
-    first, end = _place(options.start, "--start", 0), _place(options.stop, "--stop", _ENDLESS)
+    start, stop = parse_bounds(options)
+    first, end = _place(start, 0), _place(stop, _ENDLESS)
     chosen = parse_partitions(options.partitions)
     for trail in [()] if chosen is None else [(str(partition),) for partition in sorted(chosen)]:
         yield extent._replace(first=first, end=end, trail=trail, seal=None)
 
 
-def _place(text: str | None, flag: str, otherwise: int) -> int:
-    if (bound := parse_bound(text, flag)) is None:
+def _place(bound: Bound | None, otherwise: int) -> int:
+    if bound is None:
         return otherwise
     if bound.time is None:
         return bound.offset or 0

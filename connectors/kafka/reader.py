@@ -12,7 +12,7 @@ from streamcore import SourceError, UsageError
 from streamcore.runtime import Progress, ReadOptions
 from streamcore.toolkit import UnavailableError
 
-from ..bounds import EARLIEST, LATEST, Bound, parse_bound, parse_partitions
+from ..bounds import EARLIEST, LATEST, Bound, parse_bounds, parse_partitions
 from ..messages import Messages
 from .clients.base import Consumer, OutOfRangeError, Polled, Topic, Witness
 from .history import History
@@ -31,8 +31,7 @@ _MOST_RESTARTS = 5
 class TopicReader:
     def __init__(self, consumer: Consumer, options: ReadOptions) -> None:
         self._consumer, self._options, self.name = consumer, options, consumer.address.topic
-        self._start = parse_bound(options.start, "--start")
-        self._stop = parse_bound(options.stop, "--stop")
+        self._start, self._stop = parse_bounds(options)
         self._chosen = parse_partitions(options.partitions)
         self.progress = Progress()
         self._notices: list[str] = []

@@ -232,7 +232,8 @@ def assign(
     from .assign import assign
     from .job import Job
 
-    job = Job(sources, reading, rejecting, threads=threads, follow=follow)
+    zone = flags.Choosing(tz=asking.get("tz"))
+    job = Job(sources, reading, rejecting, zone, threads=threads, follow=follow)
     assign(file, job, asking, scoring, output)
 
 
@@ -258,7 +259,8 @@ def audit(
     from .audit import audit
     from .job import Job
 
-    audit(file, Job(sources, reading, rejecting, threads=threads), asking, json)
+    zone = flags.Choosing(tz=asking.get("tz"))
+    audit(file, Job(sources, reading, rejecting, zone, threads=threads), asking, json)
 
 
 @command

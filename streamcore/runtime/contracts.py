@@ -34,6 +34,8 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     multiline: bool = False
     start: str | None = None
     stop: str | None = None
+    #: The zone of a `start` or a `stop` that names none.
+    tz: str | None = None
     #: Wait for more records, where a bounded read would end.
     follow: bool = False
     partitions: str | None = None

@@ -6,7 +6,7 @@ from streamcore.runtime import Decoded, Fields, ReadOptions
 from streamcore.toolkit import recorded_message, recorded_topic
 
 from ...arrays import Mask
-from ...bounds import LATEST, Bound, parse_bound, parse_partitions
+from ...bounds import LATEST, Bound, parse_bounds, parse_partitions
 from ...messages import Messages, as_batch, decoder_for, objects, split_fields
 from .blocks import BlockFormat, Parsed, line_column, whole_lines
 from .lines import filled_lines
@@ -19,8 +19,7 @@ class Recording(BlockFormat):
         self._topic = recorded_topic(head.partition(b"\n")[0], name) or name
         self._decoder, self._envelope = decoder_for(options), split_fields(wanted)[1]
         self.hints = self._decoder.hints
-        self._start = parse_bound(options.start, "--start")
-        self._stop = parse_bound(options.stop, "--stop")
+        self._start, self._stop = parse_bounds(options)
         self._partitions = parse_partitions(options.partitions)
 
     def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
