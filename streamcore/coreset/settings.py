@@ -44,6 +44,8 @@ class TreeSettings:
     #: Where closed slices go, and the names there of the time and of each coordinate.
     archive: Archive | None = None
     names: tuple[str, ...] = ()
+    #: Whether events may come with the column `FILLED`.
+    marks_gaps: bool = False
 
     @property
     def retains(self) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._types import Floats
 from .grid import HOUR, Grid, fair_share, keys_of, rows_and_sums, sums
+from .kept import with_filled_column
 from .keys import Found
 from .reduce import Reduced
 from .settings import TreeSettings
@@ -135,10 +136,12 @@ class Slicer:
             is_closed[:] = True
         if not is_closed.any():
             return timeline
-        closed = self.thinner.thinned(block.where(is_closed), grid, None)
+        closed = self.thinner.thinned(block.where(is_closed), grid, None).events
+        if self.settings.marks_gaps:  # So that every segment has the same columns.
+            closed = replace(closed, kept=with_filled_column(closed.kept, len(closed)))
         span = int(firsts[is_closed].min()), int(lasts[is_closed].max())
         try:
-            segment = archive.write(closed.events, span, self.settings.names, self.count)
+            segment = archive.write(closed, span, self.settings.names, self.count)
         except OSError as error:
             if block.nbytes > self.memory // 2:  # The samples thin, since they cannot leave.
                 halves = np.ceil(sums(places, None) / 2).astype(np.int64)

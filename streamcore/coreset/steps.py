@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from ..spaces.base import Space
+from .kept import users_fields
 from .keys import Found
 from .slicer import Slicer
 from .snapshot import Reductions, Snapshot
@@ -63,7 +64,8 @@ def _space_for(draft: Snapshot, events: StoredEvents) -> Space:
 
 def _slicer(draft: Snapshot, tree: Tree) -> Slicer:
     settings, raw = draft.settings, draft.leaf.events
-    do_rows_vary = raw.points.dtype == object or any(b.events.kept is not None for b in tree)
+    has_fields = any(users_fields(bucket.events.kept) is not None for bucket in tree)
+    do_rows_vary = raw.points.dtype == object or has_fields
     memory = draft.budget.left_by(sum(bucket.events.nbytes for bucket in tree), do_rows_vary)
     if not (settings.by or settings.resolution):
         memory = min(memory, draft.budget.memory // 2)  # Every checkpoint writes all of it.

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._types import Array, Integers
 from ..kernels.threads import pool
+from .kept import users_fields
 from .keys import values_in
 from .leaf import Check, Leaf, NewEvents
 from .settings import TreeSettings
@@ -91,7 +92,8 @@ class Writer:
         self, events: NewEvents, sequence: Integers | range, check: Check | None, moves_clock: bool
     ) -> None:
         budget, start = self._draft.budget, 0
-        extra = variable_bytes(events.points, events.kept, events.lengths)
+        # Where a leaf ends must not depend on which batches had gaps.
+        extra = variable_bytes(events.points, users_fields(events.kept), events.lengths)
         ends = None if extra is None else np.append(0, np.cumsum(extra + budget.row_bytes))
         while start < len(sequence):
             leaf, clock = self._draft.leaf, self._draft.clock

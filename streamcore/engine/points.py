@@ -30,7 +30,7 @@ _MANY_DICTS = 100
 
 class Points(NamedTuple):
     points: Array
-    #: Those of the fields to keep that the data could supply.
+    #: Those of the fields to keep that the data could supply, and which values were filled.
     kept: dict[str, pa.Array]
     faults: Faults
 
@@ -66,10 +66,11 @@ def read_points(
         )
         if like is not None and len(points) and points.ndim != like.ndim:
             raise DataError("row 0: these events are not of the kind that the summary holds")
-        return Points(points, {}, faults)
+        return Points(points, filling.gap_column(), faults)
     columns = typed_columns(table, schema)
     points = encode_points(columns, schema, space, faults, filling)
-    return Points(points, {name: columns[name] for name in keep if name in columns}, faults)
+    kept = {name: columns[name] for name in keep if name in columns}
+    return Points(points, kept | filling.gap_column(), faults)
 
 
 def bound_to_array(schema: Schema, data: Any, space: Space) -> Schema:

@@ -294,7 +294,9 @@ class State:
             plain = (f"c{index}" for index in range(like.shape[-1]))
             names = list(plain) if like.ndim == 2 else [self.schema.text or "text"]
         settings = replace(self.settings, unscaled=unscaled, by=self.schema.by)
-        settings = replace(settings, zone_grain=grain(self.schema.tz))
+        settings = replace(
+            settings, zone_grain=grain(self.schema.tz), marks_gaps=self.schema.marks_gaps
+        )
         settings = replace(settings, names=(self.schema.time or "time", *names))
         return Snapshot.empty(settings, like, timed)
 

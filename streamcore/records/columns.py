@@ -2,19 +2,24 @@
 
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from .._types import Mask
+from ..coreset.kept import FILLED, users_fields
 from ..coreset.stored import StoredEvents
 from .features import Feature, in_user_units
 from .schema import Schema
+from .values import flat, mask
 
 
 def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
-    """The fields that the points hold, as columns."""
+    """The fields that the points hold, as columns. What `--fill nearest` made up is a gap again."""
     if events.points.ndim == 1:
         return {schema.text or "text": events.points.tolist()}
     features = schema.axes or [Feature(f"c{index}") for index in range(events.points.shape[1])]
     values, start, columns = in_user_units(events.points, features), 0, {}
+    gaps = _gaps(events)
     for feature in features:
         if feature.circle is not None:
             columns[feature.field] = pa.array(feature.circle.values(values[:, start : start + 2]))
@@ -22,16 +27,26 @@ def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
             block = pa.array(values[:, start : start + feature.width].ravel())
             columns[feature.field] = pa.FixedSizeListArray.from_arrays(block, feature.width)
         elif feature.kind != "onehot":
-            columns[feature.field] = pa.array(values[:, start])
+            columns[feature.field] = pa.array(values[:, start], mask=gaps[start])
         start += feature.width
     return columns
 
 
+def _gaps(events: StoredEvents) -> Mask:
+    """(coordinates, events), true where a value was filled."""
+    gaps = np.zeros(events.points.shape[::-1], bool)
+    if events.kept is not None and FILLED in events.kept.column_names:
+        column = flat(events.kept[FILLED])
+        digits = np.frombuffer("".join(column.drop_null().to_pylist()).encode(), np.uint8)
+        gaps[:, mask(column.is_valid())] = ord("1") == digits.reshape(-1, len(gaps)).T
+    return gaps
+
+
 def event_columns(events: StoredEvents, schema: Schema) -> dict[str, Any]:
     columns = own_fields(events, schema)
-    if events.kept is not None:
+    if (kept := users_fields(events.kept)) is not None:
         plain = {feature.field for feature in schema.axes if feature.kind == "number"}
-        columns |= {n: events.kept[n] for n in events.kept.column_names if n not in plain}
+        columns |= {name: kept[name] for name in kept.column_names if name not in plain}
     if events.times is not None:
         name = schema.time or unused_name("time", columns)
         columns[name] = pa.array(events.times, pa.timestamp("us", "UTC"))

@@ -87,7 +87,8 @@ def encode(
             times, are_stamped = _carried_on(as_times(column, style, previous), previous)
         if times is None:
             times = read_times(column, schema.time, faults, style, previous)
-    kept = kept_table({field: columns[field] for field in schema.kept_fields}, schema.tz)
+    fields = {field: columns[field] for field in schema.kept_fields}
+    kept = kept_table(fields | filling.gap_column(), schema.tz)
     rows = NewEvents(points, weights, times, kept, lengths, signatures, are_stamped)
     good, filtered = faults.codes == 0, 0
     if wanted is not None:

@@ -1,8 +1,10 @@
 """`--fill nearest` for one batch: what it filled, and what it learnt."""
 
 import numpy as np
+import pyarrow as pa
 
 from .._types import Array, Integers, Mask
+from ..coreset.kept import FILLED
 from .faults import Faults
 from .gaps import is_scalar
 from .nearest import SETTLED_ROWS, TypicalRecords
@@ -50,6 +52,18 @@ class Filling:
         counts = dict(zip(names, gaps.sum(axis=0).tolist(), strict=True))
         counts["*"] = int(gaps.all(axis=1).sum()) if len(names) == len(features) else 0
         return {name: count for name, count in counts.items() if count}
+
+    def gap_column(self) -> dict[str, pa.Array]:
+        """To keep with the events, so that a filled value is never taken for a real one."""
+        if self._gaps is None or not self._schema.marks_gaps or not self._gaps.any():
+            return {}
+        features = self._schema.features
+        count, width = self._gaps.shape
+        are_scalar = [is_scalar(f) for f in features for _ in range(f.width)] or [True] * width
+        digits = np.full((count, len(are_scalar)), ord("0"), np.uint8)
+        digits[:, are_scalar] += self._gaps
+        texts = digits.view(f"S{digits.shape[1]}").ravel()
+        return {FILLED: pa.array(texts, pa.string(), mask=~self._gaps.any(axis=1))}
 
     def _has_work(self, blocks: list[Array]) -> bool:
         """A short batch may teach what the next one's gaps need. A long one brings its own."""

@@ -81,6 +81,11 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.project is not None and (self.width or 0) > self.project
 
     @property
+    def marks_gaps(self) -> bool:
+        """Whether a stored event says which of its values were filled."""
+        return self.typical is not None and not self.is_projected
+
+    @property
     def axes(self) -> tuple[Feature, ...]:
         """What the stored coordinates are."""
         return (Feature("projection", length=self.project),) if self.is_projected else self.features

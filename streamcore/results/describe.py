@@ -32,12 +32,13 @@ def describe(
     events = fit.selection.events
     numbers, tops = _numeric_fields(events, schema), top_values(fit.selection, fit.labels, schema)
     counts = total_intervals(fit.selection, fit.labels, len(fit.centres), of_counts=True)
-    overall = {name: _mean_and_deviation(each, events.weights) for name, each in numbers.items()}
+    everyone = _observed(numbers, events.weights)
+    overall = {name: _mean_and_deviation(*pair) for name, pair in everyone.items()}
     names = None if schema.label is None else labels(fit, schema.label)
     descriptions: list[dict[str, Any]] = []
     for cluster, members in enumerate(members_of(fit.labels, len(fit.centres))):
         weights = events.weights[members]
-        own = {name: values[members] for name, values in numbers.items()}
+        own = _observed({name: values[members] for name, values in numbers.items()}, weights)
         rows = _example_rows(events, members, fit.distances, examples)
         description = {
             "share": float(weights.sum() / events.weights.sum()),
@@ -45,8 +46,8 @@ def describe(
             "count_interval": whole_ends(counts[cluster]).tolist(),
             **_seen(fit, members, None if firsts is None else int(firsts[cluster])),
             "seen_exact": fit.selection.has_exact_weights,
-            "quantiles": {name: _quantiles(values, weights) for name, values in own.items()},
-            "distinctive": _distinctive(own, weights, overall),
+            "quantiles": {name: _quantiles(*pair) for name, pair in own.items()},
+            "distinctive": _distinctive(own, overall),
             "top_values": {name: each[cluster] for name, each in tops.items()},
             "examples": event_records(events.take(rows), schema),
         }
@@ -63,9 +64,8 @@ def describe(
 
 def overall_quantiles(fit: Fit, schema: Schema) -> dict[str, dict[str, float]]:
     events = fit.selection.events
-    return {
-        n: _quantiles(each, events.weights) for n, each in _numeric_fields(events, schema).items()
-    }
+    observed = _observed(_numeric_fields(events, schema), events.weights)
+    return {name: _quantiles(*pair) for name, pair in observed.items()}
 
 
 def central_rows(fit: Fit) -> Integers:
@@ -91,7 +91,19 @@ def _numeric_fields(events: StoredEvents, schema: Schema) -> dict[str, Array]:
         return {}  # Pixels or an embedding: no single column tells much.
     circles = {feature.field for feature in schema.axes if feature.circle}
     columns = (pair for pair in own_fields(events, schema).items() if pair[0] not in circles)
-    return {name: column.to_numpy() for name, column in columns if column.type == pa.float64()}
+    return {
+        name: column.to_numpy(zero_copy_only=False)
+        for name, column in columns
+        if column.type == pa.float64()
+    }
+
+
+def _observed(numbers: dict[str, Array], weights: Floats) -> dict[str, tuple[Array, Floats]]:
+    """Each field's values and their weights, without the gaps. A field with no value is left out."""
+    are_there = {name: ~np.isnan(values) for name, values in numbers.items()}
+    return {
+        name: (numbers[name][rows], weights[rows]) for name, rows in are_there.items() if rows.any()
+    }
 
 
 def on_circles(centre: Array, schema: Schema) -> dict[str, float | None]:
@@ -119,14 +131,14 @@ def _quantiles(values: Array, weights: Floats) -> dict[str, float]:
 
 
 def _distinctive(
-    own: dict[str, Array], weights: Floats, overall: dict[str, tuple[float, float]]
+    own: dict[str, tuple[Array, Floats]], overall: dict[str, tuple[float, float]]
 ) -> list[dict[str, Any]]:
     """The features whose mean here is farthest from everyone's, in standard deviations."""
-    shifts = {
-        name: (float(np.average(own[name], weights=weights)) - mean) / deviation
-        for name, (mean, deviation) in overall.items()
-        if deviation > 0
-    }
+    shifts = {}
+    for name, (values, weights) in own.items():
+        mean, deviation = overall[name]
+        if deviation > 0:
+            shifts[name] = (float(np.average(values, weights=weights)) - mean) / deviation
     names = sorted(shifts, key=lambda name: -abs(shifts[name]))[:_TOP]
     return [{"feature": n, "z": shifts[n]} for n in names if abs(shifts[n]) >= _DISTINCT_DEVIATIONS]
 

@@ -174,8 +174,7 @@ def traits(cluster: dict[str, Any]) -> str:
     for name, values in cluster["top_values"].items():
         for top in (value for value in values if value["telling"]):
             about = _mark(len(set(top["share_interval"])) == 1)
-            value = key_value(None) if top["value"] is None else _value(top["value"])
-            found.append(f"{name}={value} {about}{top['share']:.0%}")
+            found.append(f"{name}={_value(top['value'])} {about}{top['share']:.0%}")
     return ", ".join(found)
 
 
@@ -184,6 +183,8 @@ def _mark(is_exact: bool) -> str:
 
 
 def _value(value: Any) -> str:
+    if value is None:
+        return key_value(None)
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value[:3]))}{', ...' if len(value) > 3 else ''}]"
     return number(value) if isinstance(value, float) else str(value)[:300]

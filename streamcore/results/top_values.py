@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from .._types import Integers
 from ..coreset.grid import sums
+from ..coreset.kept import users_fields
 from ..coreset.keys import OTHERS
 from ..coreset.stored import StoredEvents
 from ..query.alternate import members_of
@@ -104,13 +105,13 @@ def _by_cluster(
 
 def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Array, Integers]]:
     """The distinct values of each kept field that is no quantity, and each event's place in them."""
-    if events.kept is None:
+    if (kept := users_fields(events.kept)) is None:
         return {}
     quantities = {name for f in schema.features if f.kind != "onehot" for name in f.inputs}
     coded = {
-        name: pc.dictionary_encode(_trimmed(flat(events.kept[name])), null_encoding="encode")
-        for name in events.kept.column_names
-        if name not in (*quantities, schema.label) and events.kept[name].null_count < len(events)
+        name: pc.dictionary_encode(_trimmed(flat(kept[name])), null_encoding="encode")
+        for name in kept.column_names
+        if name not in (*quantities, schema.label) and kept[name].null_count < len(events)
     }
     return {name: (column.dictionary, column.indices.to_numpy()) for name, column in coded.items()}
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array
-from ..coreset.kept import copied
+from ..coreset.kept import FILLED, copied
 from ..coreset.stored import StoredEvents
 from ..errors import StateError
 from ..records.values import LARGEST_VALUE, as_plain, flat
@@ -53,7 +53,8 @@ def table_of_events(events: StoredEvents, raw: bool) -> pa.Table:
     if events.seen is not None:
         columns |= {"first_seen": events.seen[:, 0], "last_seen": events.seen[:, 1]}
     if events.kept is not None:
-        columns |= {KEPT + name: flat(events.kept[name]) for name in events.kept.column_names}
+        for name in events.kept.column_names:
+            columns["filled" if name == FILLED else KEPT + name] = flat(events.kept[name])
     return pa.table(columns)
 
 
@@ -72,6 +73,8 @@ def events_of(table: pa.Table) -> StoredEvents:
 
     seen = [numbers(end, np.int64) for end in ("first_seen", "last_seen") if "first_seen" in names]
     kept = {n.removeprefix(KEPT): as_plain(flat(table[n])) for n in names if n.startswith(KEPT)}
+    if "filled" in names:
+        kept[FILLED] = flat(table["filled"])
     return StoredEvents(
         _read_points(table),
         amounts("weight", 0.0),
