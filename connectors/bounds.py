@@ -21,7 +21,8 @@ class Bound(NamedTuple):
 
 def parse_bounds(options: ReadOptions) -> tuple[Bound | None, Bound | None]:
     """Where to start, and where to stop."""
-    return _bound(options.start, "--start", options.tz), _bound(options.stop, "--stop", options.tz)
+    start = _bound(options.start, "--start", options.start_tz)
+    return start, _bound(options.stop, "--stop", options.stop_tz)
 
 
 def _bound(text: str | None, flag: str, zone: str | None) -> Bound | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ._types import Array, Floats, Integers, Mask
 from .access import NO_FILE
+from .coreset.leaf import NewEvents
 from .engine.asking import Answer
 from .engine.assigner import Assigner
 from .engine.phrasing import naming_arguments
@@ -85,8 +86,8 @@ class Model:
 
         A bad row is an error that names it. With `on_error="skip"`, its cluster is -1.
         """
-        points, are_good = self._read(X, on_error)
-        return _in_place(self._assigner.assign(points).cluster, are_good)
+        events, are_good = self._read(X, on_error)
+        return _in_place(self._assigner.assign(events.points).cluster, are_good)
 
     def assign(self, X: Any, *, on_error: str | None = None) -> Assignments:
         """`cluster`, `distance`, `outlier_score`, `anomaly_score` and `anomaly_reason`.
@@ -94,16 +95,17 @@ class Model:
         A skipped row has the cluster -1 and NaN for its figures. There is a `StreamcoreWarning` if
         the events, taken together, do not look like the fitted ones.
         """
-        points, are_good = self._read(X, on_error)
-        columns = self._assigner.columns(points)
-        shares = self._assigner.shares(points, columns)
+        events, are_good = self._read(X, on_error)
+        columns = self._assigner.columns(events)
+        shares = self._assigner.shares(events, columns)
         if shares is not None and (shifts := shifts_of(self._assigner, shares)):
             warnings.warn(notice_of(shifts, shares.size), StreamcoreWarning, stacklevel=2)
         return Assignments({name: _in_place(each, are_good) for name, each in columns.items()})
 
     def transform(self, X: Any, *, on_error: str | None = None) -> Any:
         """(n, k): each event's distance to each centre, in the order of `cluster_ids`."""
-        (points, are_good), own = self._read(X, on_error), self._assigner
+        events, are_good = self._read(X, on_error)
+        points, own = events.points, self._assigner
         found = own.space.distances(points, own.centres).T if len(points) else np.empty((0, self.k))
         distances: Floats = _in_place(found, are_good)
         if self._container == "default":
@@ -146,8 +148,8 @@ class Model:
         return self
 
     @naming_arguments()
-    def _read(self, X: Any, on_error: str | None) -> tuple[Array, Mask]:
-        return self._assigner.good_points(X, checked_on_error(on_error or self.on_error) == "skip")
+    def _read(self, X: Any, on_error: str | None) -> tuple[NewEvents, Mask]:
+        return self._assigner.good_events(X, checked_on_error(on_error or self.on_error) == "skip")
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

@@ -144,8 +144,8 @@ def test_following_says_a_shift_soon_and_seldom(model):
     lookout = Lookout(lambda notice: said.append((now, notice)), True, lambda: now)
 
     def shares(frame):
-        points = assigner.points(frame)
-        return assigner.shares(points, assigner.columns(points))
+        events = assigner.good_events(frame, skips=False)[0]
+        return assigner.shares(events, assigner.columns(events))
 
     usual, more = shares(orders(500, 1)), shares(orders(500, 2).assign(items=40))
     dearer = shares(orders(500, 3).assign(items=40, price=1e4))

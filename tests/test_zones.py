@@ -246,3 +246,5 @@ def test_a_start_and_a_stop_with_no_zone():
             "o.csv",
         )
         assert pd.read_csv("o.csv").x.tolist() == hours_taken
+    ok("assign", "s.sc", "r.jsonl", "-k", 1, "--tz", "UTC", "--stop", two, "-o", "o.csv")
+    assert pd.read_csv("o.csv").x.tolist() == [11, 12, 13]

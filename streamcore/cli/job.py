@@ -128,7 +128,7 @@ class Job:
         """Any flag may still change. The sources start where they were to, unless told otherwise."""
         state = self.new_state() if given(self.choosing) or given(self.shaping) else saved
         state = self._with_reading(state, saved.reading)
-        starts = "start", "tz", "partitions"
+        starts = "start", "start_tz", "partitions"
         is_moved = any(state.reading.get(name) != saved.reading.get(name) for name in starts)
         return replace(state, positions={} if is_moved else saved.positions)
 
@@ -137,8 +137,8 @@ class Job:
         flags = given(replace(self.reading, accept_gap=None)) | given(self.rejecting)
         paths = {"kafka_config", "rejects", "descriptor"} & flags.keys()
         reading |= flags | {name: os.path.abspath(flags[name]) for name in paths}
-        if {"start", "stop"} & flags.keys():
-            reading["tz"] = self.choosing.tz or state.schema.tz
+        for bound in filter(flags.__contains__, ("start", "stop")):
+            reading[f"{bound}_tz"] = self.choosing.tz or state.schema.tz
         reading["sources"] = [_lasting(location) for location in self.locations] or saved.get(
             "sources", []
         )

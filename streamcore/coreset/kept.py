@@ -7,23 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Integers
-
-#: A column of our own, under a name that no field has. It says what `--fill nearest` made up, with
-#: a 1 or a 0 for each coordinate. It is null for an event with no gap, and may be absent if all are.
-FILLED = "\0filled"
-
-
-def users_fields(table: pa.Table | None) -> pa.Table | None:
-    if table is None or FILLED not in table.column_names:
-        return table
-    return table.drop_columns(FILLED) if table.num_columns > 1 else None
-
-
-def with_filled_column(table: pa.Table | None, count: int) -> pa.Table:
-    blank = pa.table({FILLED: pa.nulls(count, pa.string())})
-    if table is None:
-        return blank
-    return table if FILLED in table.column_names else table.append_column(FILLED, blank[FILLED])
+from .filled import FILLED
 
 
 def concat_kept(tables: Sequence[pa.Table | None], lengths: Sequence[int]) -> pa.Table | None:

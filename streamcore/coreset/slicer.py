@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._types import Floats
+from .filled import with_filled_column
 from .grid import HOUR, Grid, fair_share, keys_of, rows_and_sums, sums
-from .kept import with_filled_column
 from .keys import Found
 from .reduce import Reduced
 from .settings import TreeSettings

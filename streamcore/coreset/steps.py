@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from ..spaces.base import Space
-from .kept import users_fields
+from .filled import users_fields
 from .keys import Found
 from .slicer import Slicer
 from .snapshot import Reductions, Snapshot

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers, Mask
+from .filled import gaps_in
 from .kept import concat_kept, row_bytes
 
 #: A row's weight, sequence number, time, count and variance.
@@ -110,6 +111,18 @@ class StoredEvents:
     def are_pure(self) -> Mask:
         """Which events stand only for themselves, or for others of their own kind."""
         return np.asarray((self.variance == 0) | (self.tags & 1 == 1))
+
+    @cached_property
+    def gaps(self) -> Mask | None:
+        """Which values of the points were made up, if any were."""
+        return gaps_in(self.kept, self.points)
+
+    @cached_property
+    def gap_shares(self) -> Floats:
+        """For each coordinate, the share of the events in which it was made up."""
+        if self.gaps is None:
+            return np.zeros(self.points.shape[1:])
+        return np.asarray(np.average(self.gaps, axis=0, weights=self.counts))
 
     @cached_property
     def nbytes(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._types import Array, Integers
 from ..kernels.threads import pool
-from .kept import users_fields
+from .filled import users_fields
 from .keys import values_in
 from .leaf import Check, Leaf, NewEvents
 from .settings import TreeSettings

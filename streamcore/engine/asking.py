@@ -25,7 +25,7 @@ from ..records.schema import Schema
 from ..spaces.vectors import VectorSpace
 from .advice import advise
 from .assigner import Assigner
-from .notices import about_strays
+from .notices import about_range_filling, about_strays
 from .state import State, Tally
 from .subsets import Where, key_fields, key_groups
 
@@ -104,7 +104,7 @@ def ask(
     stream = stream_of(state)
     fit = fit_for(stream, question)
     notices = [*fit.notices, *(advise(state) if advice else [])]
-    notices += about_strays(state)
+    notices += [*about_range_filling(state, fit.selection), *about_strays(state)]
     if state.history_fault is not None:
         notices.append(state.history_fault)
     ids, refine = identify(fit.space, fit.centres, fit.radii, previous), None

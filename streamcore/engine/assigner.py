@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._types import Array, Floats, Integers, Mask
+from ..coreset.filled import gaps_in
+from ..coreset.kept import concat_kept
+from ..coreset.leaf import NewEvents
 from ..query.anomaly import Oddness
 from ..query.fit import Fit
 from ..query.profile import Profile, Shares
 from ..query.spreads import quantiles_of
 from ..records.arrays import refuse_invalid
+from ..records.encode import kept_table
 from ..records.schema import Schema
 from ..records.streams import as_stream
 from ..spaces.base import Space
@@ -61,28 +65,34 @@ class Assigner:
         # Text's scores are all near their greatest, so its distances tell more.
         remoteness, level = (scores, 0.99) if is_vector else (fit.distances, 0.95)
         far = _FAR * float(quantiles_of(remoteness[:, None], weights, [level])[0, 0]) + 1e-3
-        rows = self._profiled(events.points)
+        rows = self._profiled(NewEvents.of(events))
         profile = Profile.of(rows, labels, len(self.ids), remoteness, far, weights)
         return replace(self, oddness=oddness, profile=profile)
 
     def points(self, data: Any) -> Array:
         """Events in any form that `Summary.add` takes, as checked points."""
-        return self.good_points(data, skips=False)[0]
+        return self.good_events(data, skips=False)[0].points
 
-    def good_points(self, data: Any, skips: bool) -> tuple[Array, Mask]:
+    def good_events(self, data: Any, skips: bool) -> tuple[NewEvents, Mask]:
         """And which rows those are. A bad row is an error, unless it `skips`."""
         if (batches := as_stream(data, self.space.name == "callable")) is not None:
-            parts = [(self.centres[:0], np.empty(0, bool))]
-            parts += [self.good_points(batch, skips) for batch in batches]
-            every = [points for points, _ in parts if len(points)] or [self.centres[:0]]
-            return np.concatenate(every), np.concatenate([are_good for _, are_good in parts])
-        points, _, faults = read_points(data, self.schema, self.space, self.centres, skips=skips)
-        are_good = faults.codes == 0
+            parts = [(NewEvents(self.centres[:0]), np.empty(0, bool))]
+            parts += [self.good_events(batch, skips) for batch in batches]
+            every = [events for events, _ in parts if len(events.points)] or [parts[0][0]]
+            kept = concat_kept([each.kept for each in every], [len(each.points) for each in every])
+            events = NewEvents(np.concatenate([each.points for each in every]), kept=kept)
+            return events, np.concatenate([are_good for _, are_good in parts])
+        points, marks, faults = read_points(
+            data, self.schema, self.space, self.centres, skips=skips
+        )
+        events, are_good = NewEvents(points, kept=kept_table(marks)), faults.codes == 0
         if not skips:
             faults.refuse()
-        if len(points := points if are_good.all() else points[are_good]):
-            refuse_invalid(points, self.space)
-        return points, are_good
+        if not are_good.all():
+            events = events.take(np.flatnonzero(are_good))
+        if len(events.points):
+            refuse_invalid(events.points, self.space)
+        return events, are_good
 
     def assign(self, points: Array) -> Assignment:
         if not len(points):
@@ -90,12 +100,15 @@ class Assigner:
         labels, distances = self.space.nearest(points, self.centres)
         return Assignment(self.ids[labels], distances, distances / self.radii[labels])
 
-    def columns(self, points: Array) -> dict[str, Array]:
+    def columns(self, events: NewEvents) -> dict[str, Array]:
         """An assignment's, with `anomaly_score` and `anomaly_reason` if it has scores."""
+        points = events.points
         if self.oddness is None:
             return self.assign(points)._asdict()
         scores, codes = self.oddness.score(self.space, points)
-        is_odd = scores > self.oddness.threshold(_EXPLAINED)
+        if (gaps := gaps_in(events.kept, points)) is not None:  # A filled value is no reason.
+            codes[np.take_along_axis(gaps, np.abs(codes) - 1, axis=1)] = 0
+        is_odd = (scores > self.oddness.threshold(_EXPLAINED)) & codes.any(axis=1)
         reasons = np.full(len(points), None, object)
         if self.space.name in ("euclidean", "manhattan", "cosine") and not self.schema.is_projected:
             pairs, places = np.unique(codes[is_odd].view(np.int64), return_inverse=True)
@@ -103,17 +116,21 @@ class Assigner:
             reasons[is_odd] = np.array(list(said), object)[places.ravel()]
         return self.assign(points)._asdict() | {"anomaly_score": scores, "anomaly_reason": reasons}
 
-    def shares(self, points: Array, columns: dict[str, Array]) -> Shares | None:
-        """What to set against the profile, from these points and their `columns`."""
-        if self.profile is None or not len(points):
+    def shares(self, events: NewEvents, columns: dict[str, Array]) -> Shares | None:
+        """What to set against the profile, from these events and their `columns`."""
+        if self.profile is None or not len(events.points):
             return None
         order = np.argsort(self.ids)
         labels = order[np.searchsorted(self.ids[order], columns["cluster"])]
         remoteness = columns["anomaly_score" if isinstance(self.space, VectorSpace) else "distance"]
-        return self.profile.shares(self._profiled(points), labels, remoteness)
+        return self.profile.shares(self._profiled(events), labels, remoteness)
 
-    def _profiled(self, points: Array) -> Array:
-        return points if has_own_features(self.space, self.schema) else np.empty((len(points), 0))
+    def _profiled(self, events: NewEvents) -> Array:
+        """With NaN for a value that was filled."""
+        if not has_own_features(self.space, self.schema):
+            return np.empty((len(events.points), 0))
+        gaps = gaps_in(events.kept, events.points)
+        return events.points if gaps is None else np.where(gaps, np.nan, events.points)
 
     def _reason(self, codes: list[int]) -> str:
         names = ((code, self.features[abs(code) - 1]) for code in codes if code)

@@ -14,6 +14,7 @@ from ..query.selecting import select_finest
 from ..query.window import EmptyRangeError, Selection, Window, covered, time_bounds
 from ..records.times import iso
 from .asking import Answer, ask, stream_of
+from .notices import about_gap_shifts
 from .state import State
 
 
@@ -76,6 +77,7 @@ def contrast(
         novelty = Novelty(np.asarray(after.firsts > last), float(last + 1 - begun))
     fits = before.fit if before else None, after.fit if after else None
     comparison = find_changes(selections, fits, family, novelty)
+    notices = [*notices, *about_gap_shifts(state, *selections)]
     return Contrast(before, after, comparison, notices + [TOO_THIN] * (not comparison.comparable))
 
 

@@ -23,16 +23,19 @@ def shifts_of(assigner: Assigner, new: Shares) -> list[Shift]:
     """Features first, with the one that moved most at the head."""
     if (profile := assigner.profile) is None or new.size < _FEWEST:
         return []
-    (above, clusters, is_further), fitted = profile.moved(new), profile.fitted
-    if not (above.any() or clusters.any() or is_further):
+    (above, gaps, clusters, is_further), fitted = profile.moved(new), profile.fitted
+    if not (above.any() or gaps.any() or clusters.any() or is_further):
         return []
-    changes = np.where(above, new.above - fitted.above, 0)
+    changes = np.where(above, new.values_above - fitted.values_above, 0)
     shifts: dict[str, str] = {}
+    for axis in np.flatnonzero(gaps):
+        name, figures = assigner.features[axis], _against(new.gaps[axis], fitted.gaps[axis])
+        shifts[f"(gaps in {name})"] = f"{name} is missing from {figures}"
     cuts = in_user_units(profile.cuts, assigner.schema.axes) if above.any() else profile.cuts
     joint = {name: f for f in assigner.schema.axes if f.kind != "number" for name in f.names}
     for axis in np.argsort(-np.abs(changes).max(axis=0), kind="stable")[: above.any(axis=0).sum()]:
         name, cut = assigner.features[axis], np.abs(changes[:, axis]).argmax()
-        now, before = new.above[cut, axis], fitted.above[cut, axis]
+        now, before = new.values_above[cut, axis], fitted.values_above[cut, axis]
         feature = joint.get(name)
         # Any one hour or day differs from the fitted days in its hours and its weekdays.
         if feature is not None and feature.kind == "circle":
@@ -50,7 +53,8 @@ def shifts_of(assigner: Assigner, new: Shares) -> list[Shift]:
     if is_further:
         shifts["(far)"] = f"more events are unlike any fitted ({_against(new.far, fitted.far)})"
     # The clusters follow the features, so they are named only when no feature is.
-    if not above.any() and not any(f.kind == "circle" for f in assigner.schema.axes):
+    has_circle = any(feature.kind == "circle" for feature in assigner.schema.axes)
+    if not (above.any() or gaps.any() or has_circle):
         growth = np.where(clusters, np.abs(new.clusters - fitted.clusters), 0)
         for place in np.argsort(-growth, kind="stable")[: clusters.sum()]:
             name = f"cluster {assigner.ids[place]}"

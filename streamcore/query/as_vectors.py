@@ -30,19 +30,31 @@ def as_vectors(
     return Euclidean(), replace(events, points=points if kept.any() else squares.T.copy())
 
 
-def rounding_steps(space: Space, points: Array) -> tuple[Floats, Floats]:
+def rounding_steps(space: Space, events: StoredEvents) -> tuple[Floats, Floats]:
     """For each column, the step that its values were rounded to: where that is plain, as for counts
     and ratings; and wherever it may be so, as for flags."""
     if not isinstance(space, Euclidean | Manhattan):
         return np.zeros(1), np.zeros(1)
-    gaps = np.diff(np.sort(points, axis=0), axis=0).astype(np.float64)
-    values = np.count_nonzero(gaps, axis=0) + 1
-    steps = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
-    # Rounded values repeat, and many of them are just one step apart.
-    adjacent = np.count_nonzero((gaps > 0) & (gaps < 1.5 * steps), axis=0)
-    steps[(values > len(points) / 2) | (adjacent < values / 4)] = 0
+    points, gaps = events.points, events.gaps
+    real = (
+        points[:, at] if gaps is None else points[~gaps[:, at], at] for at in range(points.shape[1])
+    )
+    steps, values = np.array(list(map(_step_and_values, real))).T
     is_plain = (values >= _FEWEST_STEPS) & (steps <= 1) & (steps <= 1.5 * points.std(axis=0))
     return steps * is_plain, steps
+
+
+def _step_and_values(column: Array) -> tuple[float, int]:
+    """Rounded values repeat, and many of them are just one step apart."""
+    values = np.unique(column).astype(np.float64)
+    if not 2 <= len(values) <= len(column) / 2:
+        return 0.0, len(values)
+    steps = np.sort(np.diff(values))
+    # A few values may lie between the steps, as where someone put the mean in the gaps.
+    equals = np.searchsorted(steps, 1.01 * steps) - np.arange(len(steps))
+    step = steps[equals.argmax() if equals.max() >= max(2, len(steps) / 2) else 0]
+    adjacent = np.count_nonzero(steps < 1.5 * step)
+    return float(step) if adjacent >= len(values) / 4 else 0.0, len(values)
 
 
 def unrounded(events: StoredEvents, steps: Floats, rng: np.random.Generator) -> StoredEvents:

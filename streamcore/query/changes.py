@@ -238,8 +238,12 @@ class _Judge:
             rows = [np.flatnonzero(owners[side.parts] == cluster) for side in sides]
             if min(map(len, rows)) < 3:
                 continue
-            then, now = (_Mean.of(space, side, own) for side, own in zip(sides, rows, strict=True))
-            path = np.array([then.point, now.point])
+            pairs = list(zip(sides, rows, strict=True))
+            are_known = np.logical_and(*(_have_values(side, own) for side, own in pairs))
+            if not are_known.any():
+                continue
+            then, now = (_Mean.of(space, side, own, are_known) for side, own in pairs)
+            path = np.where(are_known, [then.point, now.point], fit.centres[cluster])
             is_near = space.distances(path[:1], path[1:])[0, 0] <= _LEAST_MOVE * radius
             if is_near or _are_equal(*path):
                 continue
@@ -276,14 +280,26 @@ class _Mean(NamedTuple):
     size: float
 
     @classmethod
-    def of(cls, space: VectorSpace, side: Side, rows: Integers) -> "_Mean":
-        points, shares = side.selection.events.points[rows], side.weights[rows]
-        shares, embedded = shares / shares.sum(), space.embed(points)
+    def of(cls, space: VectorSpace, side: Side, rows: Integers, are_known: Mask) -> "_Mean":
+        """Of the real values, along the coordinates that `are_known`."""
+        points, shares = side.selection.events.points[rows], side.weights[rows, None]
+        if side.gaps is not None:
+            shares = shares * ~(side.gaps[rows] & are_known)
+        shares, embedded = shares / shares.sum(axis=0), space.embed(points)
         embedded = embedded * space.units_for(embedded)
-        mean, size = shares @ embedded, 1 / np.square(shares).sum()
-        variance = np.square(shares) @ np.square(embedded - mean).sum(axis=1)
-        point = points[0] + shares @ (points - points[0])  # Exact, if all are equal.
+        if not are_known.all():
+            embedded = embedded * are_known
+        mean, size = (shares * embedded).sum(axis=0), 1 / np.square(shares).sum(axis=0).max()
+        variance = np.square(shares * (embedded - mean)).sum()
+        point = points[0] + (shares * (points - points[0])).sum(axis=0)  # Exact, if all are equal.
         return cls(point, mean, float(variance * size / max(size - 1, 1e-3)), size)
+
+
+def _have_values(side: Side, rows: Integers) -> Mask:
+    """Along which coordinates enough of these events have real values for a mean."""
+    if side.gaps is None:
+        return np.ones(side.selection.events.points.shape[1], bool)
+    return np.asarray((~side.gaps[rows]).sum(axis=0) >= min(_FEWEST_ROWS, max(3, len(rows) / 2)))
 
 
 def _are_equal(then: Floats, now: Floats) -> bool:

@@ -75,7 +75,7 @@ def sliced(choice: Choice) -> Choice:
 def _costs(space: Space, sample: StoredEvents, curve: Curve, most: int, is_kmeans: bool) -> Floats:
     """The search's own costs are those of k-means, and may be on other vectors than the events'."""
     problem, costs = curve.problem, []
-    if is_kmeans and not rounding_steps(space, sample.points)[0].any():
+    if is_kmeans and not rounding_steps(space, sample)[0].any():
         return curve.costs[:most]
     for k in takewhile(curve.centres.__contains__, range(1, most + 1)):
         centres = curve.centres[k]

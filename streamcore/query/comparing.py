@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._types import Array, Floats, Integers
+from .._types import Array, Floats, Integers, Mask
 from ..coreset.grid import first_places, sums
 from ..coreset.reduce import reduce_events
 from ..coreset.stored import StoredEvents
@@ -20,6 +20,7 @@ from .kmeans import seeded_problem
 from .kmedoids import fit_alternate
 from .noise import Z, margins
 from .rates import Rates
+from .uneven_gaps import evened
 from .window import Selection
 
 _PARTS_A_CLUSTER, _MOST_SPARE, _FITTED = 3, 256, 4096
@@ -35,6 +36,8 @@ class Side:
     parts: Integers
     #: In microseconds, or in events.
     length: float
+    #: The values that the comparison leaves out, if any.
+    gaps: Mask | None
 
     @cached_property
     def weights(self) -> Floats:
@@ -70,14 +73,14 @@ def sides_of(
     space: Space, selections: tuple[Selection, Selection], fits: tuple[Fit | None, Fit | None]
 ) -> tuple[Side, Side, Array]:
     """Both ranges, and the centre of each part."""
-    own = [replace(selection.events, kept=None) for selection in selections]
+    both = [selection.events for selection in selections]
+    points, gaps = zip(*evened(*both), strict=True)
+    own = [replace(e, points=rows, kept=None) for e, rows in zip(both, points, strict=True)]
     pooled = StoredEvents.concat([replace(each, times=None) for each in own if len(each)])
     k = max(len(fit.centres) for fit in fits if fit is not None)
     parts, centres = _parts(space, pooled, min(_PARTS_A_CLUSTER * k + 2, k + _MOST_SPARE))
-    pieces = zip(
-        selections, fits, np.split(parts, [len(own[0])]), lengths_of(*selections), strict=True
-    )
-    before, after = (Side(*piece) for piece in pieces)
+    split, lengths = np.split(parts, [len(own[0])]), lengths_of(*selections)
+    before, after = map(Side, selections, fits, split, lengths, gaps)
     return before, after, centres
 
 

@@ -16,7 +16,7 @@ from ..spaces.vectors import VectorSpace
 from .choose_k import Choice, Score, choose_k, sliced
 from .error import cost_interval
 from .kmeans import fit_kmeans, polish
-from .kmedoids import MOST_PAM_MEDOIDS, distinct_events, fit_alternate, fit_pam
+from .kmedoids import MOST_PAM_MEDOIDS, distinct_events, fit_alternate, fit_pam, without_gaps
 from .selecting import Subset, select
 from .structure import Structure
 from .window import Selection, Window
@@ -129,7 +129,9 @@ def _fit(stream: Snapshot, question: Question) -> Fit:
         else:  # A search would give up a small group to halve a large one.
             centres = polish(space, events, choice.centres)
     else:
-        centres = _medoids(stream, selection, question, k, rng, notices)
+        centres = without_gaps(
+            space, events, _medoids(stream, selection, question, k, rng, notices)
+        )
     centres, precedence, labels, distances = _heaviest_first(space, events, centres)
     if len(centres) < k:
         what = "kinds of message" if space.is_text else "distinct points"

@@ -22,6 +22,8 @@ MOST_PAM_MEDOIDS = 2000
 _MOST_RESTARTS = 16
 _POLISH_ROUNDS = 2
 _JUDGES = 96
+#: A cluster may cost this many times as much, for a medoid with no gap.
+_WORTH_A_WHOLE_EVENT = 1.25
 
 
 def distinct_events(space: Space, events: StoredEvents, least: int) -> StoredEvents:
@@ -61,6 +63,21 @@ def fit_pam(
 def fit_alternate(space: Space, sample: StoredEvents, k: int, rng: np.random.Generator) -> Array:
     seeds = seed_medoids(Distances(space, sample.points, hold=False), sample.weights, k, rng)
     return sample.points[alternate(space, sample.points, sample.weights, seeds)]
+
+
+def without_gaps(space: Space, events: StoredEvents, medoids: Array) -> Array:
+    """A medoid is shown as a real event, so one with a filled value gives way to a whole one nearby."""
+    if events.gaps is None:
+        return medoids
+    (labels, distances), medoids = space.nearest(events.points, medoids), medoids.copy()
+    are_whole = events.gaps.sum(axis=1) == 0
+    for cluster, members in enumerate(members_of(labels, len(medoids))):
+        if len(whole := members[are_whole[members]]):
+            nearest, weights = whole[distances[whole].argmin()], events.weights[members]
+            cost = space.distances(events.points[members], events.points[[nearest]])[0] @ weights
+            if cost <= _WORTH_A_WHOLE_EVENT * distances[members] @ weights:
+                medoids[cluster] = events.points[nearest]
+    return medoids
 
 
 def _polish(

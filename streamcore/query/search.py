@@ -12,6 +12,7 @@ from ..spaces.base import Space
 from ..spaces.vectors import VectorSpace
 from .as_vectors import as_vectors, rounding_steps, unrounded
 from .curve import Curve, steepening
+from .donors import with_donated_values
 from .joining import share_apart
 from .kmeans import seeded_problem
 from .kmedoids import distinct_events, pooled, search_size
@@ -47,7 +48,7 @@ class Search:
 
     def up_to(self, reach: int) -> Round:
         sample = self._sample(reach)
-        plain, possible = rounding_steps(self.stream.space, sample.points)
+        plain, possible = rounding_steps(self.stream.space, sample)
         found = self._round(sample, plain, reach)
         if (possible != plain).any() and _may_be_combinations(found.finding):
             found = self._round(sample, possible, reach)
@@ -94,7 +95,8 @@ class Search:
 
     def _seeded(self, sample: StoredEvents, steps: Floats, count: int) -> tuple[Problem, Floats]:
         space, vectors = as_vectors(self.stream.space, sample, count, self.rng)
-        return seeded_problem(space, unrounded(vectors, steps, self.rng), count, self.rng)[:2]
+        vectors = with_donated_values(space, unrounded(vectors, steps, self.rng), self.rng)
+        return seeded_problem(space, vectors, count, self.rng)[:2]
 
     def _has_finer_groups(self, last: Round) -> bool:
         """From afar, a hundred groups on a grid look like an even cloud. So look at one patch."""
@@ -109,7 +111,7 @@ class Search:
         patch = self.stream.condense(events.where(labels == third_largest), _MOST_IN_PATCH)
         if len(patch) < _FEWEST_IN_PATCH:
             return False
-        steps = rounding_steps(space, last.sample.points)[1]
+        steps = rounding_steps(space, last.sample)[1]
         problem, seeds = self._seeded(patch, steps, 2 * _PATCH_KS[0])
         (close := Curve(problem)).descend(problem.descend(seeds, 1e-3), _PATCH_KS[-1])
         cuts = (problem.assign(close.centres[k]) for k in _PATCH_KS if k in close.centres)

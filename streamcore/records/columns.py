@@ -2,15 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from .._types import Mask
-from ..coreset.kept import FILLED, users_fields
+from ..coreset.filled import users_fields
 from ..coreset.stored import StoredEvents
 from .features import Feature, in_user_units
 from .schema import Schema
-from .values import flat, mask
 
 
 def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
@@ -19,7 +16,6 @@ def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
         return {schema.text or "text": events.points.tolist()}
     features = schema.axes or [Feature(f"c{index}") for index in range(events.points.shape[1])]
     values, start, columns = in_user_units(events.points, features), 0, {}
-    gaps = _gaps(events)
     for feature in features:
         if feature.circle is not None:
             columns[feature.field] = pa.array(feature.circle.values(values[:, start : start + 2]))
@@ -27,19 +23,10 @@ def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
             block = pa.array(values[:, start : start + feature.width].ravel())
             columns[feature.field] = pa.FixedSizeListArray.from_arrays(block, feature.width)
         elif feature.kind != "onehot":
-            columns[feature.field] = pa.array(values[:, start], mask=gaps[start])
+            gaps = None if events.gaps is None else events.gaps[:, start]
+            columns[feature.field] = pa.array(values[:, start], mask=gaps)
         start += feature.width
     return columns
-
-
-def _gaps(events: StoredEvents) -> Mask:
-    """(coordinates, events), true where a value was filled."""
-    gaps = np.zeros(events.points.shape[::-1], bool)
-    if events.kept is not None and FILLED in events.kept.column_names:
-        column = flat(events.kept[FILLED])
-        digits = np.frombuffer("".join(column.drop_null().to_pylist()).encode(), np.uint8)
-        gaps[:, mask(column.is_valid())] = ord("1") == digits.reshape(-1, len(gaps)).T
-    return gaps
 
 
 def event_columns(events: StoredEvents, schema: Schema) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Integers, Mask
-from ..coreset.kept import FILLED
+from ..coreset.filled import FILLED, filled_column
 from .faults import Faults
 from .gaps import is_scalar
 from .nearest import SETTLED_ROWS, TypicalRecords
@@ -60,10 +60,9 @@ class Filling:
         features = self._schema.features
         count, width = self._gaps.shape
         are_scalar = [is_scalar(f) for f in features for _ in range(f.width)] or [True] * width
-        digits = np.full((count, len(are_scalar)), ord("0"), np.uint8)
-        digits[:, are_scalar] += self._gaps
-        texts = digits.view(f"S{digits.shape[1]}").ravel()
-        return {FILLED: pa.array(texts, pa.string(), mask=~self._gaps.any(axis=1))}
+        gaps = np.zeros((count, len(are_scalar)), bool)
+        gaps[:, are_scalar] = self._gaps
+        return {FILLED: filled_column(gaps)}
 
     def _has_work(self, blocks: list[Array]) -> bool:
         """A short batch may teach what the next one's gaps need. A long one brings its own."""

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers
+from ..coreset.leaf import NewEvents
 from ..engine.asking import Answer
 from ..engine.phrasing import naming_arguments
 from ..errors import UsageError
@@ -118,7 +119,7 @@ class Clustering:
         """The range's stored events with the highest anomaly scores, each with its reason."""
         answer, count = self._answer, whole_number(count, "oddest", 0, 10_000)
         events = answer.fit.selection.events
-        columns = answer.own_scorer.columns(events.points)
+        columns = answer.own_scorer.columns(NewEvents.of(events))
         rows = np.argsort(-columns["anomaly_score"], kind="stable")[:count]
         columns = {name: column[rows].tolist() for name, column in columns.items()}
         records = plain_data(event_records(events.take(rows), answer.schema))

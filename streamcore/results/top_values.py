@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Integers
+from ..coreset.filled import users_fields
 from ..coreset.grid import sums
-from ..coreset.kept import users_fields
 from ..coreset.keys import OTHERS
 from ..coreset.stored import StoredEvents
 from ..query.alternate import members_of

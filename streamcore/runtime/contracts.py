@@ -34,8 +34,9 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     multiline: bool = False
     start: str | None = None
     stop: str | None = None
-    #: The zone of a `start` or a `stop` that names none.
-    tz: str | None = None
+    #: The zone that was in force when each was given, for a time that names none.
+    start_tz: str | None = None
+    stop_tz: str | None = None
     #: Wait for more records, where a bounded read would end.
     follow: bool = False
     partitions: str | None = None

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Integers
+from ..coreset.leaf import NewEvents
 from ..engine.assigner import Assigner
 from ..engine.pieces import Piece
 from ..records.batch import Batch
@@ -77,13 +78,10 @@ class Scoring:
             if not (self.keeps_unplaced and batch.rejects):
                 return pa.table({})
             table = pa.table({name: pa.nulls(0) for name in schema.fields().names})
-            places, points = np.empty(0, np.int64), self.assigner.centres[:0]
+            places, events = np.empty(0, np.int64), NewEvents(self.assigner.centres[:0])
         else:
-            table, places, points = (
-                _carried(encoded.columns, batch, schema),
-                encoded.places,
-                encoded.events.points,
-            )
+            table = _carried(encoded.columns, batch, schema)
+            places, events = encoded.places, encoded.events
         if self.keeps_unplaced:
             table, places = _with_rejects(table, places, batch)
         elif len(places) < table.num_rows:
@@ -92,8 +90,8 @@ class Scoring:
         for name in {f.field for f in schema.features if f.inputs.get(f.field)}:
             if table[name].type == pa.string():
                 columns[name] = _as_numbers(flat(table[name]))
-        found = self.assigner.columns(points)
-        self.lookout.see(self.assigner, self.assigner.shares(points, found))
+        found = self.assigner.columns(events)
+        self.lookout.see(self.assigner, self.assigner.shares(events, found))
         return with_columns(columns, spread(found, places, table.num_rows))
 
 

@@ -105,8 +105,8 @@ class Answerer:
         for batch, encoded in encoder.pieces(as_batch(values, schema)):
             Rejects(fail=True).take(batch, encoded)
             assert encoded is not None
-            columns = assigner.columns(encoded.events.points)
-            lookout.see(assigner, assigner.shares(encoded.events.points, columns))
+            columns = assigner.columns(encoded.events)
+            lookout.see(assigner, assigner.shares(encoded.events, columns))
             rows = zip(*(column.tolist() for column in columns.values()), strict=True)
             assignments += [dict(zip(columns, row, strict=True)) for row in rows]
         lookout.finish()

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array
-from ..coreset.kept import FILLED, copied
+from ..coreset.filled import FILLED
+from ..coreset.kept import copied
 from ..coreset.stored import StoredEvents
 from ..errors import StateError
 from ..records.values import LARGEST_VALUE, as_plain, flat

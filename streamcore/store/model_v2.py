@@ -26,6 +26,7 @@ class SavedProfile(msgspec.Struct):
     above: list[list[float]]
     clusters: list[float]
     far: float
+    gaps: list[float]
     size: float
 
 

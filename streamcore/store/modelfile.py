@@ -97,6 +97,7 @@ def _assigner(saved: SavedModel, threads: int) -> Assigner:
     if profile is not None:
         shape = CUTS, len(saved.features) if has_own_features(space, schema) else 0
         agreed += [{shape, profile.cuts.shape, profile.fitted.above.shape}]
+        agreed += [{shape[1], len(profile.fitted.gaps)}]
         agreed += [{len(centres), len(profile.fitted.clusters)}]
     if any(len(each) > 1 for each in agreed):
         raise ValueError("its parts do not agree")
@@ -119,13 +120,14 @@ def _segments(saved: SavedSegments) -> Segments:
 
 
 def _saved_profile(own: Profile) -> SavedProfile:
-    above, clusters, far, size = own.fitted
-    shares = _listed(above), _listed(clusters), far, float(size)
+    above, clusters, far, gaps, size = own.fitted
+    shares = _listed(above), _listed(clusters), far, _listed(gaps), float(size)
     return SavedProfile(_listed(own.cuts), own.far, *shares)
 
 
 def _profile(saved: SavedProfile) -> Profile:
-    fitted = Shares(np.array(saved.above), np.array(saved.clusters), saved.far, saved.size)
+    above, clusters, gaps = map(np.array, (saved.above, saved.clusters, saved.gaps))
+    fitted = Shares(above, clusters, saved.far, gaps, saved.size)
     return Profile(np.array(saved.cuts), saved.far_from, fitted)
 
 

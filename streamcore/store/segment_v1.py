@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from ..coreset.filled import filled_column
 from ..coreset.stored import StoredEvents
 from ..records.columns import unused_name
 from .columns import KEPT, events_of, table_of_events
@@ -20,7 +21,8 @@ def encode(events: StoredEvents, names: Sequence[str]) -> pa.Buffer:
 
     if events.points.ndim == 1:  # So that every segment has the same columns.
         events = replace(events, seen=events.spans)
-    sink, table = pa.BufferOutputStream(), _for_readers(table_of_events(events, raw=False), names)
+    sink = pa.BufferOutputStream()
+    table = _for_readers(events, names)
     coded = [field.name for field in table.schema if field.type == pa.string()]
     pq.write_table(table, sink, use_dictionary=coded, compression="zstd")
     return sink.getvalue()
@@ -32,17 +34,24 @@ def decode(data: bytes) -> StoredEvents:
     return events_of(_as_stored(pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)))
 
 
-def _for_readers(table: pa.Table, names: Sequence[str]) -> pa.Table:
-    """With the user's names, a column for each coordinate, and a record of what each column was."""
+def _for_readers(events: StoredEvents, names: Sequence[str]) -> pa.Table:
+    """With the user's names, a column for each coordinate, and a record of what each column was.
+
+    A filled value is a null in its own column, and is kept in `fillers`.
+    """
     time_name, *coordinates = names
+    table, points = table_of_events(events, raw=False), events.points
+    gaps = np.zeros(points.shape, bool) if events.gaps is None else events.gaps
     columns: list[tuple[str, str, pa.Array]] = []
     for role, column in zip(table.column_names, table.columns, strict=True):
         if role == "point" and len(coordinates) <= _MOST_SPREAD:
-            values = column.chunk(0).flatten().to_numpy().reshape(len(table), -1).T
             columns += [
-                (name, "coordinate", pa.array(v))
-                for name, v in zip(coordinates, values, strict=True)
+                (name, "coordinate", pa.array(values, mask=own))
+                for name, values, own in zip(coordinates, points.T, gaps.T, strict=True)
             ]
+        elif role == "filled" and len(coordinates) <= _MOST_SPREAD:
+            ends = np.append(0, gaps.sum(axis=1).cumsum())
+            columns.append(("fillers", "fillers", pa.ListArray.from_arrays(ends, points[gaps])))
         elif role == "time":
             columns.append((time_name, role, column.cast(pa.timestamp("us", "UTC"))))
         elif role == "text":
@@ -67,6 +76,10 @@ def _as_stored(table: pa.Table) -> pa.Table:
     if "text" in columns:
         columns["text"] = columns["text"].combine_chunks().dictionary_encode()
     if coordinates := [column.to_numpy() for role, column in pairs if role == "coordinate"]:
-        values = pa.array(np.column_stack(coordinates).ravel())
+        points = np.column_stack(coordinates)
+        if "fillers" in columns:
+            columns["filled"] = filled_column(gaps := np.isnan(points))
+            points[gaps] = columns.pop("fillers").combine_chunks().flatten().to_numpy()
+        values = pa.array(points.ravel())
         columns = {"point": pa.FixedSizeListArray.from_arrays(values, len(coordinates)), **columns}
     return pa.table(columns)

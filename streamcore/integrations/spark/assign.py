@@ -67,7 +67,7 @@ def _label(
     for batch in filter(len, batches):
         own = batch.num_columns - len(fields)
         encoded = encode(pa.table(batch.columns[own:], names=fields), schema, assigner.space)
-        found = assigner.columns(encoded.events.points)
+        found = assigner.columns(encoded.events)
         del found["outlier_score"]
         found["cluster"] = found["cluster"].astype(np.int32)
         added = spread(found, encoded.places, len(batch)).values()
