@@ -138,3 +138,13 @@ def test_the_estimators_choose(estimator):
 )
 def test_sklearn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("telling", [1, 2])
+def test_groups_beside_a_column_of_noise_are_not_one_cloud(rng, telling):
+    groups = rng.integers(3, size=20_000)
+    places = 10 * groups[:, None] + rng.normal(size=(20_000, telling))
+    points = np.column_stack([places, rng.normal(0, 10, 20_000)])
+    result = summary_of(points).kmeans("auto")
+    assert (result.k, result.structure) == (3, "clear")
+    assert len(set(zip(groups, result.predict(points), strict=True))) == 3

@@ -58,14 +58,25 @@ def find_groups(rows: Floats, weights: Floats, rng: np.random.Generator) -> Grou
     return group_of(np.arange(len(rows)))
 
 
-def _cut_at_gap(rows: Floats, shares: Floats) -> list[Integers]:
+def parted_by_gaps(rows: Floats, weights: Floats) -> list[Integers]:
+    """The large groups that have empty space between them along some one column."""
+    shares = weights / weights.sum()
+
+    def within(members: Integers) -> list[Integers]:
+        sides = _cut_at_gap(rows[members], shares[members], _LARGE)
+        return [group for side in sides for group in within(members[side])] or [members]
+
+    return within(np.arange(len(rows)))
+
+
+def _cut_at_gap(rows: Floats, shares: Floats, lightest: float = _LIGHTEST) -> list[Integers]:
     """The two sides of the clearest gap in any one column, or nothing."""
     best, sides = _CLEAR_GAP, []
     for column in rows.T if rows.shape[1] <= _MOST_SORTED else ():
         order = np.argsort(column)
         values, reached = column[order], np.cumsum(shares[order])
         lighter = np.minimum(reached, reached[-1] - reached)
-        allowed = np.flatnonzero(lighter[:-_FEWEST] >= _LIGHTEST)
+        allowed = np.flatnonzero(lighter[:-_FEWEST] >= lightest)
         if not len(allowed := allowed[allowed >= _FEWEST - 1]):
             continue
         cuts = allowed[np.argsort(values[allowed] - values[allowed + 1])[:_CUTS_TRIED]]

@@ -8,6 +8,7 @@ from .._types import Floats
 from .breathing import improve
 from .cloud import is_one_cloud
 from .curve import Curve, bends
+from .gaps import parted_by_gaps
 from .joining import (
     join_within_groups,
     share_apart,
@@ -34,6 +35,8 @@ _FEWEST_IN_GROUP = 3
 #: With fewer events in each group, a shallow valley goes unseen and the curve is the better guide.
 _ROWS_FOR_VALLEYS = 200
 _SMOOTH_FROM = 34
+#: Centres stand for some groups only if k-means leaves this share of the events in their own.
+_MOST_IN_PLACE = 0.98
 
 
 class Finding(NamedTuple):
@@ -92,8 +95,21 @@ def _verdict(
     if bend >= _STRONG_BEND and curve.costs[sharpest - 1] < curve.costs[0] / 2:
         return sharpest, "weak", None
     if not has_groups and is_one_cloud(problem.rows, problem.weights, problem.units):
-        return 1, "none", None
+        centres = _side_by_side(problem)
+        return (len(centres), "clear", centres) if 1 < len(centres) <= most else (1, "none", None)
     return _useful_k(bent[: min(most, max(3, rows // _ROWS_IN_WEAK))]), "weak", None
+
+
+def _side_by_side(problem: Problem) -> Floats:
+    """The centres of long groups that lie side by side, as when one column is only noise.
+
+    Joining clusters misses those, since cutting across them costs less than parting them.
+    """
+    groups = parted_by_gaps(problem.rows, problem.weights)
+    means = [np.average(problem.rows[own], axis=0, weights=problem.weights[own]) for own in groups]
+    fitted = problem.descend(np.array(means), 0)
+    in_place = sum((fitted.labels[own] == place).sum() for place, own in enumerate(groups))
+    return fitted.centres if in_place >= _MOST_IN_PLACE * len(problem.rows) else fitted.centres[:1]
 
 
 def _agreed(curve: Curve, bent: Floats, groups: Partition) -> Partition | None:
