@@ -16,8 +16,8 @@ from .spreads import deviations_of
 #: Wide tables have many gaps, so they get fewer donors.
 _FEWEST_DONORS, _MOST_DONORS, _MOST_PAIRS = 256, 2048, 50_000_000
 _MOST_NEIGHBOURS, _DONORS_FOR_EACH = 16, 24
-#: In deviations of the neighbours' values. Without it, the copies of one donor would be a pile.
-_BLUR = 0.3
+#: In steps to the next value among the neighbours. Without it, one donor's copies would be a pile.
+_BLUR = 2
 #: A column with real values in less than this share of the events has no say.
 _LEAST_REAL = 0.2
 
@@ -44,10 +44,19 @@ def with_donated_values(
         apart = squares[takers][:, can_give] - theirs**2 + 2 * np.outer(own, theirs)
         count = min(_MOST_NEIGHBOURS, len(givers) // _DONORS_FOR_EACH + 1)
         values = events.points[givers[np.argpartition(apart, count - 1)[:, :count]], axis]
-        drawn = values[np.arange(len(takers)), rng.integers(count, size=len(takers))]
-        points[takers, axis] = rng.normal(drawn, _BLUR * values.std(axis=1))
+        points[takers, axis] = _one_of_each(values, rng)
         points[:, axis] = _no_wider_than(points[:, axis], events.points[:, axis], events.weights)
     return replace(events, points=points)
+
+
+def _one_of_each(values: Array, rng: np.random.Generator) -> Floats:
+    """One from each row, blurred by its shorter step so that it strays into no valley."""
+    if (count := values.shape[1]) == 1:
+        return values[:, 0]
+    values = np.sort(values)
+    steps = np.pad(np.diff(values), ((0, 0), (1, 1)), "edge")
+    chosen = np.arange(len(values)), rng.integers(count, size=len(values))
+    return rng.normal(values[chosen], _BLUR * np.minimum(steps[:, :-1], steps[:, 1:])[chosen])
 
 
 def _no_wider_than(column: Array, before: Array, weights: Floats) -> Array:
