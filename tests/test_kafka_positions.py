@@ -24,7 +24,8 @@ def test_starting_at_the_latest_on_an_idle_topic(topic, client, ending):
         with running(*ingest, "--follow"):
             eventually(lambda: os.path.exists("s.sc"))
     topic.send(events(1000), 2)
-    ok(*ingest)
+    # Before the first record any flag may change, and a zone says nothing about where to start.
+    ok(*ingest, *(["--tz", "Europe/Paris"] if ending == "bounded" else []))
     assert taken("s.sc") == list(range(1000))
 
 

@@ -137,8 +137,10 @@ class Job:
         flags = given(replace(self.reading, accept_gap=None)) | given(self.rejecting)
         paths = {"kafka_config", "rejects", "descriptor"} & flags.keys()
         reading |= flags | {name: os.path.abspath(flags[name]) for name in paths}
-        for bound in filter(flags.__contains__, ("start", "stop")):
-            reading[f"{bound}_tz"] = self.choosing.tz or state.schema.tz
+        for bound in ("start", "stop"):
+            # A new zone would count as a new start, and "latest" would then pass over events.
+            if flags.get(bound) not in (None, "latest"):
+                reading[f"{bound}_tz"] = self.choosing.tz or state.schema.tz
         reading["sources"] = [_lasting(location) for location in self.locations] or saved.get(
             "sources", []
         )

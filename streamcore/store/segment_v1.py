@@ -21,8 +21,7 @@ def encode(events: StoredEvents, names: Sequence[str]) -> pa.Buffer:
 
     if events.points.ndim == 1:  # So that every segment has the same columns.
         events = replace(events, seen=events.spans)
-    sink = pa.BufferOutputStream()
-    table = _for_readers(events, names)
+    sink, table = pa.BufferOutputStream(), _for_readers(events, names)
     coded = [field.name for field in table.schema if field.type == pa.string()]
     pq.write_table(table, sink, use_dictionary=coded, compression="zstd")
     return sink.getvalue()
