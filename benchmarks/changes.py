@@ -6,9 +6,9 @@ from benchmarks.datasets import load
 from benchmarks.sentences import sentence_embeddings
 from benchmarks.streams import HOUR, START
 from benchmarks.support import Summary, report
-from streamcore.engine.contrast import answer_if_any, contrast
-from streamcore.engine.options import make_question
-from streamcore.results.report import contrast_report
+from streamcore.questions.changes.comparison import answer_if_any, contrast
+from streamcore.questions.clusters.report import contrast_report
+from streamcore.questions.range.scope import make_question
 from streamcore.summary import state_of
 
 

@@ -12,7 +12,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from benchmarks.support import command, in_own_process, mixture, report
 from streamcore.cli.flags import Reading, Rejecting
 from streamcore.cli.job import Job
-from streamcore.engine.rejects import Rejects
+from streamcore.intake.rejects import Rejects
 from streamcore.runtime.checkpoints import Checkpointer
 from streamcore.runtime.ingest import ingest
 from tools.broker import Broker

@@ -20,7 +20,7 @@ from benchmarks.support import best_time, command, in_own_process, mixture, repo
 from streamcore.cli.flags import Choosing, Reading, Rejecting
 from streamcore.cli.job import Job
 from streamcore.connectors.decoders.descriptors import from_file
-from streamcore.engine.rejects import Rejects
+from streamcore.intake.rejects import Rejects
 from streamcore.runtime.checkpoints import Checkpointer
 from streamcore.runtime.ingest import ingest
 from tools.broker import Broker

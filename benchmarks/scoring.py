@@ -50,7 +50,7 @@ def bench_rate():
 
 
 def bench_kills():
-    test = "tests/test_scoring_topics.py::test_kill_9_while_a_topic_is_scored[confluent]"
+    test = "tests/runtime/test_scoring_topics.py::test_kill_9_while_a_topic_is_scored[confluent]"
     settings = {"STREAMCORE_KILLS": "100", "STREAMCORE_REQUIRE_REAL": "1"}
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-qs", test], env=os.environ | settings, check=False

@@ -12,10 +12,10 @@ from benchmarks.streams import DAY, HOUR, START, hour_of, joined, keyed_hour, st
 from benchmarks.support import best_time, in_own_process, report, summarise, timed
 from streamcore import Summary
 from streamcore.coreset import kmeans_cost
-from streamcore.coreset.leaf import NewEvents
 from streamcore.runtime.checkpoints import Checkpointer
 from streamcore.service.posting import Posting
 from streamcore.service.served import ServedSummary
+from streamcore.sketch.leaf import NewEvents
 from streamcore.store.statefile import load_state
 
 K = 8

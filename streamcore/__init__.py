@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from . import pickled_names
 from .errors import (
     DataError,
     SourceError,
@@ -13,11 +14,13 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
+    from .clustering import Clustering
+    from .coreset import Coreset
     from .model import Model
-    from .results.clustering import Clustering
-    from .results.coreset import Coreset
-    from .results.patterns import Patterns
+    from .questions.patterns.result import Patterns
     from .summary import Summary
+
+pickled_names.register()
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,9 +41,9 @@ __all__ = [
 _LAZY = {
     "Summary": ".summary",
     "Model": ".model",
-    "Clustering": ".results.clustering",
-    "Coreset": ".results.coreset",
-    "Patterns": ".results.patterns",
+    "Clustering": ".clustering",
+    "Coreset": ".coreset",
+    "Patterns": ".questions.patterns.result",
 }
 
 

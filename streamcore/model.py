@@ -10,17 +10,17 @@ import numpy as np
 
 from ._types import Array, Floats, Integers, Mask
 from .access import NO_FILE
-from .coreset.leaf import NewEvents
-from .engine.asking import Answer
-from .engine.assigner import Assigner
-from .engine.phrasing import naming_arguments
-from .engine.rejects import checked_on_error
-from .engine.shifts import notice_of, shifts_of
 from .errors import StateError, StreamcoreWarning, UsageError
 from .extras import require
+from .intake.rejects import checked_on_error
 from .kernels.threads import default_threads
-from .query.identity import Identity
+from .questions.anomalies.assigner import Assigner
+from .questions.anomalies.shifts import notice_of, shifts_of
+from .questions.clusters.answer import Answer
+from .questions.clusters.identity import Identity
 from .records.features import in_user_units
+from .sketch.leaf import NewEvents
+from .spelling import naming_arguments
 from .store import modelfile
 from .store.container import FilePath
 from .store.files import replacing

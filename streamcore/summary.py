@@ -6,33 +6,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack, overload
 
-from .engine.arguments import add_arguments
-from .engine.asking import Answer, ask, ask_by_key
-from .engine.choosing import choices
-from .engine.counting import counts_for
-from .engine.listing import Listing, pattern_question
-from .engine.options import make_question
-from .engine.phrasing import in_python, naming_arguments
-from .engine.question import EventOptions, QuestionOptions, showing_event_options
-from .engine.rejects import checked_on_error
-from .engine.sampling import sample_for
-from .engine.shape import make_shape
-from .engine.state import State
-from .engine.subsets import with_label
+from .clustering import Clustering, answer_of
+from .coreset import Coreset
 from .errors import StreamcoreWarning, UsageError
+from .intake.arguments import add_arguments
+from .intake.choosing import choices
+from .intake.rejects import checked_on_error
 from .model import Model, parts_of
-from .query.identity import Identity
+from .questions.clusters.answer import Answer, ask, ask_by_key
+from .questions.clusters.identity import Identity
+from .questions.clusters.wording import key_text
+from .questions.counts.report import counts_for
+from .questions.options import EventOptions, QuestionOptions, showing_event_options
+from .questions.patterns.in_range import PatternsInRange, pattern_question
+from .questions.patterns.result import Patterns
+from .questions.range.sample import sample_for
+from .questions.range.scope import make_question
+from .questions.range.where import with_label
 from .records.dates import DateOrder
 from .records.names import listing
 from .records.numbers import DecimalMark
 from .records.quantities import Duration
 from .records.schema import make_schema
-from .results.clustering import Clustering, answer_of
-from .results.coreset import Coreset
-from .results.layout import key_text
-from .results.patterns import Patterns
 from .runtime.merging import merged
 from .spaces.metrics import Metric
+from .spelling import in_python, naming_arguments
+from .state.shape import make_shape
+from .state.state import State
 from .store.container import FilePath
 from .store.files import sole_writer
 from .store.history import claimed, with_history
@@ -326,7 +326,7 @@ class Summary:
         """
         state = self._state
         found = Patterns(
-            Listing.of(state, pattern_question(state, new, every, by, sort, **options))
+            PatternsInRange.of(state, pattern_question(state, new, every, by, sort, **options))
         )
         _warn(found.warnings)
         return found

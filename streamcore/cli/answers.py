@@ -2,23 +2,23 @@
 
 from typing import Any
 
-from ..engine.advice import advise
-from ..engine.asking import Answer, ask, ask_by_key
-from ..engine.contrast import TOO_THIN, Contrast, answer_if_any, contrast
-from ..engine.options import make_question
-from ..engine.question import SORTS, QuestionOptions
-from ..engine.shape import period_step
-from ..engine.state import State
+from ..clustering import Clustering
 from ..errors import DataError, UsageError
+from ..intake.advice import advise
 from ..model import Model
-from ..query.fit import Question
-from ..query.identity import Identity
+from ..questions.changes.comparison import TOO_THIN, Contrast, answer_if_any, contrast
+from ..questions.changes.wording import change_text
+from ..questions.clusters.answer import Answer, ask, ask_by_key
+from ..questions.clusters.fit import Question
+from ..questions.clusters.identity import Identity
+from ..questions.clusters.report import contrast_report, report, silent_report
+from ..questions.clusters.wording import LEGEND, estimate, key_text, number, record_text
+from ..questions.options import SORTS, QuestionOptions
+from ..questions.range.scope import make_question
+from ..questions.tables import answer_lines, text_field_of
 from ..records.quantities import whole_number
-from ..results.changes import change_text
-from ..results.clustering import Clustering
-from ..results.layout import LEGEND, estimate, key_text, number, record_text
-from ..results.printing import answer_lines, text_field_of
-from ..results.report import contrast_report, report, silent_report
+from ..state.shape import period_step
+from ..state.state import State
 from ..store.files import is_state_file
 from ..summary import identity_of
 from .flags import Showing

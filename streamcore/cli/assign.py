@@ -9,23 +9,23 @@ from pathlib import Path
 import msgspec
 import pyarrow.compute as pc
 
-from ..engine.assigner import Assigner
-from ..engine.options import make_question
-from ..engine.question import QuestionOptions, declared
-from ..engine.shape import make_shape
-from ..engine.state import State
+from ..clustering import Clustering
 from ..errors import DataError, StateError, StreamcoreError, UsageError
 from ..model import Model, parts_of
-from ..query.identity import Identity
+from ..questions.anomalies.assigner import Assigner
+from ..questions.clusters.identity import Identity
+from ..questions.options import QuestionOptions, declared
+from ..questions.range.scope import make_question
 from ..records.quantities import microseconds
 from ..records.schema import field_names
-from ..results.clustering import Clustering
 from ..runtime.held_rows import HeldRows
 from ..runtime.lookout import Lookout
 from ..runtime.plugins import open_sink, scheme_of
 from ..runtime.ranking import oddest_first
 from ..runtime.reread import Rereading
 from ..runtime.scoring import Scoring, committer
+from ..state.shape import make_shape
+from ..state.state import State
 from ..store.files import file_version, is_state_file
 from ..store.statefile import load_state
 from ..summary import identity_of

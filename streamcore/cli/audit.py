@@ -1,9 +1,9 @@
 """`streamcore audit`."""
 
-from ..engine.options import make_question
-from ..engine.question import QuestionOptions
 from ..errors import DataError
-from ..results.layout import number
+from ..questions.clusters.wording import number
+from ..questions.options import QuestionOptions
+from ..questions.range.scope import make_question
 from ..runtime.reread import Rereading, true_cost
 from ..store.statefile import load_state
 from .answers import answer_for

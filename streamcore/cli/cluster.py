@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ..engine.options import make_question, parse_k, resolution_for
-from ..engine.question import QuestionOptions
-from ..query.choose_k import FURTHEST_K
+from ..questions.clusters.auto_k.choice import FURTHEST_K
+from ..questions.options import QuestionOptions
+from ..questions.range.scope import make_question, parse_k, resolution_for
 from .answers import check_showing, show
 from .flags import Showing
 from .job import Job, require_events

@@ -1,8 +1,8 @@
 """`streamcore counts`."""
 
-from ..engine.counting import counts_for
-from ..engine.question import EventOptions
-from ..results.layout import LEGEND, estimate, key_value
+from ..questions.clusters.wording import LEGEND, estimate, key_value
+from ..questions.counts.report import counts_for
+from ..questions.options import EventOptions
 from ..store.statefile import load_state
 from .terminal import print_json, print_table, warn
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from typer import Option
 
-from ..engine.question import EventOptions, QuestionOptions, declared
+from ..questions.options import EventOptions, QuestionOptions, declared
 
 
 def flag(metavar: str | None, text: str, *names: str, default: Any = None) -> Any:

@@ -1,10 +1,10 @@
 """`streamcore ingest`."""
 
-from ..engine.notices import Announcer
 from ..errors import UsageError
 from ..records.quantities import microseconds
 from ..runtime.checkpoints import Checkpointer
 from ..runtime.ingest import ingest as run_ingest
+from ..state.notices import Announcer
 from ..store.files import sole_writer
 from .job import Job, rejecting, require_distinct, require_events
 from .progress import announce_compiling, progress_bar, stop_on_signal

@@ -10,13 +10,13 @@ from typing import Any, cast
 import msgspec
 
 from ..access import OPEN, Access, open_within
-from ..engine.rejects import Rejects
-from ..engine.shape import OPEN_METRIC, Shape, make_shape, spelt_resolution
-from ..engine.state import State
 from ..errors import DataError, UsageError
+from ..intake.rejects import Rejects
 from ..records.schema import Schema, make_schema
 from ..runtime import ReadOptions, Source
 from ..runtime.plugins import open_sources, require_owners
+from ..state.shape import OPEN_METRIC, Shape, make_shape, spelt_resolution
+from ..state.state import State
 from ..store.history import with_history
 from ..store.statefile import load_to_resume
 from .flags import Choosing, Reading, Rejecting, Shaping, given

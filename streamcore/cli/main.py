@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from .. import __version__
-from ..engine.question import EventOptions, QuestionOptions
 from ..errors import StreamcoreError, UsageError
+from ..questions.options import EventOptions, QuestionOptions
 from . import flags
 from .flags import CHECKPOINT_EVERY, FOLLOW, JSON, THREADS, flag, switch, with_flags
 from .terminal import printing_warnings, say

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.listing import Listing, pattern_question
-from ..engine.options import zone_for
-from ..engine.question import EventOptions
-from ..engine.shape import spelt_width
-from ..engine.state import State
 from ..errors import UsageError
-from ..query.periods import Step
+from ..questions.clusters.wording import estimate, key_value, moment_text
+from ..questions.options import EventOptions
+from ..questions.patterns.in_range import PatternsInRange, pattern_question
+from ..questions.patterns.report import about_reading, listed_rows, patterns_answer
+from ..questions.range.scope import zone_for
+from ..records.periods import Step
 from ..records.quantities import whole_number
 from ..records.times import iso, moment
-from ..results.layout import estimate, key_value, moment_text
-from ..results.patterns import about_reading, listed_rows, patterns_answer
+from ..state.shape import spelt_width
+from ..state.state import State
 from ..store.files import is_state_file
 from ..store.statefile import load_state
 from .flags import Choosing, Picking, given
@@ -53,7 +53,7 @@ def patterns(job: Job, scope: EventOptions, picking: Picking) -> None:
         require_events(state)
         if now is not None and now != state.now and (picking.new or scope["last"]):
             scope["now"] = scope["now"] or iso(now)
-    listing = Listing.of(state, pattern_question(state, *asked, by, picking.sort, **scope))
+    listing = PatternsInRange.of(state, pattern_question(state, *asked, by, picking.sort, **scope))
     answer = patterns_answer(listing, limit)
     for notice in answer["warnings"]:
         warn(notice)
@@ -101,7 +101,9 @@ def _for_logs(job: Job) -> Job:
     )
 
 
-def _print(listing: Listing, answer: dict[str, Any], picking: Picking, zone: str | None) -> None:
+def _print(
+    listing: PatternsInRange, answer: dict[str, Any], picking: Picking, zone: str | None
+) -> None:
     shown, total = answer["patterns"], len(answer["patterns"]) + answer["more"]
     print(_headline(answer, total, picking.new, zone))
     if not shown:
@@ -158,7 +160,7 @@ def _notes(pattern: dict[str, Any], picking: Picking) -> list[str]:
     return notes
 
 
-def _sparklines(listing: Listing, count: int, zone: str | None) -> tuple[Step, list[str]]:
+def _sparklines(listing: PatternsInRange, count: int, zone: str | None) -> tuple[Step, list[str]]:
     """Each is on its own scale, and blank where there was nothing."""
     rows = listing.totals.groups[listed_rows(listing)[:count]]
     first = max(listing.bounds[0], int(listing.seen[0].min()))

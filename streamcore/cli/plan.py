@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from ..coreset.stored import ROW_OVERHEAD
-from ..coreset.tree import most_buckets
-from ..engine.shape import make_shape
-from ..engine.state import State
 from ..errors import UsageError
-from ..query import equal_size_steps, fastest_k, simulated_steps
 from ..records.features import MOST_COORDINATES
 from ..records.quantities import whole_number
 from ..records.schema import Schema
+from ..sketch.stored import ROW_OVERHEAD
+from ..sketch.tree import most_buckets
+from ..solvers.work import equal_size_steps, fastest_k, simulated_steps
+from ..state.shape import make_shape
+from ..state.state import State
 from .terminal import print_facts, print_json, print_table
 
 

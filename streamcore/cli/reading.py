@@ -1,10 +1,10 @@
 """Reading sources once, for a command that saves no state."""
 
-from ..coreset.clock import Clock
-from ..engine.state import State
 from ..records.encode import EncodedRecords
 from ..runtime.checkpoints import Checkpointer
 from ..runtime.ingest import ingest
+from ..sketch.clock import Clock
+from ..state.state import State
 from .job import Job, rejecting
 from .progress import announce_compiling, progress_bar
 from .terminal import say, warn

@@ -9,8 +9,8 @@ import msgspec
 import pyarrow as pa
 
 from ..access import NO_FILE, open_within
-from ..engine.rejects import Rejects
 from ..errors import DataError, UsageError
+from ..intake.rejects import Rejects
 from ..runtime import Fields, ReadOptions, Sink
 from ..runtime.contracts import ENVELOPE
 from ..runtime.plugins import open_sink, open_sources, scheme_of

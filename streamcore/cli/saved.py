@@ -2,12 +2,12 @@
 
 import os
 
-from ..engine.asking import EmptySummaryError
-from ..engine.question import EventOptions, QuestionOptions
-from ..engine.sampling import sample_for
-from ..engine.subsets import with_label
 from ..errors import UsageError
-from ..results.tables import weighted_table
+from ..questions.clusters.answer import EmptySummaryError
+from ..questions.options import EventOptions, QuestionOptions
+from ..questions.range.events import weighted_table
+from ..questions.range.sample import sample_for
+from ..questions.range.where import with_label
 from ..runtime import ReadOptions
 from ..runtime.merging import merged
 from ..runtime.plugins import open_sink

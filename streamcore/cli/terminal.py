@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..errors import StreamcoreWarning
-from ..results.printing import inert as inert
-from ..results.printing import table_lines
+from ..questions.tables import inert as inert
+from ..questions.tables import table_lines
 
 
 def say(*lines: str) -> None:

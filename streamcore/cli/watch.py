@@ -5,16 +5,16 @@ import os
 import threading
 from pathlib import Path
 
-from ..engine.options import parse_k
 from ..errors import SourceError, StateError, UsageError
+from ..questions.range.scope import parse_k
 from ..records.quantities import microseconds
 from ..records.schema import field_names
 from ..runtime import ReadOptions
 from ..runtime.alerts import Watched
 from ..runtime.targets import open_target, resolved
-from ..runtime.watch_record import read_memory
 from ..runtime.watching import Schedule, Watcher
 from ..store.files import sole_writer
+from ..store.watch_record import read_memory
 from .flags import Connecting, Watching, given
 from .job import check_choices, require_distinct
 from .progress import announce_compiling, stop_on_signal

@@ -16,14 +16,14 @@ import numpy as np
 from river import base
 
 from .._types import Array, Floats
-from ..engine.asking import EmptySummaryError, ask
-from ..engine.options import make_question
-from ..engine.shape import MOST_K
 from ..errors import DataError
-from ..query.identity import Identity
+from ..questions.clusters.answer import EmptySummaryError, ask
+from ..questions.clusters.identity import Identity
+from ..questions.range.scope import make_question
 from ..records.arrays import refuse_invalid
 from ..records.quantities import whole_number
 from ..records.values import LARGEST_VALUE, LARGEST_WEIGHT
+from ..state.shape import MOST_K
 from ..summary import Summary, state_of
 
 __all__ = ["CoresetClusterer"]

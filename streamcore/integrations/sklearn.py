@@ -13,21 +13,21 @@ from typing import Any, Self
 import numpy as np
 
 from .._types import Array, Floats, Integers
-from ..engine.arguments import DENSE_VALUES
-from ..engine.asking import ask
-from ..engine.options import make_question
-from ..engine.phrasing import in_python
-from ..engine.points import read_points
-from ..engine.shape import MOST_K
-from ..engine.state import State
 from ..errors import StreamcoreWarning
 from ..extras import require
-from ..query.choose_k import FURTHEST_K
-from ..query.fit import Question
-from ..query.identity import Identity
+from ..intake.arguments import DENSE_VALUES
+from ..intake.points import read_points
+from ..questions.clusters.answer import ask
+from ..questions.clusters.auto_k.choice import FURTHEST_K
+from ..questions.clusters.fit import Question
+from ..questions.clusters.identity import Identity
+from ..questions.range.scope import make_question
 from ..records.arrays import refuse_invalid
 from ..records.quantities import whole_number
 from ..spaces.metrics import Metric
+from ..spelling import in_python
+from ..state.shape import MOST_K
+from ..state.state import State
 from ..summary import Summary, state_of, summary_of
 
 require("sklearn")

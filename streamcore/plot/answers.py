@@ -5,10 +5,10 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ..clustering import Clustering, answer_of
 from ..errors import UsageError
+from ..questions.clusters.projection import project
 from ..records.quantities import Duration
-from ..results.clustering import Clustering, answer_of
-from ..results.projection import project
 from .axes import axes_or_new, colours, label
 
 _POINTS = 6000

@@ -5,8 +5,8 @@ import warnings
 
 from matplotlib.figure import Figure
 
+from ..clustering import Clustering, answer_of
 from ..errors import UsageError
-from ..results.clustering import Clustering, answer_of
 from ..store.files import replacing
 from .answers import clusters, cost_curve, weights_over_time
 from .theory import medoid_work

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from numpy.typing import ArrayLike
 
-from ..coreset import sensitivities
 from ..errors import DataError
-from ..query import equal_size_steps, fastest_k, simulated_steps
+from ..sketch.textbook import sensitivities
+from ..solvers.work import equal_size_steps, fastest_k, simulated_steps
 from .axes import axes_or_new, label
 
 

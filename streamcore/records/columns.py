@@ -4,8 +4,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..coreset.filled import users_fields
-from ..coreset.stored import StoredEvents
+from ..sketch.filled import users_fields
+from ..sketch.stored import StoredEvents
 from .features import Feature, in_user_units
 from .schema import Schema
 

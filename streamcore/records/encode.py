@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from .._types import Array, Floats, Integers, Mask
-from ..coreset.leaf import NewEvents
+from ..sketch.leaf import NewEvents
 from ..spaces.base import Space
 from .batch import Marks
 from .coordinates import checked, coordinates, numbers

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Integers, Mask
-from ..coreset.filled import FILLED, filled_column
+from ..sketch.filled import FILLED, filled_column
 from .faults import Faults
 from .gaps import is_scalar
 from .nearest import SETTLED_ROWS, TypicalRecords

@@ -3,8 +3,8 @@
 The names here are what a connector in another package builds on.
 """
 
-from ..engine.lineage import Extent
 from ..records.batch import Batch, Fields, Hints, Reject
+from ..state.lineage import Extent
 from .contracts import Decoded, Decoder, Progress, ReadOptions, Sink, Source
 
 __all__ = [

@@ -3,20 +3,20 @@
 import hashlib
 from typing import Any, NamedTuple, TypeAlias
 
-from ..engine.asking import ask_by_key
-from ..engine.contrast import answer_if_any, contrast
-from ..engine.listing import Listing, pattern_question
-from ..engine.options import make_question
-from ..engine.state import State
 from ..errors import DataError
-from ..query.fit import Question
-from ..query.identity import Identity
-from ..query.window import EmptyRangeError, Window
+from ..questions.changes.comparison import answer_if_any, contrast
+from ..questions.changes.of_counts import pattern_changes
+from ..questions.changes.wording import change_text
+from ..questions.clusters.answer import ask_by_key
+from ..questions.clusters.fit import Question
+from ..questions.clusters.identity import Identity
+from ..questions.clusters.report import contrast_report
+from ..questions.clusters.wording import key_text
+from ..questions.patterns.in_range import PatternsInRange, pattern_question
+from ..questions.range.scope import make_question
+from ..questions.range.window import EmptyRangeError, Window
 from ..records.times import iso
-from ..results.changes import change_text
-from ..results.count_changes import pattern_changes
-from ..results.layout import key_text
-from ..results.report import contrast_report
+from ..state.state import State
 
 Alert: TypeAlias = dict[str, Any]
 
@@ -42,7 +42,7 @@ def findings(
     if state.has_patterns:
         asked = pattern_question(state, None, None, watched.by, None, where=watched.where)
         found = Findings(
-            list(pattern_changes(Listing.of(state, asked._replace(window=window)))), [], {}
+            list(pattern_changes(PatternsInRange.of(state, asked._replace(window=window)))), [], {}
         )
     else:
         question = make_question(state, k=watched.k, where=watched.where)._replace(window=window)

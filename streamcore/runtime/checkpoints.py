@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from ..engine.binding import Notify, bind
-from ..engine.state import State
 from ..errors import StateError
+from ..intake.binding import Notify, bind
 from ..records.batch import Batch
+from ..state.state import State
 from ..store.container import FilePath
 from ..store.statefile import UnsureSaveError, save_state
 from ..store.upkeep import has_expired_events, tidy, trimmed

@@ -14,9 +14,9 @@ import msgspec
 import pyarrow as pa
 
 from ..access import NO_FILE, Access
-from ..engine.lineage import Extent
 from ..errors import UsageError
 from ..records.batch import Batch, Fields, Hints
+from ..state.lineage import Extent
 
 #: What a source of messages offers beside their values' fields. A sink sends a `_value` as it is.
 ENVELOPE = ("_partition", "_offset", "_timestamp", "_key", "_value", "_headers")

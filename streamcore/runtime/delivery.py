@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from ..errors import SourceError
 from ..records.times import iso
+from ..store.watch_record import Firing, Memory
 from .alerts import Alert
 from .targets import Alertmanager, BusyError, RefusedError, Target
-from .watch_record import Firing, Memory
 
 # In seconds. Each try of the refused alerts sends them all, so those tries get rarer.
 _LONGEST_AFTER_FAILURE, _LONGEST_AFTER_REFUSAL = 60, 600

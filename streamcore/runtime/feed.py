@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import Any, NamedTuple
 
-from ..engine.pieces import Encoder, Piece
-from ..engine.state import State
+from ..intake.pieces import Encoder, Piece
 from ..records.batch import Batch
+from ..state.state import State
 from .contracts import Source
 
 _TICK = 0.05

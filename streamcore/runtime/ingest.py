@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..engine.binding import Notify
-from ..engine.intake import Intake
-from ..engine.rejects import Rejects
-from ..engine.state import State
 from ..errors import DataError, StateError, StreamcoreError, UsageError
+from ..intake.batches import Intake
+from ..intake.binding import Notify
+from ..intake.rejects import Rejects
 from ..records.encode import EncodedRecords
+from ..state.state import State
 from .checkpoints import Checkpointer
 from .contracts import Source
 from .feed import Feed, SourceBatch, hand_over_drafts

@@ -4,9 +4,9 @@ import math
 import time
 from collections.abc import Callable
 
-from ..engine.assigner import Assigner
-from ..engine.shifts import notice_of, shifts_of
-from ..query.profile import Shares
+from ..questions.anomalies.assigner import Assigner
+from ..questions.anomalies.profile import Shares
+from ..questions.anomalies.shifts import notice_of, shifts_of
 
 #: While following, events are judged in runs of about this many, so the past hides no shift.
 _RUN = 2000

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..engine.lineage import Extent, Extents, Lineage, Share
-from ..engine.pooling import pooled
-from ..engine.state import State
 from ..errors import DataError
 from ..records.exclusion import exclude_each_other
+from ..state.lineage import Extent, Extents, Lineage, Share
+from ..state.pooling import pooled
+from ..state.state import State
 from .contracts import ReadOptions
 from .plugins import extents_reader
 

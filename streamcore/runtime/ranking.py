@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..coreset.kept import concat_kept
+from ..sketch.kept import concat_kept
 
 _RUN_BYTES = 32 << 20
 #: A run is stored in so many pages. The merge holds about one of each run, and a run's worth more.

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Integers
-from ..engine.rejects import Rejects
 from ..errors import DataError, UsageError
+from ..intake.rejects import Rejects
 from ..records.batch import Batch, Fields, hints_of
 from ..records.dates import NO_TIME
 from ..records.field_types import FieldType, typed

@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..coreset.stored import StoredEvents
-from ..engine.binding import rebind
-from ..engine.pieces import Piece
-from ..engine.rejects import Rejects
-from ..engine.state import State
 from ..errors import DataError, UsageError
-from ..query.fit import Fit, Question
-from ..query.window import Window
+from ..intake.binding import rebind
+from ..intake.pieces import Piece
+from ..intake.rejects import Rejects
+from ..questions.clusters.fit import Fit, Question
+from ..questions.range.window import Window
 from ..records.batch import Batch
 from ..records.schema import Schema
+from ..sketch.stored import StoredEvents
+from ..state.state import State
 from .contracts import Source
 from .feed import Feed, SourceBatch
 

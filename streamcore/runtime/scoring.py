@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Integers
-from ..coreset.leaf import NewEvents
-from ..engine.assigner import Assigner
-from ..engine.pieces import Piece
+from ..intake.pieces import Piece
+from ..questions.anomalies.assigner import Assigner
+from ..questions.range.events import spread, with_columns
 from ..records.batch import Batch
 from ..records.dicts import json_values
 from ..records.field_types import FieldType, typed
@@ -20,7 +20,7 @@ from ..records.filters import Columns
 from ..records.names import match_field
 from ..records.schema import Schema
 from ..records.values import as_numbers, flat
-from ..results.tables import spread, with_columns
+from ..sketch.leaf import NewEvents
 from .held_rows import HeldRows
 from .lookout import Lookout
 from .reread import Rereading

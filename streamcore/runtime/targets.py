@@ -24,10 +24,10 @@ import pyarrow as pa
 from ..access import access_of, open_within
 from ..errors import SourceError, UsageError
 from ..records.times import iso
+from ..store.watch_record import Firing
 from .alerts import Alert
 from .contracts import ReadOptions
 from .plugins import open_sink, scheme_of
-from .watch_record import Firing
 
 _TIMEOUT = 10
 _MALFORMED = 400, 413, 422

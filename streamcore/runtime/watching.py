@@ -9,22 +9,22 @@ from pathlib import Path
 import msgspec
 
 from ..access import access_of
-from ..coreset.snapshot import Snapshot
-from ..engine.notices import Announcer
-from ..engine.state import State
 from ..errors import UsageError
-from ..query.baseline import baseline_of
-from ..query.periods import NO_TIMES
-from ..query.selecting import select_finest, stream_extent
-from ..query.window import Window, reaches_expired
+from ..questions.changes.baseline import baseline_of
+from ..questions.range.selecting import select_finest, stream_extent
+from ..questions.range.window import Window, reaches_expired
+from ..records.periods import NO_TIMES
 from ..records.times import iso
+from ..sketch.snapshot import Snapshot
+from ..state.notices import Announcer
+from ..state.state import State
 from ..store.files import file_version, replacing
 from ..store.identities import SavedIdentity
 from ..store.statefile import load_state
+from ..store.watch_record import read_memory
 from .alerts import Alert, Watched, findings, named
 from .delivery import Delivery
 from .targets import Alertmanager, Target
-from .watch_record import read_memory
 
 _RANGES_AT_A_TIME, _MOST_WAITING, _MOST_NOTICES = 100, 10_000, 5
 

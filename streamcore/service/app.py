@@ -15,10 +15,10 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from .. import __version__
-from ..engine.asking import EmptySummaryError
-from ..engine.info import state_info
 from ..errors import StateError, StreamcoreError, UsageError
-from ..query.window import EmptyRangeError
+from ..questions.clusters.answer import EmptySummaryError
+from ..questions.range.window import EmptyRangeError
+from ..state.info import state_info
 from . import schemas
 from .guard import Guard
 from .metrics import Metrics

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from ..access import Access
-from ..engine.subsets import Where
-from ..query.fit import Question
-from ..query.identity import Identity
+from ..questions.clusters.fit import Question
+from ..questions.clusters.identity import Identity
+from ..questions.range.where import Where
 from ..store.files import replacing
 from ..store.identities import SavedIdentity
 

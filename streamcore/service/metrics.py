@@ -10,13 +10,13 @@ from prometheus_client import CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ..coreset.grid import sums
-from ..engine.asking import Answer
-from ..engine.listing import Listing, pattern_question
-from ..engine.state import State
 from ..errors import DataError
-from ..query.error import total_intervals
-from ..results.patterns import patterns_answer
+from ..questions.clusters.answer import Answer
+from ..questions.clusters.intervals import total_intervals
+from ..questions.patterns.in_range import PatternsInRange, pattern_question
+from ..questions.patterns.report import patterns_answer
+from ..sketch.grid import sums
+from ..state.state import State
 from .served import ServedSummary
 
 MOST_SERIES = 100
@@ -94,7 +94,7 @@ class Metrics(Collector):
 
 
 def _patterns(state: State) -> list[Metric]:
-    listing = Listing.of(state, pattern_question(state, None, None, [], None))
+    listing = PatternsInRange.of(state, pattern_question(state, None, None, [], None))
     answer = patterns_answer(listing, MOST_SERIES)
     shown = [each for each in answer["patterns"] if each["id"] != "other"]
     rows = [(each["id"], each["interval"], each["count"]) for each in shown]

@@ -4,18 +4,18 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from ..engine.counting import counts_in
-from ..engine.listing import Listing, pattern_question
-from ..engine.options import make_question, make_scope, step_for
-from ..engine.question import EventOptions, Option, QuestionOptions, declared
-from ..engine.state import State
-from ..engine.subsets import Where
 from ..errors import UsageError
-from ..query.baseline import baseline_of
-from ..query.fit import Question
-from ..query.window import Window
-from ..results.count_changes import about_comparing, key_changes, pattern_changes
-from ..results.patterns import patterns_answer
+from ..questions.changes.baseline import baseline_of
+from ..questions.changes.of_counts import about_comparing, key_changes, pattern_changes
+from ..questions.clusters.fit import Question
+from ..questions.counts.report import counts_in
+from ..questions.options import EventOptions, Option, QuestionOptions, declared
+from ..questions.patterns.in_range import PatternsInRange, pattern_question
+from ..questions.patterns.report import patterns_answer
+from ..questions.range.scope import make_question, make_scope, step_for
+from ..questions.range.where import Where
+from ..questions.range.window import Window
+from ..state.state import State
 from .periods import about_periods, fitting_periods
 
 #: Or the summary's `max_k`, if that is more.
@@ -117,7 +117,7 @@ class Picking(Scoping):
         scope: Any = self.model_dump(include=set(declared(EventOptions)))
         window = make_scope(state, **scope)[0]
         every = chosen_period(state, window, self.every, _MOST_SPARKS)
-        listing = Listing.of(
+        listing = PatternsInRange.of(
             state, pattern_question(state, self.new, every, self.by, self.sort, **scope)
         )
         answer = patterns_answer(listing, self.limit, self.search, self.examples)

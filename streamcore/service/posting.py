@@ -6,16 +6,16 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from ..coreset.leaf import NewEvents
-from ..engine.binding import SAMPLE_ROWS, bind
-from ..engine.intake import Intake
-from ..engine.pieces import Encoder
-from ..engine.rejects import Rejects
-from ..engine.state import State
 from ..errors import DataError
+from ..intake.batches import Intake
+from ..intake.binding import SAMPLE_ROWS, bind
+from ..intake.pieces import Encoder
+from ..intake.rejects import Rejects
 from ..records.dicts import as_record, table_of
 from ..records.schema import MESSAGE, Schema
 from ..runtime import Batch, Hints, Reject
+from ..sketch.leaf import NewEvents
+from ..state.state import State
 
 #: How many of the latest idempotency keys are remembered.
 MOST_KEYS = 10_000

@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.asking import Answer, ask, ask_by_key
-from ..engine.contrast import answer_if_any, contrast
-from ..engine.options import make_question
-from ..engine.pieces import Encoder
-from ..engine.rejects import Rejects
-from ..engine.state import State
-from ..engine.subsets import with_label
+from ..clustering import Clustering
 from ..errors import DataError
+from ..intake.pieces import Encoder
+from ..intake.rejects import Rejects
 from ..kernels.abandon import stop_if_abandoned
 from ..model import model_bytes
-from ..query.fit import Question
-from ..results.clustering import Clustering
-from ..results.describe import overall_quantiles
-from ..results.layout import caption, cluster_rows
-from ..results.projection import project
-from ..results.report import contrast_report, report, silent_report
+from ..questions.changes.comparison import answer_if_any, contrast
+from ..questions.clusters.answer import Answer, ask, ask_by_key
+from ..questions.clusters.describe import overall_quantiles
+from ..questions.clusters.fit import Question
+from ..questions.clusters.projection import project
+from ..questions.clusters.report import contrast_report, report, silent_report
+from ..questions.clusters.wording import caption, cluster_rows
+from ..questions.range.scope import make_question
+from ..questions.range.where import with_label
 from ..runtime.lookout import Lookout
+from ..state.state import State
 from .identities import Identities
 from .parameters import Asking, Assigning, Showing, chosen_period
 from .periods import about_periods

@@ -8,17 +8,17 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from ..coreset.leaf import NewEvents
-from ..engine.binding import Notify
-from ..engine.notices import Announcer
-from ..engine.rejects import Rejects
-from ..engine.state import State
 from ..errors import StateError, StreamcoreError
+from ..intake.binding import Notify
+from ..intake.rejects import Rejects
+from ..questions.changes.drift import DriftMonitor
 from ..records.encode import EncodedRecords
 from ..runtime import Source
 from ..runtime.checkpoints import Checkpointer
-from ..runtime.drift import DriftMonitor
 from ..runtime.ingest import ingest
+from ..sketch.leaf import NewEvents
+from ..state.notices import Announcer
+from ..state.state import State
 from ..store.files import file_version, sole_writer
 from ..store.statefile import UnsureSaveError
 from .posting import MAY_HAVE_COUNTED, Posting

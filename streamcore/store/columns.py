@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array
-from ..coreset.filled import FILLED
-from ..coreset.kept import copied
-from ..coreset.stored import StoredEvents
 from ..errors import StateError
 from ..records.values import LARGEST_VALUE, as_plain, flat
+from ..sketch.filled import FILLED
+from ..sketch.kept import copied
+from ..sketch.stored import StoredEvents
 
 KEPT = "kept."
 

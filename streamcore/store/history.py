@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..coreset.segments import Segment
-from ..coreset.stored import StoredEvents
-from ..engine.state import State
 from ..errors import SourceError, StateError, UsageError
+from ..sketch.segments import Segment
+from ..sketch.stored import StoredEvents
+from ..state.state import State
 from . import segment_v1
 from .container import FilePath
 from .folders import folder_at, lasting_name

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from .._types import Array
-from ..query.identity import Identity
+from ..questions.clusters.identity import Identity
 
 
 class SavedIdentity(msgspec.Struct):

@@ -6,12 +6,12 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ..coreset.grid import Grid, keys_of
-from ..coreset.keys import Keys
-from ..coreset.totals import Totals
-from ..patterns.forms import Form
-from ..patterns.ledger import OTHER, Entries, Ledger
-from ..patterns.miner import Miner
+from ..logs.forms import Form
+from ..logs.miner import Miner
+from ..logs.pattern_counts import OTHER, Entries, PatternCounts
+from ..sketch.grid import Grid, keys_of
+from ..sketch.keys import Keys
+from ..sketch.totals import Totals
 from .columns import numbers_of
 from .v1 import Count
 
@@ -29,7 +29,7 @@ class SavedLedger(msgspec.Struct):
     tables: list[Count]
 
 
-def ledger_tables(ledger: Ledger) -> list[pa.Table]:
+def ledger_tables(ledger: PatternCounts) -> list[pa.Table]:
     forms, (*numbers, examples) = ledger.miner.forms, ledger.entries
     tokens = [form.tokens.encode("utf-32-le", "surrogatepass") for form in forms]
     columns = pa.array(tokens, pa.binary()), pa.array([f.cues for f in forms], pa.string())
@@ -41,12 +41,12 @@ def ledger_tables(ledger: Ledger) -> list[pa.Table]:
     ]
 
 
-def saved_ledger(ledger: Ledger, sizes: list[int]) -> SavedLedger:
+def saved_ledger(ledger: PatternCounts, sizes: list[int]) -> SavedLedger:
     keys = ledger.keys.fields, ledger.keys.values, ledger.keys.is_full
     return SavedLedger(*keys, ledger.count, ledger.slack, ledger.sampled, sizes)
 
 
-def ledger_of(saved: SavedLedger, tables: Iterator[pa.Table], timed: bool) -> Ledger:
+def ledger_of(saved: SavedLedger, tables: Iterator[pa.Table], timed: bool) -> PatternCounts:
     """Raises ValueError for what `ledger_tables` never makes."""
     forms, listed, rolled, *runs = tables
     tokens = (each.decode("utf-32-le", "surrogatepass") for each in forms["tokens"].to_pylist())
@@ -57,7 +57,10 @@ def ledger_of(saved: SavedLedger, tables: Iterator[pa.Table], timed: bool) -> Le
     entries = Entries._make(
         [*columns, np.array(listed["example"].fill_null("").to_pylist(), object)]
     )
-    keys, grid = Keys(saved.fields, saved.keys, saved.has_other_keys), Ledger.empty((), timed).grid
+    keys, grid = (
+        Keys(saved.fields, saved.keys, saved.has_other_keys),
+        PatternCounts.empty((), timed).grid,
+    )
     if len(limits := numbers_of(rolled, "rolled", np.int64)):
         grid = Grid(grid.widths, limits.reshape(-1, len(grid.widths) - 1))
     totals = tuple(map(totals_of, runs))
@@ -69,7 +72,9 @@ def ledger_of(saved: SavedLedger, tables: Iterator[pa.Table], timed: bool) -> Le
     ]
     if not all(each.all() for each in are_in_range):
         raise ValueError("its patterns do not agree")
-    return Ledger(keys, grid, miner, entries, totals, saved.count, saved.slack, saved.sampled)
+    return PatternCounts(
+        keys, grid, miner, entries, totals, saved.count, saved.slack, saved.sampled
+    )
 
 
 def totals_of(table: pa.Table) -> Totals:

@@ -5,12 +5,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..engine.assigner import Assigner, has_own_features
 from ..errors import StateError, StreamcoreError, UsageError
 from ..kernels.anomaly import MOST_ANCHORS
-from ..query.anomaly import TAILS, Oddness
-from ..query.profile import CUTS, Profile, Shares
-from ..query.segments import Segments
+from ..questions.anomalies.assigner import Assigner, has_own_features
+from ..questions.anomalies.oddness import TAILS, Oddness
+from ..questions.anomalies.profile import CUTS, Profile, Shares
+from ..questions.anomalies.segments import Segments
 from ..spaces.metrics import space_for
 from ..spaces.vectors import VectorSpace
 from . import model_v1, model_v2

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..engine.asking import Answer
-from ..query.anomaly import Oddness
-from ..query.segments import Segments
+from ..questions.anomalies.oddness import Oddness
+from ..questions.anomalies.segments import Segments
+from ..questions.clusters.answer import Answer
 
 _ODDNESS = "anchors", "shares", "origin", "units", "usual", "tails"
 _SEGMENTS = "axes", "middles", "units", "shares", "reaches", "discounts", "edge"

@@ -9,18 +9,18 @@ from typing import Any, TypeAlias
 import msgspec
 
 from .._types import Integers
-from ..coreset.stored import StoredEvents
-from ..engine.asking import Answer
-from ..engine.state import Tally
 from ..errors import StateError
-from ..query.choose_k import Score
-from ..query.coverage import Counted, Coverage, Sampled
-from ..query.fit import Fit
-from ..query.identity import Identity
-from ..query.noise import Noise
-from ..query.window import Selection
+from ..questions.clusters.answer import Answer
+from ..questions.clusters.auto_k.choice import Score
+from ..questions.clusters.fit import Fit
+from ..questions.clusters.identity import Identity
+from ..questions.range.coverage import Counted, Coverage, Sampled
+from ..questions.range.noise import Noise
+from ..questions.range.window import Selection
 from ..records.schema import Schema
+from ..sketch.stored import StoredEvents
 from ..spaces.metrics import space_for
+from ..state.state import Tally
 from .pickled_scores import plain_scores, scores_from
 from .v1 import SavedSchema
 

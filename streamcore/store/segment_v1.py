@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from ..coreset.filled import filled_column
-from ..coreset.stored import StoredEvents
 from ..records.columns import unused_name
+from ..sketch.filled import filled_column
+from ..sketch.stored import StoredEvents
 from .columns import KEPT, events_of, table_of_events
 
 # Past this many coordinates they stay in one column of lists.

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from ..access import NO_FILE, access_of
-from ..engine.state import State, WrongMetricError
 from ..errors import StateError, UsageError
 from ..spaces.metrics import Metric
+from ..state.state import State, WrongMetricError
 from . import v1, v2, v3
 from .container import FilePath, read_file, unpack, version_of
 from .files import UnsyncedError, replacing

@@ -9,10 +9,10 @@ from dataclasses import replace
 import msgspec
 
 from ..access import make_as_open_as
-from ..coreset.segments import Segment
-from ..coreset.snapshot import Reductions, finished
-from ..engine.state import State
 from ..errors import StateError
+from ..sketch.segments import Segment
+from ..sketch.snapshot import Reductions, finished
+from ..state.state import State
 from .container import FilePath, read_header
 from .folders import folder_at
 from .history import History, history_of, opened_at, retired

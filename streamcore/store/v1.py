@@ -14,17 +14,17 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import asdict
 
-from ..coreset.clock import Clock
-from ..coreset.leaf import Leaf
-from ..coreset.snapshot import Reductions, Snapshot, finished
-from ..coreset.tree import Bucket, Loss
-from ..engine.lineage import Lineage
-from ..engine.shape import Shape
-from ..engine.state import State, Tally
 from ..records.schema import Schema
 from ..records.times import moment
+from ..sketch.clock import Clock
+from ..sketch.leaf import Leaf
+from ..sketch.snapshot import Reductions, Snapshot, finished
+from ..sketch.tree import Bucket, Loss
 from ..spaces.metrics import Metric
 from ..spaces.scaling import Moments
+from ..state.lineage import Lineage
+from ..state.shape import Shape
+from ..state.state import State, Tally
 from .columns import events_of, read_table, table_of_events, write_table
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]

@@ -10,14 +10,14 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ..coreset.grid import Grid, keys_of
-from ..coreset.keys import Keys
-from ..coreset.segments import Segment
-from ..coreset.snapshot import Reductions, Snapshot, finished
-from ..coreset.timeline import Block, Timeline
-from ..coreset.totals import Totals
-from ..engine.state import State
+from ..sketch.grid import Grid, keys_of
+from ..sketch.keys import Keys
+from ..sketch.segments import Segment
+from ..sketch.snapshot import Reductions, Snapshot, finished
+from ..sketch.timeline import Block, Timeline
+from ..sketch.totals import Totals
 from ..spaces.metrics import Metric
+from ..state.state import State
 from . import v1
 from .columns import events_of, numbers_of
 from .history import History

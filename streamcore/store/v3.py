@@ -11,15 +11,15 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ..coreset.clock import Clock
-from ..coreset.edge import Edge
-from ..coreset.leaf import NewEvents
-from ..coreset.snapshot import Snapshot
-from ..coreset.timeline import Timeline
-from ..engine.info import state_info
-from ..engine.lineage import Extent, Lineage, Run, Share
-from ..engine.state import Draft, State
+from ..sketch.clock import Clock
+from ..sketch.edge import Edge
+from ..sketch.leaf import NewEvents
+from ..sketch.snapshot import Snapshot
+from ..sketch.timeline import Timeline
 from ..spaces.metrics import Metric
+from ..state.info import state_info
+from ..state.lineage import Extent, Lineage, Run, Share
+from ..state.state import Draft, State
 from . import v1, v2
 from .columns import events_of, table_of_events, write_table, written_size
 from .container import pack

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import types
 
-from ...engine.assigner import Assigner
+from ...clustering import Clustering, answer_of
 from ...errors import UsageError
 from ...model import Model, parts_of
+from ...questions.anomalies.assigner import Assigner
+from ...questions.range.events import spread
 from ...records.encode import encode
 from ...records.schema import Schema
-from ...results.clustering import Clustering, answer_of
-from ...results.tables import spread
 from .columns import columns_for, numbered
 
 

@@ -15,16 +15,16 @@ import msgspec
 import pyarrow as pa
 from pyspark import TaskContext
 
-from ...engine.binding import SAMPLE_ROWS, bind, frame_sample, must_judge
-from ...engine.intake import Intake
-from ...engine.pieces import Encoder
-from ...engine.pooling import pooled
-from ...engine.rejects import Rejects
-from ...engine.state import State, Tally
 from ...errors import DataError, StreamcoreError, StreamcoreWarning
+from ...intake.batches import Intake
+from ...intake.binding import SAMPLE_ROWS, bind, frame_sample, must_judge
+from ...intake.pieces import Encoder
+from ...intake.rejects import Rejects
 from ...records.frames import select
 from ...records.schema import Schema, make_schema
 from ...runtime import Batch
+from ...state.pooling import pooled
+from ...state.state import State, Tally
 from ...store.statefile import decode_state, encode_state
 from ...summary import Summary, state_of, summary_of
 from .columns import PLACE, numbered, sample_fields, selected

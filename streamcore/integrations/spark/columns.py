@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 from pyspark.sql import functions, types
 
-from ...engine.binding import with_formulas
 from ...errors import UsageError
+from ...intake.binding import with_formulas
 from ...records.names import require_field
 from ...records.schema import Schema
 

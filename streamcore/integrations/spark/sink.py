@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from ...engine.pooling import require_mergeable
-from ...engine.state import State
 from ...errors import StateError, UsageError
+from ...state.pooling import require_mergeable
+from ...state.state import State
 from ...store.container import FilePath
 from ...store.files import sole_writer
 from ...store.history import history_of, with_history

@@ -1,1 +1,0 @@
-"""The whole state as one value, and the only ways to bind it, add to it and ask it."""

@@ -1,0 +1,1 @@
+"""How records become events of a state, whichever door they come by."""

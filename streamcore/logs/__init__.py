@@ -1,0 +1,1 @@
+"""The patterns of a log, found line by line, with their exact counts and their templates."""

@@ -1,0 +1,1 @@
+"""How odd an event is, and whether new events look like the fitted ones."""

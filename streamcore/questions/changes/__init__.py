@@ -1,0 +1,1 @@
+"""How a range differs from its baseline."""

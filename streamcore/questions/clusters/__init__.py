@@ -1,0 +1,1 @@
+"""Which groups the events fall into, and what each is like."""

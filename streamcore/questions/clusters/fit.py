@@ -1,0 +1,213 @@
+"""A question to a stream, and the fit that answers it."""
+
+import threading
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..._types import Array, Floats, Integers
+from ...errors import DataError, UsageError
+from ...sketch.snapshot import Snapshot
+from ...sketch.stored import StoredEvents
+from ...solvers.kmeans import fit_kmeans, polish
+from ...solvers.kmedoids import (
+    MOST_PAM_MEDOIDS,
+    distinct_events,
+    fit_alternate,
+    fit_pam,
+    without_gaps,
+)
+from ...solvers.work import fastest_k
+from ...spaces.base import Space
+from ...spaces.vectors import VectorSpace
+from ..range.selecting import Subset, select
+from ..range.window import Selection, Window
+from .auto_k.choice import Choice, Score, choose_k, sliced
+from .auto_k.structure import Structure
+from .intervals import cost_interval
+
+_THIN = 50
+_MOST_CACHED = 4
+
+
+class Question(NamedTuple):
+    method: Literal["kmeans", "kmedoids"]
+    k: int | Literal["auto", "fastest"]
+    solver: Literal["pam", "alternate"] = "pam"
+    window: Window = Window()
+    subset: Subset | None = None
+    #: That of the answer's periods.
+    zone: str | None = None
+    #: The largest k that "auto" may choose, if that is not the summary's `max_k`.
+    most_k: int | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Clusters, heaviest first, and the stored events that they were fitted on."""
+
+    method: Literal["kmeans", "kmedoids"]
+    space: Space
+    selection: Selection
+    centres: Array
+    #: The order in which the centres win ties.
+    precedence: Integers
+    labels: Integers
+    distances: Floats
+    cost: float
+    cost_interval: tuple[float, float]
+    scores: list[Score]
+    notices: list[str]
+    #: With k="auto": how clear the groups are, and the next best numbers of them.
+    structure: Structure | None = None
+    runners_up: tuple[int, ...] = ()
+
+    @property
+    def weights(self) -> Floats:
+        return np.bincount(self.labels, self.selection.events.weights) * self.selection.factor
+
+    @property
+    def radii(self) -> Floats:
+        """Each cluster's mean distance to its centre."""
+        weights = self.selection.events.weights
+        return np.bincount(self.labels, weights * self.distances) / np.bincount(
+            self.labels, weights
+        )
+
+
+# A stream never changes, so its fits hold for as long as anything refers to it.
+_fits: WeakKeyDictionary[Snapshot, dict[Question, Fit]] = WeakKeyDictionary()
+_fits_lock = threading.Lock()
+
+
+def fit_for(stream: Snapshot, question: Question) -> Fit:
+    with _fits_lock:
+        fit = _fits.get(stream, {}).get(question)
+    if fit is None:
+        fit = _fit(stream, question)
+        with _fits_lock:
+            recent = list(_fits.get(stream, {}).items())[1 - _MOST_CACHED :]
+            _fits[stream] = dict([*recent, (question, fit)])
+    return fit
+
+
+def require_answerable(space: Space, question: Question) -> None:
+    if question.method == "kmeans" and not space.has_mean:
+        raise UsageError(
+            f"the {space.name} metric has no mean, so k-means is not defined: use kmedoids"
+        )
+    if question.method == "kmeans" and question.k == "fastest":
+        raise UsageError("k='fastest' is for kmedoids")
+
+
+def _fit(stream: Snapshot, question: Question) -> Fit:
+    space, selection = stream.space, select(stream, question.window, question.subset)
+    notices = list(selection.notices)
+    choice = Choice(0, [])
+    rng = np.random.default_rng(stream.settings.seed)
+    events, k = selection.events, question.k
+    if k == "auto":
+        most = question.most_k or stream.settings.max_k
+        choice = choose_k(stream, selection, question.method == "kmeans", most)
+        if question.window != Window():  # Ranges are there to be compared.
+            choice = sliced(choice)
+        k = choice.k
+        if choice.structure == "capped":
+            notices.append(f"k is at its limit of {most}, and there are more groups: raise --max-k")
+        elif choice.structure == "none" and k == 1:
+            notices.append(
+                "the events show no structure, so they are one cluster: give k to cut it"
+            )
+    elif k == "fastest":
+        k = fastest_k(len(distinct_events(space, _sample(stream, selection, 1), len(events))))
+    _check_thickness(selection, k, notices)
+    if k > stream.settings.max_k and not (selection.exact or question.k == "auto"):
+        notices.append(
+            f"k = {k} is above max_k = {stream.settings.max_k}, which the summary was built for: "
+            "the answer may be rougher"
+        )
+    if question.method == "kmeans":
+        assert isinstance(space, VectorSpace)
+        if choice.centres is None:
+            centres = fit_kmeans(space, lambda: _sample(stream, selection, k), events, k, rng)
+        else:  # A search would give up a small group to halve a large one.
+            centres = polish(space, events, choice.centres)
+    else:
+        centres = without_gaps(
+            space, events, _medoids(stream, selection, question, k, rng, notices)
+        )
+    centres, precedence, labels, distances = _heaviest_first(space, events, centres)
+    if len(centres) < k:
+        what = "kinds of message" if space.is_text else "distinct points"
+        notices.append(f"asked for {k} clusters, but there are only {len(centres)} {what}")
+    if (cut := space.cut_notice(events.points)) is not None:
+        notices.append(cut)
+    costs = distances**2 if question.method == "kmeans" else distances
+    cost = float((events.weights * costs).sum()) * selection.factor
+    low, high = (float(end * selection.factor) for end in cost_interval(selection, labels, costs))
+    assignment = centres, precedence, labels, distances
+    about = choice.scores, notices, choice.structure, choice.runners_up
+    return Fit(question.method, space, selection, *assignment, cost, (low, high), *about)
+
+
+def _medoids(
+    stream: Snapshot,
+    selection: Selection,
+    question: Question,
+    k: int,
+    rng: np.random.Generator,
+    notices: list[str],
+) -> Array:
+    space = stream.space
+    distinct = distinct_events(space, selection.events, k)
+    if space.name == "tokens" and len(distinct) > k:
+        notices.append(
+            f"there are about {len(distinct):,} kinds of message, so some share a cluster: raise k "
+            "to see each, or list them all with `streamcore patterns` (in Python, patterns())"
+        )
+    is_large = min(k, len(distinct)) > MOST_PAM_MEDOIDS
+    if question.solver == "alternate" or question.k == "fastest" or is_large:
+        sample = distinct_events(space, _sample(stream, selection, k), k)
+        return fit_alternate(space, sample, k, rng)
+    return fit_pam(space, distinct, k, stream.condense, rng)
+
+
+def _sample(stream: Snapshot, selection: Selection, k: int) -> StoredEvents:
+    size = stream.settings.size
+    if len(selection.events) <= size:
+        return selection.events
+    if selection.whole and 20 * k <= size:
+        return stream.coreset
+    return stream.condense(selection.events, max(size, 20 * k))
+
+
+def _check_thickness(selection: Selection, k: int, notices: list[str]) -> None:
+    if selection.whole or selection.has_exact_weights:
+        return
+    size, advice = selection.effective_size, "Widen the range, lower k, or build with a larger size"
+    worth = f"it is worth {size:.0f} events"
+    if (coverage := selection.coverage).uncounted is None:
+        about = "" if coverage.is_complete else "about "
+        had = f"{about}{selection.events.counts.sum():,.0f} events"
+        worth = f"it had {had}, of which those that were not sampled away are worth {size:.0f}"
+        advice = "Widen the range, lower k, or build with a narrower --resolution"
+    if size < k and selection.events.seen is None:
+        raise DataError(f"the range is too thin for k = {k}: {worth}. {advice}")
+    if size < _THIN * k:
+        notices.append(
+            f"the range is thin: {worth}, so the centres may cost about "
+            f"{k / size:.0%} more than the best. {advice}"
+        )
+
+
+def _heaviest_first(
+    space: Space, events: StoredEvents, centres: Array
+) -> tuple[Array, Integers, Integers, Floats]:
+    """Order the centres, and drop any that serve no event."""
+    labels, distances = space.nearest(events.points, centres)
+    weights = np.bincount(labels, events.weights, len(centres))
+    order = np.argsort(-weights, kind="stable")
+    ranks, k = np.argsort(order), np.count_nonzero(weights)
+    return centres[order[:k]], ranks[ranks < k], ranks[labels], distances

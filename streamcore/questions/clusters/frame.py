@@ -1,0 +1,60 @@
+"""Centres as columns that a person can read: a category as shares, and a circle as one figure."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..._types import Floats
+from ...records.columns import unused_name
+from ...records.schema import Schema
+from ...records.values import flat
+from ...sketch.grid import sums
+from .describe import on_circles
+from .fit import Fit
+from .wording import key_value
+
+_MOST_VALUES = 20
+
+
+def centre_columns(fit: Fit, schema: Schema, coordinates: dict[str, Any]) -> dict[str, Any]:
+    """`coordinates` has a column for each, in the input's units."""
+    if not any(feature.kind in ("onehot", "circle") for feature in schema.axes):
+        return coordinates
+    events, columns, start = fit.selection.events, dict[str, Any](), 0
+    for feature in schema.axes:
+        if feature.kind == "circle":
+            places = [on_circles(centre, schema)[feature.field] for centre in fit.centres]
+            columns[feature.field] = pa.array(places, pa.float64())
+        elif feature.kind != "onehot":
+            columns |= {name: coordinates[name] for name in feature.names}
+        elif feature.values:  # A medoid's own coordinates are only those of one event.
+            hot = events.points[:, start : start + feature.width].T
+            columns |= {n: _shares(fit, own) for n, own in zip(feature.names, hot, strict=True)}
+        else:
+            columns |= _commonest(fit, feature.field)
+        start += feature.width
+    return columns
+
+
+def _commonest(fit: Fit, field: str) -> dict[str, Floats]:
+    """The shares of the values that are largest in some cluster, and of all the others together."""
+    events, k = fit.selection.events, len(fit.centres)
+    assert events.kept is not None
+    coded = flat(events.kept[field]).dictionary_encode(null_encoding="encode")
+    spelt = [key_value(value).strip() or key_value(None) for value in coded.dictionary.to_pylist()]
+    values, places = np.unique(np.array(spelt, object), return_inverse=True)
+    codes = places[coded.indices.to_numpy()]
+    cells, rows = np.unique(codes * k + fit.labels, return_inverse=True)
+    peaks, totals = np.zeros(len(values)), sums(fit.labels, events.weights, k)
+    np.maximum.at(peaks, cells // k, np.bincount(rows, events.weights) / totals[cells % k])
+    shown = np.sort(np.argsort(-peaks, kind="stable")[: max(_MOST_VALUES, k)])
+    columns = {f"{field}={values[code]}": _shares(fit, codes == code) for code in shown}
+    if len(shown) < len(values):
+        columns[unused_name(f"{field}=other", columns)] = _shares(fit, ~np.isin(codes, shown))
+    return columns
+
+
+def _shares(fit: Fit, marks: Any) -> Floats:
+    weights = fit.selection.events.weights
+    return np.bincount(fit.labels, weights * marks) / np.bincount(fit.labels, weights)

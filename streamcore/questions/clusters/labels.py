@@ -1,0 +1,56 @@
+"""A name for each cluster: the words of a kept text that set it apart."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import regex
+
+from ...records.values import as_text, flat
+from ...solvers.alternate import members_of
+from .fit import Fit
+
+_WORDS, _MOST_TEXTS, _LONGEST = 4, 1000, 2000
+# A word that is not this much commoner here than in the other clusters is everyone's.
+_LEAST_LIFT = 2.0
+_WORD = regex.compile(r"\p{Han}{2}|[\p{L}--\p{Han}][[\p{L}\p{M}\d]--\p{Han}]+", regex.V1)
+# These can mark a cluster's style, but say nothing of its subject.
+_GLUE = frozenset(
+    """an and are as at be but by can for from had has have he her his in is it its me my no not of on
+    or our she so that the their they this to was we were which will with you your""".split()  # noqa: SIM905
+)
+
+
+def labels(fit: Fit, field: str) -> list[str]:
+    events = fit.selection.events
+    if events.kept is None or field not in events.kept.column_names:
+        return [""] * len(fit.centres)
+    texts, shares, uses = as_text(flat(events.kept[field])), [], []
+    for members in members_of(fit.labels, len(fit.centres)):
+        members = members[:: len(members) // _MOST_TEXTS + 1]
+        weights = events.weights[members] / events.weights[members].sum()
+        share, used = dict[str, float](), Counter[str]()
+        for text, weight in zip(texts.take(members).to_pylist(), weights.tolist(), strict=True):
+            words = set(_WORD.findall((text or "")[:_LONGEST].lower())) - _GLUE
+            used.update(words)
+            share.update({word: share.get(word, 0) + weight for word in words})
+        shares.append(share)
+        uses.append({word for word, count in used.items() if count >= min(2, len(members) - 1)})
+    sizes = (fit.weights / np.sum(fit.weights)).tolist()
+    overall: dict[str, float] = {}
+    for share, size in zip(shares, sizes, strict=True):
+        overall.update({word: overall.get(word, 0) + size * own for word, own in share.items()})
+    return [_label(*own, overall) for own in zip(shares, uses, sizes, strict=True)]
+
+
+def _label(
+    shares: dict[str, float], words: set[str], size: float, overall: dict[str, float]
+) -> str:
+    """Ranked by each word's part in the divergence of this cluster from the rest."""
+
+    def lift(word: str) -> float:
+        elsewhere = (overall[word] - size * shares[word]) / max(1 - size, 1e-9)
+        return shares[word] / (max(elsewhere, 0) + 0.005)
+
+    telling = (word for word in sorted(words) if lift(word) >= _LEAST_LIFT)
+    return ", ".join(sorted(telling, key=lambda w: -shares[w] * math.log(lift(w)))[:_WORDS])

@@ -1,0 +1,1 @@
+"""How many events there were, by key and period."""

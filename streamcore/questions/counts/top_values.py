@@ -1,0 +1,121 @@
+"""The commonest values of the kept fields in each cluster, and how far their shares may err."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._types import Integers
+from ...records.schema import Schema
+from ...records.values import as_trimmed, flat
+from ...sketch.filled import users_fields
+from ...sketch.grid import sums
+from ...sketch.keys import OTHERS
+from ...sketch.stored import StoredEvents
+from ...solvers.alternate import members_of
+from ..range.coverage import Coverage
+from ..range.noise import around, margins
+from ..range.window import Selection
+
+_TOP = 3
+# Among fewer stored events, one heavy sample is enough to put a value first.
+_FEWEST_ROWS = 5
+_TELLING_SHARE, _LEAST_LEAD, _MOST_TOLD = 0.2, 0.1, 3
+
+
+def top_values(
+    selection: Selection, labels: Integers, schema: Schema
+) -> dict[str, list[list[dict[str, Any]]]]:
+    """By field, and then by group. No group is empty."""
+    coverage, categories = selection.coverage, _categories(selection.events, schema)
+    fixed = schema.by if schema.by and _is_of_one_key(coverage) else ()
+    tops = {
+        name: _by_cluster(selection, labels, *coded, name in fixed)
+        for name, coded in categories.items()
+    }
+    unasked = schema.keep if "keep" in schema.chosen else ()
+    for cluster in range(int(labels.max()) + 1):
+        _mark_telling({name: each[cluster] for name, each in tops.items()}, unasked)
+    return tops
+
+
+def _mark_telling(tops: dict[str, list[dict[str, Any]]], unasked: tuple[str, ...]) -> None:
+    """The user's own fields always tell their commonest value. The others must set the cluster apart."""
+    leads = {name: [value.pop("lead") for value in values] for name, values in tops.items()}
+    ranked = sorted((n for n in tops if n in unasked), key=lambda name: -max(leads[name]))
+    for name, values in tops.items():
+        best = int(np.argmax(leads[name])) if name in unasked else 0
+        stands_out = name not in unasked or (
+            name in ranked[:_MOST_TOLD] and leads[name][best] >= _LEAST_LEAD
+        )
+        for rank, value in enumerate(values):
+            is_common = value["reliable"] and value["share"] >= _TELLING_SHARE
+            value["telling"] = rank == best and stands_out and is_common
+
+
+def _is_of_one_key(coverage: Coverage) -> bool:
+    """The totals of a single key say that no event had another value."""
+    keys = np.union1d(coverage.counted.keys, coverage.keys)
+    return coverage.uncounted is None and len(keys) == 1 and bool(keys[0] != OTHERS)
+
+
+def _by_cluster(
+    selection: Selection, labels: Integers, values: pa.Array, codes: Integers, is_fixed: bool
+) -> list[list[dict[str, Any]]]:
+    events, k = selection.events, int(labels.max()) + 1
+    ranks, tops, shape = np.full(len(codes), _TOP), [], (k, _TOP + 1)
+    for members in members_of(labels, k):
+        present, places = np.unique(codes[members], return_inverse=True)
+        order = np.argsort(-np.bincount(places, events.weights[members]), kind="stable")
+        ranks[members] = np.minimum(np.argsort(order)[places], _TOP)
+        tops.append(present[order[:_TOP]].tolist())
+    cells = labels.astype(np.int64) * shape[1] + ranks
+    weights, rows = (
+        sums(cells, each, k * shape[1]).reshape(shape) for each in (events.weights, None)
+    )
+    margin = margins(selection.noise, events, False, labels, ranks, shape, True)
+    margin *= not is_fixed
+    totals = weights.sum(axis=1, keepdims=True)
+    shares, intervals = weights / totals, around(weights / totals, margin / totals, 1.0)
+    are_reliable = (selection.exact or is_fixed) | (
+        (rows >= _FEWEST_ROWS) & (2 * margin <= weights)
+    )
+    overall = np.bincount(codes, events.weights) / events.weights.sum()
+
+    def lead(cluster: int, rank: int, usual: float) -> float:
+        """Over everyone's share, less what chance would give a cluster of this size."""
+        by_chance = 2 * np.sqrt(max(0, usual * (1 - usual)) / rows[cluster].sum())
+        return float(shares[cluster, rank] - usual - by_chance)
+
+    return [
+        [
+            {
+                "value": values[code].as_py(),
+                "share": float(shares[cluster, rank]),
+                "share_interval": intervals[cluster, rank].tolist(),
+                "reliable": bool(are_reliable[cluster, rank]),
+                "lead": lead(cluster, rank, overall[code]),
+            }
+            for rank, code in enumerate(top)
+        ]
+        for cluster, top in enumerate(tops)
+    ]
+
+
+def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Array, Integers]]:
+    """The distinct values of each kept field that is no quantity, and each event's place in them."""
+    if (kept := users_fields(events.kept)) is None:
+        return {}
+    quantities = {name for f in schema.features if f.kind != "onehot" for name in f.inputs}
+    coded = {
+        name: pc.dictionary_encode(_trimmed(flat(kept[name])), null_encoding="encode")
+        for name in kept.column_names
+        if name not in (*quantities, schema.label) and kept[name].null_count < len(events)
+    }
+    return {name: (column.dictionary, column.indices.to_numpy()) for name, column in coded.items()}
+
+
+def _trimmed(column: pa.Array) -> pa.Array:
+    """As keys are, and like them missing if blank."""
+    return as_trimmed(column) if column.type == pa.string() else column

@@ -1,0 +1,1 @@
+"""Which patterns a log has, and how often."""

@@ -1,0 +1,1 @@
+"""Which events a question is about, and the stored events that stand for them."""

@@ -1,0 +1,167 @@
+"""The sampling error of any sum over stored events, as a 90% interval.
+
+It is estimated from successive differences within each cell. docs/design.md gives the reason.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._types import Array, Floats, Integers, Mask
+from ...sketch.grid import numbered, sums
+from ...sketch.stored import StoredEvents
+
+Z = 1.645
+# A cut in time falls within one draw, which errs by less than a difference suggests.
+_CUT = 0.5
+# A cell whose rows all agree may still hide a few events that do not: this share of one row's variance.
+_HIDDEN = 0.1
+# With none seen, 90% of the time a Poisson mean is below this.
+_UNSEEN = 2.3
+_ENOUGH_ROWS = 20
+
+
+class Noise(NamedTuple):
+    """How a selection's rows neighbour each other in their cells."""
+
+    #: The row before each, or -1.
+    previous: Integers
+    #: Each row's cell, and how many rows were drawn from that.
+    cells: Integers
+    lengths: Integers
+    #: Each row's neighbours that a filter left out, and those that the range did.
+    filtered: Integers
+    cut: Integers
+    #: The weight and the count of the row that stands for a usual event, selected or not.
+    typical: tuple[float, float]
+    #: What each row's weight was multiplied by after it was drawn.
+    decay: Floats | None = None
+
+    @classmethod
+    def of(
+        cls, events: StoredEvents, in_range: Mask, passes: Mask, expired_to: int | None = None
+    ) -> "Noise":
+        """For the rows that are in the range and pass the filter.
+
+        Cells that begin by `expired_to` may have lost their first rows to retention.
+        """
+        count, chosen = len(events), in_range & passes
+        cells, drawn = events.tags, np.flatnonzero(events.variance > 0)
+        drawn = drawn[np.argsort(cells[drawn], kind="stable")]
+        begins = np.diff(cells[drawn], prepend=-1) != 0
+        chains, lengths = np.cumsum(begins) - 1, np.ones(count, np.int32)
+        sizes, heads = np.bincount(chains), drawn[begins]
+        firsts, seconds = drawn[:-1][~begins[1:]], drawn[1:][~begins[1:]]
+        filtered, cut = np.zeros((2, count), np.int8)
+        filtered[heads[sizes == 1]] = 1  # A cell of one row says nothing of the others in it.
+        if expired_to is not None:
+            cut[heads] = is_cut = events.clock[heads] <= expired_to
+            sizes = sizes * (1 + 3 * is_cut)
+        lengths[drawn] = sizes[chains]
+        for own, other in ((firsts, seconds), (seconds, firsts)):
+            filtered[own] += in_range[other] & ~passes[other]
+            cut[own] += ~in_range[other]
+        places, previous = np.where(chosen, np.cumsum(chosen) - 1, -1), np.full(count, -1, np.int32)
+        previous[seconds] = places[firsts]
+        # With no drawn row to go by, the rows stand for events that are gone altogether.
+        each = drawn if len(drawn) else np.arange(count)
+        weights, counts = (
+            float(np.square(v[each]).sum() / max(v[each].sum(), 1e-300))
+            for v in (events.weights, events.counts)
+        )
+        own_cells = previous[chosen], cells[chosen], lengths[chosen]
+        return cls(*own_cells, filtered[chosen], cut[chosen], (weights, counts))
+
+
+def margins(
+    noise: Noise | None,
+    events: StoredEvents,
+    of_counts: bool,
+    groups: Integers,
+    labels: Integers | Mask,
+    shape: tuple[int, int],
+    are_fixed: Mask | bool,
+) -> Floats:
+    """Half the width of the interval for the weight, or the count, of each label in each group.
+
+    Where a group's total is fixed, because it is known or is divided by, only its shares can err.
+    """
+    if noise is None:
+        return np.zeros(shape)
+
+    def by_domain(rows: Integers | slice, values: Array | None) -> Floats:
+        return sums(domains[rows], values, shape[0] * shape[1]).reshape(shape)
+
+    every, domains = slice(None), groups.astype(np.int64) * shape[1] + labels
+    values = events.counts if of_counts else events.weights
+    variance = events.variance * (values / events.weights) ** 2
+    halves = variance * noise.lengths / np.maximum(1, noise.lengths - 1) / 2
+    linked = np.flatnonzero(noise.previous >= 0)
+    differs = domains[linked] != domains[noise.previous[linked]]
+    seconds, firsts = linked[differs], noise.previous[linked[differs]]
+    masses, are_apart = (halves[firsts] + halves[seconds]) / 2, groups[firsts] != groups[seconds]
+    within, cut = by_domain(every, halves * noise.filtered), by_domain(every, halves * noise.cut)
+    for rows in (firsts, seconds):
+        within += by_domain(rows, masses * ~are_apart)
+        cut += by_domain(rows, masses * are_apart)
+    alike = linked[~differs]
+    uneven = _unevenness(
+        noise, None if of_counts else noise.decay, values, variance, domains, alike
+    )
+    cut = _CUT * cut + by_domain(alike, uneven)
+    found, drawn = by_domain(every, values), by_domain(every, variance > 0)
+    shares = found / np.maximum(found.sum(axis=1, keepdims=True), 1e-300)
+    shares = shares * np.reshape(are_fixed, (-1, 1))
+    across = cut * (1 - shares) ** 2 + (cut.sum(axis=1, keepdims=True) - cut) * shares**2
+    own = by_domain(every, variance)
+    usual = own.sum(axis=1) / np.maximum(
+        by_domain(every, values * (variance > 0)).sum(axis=1), 1e-300
+    )
+    is_known = drawn.sum(axis=1) >= (_ENOUGH_ROWS if noise.decay is None or of_counts else 1)
+    usual = np.where(is_known, usual, np.maximum(usual, noise.typical[of_counts]))[:, None]
+    # A few rows from cells that others share may be light by chance, while heavy ones were missed.
+    shared = np.minimum(1, (within + cut) / np.maximum(_CUT * own, 1e-300))
+    missed = shared * (_UNSEEN / Z * usual) ** 2 / (1 + drawn)
+    seen = Z * np.sqrt(within + across + missed + _HIDDEN * own / np.maximum(1, drawn))
+    return np.asarray(np.where(drawn > 0, seen, _UNSEEN * usual))
+
+
+def _unevenness(
+    noise: Noise,
+    decay: Floats | None,
+    values: Floats,
+    variance: Floats,
+    domains: Integers,
+    seconds: Integers,
+) -> Floats:
+    """The variance from each pair of neighbours in one sum, where their values differ.
+
+    A cell's total is fixed, so this cancels for a sum over all of a cell, unless weights decay.
+    """
+    firsts, decay = noise.previous[seconds], np.ones(len(values)) if decay is None else decay
+    plain, parts = values / decay, numbered(domains * 2**31 + noise.cells)[1]
+    own = parts[seconds]
+    # The share of the cell's rows that are in the sum, and of its total that the sum comes to.
+    rows = np.minimum(1, sums(parts, None)[own] / noise.lengths[seconds])
+    share = rows * sums(parts, values)[own] / sums(parts, plain)[own]
+    inside = (values[seconds] - values[firsts] - share * (plain[seconds] - plain[firsts])) ** 2
+    outside = (share * (plain[seconds] - plain[firsts])) ** 2 * (1 / rows - 1)
+    return np.asarray((inside + outside) / 2 * variance[seconds] / values[seconds] ** 2)
+
+
+def around(estimates: Floats, margin: Floats, most: Floats | float = np.inf) -> Floats:
+    """Intervals, along a new last axis."""
+    high = np.maximum(estimates, np.minimum(estimates + margin, most))
+    intervals: Floats = np.stack([np.maximum(0, estimates - margin), high], axis=-1)
+    return intervals
+
+
+def whole_ends(intervals: Floats) -> Integers:
+    """Those of counts. An estimate's are rounded outward, so that it never looks exact."""
+    low, high = intervals[..., 0], intervals[..., 1]
+    ends = np.where(
+        (low == high)[..., None],
+        intervals.round(),
+        np.stack([np.floor(low + 1e-9), np.ceil(high)], axis=-1),
+    )
+    return np.asarray(ends, np.int64)

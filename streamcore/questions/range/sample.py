@@ -1,0 +1,30 @@
+"""The weighted events themselves, as `coreset()` and `export` give them."""
+
+from typing import Unpack
+
+from ...sketch.stored import StoredEvents
+from ...state.state import State
+from ..options import EventOptions
+from .scope import make_scope
+from .selecting import select, select_finest
+from .window import Window
+
+
+def sample_for(
+    state: State, wants_all: bool, **options: Unpack[EventOptions]
+) -> tuple[StoredEvents | None, list[str]]:
+    """At most `size` events, or all that are stored; and the warnings. None for an empty summary."""
+    scope, stream = make_scope(state, **options), state.stream
+    is_whole = scope == (Window(), None) and not wants_all and state.shape.retain is None
+    if stream is None or not stream.parts or is_whole:
+        return None if stream is None else stream.coreset, []
+    selection = select_finest(stream, *scope) if wants_all else None
+    if selection is None or not len(selection.events):
+        selection = select(stream, *scope)
+    events, factor = selection.events, selection.factor
+    if not wants_all:
+        size = stream.settings.size
+        events = stream.coreset if selection.whole else stream.condense(events, size, final=True)
+    if factor != 1:
+        events = events.scaled(factor)
+    return events, list(selection.notices)

@@ -1,0 +1,145 @@
+"""`where` and `by` when asking: which keys, and which stored events, a question is about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._types import Integers, Mask
+from ...errors import UsageError
+from ...records.columns import event_columns
+from ...records.dates import NO_TIME
+from ...records.filters import Filter
+from ...records.names import listing, match_field
+from ...records.schema import Schema, field_names
+from ...records.times import as_times
+from ...records.values import column_of, flat
+from ...sketch.keys import OTHERS, Keys, spelt
+from ...sketch.stored import StoredEvents
+from ...state.state import State
+
+#: What stands for the values of the keys past the limit.
+OTHER_KEYS = "(other keys)"
+
+
+@dataclass(frozen=True)
+class Where:
+    """A `Subset`. Those of one state are equal if they pick the same events."""
+
+    text: str | None
+    #: The numbers of the keys that it is limited to.
+    numbers: tuple[int, ...] | None
+    schema: Schema = field(compare=False)
+
+    def of_keys(self, keys: Keys) -> tuple[Mask, bool]:
+        wanted = np.full(len(keys), self.numbers is None)
+        wanted[list(self.numbers or ())] = True
+        if self.text is None:
+            return wanted, True
+        condition = Filter(self.text, None, self.schema.field_types)
+        names = {name: match_field(name, keys.fields) for name in condition.fields}
+        if not keys.fields or any(
+            field is None or self._is_shadowed(name) for name, field in names.items()
+        ):
+            return wanted, False
+        values = dict(zip(keys.fields, zip(*map(spelt, keys.values), strict=True), strict=False))
+        columns = {name: _key_column(values.get(str(field), ())) for name, field in names.items()}
+        wanted[1:] &= (holds := condition.holds(columns, len(keys.values)))
+        # A key that was named and found cannot be among the others. Any other condition may be.
+        has_others = keys.is_full and not (
+            len(keys.fields) == 1 and holds.sum() == condition.named_values
+        )
+        wanted[OTHERS] &= has_others
+        return wanted, not has_others
+
+    def of_events(self, events: StoredEvents) -> Mask:
+        if self.text is None or not len(events):
+            return np.ones(len(events), bool)
+        known = event_columns(events, self.schema)
+        time = None if events.times is None else self.schema.time or list(known)[-1]
+        if (
+            self.schema.fill and events.kept is not None
+        ):  # A point has the filler, and these the gap.
+            known |= {name: events.kept[name] for name in events.kept.column_names if name != time}
+        condition = Filter(self.text, time, self.schema.field_types)
+        found = {
+            name: known.get(match_field(name, known) or "", pa.nulls(len(events)))
+            for name in condition.fields
+        }
+        columns = {
+            name: column_of(c) if isinstance(c, list) else flat(c) for name, c in found.items()
+        }
+        return condition.holds(columns, len(events))
+
+    def _is_shadowed(self, name: str) -> bool:
+        return name not in self.schema.by and name in self.schema.fields().names
+
+
+def _key_column(values: Sequence[str | None]) -> pa.Array:
+    """A key holds a timestamp as the text that Arrow gave it."""
+    column = pa.array(values, pa.string())
+    are_times = pc.match_substring_regex(column, r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6}Z$")
+    if not pc.all(are_times).as_py():
+        return column
+    return pa.array(times := as_times(column), pa.timestamp("us", "UTC"), times == NO_TIME)
+
+
+def where_for(state: State, text: str | None) -> Where | None:
+    if text is None:
+        return None
+    if not isinstance(text, str):
+        raise UsageError(f"where must be a condition such as 'status >= 500', not {text!r}")
+    for name in Filter(text).fields:
+        stored_field(state, name, "where")
+    return Where(text, None, state.schema)
+
+
+def key_fields(state: State, by: str | Sequence[str]) -> list[str]:
+    """The fields that the user means, among those that the summary is by."""
+    names, own = field_names(by), state.schema.by
+    if not names:
+        raise UsageError("by is empty: name at least one field")
+    for name in names:
+        if match_field(name, own) is None:
+            raise UsageError(
+                f"the summary has no key {name!r}: it is by {listing(own)}. Build it with --by "
+                f"{name}, or ask about one value with where"
+            )
+    return list(dict.fromkeys(match_field(name, own) or name for name in names))
+
+
+def stored_field(state: State, name: str, option: str) -> str:
+    """The field that the user means, if the stored events have it."""
+    if state.stream is None:
+        return name
+    names = [*state.schema.kept_fields]
+    for part in state.stream.parts:
+        names += event_columns(part.take(np.arange(1)), state.schema)
+    if (match := match_field(name, names := list(dict.fromkeys(names)))) is None:
+        raise UsageError(
+            f"{option} needs the field {name!r}, which the summary did not keep: it has "
+            f"{listing(names)}. Build it with --keep {name}, or with --by {name} for exact counts"
+        )
+    return match
+
+
+def with_label(state: State, name: str | None) -> State:
+    """The state, set to name its clusters by the words of this kept field."""
+    if name is None:
+        return state
+    label = stored_field(state, name, "label")
+    return replace(state, schema=msgspec.structs.replace(state.schema, label=label))
+
+
+def key_groups(keys: Keys, fields: Sequence[str]) -> tuple[list[dict[str, Any]], Integers]:
+    """The distinct values of some of the keys' fields, and each key's place among them."""
+    places = [keys.fields.index(field) for field in fields]
+    groups, numbers = Keys(tuple(fields)).including(
+        [tuple(v[p] for p in places) for v in keys.values]
+    )
+    named = [dict(zip(fields, values, strict=True)) for values in groups.values]
+    return [dict.fromkeys(fields, OTHER_KEYS), *named], np.append(OTHERS, numbers)

@@ -1,1 +1,0 @@
-"""Answers as users hold them: clusters with their ids, events and descriptions, and coresets."""

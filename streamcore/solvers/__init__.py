@@ -1,0 +1,1 @@
+"""Centres for weighted points, with a file for each published algorithm."""

@@ -1,0 +1,1 @@
+"""Everything that a summary is, as one immutable value."""

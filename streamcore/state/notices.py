@@ -1,0 +1,108 @@
+"""What a user must be told of a state, whatever was asked of it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..questions.changes.uneven_gaps import gap_shifts
+from ..questions.range.window import Selection
+from ..records.names import listing
+from ..records.times import iso
+from ..sketch.edge import MOST_ASTRAY
+from ..sketch.keys import MOST_KEYS
+from .state import State
+
+_MOST_NAMED = 5
+
+
+def about_strays(state: State) -> list[str]:
+    if (stream := state.stream) is None or not (strays := stream.time.strays):
+        return []
+    count = f"{strays:,}" if strays < MOST_ASTRAY else f"{MOST_ASTRAY:,} or more"
+    return [
+        f"{count} {'event is' if strays == 1 else 'events are'} stamped in the future, up to "
+        f"{iso(stream.clock.latest or 0)}. Recent ranges and retention count from "
+        f"{iso(state.now or 0)}"
+    ]
+
+
+def about_keys(state: State) -> list[str]:
+    if (stream := state.stream) is None:
+        return []
+    keys = [stream.coded.timeline.keys] if state.schema.by else []
+    keys += [state.ledger.settled.keys] if state.ledger else []
+    return [
+        f"there are over {MOST_KEYS:,} values of {','.join(each.fields)}. The events of the later "
+        "ones are all counted, but together, under one key"
+        for each in keys
+        if each.is_full
+    ][:1]
+
+
+def about_overlooked(state: State) -> dict[str, str]:
+    """By field. One that hardly ever varies would have been left out anyway."""
+    usual = dict(state.schema.idle)
+    return {
+        name: f"{name} was left out as {'empty' if usual.get(name) is None else 'constant'} in the first "
+        f"records, but {count:,} later {'one has' if count == 1 else 'ones have'} "
+        f"{'a' if usual.get(name) is None else 'another'} number there. To use it, name it in --features"
+        for name, count in state.tally.overlooked.items()
+        if count >= min(state.count / 100, 1000)
+    }
+
+
+def about_filling(state: State) -> dict[str, str]:
+    """By field, where so much was filled that the answer may be the filling's."""
+    filled, count = dict(state.tally.filled), state.count
+    if (blank := filled.pop("*", 0)) >= max(2, count / 100):
+        notice = (
+            f"{blank:,} of {count:,} events had no feature at all, and were given those of the "
+            "commonest kind. --fill none leaves out every record with a gap"
+        )
+        return {"*": notice}
+    return {
+        name: f"{name} was missing from {gaps:,} of {count:,} events, and was filled in"
+        for name, gaps in filled.items()
+        if gaps > max(20, count / 2)
+    }
+
+
+def about_range_filling(state: State, selection: Selection) -> list[str]:
+    """`about_filling` has the whole stream's."""
+    if selection.whole or (events := selection.events).gaps is None:
+        return []
+    names = [state.feature_names[axis] for axis in np.flatnonzero(events.gap_shares > 0.5)]
+    if not names:
+        return []
+    return [
+        f"most of these events have no {listing(names)}, so the centres there rest on filled values"
+    ]
+
+
+def about_gap_shifts(state: State, before: Selection, after: Selection) -> list[str]:
+    about = "" if before.exact and after.exact else "about "
+    return [
+        f"{state.feature_names[shift.axis]} is missing from {about}{shift.after:.0%} of the range, "
+        f"against {about}{shift.before:.0%} of the one before"
+        for shift in gap_shifts(before, after)[:_MOST_NAMED]
+    ]
+
+
+def about_fields(state: State) -> dict[str, str]:
+    return about_overlooked(state) | about_filling(state)
+
+
+class Announcer:
+    """Call it with each new state. It gives each of these notices once, for as long as that holds."""
+
+    def __init__(self, notify: Callable[[str], None]) -> None:
+        self._notify, self._given = notify, set[object]()
+
+    def __call__(self, state: State) -> None:
+        whole = state.whole
+        holding = {about.__name__: about(whole) for about in (about_strays, about_keys)}
+        holding |= {f"the field {name}": [notice] for name, notice in about_fields(whole).items()}
+        for about, notices in holding.items():
+            if notices and about not in self._given:
+                self._notify(notices[0])
+        self._given = {about for about, notices in holding.items() if notices}

@@ -1,0 +1,327 @@
+"""Everything that a summary is, as one immutable value.
+
+The events and the source positions that they came from change together, in one new `State`. So
+whichever state is saved, it counts each event once.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import msgspec
+
+from .._types import Array
+from ..access import NO_FILE, OPEN, Access
+from ..errors import DataError, UsageError
+from ..kernels.threads import default_threads
+from ..logs.pattern_counts import Limits, PatternCounts
+from ..records.features import unscaled_coordinates
+from ..records.nearest import TypicalRecords
+from ..records.periods import NO_TIMES
+from ..records.quantities import whole_number
+from ..records.schema import Schema
+from ..sketch.leaf import Check, NewEvents
+from ..sketch.segments import Archive
+from ..sketch.settings import TreeSettings
+from ..sketch.snapshot import Snapshot
+from ..sketch.stored import ROW_OVERHEAD
+from ..sketch.totals import bytes_of
+from ..sketch.writer import Writer
+from ..spaces.base import Space
+from ..spaces.metrics import Metric, space_for
+from ..zones import grain
+from .lineage import Lineage
+from .shape import OPEN_METRIC, Scale, Shape, require_scalable
+
+_MOST_CAUSES = 100
+
+
+class WrongMetricError(UsageError):
+    """Its message reads on from the summary's name."""
+
+
+class Tally(msgspec.Struct, frozen=True):
+    """What of the records did not become events, or not as they were."""
+
+    rejected: dict[str, int] = {}
+    filtered: int = 0
+    #: For each field that was left out as idle, the events that show it not to be.
+    overlooked: dict[str, int] = {}
+    #: For each feature, the gaps that `--fill nearest` filled; and under "*", the events that were all gaps.
+    filled: dict[str, int] = {}
+
+    def plus(self, other: "Tally") -> "Tally":
+        counts = Counter(self.rejected)
+        for cause, count in other.rejected.items():
+            counts[cause if cause in counts or len(counts) < _MOST_CAUSES else "other"] += count
+        overlooked = Counter(self.overlooked) + Counter(other.overlooked)
+        filled = Counter(self.filled) + Counter(other.filled)
+        return Tally(dict(counts), self.filtered + other.filtered, dict(overlooked), dict(filled))
+
+
+class Draft(NamedTuple):
+    """What became of a file's last record, which its writer may not have finished."""
+
+    events: tuple[NewEvents, ...]
+    tally: Tally
+
+    @property
+    def size(self) -> int:
+        return sum(len(each.points) for each in self.events)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    shape: Shape
+    settings: TreeSettings
+    schema: Schema
+    #: None until the first event shows what the points are like.
+    stream: Snapshot | None = None
+    tally: Tally = field(default_factory=Tally)
+    #: The reading options that a resumed run needs again.
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    #: For each source by name, where its next unread record is.
+    positions: Mapping[str, Any] = field(default_factory=dict)
+    #: Of text under the tokens metric. A state from an old file has none until it is added to.
+    ledger: PatternCounts | None = None
+    #: False where nobody could ask for them.
+    counts_patterns: bool = True
+    lineage: Lineage = field(default_factory=Lineage)
+    #: By source and key. They count in `whole`, and are kept apart so that they can be withdrawn.
+    drafts: Mapping[str, Draft] = field(default_factory=dict)
+    #: Who could read the events where they came from. A file's own mode stands for it once saved.
+    access: Access = OPEN
+
+    @classmethod
+    def new(
+        cls,
+        shape: Shape,
+        schema: Schema,
+        threads: int | None = None,
+        metric: Metric | None = None,
+    ) -> "State":
+        """`metric` is the user's function, where the shape names none of ours."""
+        if shape.metric == "callable" and not callable(metric):
+            raise WrongMetricError(
+                "uses a metric of your own: open it with Summary.load(path, metric=fn)"
+            )
+        if shape.metric != "callable" and metric not in (None, shape.metric):
+            raise WrongMetricError(
+                f"was built with the {shape.metric} metric, which cannot be changed"
+            )
+        space = space_for(metric or ("euclidean" if shape.metric == OPEN_METRIC else shape.metric))
+        threads = default_threads() if threads is None else threads
+        threads = whole_number(threads, "threads", 1, 1024)
+        if space.name == "callable":
+            threads = 1  # An error in the user's code must surface in the call that caused it.
+        if schema.project and (
+            shape.scale == "standard" or shape.metric not in ("euclidean", "cosine", OPEN_METRIC)
+        ):
+            raise UsageError("--project needs the euclidean or the cosine metric, and no --scale")
+        sizes, scaled = (shape.max_k, shape.size, shape.memory), shape.scale == "standard"
+        settings = TreeSettings(space, *sizes, scaled, shape.retain, shape.seed, threads)
+        settings = replace(settings, resolution=shape.resolution)
+        settings.budget(ROW_OVERHEAD + 4)  # Refuses a cap that no events could meet.
+        return cls(shape, settings, schema)
+
+    @property
+    def space(self) -> Space:
+        return self.settings.space
+
+    @property
+    def count(self) -> int:
+        return 0 if self.stream is None else self.stream.count
+
+    @property
+    def nbytes(self) -> int:
+        if self.stream is None:
+            return 0
+        timeline = self.stream.timeline
+        totals = (timeline.nbytes if timeline else 0) + bytes_of(
+            self.ledger.totals if self.ledger else ()
+        )
+        return sum(part.nbytes for part in self.stream.parts) + totals
+
+    @property
+    def history_fault(self) -> str | None:
+        timeline = None if self.stream is None else self.stream.timeline
+        if timeline is None or timeline.fault is None:
+            return None
+        return (
+            f"{timeline.fault}. The history's slices wait in the state file, and thin if it lasts"
+        )
+
+    @property
+    def like(self) -> Array | None:
+        """No points, in the type and width that this state's have."""
+        return None if self.stream is None else self.stream.leaf.points[:0]
+
+    @property
+    def now(self) -> int | None:
+        return None if self.stream is None else self.stream.time.now
+
+    @property
+    def last_time(self) -> int | None:
+        """That of the event added last, from which one with no year or no time takes its own."""
+        if self.stream is None or not len(recent := self.stream.clock.recent):
+            return self.now
+        return int(recent[-1])
+
+    @property
+    def feature_names(self) -> list[str]:
+        if (like := self.like) is None or like.ndim == 2:
+            width = 0 if like is None else like.shape[1]
+            return self.schema.names or [f"c{index}" for index in range(width)]
+        return [self.schema.text or "text"]
+
+    def add(self, rows: NewEvents, check: Check | None = None) -> "State":
+        if not len(rows.points):
+            return self
+        if self.shape.is_size_open:
+            return self.sized_for(rows.points).add(rows, check)
+        timed = rows.times is not None
+        stream = self.stream or self.empty_stream(rows.points, timed)
+        if timed != stream.timed:
+            have = "have times" if stream.timed else "have no times"
+            raise DataError(f"the summary's events {have}: give times for every event or for none")
+        if rows.points.shape[1:] != stream.leaf.points.shape[1:]:
+            raise DataError(
+                f"the summary's events have {len(self.feature_names)} features; these differ"
+            )
+        state = replace(
+            self.with_metric(self.space.name),
+            stream=Writer(stream).add(rows, check),
+            lineage=self.lineage.grown(len(rows.points)),
+            access=self.access | NO_FILE,
+        )
+        if not self.has_patterns or state.stream is None:
+            return state
+        ledger = (
+            self.pattern_counts()
+            if self.stream
+            else PatternCounts.empty(self.schema.pattern_keys, timed)
+        )
+        return replace(state, ledger=ledger.add(rows.stored(self.count), Limits.of(state.stream)))
+
+    @cached_property
+    def whole(self) -> "State":
+        """With the drafts counted: what questions are asked of."""
+        if not self.drafts:
+            return self
+        # Readers do this too, so it must write no segment.
+        return self.with_archive(None).confirming(self.drafts).with_archive(self.settings.archive)
+
+    def drafting(self, key: str, draft: Draft) -> "State":
+        # An event that the state cannot take is refused now, not when the file is next opened.
+        replace(self, drafts={key: draft}).whole  # noqa: B018
+        drafts = {**self.drafts, key: draft}
+        return replace(self, drafts=drafts, lineage=self.lineage.grown(draft.size))
+
+    def withdrawing(self, key: str) -> "State":
+        drafts = dict(self.drafts)
+        lineage = self.lineage.grown(-drafts.pop(key).size) if key in drafts else self.lineage
+        return replace(self, drafts=drafts, lineage=lineage)
+
+    def confirming(self, keys: Iterable[str]) -> "State":
+        """These drafts become events like any other. The lineage has them already."""
+        drafts = dict(self.drafts)
+        if not (confirmed := [drafts.pop(key) for key in keys if key in drafts]):
+            return self
+        state = replace(self, lineage=Lineage())
+        for events, tally in confirmed:
+            state = reduce(State.add, events, state)
+            state = replace(state, tally=state.tally.plus(tally))
+        return replace(state, drafts=drafts, lineage=self.lineage, access=self.access)
+
+    def without_expired_drafts(self) -> "State":
+        if self.stream is None or (horizon := self.stream.horizon) is None:
+            return self
+        return self.confirming(
+            key
+            for key, draft in self.drafts.items()
+            if any(e.times is not None and e.times.max() <= horizon for e in draft.events)
+        )
+
+    def emptied(self) -> "State":
+        """With the same options and schema, but no events."""
+        blank = replace(self, stream=None, ledger=None, tally=Tally(), drafts={})
+        return replace(blank, positions={}, lineage=Lineage())
+
+    @property
+    def has_patterns(self) -> bool:
+        return self.counts_patterns and self.space.name == "tokens"
+
+    def pattern_counts(self) -> PatternCounts:
+        assert self.stream is not None
+        return self.ledger or PatternCounts.of_stream(self.stream, self.schema.pattern_keys)
+
+    def sized_for(self, like: Array) -> "State":
+        shape = self.shape.sized_for(like.shape[1] if like.ndim == 2 else 1)
+        return replace(self, shape=shape, settings=replace(self.settings, size=shape.size))
+
+    def with_typical(self, learnt: TypicalRecords | None) -> "State":
+        if learnt is None:
+            return self
+        return replace(self, schema=msgspec.structs.replace(self.schema, typical=learnt))
+
+    def with_position(self, source: str, position: Any) -> "State":
+        return replace(self, positions={**self.positions, source: position})
+
+    def with_metric(self, name: str) -> "State":
+        """Settle the metric, if it is still open."""
+        if self.shape.metric != OPEN_METRIC:
+            return self
+        require_scalable(self.shape.scale, name)
+        shape = msgspec.structs.replace(self.shape, metric=name)
+        return replace(self, shape=shape, settings=replace(self.settings, space=space_for(name)))
+
+    def with_scale(self, scale: Scale | None) -> "State":
+        """Settle the scaling, before any event."""
+        is_scaled = scale == "standard"
+        shape = msgspec.structs.replace(self.shape, scale="standard" if is_scaled else None)
+        return replace(self, shape=shape, settings=replace(self.settings, scaled=is_scaled))
+
+    def empty_stream(self, like: Array, timed: bool) -> Snapshot:
+        if like.ndim == 2:
+            self.space.check_width(like.shape[1])
+        if self.shape.retain is not None and not timed:
+            raise UsageError("retain needs the events' times: give --time")
+        if not timed and (self.shape.resolution or self.settings.archive):
+            raise UsageError(NO_TIMES if self.shape.resolution else f"a history's {NO_TIMES}")
+        features, unscaled = self.schema.axes, unscaled_coordinates(self.schema.axes)
+        names = [f"log({n})" if f.kind == "log" else n for f in features for n in f.names]
+        if not names:
+            plain = (f"c{index}" for index in range(like.shape[-1]))
+            names = list(plain) if like.ndim == 2 else [self.schema.text or "text"]
+        settings = replace(self.settings, unscaled=unscaled, by=self.schema.by)
+        settings = replace(
+            settings, zone_grain=grain(self.schema.tz), marks_gaps=self.schema.marks_gaps
+        )
+        settings = replace(settings, names=(self.schema.time or "time", *names))
+        return Snapshot.empty(settings, like, timed)
+
+    def with_archive(self, archive: Archive | None) -> "State":
+        stream = self.stream
+        if stream is not None:
+            if archive is not None and not stream.timed:
+                raise UsageError(f"a history's {NO_TIMES}")
+            stream = replace(stream, settings=replace(stream.settings, archive=archive))
+        return replace(self, settings=replace(self.settings, archive=archive), stream=stream)
+
+    def reshaped(self, shape: Shape) -> "State":
+        """Under a new retention or memory; or resolution, if there is no timeline yet.
+
+        What has been forgotten or thinned stays so.
+        """
+        if shape == self.shape:
+            return self
+        changes: dict[str, Any] = {n: getattr(shape, n) for n in ("retain", "memory", "resolution")}
+        state = replace(self, shape=shape, settings=replace(self.settings, **changes))
+        if self.stream is None:
+            return state
+        settings = state.empty_stream(self.stream.leaf.points, self.stream.timed).settings
+        stream = Writer(self.stream).reshape(settings)
+        ledger = self.ledger and self.ledger.under(Limits.of(stream))
+        return replace(state, stream=stream, ledger=ledger)

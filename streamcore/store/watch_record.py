@@ -1,0 +1,62 @@
+"""What a watch remembers across restarts. This is the format, so none of its names may change."""
+
+import time
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from ..errors import StateError
+from ..records.times import iso
+from ..runtime.alerts import Alert
+from .identities import SavedIdentity
+
+
+class Firing(msgspec.Struct):
+    """An alert that Alertmanager has taken. Its times are the clock's, in seconds."""
+
+    alert: Alert
+    starts: float
+    #: None for a silence that still lasts.
+    ends: float | None
+
+
+class Memory(msgspec.Struct):
+    format: Literal["streamcore-watch"] = "streamcore-watch"
+    #: Version 1 lacks `firing` and `not_before`.
+    version: Literal[1, 2] = 2
+    #: The end of the last range that was compared.
+    done_to: int | None = None
+    #: The summary's count, when that last changed by the clock, and whether its silence was told.
+    count: int | None = None
+    changed_at: float = 0.0
+    is_silent: bool = False
+    identities: dict[str, SavedIdentity] = {}
+    #: Alerts are saved here before they are sent.
+    waiting: list[Alert] = []
+    firing: list[Firing] = []
+    #: The target asked to be left alone until this time of the clock.
+    not_before: float = 0.0
+
+    @property
+    def quiet_since(self) -> str:
+        return iso(int(self.changed_at) * 1_000_000)
+
+    def is_present_silence(self, alert: Alert) -> bool:
+        return self.is_silent and (alert["change"], alert["since"]) == ("silent", self.quiet_since)
+
+
+def read_memory(record: Path, keeps_firing: bool) -> Memory:
+    try:
+        memory = msgspec.json.decode(record.read_bytes(), type=Memory)
+    except FileNotFoundError:
+        return Memory(changed_at=time.time())
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise StateError(
+            f"{record} is damaged, or is newer: {error}. Remove it to start afresh"
+        ) from None
+    if memory.version == 1 and keeps_firing:
+        # It kept no alert once that was sent, so a silence that still lasts must be told again.
+        memory.is_silent = any(map(memory.is_present_silence, memory.waiting))
+    memory.version = 2
+    return memory
