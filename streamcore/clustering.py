@@ -28,7 +28,6 @@ from .questions.tables import answer_lines
 from .records.features import in_user_units
 from .records.quantities import Duration, whole_number
 from .sketch.leaf import NewEvents
-from .spelling import naming_arguments
 from .store.pickles_v0 import public_part, stored_part
 from .store.pickles_v1 import Plain, answer_from, plain_answer
 
@@ -81,7 +80,6 @@ class Clustering:
         fit = self._answer.fit
         return event_records(fit.selection.events.take(central_rows(fit)), self._answer.schema)
 
-    @naming_arguments()
     def predict(self, X: Any) -> Integers:
         """The id of each event's nearest cluster. `X` is in any form that `Summary.add` takes."""
         assigner = self._answer.assigner
@@ -94,13 +92,11 @@ class Clustering:
         ids = self._answer.identity.ids.tolist()
         return [{"id": id_, **rest} for id_, rest in zip(ids, descriptions, strict=True)]
 
-    @naming_arguments()
     def over_time(self, every: Duration) -> tuple[Array, Floats]:
         """Each period's start as datetime64, and the (periods, k) weights."""
         periods = weights_by_period(self._answer, every)
         return periods.starts.astype("datetime64[us]"), periods.weights
 
-    @naming_arguments()
     def intervals_over_time(self, every: Duration) -> Floats:
         """(periods, k, 2): a 90% interval for each weight of `over_time`."""
         return weights_by_period(self._answer, every).intervals

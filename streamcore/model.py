@@ -20,7 +20,6 @@ from .questions.clusters.answer import Answer
 from .questions.clusters.identity import Identity
 from .records.features import in_user_units
 from .sketch.leaf import NewEvents
-from .spelling import naming_arguments
 from .store import modelfile
 from .store.container import FilePath
 from .store.files import replacing
@@ -147,7 +146,6 @@ class Model:
         self._container = transform or self._container
         return self
 
-    @naming_arguments()
     def _read(self, X: Any, on_error: str | None) -> tuple[NewEvents, Mask]:
         return self._assigner.good_events(X, checked_on_error(on_error or self.on_error) == "skip")
 

@@ -1,39 +1,61 @@
-"""Messages name flags. Python's callers are told of the arguments that do the same."""
+"""A message names an option through these, and the interface that is in use spells it.
 
-import re
+>>> option("half_life"), setting("scale", "standard")
+('half_life', "scale='standard'")
+>>> with as_flags():
+...     option("half_life"), setting("scale", "standard")
+('--half-life', '--scale standard')
+"""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from .errors import StreamcoreError
+from contextvars import ContextVar
 
 _ARGUMENTS = {"time": "times", "text": "features"}
-_NAMES = "time-format|time|text|features|keep|by|fill|scale|metric|date-order|decimal|tz|project|resolution|history|max-k|where"
-_FLAG = re.compile(rf"(?<![\w'\"-])--({_NAMES})\b( (?:standard|excel|tokens|dmy)\b| \d+)?")
-# What only the command line can do.
-_UNOFFERED = re.compile(
-    r" \(for a log, --pattern\)|with --pattern, as in .*?, or |, or a text field with --text"
-)
 
-
-def in_python(message: str) -> str:
-    """
-    >>> in_python("use --scale standard, or leave it out of --features")
-    "use scale='standard', or leave it out of features="
-    """
-
-    def argument(match: re.Match[str]) -> str:
-        name, value = _ARGUMENTS.get(match[1], match[1].replace("-", "_")), (match[2] or "").strip()
-        return f"{name}={value!r}" if value.isalpha() else f"{name}={value}"
-
-    message = message.replace("--decimal , or --decimal .", "decimal=',' or decimal='.'")
-    message = re.sub(r"(?<=with )--(by|keep) ([^\s,]+)", r"\1='\2'", _UNOFFERED.sub("", message))
-    return _FLAG.sub(argument, message)
+# A command's own threads raise errors too, so this holds for the whole process.
+_is_command = False
+_is_request = ContextVar("is_request", default=False)
 
 
 @contextmanager
-def naming_arguments() -> Iterator[None]:
+def as_flags() -> Iterator[None]:
+    """While a command runs."""
+    global _is_command
+    before, _is_command = _is_command, True
     try:
         yield
-    except StreamcoreError as error:
-        error.args = (in_python(str(error)),)
-        raise
+    finally:
+        _is_command = before
+
+
+@contextmanager
+def as_parameters() -> Iterator[None]:
+    """While this thread answers a question over HTTP."""
+    token = _is_request.set(True)
+    try:
+        yield
+    finally:
+        _is_request.reset(token)
+
+
+def flag(name: str) -> str:
+    return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+
+
+def option(name: str, given: str | None = None) -> str:
+    """One that the caller gave, or could give: a flag, an argument or a parameter."""
+    spelt, between = (flag(name), " ") if _is_command and not _is_request.get() else (name, "=")
+    return spelt if given is None else f"{spelt}{between}{given!r}"
+
+
+def setting(name: str, value: str | int | None = None) -> str:
+    """One to build the summary with. Over HTTP that is a flag of the server."""
+    if _is_command:
+        return flag(name) if value is None else f"{flag(name)} {value}"
+    return f"{_ARGUMENTS.get(name, name)}={'' if value is None else repr(value)}"
+
+
+def for_commands(advice: str) -> str:
+    """Advice that Python has no argument for."""
+    return advice if _is_command else ""

@@ -3,7 +3,6 @@
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Unpack, overload
 
 from .clustering import Clustering, answer_of
@@ -24,13 +23,12 @@ from .questions.range.sample import sample_for
 from .questions.range.scope import make_question
 from .questions.range.where import with_label
 from .records.dates import DateOrder
-from .records.names import listing
+from .records.names import comma_list
 from .records.numbers import DecimalMark
 from .records.quantities import Duration
 from .records.schema import make_schema
 from .runtime.merging import merged
 from .spaces.metrics import Metric
-from .spelling import in_python, naming_arguments
 from .state.shape import make_shape
 from .state.state import State
 from .store.container import FilePath
@@ -83,7 +81,6 @@ class Summary:
 
     _on_error = "fail"
 
-    @naming_arguments()
     def __init__(
         self,
         *,
@@ -169,7 +166,6 @@ class Summary:
         """The memory that the stored events take."""
         return self._state.nbytes
 
-    @naming_arguments()
     def add(
         self,
         X: Any,
@@ -288,7 +284,6 @@ class Summary:
         return self._ask(previous, by, label, method="kmedoids", k=k, solver=solver, **options)
 
     @showing_event_options
-    @naming_arguments()
     def counts(
         self,
         by: str | Sequence[str] | None = None,
@@ -306,7 +301,6 @@ class Summary:
         return rows
 
     @showing_event_options
-    @naming_arguments()
     def patterns(
         self,
         *,
@@ -332,7 +326,6 @@ class Summary:
         return found
 
     @showing_event_options
-    @naming_arguments()
     def coreset(self, *, all: bool = False, **options: Unpack[EventOptions]) -> Coreset:
         """At most `size` real events, weighted to stand for the stream, or for a range of it.
 
@@ -351,7 +344,6 @@ class Summary:
                 state = self._state = trimmed(claimed(self._state, path), path)
             save_state(state, path)
 
-    @naming_arguments()
     def _ask(
         self,
         previous: Clustering | Model | None,
@@ -392,8 +384,8 @@ def identity_of(previous: Clustering | Model | None, state: State) -> Identity |
         own = state.feature_names, state.space.name
         if state.count and (previous.features, assigner.space.name) != own:
             raise UsageError(
-                f"the previous model is for other features: {listing(previous.features)} by the "
-                f"{assigner.space.name} metric, not {listing(own[0])} by {own[1]}"
+                f"the previous model is for other features: {comma_list(previous.features)} by the "
+                f"{assigner.space.name} metric, not {comma_list(own[0])} by {own[1]}"
             )
         return identity
     if previous is not None and not isinstance(previous, Clustering):
@@ -402,12 +394,12 @@ def identity_of(previous: Clustering | Model | None, state: State) -> Identity |
 
 
 def _result(answer: Answer) -> Clustering:
-    return Clustering(replace(answer, notices=list(map(in_python, answer.notices))))
+    return Clustering(answer)
 
 
 def _warn(notices: list[str], stacklevel: int = 4) -> None:
     for notice in notices:
-        warnings.warn(in_python(notice), StreamcoreWarning, stacklevel=stacklevel)
+        warnings.warn(notice, StreamcoreWarning, stacklevel=stacklevel)
 
 
 # These two are how streamcore's other doors pass a summary to the engine. They are not public.

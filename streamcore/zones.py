@@ -13,6 +13,7 @@ import numpy as np
 
 from ._types import Integers
 from .errors import UsageError
+from .spelling import option
 
 _SECOND, _DAY = 1_000_000, 86_400
 # A zone's rules are looked up for a stretch of about a year at a time, from the year 2 to 9998.
@@ -31,7 +32,9 @@ class _Rule(NamedTuple):
 
 def check_zone(zone: str) -> None:
     if not is_zone(zone):
-        raise UsageError(f"--tz must be a zone such as Europe/Paris or +05:30, not {zone!r}")
+        raise UsageError(
+            f"{option('tz')} must be a zone such as Europe/Paris or +05:30, not {zone!r}"
+        )
 
 
 def is_zone(zone: object) -> bool:

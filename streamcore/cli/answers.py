@@ -16,8 +16,8 @@ from ..questions.clusters.wording import LEGEND, estimate, key_text, number, rec
 from ..questions.options import SORTS, QuestionOptions
 from ..questions.range.scope import make_question
 from ..questions.tables import answer_lines, text_field_of
+from ..records.periods import period_step
 from ..records.quantities import whole_number
-from ..state.shape import period_step
 from ..state.state import State
 from ..store.files import is_state_file
 from ..summary import identity_of
@@ -38,8 +38,8 @@ def check_showing(showing: Showing, by: str | None) -> None:
     """So that a slip in these flags shows before a long read, not after it."""
     if showing.sort not in SORTS:
         raise UsageError(f"--sort must be {', '.join(SORTS)}; not {showing.sort!r}")
-    whole_number(showing.examples or 0, "--examples", 0, 1000)
-    whole_number(showing.oddest, "--oddest", 0, 10_000)
+    whole_number(showing.examples or 0, "examples", 0, 1000)
+    whole_number(showing.oddest, "oddest", 0, 10_000)
     if by is not None and (showing.save_model or showing.previous):
         raise UsageError("a model is of one answer: choose a key with query --where, not --by")
     if showing.previous is not None:

@@ -24,6 +24,7 @@ from ..runtime.plugins import open_sink, scheme_of
 from ..runtime.ranking import oddest_first
 from ..runtime.reread import Rereading
 from ..runtime.scoring import Scoring, committer
+from ..spelling import flag
 from ..state.shape import make_shape
 from ..state.state import State
 from ..store.files import file_version, is_state_file
@@ -44,13 +45,13 @@ class Fitter:
     ) -> None:
         self._path, self._threads, self._asking = path, job.threads, asking
         self._wants_scores = scoring.anomaly
-        self._every = (
-            None if scoring.refit is None else microseconds(scoring.refit, "--refit") / 1e6
-        )
+        self._every = None if scoring.refit is None else microseconds(scoring.refit, "refit") / 1e6
         self.is_model = not is_state_file(path) and _looks_like_json(path)
         for name, option in declared(QuestionOptions).items():
             if self.is_model and asking.get(name, option.default) != option.default:
-                raise UsageError(f"{path} is a model, which is already fitted: leave out {name}")
+                raise UsageError(
+                    f"{path} is a model, which is already fitted: leave out {flag(name)}"
+                )
         #: Where a named run keeps its last answer, so that the next one has the same ids.
         self._kept = Path(f"{path}.{scoring.resume}.json") if scoring.resume else None
         self._identity: Identity | None = None

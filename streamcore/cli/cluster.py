@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from ..questions.clusters.auto_k.choice import FURTHEST_K
 from ..questions.options import QuestionOptions
-from ..questions.range.scope import make_question, parse_k, resolution_for
+from ..questions.range.scope import make_question, parse_k
+from ..state.shape import resolution_for
 from .answers import check_showing, show
 from .flags import Showing
 from .job import Job, require_events

@@ -12,7 +12,7 @@ from .terminal import say, warn
 
 
 def ingest(job: Job, path: str, checkpoint_every: str) -> None:
-    interval = microseconds(checkpoint_every, "--checkpoint-every") / 1e6
+    interval = microseconds(checkpoint_every, "checkpoint_every") / 1e6
     require_distinct(path, *job.locations)
     with stop_on_signal() as stop, sole_writer(path):
         checkpointer = Checkpointer(before := job.state_at(path), say, path)

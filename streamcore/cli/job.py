@@ -15,6 +15,7 @@ from ..intake.rejects import Rejects
 from ..records.schema import Schema, make_schema
 from ..runtime import ReadOptions, Source
 from ..runtime.plugins import open_sources, require_owners
+from ..spelling import flag
 from ..state.shape import OPEN_METRIC, Shape, make_shape, spelt_resolution
 from ..state.state import State
 from ..store.history import with_history
@@ -153,7 +154,7 @@ def check_choices(flags: Mapping[str, Any]) -> None:
     for name, choices in _CHOICES.items():
         if flags.get(name, choices[0]) not in choices:
             raise UsageError(
-                f"{_flag(name)} must be {' or '.join(map(repr, choices))}, not {flags[name]!r}"
+                f"{flag(name)} must be {' or '.join(map(repr, choices))}, not {flags[name]!r}"
             )
 
 
@@ -202,10 +203,6 @@ def _lasting(location: str) -> str:
     return os.path.abspath(location) if is_path else location
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def _spelt(schema: Schema, saved: Schema | None = None) -> dict[str, Any]:
     """A feature such as `pixel*` stands for those of the `saved` schema."""
     features = [
@@ -236,11 +233,11 @@ def _require_same(
     for name, value in flags.items():
         if asked[name] != (was := saved.get(name)):
             built = (
-                f"without {_flag(name)}"
+                f"without {flag(name)}"
                 if was in (None, "", (), "none")
-                else f"with {_flag(name)} {was}"
+                else f"with {flag(name)} {was}"
             )
             raise UsageError(
-                f"{_flag(name)} {value} conflicts with {path}, which was built {built}. Leave the flag "
+                f"{flag(name)} {value} conflicts with {path}, which was built {built}. Leave the flag "
                 "out, or use a new state file"
             )

@@ -13,6 +13,7 @@ import typer
 from .. import __version__
 from ..errors import StreamcoreError, UsageError
 from ..questions.options import EventOptions, QuestionOptions
+from ..spelling import as_flags
 from . import flags
 from .flags import CHECKPOINT_EVERY, FOLLOW, JSON, THREADS, flag, switch, with_flags
 from .terminal import printing_warnings, say
@@ -327,7 +328,7 @@ def main() -> None:
 def run_commands() -> None:
     """An expected error becomes one line and an exit code."""
     try:
-        with printing_warnings():
+        with as_flags(), printing_warnings():
             app(prog_name="streamcore")
     except StreamcoreError as error:
         say(f"error: {error}")

@@ -13,10 +13,10 @@ from ..questions.options import EventOptions
 from ..questions.patterns.in_range import PatternsInRange, pattern_question
 from ..questions.patterns.report import about_reading, listed_rows, patterns_answer
 from ..questions.range.scope import zone_for
-from ..records.periods import Step
+from ..records.periods import Step, spelt_width
 from ..records.quantities import whole_number
 from ..records.times import iso, moment
-from ..state.shape import spelt_width
+from ..spelling import option
 from ..state.state import State
 from ..store.files import is_state_file
 from ..store.statefile import load_state
@@ -37,7 +37,7 @@ def patterns(job: Job, scope: EventOptions, picking: Picking) -> None:
     limit = picking.limit
     if limit is None and not picking.json:
         limit = max(5, shutil.get_terminal_size().lines - _MARGIN)
-    limit = whole_number(limit or 0, "--limit", 0, 2**62) or None
+    limit = whole_number(limit or 0, "limit", 0, 2**62) or None
     asked = picking.new, picking.every
     if any(map(is_state_file, job.locations)):
         state, by, scope["where"] = _saved(job), job.choosing.by, job.choosing.where
@@ -87,7 +87,7 @@ def _saved(job: Job) -> State:
         raise UsageError("give one state file, or logs. Join summaries first with merge")
     choosing = replace(job.choosing, by=None, where=None, tz=None)
     for name in given(choosing) | given(job.reading) | given(job.rejecting) | given(job.shaping):
-        raise UsageError(f"--{name.replace('_', '-')} is for reading a log, not a saved summary")
+        raise UsageError(f"{option(name)} is for reading a log, not a saved summary")
     announce_compiling()
     return load_state(job.locations[0], threads=job.threads)
 

@@ -25,7 +25,7 @@ def make_plan(
 ) -> dict[str, Any]:
     if not 1 <= events <= 2**62:
         raise UsageError(f"--events must be a positive number, not {events:g}")
-    count, width = int(events), whole_number(dimensions, "--dimensions", 1, MOST_COORDINATES)
+    count, width = int(events), whole_number(dimensions, "dimensions", 1, MOST_COORDINATES)
     settings = State.new(
         make_shape(max_k=max_k, size=size, memory=memory).sized_for(width), Schema()
     ).settings

@@ -38,7 +38,7 @@ def serve(
     if read_only and job.locations:
         raise UsageError("--read-only takes no SOURCE")
     require_distinct(path, *job.locations)
-    interval = microseconds(checkpoint_every, "--checkpoint-every") / 1e6
+    interval = microseconds(checkpoint_every, "checkpoint_every") / 1e6
     announce_compiling()
     with (
         stop_on_signal() as stop,
@@ -73,7 +73,7 @@ def _token(path: str | None) -> str | None:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    address = host, whole_number(port, "--port", 0, 65535)
+    address = host, whole_number(port, "port", 0, 65535)
     try:
         listener = socket.create_server(
             address, family=socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -33,11 +33,9 @@ def watch(path: str, options: Watching, connecting: Connecting) -> None:
     parse_k(options.k)
     for verdict in set(verdicts) - set(_VERDICTS):
         raise UsageError(f"--on takes {', '.join(_VERDICTS)}; not {verdict!r}")
-    length = microseconds(options.last, "--last")
+    length = microseconds(options.last, "last")
     lateness = length // 10 if options.lateness is None else _allowance(options.lateness)
-    schedule = Schedule(
-        length, lateness, microseconds(options.silence or options.last, "--silence")
-    )
+    schedule = Schedule(length, lateness, microseconds(options.silence or options.last, "silence"))
     watched = Watched(options.k, options.by, options.where)
     reading = ReadOptions(
         kafka_config=connecting.kafka_config, kafka_client=connecting.kafka_client
@@ -100,4 +98,4 @@ def _take_over(earlier: Path, record: Path) -> None:
 
 
 def _allowance(text: str) -> int:
-    return 0 if text.strip() in ("0", "0s") else microseconds(text, "--lateness")
+    return 0 if text.strip() in ("0", "0s") else microseconds(text, "lateness")

@@ -6,12 +6,13 @@ from ..records.choice.roles import Role, role_of
 from ..records.choice.units import is_position, stem_of
 from ..sketch.stored import StoredEvents
 from ..spaces.scaling import Moments
+from ..spelling import setting
 from ..state.notices import about_fields
 from ..state.state import State
 
 _GLANCE = 2000
 _MOST_COLUMNS = 200
-_FLAGS = {Role.TIME: ("a time stamp", "--time"), Role.ID: ("an id", "--keep")}
+_BETTER_USES = {Role.TIME: ("a time stamp", "time"), Role.ID: ("an id", "keep")}
 
 
 def advise(state: State) -> list[str]:
@@ -38,10 +39,10 @@ def _about_features(state: State, parts: list[StoredEvents]) -> list[str]:
             continue
         values = recent.points[:, column].astype(np.float64)
         role = role_of(name, values, is_nameless=True) if np.ptp(values) else None
-        if role in _FLAGS:
-            what, flag = _FLAGS[role]
+        if role in _BETTER_USES:
+            what, use = _BETTER_USES[role]
             advice.append(
-                f"{name} looks like {what}: pass it as {flag}, and leave it out of --features"
+                f"{name} looks like {what}: pass it as {setting(use)}, and leave it out of {setting('features')}"
             )
     if state.shape.scale is None and "scale" not in state.schema.chosen:
         advice += _dominance(parts, plain)
@@ -60,7 +61,7 @@ def _dominance(parts: list[StoredEvents], plain: dict[str, int]) -> list[str]:
         return []
     return [
         f"{name} alone holds {squares[column] / squares.sum():.0%} of the variance, so it decides the "
-        f"clusters: use --scale standard, or log({name}), or leave it out of --features"
+        f"clusters: use {setting('scale', 'standard')}, or log({name}), or leave it out of {setting('features')}"
         for name, column in plain.items()
         if column == squares.argmax()
     ]

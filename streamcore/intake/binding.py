@@ -25,12 +25,13 @@ from ..records.gaps import (
     nearest_for,
     typical,
 )
-from ..records.names import listing, match_field
+from ..records.names import comma_list, match_field
 from ..records.schema import MESSAGE, Schema
 from ..records.settling import with_types
 from ..records.sparse import is_vector, list_length
 from ..records.values import flat
 from ..spaces.base import Space
+from ..spelling import option, setting
 from ..state.state import State
 from .choosing import (
     SCALABLE,
@@ -95,12 +96,12 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
             f"chose {spelt_choices(bound, list(free_columns(state.schema, survey.table, survey)))}"
         )
     elif schema.features and not state.schema.features:
-        notify(f"using the numeric fields {listing([f.field for f in schema.features], 50)}")
+        notify(f"using the numeric fields {comma_list([f.field for f in schema.features], 50)}")
     for name, own in schema.types:
         if own.gaps:
-            notify(f"taking {listing(list(map(repr, own.gaps)))} in {name} for a gap")
+            notify(f"taking {comma_list(list(map(repr, own.gaps)))} in {name} for a gap")
     if fillers := _spelt_fillers(schema):
-        notify(f"filling gaps by the first records: {listing(fillers, 50)}")
+        notify(f"filling gaps by the first records: {comma_list(fillers, 50)}")
     return bound
 
 
@@ -190,7 +191,9 @@ def _fitted(schema: Schema, survey: Survey, space: Space) -> Schema:
     if space.is_text:
         schema = _bind_text(schema, _free(schema, survey), space, survey.first.place(0))
     elif schema.text is not None and space.name != "callable":
-        raise UsageError(f"--text needs --metric tokens or levenshtein, not {space.name}")
+        raise UsageError(
+            f"{option('text')} needs {setting('metric', 'tokens')} or levenshtein, not {space.name}"
+        )
     elif schema.text is None and not schema.features:
         free = _free(schema, survey)
         place = place_of(list(free)) if space.name == "haversine" else ()
@@ -206,7 +209,7 @@ def _fitted(schema: Schema, survey: Survey, space: Space) -> Schema:
     if (width := sum(feature.width for feature in schema.axes)) > MOST_COORDINATES:
         raise DataError(
             f"the features have {width:,} coordinates; the limit is {MOST_COORDINATES:,}. "
-            "Give --project 256"
+            f"Give {setting('project', 256)}"
         )
     space.check_width(width)
     schema = with_fillers(schema, records.select(schema.inputs), survey.first.decimals)
@@ -274,8 +277,8 @@ def _bind_text(schema: Schema, free: Mapping[str, pa.Array], space: Space, place
     text = names[0] if len(names) == 1 else match_field(MESSAGE, names)
     if text is None or schema.features:
         raise UsageError(
-            f"the {space.name} metric needs one text field, named with --text. {place} has "
-            f"{listing(list(free))}"
+            f"the {space.name} metric needs one text field, named with {setting('text')}. {place} has "
+            f"{comma_list(list(free))}"
         )
     return replace(schema, text=text)
 

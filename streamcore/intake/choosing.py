@@ -14,11 +14,12 @@ from ..records.choice.roles import Role
 from ..records.choice.units import differ_in_units, stem_of
 from ..records.features import Feature, quoted, spelt_feature
 from ..records.gaps import NEAREST, is_scalar
-from ..records.names import listing, match_field
+from ..records.names import comma_list, match_field
 from ..records.schema import Schema
 from ..records.sparse import list_length
 from ..records.values import flat, is_numeric, mask
 from ..spaces.base import Space
+from ..spelling import flag, for_commands, setting
 from ..state.state import State
 from .survey import Survey
 
@@ -126,12 +127,14 @@ def spelt_choices(state: State, free: Sequence[str]) -> str:
     series = tuple(Feature(name) for name in free if stem is not None and name.startswith(stem))
     if "features" in options and len(features) > _MOST_LISTED and series == features:
         options["features"] = f"{stem}*"
-    return " ".join(f"--{name} {shlex.quote(value)}" for name, value in options.items())
+    return " ".join(f"{flag(name)} {shlex.quote(value)}" for name, value in options.items())
 
 
 def spelt_reasons(left_out: Mapping[str, Role]) -> str:
     by_role = {role: [n for n in left_out if left_out[n] is role] for role in Role}
-    return "; ".join(f"{listing(names, 12)} ({role})" for role, names in by_role.items() if names)
+    return "; ".join(
+        f"{comma_list(names, 12)} ({role})" for role, names in by_role.items() if names
+    )
 
 
 def _parts_of(kind: pa.DataType) -> list[str]:
@@ -166,6 +169,6 @@ def _idle(
 def _no_numbers(survey: Survey, names: list[str], prefix: str) -> DataError:
     which = f"whose name begins with {prefix!r}" if prefix else "to cluster"
     return DataError(
-        f"{survey.first.place(0)} has no numeric field {which}. It has {listing(names)}. Name the "
-        "features with --features, or a text field with --text"
+        f"{survey.first.place(0)} has no numeric field {which}. It has {comma_list(names)}. Name the "
+        f"features with {setting('features')}{for_commands(', or a text field with --text')}"
     )

@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import DataError, UsageError
 from ..records.batch import Batch, Reject
 from ..records.encode import EncodedRecords
+from ..spelling import option, setting
 
 _MOST_CAUSES_SHOWN = 12
 # Once records have been taken, fewer bad ones in a row than this are only bad records.
@@ -91,7 +92,7 @@ class Rejects:
         if len(self.counts) > _MOST_CAUSES_SHOWN:
             lines.append(f"and {len(self.counts) - _MOST_CAUSES_SHOWN} more causes")
         if 100 * sum(self.counts[cause] for cause in self._gaps) > self._seen:
-            lines.append("--fill nearest keeps the records that lack a feature")
+            lines.append(f"{setting('fill', 'nearest')} keeps the records that lack a feature")
         return lines
 
 
@@ -103,5 +104,5 @@ def _faulty(batch: Batch, encoded: EncodedRecords | None) -> Iterator[Reject]:
 
 def checked_on_error(on_error: str) -> str:
     if on_error not in ("fail", "skip"):
-        raise UsageError(f"on_error must be 'fail' or 'skip', not {on_error!r}")
+        raise UsageError(f"{option('on_error')} must be 'fail' or 'skip', not {on_error!r}")
     return on_error

@@ -25,7 +25,6 @@ from ..questions.range.scope import make_question
 from ..records.arrays import refuse_invalid
 from ..records.quantities import whole_number
 from ..spaces.metrics import Metric
-from ..spelling import in_python
 from ..state.shape import MOST_K
 from ..state.state import State
 from ..summary import Summary, state_of, summary_of
@@ -67,7 +66,7 @@ class _Solution:
         self.identity, is_short = answer.identity, len(answer.fit.centres) < k
         for notice in answer.notices:
             kind = exceptions.ConvergenceWarning if is_short else StreamcoreWarning
-            warnings.warn(in_python(notice), kind, 2)
+            warnings.warn(notice, kind, 2)
         # As in scikit-learn, centres repeat when there are too few distinct points.
         by_id = np.resize(np.argsort(answer.identity.ids), k)
         assert state.like is not None

@@ -1,4 +1,4 @@
-"""A ledger's entries gathered into the patterns that users see, each with its id."""
+"""The counted entries gathered into the patterns that users see, each with its id."""
 
 import hashlib
 from collections import defaultdict
@@ -24,7 +24,7 @@ class Catalogue:
     miner: Miner
     entries: Entries
     keys: list[dict[str, Any]]
-    #: The place among `keys` of each of the ledger's key numbers.
+    #: The place among `keys` of each of the entries' key numbers.
     key_places: Integers
 
     @cached_property

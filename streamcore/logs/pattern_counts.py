@@ -80,9 +80,9 @@ class PatternCounts:
     #: The events taken, and the `slack` that a new entry gets.
     count: int = 0
     slack: float = 0.0
-    #: The span of the events that were sampled before there was a ledger. Their counts are estimates.
+    #: The span of the events that were sampled before patterns were counted. Their counts are estimates.
     sampled: tuple[int, int] | None = None
-    #: Small batches that are yet to be taken. Whoever reads a ledger calls `settled` first.
+    #: Small batches that are yet to be taken. Whoever reads these counts calls `settled` first.
     waiting: tuple[StoredEvents, ...] = ()
     waiting_text: int = 0
     limits: Limits = field(default_factory=lambda: Limits(2**62, None))
@@ -94,11 +94,11 @@ class PatternCounts:
     @classmethod
     def of_stream(cls, stream: Snapshot, fields: tuple[str, ...]) -> "PatternCounts":
         """From the stored events of a stream that kept none."""
-        ledger, limits = cls.empty(fields, stream.timed), Limits.of(stream)
+        counted, limits = cls.empty(fields, stream.timed), Limits.of(stream)
         for part in stream.parts:
-            ledger = ledger.add(part, limits)
+            counted = counted.add(part, limits)
         ends = [end for bucket in stream.tree if bucket.loss for end in bucket.loss[:2]]
-        return replace(ledger.settled, sampled=(min(ends), max(ends)) if ends else None)
+        return replace(counted.settled, sampled=(min(ends), max(ends)) if ends else None)
 
     def under(self, limits: Limits) -> "PatternCounts":
         return replace(self.settled, limits=limits)._tidied()
@@ -108,9 +108,9 @@ class PatternCounts:
             return replace(self.settled, limits=limits)._taking(events)
         text = self.waiting_text + sum(map(len, events.points.tolist()))
         own = events.take(np.arange(len(events)))  # The caller may change its arrays.
-        ledger = replace(self, waiting=(*self.waiting, own), waiting_text=text, limits=limits)
-        is_due = text > _WAITING_TEXT or len(ledger.waiting) > _WAITING_BATCHES
-        return ledger.settled if is_due else ledger
+        counted = replace(self, waiting=(*self.waiting, own), waiting_text=text, limits=limits)
+        is_due = text > _WAITING_TEXT or len(counted.waiting) > _WAITING_BATCHES
+        return counted.settled if is_due else counted
 
     @property
     def settled(self) -> "PatternCounts":
@@ -121,7 +121,7 @@ class PatternCounts:
         return replace(self, waiting=(), waiting_text=0)._taking(StoredEvents.concat(self.waiting))
 
     def plus(self, other: "PatternCounts", offset: int) -> "PatternCounts":
-        """Both ledgers' patterns. Without times, `offset` events come before the other's."""
+        """The patterns of both. Without times, `offset` events come before the other's."""
         own, other = self.settled, other.settled
         keys, (miner, forms) = own.keys.union(other.keys), own.miner.plus(other.miner)
         ours, theirs = own.entries, other.entries
@@ -166,15 +166,15 @@ class PatternCounts:
         )
 
     def _taking(self, events: StoredEvents) -> "PatternCounts":
-        ledger, start = self, 0
+        counted, start = self, 0
         signed = events.signatures
         signed = signatures(events.points).view(np.int64) if signed is None else signed
         while start < len(events):
-            part = slice(start, start + _BLOCK - ledger.count % _BLOCK)
-            ledger, start = ledger._counting(events.view(part), signed[part]), part.stop
-            if ledger.count % _BLOCK == 0:
-                ledger = ledger._tidied()
-        return ledger
+            part = slice(start, start + _BLOCK - counted.count % _BLOCK)
+            counted, start = counted._counting(events.view(part), signed[part]), part.stop
+            if counted.count % _BLOCK == 0:
+                counted = counted._tidied()
+        return counted
 
     def _counting(self, events: StoredEvents, signed: Integers) -> "PatternCounts":
         distinct, kinds = numbered(signed)
@@ -205,13 +205,13 @@ class PatternCounts:
         )
 
     def _tidied(self) -> "PatternCounts":
-        ledger = self.unexpired(self.limits.horizon)
-        examples = ledger.entries.examples
+        counted = self.unexpired(self.limits.horizon)
+        examples = counted.entries.examples
         lengths = np.fromiter(map(len, examples.tolist()), np.int64, len(examples))
-        if (ledger.entries.forms != OTHER).sum() > MOST_PATTERNS or lengths.sum() > _MOST_TEXT:
-            ledger = ledger._without_the_rarest(lengths)
-        totals, grid = within(ledger.totals, ledger.grid, self.limits.nbytes)
-        return replace(ledger, totals=totals, grid=grid)
+        if (counted.entries.forms != OTHER).sum() > MOST_PATTERNS or lengths.sum() > _MOST_TEXT:
+            counted = counted._without_the_rarest(lengths)
+        totals, grid = within(counted.totals, counted.grid, self.limits.nbytes)
+        return replace(counted, totals=totals, grid=grid)
 
     def _without_the_rarest(self, lengths: Integers) -> "PatternCounts":
         """The newest quarter stays, however rare, since what is new is what people look for."""
@@ -237,11 +237,11 @@ class PatternCounts:
 
 
 def _recounted(
-    ledgers: Sequence[PatternCounts], numbers: Sequence[Integers], entries: Entries
+    parts: Sequence[PatternCounts], numbers: Sequence[Integers], entries: Entries
 ) -> PatternCounts:
-    """The first ledger with these entries, and with the totals of all under their new numbers."""
-    grid = Grid.widest([each.grid for each in ledgers], numbers, len(entries.forms))
-    pairs = zip(ledgers, numbers, strict=True)
-    runs = [run.renumbered(own) for ledger, own in pairs for run in ledger.totals]
+    """The first part with these entries, and with the totals of all under their new numbers."""
+    grid = Grid.widest([each.grid for each in parts], numbers, len(entries.forms))
+    pairs = zip(parts, numbers, strict=True)
+    runs = [run.renumbered(own) for counted, own in pairs for run in counted.totals]
     totals = (Totals.joined(runs, grid),) if runs else ()
-    return replace(ledgers[0], entries=entries, grid=grid, totals=totals)
+    return replace(parts[0], entries=entries, grid=grid, totals=totals)

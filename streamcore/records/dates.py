@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from .._types import Array, Integers, Mask
 from ..errors import DataError
+from ..spelling import setting
 from .month_names import ENGLISH, month_named
 from .values import mask
 
@@ -101,16 +102,16 @@ def settle_order(words: pa.Array, field: str) -> DateOrder | None:
     # 17/06/09 could as well begin with its year.
     short_year = not dotted and day_first and (_integers(parts, "year") <= 31).all()
     if short_year and len(np.unique(first)) < 3:
-        choices = "dmy or ymd"
+        orders = "dmy", "ymd"
     elif day_first != month_first:
         return "dmy" if day_first > month_first else "mdy"
     elif dotted:
         return "dmy"
     else:
-        choices = "dmy or mdy"
+        orders = "dmy", "mdy"
     raise DataError(
         f"the dates in {field}, such as {words[0].as_py()!r}, can be read in more than one way. "
-        f"Give --date-order {choices}"
+        f"Give {setting('date_order', orders[0])} or {orders[1]}"
     )
 
 

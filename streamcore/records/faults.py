@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from .._types import Integers, Mask
 from ..errors import DataError
+from ..spelling import setting
 
 
 class Faults:
@@ -40,7 +41,9 @@ class Faults:
         if column is None:
             return self.cause(row)
         value = repr(column[row].as_py())
-        hint = ". Say how it is written with --time-format" * self.cause(row).endswith("not a time")
+        hint = f". Say how it is written with {setting('time_format')}" * self.cause(row).endswith(
+            "not a time"
+        )
         return f"{self.cause(row)}: {value if len(value) <= 60 else value[:57] + '...'}{hint}"
 
     def counts(self) -> Counter[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._types import Array, Floats, Mask
 from ..errors import UsageError
+from ..spelling import option
 from .formulas import Circle, formula, is_formula
 
 #: The coordinates of a category whose values are not listed.
@@ -77,7 +78,7 @@ def parse_features(spec: str | Sequence[str]) -> tuple[Feature, ...]:
     items = split_list(spec) if isinstance(spec, str) else [str(item) for item in spec]
     features = tuple(_parse_feature(item) for item in items)
     if not features:
-        raise UsageError("features is empty: name at least one field")
+        raise UsageError(f"{option('features')} is empty: name at least one field")
     if len(set(features)) < len(features):
         repeated = next(feature for feature in features if features.count(feature) > 1)
         raise UsageError(f"the feature {repeated} is listed twice")

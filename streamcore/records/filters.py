@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from .._types import Mask
 from ..errors import StreamcoreError, UsageError
+from ..spelling import option
 from ..zones import is_zone
 from .dates import NO_TIME
 from .field_types import FieldType, FieldTypes, spelt, typed
@@ -42,8 +43,6 @@ class Filter:
     [True, False, False]
     """
 
-    _what = "--where"
-
     def __init__(
         self, text: str, time: str | None = None, types: FieldTypes = FieldTypes()
     ) -> None:
@@ -56,7 +55,9 @@ class Filter:
         self.fields: dict[str, bool] = {}
         self._quoted: dict[str, str] = {}
         if len(text) > _LONGEST:
-            raise UsageError(f"{self._what} is longer than {_LONGEST:,} characters")
+            raise UsageError(
+                f"{self._named(text[:20] + '...')} is longer than {_LONGEST:,} characters"
+            )
         plain = re.sub(r"(\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])*')|`([^`]*)`", self._alias, text)
         try:
             self._root = ast.parse(plain.strip(), mode="eval").body
@@ -141,8 +142,11 @@ class Filter:
         self._quoted[alias] = match[2]
         return alias
 
+    def _named(self, text: str) -> str:
+        return option("where", text)
+
     def _refusal(self, reason: str) -> UsageError:
-        return UsageError(f"cannot read {self._what} {self._text[:200]!r}: {reason}")
+        return UsageError(f"cannot read {self._named(self._text[:200])}: {reason}")
 
     def _condition(self, node: ast.expr) -> Term:
         match node:
@@ -327,7 +331,7 @@ class Filter:
         return read
 
     def _constant_time(self, value: str | float, field: str) -> Term:
-        style, what = self._types.style(field), f"what --where compares {field} with"
+        style, what = self._types.style(field), f"what {option('where')} compares {field} with"
         read = functools.cache(lambda: pa.scalar(moment(value, what, style.zone, style)))
         if not (isinstance(value, str) and holds_times(column_of([value]))):
             read()  # So that a slip shows at once. A date's order may be yet to be settled.

@@ -33,13 +33,15 @@ class Circle(NamedTuple):
 
 
 class Formula(Filter):
-    _what = "the feature"
     #: If it is a part of a time, or a multiple of one.
     circle: Circle | None = None
 
     def values(self, columns: Columns, rows: int) -> Floats:
         """NaN where a field has a gap, or a divisor is zero."""
         return np.asarray(self._evaluated(columns, rows).to_numpy(zero_copy_only=False), np.float64)
+
+    def _named(self, text: str) -> str:
+        return f"the feature {text!r}"
 
     def _compiled(self, root: ast.expr) -> Term:
         call, radius = root, 1.0

@@ -9,8 +9,9 @@ import numpy as np
 
 from .._types import Array
 from ..errors import DataError, StreamcoreWarning, UsageError
+from ..spelling import setting
 from .features import Feature
-from .names import listing
+from .names import comma_list
 from .nearest import TypicalRecords
 from .schema import Schema
 from .values import LARGEST_VALUE, NUMBER
@@ -29,15 +30,17 @@ def check_fill(schema: Schema) -> None:
     for field, filler in schema.fill:
         if field in schema.inputs and field not in fields and filler in LEARNED:
             raise UsageError(
-                f"--fill takes a number for {field}, and the {filler} only for a whole feature: {listing(fields)}"
+                f"{setting('fill')} takes a number for {field}, and the {filler} only for a whole feature: {comma_list(fields)}"
             )
         if fields and field not in ("*", *fields, *schema.inputs):
-            raise UsageError(f"--fill names {field!r}, which is not a feature: {listing(fields)}")
+            raise UsageError(
+                f"{setting('fill')} names {field!r}, which is not a feature: {comma_list(fields)}"
+            )
     for field in {*fields, *dict(schema.fill)} - categories - ({"*"} if fields else set()):
         filler = schema.filler(field) or "0"
         if filler not in LEARNED and not re.match(NUMBER, filler.lower(), re.ASCII):
             raise UsageError(
-                f"--fill for {field} must be a number, mean, median, nearest or none, not {filler!r}"
+                f"{setting('fill')} for {field} must be a number, mean, median, nearest or none, not {filler!r}"
             )
 
 
@@ -48,7 +51,7 @@ def typical(values: Array, statistic: str, name: str) -> tuple[float, ...]:
         is_good = np.abs(column) <= np.float64(LARGEST_VALUE)
         if not is_good.any():
             raise DataError(
-                f"{name} has no value in the first records to take the {statistic} of: give --fill a number"
+                f"{name} has no value in the first records to take the {statistic} of: give {setting('fill')} a number"
             )
         rows = slice(first := is_good.argmax() // FILL_ROWS * FILL_ROWS, first + FILL_ROWS)
         early, every = (
@@ -93,7 +96,7 @@ def nearest_for(values: Array, names: list[str]) -> TypicalRecords | None:
     for name, is_empty in zip(names, (np.isnan(column).all() for column in values.T), strict=True):
         if is_empty:
             raise DataError(
-                f"{name} has no value in the first records to fill its gaps by: give --fill a number"
+                f"{name} has no value in the first records to fill its gaps by: give {setting('fill')} a number"
             )
     return TypicalRecords.of(values) if names else None
 

@@ -49,10 +49,10 @@ def require_field(name: str, available: Sequence[str], place: str) -> str:
     if near := difflib.get_close_matches(fold(name), by_fold, n=3, cutoff=0.6):
         hint = f"Did you mean {' or '.join(repr(by_fold[match]) for match in near)}?"
     else:
-        hint = f"It has {listing(available)}"
+        hint = f"It has {comma_list(available)}"
     raise UsageError(f"{place} has no field {name!r}. {hint}")
 
 
-def listing(names: Sequence[str], most: int = 20) -> str:
+def comma_list(names: Sequence[str], most: int = 20) -> str:
     shown = ", ".join(name[:60] for name in names[:most]) or "none"
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

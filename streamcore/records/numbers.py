@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import DataError
+from ..spelling import setting
 from .values import MISSING, NUMBER, mask
 
 DecimalMark: TypeAlias = Literal[".", ","]
@@ -129,7 +130,7 @@ def plain_numbers(texts: pa.Array, decimal: DecimalMark | None, field: str | Non
         if decimal is None and field is not None and unsure.any():
             raise DataError(
                 f"the column {field} has {texts[int(unsure.argmax())].as_py()!r}, where the comma "
-                "could be a decimal mark or could group thousands. Give --decimal , or --decimal ."
+                f"could be a decimal mark or could group thousands. Give {setting('decimal', ',')} or {setting('decimal', '.')}"
             )
         by_comma = pc.and_not(by_comma, by_point)
     swapped = pc.replace_substring(pc.replace_substring_regex(digits, "[. ']", ""), ",", ".")

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from .._types import Floats, Mask
 from ..errors import DataError
+from ..spelling import setting
 from .values import mask
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
@@ -42,7 +43,7 @@ def form_of_numbers(words: pa.Array, field: str) -> str | None:
         return _mostly(mask(pc.match_substring_regex(words, pattern)))
 
     def unsure(readings: str, *forms: str) -> DataError:
-        flags = " or ".join(f"--time-format {form}" for form in forms)
+        flags = " or ".join(setting("time_format", form) for form in forms)
         return DataError(
             f"the times in {field}, such as {words[0].as_py()}, could be {readings}. Give {flags}"
         )

@@ -1,16 +1,18 @@
 """Periods of the calendar, as questions name them."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Integers
 from ..errors import UsageError
-from ..sketch.grid import numbered
+from ..sketch.grid import DAY, HOUR, numbered
+from ..spelling import setting
 from ..zones import instants, offsets
+from .quantities import Duration, microseconds
 
 MOST_PERIODS = 10_000
-NO_TIMES = "periods need the events' times: give --time when reading"
 _HOUR = 3_600_000_000
 _WEEK = 7 * 86_400_000_000
 _FIRST_MONDAY = 4 * 86_400_000_000
@@ -65,3 +67,23 @@ class Step(NamedTuple):
     @property
     def _origin(self) -> int:
         return 0 if self.length % _WEEK else _FIRST_MONDAY
+
+
+def no_times(what: str = "periods need") -> UsageError:
+    return UsageError(f"{what} the events' times: give {setting('time')} when reading")
+
+
+def period_step(every: Duration, name: str = "every") -> Step:
+    text = str(every).strip().lower()
+    if calendar := re.fullmatch(r"([1-9]\d{0,3})? ?(mo|months?|y|years?)", text):
+        return Step(int(calendar[1] or 1) * (12 if calendar[2][0] == "y" else 1), is_months=True)
+    return Step(microseconds(every, name))
+
+
+def spelt_width(width: int) -> str:
+    if width < 0:
+        return f"{-width}mo"
+    unit, letter = next(
+        u for u in ((DAY, "d"), (HOUR, "h"), (60, "m"), (1, "s")) if width % u[0] == 0
+    )
+    return f"{width // unit}{letter}"

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..errors import UsageError
+from ..spelling import option
 
 Duration: TypeAlias = str | float | timedelta | np.timedelta64
 
@@ -46,7 +47,7 @@ def microseconds(duration: Duration, name: str) -> int:
         seconds = _spelt_seconds(str(duration).strip().lower())
     if not 1e-6 <= seconds <= _LONGEST_SECONDS:
         raise UsageError(
-            f"{name} must be a positive duration such as 90s, 1h or 7d, not {duration!r}"
+            f"{option(name)} must be a positive duration such as 90s, 1h or 7d, not {duration!r}"
         )
     return round(seconds * 1e6)
 
@@ -71,14 +72,16 @@ def byte_count(amount: int | float | str, name: str) -> int:
     """
     match = re.fullmatch(rf"{_AMOUNT} ?(?:([kmgt])(i?))?b?", str(amount).strip().lower())
     if match is None:
-        raise UsageError(f"{name} must be a number of bytes such as 256MB or 2GiB, not {amount!r}")
+        raise UsageError(
+            f"{option(name)} must be a number of bytes such as 256MB or 2GiB, not {amount!r}"
+        )
     number, prefix, binary = match.groups()
     return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
 
 
 def whole_number(value: object, name: str, least: int, most: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise UsageError(f"{name} must be a whole number, not {value!r}")
+        raise UsageError(f"{option(name)} must be a whole number, not {value!r}")
     if not least <= int(value) <= most:
-        raise UsageError(f"{name} must be from {least:,} to {most:,}, not {int(value):,}")
+        raise UsageError(f"{option(name)} must be from {least:,} to {most:,}, not {int(value):,}")
     return int(value)

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..errors import UsageError
+from ..spelling import option
 from ..zones import check_zone
 from .batch import Fields
 from .dates import DateOrder
@@ -178,16 +179,16 @@ def make_schema(
 ) -> Schema:
     """A schema from options as users write them."""
     if features is not None and text is not None:
-        raise UsageError("give --features or --text, not both")
+        raise UsageError(f"give {option('features')} or {option('text')}, not both")
     parsed = () if features is None else parse_features(features)
     kept, keys = field_names(keep), tuple(dict.fromkeys(field_names(by)))
     schema = Schema(parsed, text, time, weight, kept, where, _fill(fill), date_order, by=keys)
     if date_order not in (None, *get_args(DateOrder)):
-        raise UsageError(f"--date-order must be dmy, mdy or ymd, not {date_order!r}")
+        raise UsageError(f"{option('date_order')} must be dmy, mdy or ymd, not {date_order!r}")
     if time_format is not None:
         check_format(time_format)
     if decimal not in (None, *get_args(DecimalMark)):
-        raise UsageError(f"--decimal must be '.' or ',', not {decimal!r}")
+        raise UsageError(f"{option('decimal')} must be '.' or ',', not {decimal!r}")
     if tz is not None:
         check_zone(tz)
     if project is not None:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from .._types import Floats, Integers
 from ..errors import UsageError
+from ..spelling import option
 from .abbreviations import FORMS
 from .dates import NO_TIME, WORD, Dates, parse_dates
 
@@ -49,7 +50,7 @@ def check_format(form: str) -> None:
         if "%" in form and "does not match" in str(error):
             return
     raise UsageError(
-        f"--time-format must be a strptime pattern such as '%d|%m|%Y %H:%M', or one of "
+        f"{option('time_format')} must be a strptime pattern such as '%d|%m|%Y %H:%M', or one of "
         f"{', '.join((*EPOCH_UNITS, *CALENDAR_UNITS))}; not {form!r}"
     )
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from .._types import Array, Integers
 from ..errors import DataError, UsageError
+from ..spelling import setting
 from ..zones import zone_named
 from .abbreviations import FORMS, form_for, has_several_meanings, is_unlisted, offset_of
 from .dates import ENGLISH_MONTH, WORD, DateOrder, parse_dates, settle_order
@@ -200,7 +201,7 @@ def _require_known_zones(
             continue
         example = {"cst": "America/Chicago", "ast": "America/Halifax"}.get(name, "Asia/Kolkata")
         raise error(
-            f"{field} is in {name.upper()}, which {why}. Say where it was written, as in --tz {example}"
+            f"{field} is in {name.upper()}, which {why}. Say where it was written, as in {setting('tz', example)}"
         )
     return names
 

@@ -9,11 +9,10 @@ from pathlib import Path
 import msgspec
 
 from ..access import access_of
-from ..errors import UsageError
 from ..questions.changes.baseline import baseline_of
 from ..questions.range.selecting import select_finest, stream_extent
 from ..questions.range.window import Window, reaches_expired
-from ..records.periods import NO_TIMES
+from ..records.periods import no_times
 from ..records.times import iso
 from ..sketch.snapshot import Snapshot
 from ..state.notices import Announcer
@@ -100,7 +99,7 @@ class Watcher:
         if (stream := state.stream) is None:
             return True
         if (now := state.now) is None:
-            raise UsageError(f"a watch's {NO_TIMES}")
+            raise no_times("a watch needs")
         memory, length = self.memory, self._schedule.length
         closed = (now - self._schedule.lateness) // length * length
         if memory.done_to is None or memory.done_to > now + length:

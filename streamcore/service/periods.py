@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..questions.range.window import Window, covered, time_bounds
+from ..records.periods import period_step
 from ..records.times import iso
-from ..state.shape import period_step
 from ..state.state import State
 
 _PERIODS = "1s", "5s", "15s", "1m", "5m", "15m", "1h", "3h", "6h", "1d", "1w", "1mo", "1y", "100y"

@@ -6,10 +6,11 @@ import numpy as np
 
 from ..questions.changes.uneven_gaps import gap_shifts
 from ..questions.range.window import Selection
-from ..records.names import listing
+from ..records.names import comma_list
 from ..records.times import iso
 from ..sketch.edge import MOST_ASTRAY
 from ..sketch.keys import MOST_KEYS
+from ..spelling import setting
 from .state import State
 
 _MOST_NAMED = 5
@@ -30,7 +31,7 @@ def about_keys(state: State) -> list[str]:
     if (stream := state.stream) is None:
         return []
     keys = [stream.coded.timeline.keys] if state.schema.by else []
-    keys += [state.ledger.settled.keys] if state.ledger else []
+    keys += [state.patterns.settled.keys] if state.patterns else []
     return [
         f"there are over {MOST_KEYS:,} values of {','.join(each.fields)}. The events of the later "
         "ones are all counted, but together, under one key"
@@ -45,7 +46,7 @@ def about_overlooked(state: State) -> dict[str, str]:
     return {
         name: f"{name} was left out as {'empty' if usual.get(name) is None else 'constant'} in the first "
         f"records, but {count:,} later {'one has' if count == 1 else 'ones have'} "
-        f"{'a' if usual.get(name) is None else 'another'} number there. To use it, name it in --features"
+        f"{'a' if usual.get(name) is None else 'another'} number there. To use it, name it in {setting('features')}"
         for name, count in state.tally.overlooked.items()
         if count >= min(state.count / 100, 1000)
     }
@@ -57,7 +58,7 @@ def about_filling(state: State) -> dict[str, str]:
     if (blank := filled.pop("*", 0)) >= max(2, count / 100):
         notice = (
             f"{blank:,} of {count:,} events had no feature at all, and were given those of the "
-            "commonest kind. --fill none leaves out every record with a gap"
+            f"commonest kind. {setting('fill', 'none')} leaves out every record with a gap"
         )
         return {"*": notice}
     return {
@@ -75,7 +76,7 @@ def about_range_filling(state: State, selection: Selection) -> list[str]:
     if not names:
         return []
     return [
-        f"most of these events have no {listing(names)}, so the centres there rest on filled values"
+        f"most of these events have no {comma_list(names)}, so the centres there rest on filled values"
     ]
 
 

@@ -13,6 +13,7 @@ from ..records.gaps import LEARNED, category_filler, number_filler
 from ..records.schema import Schema
 from ..records.values import flat, mask
 from ..sketch.writer import Writer
+from ..spelling import setting
 from .shape import OPEN_METRIC, spelt_resolution
 from .state import State
 
@@ -38,9 +39,9 @@ def pooled(state: State, other: State) -> State:
         both = both.with_archive(other.settings.archive.forked())
     stream = both.stream or both.empty_stream(other.stream.leaf.points, other.stream.timed)
     if both.has_patterns:
-        ledger = replace(both, stream=stream).pattern_counts().under(Limits.of(stream))
+        counted = replace(both, stream=stream).pattern_counts().under(Limits.of(stream))
         offset = 0 if stream.timed else stream.count
-        both = replace(both, ledger=ledger.plus(other.pattern_counts(), offset))
+        both = replace(both, patterns=counted.plus(other.pattern_counts(), offset))
     stream = Writer(stream).merge(other.stream)
     return replace(both, stream=stream, lineage=state.lineage.grown(other.count))
 
@@ -105,7 +106,7 @@ def _require_same_filling(first: Schema, second: Schema) -> None:
     for field in (field for field in own if own[field] != theirs.get(field, own[field])):
         raise DataError(
             f"cannot merge summaries that fill the gaps in {field} differently: with {own[field]} "
-            f"and with {theirs[field]}. Give every shard the same number, as in --fill {field}=0"
+            f"and with {theirs[field]}. Give every shard the same number, as in {setting('fill', f'{field}=0')}"
         )
 
 

@@ -1,14 +1,16 @@
 """The options that shape a summary. They are saved with it."""
 
-import re
+import math
 from typing import Literal, TypeAlias, cast, get_args
 
 import msgspec
 
 from ..errors import UsageError
-from ..records.periods import Step
+from ..records.periods import Step, period_step, spelt_width
 from ..records.quantities import Duration, byte_count, microseconds, whole_number
 from ..sketch.grid import DAY, HOUR
+from ..spelling import option
+from ..zones import check_zone, grain
 
 Scale: TypeAlias = Literal["auto", "standard", "none"]
 
@@ -60,7 +62,7 @@ def make_shape(
     """From values as users write them."""
     max_k = whole_number(max_k, "max_k", 1, MOST_K)
     if scale not in (None, *get_args(Scale)):
-        raise UsageError(f"scale must be 'auto', 'standard' or 'none', not {scale!r}")
+        raise UsageError(f"{option('scale')} must be 'auto', 'standard' or 'none', not {scale!r}")
     require_scalable(scale, metric)
     return Shape(
         max_k,
@@ -75,13 +77,6 @@ def make_shape(
     )
 
 
-def period_step(every: Duration, name: str = "every") -> Step:
-    text = str(every).strip().lower()
-    if calendar := re.fullmatch(r"([1-9]\d{0,3})? ?(mo|months?|y|years?)", text):
-        return Step(int(calendar[1] or 1) * (12 if calendar[2][0] == "y" else 1), is_months=True)
-    return Step(microseconds(every, name))
-
-
 def can_be_resolution(step: Step) -> bool:
     if step.is_months:
         return step.length <= 120
@@ -92,21 +87,32 @@ def spelt_resolution(shape: Shape) -> str:
     return spelt_width(shape.resolution or HOUR)
 
 
-def spelt_width(width: int) -> str:
-    if width < 0:
-        return f"{-width}mo"
-    unit, letter = next(
-        u for u in ((DAY, "d"), (HOUR, "h"), (60, "m"), (1, "s")) if width % u[0] == 0
-    )
-    return f"{width // unit}{letter}"
-
-
 def _width(resolution: Duration) -> int:
     if not can_be_resolution(step := period_step(resolution, "resolution")):
-        raise UsageError(f"resolution must be whole seconds, up to ten years; not {resolution!r}")
+        raise UsageError(
+            f"{option('resolution')} must be whole seconds, up to ten years; not {resolution!r}"
+        )
     return -step.length if step.is_months else step.length // 1_000_000
 
 
 def require_scalable(scale: str | None, metric: str) -> None:
     if scale == "standard" and metric not in ("euclidean", "manhattan", OPEN_METRIC):
-        raise UsageError(f"scale works with the euclidean and manhattan metrics, not with {metric}")
+        raise UsageError(
+            f"{option('scale')} works with the euclidean and manhattan metrics, not with {metric}"
+        )
+
+
+def resolution_for(every: Duration, tz: str | None) -> str | None:
+    """The widest slices that make up these periods. Slices are in UTC, whatever the zone.
+
+    >>> resolution_for("month", None), resolution_for("day", "Asia/Kolkata")
+    ('1mo', '30m')
+    """
+    if not can_be_resolution(step := period_step(every)):
+        return None
+    width = -step.length if step.is_months else step.length // 1_000_000
+    if tz is not None:
+        check_zone(tz)
+    if (seconds := grain(tz)) is not None:
+        width = seconds if step.is_months else math.gcd(width, seconds)
+    return spelt_width(width)

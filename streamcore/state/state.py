@@ -19,7 +19,7 @@ from ..kernels.threads import default_threads
 from ..logs.pattern_counts import Limits, PatternCounts
 from ..records.features import unscaled_coordinates
 from ..records.nearest import TypicalRecords
-from ..records.periods import NO_TIMES
+from ..records.periods import no_times
 from ..records.quantities import whole_number
 from ..records.schema import Schema
 from ..sketch.leaf import Check, NewEvents
@@ -31,6 +31,7 @@ from ..sketch.totals import bytes_of
 from ..sketch.writer import Writer
 from ..spaces.base import Space
 from ..spaces.metrics import Metric, space_for
+from ..spelling import option, setting
 from ..zones import grain
 from .lineage import Lineage
 from .shape import OPEN_METRIC, Scale, Shape, require_scalable
@@ -85,7 +86,7 @@ class State:
     #: For each source by name, where its next unread record is.
     positions: Mapping[str, Any] = field(default_factory=dict)
     #: Of text under the tokens metric. A state from an old file has none until it is added to.
-    ledger: PatternCounts | None = None
+    patterns: PatternCounts | None = None
     #: False where nobody could ask for them.
     counts_patterns: bool = True
     lineage: Lineage = field(default_factory=Lineage)
@@ -119,7 +120,9 @@ class State:
         if schema.project and (
             shape.scale == "standard" or shape.metric not in ("euclidean", "cosine", OPEN_METRIC)
         ):
-            raise UsageError("--project needs the euclidean or the cosine metric, and no --scale")
+            raise UsageError(
+                f"{setting('project')} needs the euclidean or the cosine metric, and no {setting('scale')}"
+            )
         sizes, scaled = (shape.max_k, shape.size, shape.memory), shape.scale == "standard"
         settings = TreeSettings(space, *sizes, scaled, shape.retain, shape.seed, threads)
         settings = replace(settings, resolution=shape.resolution)
@@ -140,7 +143,7 @@ class State:
             return 0
         timeline = self.stream.timeline
         totals = (timeline.nbytes if timeline else 0) + bytes_of(
-            self.ledger.totals if self.ledger else ()
+            self.patterns.totals if self.patterns else ()
         )
         return sum(part.nbytes for part in self.stream.parts) + totals
 
@@ -198,12 +201,14 @@ class State:
         )
         if not self.has_patterns or state.stream is None:
             return state
-        ledger = (
+        counted = (
             self.pattern_counts()
             if self.stream
             else PatternCounts.empty(self.schema.pattern_keys, timed)
         )
-        return replace(state, ledger=ledger.add(rows.stored(self.count), Limits.of(state.stream)))
+        return replace(
+            state, patterns=counted.add(rows.stored(self.count), Limits.of(state.stream))
+        )
 
     @cached_property
     def whole(self) -> "State":
@@ -246,7 +251,7 @@ class State:
 
     def emptied(self) -> "State":
         """With the same options and schema, but no events."""
-        blank = replace(self, stream=None, ledger=None, tally=Tally(), drafts={})
+        blank = replace(self, stream=None, patterns=None, tally=Tally(), drafts={})
         return replace(blank, positions={}, lineage=Lineage())
 
     @property
@@ -255,7 +260,7 @@ class State:
 
     def pattern_counts(self) -> PatternCounts:
         assert self.stream is not None
-        return self.ledger or PatternCounts.of_stream(self.stream, self.schema.pattern_keys)
+        return self.patterns or PatternCounts.of_stream(self.stream, self.schema.pattern_keys)
 
     def sized_for(self, like: Array) -> "State":
         shape = self.shape.sized_for(like.shape[1] if like.ndim == 2 else 1)
@@ -287,9 +292,9 @@ class State:
         if like.ndim == 2:
             self.space.check_width(like.shape[1])
         if self.shape.retain is not None and not timed:
-            raise UsageError("retain needs the events' times: give --time")
+            raise no_times(f"{option('retain')} needs")
         if not timed and (self.shape.resolution or self.settings.archive):
-            raise UsageError(NO_TIMES if self.shape.resolution else f"a history's {NO_TIMES}")
+            raise no_times("periods need" if self.shape.resolution else "a history needs")
         features, unscaled = self.schema.axes, unscaled_coordinates(self.schema.axes)
         names = [f"log({n})" if f.kind == "log" else n for f in features for n in f.names]
         if not names:
@@ -306,7 +311,7 @@ class State:
         stream = self.stream
         if stream is not None:
             if archive is not None and not stream.timed:
-                raise UsageError(f"a history's {NO_TIMES}")
+                raise no_times("a history needs")
             stream = replace(stream, settings=replace(stream.settings, archive=archive))
         return replace(self, settings=replace(self.settings, archive=archive), stream=stream)
 
@@ -323,5 +328,5 @@ class State:
             return state
         settings = state.empty_stream(self.stream.leaf.points, self.stream.timed).settings
         stream = Writer(self.stream).reshape(settings)
-        ledger = self.ledger and self.ledger.under(Limits.of(stream))
-        return replace(state, stream=stream, ledger=ledger)
+        counted = self.patterns and self.patterns.under(Limits.of(stream))
+        return replace(state, stream=stream, patterns=counted)

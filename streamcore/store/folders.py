@@ -29,7 +29,7 @@ class LocalFolder:
     def read(self, name: str) -> bytes:
         return (self._path / name).read_bytes()
 
-    def listing(self, part: str) -> dict[str, float]:
+    def files(self, part: str) -> dict[str, float]:
         """The names with this in them, and when each was given."""
         return {file.name: file.stat().st_ctime for file in self._path.glob(f"*{part}*")}
 
@@ -45,7 +45,7 @@ class S3Folder:
         self._url = url
 
     def prepare(self) -> None:
-        self.listing("")
+        self.files("")
 
     def write(self, name: str, data: pa.Buffer) -> None:
         with self._opened("write") as (store, path):
@@ -55,11 +55,11 @@ class S3Folder:
         with self._opened("read") as (store, path):
             with unless_denied():
                 return _contents(store, f"{path}/{name}")
-            if name not in self.listing(name):
+            if name not in self.files(name):
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
             return _contents(store, f"{path}/{name}")
 
-    def listing(self, part: str) -> dict[str, float]:
+    def files(self, part: str) -> dict[str, float]:
         with self._opened("read") as (store, path):
             files = list_folder(store, path, recursive=False)
         return {file.base_name: file.mtime_ns / 1e9 for file in files if part in file.base_name}

@@ -13,6 +13,7 @@ import numpy as np
 from ..errors import SourceError, StateError, UsageError
 from ..sketch.segments import Segment
 from ..sketch.stored import StoredEvents
+from ..spelling import option
 from ..state.state import State
 from . import segment_v1
 from .container import FilePath
@@ -61,7 +62,9 @@ def with_history(state: State, folder: FilePath | None) -> State:
     if folder is None:
         return state
     if not isinstance(folder, str | os.PathLike) or ("://" in str(folder) and not is_s3(folder)):
-        raise UsageError("history must be the path of a local folder, or s3://bucket/folder")
+        raise UsageError(
+            f"{option('history')} must be the path of a local folder, or s3://bucket/folder"
+        )
     place = lasting_name(os.fspath(folder))
     try:
         folder_at(place).prepare()

@@ -77,7 +77,7 @@ def tidy(saved: State, path: FilePath, listed_before: Container[str] = ()) -> No
     listed = {os.path.basename(segment.path) for segment in timeline.segments} if timeline else ()
     with suppress(OSError, ValueError):  # The state is saved, and the next save tries again.
         folder = folder_at(history.folder)
-        for name, given in folder.listing(f"_{history.owner}.parquet").items():
+        for name, given in folder.files(f"_{history.owner}.parquet").items():
             if name.endswith(".expired"):
                 if time.time() - given > _GRACE_SECONDS:
                     folder.remove(name)

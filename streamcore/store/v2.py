@@ -21,7 +21,7 @@ from ..state.state import State
 from . import v1
 from .columns import events_of, numbers_of
 from .history import History
-from .ledger_v2 import SavedLedger, ledger_of, totals_of
+from .patterns_v2 import SavedPatterns, patterns_of, totals_of
 from .v1 import Count
 
 Widths = Annotated[tuple[int, ...], msgspec.Meta(min_length=1)]
@@ -58,7 +58,7 @@ class Header(v1.Header):
     history: SavedHistory | None
     is_size_open: bool = False
     apart: tuple[str, ...] = ()
-    patterns: SavedLedger | None = None
+    patterns: SavedPatterns | None = None
 
 
 def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: int | None) -> State:
@@ -87,7 +87,7 @@ def migrated(header: Header, body: memoryview, metric: Metric | None, threads: i
         state = replace(state, stream=stream)
         if (patterns := header.patterns) is not None:
             tables = v1.tables_in(body[len(body) - sum(patterns.tables) :], patterns.tables)
-            state = replace(state, ledger=ledger_of(patterns, tables, stream.timed))
+            state = replace(state, patterns=patterns_of(patterns, tables, stream.timed))
     if (history := header.history) is None:
         return state
     return state.with_archive(History(history.folder, history.owner, history.home))

@@ -24,7 +24,7 @@ from . import v1, v2
 from .columns import events_of, table_of_events, write_table, written_size
 from .container import pack
 from .history import history_of
-from .ledger_v2 import ledger_tables, saved_ledger
+from .patterns_v2 import pattern_tables, saved_patterns
 from .v1 import Count
 
 Times = list[Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]]
@@ -79,8 +79,8 @@ class Header(v2.Header, kw_only=True):
 def encode(state: State) -> Iterator[bytes | memoryview]:
     stream, s, history = state.stream, state.shape, history_of(state)
     tables = [] if stream is None else _tables(stream)
-    ledger = state.ledger and stream and state.ledger.settled.unexpired(stream.horizon)
-    of_patterns = ledger_tables(ledger) if ledger else []
+    counted = state.patterns and stream and state.patterns.settled.unexpired(stream.horizon)
+    of_patterns = pattern_tables(counted) if counted else []
     drafted = (events for draft in state.drafts.values() for events in draft.events)
     tables += of_patterns + [table_of_events(events.stored(0), raw=True) for events in drafted]
     sizes = [written_size(table) for table in tables]
@@ -101,7 +101,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         None if history is None else v2.SavedHistory(history.folder, history.owner, history.home),
         s.is_size_open,
         state.schema.apart,
-        saved_ledger(ledger, [next(size) for _ in of_patterns]) if ledger else None,
+        saved_patterns(counted, [next(size) for _ in of_patterns]) if counted else None,
         edges=_saved_edges(stream.clock.settled()) if stream and stream.timed else None,
         lineage=_saved_lineage(state.lineage),
         drafts={

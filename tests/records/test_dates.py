@@ -95,7 +95,7 @@ def test_what_bare_numbers_count(field, values, first):
 
 
 def test_numbers_that_may_count_in_two_ways():
-    with pytest.raises(DataError, match="--time-format excel or --time-format s"):
+    with pytest.raises(DataError, match="time_format='excel' or time_format='s'"):
         read([45364, 45365], "time")
     with pytest.raises(DataError, match="--time-format excel or --time-format days"):
         read([19795], "date")
@@ -240,7 +240,7 @@ def test_cst_needs_a_zone():
     found = ok("patterns", path, "--tz", "America/Chicago", "--json").json
     assert min(each["first_seen"] for each in found["patterns"]) == "2024-03-10T07:59:59Z"
     assert found["now"] == "2024-03-10T08:00:00Z"
-    with pytest.raises(UsageError, match="--tz"):
+    with pytest.raises(UsageError, match="tz='Asia"):
         moment("2024-03-10 01:59 IST", "since")
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ...errors import UsageError
 from ...sketch.snapshot import Snapshot
+from ...spelling import option
 from ..range.window import Window, covered, now_of, spelt, time_bounds
 
 # With less of its baseline than this, what a stream does as it starts up would pass for a change.
@@ -29,7 +30,7 @@ def baseline_of(stream: Snapshot, window: Window) -> Baseline:
         return Baseline(window._replace(but_events=count), share, True, [])
     if window.last is None and window.since is None:
         raise UsageError(
-            "changes need a range to compare with the one before it: give last, last_events or since"
+            f"changes need a range to compare with the one before it: give {option('last')}, {option('last_events')} or {option('since')}"
         )
     start, asked_last = time_bounds(stream, window)
     last, notices = covered(stream, (start, asked_last))[1], []

@@ -159,8 +159,8 @@ def _firsts(state: State, fit: Fit) -> Integers | None:
     if fit.selection.whole or not state.has_patterns:
         return None
     firsts = np.full(len(fit.centres), 2**62)
-    ledger = state.pattern_counts().settled
-    np.minimum.at(firsts, fit.labels, ledger.first_seen(fit.selection.events.points))
+    counted = state.pattern_counts().settled
+    np.minimum.at(firsts, fit.labels, counted.first_seen(fit.selection.events.points))
     return firsts
 
 

@@ -22,6 +22,7 @@ from ...solvers.kmedoids import (
 from ...solvers.work import fastest_k
 from ...spaces.base import Space
 from ...spaces.vectors import VectorSpace
+from ...spelling import option, setting
 from ..range.selecting import Subset, select
 from ..range.window import Selection, Window
 from .auto_k.choice import Choice, Score, choose_k, sliced
@@ -99,7 +100,7 @@ def require_answerable(space: Space, question: Question) -> None:
             f"the {space.name} metric has no mean, so k-means is not defined: use kmedoids"
         )
     if question.method == "kmeans" and question.k == "fastest":
-        raise UsageError("k='fastest' is for kmedoids")
+        raise UsageError(f"{option('k')} can be 'fastest' only for kmedoids")
 
 
 def _fit(stream: Snapshot, question: Question) -> Fit:
@@ -115,10 +116,12 @@ def _fit(stream: Snapshot, question: Question) -> Fit:
             choice = sliced(choice)
         k = choice.k
         if choice.structure == "capped":
-            notices.append(f"k is at its limit of {most}, and there are more groups: raise --max-k")
+            notices.append(
+                f"k is at its limit of {most}, and there are more groups: raise {setting('max_k')}"
+            )
         elif choice.structure == "none" and k == 1:
             notices.append(
-                "the events show no structure, so they are one cluster: give k to cut it"
+                f"the events show no structure, so they are one cluster: give {option('k')} to cut it"
             )
     elif k == "fastest":
         k = fastest_k(len(distinct_events(space, _sample(stream, selection, 1), len(events))))
@@ -192,7 +195,7 @@ def _check_thickness(selection: Selection, k: int, notices: list[str]) -> None:
         about = "" if coverage.is_complete else "about "
         had = f"{about}{selection.events.counts.sum():,.0f} events"
         worth = f"it had {had}, of which those that were not sampled away are worth {size:.0f}"
-        advice = "Widen the range, lower k, or build with a narrower --resolution"
+        advice = f"Widen the range, lower k, or build with a narrower {setting('resolution')}"
     if size < k and selection.events.seen is None:
         raise DataError(f"the range is too thin for k = {k}: {worth}. {advice}")
     if size < _THIN * k:

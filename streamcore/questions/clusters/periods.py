@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._types import Floats, Integers
+from ...records.periods import period_step
 from ...records.quantities import Duration
 from ...sketch.grid import sums
-from ...state.shape import period_step
 from ...zones import offsets
 from ..counts.counting import Counts, count
 from ..range.noise import around, margins

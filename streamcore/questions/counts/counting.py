@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._types import Floats, Integers, Mask
 from ...errors import UsageError
-from ...records.periods import NO_TIMES, Step
+from ...records.periods import Step, no_times
 from ...sketch.grid import sums
 from ..range.noise import around, margins
 from ..range.window import Selection
@@ -42,7 +42,7 @@ def count(
     lows = highs = np.zeros(len(firsts), np.int64)
     if step is not None:
         if events.times is None:
-            raise UsageError(NO_TIMES)
+            raise no_times()
         # A slice that was rolled up far is wider than its events.
         seen = np.clip([firsts, lasts], *coverage.extent)
         numbers, (lows, highs) = step.numbers(clock), map(step.numbers, seen)

@@ -12,6 +12,7 @@ from ...records.quantities import Duration
 from ...records.schema import field_names
 from ...records.times import iso
 from ...sketch.keys import MOST_KEYS, OTHERS, Keys, values_in
+from ...spelling import option, setting
 from ...state.notices import about_strays
 from ...state.state import State
 from ..options import EventOptions
@@ -53,7 +54,7 @@ def counts_in(
     elif fields:
         kept = selection.events.kept
         if len(selection.events) and (kept is None or set(fields) - set(kept.column_names)):
-            raise UsageError("by takes keys and kept fields, not features or the time")
+            raise UsageError(f"{option('by')} takes keys and kept fields, not features or the time")
         keys, by_row = Keys(tuple(fields)).of(values_in(selection.events, tuple(fields)))
         names = key_groups(keys, fields)[0]
     notices = [*selection.notices, *about_strays(state)]
@@ -71,7 +72,7 @@ def counts_in(
     if by_row is not None and not selection.exact:
         notices.append(
             f"{','.join(fields)} is not a key, so a value that is not listed may have had a few "
-            "events, which were sampled away. For exact counts, build the summary with --by"
+            f"events, which were sampled away. For exact counts, build the summary with {setting('by')}"
         )
     if fields and table.counts[OTHERS].any():
         others = names[OTHERS][fields[0]]

@@ -23,12 +23,12 @@ class Cells(NamedTuple):
     counts: Floats
 
     @classmethod
-    def of_ledger(cls, ledger: PatternCounts, groups: Integers) -> "Cells":
+    def of_patterns(cls, counted: PatternCounts, groups: Integers) -> "Cells":
         """`groups` has one for each entry, or -1 to leave it out."""
-        totals = Totals.joined(ledger.totals, ledger.grid)
+        totals = Totals.joined(counted.totals, counted.grid)
         totals = totals.where(groups[keys_of(totals.codes)] >= 0)
-        entries, (firsts, lasts) = keys_of(totals.codes), ledger.grid.spans(totals.codes)
-        seen = ledger.entries.firsts[entries], ledger.entries.lasts[entries]
+        entries, (firsts, lasts) = keys_of(totals.codes), counted.grid.spans(totals.codes)
+        seen = counted.entries.firsts[entries], counted.entries.lasts[entries]
         return cls(groups[entries], np.clip(firsts, *seen), np.clip(lasts, *seen), totals.counts)
 
 

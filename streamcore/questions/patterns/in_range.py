@@ -12,13 +12,14 @@ from ..._types import Integers, Mask
 from ...errors import UsageError
 from ...logs.catalogue import Catalogue
 from ...logs.pattern_counts import MOST_PATTERNS, PatternCounts
-from ...records.names import listing, match_field
-from ...records.periods import NO_TIMES, Step
+from ...records.names import comma_list, match_field
+from ...records.periods import Step, no_times
 from ...records.quantities import Duration, microseconds
 from ...records.schema import field_names
 from ...sketch.grid import taken
 from ...sketch.keys import values_in
 from ...sketch.snapshot import Snapshot
+from ...spelling import for_commands, option, setting
 from ...state.notices import about_strays
 from ...state.shape import OPEN_METRIC
 from ...state.state import State
@@ -29,11 +30,6 @@ from ..range.selecting import select_finest
 from ..range.where import Where, key_groups
 from ..range.window import Selection, Window, now_of, time_bounds
 from .cells import Cells, Tallies, tally, tally_sample
-
-_NO_TIMES = (
-    "new needs the lines' times, and none were found. Say where they are with --pattern, as in "
-    "'^(?P<time>\\S+ \\S+) (?P<message>.*)', or with --time"
-)
 
 
 class PatternQuestion(NamedTuple):
@@ -62,7 +58,9 @@ def pattern_question(
         raise UsageError(f"sort must be {', '.join(SORTS)}; not {sort!r}")
     window, where = make_scope(state, **options)
     if window.half_life is not None:
-        raise UsageError("patterns are counted, not weighted, so half_life does not apply")
+        raise UsageError(
+            f"patterns are counted, not weighted, so {option('half_life')} does not apply"
+        )
     return PatternQuestion(
         window,
         where,
@@ -79,28 +77,28 @@ class PatternsInRange:
 
     state: State
     stream: Snapshot
-    ledger: PatternCounts
+    counted: PatternCounts
     question: PatternQuestion
 
     @classmethod
     def of(cls, state: State, question: PatternQuestion) -> "PatternsInRange":
         stream = stream_of(state)
         if not stream.timed and (question.new or question.step):
-            raise UsageError(_NO_TIMES if question.new else NO_TIMES)
+            raise _no_times_for_new() if question.new else no_times()
         return cls(state, stream, state.pattern_counts().settled, question)
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        own, fields = self.ledger.keys.fields, []
+        own, fields = self.counted.keys.fields, []
         for name in own if self.question.by is None else self.question.by:
             if (field := match_field(name, own)) is None:
                 raise UsageError(
-                    f"the patterns are not counted by {name!r}, but by {listing(own) if own else 'nothing'}. "
-                    f"Build the summary with --by {name}"
+                    f"the patterns are not counted by {name!r}, but by {comma_list(own) if own else 'nothing'}. "
+                    f"Build the summary with {setting('by', name)}"
                 )
             fields.append(field)
-        keys, places = key_groups(self.ledger.keys, list(dict.fromkeys(fields)))
-        return Catalogue(self.ledger.miner, self.ledger.entries, keys, places * bool(fields))
+        keys, places = key_groups(self.counted.keys, list(dict.fromkeys(fields)))
+        return Catalogue(self.counted.miner, self.counted.entries, keys, places * bool(fields))
 
     @cached_property
     def bounds(self) -> tuple[int, int]:
@@ -131,7 +129,7 @@ class PatternsInRange:
                 "these counts are estimated from the sample, and a rare pattern may be missing. They "
                 "are exact for whole minutes, with a filter on keys alone, of lines that this release read"
             )
-        if self.ledger.slack:
+        if self.counted.slack:
             notices.append(
                 f"there were too many patterns to keep (the limit is {MOST_PATTERNS:,}), so the "
                 "rarest old ones are counted together as other. One of those that comes back looks new"
@@ -151,19 +149,19 @@ class PatternsInRange:
     @cached_property
     def _cells(self) -> Cells | None:
         """None where the ledger cannot answer."""
-        ledger, where, rows = self.ledger, self.question.where, self.catalogue.rows
-        sampled, (first, last) = ledger.sampled, self.bounds
+        counted, where, rows = self.counted, self.question.where, self.catalogue.rows
+        sampled, (first, last) = counted.sampled, self.bounds
         if self.question.window.last_events or (
             sampled and first <= sampled[1] and last >= sampled[0]
         ):
             return None
         if where is not None:
-            schema = msgspec.structs.replace(where.schema, by=ledger.keys.fields)
-            wanted, are_whole = replace(where, schema=schema).of_keys(ledger.keys)
+            schema = msgspec.structs.replace(where.schema, by=counted.keys.fields)
+            wanted, are_whole = replace(where, schema=schema).of_keys(counted.keys)
             if not are_whole:
                 return None
-            rows = np.where(wanted[ledger.entries.keys], rows, -1)
-        return Cells.of_ledger(ledger, rows)
+            rows = np.where(wanted[counted.entries.keys], rows, -1)
+        return Cells.of_patterns(counted, rows)
 
     @property
     def _lacks_events(self) -> bool:
@@ -181,7 +179,15 @@ class PatternsInRange:
 
     @cached_property
     def sample_rows(self) -> Integers:
-        events, keys = self.selection.events, self.ledger.keys
-        forms = self.ledger.miner.find(events.points)
+        events, keys = self.selection.events, self.counted.keys
+        forms = self.counted.miner.find(events.points)
         numbers = keys.of(values_in(events, keys.fields))[1]
         return self.catalogue.rows_of(forms, self.catalogue.key_places[numbers])
+
+
+def _no_times_for_new() -> UsageError:
+    by_pattern = for_commands(r"with --pattern, as in '^(?P<time>\S+ \S+) (?P<message>.*)', or ")
+    return UsageError(
+        f"{option('new')} needs the lines' times, and none were found. Say where they are "
+        f"{by_pattern}with {setting('time')}"
+    )

@@ -125,7 +125,7 @@ def about_reading(state: State) -> dict[str, int]:
 
 
 def _was_counted(listing: PatternsInRange, time: int) -> bool:
-    return bool(listing.ledger.sampled is None or time > listing.ledger.sampled[1])
+    return bool(listing.counted.sampled is None or time > listing.counted.sampled[1])
 
 
 def _figures(tallies: Tallies, places: Integers | slice) -> list[dict[str, Any]]:

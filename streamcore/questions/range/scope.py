@@ -1,6 +1,5 @@
 """Reading a question's options, as users write them."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Unpack
@@ -8,12 +7,12 @@ from typing import Any, Unpack
 import msgspec
 
 from ...errors import UsageError
-from ...records.periods import Step
+from ...records.periods import Step, period_step
 from ...records.quantities import Duration, microseconds, whole_number
 from ...records.times import moment
-from ...state.shape import MOST_K, can_be_resolution, period_step, spelt_width
+from ...state.shape import MOST_K
 from ...state.state import State
-from ...zones import check_zone, grain
+from ...zones import check_zone
 from ..clusters.fit import Question, require_answerable
 from ..options import EventOptions, Option, QuestionOptions, RangeOptions, declared
 from .where import Where, where_for
@@ -56,22 +55,6 @@ def zone_for(state: State, tz: str | None) -> str | None:
 
 def step_for(state: State, every: Duration | None, tz: str | None) -> Step | None:
     return None if every is None else period_step(every)._replace(zone=zone_for(state, tz))
-
-
-def resolution_for(every: Duration, tz: str | None) -> str | None:
-    """The widest slices that make up these periods. Slices are in UTC, whatever the zone.
-
-    >>> resolution_for("month", None), resolution_for("day", "Asia/Kolkata")
-    ('1mo', '30m')
-    """
-    if not can_be_resolution(step := period_step(every)):
-        return None
-    width = -step.length if step.is_months else step.length // 1_000_000
-    if tz is not None:
-        check_zone(tz)
-    if (seconds := grain(tz)) is not None:
-        width = seconds if step.is_months else math.gcd(width, seconds)
-    return spelt_width(width)
 
 
 def _scope(state: State, asked: dict[str, Any]) -> tuple[Window, Where | None]:

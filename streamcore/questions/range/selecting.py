@@ -12,6 +12,7 @@ from ...sketch.grid import keys_of
 from ...sketch.keys import MOST_KEYS, OTHERS, Keys
 from ...sketch.snapshot import Snapshot
 from ...sketch.stored import StoredEvents
+from ...spelling import option, setting
 from .coverage import Coverage, Sampled
 from .noise import Noise
 from .slices import Pool, pool_for
@@ -132,7 +133,9 @@ def _select(
 def _sequences(stream: Snapshot, window: Window) -> tuple[int, int]:
     """The first place in the stream that the range admits, and the one after its last."""
     if window.last_events is not None and stream.merged:
-        raise UsageError("a merged summary has no order of arrival, so last_events cannot be used")
+        raise UsageError(
+            f"a merged summary has no order of arrival, so {option('last_events')} cannot be used"
+        )
     end = stream.count - (window.but_events or 0)
     return 0 if window.last_events is None else max(0, end - window.last_events), end
 
@@ -217,7 +220,7 @@ def _emptiness(stream: Snapshot, selection: Selection, subset: Subset | None) ->
     if coverage.is_filtered:
         return DataError(
             "the range is too thin: no stored event matches, but others were sampled away, and a "
-            "few of those may have. Widen the range, or make the field a key with --by"
+            f"few of those may have. Widen the range, or make the field a key with {setting('by')}"
         )
     if coverage.uncounted is not None:
         return EmptyRangeError(
@@ -227,7 +230,7 @@ def _emptiness(stream: Snapshot, selection: Selection, subset: Subset | None) ->
     had = f"{most:,.0f}" if known == most else f"{known:,.0f} to {most:,.0f}"
     return DataError(
         f"the range had {had} events, which were all sampled away. Widen it, or build with a "
-        "narrower --resolution or with --history"
+        f"narrower {setting('resolution')} or with {setting('history')}"
     )
 
 

@@ -14,12 +14,13 @@ from ...errors import UsageError
 from ...records.columns import event_columns
 from ...records.dates import NO_TIME
 from ...records.filters import Filter
-from ...records.names import listing, match_field
+from ...records.names import comma_list, match_field
 from ...records.schema import Schema, field_names
 from ...records.times import as_times
 from ...records.values import column_of, flat
 from ...sketch.keys import OTHERS, Keys, spelt
 from ...sketch.stored import StoredEvents
+from ...spelling import option, setting
 from ...state.state import State
 
 #: What stands for the values of the keys past the limit.
@@ -92,7 +93,9 @@ def where_for(state: State, text: str | None) -> Where | None:
     if text is None:
         return None
     if not isinstance(text, str):
-        raise UsageError(f"where must be a condition such as 'status >= 500', not {text!r}")
+        raise UsageError(
+            f"{option('where')} must be a condition such as 'status >= 500', not {text!r}"
+        )
     for name in Filter(text).fields:
         stored_field(state, name, "where")
     return Where(text, None, state.schema)
@@ -102,17 +105,17 @@ def key_fields(state: State, by: str | Sequence[str]) -> list[str]:
     """The fields that the user means, among those that the summary is by."""
     names, own = field_names(by), state.schema.by
     if not names:
-        raise UsageError("by is empty: name at least one field")
+        raise UsageError(f"{option('by')} is empty: name at least one field")
     for name in names:
         if match_field(name, own) is None:
             raise UsageError(
-                f"the summary has no key {name!r}: it is by {listing(own)}. Build it with --by "
-                f"{name}, or ask about one value with where"
+                f"the summary has no key {name!r}: it is by {comma_list(own)}. Build it with "
+                f"{setting('by', name)}, or ask about one value with {option('where')}"
             )
     return list(dict.fromkeys(match_field(name, own) or name for name in names))
 
 
-def stored_field(state: State, name: str, option: str) -> str:
+def stored_field(state: State, name: str, needed_by: str) -> str:
     """The field that the user means, if the stored events have it."""
     if state.stream is None:
         return name
@@ -121,8 +124,8 @@ def stored_field(state: State, name: str, option: str) -> str:
         names += event_columns(part.take(np.arange(1)), state.schema)
     if (match := match_field(name, names := list(dict.fromkeys(names)))) is None:
         raise UsageError(
-            f"{option} needs the field {name!r}, which the summary did not keep: it has "
-            f"{listing(names)}. Build it with --keep {name}, or with --by {name} for exact counts"
+            f"{option(needed_by)} needs the field {name!r}, which the summary did not keep: it has "
+            f"{comma_list(names)}. Build it with {setting('keep', name)}, or with {setting('by', name)} for exact counts"
         )
     return match
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...errors import DataError, UsageError
 from ...sketch.snapshot import Snapshot
 from ...sketch.stored import StoredEvents
+from ...spelling import for_commands, option, setting
 from .coverage import Coverage
 from .noise import Noise
 
@@ -97,8 +98,8 @@ def time_bounds(stream: Snapshot, window: Window) -> tuple[int, int]:
     asked = [name for name, value in window._asdict().items() if value is not None]
     if not stream.timed and (needing := [name for name in asked if "events" not in name]):
         raise UsageError(
-            f"{needing[0]} needs the events' times, and this summary has none. Give --time when "
-            "reading (for a log, --pattern), or ask for the last events instead"
+            f"{option(needing[0])} needs the events' times, and this summary has none. Give {setting('time')} when "
+            f"reading{for_commands(' (for a log, --pattern)')}, or ask for the last events instead"
         )
     firsts, lasts = [_EARLIEST], [_LATEST]
     if stream.horizon is not None:

@@ -18,7 +18,7 @@ from .v1 import Count
 _WHOLE, _REAL = ("form", "key", "first", "last"), ("count", "slack")
 
 
-class SavedLedger(msgspec.Struct):
+class SavedPatterns(msgspec.Struct):
     fields: tuple[str, ...]
     keys: tuple[tuple[bool | int | float | str | None, ...], ...]
     has_other_keys: bool
@@ -29,25 +29,25 @@ class SavedLedger(msgspec.Struct):
     tables: list[Count]
 
 
-def ledger_tables(ledger: PatternCounts) -> list[pa.Table]:
-    forms, (*numbers, examples) = ledger.miner.forms, ledger.entries
+def pattern_tables(counted: PatternCounts) -> list[pa.Table]:
+    forms, (*numbers, examples) = counted.miner.forms, counted.entries
     tokens = [form.tokens.encode("utf-32-le", "surrogatepass") for form in forms]
     columns = pa.array(tokens, pa.binary()), pa.array([f.cues for f in forms], pa.string())
     return [
-        pa.table([*columns, ledger.miner.roots()], names=["tokens", "cues", "root"]),
+        pa.table([*columns, counted.miner.roots()], names=["tokens", "cues", "root"]),
         pa.table([*numbers, pa.array(examples, pa.large_string())], [*_WHOLE, *_REAL, "example"]),
-        pa.table({"rolled": ledger.grid.rolled.ravel()}),
-        *(pa.table(list(run), names=["code", "count", "weight"]) for run in ledger.totals),
+        pa.table({"rolled": counted.grid.rolled.ravel()}),
+        *(pa.table(list(run), names=["code", "count", "weight"]) for run in counted.totals),
     ]
 
 
-def saved_ledger(ledger: PatternCounts, sizes: list[int]) -> SavedLedger:
-    keys = ledger.keys.fields, ledger.keys.values, ledger.keys.is_full
-    return SavedLedger(*keys, ledger.count, ledger.slack, ledger.sampled, sizes)
+def saved_patterns(counted: PatternCounts, sizes: list[int]) -> SavedPatterns:
+    keys = counted.keys.fields, counted.keys.values, counted.keys.is_full
+    return SavedPatterns(*keys, counted.count, counted.slack, counted.sampled, sizes)
 
 
-def ledger_of(saved: SavedLedger, tables: Iterator[pa.Table], timed: bool) -> PatternCounts:
-    """Raises ValueError for what `ledger_tables` never makes."""
+def patterns_of(saved: SavedPatterns, tables: Iterator[pa.Table], timed: bool) -> PatternCounts:
+    """Raises ValueError for what `pattern_tables` never makes."""
     forms, listed, rolled, *runs = tables
     tokens = (each.decode("utf-32-le", "surrogatepass") for each in forms["tokens"].to_pylist())
     roots = numbers_of(forms, "root", np.int64)
