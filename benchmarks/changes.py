@@ -7,8 +7,8 @@ from benchmarks.sentences import sentence_embeddings
 from benchmarks.streams import HOUR, START
 from benchmarks.support import Summary, report
 from streamcore.questions.changes.comparison import answer_if_any, contrast
+from streamcore.questions.clusters.question import make_question
 from streamcore.questions.clusters.report import contrast_report
-from streamcore.questions.range.scope import make_question
 from streamcore.summary import state_of
 
 

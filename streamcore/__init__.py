@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .clustering import Clustering
     from .coreset import Coreset
     from .model import Model
+    from .questions.changes.result import Changes
     from .questions.patterns.result import Patterns
     from .summary import Summary
 
@@ -24,6 +25,7 @@ pickled_names.register()
 
 __version__ = "0.1.0"
 __all__ = [
+    "Changes",
     "Clustering",
     "Coreset",
     "DataError",
@@ -43,6 +45,7 @@ _LAZY = {
     "Model": ".model",
     "Clustering": ".clustering",
     "Coreset": ".coreset",
+    "Changes": ".questions.changes.result",
     "Patterns": ".questions.patterns.result",
 }
 

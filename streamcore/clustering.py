@@ -1,33 +1,23 @@
-"""The answer to a question."""
+"""`Clustering`: an answer about clusters, as users hold it."""
 
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
 from ._types import Array, Floats, Integers
 from .errors import UsageError
 from .model import Model, model_of
-from .questions.changes.of_clusters import find_changes
-from .questions.changes.wording import Changes, changes_of
+from .questions.anomalies.oddest import oddest
+from .questions.changes.of_clusters import changes_between
+from .questions.changes.result import Changes
 from .questions.clusters.answer import Answer
-from .questions.clusters.describe import central_rows, describe
-from .questions.clusters.frame import centre_columns
+from .questions.clusters.describe import central_events, describe
+from .questions.clusters.frame import cluster_columns
 from .questions.clusters.intervals import total_intervals
 from .questions.clusters.periods import weights_by_period
-from .questions.clusters.wording import LEGEND, as_html
-from .questions.range.events import (
-    as_frame,
-    detail_columns,
-    event_records,
-    plain_data,
-    with_columns,
-)
-from .questions.tables import answer_lines
-from .records.features import in_user_units
+from .questions.clusters.report import answer_report
+from .questions.clusters.wording import as_html, report_lines
+from .questions.range.events import as_frame
 from .records.quantities import Duration, whole_number
-from .sketch.leaf import NewEvents
 from .store.pickles_v0 import public_part, stored_part
 from .store.pickles_v1 import Plain, answer_from, plain_answer
 
@@ -43,9 +33,7 @@ class Clustering:
         #: The name of each coordinate.
         self.features: list[str] = list(answer.features)
         #: (k, d), in the input's units; or the k medoids, where events are strings or objects.
-        self.centers: Array = fit.centres.copy()
-        if fit.centres.ndim == 2:
-            self.centers = in_user_units(fit.centres, answer.schema.axes)
+        self.centers: Array = answer.centres
         self.weights: Floats = fit.weights
         self.cluster_ids: Integers = answer.identity.ids.copy()
         #: Σ weight x distance² for k-means and Σ weight x distance for medoids, after scaling.
@@ -77,8 +65,7 @@ class Clustering:
     @cached_property
     def events(self) -> list[dict[str, Any]]:
         """For each cluster, its medoid or the stored event nearest its centre, as a record."""
-        fit = self._answer.fit
-        return event_records(fit.selection.events.take(central_rows(fit)), self._answer.schema)
+        return central_events(self._answer)
 
     def predict(self, X: Any) -> Integers:
         """The id of each event's nearest cluster. `X` is in any form that `Summary.add` takes."""
@@ -87,10 +74,7 @@ class Clustering:
 
     def describe(self, examples: int = 3) -> list[dict[str, Any]]:
         """For each cluster: its share, quantiles, distinctive features, top values and examples."""
-        answer, examples = self._answer, whole_number(examples, "examples", 0, 1000)
-        descriptions = describe(answer.fit, answer.schema, examples, answer.firsts)
-        ids = self._answer.identity.ids.tolist()
-        return [{"id": id_, **rest} for id_, rest in zip(ids, descriptions, strict=True)]
+        return describe(self._answer, whole_number(examples, "examples", 0, 1000))
 
     def over_time(self, every: Duration) -> tuple[Array, Floats]:
         """Each period's start as datetime64, and the (periods, k) weights."""
@@ -108,10 +92,8 @@ class Clustering:
         """
         if not isinstance(earlier, Clustering) or earlier.features != self.features:
             raise UsageError("changes needs an earlier result for the same features")
-        before, after = earlier._answer, self._answer
-        selections = before.fit.selection, after.fit.selection
-        comparison = find_changes(selections, (before.fit, after.fit))
-        return changes_of(comparison, before, after, clusters_of)
+        changes, comparable, notices = changes_between(earlier._answer, self._answer)
+        return Changes.of({"changes": changes, "comparable": comparable, "warnings": notices})
 
     def model(self) -> Model:
         """The centres, and what else it takes to label and score events, with no stored event."""
@@ -120,59 +102,11 @@ class Clustering:
     def oddest(self, count: int = 10) -> list[dict[str, Any]]:
         """The range's stored events with the highest anomaly scores, each with its reason."""
         answer, count = self._answer, whole_number(count, "oddest", 0, 10_000)
-        events = answer.fit.selection.events
-        columns = answer.own_scorer.columns(NewEvents.of(events))
-        rows = np.argsort(-columns["anomaly_score"], kind="stable")[:count]
-        columns = {name: column[rows].tolist() for name, column in columns.items()}
-        records = plain_data(event_records(events.take(rows), answer.schema))
-        return [
-            {"event": record, **{name: column[row] for name, column in columns.items()}}
-            for row, record in enumerate(records)
-        ]
+        return oddest(answer.own_scorer, answer.fit.selection.events, count)
 
     def to_dict(self, examples: int = 1) -> dict[str, Any]:
         """What `--json` prints and the service sends."""
-        weights, centres = self.weights.tolist(), self.centers.tolist()
-        selection, intervals = self._answer.fit.selection, self.weight_intervals.tolist()
-        total = total_intervals(selection, 0 * self._answer.fit.labels, 1, of_counts=False)[0]
-        parts = zip(weights, intervals, centres, self.events, self.describe(examples), strict=True)
-        answer = {
-            "method": self.method,
-            "k": self.k,
-            "features": self.features,
-            "metric": self._answer.fit.space.name,
-            "events": self._answer.count,
-            "rejected": sum(self._answer.tally.rejected.values()),
-            "filtered": self._answer.tally.filtered,
-            "weight": float(self.weights.sum()),
-            "weight_interval": total.tolist(),
-            "cost": self.cost,
-            "cost_interval": list(self.cost_interval),
-            "exact": self.exact,
-            "warnings": self.warnings,
-            "clusters": [
-                {
-                    "id": about["id"],
-                    "weight": weight,
-                    "weight_interval": interval,
-                    "center": centre,
-                    "event": event,
-                    **about,
-                }
-                for weight, interval, centre, event, about in parts
-            ],
-            **(
-                {"projected": self._answer.schema.width} if self._answer.schema.is_projected else {}
-            ),
-            **({"scores": self.scores} if self.scores else {}),
-            **(
-                {"structure": self.structure, "runners_up": self.runners_up}
-                if self.structure
-                else {}
-            ),
-        }
-        plain: dict[str, Any] = plain_data(answer)
-        return plain
+        return answer_report(self._answer, whole_number(examples, "examples", 0, 1000))
 
     def to_frame(self, library: str = "pandas", *, details: bool = False) -> Any:
         """A row for each cluster, for "pandas", "polars" or "arrow": centre, `id` and `weight`.
@@ -180,14 +114,7 @@ class Clustering:
         A category has a column of shares for each value, and an hour or weekday has one column.
         `details` adds all that the table shows: intervals, shares, traits, a label or a template.
         """
-        centres = self.centers.T if self.centers.ndim == 2 else [self.centers.tolist()]
-        columns = dict(zip(self.features, map(pa.array, centres), strict=True))
-        columns = centre_columns(self._answer.fit, self._answer.schema, columns)
-        added: dict[str, Any] = {"id": np.array(self.cluster_ids), "weight": self.weights}
-        if details:
-            added["weight_low"], added["weight_high"] = self.weight_intervals.T.copy()
-            added |= detail_columns(self.describe(0), self.to_dict(0)["clusters"])
-        return as_frame(with_columns(columns, added), library)
+        return as_frame(cluster_columns(self._answer, details), library)
 
     def __getstate__(self) -> Plain:
         return public_part(vars(self)) | {"_stored": plain_answer(self._answer)}
@@ -202,8 +129,7 @@ class Clustering:
 
     def __str__(self) -> str:
         """The table that the command prints."""
-        lines = answer_lines(self.to_dict())
-        return "\n".join(lines if self.exact else [*lines, "", LEGEND])
+        return "\n".join(report_lines(self.to_dict()))
 
     def _repr_html_(self) -> str:
         return as_html(self.to_dict())
@@ -212,7 +138,3 @@ class Clustering:
 def answer_of(result: Clustering) -> Answer:
     """For streamcore's own doors: this is not public."""
     return result._answer
-
-
-def clusters_of(answer: Answer) -> list[dict[str, Any]]:
-    return list(Clustering(answer).to_dict()["clusters"])

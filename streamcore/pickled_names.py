@@ -1,6 +1,6 @@
 """The names in released pickles that have moved since. Each must resolve for ever.
 
-These have not moved, and need a line here if they do: `Clustering`, `Coreset`, `Patterns`, `Model`,
+These have not moved, and need a line here if they do: `Clustering`, `Coreset`, `Patterns`, `Changes`, `Model`,
 the estimators, the classes of `spaces`, `integrations.sklearn._Solution` and `summary._restore`.
 """
 
@@ -22,6 +22,7 @@ _MOVED: dict[str, dict[str, str]] = {
     "query.window": {"Selection": _HOLDER},
     "results": {},
     "results.assigner": {"Assigner": _HOLDER},
+    "results.changes": {"Changes": "streamcore:Changes"},
     "results.clustering": {"Clustering": "streamcore:Clustering"},
     "results.coreset": {"Coreset": "streamcore:Coreset"},
     "results.patterns": {"Patterns": "streamcore:Patterns"},

@@ -1,5 +1,6 @@
 """`Summary`, the one object that users hold."""
 
+import os
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,21 +13,30 @@ from .intake.arguments import add_arguments
 from .intake.choosing import choices
 from .intake.rejects import checked_on_error
 from .model import Model, parts_of
+from .questions.changes.baseline import OtherSummary, names_a_range
+from .questions.changes.comparison import comparison_for
+from .questions.changes.default_range import with_default_range
+from .questions.changes.options import ChangeOptions
+from .questions.changes.result import Changes
 from .questions.clusters.answer import Answer, ask, ask_by_key
 from .questions.clusters.identity import Identity
-from .questions.clusters.wording import key_text
-from .questions.counts.report import counts_for
-from .questions.options import EventOptions, QuestionOptions, showing_event_options
-from .questions.patterns.in_range import PatternsInRange, pattern_question
+from .questions.clusters.labels import with_label
+from .questions.clusters.options import FitOptions
+from .questions.clusters.question import make_question
+from .questions.counts.options import CountOptions
+from .questions.counts.report import counts_report
+from .questions.options import showing_options
+from .questions.patterns.options import PatternOptions
+from .questions.patterns.report import PatternQuestion
 from .questions.patterns.result import Patterns
+from .questions.range.options import EventOptions
 from .questions.range.sample import sample_for
-from .questions.range.scope import make_question
-from .questions.range.where import with_label
+from .questions.wording import key_text
 from .records.dates import DateOrder
 from .records.names import comma_list
 from .records.numbers import DecimalMark
 from .records.quantities import Duration
-from .records.schema import make_schema
+from .records.schema import field_names, make_schema
 from .runtime.merging import merged
 from .spaces.metrics import Metric
 from .state.shape import make_shape
@@ -219,7 +229,7 @@ class Summary:
         **options: Unpack[EventOptions],
     ) -> dict[Any, Clustering]: ...
 
-    @showing_event_options
+    @showing_options(FitOptions, "k", "method", "solver")
     def kmeans(
         self,
         k: int | str = "auto",
@@ -261,7 +271,7 @@ class Summary:
         **options: Unpack[EventOptions],
     ) -> dict[Any, Clustering]: ...
 
-    @showing_event_options
+    @showing_options(FitOptions, "k", "method", "solver")
     def kmedoids(
         self,
         k: int | str = "auto",
@@ -283,49 +293,48 @@ class Summary:
         """
         return self._ask(previous, by, label, method="kmedoids", k=k, solver=solver, **options)
 
-    @showing_event_options
+    @showing_options(CountOptions)
     def counts(
         self,
         by: str | Sequence[str] | None = None,
         every: Duration | None = None,
         **options: Unpack[EventOptions],
     ) -> list[dict[str, Any]]:
-        """Totals, with no clustering: a dict for each key and period, with its `count`.
+        """Totals, with no clustering: a dict for each key and period, with its `count`."""
+        report = counts_report(self._state, by=by, every=every, **options)
+        _warn(report["warnings"])
+        return list(report["counts"])
 
-        Args:
-            by: Keys, or kept fields, to count apart.
-            every: A period, such as "1h", "day" or "month".
-        """
-        rows, notices = counts_for(self._state, by, every, **options)
-        _warn(notices)
-        return rows
-
-    @showing_event_options
-    def patterns(
-        self,
-        *,
-        new: Duration | None = None,
-        every: Duration | None = None,
-        by: str | Sequence[str] | None = None,
-        sort: str | None = None,
-        **options: Unpack[EventOptions],
-    ) -> Patterns:
-        """Every pattern of the text, with its exact count. It needs the tokens metric.
-
-        Args:
-            new: Only those that were first seen this long before now, such as "10m".
-            every: Also each one's count by period, such as "1h".
-            by: The keys that keep patterns apart. By default all of them; [] for none.
-            sort: "weight" for the commonest first, "rare", or "new", which is the default with `new`.
-        """
-        state = self._state
-        found = Patterns(
-            PatternsInRange.of(state, pattern_question(state, new, every, by, sort, **options))
-        )
+    @showing_options(PatternOptions)
+    def patterns(self, **options: Unpack[PatternOptions]) -> Patterns:
+        """Every pattern of the text, with its exact count. It needs the tokens metric."""
+        found = Patterns(PatternQuestion(self._state, options))
         _warn(found.warnings)
         return found
 
-    @showing_event_options
+    @showing_options(ChangeOptions)
+    def changes(self, **options: Unpack[ChangeOptions]) -> Changes:
+        """How a range differs from a baseline, in its total, its keys, and its clusters or patterns.
+
+        With no range, it is the last hour, day or week; or against another summary, all of this
+        one. `against` may be that `Summary`, or the path of its state file.
+        """
+        state, against = self._state, options.get("against", "previous")
+        if isinstance(against, Summary):
+            options["against"] = OtherSummary("the other summary", against._state)
+        elif (
+            isinstance(against, str | os.PathLike)
+            and not names_a_range(against)
+            and os.path.exists(against)
+        ):
+            options["against"] = OtherSummary(
+                os.fspath(against), load_state(against, state.space.function)
+            )
+        found = Changes.of(comparison_for(state, **with_default_range(state, options)).report())
+        _warn(found.warnings)
+        return found
+
+    @showing_options(EventOptions)
     def coreset(self, *, all: bool = False, **options: Unpack[EventOptions]) -> Coreset:
         """At most `size` real events, weighted to stand for the stream, or for a range of it.
 
@@ -349,23 +358,23 @@ class Summary:
         previous: Clustering | Model | None,
         by: str | Sequence[str] | None,
         label: str | None,
-        **options: Unpack[QuestionOptions],
+        **options: Unpack[FitOptions],
     ) -> Clustering | dict[Any, Clustering]:
         state, earlier = with_label(self._state, label), identity_of(previous, self._state)
         question = make_question(state, **options)
         if by is None:
             answer = ask(state, question, earlier, self._advise)
-            _warn(answer.notices, stacklevel=5)
-            return _result(answer)
+            _warn(answer.notices, stacklevel=4)
+            return Clustering(answer)
         if previous is not None:
             raise UsageError("previous is one key's result: give it with where, not with by")
         results = {}
-        for key, _, outcome in ask_by_key(state, question, by):
+        for key, outcome in ask_by_key(state, question, field_names(by)):
             if isinstance(outcome, Answer):
                 values = tuple(key.values())
-                results[values if len(values) > 1 else values[0]] = _result(outcome)
+                results[values if len(values) > 1 else values[0]] = Clustering(outcome)
             notices = outcome.notices if isinstance(outcome, Answer) else [f"no result: {outcome}"]
-            _warn([f"{key_text(key)}: {notice}" for notice in notices], stacklevel=5)
+            _warn([f"{key_text(key)}: {notice}" for notice in notices], stacklevel=4)
         return results
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -393,16 +402,12 @@ def identity_of(previous: Clustering | Model | None, state: State) -> Identity |
     return None if previous is None else answer_of(previous).identity
 
 
-def _result(answer: Answer) -> Clustering:
-    return Clustering(answer)
-
-
-def _warn(notices: list[str], stacklevel: int = 4) -> None:
+def _warn(notices: list[str], stacklevel: int = 3) -> None:
     for notice in notices:
         warnings.warn(notice, StreamcoreWarning, stacklevel=stacklevel)
 
 
-# These two are how streamcore's other doors pass a summary to the engine. They are not public.
+# These two are how streamcore's other doors pass a summary on. They are not public.
 def state_of(summary: Summary) -> State:
     return summary._state
 

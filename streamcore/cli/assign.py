@@ -14,8 +14,9 @@ from ..errors import DataError, StateError, StreamcoreError, UsageError
 from ..model import Model, parts_of
 from ..questions.anomalies.assigner import Assigner
 from ..questions.clusters.identity import Identity
-from ..questions.options import QuestionOptions, declared
-from ..questions.range.scope import make_question
+from ..questions.clusters.options import FitOptions
+from ..questions.clusters.question import make_question
+from ..questions.options import declared
 from ..records.quantities import microseconds
 from ..records.schema import field_names
 from ..runtime.held_rows import HeldRows
@@ -40,14 +41,12 @@ from .terminal import say, warn
 class Fitter:
     """The assigner of a state file or a model, and then of its newer versions."""
 
-    def __init__(
-        self, path: str, job: Job, asking: QuestionOptions, scoring: flags.Scoring
-    ) -> None:
+    def __init__(self, path: str, job: Job, asking: FitOptions, scoring: flags.Scoring) -> None:
         self._path, self._threads, self._asking = path, job.threads, asking
         self._wants_scores = scoring.anomaly
         self._every = None if scoring.refit is None else microseconds(scoring.refit, "refit") / 1e6
         self.is_model = not is_state_file(path) and _looks_like_json(path)
-        for name, option in declared(QuestionOptions).items():
+        for name, option in declared(FitOptions).items():
             if self.is_model and asking.get(name, option.default) != option.default:
                 raise UsageError(
                     f"{path} is a model, which is already fitted: leave out {flag(name)}"
@@ -95,9 +94,7 @@ class Fitter:
         return state, answer.scorer if self._wants_scores else answer.assigner
 
 
-def assign(
-    path: str, job: Job, asking: QuestionOptions, options: flags.Scoring, output: str
-) -> None:
+def assign(path: str, job: Job, asking: FitOptions, options: flags.Scoring, output: str) -> None:
     require_distinct(output, path, *job.locations)
     share, name = _share(options), options.resume
     if name is not None and not re.fullmatch(r"[A-Za-z0-9_][\w.-]{0,99}", name, re.ASCII):

@@ -1,9 +1,9 @@
 """`streamcore audit`."""
 
 from ..errors import DataError
-from ..questions.clusters.wording import number
-from ..questions.options import QuestionOptions
-from ..questions.range.scope import make_question
+from ..questions.clusters.options import FitOptions
+from ..questions.clusters.question import make_question
+from ..questions.wording import number
 from ..runtime.reread import Rereading, true_cost
 from ..store.statefile import load_state
 from .answers import answer_for
@@ -12,7 +12,7 @@ from .progress import announce_compiling, progress_bar
 from .terminal import print_facts, print_json, warn
 
 
-def audit(path: str, job: Job, asking: QuestionOptions, as_json: bool) -> None:
+def audit(path: str, job: Job, asking: FitOptions, as_json: bool) -> None:
     state = job.rereading(load_state(path, threads=job.threads))
     sources = job.sources(state, path)
     announce_compiling()

@@ -1,20 +1,15 @@
-"""The flags that commands share, in groups. A flag that was not given is None."""
+"""The flags that commands share, in groups. A group's docstring is its heading in `--help`.
 
-import functools
-import inspect
-from collections.abc import Callable
-from dataclasses import Field, asdict, dataclass, field, fields, is_dataclass
-from inspect import Parameter
+A flag that was not given is None.
+"""
+
+from dataclasses import asdict, dataclass, field
 from typing import Any
-
-from typer import Option
-
-from ..questions.options import EventOptions, QuestionOptions, declared
 
 
 def flag(metavar: str | None, text: str, *names: str, default: Any = None) -> Any:
     """The default of a group's field or of a command's parameter. `...` makes it required."""
-    if default not in (None, ...) and "[default" not in text and metavar is not None:
+    if default not in (None, ..., "", 0) and "[default" not in text and metavar is not None:
         text = f"{text} [default: {default}]"
     return field(default=default, metadata={"names": names, "metavar": metavar, "help": text})
 
@@ -31,6 +26,8 @@ CHECKPOINT_EVERY = flag("DURATION", "How often to save.", default="10s")
 
 @dataclass
 class Connecting:
+    """Kafka and plug-ins"""
+
     kafka_config: str | None = flag("FILE", "Kafka client properties, for TLS and SASL.")
     kafka_client: str | None = flag(
         "NAME", "confluent or python. [default: confluent, if installed]"
@@ -40,13 +37,17 @@ class Connecting:
 
 @dataclass
 class Bounding(Connecting):
+    """Kafka and plug-ins"""
+
     start: str | None = flag("TIME|OFFSET", "Where to begin in a topic or recording.")
     stop: str | None = flag("TIME|OFFSET", "Where to end, exclusive.")
     partitions: str | None = flag("0,2-5", "Read only these partitions.")
 
 
 @dataclass
-class Reading(Bounding):
+class Parsing:
+    """Reading files"""
+
     format: str | None = flag(
         "NAME", "csv, jsonl, json, text, parquet, arrow, npy, avro or protobuf. [default: detected]"
     )
@@ -66,6 +67,12 @@ class Reading(Bounding):
     records: str | None = flag(
         "PATH", "A JSON document's array of records: hits.hits, or . for none. A workbook's sheet."
     )
+
+
+@dataclass
+class Splitting:
+    """Reading logs"""
+
     layout: str | None = flag(
         "auto|NAME",
         "Find a log's time, level and message: cri, docker, journald, json, klog, syslog, access, "
@@ -73,6 +80,12 @@ class Reading(Bounding):
     )
     pattern: str | None = flag("REGEX", "Named groups that split a log line into fields.")
     multiline: bool | None = switch("Join a stack trace to its log line.")
+
+
+@dataclass
+class Reading(Bounding, Splitting, Parsing):
+    """Kafka and plug-ins"""
+
     schema_registry: str | None = flag("URL", "For Avro and Protobuf messages.")
     descriptor: str | None = flag(
         "FILE", "For Protobuf with no registry: a .proto or a descriptor set."
@@ -86,12 +99,16 @@ class Reading(Bounding):
 
 @dataclass
 class Rejecting:
+    """Bad records"""
+
     on_error: str | None = flag("skip|fail", "What a bad record does. [default: skip]")
     rejects: str | None = flag("FILE", "Keep the bad records here, as JSON Lines.")
 
 
 @dataclass
 class Choosing:
+    """Fields and their values"""
+
     features: str | None = flag(
         "LIST", "Such as 'a,b.c,log(d),onehot(e),f/g,hour(t)'. [default: chosen from the records]"
     )
@@ -120,6 +137,8 @@ class Choosing:
 
 @dataclass
 class Shaping:
+    """Shaping the summary"""
+
     max_k: int | None = flag("N", "The largest k to build for. [default: 32]")
     size: int | None = flag("N", "Events in a bucket. [default: 200 x max-k, or fewer if wide]")
     memory: str | None = flag("BYTES", "A cap on the summary. [default: 256MB]")
@@ -138,19 +157,19 @@ class Shaping:
 
 @dataclass
 class Showing:
+    """Output"""
+
     json: bool = JSON
     plot: str | None = flag("FILE", "Draw the clusters: .png, .svg or .pdf.")
-    examples: int | None = flag("N", "Show this many real events of each cluster.")
-    sort: str = flag("weight|rare|new", "The order of the clusters.", default="weight")
-    every: str | None = flag("DURATION", "Also each cluster's weight by period: 1h, day, month.")
     changes: bool = switch("Also what changed since the range before this one.", default=False)
-    oddest: int = flag("N", "Also the oddest stored events, with the reasons.", default=0)
     save_model: str | None = flag("FILE", "Write the answer as a model, for assign or Model.load.")
     previous: str | None = flag("FILE", "An earlier model, whose cluster ids carry over.")
 
 
 @dataclass
 class Scoring:
+    """Output"""
+
     keep: str | None = flag("LIST", "Write only these fields beside the features. [default: all]")
     anomaly: bool = switch(
         "Add anomaly_score and anomaly_reason.", "--anomaly/--no-anomaly", default=True
@@ -165,6 +184,8 @@ class Scoring:
 
 @dataclass
 class Watching:
+    """Options"""
+
     last: str = flag("DURATION", "The length of each range.", default=...)
     output: str = flag(
         "TARGET",
@@ -189,58 +210,5 @@ class Watching:
     once: bool = switch("Check the ranges that have closed, deliver, and end.", default=False)
 
 
-@dataclass
-class Picking:
-    new: str | None = flag("DURATION", "Only the patterns first seen this long before now: 10m.")
-    every: str | None = flag("DURATION", "Also each pattern's count by period: 1h, day, month.")
-    sort: str | None = flag("weight|rare|new", "The order. [default: weight; new with --new]")
-    limit: int | None = flag("N", "Show so many; 0 for all. [default: a screenful; all in JSON]")
-    json: bool = JSON
-
-
 def given(group: Any) -> dict[str, Any]:
     return {name: value for name, value in asdict(group).items() if value is not None}
-
-
-def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer each `flag` as an option, and each member of a group as a flag of its own."""
-    groups: dict[str, tuple[type, list[str]]] = {}
-    shown = []
-    parameters = inspect.signature(command).parameters
-    # Where a command reads records, `--where` filters those, and is no part of its question.
-    has_input = any(parameter.annotation is Choosing for parameter in parameters.values())
-    for name, parameter in parameters.items():
-        if members := _members(parameter.annotation, {"where", "tz"} if has_input else set()):
-            groups[name] = parameter.annotation, [member.name for member in members]
-            shown += members
-        elif isinstance(parameter.default, Field):
-            shown.append(_option(name, parameter.annotation, parameter.default))
-        else:
-            shown.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
-
-    @functools.wraps(command)
-    def run(**values: Any) -> None:
-        for name, (group, members) in groups.items():
-            values[name] = group(**{member: values.pop(member) for member in members})
-        command(**values)
-
-    run.__dict__["__signature__"] = inspect.Signature(shown)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
-    return run
-
-
-def _members(group: Any, taken: set[str]) -> list[Parameter]:
-    if group not in (QuestionOptions, EventOptions):
-        return [_option(f.name, f.type, f) for f in fields(group)] if is_dataclass(group) else []
-    return [
-        _option(name, int if form == "N" else str, flag(form, meaning, default=default))
-        for name, (form, meaning, default) in declared(group).items()
-        if name not in taken
-    ]
-
-
-def _option(name: str, kind: Any, declaration: "Field[Any]") -> Parameter:
-    about = dict(declaration.metadata)
-    names = about.pop("names") or [f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"]
-    option = Option(declaration.default, *names, **about, show_default=False)
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=kind)

@@ -45,6 +45,16 @@ class Job:
         if self.reading.pattern and self.reading.layout not in (None, "none"):
             raise UsageError("give --pattern or --layout, not both")
 
+    def for_logs(self) -> "Job":
+        """Set to find the layout of a log, and to take its messages as text."""
+        layout = self.reading.layout or (None if self.reading.pattern else "auto")
+        return replace(
+            self,
+            reading=replace(self.reading, layout=layout),
+            shaping=replace(self.shaping, metric=self.shaping.metric or "tokens"),
+            choosing=replace(self.choosing, by=self.choosing.by or None),
+        )
+
     def new_state(self, finds_time: bool = False) -> State:
         metric = "tokens" if self.choosing.text else OPEN_METRIC
         options = make_shape(**{"metric": metric, **self._shape_flags()})

@@ -12,10 +12,15 @@ import typer
 
 from .. import __version__
 from ..errors import StreamcoreError, UsageError
-from ..questions.options import EventOptions, QuestionOptions
+from ..questions.changes.options import ChangeOptions
+from ..questions.clusters.options import ClusterOptions, FitOptions
+from ..questions.counts.options import CountOptions
+from ..questions.patterns.options import PatternOptions
+from ..questions.range.options import EventOptions
 from ..spelling import as_flags
 from . import flags
-from .flags import CHECKPOINT_EVERY, FOLLOW, JSON, THREADS, flag, switch, with_flags
+from .commands import GroupedHelp, with_flags
+from .flags import CHECKPOINT_EVERY, FOLLOW, JSON, THREADS, flag, switch
 from .terminal import printing_warnings, say
 
 app = typer.Typer(
@@ -30,12 +35,15 @@ Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_SOURCE)
 MoreSources = Annotated[
     list[str] | None, typer.Argument(metavar="[SOURCE]...", help=_SOURCE, show_default=False)
 ]
+SourcesOrFile = Annotated[
+    list[str], typer.Argument(metavar="SOURCE...|FILE", help=f"{_SOURCE} Or a state file.")
+]
 StateFile = Annotated[str, typer.Argument(metavar="FILE", help="A state file.")]
 STATE = flag("FILE", "The state file to build or resume.", default=...)
 
 
 def command(function: Callable[..., None]) -> None:
-    app.command()(with_flags(function))
+    app.command(cls=GroupedHelp)(with_flags(function))
 
 
 def _output(text: str) -> Any:
@@ -60,9 +68,9 @@ def streamcore(
 @command
 def cluster(
     sources: Sources,
-    asking: QuestionOptions,
-    choosing: flags.Choosing,
+    options: ClusterOptions,
     showing: flags.Showing,
+    choosing: flags.Choosing,
     shaping: flags.Shaping,
     reading: flags.Reading,
     rejecting: flags.Rejecting,
@@ -72,20 +80,18 @@ def cluster(
     from .cluster import cluster
     from .job import Job
 
-    cluster(Job(sources, reading, rejecting, choosing, shaping, threads), asking, showing)
+    cluster(Job(sources, reading, rejecting, choosing, shaping, threads), options, showing)
 
 
 @command
 def patterns(
-    sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...|FILE", help=f"{_SOURCE} Or a state file.")
-    ],
-    picking: flags.Picking,
-    scope: EventOptions,
+    sources: SourcesOrFile,
+    options: PatternOptions,
     choosing: flags.Choosing,
     reading: flags.Reading,
     rejecting: flags.Rejecting,
     memory: str | None = flag("BYTES", "A cap on the summary. [default: 256MB]"),
+    json: bool = JSON,
     threads: int | None = THREADS,
 ) -> None:
     """Print every pattern of a log, with exact counts, or only the new ones."""
@@ -93,7 +99,25 @@ def patterns(
     from .patterns import patterns
 
     job = Job(sources, reading, rejecting, choosing, flags.Shaping(memory=memory), threads)
-    patterns(job, scope, picking)
+    patterns(job, options, json)
+
+
+@command
+def changes(
+    sources: SourcesOrFile,
+    options: ChangeOptions,
+    choosing: flags.Choosing,
+    shaping: flags.Shaping,
+    reading: flags.Reading,
+    rejecting: flags.Rejecting,
+    json: bool = JSON,
+    threads: int | None = THREADS,
+) -> None:
+    """Print how a range differs from the one before, from another, or from another file."""
+    from .changes import changes
+    from .job import Job
+
+    changes(Job(sources, reading, rejecting, choosing, shaping, threads), options, json)
 
 
 @command
@@ -120,30 +144,22 @@ def ingest(
 @command
 def query(
     file: StateFile,
-    asking: QuestionOptions,
+    options: ClusterOptions,
     showing: flags.Showing,
-    by: str | None = flag("LIST", "An answer for each value of these keys."),
-    label: str | None = flag("FIELD", "Name each cluster by the words of this kept text."),
     threads: int | None = THREADS,
 ) -> None:
     """Print the clusters of a saved summary."""
     from .saved import query
 
-    query(file, asking, showing, by, label, threads)
+    query(file, options, showing, threads)
 
 
 @command
-def counts(
-    file: StateFile,
-    scope: EventOptions,
-    by: str | None = flag("LIST", "Count each value of these keys, or kept fields, apart."),
-    every: str | None = flag("DURATION", "Count each period apart: 1h, day, month."),
-    json: bool = JSON,
-) -> None:
+def counts(file: StateFile, options: CountOptions, json: bool = JSON) -> None:
     """Print how many events a saved summary took, by key and period."""
     from .counts import counts
 
-    counts(file, by, every, scope, json)
+    counts(file, options, json)
 
 
 @command
@@ -224,7 +240,7 @@ def assign(
     output: str = _output("A .csv, .parquet or .jsonl file, - or a Kafka topic."),
     scoring: flags.Scoring,
     follow: bool = FOLLOW,
-    asking: QuestionOptions,
+    asking: FitOptions,
     reading: flags.Reading,
     rejecting: flags.Rejecting,
     threads: int | None = THREADS,
@@ -250,7 +266,7 @@ def watch(file: StateFile, watching: flags.Watching, connecting: flags.Connectin
 def audit(
     file: StateFile,
     sources: Sources,
-    asking: QuestionOptions,
+    asking: FitOptions,
     reading: flags.Reading,
     rejecting: flags.Rejecting,
     json: bool = JSON,

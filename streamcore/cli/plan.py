@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..errors import UsageError
+from ..questions.tables import Table
 from ..records.features import MOST_COORDINATES
 from ..records.quantities import whole_number
 from ..records.schema import Schema
@@ -11,7 +12,7 @@ from ..sketch.tree import most_buckets
 from ..solvers.work import equal_size_steps, fastest_k, simulated_steps
 from ..state.shape import make_shape
 from ..state.state import State
-from .terminal import print_facts, print_json, print_table
+from .terminal import print_facts, print_json, print_lines
 
 
 def make_plan(
@@ -85,4 +86,4 @@ def show_plan(plan: dict[str, Any], as_json: bool, plot: str | None) -> None:
     for sizes, best in least.items():
         for cells, row in zip(rows, work, strict=True):
             cells += [f"{row[sizes]:,}", "<- minimum" if row is best else ""]
-    print_table(["k", "equal sizes", "", "skewed sizes", ""], rows)
+    print_lines(Table(["k", "equal sizes", "", "skewed sizes", ""], rows).lines())

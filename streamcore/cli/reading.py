@@ -1,13 +1,21 @@
-"""Reading sources once, for a command that saves no state."""
+"""Reading sources once, or a state file in their place, for a command that saves no state."""
 
+from typing import Any
+
+from ..errors import UsageError
 from ..records.encode import EncodedRecords
 from ..runtime.checkpoints import Checkpointer
 from ..runtime.ingest import ingest
 from ..sketch.clock import Clock
+from ..spelling import flag
 from ..state.state import State
-from .job import Job, rejecting
+from ..store.statefile import load_state
+from .flags import given
+from .job import Job, rejecting, require_events
 from .progress import announce_compiling, progress_bar
 from .terminal import say, warn
+
+_ALSO_ASKED = "by", "where", "tz"
 
 
 def read_to_the_end(job: Job, state: State) -> tuple[State, int | None]:
@@ -27,3 +35,29 @@ def read_to_the_end(job: Job, state: State) -> tuple[State, int | None]:
 
         ingest(checkpointer, sources, rejects, warn, watch=watch)
     return checkpointer.state, clock.read(None).now
+
+
+def read_like(state: State, job: Job) -> State:
+    """A summary of the job's sources, whose events mean what those of this state do."""
+    blank = job.rereading(state.with_archive(None).emptied())
+    require_events(read := read_to_the_end(job, blank)[0])
+    return read
+
+
+def load_in_place_of_sources(job: Job) -> State:
+    if len(job.locations) > 1:
+        raise UsageError("give one state file, or sources. Join summaries first with merge")
+    refuse_flags(job.reading, job.rejecting, job.choosing, job.shaping)
+    announce_compiling()
+    return load_state(job.locations[0], threads=job.threads)
+
+
+def refuse_flags(*groups: Any) -> None:
+    """Those that a saved summary has already settled."""
+    for name in (name for group in groups for name in given(group) if name not in _ALSO_ASKED):
+        raise UsageError(f"{flag(name)} is for reading a source, not a saved summary")
+
+
+def question_flags(job: Job) -> Any:
+    """Beside a saved summary, these are options of the question, and not of reading."""
+    return {name: getattr(job.choosing, name) for name in _ALSO_ASKED}

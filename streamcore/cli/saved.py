@@ -3,11 +3,11 @@
 import os
 
 from ..errors import UsageError
-from ..questions.clusters.answer import EmptySummaryError
-from ..questions.options import EventOptions, QuestionOptions
+from ..questions.clusters.options import ClusterOptions
 from ..questions.range.events import weighted_table
+from ..questions.range.options import EventOptions
 from ..questions.range.sample import sample_for
-from ..questions.range.where import with_label
+from ..questions.range.scope import EmptySummaryError
 from ..runtime import ReadOptions
 from ..runtime.merging import merged
 from ..runtime.plugins import open_sink
@@ -22,17 +22,10 @@ from .progress import announce_compiling
 from .terminal import say, warn
 
 
-def query(
-    path: str,
-    asking: QuestionOptions,
-    showing: Showing,
-    by: str | None,
-    label: str | None,
-    threads: int | None,
-) -> None:
-    check_showing(showing, by)
+def query(path: str, options: ClusterOptions, showing: Showing, threads: int | None) -> None:
+    check_showing(showing, options["by"])
     announce_compiling()
-    show(with_label(load_state(path, threads=threads), label), asking, showing, by)
+    show(load_state(path, threads=threads), options, showing)
 
 
 def merge(paths: list[str], output: str) -> None:

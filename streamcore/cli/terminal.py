@@ -3,13 +3,12 @@
 import json
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ..errors import StreamcoreWarning
 from ..questions.tables import inert as inert
-from ..questions.tables import table_lines
 
 
 def say(*lines: str) -> None:
@@ -42,12 +41,6 @@ def print_json(value: Any) -> None:
     print(json.dumps(value))
 
 
-def print_table(
-    header: Sequence[str], rows: Sequence[Sequence[str]], notes: Sequence[Sequence[str]] = ()
-) -> None:
-    print_lines(table_lines(header, rows, notes))
-
-
 def print_lines(lines: Sequence[str]) -> None:
     print("\n".join(lines))
 
@@ -56,3 +49,13 @@ def print_facts(facts: dict[str, str]) -> None:
     width = max(map(len, facts))
     for name, value in facts.items():
         print(f"{inert(name):<{width}}  {inert(value)}")
+
+
+def print_report(report: dict[str, Any], as_json: bool, lines: Callable[[], Sequence[str]]) -> None:
+    """A question's answer, after its warnings."""
+    for warning in report.get("warnings", []):
+        warn(warning)
+    if as_json:
+        print_json(report)
+    else:
+        print_lines(lines())

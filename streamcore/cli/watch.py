@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 from ..errors import SourceError, StateError, UsageError
-from ..questions.range.scope import parse_k
+from ..questions.reading import parse_k
 from ..records.quantities import microseconds
 from ..records.schema import field_names
 from ..runtime import ReadOptions

@@ -159,7 +159,7 @@ def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, ski
 def _without_totals(data: Any, is_whole: bool) -> Any:
     if not may_end_with_totals(data) or (row := totals_row(as_table(data), None, is_whole)) is None:
         return data
-    warnings.warn(f"row {row} holds totals, and is left out", StreamcoreWarning, stacklevel=7)
+    warnings.warn(f"row {row} holds totals, and is left out", StreamcoreWarning, stacklevel=6)
     return data[:row] if are_dicts(data) else as_table(data).slice(0, row)
 
 

@@ -17,9 +17,10 @@ from river import base
 
 from .._types import Array, Floats
 from ..errors import DataError
-from ..questions.clusters.answer import EmptySummaryError, ask
+from ..questions.clusters.answer import ask
 from ..questions.clusters.identity import Identity
-from ..questions.range.scope import make_question
+from ..questions.clusters.question import make_question
+from ..questions.range.scope import EmptySummaryError
 from ..records.arrays import refuse_invalid
 from ..records.quantities import whole_number
 from ..records.values import LARGEST_VALUE, LARGEST_WEIGHT

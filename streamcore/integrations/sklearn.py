@@ -19,9 +19,8 @@ from ..intake.arguments import DENSE_VALUES
 from ..intake.points import read_points
 from ..questions.clusters.answer import ask
 from ..questions.clusters.auto_k.choice import FURTHEST_K
-from ..questions.clusters.fit import Question
 from ..questions.clusters.identity import Identity
-from ..questions.range.scope import make_question
+from ..questions.clusters.question import Question, make_question
 from ..records.arrays import refuse_invalid
 from ..records.quantities import whole_number
 from ..spaces.metrics import Metric

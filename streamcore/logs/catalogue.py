@@ -88,6 +88,8 @@ class Catalogue:
         return members
 
     def constant_words(self, row: int) -> set[str]:
+        if row == len(self) - 1:
+            return set()
         forms = (self.miner.forms[number] for number in self._members[self.root(row)])
         return set.intersection(*(set(form.words) for form in forms))
 

@@ -1,11 +1,10 @@
-"""Tables as lines of plain text. Whatever came from users' data is made inert first."""
+"""A table, as lines for a terminal or as HTML. Whatever came from users' data is made inert."""
 
+import html
 import re
 import sys
-from collections.abc import Sequence
-from typing import Any
-
-from .clusters.wording import cluster_rows, headline, record_text, verdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 # Control characters, the marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -23,39 +22,33 @@ def inert(text: str) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def table_lines(
-    header: Sequence[str], rows: Sequence[Sequence[str]], notes: Sequence[Sequence[str]] = ()
-) -> list[str]:
-    """Aligned columns. `notes` has some lines to go under each row."""
-    from rich.cells import cell_len
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    #: Some lines to go under each row.
+    notes: Sequence[Sequence[str]] = ()
 
-    table = [[inert(cell) for cell in row] for row in (header, *rows)]
-    columns = list(zip(*table, strict=True))
-    widths = [max(map(cell_len, column)) for column in columns]
-    numeric, lines = [all(map(_NUMERIC.fullmatch, column[1:])) for column in columns], []
-    for index, row in enumerate(table):
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        cells = zip(row, gaps, numeric, strict=True)
-        padded = (gap + cell if right else cell + gap for cell, gap, right in cells)
-        lines.append("  ".join(padded).rstrip())
-        for note in notes[index - 1] if index and notes else ():
-            lines.append(" " * (widths[0] + 4) + inert(note))
-    return lines
+    def lines(self) -> list[str]:
+        """In aligned columns, with figures to the right."""
+        from rich.cells import cell_len
 
+        table = [[inert(cell) for cell in row] for row in (self.header, *self.rows)]
+        columns = list(zip(*table, strict=True))
+        widths = [max(map(cell_len, column)) for column in columns]
+        numeric, lines = [all(map(_NUMERIC.fullmatch, column[1:])) for column in columns], []
+        for index, row in enumerate(table):
+            gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+            cells = zip(row, gaps, numeric, strict=True)
+            padded = (gap + cell if right else cell + gap for cell, gap, right in cells)
+            lines.append("  ".join(padded).rstrip())
+            for note in self.notes[index - 1] if index and self.notes else ():
+                lines.append(" " * (widths[0] + 4) + inert(note))
+        return lines
 
-def answer_lines(answer: dict[str, Any], with_examples: bool = False) -> list[str]:
-    """The headline and the table of clusters. Medoids always show their examples."""
-    keys, notes = answer.get("key", ()), []
-    clusters = [  # A heading has the key.
-        own | {"top_values": {n: tops for n, tops in own["top_values"].items() if n not in keys}}
-        for own in answer["clusters"]
-    ]
-    if with_examples or answer["method"] == "kmedoids":
-        field = text_field_of(answer)
-        notes = [[record_text(each, field)[:1000] for each in c["examples"]] for c in clusters]
-    table = table_lines(*cluster_rows(answer | {"clusters": clusters}), notes)
-    return [*filter(None, (headline(answer), verdict(answer))), "", *table]
+    def html(self, caption: str) -> str:
+        def line(tag: str, cells: Iterable[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>"
 
-
-def text_field_of(answer: dict[str, Any]) -> str | None:
-    return answer["features"][0] if "template" in answer["clusters"][0] else None
+        title, head = f"<caption>{html.escape(caption)}</caption>", line("th", self.header)
+        body = "".join(line("td", row) for row in self.rows)
+        return f"<table>{title}<thead>{head}</thead><tbody>{body}</tbody></table>"

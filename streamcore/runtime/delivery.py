@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from ..errors import SourceError
 from ..records.times import iso
-from ..store.watch_record import Firing, Memory
-from .alerts import Alert
+from ..store.watch_record import Alert, Firing, Memory
 from .targets import Alertmanager, BusyError, RefusedError, Target
 
 # In seconds. Each try of the refused alerts sends them all, so those tries get rarer.

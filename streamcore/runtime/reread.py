@@ -13,7 +13,8 @@ from ..errors import DataError, UsageError
 from ..intake.binding import rebind
 from ..intake.pieces import Piece
 from ..intake.rejects import Rejects
-from ..questions.clusters.fit import Fit, Question
+from ..questions.clusters.fit import Fit
+from ..questions.clusters.question import Question
 from ..questions.range.window import Window
 from ..records.batch import Batch
 from ..records.schema import Schema
@@ -95,7 +96,7 @@ class Rereading:
 def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, float]:
     """The cost and the weight of the range, from every event in it."""
     state, (first, last) = reading.state, fit.selection.bounds
-    window, subset = question.window, question.subset
+    window, subset, _ = question.scope
     now = (state.now or 0) if window.now is None else window.now
     skipped = 0 if window.last_events is None else state.count - window.last_events
     cost = weight = 0.0

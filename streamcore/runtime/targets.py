@@ -24,8 +24,7 @@ import pyarrow as pa
 from ..access import access_of, open_within
 from ..errors import SourceError, UsageError
 from ..records.times import iso
-from ..store.watch_record import Firing
-from .alerts import Alert
+from ..store.watch_record import Alert, Firing
 from .contracts import ReadOptions
 from .plugins import open_sink, scheme_of
 
@@ -191,7 +190,9 @@ class Alertmanager:
         if ends is None:
             # Its real end will be sent. This one only has to outlast the next run from cron.
             ends = time.time() + self.lasting + _DAY
-        notes = {n: alert[n] for n in ("summary", "description", "example") if n in alert}
+        notes = {
+            n: alert[n] for n in ("summary", "description", "example") if alert.get(n) is not None
+        }
         return {
             "labels": _labels(alert),
             "annotations": {
@@ -207,7 +208,9 @@ def _labels(alert: Alert) -> dict[str, str]:
     """Ids and keys. A message's text goes only into annotations."""
     # Alertmanager takes alerts with the same labels for one, as two watches' might be but for the id.
     labels = {"alertname": f"Streamcore{alert['change'].title()}", "alert_id": alert["alert_id"]}
-    labels |= {n: str(alert[n]) for n in ("change", "source", "id", "since") if n in alert}
+    labels |= {
+        n: str(alert[n]) for n in ("change", "source", "id", "since") if alert.get(n) is not None
+    }
     key = alert.get("key", {})
     names = _label_names(key)
     return labels | {names[field]: str(value) for field, value in key.items() if value is not None}

@@ -10,6 +10,7 @@ import msgspec
 
 from ..access import access_of
 from ..questions.changes.baseline import baseline_of
+from ..questions.range.scope import Scope
 from ..questions.range.selecting import select_finest, stream_extent
 from ..questions.range.window import Window, reaches_expired
 from ..records.periods import no_times
@@ -18,11 +19,11 @@ from ..sketch.snapshot import Snapshot
 from ..state.notices import Announcer
 from ..state.state import State
 from ..store.files import file_version, replacing
-from ..store.identities import SavedIdentity
 from ..store.statefile import load_state
-from ..store.watch_record import read_memory
-from .alerts import Alert, Watched, findings, named
+from ..store.watch_record import Alert, read_memory
+from .alerts import Watched, alerts_for, named
 from .delivery import Delivery
+from .id_file import IdFile
 from .targets import Alertmanager, Target
 
 _RANGES_AT_A_TIME, _MOST_WAITING, _MOST_NOTICES = 100, 10_000, 5
@@ -56,6 +57,7 @@ class Watcher:
         #: The state, for as long as it has closed ranges that are not yet compared.
         self._unfinished: State | None = None
         self.memory = read_memory(record, keeps_firing=isinstance(target, Alertmanager))
+        self._id_file = IdFile(path, self.memory.identities.get(""))
         self.delivery = Delivery(target, self.memory, self._save, notify)
 
     @property
@@ -116,7 +118,7 @@ class Watcher:
             start = memory.done_to = _past_any_gap(stream, memory.done_to, closed, length)
             if start >= closed or not self._has_room:
                 break
-            if baseline_of(stream, Window(since=start, until=start + length)).is_full:
+            if baseline_of(state, Scope(Window(since=start, until=start + length))).is_full:
                 self._compare(state, start, start + length)
             memory.done_to = start + length
             if not self._has_room:
@@ -127,15 +129,11 @@ class Watcher:
         return memory.done_to >= closed
 
     def _compare(self, state: State, start: int, end: int) -> None:
-        saved = {key: each.restored(state.like) for key, each in self.memory.identities.items()}
-        earlier = {key: each for key, each in saved.items() if each is not None}
-        found = findings(state, self._watched, start, end, earlier)
-        for notice in found.notices[:_MOST_NOTICES]:
+        alerts, notices = alerts_for(state, self._watched, start, end, self._id_file)
+        for notice in notices[:_MOST_NOTICES]:
             self._notify(f"from {iso(start)}: {notice}")
-        self.memory.identities = {
-            key: SavedIdentity.of(each) for key, each in found.identities.items()
-        }
-        self._queue(found.alerts)
+        self.memory.identities = {}
+        self._queue(alerts)
 
     def _queue(self, alerts: list[Alert]) -> None:
         waiting, source = self.memory.waiting, {"source": os.path.basename(self._path)}

@@ -16,16 +16,28 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from .. import __version__
 from ..errors import StateError, StreamcoreError, UsageError
-from ..questions.clusters.answer import EmptySummaryError
+from ..questions.anomalies.schema import Assignments
+from ..questions.changes.schema import Changes, Counts, Patterns
+from ..questions.clusters.schema import Answer, Answers
+from ..questions.range.scope import EmptySummaryError
 from ..questions.range.window import EmptyRangeError
+from ..spelling import as_parameters
 from ..state.info import state_info
 from . import schemas
 from .guard import Guard
 from .metrics import Metrics
 from .openapi import BODY_ERRORS, QUERY_ERRORS, describe_access, sends
-from .parameters import Asking, Assigning, Counting, Picking, Showing
+from .parameters import (
+    AssignParameters,
+    ChangeParameters,
+    ClusterParameters,
+    CountParameters,
+    FitParameters,
+    Parameters,
+    PatternParameters,
+)
 from .posting import MAY_HAVE_COUNTED, KeyReusedError, MalformedBodyError, Posting, parse_body
-from .queries import Answerer
+from .queries import Answerer, allowed_question
 from .served import ReadOnlyError, ServedSummary
 from .uploads import JSON, JSON_LINES, Body, Uploads
 from .workers import BusyError, Workers
@@ -57,53 +69,62 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
     app.add_exception_handler(StreamcoreError, _refusal)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.mount("/dashboard", StaticFiles(directory=_DASHBOARD))
-    answerer = Answerer(served.path)
+    answerer = Answerer(served.path, served.drift)
     metrics = Metrics(served, answerer.whole)
     queries, posts = Workers("queries", 2, 8, may_abandon=True), Workers("posts", 8, 56)
     uploads, large_body = Uploads(), threading.Lock()
 
     async def answer(request: Request, work: Callable[[], Any]) -> Response:
-        timed = metrics.query_seconds.time()(lambda: _json(work()))
+        @metrics.query_seconds.time()
+        def timed() -> Response:
+            with as_parameters():
+                return _json(work())
+
         return await _unless_hung_up(request, queries.run(timed))
+
+    def check(asked: Parameters) -> None:
+        """A bad question need not queue for its refusal."""
+        with as_parameters():
+            allowed_question(served.state, asked)
 
     def turn_for(body: Body) -> AbstractContextManager[object]:
         return large_body if len(body.data) > _LARGE_BODY else nullcontext()
 
-    @app.get("/v1/clusters", **sends(schemas.Answer | schemas.Answers, *QUERY_ERRORS))
-    async def clusters(request: Request, showing: Annotated[Showing, Query()]) -> Response:
+    @app.get("/v1/clusters", **sends(Answer | Answers, *QUERY_ERRORS))
+    async def clusters(request: Request, asked: Annotated[ClusterParameters, Query()]) -> Response:
         """The clusters of the stream, or of a range of it."""
-        showing.question(served.state)  # A bad question need not queue for its refusal.
-        return await answer(request, lambda: answerer.clusters(served.state, showing))
+        check(asked)
+        return await answer(request, lambda: answerer.clusters(served.state, asked))
 
-    @app.get("/v1/counts", **sends(schemas.Counts, *QUERY_ERRORS))
-    async def counts(request: Request, counting: Annotated[Counting, Query()]) -> Response:
+    @app.get("/v1/counts", **sends(Counts, *QUERY_ERRORS))
+    async def counts(request: Request, asked: Annotated[CountParameters, Query()]) -> Response:
         """How many events there were, by key and period."""
-        return await answer(request, lambda: counting.counts(served.state))
+        return await answer(request, lambda: answerer.counts(served.state, asked))
 
-    @app.get("/v1/patterns", **sends(schemas.Patterns, *QUERY_ERRORS))
-    async def patterns(request: Request, picking: Annotated[Picking, Query()]) -> Response:
+    @app.get("/v1/patterns", **sends(Patterns, *QUERY_ERRORS))
+    async def patterns(request: Request, asked: Annotated[PatternParameters, Query()]) -> Response:
         """Every pattern of a log, with its count."""
-        return await answer(request, lambda: picking.patterns(served.state))
+        return await answer(request, lambda: answerer.patterns(served.state, asked))
 
-    @app.get("/v1/changes", **sends(schemas.Changes, *QUERY_ERRORS))
-    async def changes(request: Request, asking: Annotated[Asking, Query()]) -> Response:
-        """What changed between a range and the one of the same length before it."""
-        asking.question(served.state)
-        return await answer(request, lambda: answerer.changes(served.state, asking))
+    @app.get("/v1/changes", **sends(Changes, *QUERY_ERRORS))
+    async def changes(request: Request, asked: Annotated[ChangeParameters, Query()]) -> Response:
+        """How a range differs from a baseline: by default, from the range before it."""
+        check(asked)
+        return await answer(request, lambda: answerer.changes(served.state, asked))
 
     @app.get("/v1/model", **sends(dict[str, Any], *QUERY_ERRORS))
-    async def model(request: Request, asking: Annotated[Asking, Query()]) -> Response:
+    async def model(request: Request, asked: Annotated[FitParameters, Query()]) -> Response:
         """The answer as a model file."""
-        asking.question(served.state)
-        return await answer(request, lambda: msgspec.Raw(answerer.model(served.state, asking)))
+        check(asked)
+        return await answer(request, lambda: msgspec.Raw(answerer.model(served.state, asked)))
 
-    @app.post("/v1/assign", openapi_extra=_EVENTS_BODY, **sends(schemas.Assignments, *BODY_ERRORS))
-    async def assign(request: Request, asking: Annotated[Assigning, Query()]) -> Response:
+    @app.post("/v1/assign", openapi_extra=_EVENTS_BODY, **sends(Assignments, *BODY_ERRORS))
+    async def assign(request: Request, asked: Annotated[AssignParameters, Query()]) -> Response:
         """Each event's cluster, distance and outlier score. The events are not added."""
 
         def work() -> dict[str, Any]:
             with turn_for(body):
-                return answerer.assign(served.state, asking, parse_body(*body))
+                return answerer.assign(served.state, asked, parse_body(*body))
 
         async with uploads.body(request) as body:
             return await answer(request, work)

@@ -13,8 +13,7 @@ from prometheus_client.registry import Collector
 from ..errors import DataError
 from ..questions.clusters.answer import Answer
 from ..questions.clusters.intervals import total_intervals
-from ..questions.patterns.in_range import PatternsInRange, pattern_question
-from ..questions.patterns.report import patterns_answer
+from ..questions.patterns.report import PatternQuestion
 from ..sketch.grid import sums
 from ..state.state import State
 from .served import ServedSummary
@@ -94,8 +93,7 @@ class Metrics(Collector):
 
 
 def _patterns(state: State) -> list[Metric]:
-    listing = PatternsInRange.of(state, pattern_question(state, None, None, [], None))
-    answer = patterns_answer(listing, MOST_SERIES)
+    answer = PatternQuestion(state, {"by": [], "limit": MOST_SERIES}).report()
     shown = [each for each in answer["patterns"] if each["id"] != "other"]
     rows = [(each["id"], each["interval"], each["count"]) for each in shown]
     return _families("pattern", rows, answer["count"])

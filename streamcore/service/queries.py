@@ -1,98 +1,97 @@
-"""Answers about clusters, whose ids carry over from one to the next."""
+"""Asking the served state each route's question."""
 
 import dataclasses
 from typing import Any
 
-import numpy as np
-
-from ..clustering import Clustering
-from ..errors import DataError
+from ..errors import DataError, UsageError
 from ..intake.pieces import Encoder
 from ..intake.rejects import Rejects
-from ..kernels.abandon import stop_if_abandoned
 from ..model import model_bytes
-from ..questions.changes.comparison import answer_if_any, contrast
-from ..questions.clusters.answer import Answer, ask, ask_by_key
-from ..questions.clusters.describe import overall_quantiles
-from ..questions.clusters.fit import Question
-from ..questions.clusters.projection import project
-from ..questions.clusters.report import contrast_report, report, silent_report
-from ..questions.clusters.wording import caption, cluster_rows
-from ..questions.range.scope import make_question
-from ..questions.range.where import with_label
+from ..questions.changes.beside import counts_with_changes, patterns_with_changes
+from ..questions.changes.comparison import comparison_for
+from ..questions.changes.drift import DriftMonitor
+from ..questions.changes.options import ChangeOptions
+from ..questions.clusters.answer import Answer, ask, ask_if_any
+from ..questions.clusters.options import ClusterOptions, FitOptions
+from ..questions.clusters.question import Question, make_question
+from ..questions.clusters.report import ClusterQuestion, answer_report, silent_report
+from ..questions.counts.options import CountOptions
+from ..questions.counts.report import counts_report
+from ..questions.patterns.options import PatternOptions
+from ..questions.patterns.report import PatternQuestion
+from ..runtime.id_file import IdFile
 from ..runtime.lookout import Lookout
 from ..state.state import State
-from .identities import Identities
-from .parameters import Asking, Assigning, Showing, chosen_period
-from .periods import about_periods
+from .parameters import (
+    AssignParameters,
+    ClusterParameters,
+    CountParameters,
+    Parameters,
+    PatternParameters,
+)
 from .posting import as_batch, bound_to
 
-_MOST_STACKS = 100
+#: Or the summary's `max_k`, if that is more.
+MOST_K = 256
+
+
+def allowed_question(state: State, asked: Parameters) -> Question:
+    question = make_question(state, **asked.options(FitOptions))
+    if isinstance(question.k, int) and question.k > (most := max(MOST_K, state.shape.max_k)):
+        raise UsageError(f"k is limited to {most} on this server")
+    return question
 
 
 class Answerer:
-    def __init__(self, state_path: str) -> None:
-        self._identities = Identities(state_path)
+    def __init__(self, state_path: str, drift: DriftMonitor) -> None:
+        self._landmarks, self._drift = IdFile(state_path).landmarks, drift
 
-    def clusters(self, state: State, showing: Showing) -> dict[str, Any]:
-        question, state = showing.question(state), with_label(state, showing.label)
-        every = chosen_period(state, question.window, showing.every, _MOST_STACKS)
-        is_drawn = showing.every == "auto" or showing.points
-        showing = showing.model_copy(update={"every": every})
-        if showing.by is None:
-            answer = self._shown(self._ask(state, question), showing)
-            return answer | (about_periods(state, question.window, every) if is_drawn else {})
-        answers = []
-        for key, _, outcome in ask_by_key(state, question, showing.by):
-            stop_if_abandoned()
-            shown = (
-                self._shown(outcome, showing)
-                if isinstance(outcome, Answer)
-                else {"error": str(outcome)}
-            )
-            answers.append({"key": key, **shown})
-        return {"answers": answers}
+    def clusters(self, state: State, asked: ClusterParameters) -> dict[str, Any]:
+        question = ClusterQuestion(state, asked.options(ClusterOptions))
+        return question.report(self._landmarks(state), asked.points)
 
-    def _shown(self, found: Answer, showing: Showing) -> dict[str, Any]:
-        result = Clustering(found)
-        answer = report(result, showing.examples, showing.sort, showing.every, showing.oddest)
-        if showing.points:
-            plane, (header, rows) = project(found, showing.points), cluster_rows(answer)
-            ids = result.cluster_ids[plane.labels]
-            points = np.column_stack([plane.points, plane.weights, ids])
-            centres = np.column_stack([plane.centres, result.cluster_ids])
-            drawn = {"points": points.tolist(), "centers": centres.tolist()}
-            answer["projection"] = {"axes": plane.axes, **drawn}
-            answer["quantiles"] = overall_quantiles(found.fit, found.schema)
-            answer["table"] = {"caption": caption(answer), "header": header, "rows": rows}
-        return answer
-
-    def changes(self, state: State, asking: Asking) -> dict[str, Any]:
-        question = asking.question(state)
-        answer = answer_if_any(state, question, self._identities.previous(question, state.like))
-        if answer is not None:
-            self._identities.remember(question, answer.identity, state.access)
-        found = contrast(state, question, answer)
-        before, after = (
-            Clustering(each).to_dict() if each else silent_report(state) for each in found[:2]
+    def counts(self, state: State, asked: CountParameters) -> dict[str, Any]:
+        options = asked.options(CountOptions)
+        return (
+            counts_with_changes(state, options)
+            if asked.changes
+            else counts_report(state, **options)
         )
-        before = before if found.before or found.comparison.comparable else {}
-        return {
-            **contrast_report(found),
-            "warnings": found.notices,
-            "before": before,
-            "after": after,
+
+    def patterns(self, state: State, asked: PatternParameters) -> dict[str, Any]:
+        options = asked.options(PatternOptions)
+        if asked.changes:
+            return patterns_with_changes(state, options)
+        return PatternQuestion(state, options).report()
+
+    def changes(self, state: State, asked: Parameters) -> dict[str, Any]:
+        """With each range's clusters."""
+        ids = self._landmarks(state)
+        found = comparison_for(state, ids, **asked.options(ChangeOptions))
+
+        def clusters(question: Question) -> dict[str, Any]:
+            try:
+                answer = ask_if_any(state, question, ids)
+            except DataError:  # The comparison's warnings say why.
+                return {}
+            return answer_report(answer) if answer else silent_report(state)
+
+        earlier = found.question._replace(scope=found.baseline.scope)
+        return found.report() | {
+            "drift": self._drift.within(state, found.question.scope),
+            "before": clusters(earlier) if found.baseline.is_reached else {},
+            "after": clusters(found.question),
         }
 
-    def model(self, state: State, asking: Asking) -> bytes:
-        return model_bytes(self._ask(state, asking.question(state)))
+    def model(self, state: State, asked: Parameters) -> bytes:
+        return model_bytes(self._ask(state, allowed_question(state, asked)))
 
     def whole(self, state: State) -> Answer:
         return self._ask(state, make_question(state))
 
-    def assign(self, state: State, asking: Assigning, values: list[Any]) -> dict[str, Any]:
-        answer = self._ask(state, asking.question(state))
-        assigner = answer.scorer if asking.anomaly else answer.assigner
+    def assign(self, state: State, asked: AssignParameters, values: list[Any]) -> dict[str, Any]:
+        answer = self._ask(state, allowed_question(state, asked))
+        assigner = answer.scorer if asked.anomaly else answer.assigner
         if not values:
             return {"assignments": [], "warnings": []}
         schema = bound_to(state, values).schema.for_labelling()
@@ -113,6 +112,4 @@ class Answerer:
         return {"assignments": assignments, "warnings": notices}
 
     def _ask(self, state: State, question: Question) -> Answer:
-        answer = ask(state, question, self._identities.previous(question, state.like))
-        self._identities.remember(question, answer.identity, state.access)
-        return answer
+        return ask(state, question, self._landmarks(state))

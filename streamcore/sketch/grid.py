@@ -160,7 +160,7 @@ def first_places(numbers: Integers) -> Integers:
     return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
 
 
-def taken(columns: Columns, rows: Integers | Mask) -> Columns:
+def taken(columns: Columns, rows: Integers | Mask | slice) -> Columns:
     """Some rows of a named tuple of arrays."""
     return type(columns)(*(column[rows] for column in columns))
 

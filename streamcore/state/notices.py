@@ -2,18 +2,11 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
-from ..questions.changes.uneven_gaps import gap_shifts
-from ..questions.range.window import Selection
-from ..records.names import comma_list
 from ..records.times import iso
 from ..sketch.edge import MOST_ASTRAY
 from ..sketch.keys import MOST_KEYS
 from ..spelling import setting
 from .state import State
-
-_MOST_NAMED = 5
 
 
 def about_strays(state: State) -> list[str]:
@@ -66,27 +59,6 @@ def about_filling(state: State) -> dict[str, str]:
         for name, gaps in filled.items()
         if gaps > max(20, count / 2)
     }
-
-
-def about_range_filling(state: State, selection: Selection) -> list[str]:
-    """`about_filling` has the whole stream's."""
-    if selection.whole or (events := selection.events).gaps is None:
-        return []
-    names = [state.feature_names[axis] for axis in np.flatnonzero(events.gap_shares > 0.5)]
-    if not names:
-        return []
-    return [
-        f"most of these events have no {comma_list(names)}, so the centres there rest on filled values"
-    ]
-
-
-def about_gap_shifts(state: State, before: Selection, after: Selection) -> list[str]:
-    about = "" if before.exact and after.exact else "about "
-    return [
-        f"{state.feature_names[shift.axis]} is missing from {about}{shift.after:.0%} of the range, "
-        f"against {about}{shift.before:.0%} of the one before"
-        for shift in gap_shifts(before, after)[:_MOST_NAMED]
-    ]
 
 
 def about_fields(state: State) -> dict[str, str]:

@@ -19,7 +19,7 @@ _STRING = rb'"(?:[^"\\]|\\.)*"'
 _REJECTS = rb'\{"place":%b,"cause":%b,"record":"' % (_STRING, _STRING)
 _CLUSTER_IDS = rb'\{"kme(?:ans|doids) [^"]*":\{"centres":'
 _OUR_JSON = re.compile(
-    b"|".join((_REJECTS, _CLUSTER_IDS, rb'\{"format":"streamcore-(?:model|resume|watch)"'))
+    b"|".join((_REJECTS, _CLUSTER_IDS, rb'\{"format":"streamcore-(?:ids|model|resume|watch)"'))
 )
 
 
@@ -62,8 +62,8 @@ def _sync_folder(target: Path) -> None:
 
 
 @contextmanager
-def sole_writer(path: FilePath) -> Iterator[None]:
-    """Refuse if another writer holds `path`. The system frees the lock of one that dies."""
+def sole_writer(path: FilePath, waits: bool = False) -> Iterator[None]:
+    """Refuse if another writer holds `path`, unless it `waits`. The system frees the lock of one that dies."""
     import fcntl  # Not every system has it, and only writers need it.
 
     if "://" in os.fspath(path):
@@ -77,7 +77,7 @@ def sole_writer(path: FilePath) -> Iterator[None]:
             raise StateError(f"cannot write {os.fspath(path)}: {error.strerror}") from error
         with file:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(file, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
             except BlockingIOError:
                 raise StateError(
                     f"{os.fspath(path)} is locked: another writer is using it. Stop that one, or "

@@ -28,6 +28,11 @@ Plain: TypeAlias = dict[str, Any]
 
 _EVENTS = "points", "weights", "sequence", "times", "counts", "variance", "kept", "seen", "cells"
 _SELECTION = "exact", "whole", "bounds", "factor", "notices"
+_COVERAGE = "places", "keys", "extent", "uncounted", "is_filtered", "is_complete", "is_decayed"
+_COUNTED = "keys", "firsts", "lasts", "counts", "weights", "are_known"
+_SAMPLED = "firsts", "lasts", "are_pure"
+_NOISE = "previous", "cells", "lengths", "filtered", "cut", "typical", "decay"
+_IDENTITY = "centres", "ids", "next_id", "radii"
 _FIT = "method", "centres", "precedence", "labels", "distances", "cost", "cost_interval", "notices"
 
 
@@ -49,10 +54,10 @@ def plain_answer(answer: Answer) -> Plain:
         "selection": _plain_selection(fit.selection),
         "finest": None if answer.refine is None else _plain_finest(*answer.finest),
         "fit": _named(fit, _FIT),
-        "scores": [tuple(score) for score in fit.scores],
+        "scores": [(score.k, score.cost, score.score) for score in fit.scores],
         "choice": _named(fit, ("structure", "runners_up")),
         "space": (space.function or space.name, space.units, space.threads),
-        "identity": tuple(answer.identity),
+        "identity": tuple(_named(answer.identity, _IDENTITY).values()),
         "stream": plain_scores(answer),
         "tally": (answer.tally.rejected, answer.tally.filtered),
         "about": _named(answer, ("features", "count", "notices", "firsts", "zone")),
@@ -73,10 +78,13 @@ def answer_from(plain: Plain) -> Answer:
 
 def _plain_selection(selection: Selection) -> Plain:
     coverage, noise = selection.coverage, selection.noise
-    parts = {"counted": coverage.counted._asdict(), "sampled": coverage.sampled._asdict()}
+    parts = {
+        "counted": _named(coverage.counted, _COUNTED),
+        "sampled": _named(coverage.sampled, _SAMPLED),
+    }
     return _named(selection, _SELECTION) | {
-        "coverage": coverage._asdict() | parts,
-        "noise": None if noise is None else noise._asdict(),
+        "coverage": _named(coverage, _COVERAGE) | parts,
+        "noise": None if noise is None else _named(noise, _NOISE),
         "covered": selection.covered,
     }
 

@@ -2,14 +2,15 @@
 
 import time
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 
 from ..errors import StateError
 from ..records.times import iso
-from ..runtime.alerts import Alert
-from .identities import SavedIdentity
+from .ids_v1 import SavedIdentity
+
+Alert: TypeAlias = dict[str, Any]
 
 
 class Firing(msgspec.Struct):
@@ -31,6 +32,7 @@ class Memory(msgspec.Struct):
     count: int | None = None
     changed_at: float = 0.0
     is_silent: bool = False
+    #: Only version 1 has these. They become the landmarks in `FILE.ids`.
     identities: dict[str, SavedIdentity] = {}
     #: Alerts are saved here before they are sent.
     waiting: list[Alert] = []

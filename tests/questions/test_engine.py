@@ -14,8 +14,10 @@ import typer
 from streamcore import StateError, Summary
 from streamcore.cli.main import app
 from streamcore.intake.arguments import add_arguments
-from streamcore.questions.options import QuestionOptions, RangeOptions, declared
-from streamcore.service.queries import Asking
+from streamcore.questions.clusters.options import FitOptions
+from streamcore.questions.options import declared
+from streamcore.questions.range.options import RangeOptions
+from streamcore.service.parameters import FitParameters
 from streamcore.state.pooling import pooled
 from streamcore.summary import state_of, summary_of
 from tests import support
@@ -54,10 +56,10 @@ def test_a_merge_and_an_add_to_one_state():
 
 
 def test_each_option_of_a_question_is_at_every_door():
-    commands, options = typer.main.get_command(app).commands, set(declared(QuestionOptions))
+    commands, options = typer.main.get_command(app).commands, set(declared(FitOptions))
     for name in ("cluster", "query", "assign", "audit"):
         assert options <= {parameter.name for parameter in commands[name].params}
-    assert options == set(Asking.model_fields)
+    assert options == set(FitParameters.model_fields)
     for method in (Summary.kmeans, Summary.kmedoids):
         assert set(declared(RangeOptions)) < set(inspect.signature(method).parameters)
         assert "\n    half_life: " in method.__doc__

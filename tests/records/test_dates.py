@@ -97,7 +97,7 @@ def test_what_bare_numbers_count(field, values, first):
 def test_numbers_that_may_count_in_two_ways():
     with pytest.raises(DataError, match="time_format='excel' or time_format='s'"):
         read([45364, 45365], "time")
-    with pytest.raises(DataError, match="--time-format excel or --time-format days"):
+    with pytest.raises(DataError, match="time_format='excel' or time_format='days'"):
         read([19795], "date")
     assert read([19795], "date", form="days") == ["2024-03-13T00:00:00Z"]
 

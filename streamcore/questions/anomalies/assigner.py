@@ -18,7 +18,7 @@ from ...sketch.leaf import NewEvents
 from ...spaces.base import Space
 from ...spaces.spreads import quantiles_of
 from ...spaces.vectors import VectorSpace
-from ..clusters.fit import Fit
+from ..range.window import Selection
 from .oddness import Oddness
 from .profile import Profile, Shares
 
@@ -47,23 +47,17 @@ class Assigner:
     oddness: Oddness | None = None
     profile: Profile | None = None
 
-    @classmethod
-    def of(cls, fit: Fit, ids: Integers, schema: Schema, features: list[str]) -> "Assigner":
-        radii, order = fit.radii, fit.precedence
-        # A cluster of equal events has no spread of its own, so it borrows the others'.
-        usual = float(np.average(fit.distances, weights=fit.selection.events.weights)) or 1.0
-        radii = np.where(radii > 1e-9 * usual, radii, usual)
-        return cls(fit.space, schema, fit.centres[order], ids[order], radii[order], features)
-
-    def scoring(self, oddness: Oddness, fit: Fit) -> "Assigner":
-        """With these scores, and the profile of the fit's events."""
-        events, labels = fit.selection.events, np.argsort(fit.precedence)[fit.labels]
+    def scoring(
+        self, oddness: Oddness, fitted: Selection, labels: Integers, distances: Floats
+    ) -> "Assigner":
+        """With these scores, and the profile of the fitted events, which have these nearest centres."""
+        events = fitted.events
         # New events come without weights, so the fitted ones count without theirs.
-        weights = events.weights if fit.selection.coverage.is_decayed else np.array(events.counts)
+        weights = events.weights if fitted.coverage.is_decayed else np.array(events.counts)
         oddness, scores = oddness.calibrated(self.space, events)
         is_vector = isinstance(self.space, VectorSpace)
         # Text's scores are all near their greatest, so its distances tell more.
-        remoteness, level = (scores, 0.99) if is_vector else (fit.distances, 0.95)
+        remoteness, level = (scores, 0.99) if is_vector else (distances, 0.95)
         far = _FAR * float(quantiles_of(remoteness[:, None], weights, [level])[0, 0]) + 1e-3
         rows = self._profiled(NewEvents.of(events))
         profile = Profile.of(rows, labels, len(self.ids), remoteness, far, weights)

@@ -1,58 +1,206 @@
-"""What a range is compared with: as long a span just before it, of time that the stream covers."""
+"""What a range is compared with. Only time that a stream covers counts toward either's length."""
 
-from typing import NamedTuple
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from ...errors import UsageError
+import numpy as np
+
+from ...errors import DataError, UsageError
+from ...records.names import comma_list
+from ...records.periods import no_times
+from ...records.quantities import microseconds
+from ...records.times import iso, moment
 from ...sketch.snapshot import Snapshot
 from ...spelling import option
+from ...state.state import State
+from ...zones import offsets
+from ..range.scope import Scope, stream_of
+from ..range.where import where_for
 from ..range.window import Window, covered, now_of, spelt, time_bounds
 
 # With less of its baseline than this, what a stream does as it starts up would pass for a change.
 _NEARLY_ALL = 0.9
+_DAY = 86_400_000_000
+
+
+class OtherSummary(NamedTuple):
+    name: str
+    state: State
 
 
 class Baseline(NamedTuple):
-    window: Window
-    #: Its length over that of the range's covered part. It is 0 if the stream has none of it.
+    state: State
+    scope: Scope
+    #: Its length over that of the range. It is 0 if the stream has none of it.
     share: float
-    #: Whether the stream has reached the range itself.
-    is_reached: bool
     notices: list[str]
+    #: Whether the stream has reached the range itself.
+    is_reached: bool = True
+    #: That of another summary.
+    name: str | None = None
 
     @property
     def is_full(self) -> bool:
         return self.is_reached and self.share >= _NEARLY_ALL
 
 
-def baseline_of(stream: Snapshot, window: Window) -> Baseline:
+def baseline_of(state: State, scope: Scope, against: Any = "previous") -> Baseline:
+    """`against` is as the option has it, with a file already opened as an `OtherSummary`."""
+    if isinstance(against, OtherSummary):
+        return _in_other_summary(state, scope, against)
+    stream, window = stream_of(state), scope.window
+    if not names_a_range(against):
+        raise UsageError(
+            f"{option('against')} must be previous, a duration such as 1w, or START..END; not {against!r}"
+        )
     if (count := window.last_events) is not None:
+        if against != "previous":
+            raise UsageError(f"{option('last_events')} has no times to set against another range")
         share = min(1.0, max(0, stream.count - count) / count)
-        return Baseline(window._replace(but_events=count), share, True, [])
+        return Baseline(state, scope._replace(window=window._replace(but_events=count)), share, [])
+    if against != "previous" and not stream.timed:
+        raise no_times(f"{option('against', str(against))} needs")
     if window.last is None and window.since is None:
         raise UsageError(
-            f"changes need a range to compare with the one before it: give {option('last')}, {option('last_events')} or {option('since')}"
+            f"changes need a range to compare: give {option('last')}, {option('last_events')} or "
+            f"{option('since')}"
         )
+    return _in_time(state, scope, against)
+
+
+def names_a_range(against: Any) -> bool:
+    """As opposed to a file."""
+    if against == "previous" or _ends_of(against):
+        return True
+    with suppress(UsageError):
+        return bool(microseconds(against, "against"))
+    return False
+
+
+def extent_of(state: State, window: Window) -> dict[str, Any]:
+    """As JSON: the part of a range that the stream covers; or, with no times, its number of events."""
+    stream = stream_of(state)
+    if not stream.timed or window.last_events is not None:
+        held = max(0, stream.count - (window.but_events or 0))
+        return {"events": min(held, window.last_events or held)}
+    first, last = covered(stream, time_bounds(stream, window))
+    return {
+        "since": iso(first, state.schema.tz),
+        "until": iso(max(first, last + 1), state.schema.tz),
+    }
+
+
+def _in_time(state: State, scope: Scope, against: Any) -> Baseline:
+    stream, window = stream_of(state), scope.window
     start, asked_last = time_bounds(stream, window)
-    last, notices = covered(stream, (start, asked_last))[1], []
-    newest = spelt(stream.time.now or 0)
+    (begun, last), newest = covered(stream, (start, asked_last)), spelt(stream.time.now or 0)
     if last < start:
-        notices.append(
-            f"the range begins after the newest event, at {newest}, so it is not compared"
-        )
-        return Baseline(Window(since=start - 1, until=start), 0.0, False, notices)
-    length = last + 1 - start
+        notice = f"the range begins after the newest event, at {newest}, so it is not compared"
+        nothing = scope._replace(window=Window(since=start - 1, until=start))
+        return Baseline(state, nothing, 0.0, [notice], is_reached=False)
+
+    since, until = _asked_span(state, scope, against, start, last + 1)
+    which = "the range before" if against == "previous" else "the baseline"
+    notices = []
     if last < asked_last and (window.until is not None or window.now is not None):
         notices.append(
             f"the range ends after the newest event, at {newest}. The part up to then is compared "
-            f"with as long a span before it, from {spelt(start - length)}"
+            f"with {which}, from {spelt(since)}"
         )
-    first = covered(stream, (start - length, start - 1))[0]
+    first, final = covered(stream, (since, until - 1))
     first = first if stream.lacks_to is None else max(first, stream.lacks_to + 1)
-    if start - length < first < start:
+    if since < first <= final:
         notices.append(
-            f"the summary begins at {spelt(first)}, partway through the range before, whose "
-            "figures are therefore scaled up to the same length"
+            f"the summary begins at {spelt(first)}, partway through {which}, whose figures are "
+            "therefore scaled up to the same length"
         )
-    now = None if window.half_life is None else now_of(stream, window) - length
-    earlier = Window(since=min(first, start - 1), until=start, half_life=window.half_life, now=now)
-    return Baseline(earlier, max(0, start - first) / length, True, notices)
+    now = None if window.half_life is None else now_of(stream, window) - (last + 1 - until)
+    earlier = Window(since=min(first, until - 1), until=until, half_life=window.half_life, now=now)
+    share = max(0, final + 1 - first) / (last + 1 - begun) if begun <= last else 0.0
+    return Baseline(state, scope._replace(window=earlier), share, notices)
+
+
+def _asked_span(state: State, scope: Scope, against: Any, start: int, end: int) -> tuple[int, int]:
+    """The baseline's first microsecond and the one after its last, for a range with those."""
+    if ends := _ends_of(against):
+        _require_no_decay(scope)
+        style = state.schema.time_style
+        since, until = (moment(each, option("against"), scope.zone, style) for each in ends)
+        if since >= until:
+            raise UsageError(f"{option('against', against)} must start before it ends")
+    else:
+        shift = end - start if against == "previous" else microseconds(against, "against")
+        if against != "previous" and shift % _DAY == 0:  # The same time by the local clocks.
+            now, then = offsets(np.array([start, start - shift]), scope.zone).tolist()
+            shift += then - now
+        since, until = start - shift, end - shift
+    if since < end and until > start:
+        raise UsageError(
+            f"{option('against', str(against))} overlaps the range, which runs from {spelt(start)} to "
+            f"{spelt(end)}"
+        )
+    return since, until
+
+
+def _ends_of(against: Any) -> tuple[str, str] | None:
+    """Of START..END, or of ISO 8601's START/END."""
+    text = against if isinstance(against, str) else ""
+    ends = re.fullmatch(r"(\w.*?)\.\.(\w.*)", text) or re.fullmatch(
+        r"(\d{4}-[\d:.TZ +-]+)/(\d{4}-[\d:.TZ +-]+)", text
+    )
+    return (ends[1], ends[2]) if ends else None
+
+
+def _in_other_summary(state: State, scope: Scope, other: OtherSummary) -> Baseline:
+    """All of it, by rate if both have times, and otherwise for as many events."""
+    _require_no_decay(scope)
+    stream, theirs = stream_of(state), other.state
+    if not theirs.count:
+        raise DataError(f"{other.name} holds no events to compare with")
+    _require_alike(state, other)
+    where = scope.where and where_for(theirs, scope.where.text, scope.zone)
+    lengths = [_length(stream, scope.window), _length(stream_of(theirs), Window())]
+    if not all(lengths):
+        if stream.timed and scope.window._replace(last_events=None) != Window():
+            raise no_times(f"to be set against a range of time, {other.name} needs")
+        lengths = [min(stream.count, scope.window.last_events or stream.count), theirs.count]
+    if lengths[0] < 0:
+        notice = "the range is outside the summary's events, so it is not compared"
+        return Baseline(theirs, Scope(), 0.0, [notice], is_reached=False, name=other.name)
+    whole = Scope(Window(), where, scope.zone)
+    return Baseline(theirs, whole, lengths[1] / lengths[0], [], name=other.name)
+
+
+def _length(stream: Snapshot, window: Window) -> int:
+    """In microseconds: 0 where times cannot tell, and negative outside the stream."""
+    bounds = time_bounds(stream, window)
+    if not stream.timed or window.last_events is not None:
+        return 0
+    begun, ended, _ = stream.time
+    if begun is None or ended is None or begun.time == ended.time:
+        return 0
+    first, last = covered(stream, bounds)
+    return last + 1 - first if first <= last else -1
+
+
+def _require_alike(state: State, other: OtherSummary) -> None:
+    def spelt_space(own: State) -> str:
+        if own.space.is_text:
+            return f"text by the {own.space.name} metric"
+        features = list(map(str, own.schema.features)) or own.feature_names
+        projected = f", projected to {len(own.feature_names)}," * own.schema.is_projected
+        return f"{comma_list(features, len(features))}{projected} by the {own.space.name} metric"
+
+    if (own := spelt_space(state)) != (theirs := spelt_space(other.state)):
+        raise DataError(
+            f"{other.name} is of other features, so it cannot be compared: {theirs[:300]}, "
+            f"not {own[:300]}"
+        )
+
+
+def _require_no_decay(scope: Scope) -> None:
+    if scope.window.half_life is not None:
+        raise UsageError(
+            f"{option('half_life')} needs a baseline as long as the range: previous, or a duration"
+        )

@@ -1,87 +1,159 @@
-"""A range beside the one before it. Either may be empty."""
+"""The one comparison of a range with its baseline, which every door calls."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Unpack
 
-import numpy as np
-
-from ...errors import DataError
-from ...records.times import iso
-from ...sketch.snapshot import Snapshot
-from ...state.notices import about_gap_shifts
+from ...kernels.abandon import stop_if_abandoned
+from ...records.names import match_field
+from ...sketch.keys import spelt
 from ...state.state import State
-from ..clusters.answer import Answer, ask, stream_of
-from ..clusters.fit import Question
-from ..clusters.identity import Identity
-from ..range.selecting import select_finest
-from ..range.window import EmptyRangeError, Selection, Window, covered, time_bounds
-from .baseline import baseline_of
-from .of_clusters import Comparison, Novelty, find_changes
+from ..clusters.identity import IdSource
+from ..clusters.options import FitOptions
+from ..clusters.question import Question, make_question
+from ..counts.by_key import narrowed, scopes_by_key
+from ..range.window import EmptyRangeError, Window
+from ..reading import options_among, read_options
+from ..wording import key_text
+from .baseline import Baseline, baseline_of, extent_of
+from .change import Change, Findings, Key
+from .of_clusters import cluster_changes
+from .of_counts import key_changes, total_change
+from .of_patterns import pattern_changes
+from .options import ChangeOptions
+from .rates import GROUP_ALARMS
 
 
-class Contrast(NamedTuple):
-    #: None for a range with no events, or with too few stored.
-    before: Answer | None
-    after: Answer | None
-    comparison: Comparison
-    notices: list[str]
+@dataclass
+class Comparison:
+    state: State
+    question: Question
+    baseline: Baseline
+    #: Those of clusters or patterns, then of keys, and then of the total.
+    changes: list[Change] = field(default_factory=list)
+    #: With its verdict, if it has one, whether or not that is among the changes.
+    total: Change | None = None
+    #: What was found of the clusters of each key; or, under the empty key, of all groups.
+    findings: list[tuple[Key, Findings]] = field(default_factory=list)
+
+    def report(self, key: Key | None = None) -> dict[str, Any]:
+        """As JSON. With a `key`, only what concerns that."""
+        own = [pair for pair in self.findings if key is None or _is_within(key, pair[0])]
+        warnings = list(self.baseline.notices)
+        for owner, found in own:
+            prefix = f"{key_text(owner)}: " if owner and key is None else ""
+            warnings += [prefix + notice for notice in found.notices]
+        report = {
+            "changes": [each for each in self.changes if _is_within(each["key"], key or {})],
+            "comparable": self.baseline.is_reached and all(found.comparable for _, found in own),
+            "warnings": warnings,
+        }
+        if key is not None:
+            return report
+        baseline = extent_of(self.baseline.state, self.baseline.scope.window)
+        return report | {
+            "total": self.total,
+            "range": extent_of(self.state, self.question.scope.window),
+            "baseline": baseline | ({"source": self.baseline.name} if self.baseline.name else {}),
+        }
 
 
-TOO_THIN = "the samples are too thin to tell what changed: widen the range, or lower k"
+def comparison_for(
+    state: State, ids: IdSource | None = None, **options: Unpack[ChangeOptions]
+) -> Comparison:
+    asked = read_options(ChangeOptions, options)
+    question = make_question(state, **options_among(FitOptions, options))
+    return compare(state, question, asked["by"], ids, asked["against"])
 
 
-def answer_if_any(state: State, question: Question, previous: Identity | None) -> Answer | None:
-    """None if the range is known to have no events."""
-    try:
-        return ask(state, question, previous)
-    except EmptyRangeError:
-        if not select_finest(stream_of(state), question.window, question.subset).exact:
-            raise
-        return None
-
-
-def contrast(
+def compare(
     state: State,
     question: Question,
-    after: Answer | None,
-    family: int = 1,
-    known: Identity | None = None,
-) -> Contrast:
-    """`after` is the question's own answer. `family` contrasts share the false alarms.
+    by: Sequence[str] | None,
+    ids: IdSource | None,
+    against: Any = "previous",
+) -> Comparison:
+    """A log's groups are its patterns, and any other stream's are its clusters.
 
-    `known` are the ids that the range before was given, if it has been asked about.
+    `by` keeps the groups of each key apart. The keys' own counts are compared in any case.
     """
-    stream = stream_of(state)
-    baseline = baseline_of(stream, question.window)
-    earlier, notices = question._replace(window=baseline.window), baseline.notices
+    scope, baseline = question.scope, baseline_of(state, question.scope, against)
     if not baseline.is_reached:
-        return Contrast(None, after, Comparison([], False), notices)
+        return Comparison(state, question, baseline)
     if not baseline.share:
-        raise EmptyRangeError(f"there is nothing before that range to compare with{_begun(stream)}")
+        raise EmptyRangeError(about_no_baseline(state, against))
 
-    def selection_of(answer: Answer | None, asked: Question) -> Selection:
-        return answer.fit.selection if answer else select_finest(stream, asked.window, asked.subset)
+    keys = [name for name in state.schema.by if name in baseline.state.schema.by]
+    if state.has_patterns:
+        findings = [(Key(), pattern_changes(state, scope, baseline, by))]
+    else:
+        findings = list(_of_clusters(state, question, baseline, by, ids))
+    if by is not None:  # A log's patterns may also be by its level, which is no key.
+        keys = list(dict.fromkeys(filter(None, (match_field(name, keys) for name in by))))
 
-    try:
-        before = ask(state, earlier, known or (after.identity if after else None), advice=False)
-    except DataError as error:
-        before, empty = None, selection_of(None, earlier)
-        if question.window.last_events:
-            message = f"there is nothing before that range to compare with. As for the one before it, {error}"
-            raise EmptyRangeError(message) from None
-        if not empty.exact:
-            return Contrast(None, after, Comparison([], False), [f"{TOO_THIN}. Before it, {error}"])
-    selections = selection_of(before, earlier), selection_of(after, question)
-    last, novelty = selections[0].bounds[1], None
-    if after is not None and after.firsts is not None and not question.window.last_events:
-        begun = min(selections[0].bounds[0], covered(stream, time_bounds(stream, Window()))[0])
-        novelty = Novelty(np.asarray(after.firsts > last), float(last + 1 - begun))
-    fits = before.fit if before else None, after.fit if after else None
-    comparison = find_changes(selections, fits, family, novelty)
-    notices = [*notices, *about_gap_shifts(state, *selections)]
-    return Contrast(before, after, comparison, notices + [TOO_THIN] * (not comparison.comparable))
+    groups = [change for _, found in findings for change in found.changes]
+    of_keys = key_changes(state, scope, baseline, keys, only_unusual=by is None) if keys else []
+    total = total_change(state, scope, baseline)
+    changes = groups + _untold(of_keys, groups)
+    if total["change"] and _untold([total], groups) and _untold([total], of_keys):
+        changes.append(total)
+    return Comparison(state, question, baseline, changes, total, findings)
 
 
-def _begun(stream: Snapshot) -> str:
-    if not stream.timed:
-        return ""
-    return f": the summary begins at {iso(covered(stream, time_bounds(stream, Window()))[0])}"
+def about_no_baseline(state: State, against: Any = "previous") -> str:
+    which = "before that range" if against == "previous" else f"at {against}"
+    whole = extent_of(state, Window())
+    held = (
+        f": the summary runs from {whole['since']} to {whole['until']}" if "since" in whole else ""
+    )
+    return f"there is nothing {which} to compare with{held}"
+
+
+def _of_clusters(
+    state: State,
+    question: Question,
+    baseline: Baseline,
+    by: Sequence[str] | None,
+    ids: IdSource | None,
+) -> Iterator[tuple[Key, Findings]]:
+    if by is None:
+        yield {}, cluster_changes(state, question, baseline, ids, {}, GROUP_ALARMS)
+        return
+    earlier, later = (
+        {_spelt(key): (key, own) for key, own in scopes_by_key(each, scope, by)}
+        for each, scope in ((baseline.state, baseline.scope), (state, question.scope))
+    )
+    names = list(dict.fromkeys((*later, *earlier)))
+    for name in names:
+        stop_if_abandoned()
+        key = (later.get(name) or earlier[name])[0]
+        then = earlier[name][1] if name in earlier else narrowed(baseline.state, baseline.scope, ())
+        now = later[name][1] if name in later else narrowed(state, question.scope, ())
+        own = question._replace(scope=now), baseline._replace(scope=then)
+        yield key, cluster_changes(state, *own, ids, key, GROUP_ALARMS / len(names))
+
+
+def _untold(wholes: list[Change], parts: list[Change]) -> list[Change]:
+    """The wholes of whose change the parts within them account for less than half."""
+    if not wholes:
+        return []
+    fields, told = list(wholes[0]["key"]), dict[tuple[Any, ...], float]()
+    for part in parts:
+        if all(name in part["key"] for name in fields):
+            whole = spelt(tuple(part["key"][name] for name in fields))
+            told[whole] = told.get(whole, 0) + part["after"] - part["before"]
+    return [
+        whole
+        for whole in wholes
+        if told.get(_spelt(whole["key"]), 0) / (whole["after"] - whole["before"]) < 0.5
+    ]
+
+
+def _is_within(key: Key, wider: Key) -> bool:
+    return all(name in key for name in wider) and _spelt({n: key[n] for n in wider}) == _spelt(
+        wider
+    )
+
+
+def _spelt(key: Key) -> tuple[Any, ...]:
+    return spelt(tuple(key.values()))

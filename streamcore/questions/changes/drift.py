@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..._types import Array
-from ...records.times import iso
+from ...records.times import iso, moment
 from ...sketch.leaf import NewEvents
 from ...spaces.base import Space
 from ...state.state import State
+from ..range.scope import Scope, stream_of
+from ..range.window import time_bounds
 
 _BASELINE = 500
 _FALSE_ALARMS = 1e-6
@@ -56,6 +58,18 @@ class DriftMonitor:
                 self._reference, self.count = None, self.count + 1
                 self.events.append(event)
                 self._on_drift(event)
+
+    def within(self, state: State, scope: Scope) -> list[dict[str, Any]]:
+        """The changes that happened in a range. They are of the whole stream, so a filter has none."""
+        stream, count = stream_of(state), scope.window.last_events
+        first, last = time_bounds(stream, scope.window)
+        return [
+            event
+            for event in list(self.events)
+            if scope.where is None
+            and first <= moment(event["time"], "a drift") <= last
+            and (count is None or event["event"] > state.count - count)
+        ]
 
     def _affordable(self, count: int) -> Array:
         now = time.monotonic()

@@ -1,84 +1,69 @@
-"""Which keys and patterns have counts that differ from the range before's by more than chance."""
+"""How a range's total, and each key's count, differ from the baseline's."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..._types import Floats
-from ..patterns.in_range import PatternsInRange
-from ..patterns.report import described
-from .baseline import Baseline, baseline_of
-from .rates import FALSE_ALARMS, Rates, are_clear, direction
+from ...sketch.keys import spelt
+from ...state.state import State
+from ..counts.by_key import counts_by_key
+from ..range.scope import Scope
+from ..wording import key_text
+from .baseline import Baseline
+from .change import Change, Key, change
+from .paired import Named, Paired
+from .rates import KEY_ALARMS, TOTAL_ALARMS, direction
 
-_NOTHING_BEFORE = "the summary does not hold the range before this one, so counts are not compared"
+#: So many keys, each with so many events, can show how keys in general have changed.
+_FEWEST_KEYS, _FEWEST_EVENTS = 5, 20
 
 
-def about_comparing(baseline: Baseline) -> list[str]:
-    """Counts are compared only with a full baseline."""
-    return baseline.notices if baseline.is_full or not baseline.is_reached else [_NOTHING_BEFORE]
-
-
-def pattern_changes(after: PatternsInRange) -> Iterator[dict[str, Any]]:
-    """A pattern that was never seen before has appeared, however few its lines."""
-    window = after.question.window
-    if not (baseline := baseline_of(after.stream, window)).is_full:
-        return
-    before = replace(after, question=after.question._replace(window=baseline.window))
-    then, now = _of_patterns(before)._replace(length=baseline.share), _of_patterns(after)
-    start = (
-        after.bounds[0] if after.stream.timed else after.stream.count - (window.last_events or 0)
-    )
-    are_new = (after.seen[0] >= start) & (now.weights > 0) & (then.weights == 0)
-    are_new &= not (after.stream.timed and window.last_events)
-    rows = np.flatnonzero((are_new | are_clear(then, now, FALSE_ALARMS))[:-1])
-    for row, about in zip(rows.tolist(), described(after, rows), strict=True):
-        figures = _figures(then, now, row)
-        if verdict := "appeared" if are_new[row] else figures["change"]:
-            about = {name: about[name] for name in ("id", "key", "template", "example")}
-            yield (
-                figures
-                | about
-                | {"change": verdict, "description": about["template"], "new": bool(are_new[row])}
-            )
+def total_change(state: State, scope: Scope, baseline: Baseline) -> Change:
+    """Its verdict is None if the total has not changed."""
+    paired = _paired(state, scope, baseline, ())[0]
+    verdict = paired.verdicts(TOTAL_ALARMS)[0]
+    return change("total", verdict, {}, "all events", **paired.figures(0))
 
 
 def key_changes(
-    before: list[dict[str, Any]], after: list[dict[str, Any]], share: float
-) -> list[dict[str, Any]]:
-    """From each range's rows of counts. The earlier range is `share` times as long."""
-    keys = {repr(row["key"]): row["key"] for row in (*after, *before)}
-
-    def rates(rows: list[dict[str, Any]]) -> Rates:
-        found = {repr(row["key"]): (row["count"], *row["interval"]) for row in rows}
-        return _rates(
-            *np.array([found.get(key, (0, 0, 0)) for key in keys], float).reshape(-1, 3).T
-        )
-
-    then, now = rates(before)._replace(length=share), rates(after)
-    clear = zip(keys.values(), are_clear(then, now, FALSE_ALARMS).tolist(), strict=True)
-    changes = (
-        {"key": key} | _figures(then, now, row)
-        for row, (key, is_clear) in enumerate(clear)
-        if is_clear
-    )
-    return [change for change in changes if change["change"]]
+    state: State, scope: Scope, baseline: Baseline, by: Sequence[str], only_unusual: bool = False
+) -> list[Change]:
+    """`only_unusual` leaves out the keys that merely went along with most of the others."""
+    paired, keys = _paired(state, scope, baseline, by)
+    verdicts = paired.verdicts(KEY_ALARMS)
+    if only_unusual and (growth := _common_growth(paired)) is not None:
+        expected = paired.then._replace(length=paired.then.length / growth)
+        departures = paired._replace(then=expected).verdicts(KEY_ALARMS)
+        verdicts = [
+            own and departure and own for own, departure in zip(verdicts, departures, strict=True)
+        ]
+    return [
+        change("key", verdict, key, key_text(key), **paired.figures(group))
+        for group, (key, verdict) in enumerate(zip(keys, verdicts, strict=True))
+        if verdict
+    ]
 
 
-def _figures(then: Rates, now: Rates, row: int) -> dict[str, Any]:
-    counts = {"before": float(then.per_unit[row].round()), "after": float(now.weights[row].round())}
-    is_exact = bool(then.dispersions[row] == now.dispersions[row] == then.length == 1)
-    return {"change": direction(**counts), **counts, "exact": is_exact}
+def _common_growth(paired: Paired) -> float | None:
+    """The median key's, if that is a change."""
+    then, now = paired.then.per_unit, paired.now.weights
+    are_telling = then + now >= _FEWEST_EVENTS
+    if are_telling.sum() < _FEWEST_KEYS:
+        return None
+    growth = float(np.median((now[are_telling] + 0.5) / (then[are_telling] + 0.5)))
+    return growth if direction(1, growth) else None
 
 
-def _of_patterns(listing: PatternsInRange) -> Rates:
-    totals, figures = listing.totals, np.zeros((3, len(listing.catalogue)))
-    if listing.question.new is not None:
-        totals = listing.tallies(None, np.ones(len(listing.catalogue), bool))
-    figures[:, totals.groups] = totals.counts, totals.lows, totals.highs
-    return _rates(*figures)
-
-
-def _rates(counts: Floats, lows: Floats, highs: Floats) -> Rates:
-    return Rates(counts, 1 + ((highs - lows) / 2) ** 2 / np.maximum(counts, 1), 1.0)
+def _paired(
+    state: State, scope: Scope, baseline: Baseline, by: Sequence[str]
+) -> tuple[Paired, list[Key]]:
+    """And each group's key."""
+    sides, keys = [], []
+    for own, asked in ((baseline.state, baseline.scope), (state, scope)):
+        found = counts_by_key(own, asked, by)
+        keys.append([found.keys[group] for group in found.counts.groups.tolist()])
+        names = [spelt(tuple(key.values())) for key in keys[-1]]
+        sides.append(Named(found.counts, names, found.is_sampled))
+    paired = Paired.of(sides[0], sides[1], baseline.share)
+    rows = zip(*(each.tolist() for each in paired.rows), strict=True)
+    return paired, [keys[1][new] if new >= 0 else keys[0][old] for old, new in rows]

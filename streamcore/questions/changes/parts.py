@@ -24,7 +24,8 @@ from .rates import Rates
 from .uneven_gaps import evened
 
 _PARTS_A_CLUSTER, _MOST_SPARE, _FITTED = 3, 256, 4096
-_UNBOUNDED = 2**61
+#: Fewer stored events than this tell little.
+FEWEST_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Side:
     fit: Fit | None
     #: Each event's part.
     parts: Integers
-    #: In microseconds, or in events.
+    #: As a share of the later range's.
     length: float
     #: The values that the comparison leaves out, if any.
     gaps: Mask | None
@@ -70,31 +71,21 @@ class Side:
 
 
 def sides_of(
-    space: Space, selections: tuple[Selection, Selection], fits: tuple[Fit | None, Fit | None]
+    space: Space,
+    selections: tuple[Selection, Selection],
+    fits: tuple[Fit | None, Fit | None],
+    share: float,
 ) -> tuple[Side, Side, Array]:
-    """Both ranges, and the centre of each part."""
+    """Both ranges, of which the first is `share` times as long; and the centre of each part."""
     both = [selection.events for selection in selections]
     points, gaps = zip(*evened(*both), strict=True)
     own = [replace(e, points=rows, kept=None) for e, rows in zip(both, points, strict=True)]
     pooled = StoredEvents.concat([replace(each, times=None) for each in own if len(each)])
     k = max(len(fit.centres) for fit in fits if fit is not None)
     parts, centres = _parts(space, pooled, min(_PARTS_A_CLUSTER * k + 2, k + _MOST_SPARE))
-    split, lengths = np.split(parts, [len(own[0])]), lengths_of(*selections)
+    split, lengths = np.split(parts, [len(own[0])]), (share, 1.0)
     before, after = map(Side, selections, fits, split, lengths, gaps)
     return before, after, centres
-
-
-def lengths_of(*selections: Selection) -> list[float]:
-    """With no length of time to compare by, ranges are compared by their shares."""
-    lengths = []
-    for selection in selections:
-        ends = zip(selection.bounds, selection.coverage.extent, strict=True)
-        first, last = selection.covered or (e if abs(e) < _UNBOUNDED else seen for e, seen in ends)
-        has_ends = selection.whole or min(map(abs, selection.bounds)) < _UNBOUNDED
-        if selection.events.times is None or not has_ends or last <= first:
-            return [max(1.0, float(each.events.counts.sum())) for each in selections]
-        lengths.append(float(last - first + 1))
-    return lengths
 
 
 def _parts(space: Space, events: StoredEvents, count: int) -> tuple[Integers, Array]:

@@ -8,6 +8,8 @@ from ..._types import Floats, Mask
 
 #: The chance that a comparison of two like ranges reports anything, over all of its tests.
 FALSE_ALARMS = 0.002
+#: How those are shared among clusters or patterns, keys, and the total.
+GROUP_ALARMS, KEY_ALARMS, TOTAL_ALARMS = (FALSE_ALARMS * share for share in (0.85, 0.1, 0.05))
 #: A smaller factor is not worth reporting, however sure it is.
 LEAST_CHANGE = 1.25
 #: With under this share of its rate in the other range, a group is absent. A twentyfold rise is growth.
@@ -46,6 +48,22 @@ def are_clear(before: Rates, after: Rates, alarms: float) -> Mask:
     """`alarms` is the chance that may be spent on these groups together."""
     tested = max(1, int(np.count_nonzero(before.weights + after.weights)))
     return p_values(before, after) < alarms / tested
+
+
+def would_show_halving(then: Rates, now: Rates, unsampled: float, alarms: float) -> bool:
+    """Whether the samples could show most groups halving, if the events themselves would.
+
+    `unsampled` is the dispersion that the events have.
+    """
+    rate = np.maximum(then.per_unit, now.per_unit)
+    then, now = (
+        then._replace(weights=rate * then.length),
+        now._replace(weights=rate * now.length / 2),
+    )
+    plain = np.full(len(rate), unsampled)
+    could = are_clear(then, now, alarms)
+    would = are_clear(then._replace(dispersions=plain), now._replace(dispersions=plain), alarms)
+    return bool(2 * rate[could].sum() >= rate[would].sum())
 
 
 def direction(before: float, after: float) -> str | None:

@@ -14,7 +14,7 @@ from ..range.window import Selection
 
 #: Shares of gaps that differ by less than the first bend no verdict. The second is worth saying.
 _HARMLESS, _NOTABLE = 0.02, 0.15
-_SURE_DEVIATIONS = 4
+_SURE_DEVIATIONS, _MOST_NAMED = 4, 5
 
 
 class GapShift(NamedTuple):
@@ -23,7 +23,7 @@ class GapShift(NamedTuple):
     after: float
 
 
-def gap_shifts(before: Selection, after: Selection) -> list[GapShift]:
+def _gap_shifts(before: Selection, after: Selection) -> list[GapShift]:
     if not _have_gaps(before.events, after.events):
         return []
     then, now = before.events.gap_shares, after.events.gap_shares
@@ -54,3 +54,12 @@ def _have_gaps(before: StoredEvents, after: StoredEvents) -> bool:
 
 def _gaps(events: StoredEvents) -> Mask:
     return np.zeros(events.points.shape, bool) if events.gaps is None else events.gaps
+
+
+def about_gap_shifts(features: list[str], before: Selection, after: Selection) -> list[str]:
+    about = "" if before.exact and after.exact else "about "
+    return [
+        f"{features[shift.axis]} is missing from {about}{shift.after:.0%} of the range, "
+        f"against {about}{shift.before:.0%} of the one before"
+        for shift in _gap_shifts(before, after)[:_MOST_NAMED]
+    ]

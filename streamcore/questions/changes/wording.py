@@ -1,86 +1,77 @@
-"""Changes in the user's terms."""
+"""Changes as text."""
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
+from ..tables import Table, inert
+from ..wording import LEGEND, estimate, key_text, moment_text, number
 
-from ...records.features import in_user_units
-from ..clusters.answer import Answer
-from ..clusters.wording import cluster_text, number, record_text
-from ..range.events import event_records, plain_data
-from .of_clusters import Change, Comparison
-
-_MOST_FEATURES = 5
+TOO_THIN = "the samples are too thin to tell what changed: widen the range, or lower k"
 
 
-class Changes(list[dict[str, Any]]):
-    """A list, which is also empty when the samples could not tell."""
-
-    comparable = True
-
-
-def changes_of(
-    comparison: Comparison,
-    before: Answer | None,
-    after: Answer | None,
-    clusters_of: Callable[[Answer], list[dict[str, Any]]],
-) -> Changes:
-    changes = Changes()
-    changes.comparable = comparison.comparable
-    if not comparison.changes:
-        return changes
-    earlier, later = (clusters_of(answer) if answer else [] for answer in (before, after))
-    fresh = max(answer.identity.next_id for answer in (before, after) if answer)
-    for change in comparison.changes:
-        answer = before if change.verdict == "vanished" else after
-        assert answer is not None
-        if change.cluster is None:
-            about, fresh = {"id": fresh, **_stray(answer, change)}, fresh + 1
-        else:
-            cluster = (earlier if change.verdict == "vanished" else later)[change.cluster]
-            about = {"id": cluster["id"], "center": cluster["center"], "example": cluster["event"]}
-            about["description"] = cluster_text(cluster, answer.features)
-        figures = {"before": float(change.before), "after": float(change.after)}
-        is_exact = all(each.fit.selection.has_exact_weights for each in (before, after) if each)
-        is_exact &= not comparison.is_scaled
-        figures = {name: round(value, 6 if value >= 1 else 300) for name, value in figures.items()}
-        moved = {} if change.path is None else _move(answer, change)
-        changes.append({"change": change.verdict, **about, **figures, "exact": is_exact, **moved})
-    return changes
+def summary_of(change: dict[str, Any]) -> str:
+    """In one line, as in `cluster 3 grew: weight 200 to 410; at x=20`."""
+    kind, verdict = change["kind"], change["change"] or "did not change"
+    before, after = _figure(change, "before"), _figure(change, "after")
+    if kind in ("total", "key"):
+        subject = "the total" if kind == "total" else change["description"]
+        return f"{subject} {verdict}: {before} to {after} events"
+    if kind == "cluster":
+        told = f"{verdict}{_shift(change)}: weight {before} to {after}"
+    elif change["new"]:
+        told = f"is new: {after} {'line' if after == '1' else 'lines'}"
+    else:
+        told = f"{verdict}: {before} to {after} lines"
+    known = {name: value for name, value in change["key"].items() if value is not None}
+    key = f" ({key_text(known)})" if known else ""
+    return f"{kind} {change['id']}{key} {told}; {change['description']}"
 
 
-def change_text(change: dict[str, Any]) -> str:
-    """As in `grew: weight 200 to 410`."""
-    mark = "" if change["exact"] else "~"
-    weights = " to ".join(mark + number(change[end]) for end in ("before", "after"))
+def changes_lines(report: dict[str, Any]) -> list[str]:
+    """The two ranges, and then what changed."""
+    rows = [[name, _extent(report[name])] for name in ("range", "baseline")]
+    if (total := report["total"]) is not None:
+        rows[0].append(f"{_figure(total, 'after')} events")
+        rows[1].append(f"{_figure(total, 'before')} events")
+    lines = Table(rows[0], rows[1:]).lines()
+    lines += ["", *([inert(each["summary"]) for each in report["changes"]] or [_nothing(report)])]
+    are_exact = all(each["exact"] for each in (*report["changes"], total) if each)
+    return (
+        lines
+        if are_exact
+        else [*lines, "", f"{LEGEND}. The baseline is scaled to the range's length"]
+    )
+
+
+def since_before_lines(report: dict[str, Any]) -> list[str]:
+    """To follow a table of clusters."""
+    heading = "Since the range before:" + ("" if report["changes"] else f" {_nothing(report)}")
+    return ["", heading, *(inert(f"  {each['summary']}") for each in report["changes"])]
+
+
+def _nothing(report: dict[str, Any]) -> str:
+    if report["comparable"]:
+        return "no change"
+    is_thin = any(TOO_THIN in warning for warning in report["warnings"])
+    return "the samples are too thin to tell" if is_thin else "not compared"
+
+
+def _figure(change: dict[str, Any], side: str) -> str:
+    value, (low, high) = change[side], change[f"{side}_interval"]
+    are_whole = all(len(set(change[f"{each}_interval"])) == 1 for each in ("before", "after"))
+    is_scaled = side == "before" and are_whole and not change["exact"]
+    return f"~{number(round(value) or value)}" if is_scaled else estimate(value, (low, high))
+
+
+def _shift(change: dict[str, Any]) -> str:
     if "shift" not in change:
-        return f"{change['change']}: weight {weights}"
+        return ""
     ways = (f"{name} {'+' * (by > 0)}{number(by)}" for name, by in change["shift"].items())
-    return f"moved by {number(change['distance'])} ({', '.join(ways)}): weight {weights}"
+    return f" by {number(change['distance'])} ({', '.join(ways)})"
 
 
-def _stray(answer: Answer, change: Change) -> dict[str, Any]:
-    assert change.rows is not None
-    events = answer.fit.selection.events.take(change.rows)
-    centre, row = events.points[0], 0
-    if events.points.ndim == 2:
-        mean = np.average(events.points, axis=0, weights=events.weights)[None]
-        row = int(answer.fit.space.distances(events.points, mean).argmin())
-        centre = in_user_units(mean, answer.schema.axes)[0].tolist()
-    example = plain_data(event_records(events.take(np.array([row])), answer.schema)[0])
-    text = record_text(example, answer.features[0] if answer.fit.space.is_text else None)[:500]
-    description = f"a group with no cluster of its own at this k, such as {text}"
-    return {"center": plain_data(centre), "example": example, "description": description}
-
-
-def _move(answer: Answer, change: Change) -> dict[str, Any]:
-    assert change.path is not None
-    space, (start, end) = answer.fit.space, in_user_units(change.path, answer.schema.axes)
-    steps = np.abs(change.path[1] - change.path[0]) * (1 if space.units is None else space.units)
-    largest = np.argsort(-steps, kind="stable")[:_MOST_FEATURES]
-    largest = largest[steps[largest] >= steps.max() / 4].tolist()
-    return {
-        "distance": float(space.distances(change.path[:1], change.path[1:])[0, 0]),
-        "shift": {answer.features[at]: float(end[at] - start[at]) for at in largest},
-    }
+def _extent(extent: dict[str, Any]) -> str:
+    if "since" in extent:
+        text = f"{moment_text(extent['since'])} to {moment_text(extent['until'])}"
+    else:
+        text = f"a run of {extent['events']:,}"
+    return f"{extent['source']}, {text}" if "source" in extent else text

@@ -12,34 +12,28 @@ from ..._types import Array, Integers
 from ...access import NO_FILE, Access
 from ...errors import DataError
 from ...intake.advice import advise
-from ...records.features import unscaled_coordinates
+from ...kernels.abandon import stop_if_abandoned
+from ...records.features import in_user_units
+from ...records.names import comma_list
 from ...records.schema import Schema
 from ...sketch.snapshot import Snapshot
 from ...sketch.stored import StoredEvents
 from ...spaces.vectors import VectorSpace
-from ...state.notices import about_range_filling, about_strays
+from ...state.notices import about_strays
 from ...state.state import State, Tally
 from ..anomalies.assigner import Assigner
 from ..anomalies.oddness import Oddness
-from ..changes.baseline import baseline_of
-from ..counts.counting import count
+from ..anomalies.reference import against_stream, against_vectors
+from ..counts.by_key import scopes_by_key
+from ..range.scope import Scope, stream_of
 from ..range.selecting import select, select_finest
-from ..range.where import Where, key_fields, key_groups
 from ..range.window import EmptyRangeError, Selection, Window
-from .fit import Fit, Question, fit_for
-from .identity import Identity, identify
-
-#: A range is judged against the rest of the stream if that is this share of it, else against all.
-_ENOUGH_OUTSIDE = 0.25
-#: So many stored events stand for a stream of text or objects.
-_TEXT_ANCHORS = 128
+from .fit import Fit, fit_for
+from .identity import Identity, IdSource
+from .question import Question
 
 # A fit's events never change, and a server makes a new answer from the same fit for each request.
 _scorers: WeakKeyDictionary[StoredEvents, tuple[Array, Assigner]] = WeakKeyDictionary()
-
-
-class EmptySummaryError(DataError):
-    """There is nothing to cluster yet."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +59,12 @@ class Answer:
     #: For a range: gives the scores of events against the stream.
     against_stream: Callable[[], Oddness] | None = None
 
+    @property
+    def centres(self) -> Array:
+        """In the input's units; or the medoids, where events are strings or objects."""
+        centres = self.fit.centres
+        return in_user_units(centres, self.schema.axes) if centres.ndim == 2 else centres.copy()
+
     @cached_property
     def finest(self) -> tuple[Selection, Integers]:
         """The stored events that best tell the range's periods apart, and their clusters."""
@@ -72,7 +72,12 @@ class Answer:
 
     @cached_property
     def assigner(self) -> Assigner:
-        return Assigner.of(self.fit, self.identity.ids, self.schema, self.features)
+        fit, order = self.fit, self.fit.precedence
+        # A cluster of equal events has no spread of its own, so it borrows the others'.
+        usual = float(np.average(fit.distances, weights=fit.selection.events.weights)) or 1.0
+        radii = np.where(fit.radii > 1e-9 * usual, fit.radii, usual)
+        centres, ids = fit.centres[order], self.identity.ids[order]
+        return Assigner(fit.space, self.schema, centres, ids, radii[order], self.features)
 
     @cached_property
     def scorer(self) -> Assigner:
@@ -82,77 +87,91 @@ class Answer:
         if known is not None and centres is fit.centres:
             return replace(self.assigner, oddness=known.oddness, profile=known.profile)
         if isinstance(fit.space, VectorSpace):
-            oddness = _of_vectors(fit.space, events, self.schema, events.times is not None)
+            oddness = against_vectors(fit.space, events, self.schema, events.times is not None)
         else:
             oddness = Oddness.of_points(fit.centres, fit.weights)
-        scorer = self.assigner.scoring(oddness, fit)
+        labels = np.argsort(fit.precedence)[fit.labels]
+        scorer = self.assigner.scoring(oddness, fit.selection, labels, fit.distances)
         _scorers[events] = fit.centres, scorer
         return scorer
 
     @cached_property
     def own_scorer(self) -> Assigner:
-        """For the fitted events themselves. An incident is the usual of its own hour, so a range's
-        are scored against the stream."""
+        """For the fitted events themselves. A range's are scored against the stream."""
         if self.against_stream is None:
             return self.scorer
         return replace(self.assigner, oddness=self.against_stream())
 
 
 def ask(
-    state: State, question: Question, previous: Identity | None = None, advice: bool = True
+    state: State, question: Question, ids: IdSource | None = None, advice: bool = True
 ) -> Answer:
-    stream = stream_of(state)
+    """With no source of `ids`, the clusters are numbered from the heaviest."""
+    stream, scope = stream_of(state), question.scope
     fit = fit_for(stream, question)
+    selection = fit.selection
     notices = [*fit.notices, *(advise(state) if advice else [])]
-    notices += [*about_range_filling(state, fit.selection), *about_strays(state)]
+    notices += [*_about_filling(state, selection), *about_strays(state)]
     if state.history_fault is not None:
         notices.append(state.history_fault)
-    ids, refine = identify(fit.space, fit.centres, fit.radii, previous), None
-    is_finest = not (fit.selection.coverage.uncounted or stream.settings.archive)
-    if stream.timed and not (fit.selection.exact or is_finest):
-        refine = partial(_labelled, stream, question, fit)
-    about = state.schema, state.feature_names, state.count, state.tally
-    is_range = question.window._replace(half_life=None, now=None) != Window()
-    against = partial(_against_stream, stream, question, fit, state.schema) if is_range else None
+    is_finest = selection.exact or not (selection.coverage.uncounted or stream.settings.archive)
+    is_range = scope.window._replace(half_life=None, now=None) != Window()
+    against = partial(against_stream, stream, scope.where, selection.events, state.schema)
     return Answer(
-        fit,
-        ids,
-        *about,
-        notices,
-        refine,
-        _firsts(state, fit),
-        state.reading,
-        state.access,
-        question.zone,
-        against,
+        fit=fit,
+        identity=Identity.by_weight(fit) if ids is None else ids.identify(fit),
+        schema=state.schema,
+        features=state.feature_names,
+        count=state.count,
+        tally=state.tally,
+        notices=notices,
+        refine=partial(_labelled, stream, scope, fit) if stream.timed and not is_finest else None,
+        firsts=_firsts(state, fit),
+        reading=state.reading,
+        access=state.access,
+        zone=scope.zone,
+        against_stream=against if is_range else None,
     )
 
 
-def _against_stream(stream: Snapshot, question: Question, fit: Fit, schema: Schema) -> Oddness:
+def ask_if_any(
+    state: State, question: Question, ids: IdSource | None = None, advice: bool = True
+) -> Answer | None:
+    """None if the range is known to have no events."""
     try:
-        events = select(stream, Window(), question.subset).events
-    except (
-        DataError
-    ):  # The range's own finer sample has matching events, and the stream's has none.
-        events = fit.selection.events
-    first, last = fit.selection.events.span
-    outside = (events.clock < first) | (events.clock > last)
-    if events.weights[outside].sum() >= _ENOUGH_OUTSIDE * events.weights.sum():
-        events = events.where(outside)
-    if isinstance(fit.space, VectorSpace):
-        oddness = _of_vectors(fit.space, events, schema, is_ordered=True)
-    else:
-        anchors = stream.condense(events, _TEXT_ANCHORS)
-        oddness = Oddness.of_points(anchors.points, anchors.weights)
-        events = stream.condense(events, 8 * _TEXT_ANCHORS)
-    return oddness.calibrated(fit.space, events)[0]
+        return ask(state, question, ids, advice)
+    except EmptyRangeError:
+        if not select_finest(stream_of(state), question.scope.window, question.scope.where).exact:
+            raise
+        return None
 
 
-def _of_vectors(
-    space: VectorSpace, events: StoredEvents, schema: Schema, is_ordered: bool
-) -> Oddness:
-    unscaled = None if space.name == "haversine" else unscaled_coordinates(schema.axes)
-    return Oddness.of_vectors(space, events, unscaled, is_ordered)
+def ask_by_key(
+    state: State, question: Question, by: Sequence[str], ids: IdSource | None = None
+) -> Iterator[tuple[dict[str, Any], Answer | DataError]]:
+    """Each key with events in the range, largest first, and its answer or why it has none."""
+    if not (scopes := scopes_by_key(state, question.scope, by)):
+        select(stream_of(state), question.scope.window, question.scope.where)  # Says why.
+    for key, scope in scopes:
+        stop_if_abandoned()
+        try:
+            yield key, ask(state, question._replace(scope=scope), ids, advice=False)
+        except EmptyRangeError:
+            continue
+        except DataError as error:
+            yield key, error
+
+
+def _about_filling(state: State, selection: Selection) -> list[str]:
+    """`advise` has the whole stream's."""
+    if selection.whole or (events := selection.events).gaps is None:
+        return []
+    names = [state.feature_names[axis] for axis in np.flatnonzero(events.gap_shares > 0.5)]
+    if not names:
+        return []
+    return [
+        f"most of these events have no {comma_list(names)}, so the centres there rest on filled values"
+    ]
 
 
 def _firsts(state: State, fit: Fit) -> Integers | None:
@@ -164,45 +183,8 @@ def _firsts(state: State, fit: Fit) -> Integers | None:
     return firsts
 
 
-def ask_by_key(
-    state: State, question: Question, by: str | Sequence[str], with_earlier: bool = False
-) -> Iterator[tuple[dict[str, Any], Question, Answer | DataError | None]]:
-    """Each key with events in the range, largest first: its question, and its answer or why not.
-
-    `with_earlier` adds the keys that had events only in the range before, with None.
-    """
-    stream, fields = stream_of(state), key_fields(state, by)
-    names, places = key_groups(stream.coded.timeline.keys, fields)
-    sizes, present = np.zeros(len(names)), np.zeros(len(names), bool)
-    earlier = [baseline_of(stream, question.window).window] if with_earlier else []
-    for window in (*earlier, question.window):
-        counts = count(select_finest(stream, window, question.subset), None, places)
-        sizes[:] = np.pad(counts.counts[:, 0], (0, len(names) - len(counts.counts)))
-        present[: len(counts.counts)] |= counts.intervals[:, 0, 1] > 0
-    text = question.subset.text if isinstance(question.subset, Where) else None
-    if not present.any():
-        select(stream, question.window, question.subset)  # Says why.
-    for place in filter(present.__getitem__, np.argsort(-sizes, kind="stable").tolist()):
-        subset = Where(text, tuple(np.flatnonzero(places == place).tolist()), state.schema)
-        own = question._replace(subset=subset)
-        try:
-            yield names[place], own, ask(state, own, advice=False)
-        except EmptyRangeError:
-            if with_earlier:
-                yield names[place], own, None
-        except DataError as error:
-            yield names[place], own, error
-
-
-def stream_of(state: State) -> Snapshot:
-    if state.stream is None or not state.stream.parts:
-        why = "no events have been added" if not state.count else "every event has weight zero"
-        raise EmptySummaryError(f"the summary is empty: {why}")
-    return state.stream
-
-
-def _labelled(stream: Snapshot, question: Question, fit: Fit) -> tuple[Selection, Integers]:
-    selection = select_finest(stream, question.window, question.subset)
+def _labelled(stream: Snapshot, scope: Scope, fit: Fit) -> tuple[Selection, Integers]:
+    selection = select_finest(stream, scope.window, scope.where)
     if not len(selection.events):
         return fit.selection, fit.labels
     labels = fit.space.nearest(selection.events.points, fit.centres[fit.precedence])[0]

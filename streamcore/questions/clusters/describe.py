@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..._types import Array, Floats, Integers
-from ...logs.templates import template
+from ...logs.templates import templates, usual_words
 from ...records.columns import own_fields
 from ...records.schema import Schema
 from ...records.times import as_datetime
@@ -15,6 +15,7 @@ from ...solvers.alternate import members_of
 from ..counts.top_values import top_values
 from ..range.events import event_records
 from ..range.noise import whole_ends
+from .answer import Answer
 from .fit import Fit
 from .intervals import total_intervals
 from .labels import labels
@@ -26,9 +27,8 @@ _TOP = 3
 _GATHERED = 0.2
 
 
-def describe(
-    fit: Fit, schema: Schema, examples: int, firsts: Integers | None
-) -> list[dict[str, Any]]:
+def describe(answer: Answer, examples: int) -> list[dict[str, Any]]:
+    fit, schema, firsts = answer.fit, answer.schema, answer.firsts
     events = fit.selection.events
     numbers, tops = _numeric_fields(events, schema), top_values(fit.selection, fit.labels, schema)
     counts = total_intervals(fit.selection, fit.labels, len(fit.centres), of_counts=True)
@@ -41,6 +41,7 @@ def describe(
         own = _observed({name: values[members] for name, values in numbers.items()}, weights)
         rows = _example_rows(events, members, fit.distances, examples)
         description = {
+            "id": int(answer.identity.ids[cluster]),
             "share": float(weights.sum() / events.weights.sum()),
             "count": round(float(events.counts[members].sum())),
             "count_interval": whole_ends(counts[cluster]).tolist(),
@@ -56,8 +57,8 @@ def describe(
         if circles := on_circles(fit.centres[cluster], schema):
             description["circular"] = circles
         if fit.space.is_text:
-            centre = fit.centres[cluster]
-            description["template"] = template(centre, events.points[members], weights)
+            usual = usual_words(events.points[members], weights)
+            description["template"] = next(templates(fit.centres[[cluster]], [usual]))
         descriptions.append(description)
     return descriptions
 
@@ -68,7 +69,7 @@ def overall_quantiles(fit: Fit, schema: Schema) -> dict[str, dict[str, float]]:
     return {name: _quantiles(*pair) for name, pair in observed.items()}
 
 
-def central_rows(fit: Fit) -> Integers:
+def _central_rows(fit: Fit) -> Integers:
     """For each cluster, the row of its medoid, or of the stored event nearest its centre."""
     points, rows = fit.selection.events.points, []
     for centre, members in zip(fit.centres, members_of(fit.labels, len(fit.centres)), strict=True):
@@ -167,3 +168,8 @@ def _seen(fit: Fit, members: Integers, first_ever: int | None) -> dict[str, Any]
     if events.times is None:
         return {"first_seen": first + 1, "last_seen": last + 1}
     return {"first_seen": as_datetime(first), "last_seen": as_datetime(last)}
+
+
+def central_events(answer: Answer) -> list[dict[str, Any]]:
+    events = answer.fit.selection.events
+    return event_records(events.take(_central_rows(answer.fit)), answer.schema)

@@ -1,14 +1,14 @@
-"""A question to a stream, and the fit that answers it."""
+"""Fitting centres to the stored events of a range."""
 
 import threading
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..._types import Array, Floats, Integers
-from ...errors import DataError, UsageError
+from ...errors import DataError
 from ...sketch.snapshot import Snapshot
 from ...sketch.stored import StoredEvents
 from ...solvers.kmeans import fit_kmeans, polish
@@ -23,26 +23,15 @@ from ...solvers.work import fastest_k
 from ...spaces.base import Space
 from ...spaces.vectors import VectorSpace
 from ...spelling import option, setting
-from ..range.selecting import Subset, select
+from ..range.selecting import select
 from ..range.window import Selection, Window
 from .auto_k.choice import Choice, Score, choose_k, sliced
 from .auto_k.structure import Structure
 from .intervals import cost_interval
+from .question import Question
 
 _THIN = 50
 _MOST_CACHED = 4
-
-
-class Question(NamedTuple):
-    method: Literal["kmeans", "kmedoids"]
-    k: int | Literal["auto", "fastest"]
-    solver: Literal["pam", "alternate"] = "pam"
-    window: Window = Window()
-    subset: Subset | None = None
-    #: That of the answer's periods.
-    zone: str | None = None
-    #: The largest k that "auto" may choose, if that is not the summary's `max_k`.
-    most_k: int | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +66,11 @@ class Fit:
             self.labels, weights
         )
 
+    def measured_in(self, space: Space) -> "Fit":
+        """The same clusters, in the units of another summary."""
+        distances = space.nearest(self.selection.events.points, self.centres)[1]
+        return replace(self, space=space, distances=distances)
+
 
 # A stream never changes, so its fits hold for as long as anything refers to it.
 _fits: WeakKeyDictionary[Snapshot, dict[Question, Fit]] = WeakKeyDictionary()
@@ -94,17 +88,8 @@ def fit_for(stream: Snapshot, question: Question) -> Fit:
     return fit
 
 
-def require_answerable(space: Space, question: Question) -> None:
-    if question.method == "kmeans" and not space.has_mean:
-        raise UsageError(
-            f"the {space.name} metric has no mean, so k-means is not defined: use kmedoids"
-        )
-    if question.method == "kmeans" and question.k == "fastest":
-        raise UsageError(f"{option('k')} can be 'fastest' only for kmedoids")
-
-
 def _fit(stream: Snapshot, question: Question) -> Fit:
-    space, selection = stream.space, select(stream, question.window, question.subset)
+    space, selection = stream.space, select(stream, question.scope.window, question.scope.where)
     notices = list(selection.notices)
     choice = Choice(0, [])
     rng = np.random.default_rng(stream.settings.seed)
@@ -112,7 +97,7 @@ def _fit(stream: Snapshot, question: Question) -> Fit:
     if k == "auto":
         most = question.most_k or stream.settings.max_k
         choice = choose_k(stream, selection, question.method == "kmeans", most)
-        if question.window != Window():  # Ranges are there to be compared.
+        if question.scope.window != Window():  # Ranges are there to be compared.
             choice = sliced(choice)
         k = choice.k
         if choice.structure == "capped":

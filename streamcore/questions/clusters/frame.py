@@ -1,4 +1,4 @@
-"""Centres as columns that a person can read: a category as shares, and a circle as one figure."""
+"""Clusters as columns that a person can read: a category as shares, and a circle as one figure."""
 
 from typing import Any
 
@@ -10,14 +10,41 @@ from ...records.columns import unused_name
 from ...records.schema import Schema
 from ...records.values import flat
 from ...sketch.grid import sums
-from .describe import on_circles
+from ..range.events import with_columns
+from ..wording import key_value, record_text
+from .answer import Answer
+from .describe import describe, on_circles
 from .fit import Fit
-from .wording import key_value
+from .report import answer_report
+from .wording import traits
 
 _MOST_VALUES = 20
 
 
-def centre_columns(fit: Fit, schema: Schema, coordinates: dict[str, Any]) -> dict[str, Any]:
+def cluster_columns(answer: Answer, details: bool) -> pa.Table:
+    centres = answer.centres.T if answer.centres.ndim == 2 else [answer.centres.tolist()]
+    coordinates = dict(zip(answer.features, map(pa.array, centres), strict=True))
+    added: dict[str, Any] = {"id": answer.identity.ids.copy(), "weight": answer.fit.weights}
+    if details:
+        added |= _details(answer)
+    return with_columns(_centre_columns(answer.fit, answer.schema, coordinates), added)
+
+
+def _details(answer: Answer) -> dict[str, list[Any]]:
+    names = "share", "count", "first_seen", "last_seen", "label", "template"
+    # The description has times as such, and the report has them as text.
+    pairs = zip(describe(answer, 0), answer_report(answer, 0)["clusters"], strict=True)
+    rows = [
+        dict(zip(("weight_low", "weight_high"), cluster["weight_interval"], strict=True))
+        | {name: about[name] for name in names if name in about}
+        | dict(zip(("count_low", "count_high"), about["count_interval"], strict=True))
+        | {"traits": traits(cluster), "example": record_text(cluster["event"])}
+        for about, cluster in pairs
+    ]
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def _centre_columns(fit: Fit, schema: Schema, coordinates: dict[str, Any]) -> dict[str, Any]:
     """`coordinates` has a column for each, in the input's units."""
     if not any(feature.kind in ("onehot", "circle") for feature in schema.axes):
         return coordinates

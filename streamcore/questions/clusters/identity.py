@@ -1,12 +1,13 @@
 """Cluster ids that carry over from one answer to the next."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..._types import Array, Floats, Integers
 from ...errors import UsageError
 from ...spaces.base import Space
+from .fit import Fit
 
 # A cluster is an earlier one if it has gone less than this many of their two mean radii, and less
 # than this share of the way to that one's nearest neighbour.
@@ -20,17 +21,24 @@ class Identity(NamedTuple):
     next_id: int
     radii: Floats | None = None
 
+    @classmethod
+    def by_weight(cls, fit: Fit) -> "Identity":
+        return cls(fit.centres, np.arange(len(fit.centres)), len(fit.centres), fit.radii)
 
-def identify(space: Space, centres: Array, radii: Floats, previous: Identity | None) -> Identity:
-    """A cluster that is related to no earlier one gets an unused id."""
-    if previous is None:
-        return Identity(centres, np.arange(len(centres)), len(centres), radii)
-    rows, columns = related(space, centres, radii, previous)
-    ids = np.full(len(centres), -1)
-    ids[rows] = previous.ids[columns]
-    next_id = previous.next_id + len(centres) - len(rows)
-    ids[ids < 0] = np.arange(previous.next_id, next_id)
-    return Identity(centres, ids, next_id, radii)
+    def identify(self, fit: Fit) -> "Identity":
+        """A cluster that is related to none of these gets an unused id."""
+        rows, columns = related(fit.space, fit.centres, fit.radii, self)
+        ids = np.full(len(fit.centres), -1)
+        ids[rows] = self.ids[columns]
+        next_id = self.next_id + len(fit.centres) - len(rows)
+        ids[ids < 0] = np.arange(self.next_id, next_id)
+        return Identity(fit.centres, ids, next_id, fit.radii)
+
+
+class IdSource(Protocol):
+    """An earlier answer's `Identity`, or the stream's `Landmarks`."""
+
+    def identify(self, fit: Fit) -> Identity: ...
 
 
 def related(

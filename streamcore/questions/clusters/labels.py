@@ -2,12 +2,16 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 import regex
 
 from ...records.values import as_text, flat
 from ...solvers.alternate import members_of
+from ...state.state import State
+from ..range.where import stored_field
 from .fit import Fit
 
 _WORDS, _MOST_TEXTS, _LONGEST = 4, 1000, 2000
@@ -54,3 +58,11 @@ def _label(
 
     telling = (word for word in sorted(words) if lift(word) >= _LEAST_LIFT)
     return ", ".join(sorted(telling, key=lambda w: -shares[w] * math.log(lift(w)))[:_WORDS])
+
+
+def with_label(state: State, name: str | None) -> State:
+    """The state, set to name its clusters by the words of this kept field."""
+    if name is None:
+        return state
+    label = stored_field(state, name, "label")
+    return replace(state, schema=msgspec.structs.replace(state.schema, label=label))

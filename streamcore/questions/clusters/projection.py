@@ -1,12 +1,14 @@
 """An answer's events and centres on a plane, for drawing."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._types import Array, Floats, Integers
 from ...spaces.vectors import VectorSpace
 from .answer import Answer
+from .describe import overall_quantiles
+from .wording import caption, cluster_table
 
 
 class Projection(NamedTuple):
@@ -47,6 +49,18 @@ def project(answer: Answer, most: int) -> Projection:
         axes = [f"{axis} (mostly {name})" for axis, name in zip(axes, mostly, strict=True)]
     points, centres = ((some - mean) @ plane.T for some in (points, centres))
     return Projection((axes[0], axes[1]), points, weights, fit.labels[rows], centres)
+
+
+def drawing(answer: Answer, report: dict[str, Any], most: int) -> dict[str, Any]:
+    """What a page needs beside the `report`, as JSON."""
+    plane, ids, table = project(answer, most), answer.identity.ids, cluster_table(report)
+    points = np.column_stack([plane.points, plane.weights, ids[plane.labels]])
+    centres = np.column_stack([plane.centres, ids])
+    return {
+        "projection": {"axes": plane.axes, "points": points.tolist(), "centers": centres.tolist()},
+        "quantiles": overall_quantiles(answer.fit, answer.schema),
+        "table": {"caption": caption(report), "header": table.header, "rows": table.rows},
+    }
 
 
 def _axis_names(answer: Answer) -> list[str]:

@@ -1,61 +1,121 @@
-"""An answer as the command line and the service give it: ordered, and with its periods."""
+"""Clusters as JSON."""
 
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from ...clustering import Clustering, answer_of, clusters_of
-from ...records.times import iso
+from ...errors import DataError
 from ...state.state import State
-from ..changes.comparison import Contrast
-from ..changes.wording import changes_of
-from ..range.noise import whole_ends
-from .periods import weights_by_period
+from ..anomalies.oddest import oddest
+from ..range.auto_period import about_periods, chosen_period
+from ..range.events import plain_data
+from ..reading import options_among, read_options
+from .answer import Answer, ask, ask_by_key
+from .describe import central_events, describe
+from .identity import IdSource
+from .intervals import total_intervals
+from .labels import with_label
+from .options import ClusterOptions, FitOptions
+from .periods import periods_report
+from .projection import drawing
+from .question import make_question
+
+# Each bar of a chart is a stack of clusters.
+_MOST_PERIODS = 100
 
 
-def report(
-    result: Clustering, examples: int, sort: str, every: str | None, oddest: int = 0
-) -> dict[str, Any]:
-    answer = result.to_dict(examples)
-    if oddest:
-        answer["oddest"] = result.oddest(oddest)
-    clusters, order = answer["clusters"], list(range(result.k))
-    if sort == "rare":
-        order.reverse()
-    elif sort == "new":
-        firsts = [cluster["first_seen"] for cluster in clusters]
-        firsts = [datetime.fromisoformat(at) if isinstance(at, str) else at for at in firsts]
-        order.sort(key=firsts.__getitem__, reverse=True)
-    answer["clusters"] = [clusters[place] for place in order]
-    if every is not None:
-        periods = weights_by_period(answer_of(result), every)
-        counts, spans = periods.totals.counts[0], periods.totals.intervals[0]
-        columns = (
-            periods.weights[:, order],
-            periods.intervals[:, order],
-            counts.round().astype(int),
-            whole_ends(spans),
-        )
-        answer["periods"] = [
+class ClusterQuestion:
+    """Making one checks its options, which needs no event yet."""
+
+    def __init__(self, state: State, options: Mapping[str, Any], most_k: int | None = None) -> None:
+        self.asked = read_options(ClusterOptions, options)
+        self.state = with_label(state, self.asked["label"])
+        question = make_question(state, **options_among(FitOptions, options))
+        self.question = question._replace(most_k=most_k)
+        self.every = chosen_period(state, question.scope.window, self.asked["every"], _MOST_PERIODS)
+
+    def report(self, ids: IdSource | None, points: int = 0) -> dict[str, Any]:
+        """`points` asks for about so many, with all else that a page needs to draw the answer."""
+        if self.asked["by"] is not None:
+            return {"answers": list(self._by_key(ids, points))}
+        return self.report_of(ask(self.state, self.question, ids), points)
+
+    def report_of(self, answer: Answer, points: int = 0) -> dict[str, Any]:
+        asked = self.asked
+        report = answer_report(answer, 1 if asked["examples"] is None else asked["examples"])
+        order = _order(report["clusters"], asked["sort"])
+        report["clusters"] = [report["clusters"][place] for place in order]
+        if asked["oddest"]:
+            events = answer.fit.selection.events
+            report["oddest"] = oddest(answer.own_scorer, events, asked["oddest"])
+        if self.every is not None:
+            report["periods"] = periods_report(answer, self.every, order)
+        if points:
+            report |= drawing(answer, report, points)
+        if points or asked["every"] == "auto":
+            report |= about_periods(self.state, self.question.scope.window, self.every)
+        return report
+
+    def _by_key(self, ids: IdSource | None, points: int) -> Iterator[dict[str, Any]]:
+        for key, outcome in ask_by_key(self.state, self.question, self.asked["by"], ids):
+            if isinstance(outcome, DataError):
+                yield {"key": key, "error": str(outcome)}
+            else:
+                yield {"key": key, **self.report_of(outcome, points)}
+
+
+def answer_report(answer: Answer, examples: int = 1) -> dict[str, Any]:
+    fit, k = answer.fit, len(answer.fit.centres)
+    total = total_intervals(fit.selection, 0 * fit.labels, 1, of_counts=False)[0]
+    intervals = total_intervals(fit.selection, fit.labels, k, of_counts=False)
+    columns = fit.weights.tolist(), intervals.tolist(), answer.centres.tolist()
+    report = {
+        "method": fit.method,
+        "k": k,
+        "features": answer.features,
+        "metric": fit.space.name,
+        "events": answer.count,
+        "rejected": sum(answer.tally.rejected.values()),
+        "filtered": answer.tally.filtered,
+        "weight": float(fit.weights.sum()),
+        "weight_interval": total.tolist(),
+        "cost": fit.cost,
+        "cost_interval": fit.cost_interval,
+        "exact": fit.selection.exact,
+        "warnings": answer.notices,
+        "clusters": [
             {
-                "start": iso(start, answer_of(result).zone),
-                "weights": weights,
-                "intervals": intervals,
-                "count": count,
-                "count_interval": span,
+                "id": about["id"],
+                "weight": weight,
+                "weight_interval": interval,
+                "center": centre,
+                "event": event,
+                **about,
             }
-            for start, weights, intervals, count, span in zip(
-                periods.instants.tolist(), *(c.tolist() for c in columns), strict=True
+            for weight, interval, centre, event, about in zip(
+                *columns, central_events(answer), describe(answer, examples), strict=True
             )
-        ]
-    return answer
-
-
-def contrast_report(found: Contrast) -> dict[str, Any]:
-    changes = changes_of(found.comparison, found.before, found.after, clusters_of)
-    return {"changes": list(changes), "comparable": changes.comparable}
+        ],
+    }
+    if answer.schema.is_projected:
+        report["projected"] = answer.schema.width
+    if fit.scores:
+        report["scores"] = [score._asdict() for score in fit.scores]
+    if fit.structure:
+        report |= {"structure": fit.structure, "runners_up": fit.runners_up}
+    return dict(plain_data(report))
 
 
 def silent_report(state: State) -> dict[str, Any]:
     """What stands for the answer about a range with no events."""
     empty = {"k": 0, "weight": 0.0, "weight_interval": [0.0, 0.0], "exact": True, "clusters": []}
     return {"features": state.feature_names, "events": state.count, "warnings": [], **empty}
+
+
+def _order(clusters: list[dict[str, Any]], sort: str) -> list[int]:
+    places = list(range(len(clusters)))
+    if sort == "new":
+        firsts = [cluster["first_seen"] for cluster in clusters]
+        firsts = [datetime.fromisoformat(at) if isinstance(at, str) else at for at in firsts]
+        return sorted(places, key=firsts.__getitem__, reverse=True)
+    return places[::-1] if sort == "rare" else places

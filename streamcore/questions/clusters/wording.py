@@ -1,11 +1,13 @@
-"""An answer as rows of text, for the terminal and the notebook alike."""
+"""Clusters as tables, for the terminal, the notebook and the dashboard alike."""
 
-import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable
 from typing import Any
 
+from ..anomalies.oddest import oddest_table
+from ..tables import Table, inert
+from ..wording import LEGEND, estimate, key_text, moment_text, number, record_text, value_text
+
 _MOST_COLUMNS = 12
-LEGEND = "~ marks an estimate, and ± how far its 90% interval reaches"
 _VERDICTS = {
     "clear": "The groups are clear.",
     "weak": "The groups are weak: they run into each other, so another k may serve as well.",
@@ -14,35 +16,76 @@ _VERDICTS = {
 }
 
 
-def number(value: float) -> str:
-    """Four significant digits, or all the digits of a whole part that has more.
-
-    >>> [number(value) for value in (0.012345, 12.0, 1234.56, 1e20)]
-    ['0.01235', '12', '1,235', '1e+20']
-    """
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def estimate(value: float, interval: Sequence[float]) -> str:
-    """A figure, and unless it is exact, how far its interval reaches.
-
-    >>> estimate(52, (52, 52)), estimate(51.7, (43.2, 60.1)), estimate(0.5, (0.25, 0.75))
-    ('52', '~52 ±8', '~0.5 ±0.25')
-    """
-    if interval[0] == interval[1]:
-        return number(value)
-    reach = max(value - interval[0], interval[1] - value)
-    if reach < 1:
-        return f"~{number(value)} ±{reach:.2g}"
-    return f"~{number(round(value))} ±{number(round(reach))}"
+def report_lines(
+    report: dict[str, Any],
+    with_examples: bool = False,
+    more: Callable[[dict[str, Any]], list[str]] = lambda _: [],
+) -> list[str]:
+    """Of one answer, or of each key's. `more` gives lines to follow a table of clusters."""
+    answers, lines = report.get("answers", [report]), list[str]()
+    for answer in answers:
+        if "error" in answer:
+            first, rest = inert(answer["error"]), list[str]()
+        else:
+            first, *rest = *_cluster_lines(answer, with_examples), *more(answer), *_extras(answer)
+        heading = f"{inert(key_text(answer['key']))}: " if "key" in answer else ""
+        lines += [*[""] * bool(lines), heading + first, *rest]
+    return lines if all(each.get("exact", True) for each in answers) else [*lines, "", LEGEND]
 
 
-def key_text(key: dict[str, Any]) -> str:
-    return " ".join(f"{name}={key_value(value)}" for name, value in key.items())
+def as_html(answer: dict[str, Any]) -> str:
+    header, rows, _ = cluster_table(answer)
+    examples = (record_text(cluster["event"])[:200] for cluster in answer["clusters"])
+    rows = [[*row, example] for row, example in zip(rows, examples, strict=True)]
+    text = caption(answer) if answer["exact"] else f"{caption(answer)} ({LEGEND})"
+    return Table([*header, "example"], rows).html(text)
 
 
-def key_value(value: Any) -> str:
-    return "(missing)" if value is None else str(value)[:300]
+def cluster_table(answer: dict[str, Any]) -> Table:
+    keys = answer.get("key", ())
+    clusters = [  # A heading has the key.
+        own | {"top_values": {n: tops for n, tops in own["top_values"].items() if n not in keys}}
+        for own in answer["clusters"]
+    ]
+    rows = [_row(cluster, answer["features"]) for cluster in clusters]
+    shown = [place for place in range(len(rows[0])) if any(row[place][1] for row in rows)]
+    header = [rows[0][place][0] for place in shown]
+    return Table(header, [[row[place][1] for place in shown] for row in rows])
+
+
+def _cluster_lines(answer: dict[str, Any], with_examples: bool) -> list[str]:
+    """Medoids always show their examples."""
+    if not (clusters := answer["clusters"]):
+        return ["no events in the range"]
+    table = cluster_table(answer)
+    if with_examples or answer["method"] == "kmedoids":
+        field = _text_field(answer)
+        notes = [[record_text(each, field)[:1000] for each in c["examples"]] for c in clusters]
+        table = table._replace(notes=notes)
+    return [*filter(None, (headline(answer), verdict(answer))), "", *table.lines()]
+
+
+def _extras(answer: dict[str, Any]) -> list[str]:
+    lines = []
+    if "oddest" in answer:
+        table = oddest_table(answer["oddest"], _text_field(answer))
+        lines += ["", "The oddest stored events:", "", *table.lines()]
+    if "periods" in answer:
+        rows = [
+            [
+                period["start"],
+                estimate(period["count"], period["count_interval"]),
+                *map(estimate, period["weights"], period["intervals"]),
+            ]
+            for period in answer["periods"]
+        ]
+        header = ["period", "events", *(f"#{cluster['id']}" for cluster in answer["clusters"])]
+        lines += ["", *Table(header, rows).lines()]
+    return lines
+
+
+def _text_field(answer: dict[str, Any]) -> str | None:
+    return answer["features"][0] if "template" in answer["clusters"][0] else None
 
 
 def headline(answer: dict[str, Any]) -> str:
@@ -81,14 +124,6 @@ def caption(answer: dict[str, Any]) -> str:
     return ". ".join(filter(None, (headline(answer), verdict(answer))))
 
 
-def cluster_rows(answer: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
-    """A header, and a row for each cluster."""
-    rows = [_row(cluster, answer["features"]) for cluster in answer["clusters"]]
-    shown = [place for place in range(len(rows[0])) if any(row[place][1] for row in rows)]
-    header = [rows[0][place][0] for place in shown]
-    return header, [[row[place][1] for place in shown] for row in rows]
-
-
 def cluster_text(cluster: dict[str, Any], features: list[str]) -> str:
     """What a cluster is, in a line."""
     cells = {name: value for name, value in _row(cluster, features)[3:] if value}
@@ -98,28 +133,6 @@ def cluster_text(cluster: dict[str, Any], features: list[str]) -> str:
     cells.pop("traits", None)
     centre = " ".join(f"{name}={value}" for name, value in cells.items() if value != "...")
     return "; ".join(filter(None, [told, centre and f"at {centre}"]))
-
-
-def record_text(record: dict[str, Any], text_field: str | None = None) -> str:
-    fields = [
-        value if name == text_field else f"{name}={_value(value)}" for name, value in record.items()
-    ]
-    return " ".join(fields if len(fields) <= 24 else [*fields[:12], "...", *fields[-12:]])
-
-
-def as_html(answer: dict[str, Any]) -> str:
-    header, rows = cluster_rows(answer)
-    header.append("example")
-    for row, cluster in zip(rows, answer["clusters"], strict=True):
-        row.append(record_text(cluster["event"])[:200])
-
-    def line(tag: str, cells: Iterable[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    body = "".join(line("td", row) for row in rows)
-    text = caption(answer) if answer["exact"] else f"{caption(answer)} ({LEGEND})"
-    title = f"<caption>{html.escape(text)}</caption>"
-    return f"<table>{title}<thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
 
 
 def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
@@ -157,7 +170,7 @@ def _coordinates(cluster: dict[str, Any], centre: dict[str, float]) -> list[tupl
         if (field := name.rpartition(".")[0]) in circular:
             cells[field] = "any" if circular[field] is None else f"{circular[field]:.1f}"
         elif not (_is_category(name, cluster) or name.startswith("projection[")):
-            cells[name] = _value(value)
+            cells[name] = value_text(value)
     return list(cells.items())
 
 
@@ -174,21 +187,9 @@ def traits(cluster: dict[str, Any]) -> str:
     for name, values in cluster["top_values"].items():
         for top in (value for value in values if value["telling"]):
             about = _mark(len(set(top["share_interval"])) == 1)
-            found.append(f"{name}={_value(top['value'])} {about}{top['share']:.0%}")
+            found.append(f"{name}={value_text(top['value'])} {about}{top['share']:.0%}")
     return ", ".join(found)
 
 
 def _mark(is_exact: bool) -> str:
     return "" if is_exact else "~"
-
-
-def _value(value: Any) -> str:
-    if value is None:
-        return key_value(None)
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value[:3]))}{', ...' if len(value) > 3 else ''}]"
-    return number(value) if isinstance(value, float) else str(value)[:300]
-
-
-def moment_text(seen: int | str) -> str:
-    return f"#{seen:,}" if isinstance(seen, int) else seen[:19].replace("T", " ")

@@ -1,31 +1,14 @@
 """How many events a selection stands for, by group and period: exactly, where totals are known."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from ..._types import Floats, Integers, Mask
+from ..._types import Array, Floats, Integers, Mask
 from ...errors import UsageError
 from ...records.periods import Step, no_times
 from ...sketch.grid import sums
 from ..range.noise import around, margins
 from ..range.window import Selection
-
-MOST_CELLS = 5_000_000
-
-
-class Counts(NamedTuple):
-    """Each is (groups, periods)."""
-
-    counts: Floats
-    weights: Floats
-    exact: Mask
-    #: With a last axis for the two ends.
-    intervals: Floats
-    weight_intervals: Floats
-    #: The periods' numbers, and each stored event's place among them.
-    periods: Integers
-    places: Integers
+from .counts import MOST_COUNTS, Counts
 
 
 def count(
@@ -34,7 +17,10 @@ def count(
     by_key: Integers | None = None,
     by_row: Integers | None = None,
 ) -> Counts:
-    """Groups are given for each key, or else for each stored event, or there is one."""
+    """Groups are given for each key, or else for each stored event, or there is one.
+
+    Every group has a row for every period, even one with no events.
+    """
     events, coverage, counted = selection.events, selection.coverage, selection.coverage.counted
     clock, (first, last) = events.clock, selection.bounds
     firsts, lasts = np.maximum(counted.firsts, first), np.minimum(counted.lasts, last)
@@ -53,9 +39,9 @@ def count(
         owners, groups = by_key[counted.keys], by_key[coverage.keys]
     groups = groups if by_row is None else by_row
     shape = int(max(groups.max(initial=0), owners.max(initial=0))) + 1, len(periods)
-    if shape[0] * shape[1] > MOST_CELLS:
+    if shape[0] * shape[1] > MOST_COUNTS:
         raise UsageError(
-            f"that makes over {MOST_CELLS:,} counts: choose a longer period, or fewer keys"
+            f"that makes over {MOST_COUNTS:,} counts: choose a longer period, or fewer keys"
         )
 
     def table(rows: Integers, columns: Integers, values: Floats) -> Floats:
@@ -81,7 +67,9 @@ def count(
     def with_intervals(counts: Floats, exact: Mask, intervals: Floats) -> Counts:
         has_weight = (exact & (counts == 0)) | is_spared if coverage.is_decayed else exact
         margin = np.zeros(shape) if has_weight.all() else margin_of(False, by_rows) * ~has_weight
-        return Counts(counts, weights, exact, intervals, around(weights, margin), periods, places)
+        labels = np.repeat(np.arange(shape[0]), shape[1]), np.tile(periods, shape[0])
+        figures: tuple[Array, ...] = counts, exact, intervals, weights, around(weights, margin)
+        return Counts(*labels, *(each.reshape(-1, *each.shape[2:]) for each in figures))
 
     is_spared = np.full(shape[1], selection.exact)
     if step is not None:

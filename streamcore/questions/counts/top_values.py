@@ -1,4 +1,4 @@
-"""The commonest values of the kept fields in each cluster, and how far their shares may err."""
+"""The commonest values of the kept fields in each cluster or pattern, and how far their shares may err."""
 
 from typing import Any
 

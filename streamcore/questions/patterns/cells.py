@@ -1,4 +1,4 @@
-"""How many events each of many groups had in a range, and in each period of it. Zeros are left out."""
+"""Counting patterns in a range and its periods: from their totals by minute, or from the sample."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from ...logs.pattern_counts import PatternCounts
 from ...records.periods import MOST_PERIODS, Step
 from ...sketch.grid import keys_of, sums, taken
 from ...sketch.totals import Totals
-from ..counts.counting import MOST_CELLS, count
+from ..counts.counting import count
+from ..counts.counts import MOST_COUNTS, Counts
 from ..range.window import Selection
 
 
@@ -32,22 +33,7 @@ class Cells(NamedTuple):
         return cls(groups[entries], np.clip(firsts, *seen), np.clip(lasts, *seen), totals.counts)
 
 
-class Tallies(NamedTuple):
-    """In order of group, and then of period."""
-
-    groups: Integers
-    periods: Integers
-    counts: Floats
-    #: The ends of each count's interval.
-    lows: Floats
-    highs: Floats
-
-    @property
-    def are_exact(self) -> bool:
-        return bool((self.lows == self.highs).all())
-
-
-def tally(cells: Cells, bounds: tuple[int, int], step: Step | None) -> Tallies:
+def count_cells(cells: Cells, bounds: tuple[int, int], step: Step | None) -> Counts:
     """A cell that an edge cuts is shared out by time, and may have given all of its events, or none."""
     is_reached = (cells.lasts >= bounds[0]) & (cells.firsts <= bounds[1])
     cells = taken(cells, is_reached)
@@ -56,7 +42,7 @@ def tally(cells: Cells, bounds: tuple[int, int], step: Step | None) -> Tallies:
     if step is not None and len(firsts):
         periods = step.numbers(firsts)
         reach = step.numbers(lasts) - periods + 1
-        if reach.max() > MOST_PERIODS or reach.sum() > MOST_CELLS:
+        if reach.max() > MOST_PERIODS or reach.sum() > MOST_COUNTS:
             raise UsageError(
                 "that makes too many counts: choose a longer period, or a shorter range"
             )
@@ -73,18 +59,15 @@ def tally(cells: Cells, bounds: tuple[int, int], step: Step | None) -> Tallies:
     figures = (
         sums(np.cumsum(is_first) - 1, (cells.counts * f)[order]) for f in (shares, is_whole, 1)
     )
-    return Tallies(groups[is_first], periods[is_first], *figures)
+    return Counts.between(groups[is_first], periods[is_first], *figures)
 
 
-def tally_sample(selection: Selection, groups: Integers, step: Step | None) -> Tallies:
+def count_sample(selection: Selection, groups: Integers, step: Step | None) -> Counts:
     """From the stored events, which are in these groups."""
     events = selection.events
     if selection.exact or not len(events):
         cells = Cells(groups, events.clock, events.clock, events.counts)
-        return tally(cells, selection.bounds, step)
+        return count_cells(cells, selection.bounds, step)
     present, places = np.unique(groups, return_inverse=True)
-    table = count(selection, step, None, places)
-    rows, periods = shown = np.nonzero(table.counts)
-    return Tallies(
-        present[rows], table.periods[periods], table.counts[shown], *table.intervals[shown].T
-    )
+    found = count(selection, step, None, places)
+    return taken(found._replace(groups=present[found.groups]), found.counts > 0)

@@ -1,161 +1,143 @@
-"""The patterns of a log, as users hold them."""
+"""A question about a log's patterns, and its answer as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..._types import Array, Integers
-from ...logs.catalogue import Catalogue
-from ...logs.forms import forms_of
-from ...logs.templates import blanked
-from ...records.periods import Step
+from ..._types import Integers
+from ...errors import UsageError
+from ...records.periods import no_times
 from ...records.times import iso
-from ...sketch.grid import numbered
-from ...spaces.tokens import Tokenised
+from ...sketch.grid import taken
+from ...spelling import for_commands, option, setting
+from ...state.shape import OPEN_METRIC
 from ...state.state import State
-from ..counts.top_values import top_values
-from ..range.events import event_records, plain_data
-from ..range.noise import whole_ends
+from ..counts.counts import Counts
+from ..counts.report import period_starts
+from ..range.auto_period import about_periods, chosen_period
+from ..range.scope import scope_of
 from ..range.window import now_of
-from .cells import Tallies
+from ..reading import read_options
+from .describe import describe, stored_examples
 from .in_range import PatternsInRange
+from .options import PatternOptions
 
-_AT_ONCE = 4096
-
-
-def listed_rows(listing: PatternsInRange) -> Integers:
-    """The places in `listing.totals`, in the order asked for. The others come last."""
-    totals, sort = listing.totals, listing.question.sort
-    rank = {"weight": -totals.counts, "rare": totals.counts, "new": -listing.seen[0][totals.groups]}
-    return np.lexsort((rank[sort], totals.groups == len(listing.catalogue) - 1))
+# A sparkline is narrower than a chart.
+_MOST_PERIODS = 60
 
 
-def described(listing: PatternsInRange, rows: Integers) -> Iterator[dict[str, Any]]:
-    """All but the counts, for these rows of the catalogue."""
-    catalogue, (firsts, lasts), slack = listing.catalogue, listing.seen, listing.catalogue.slack()
-    examples = catalogue.examples(listing.stream.horizon)[rows]
-    moment = iso if listing.stream.timed else lambda place: int(place) + 1
-    templates = _templates(catalogue, rows, examples)
-    for row, template, example in zip(rows.tolist(), templates, examples, strict=True):
-        own, *aliases = catalogue.ids(row)
-        yield {
-            "id": own,
-            "template": template,
-            "first_seen": moment(firsts[row]),
-            "last_seen": moment(lasts[row]),
-            "seen_exact": not slack[row] and _was_counted(listing, firsts[row]),
-            "example": example,
-            "key": catalogue.key(row),
-            "aliases": aliases,
+class PatternQuestion:
+    """Making one checks its options, which needs no event yet."""
+
+    def __init__(self, state: State, options: Mapping[str, Any]) -> None:
+        if state.shape.metric not in ("tokens", OPEN_METRIC):
+            raise UsageError(
+                "patterns are for text under the tokens metric, and this summary's is "
+                f"{state.shape.metric}"
+            )
+        self._asked = asked = read_options(PatternOptions, options)
+        if asked["half_life"] is not None:
+            raise UsageError(
+                f"patterns are counted, not weighted, so {option('half_life')} does not apply"
+            )
+        self.found = PatternsInRange(state, scope_of(state, asked), asked["by"])
+
+    @cached_property
+    def every(self) -> Any:
+        state, window = self.found.state, self.found.scope.window
+        return chosen_period(state, window, self._asked["every"], _MOST_PERIODS)
+
+    @cached_property
+    def shown(self) -> Counts:
+        """The totals of the patterns that the answer lists, in its order."""
+        return taken(self._matching, slice(self._asked["limit"] or None))
+
+    def report(self) -> dict[str, Any]:
+        found, asked, rows = self.found, self._asked, self.shown.groups
+        state, window = found.state, found.scope.window
+        pairs = zip(describe(found, rows), self.shown.figures(), strict=True)
+        patterns = [about | figures for about, figures in pairs]
+        if self.every is not None:
+            for pattern, periods in zip(patterns, self._periods(rows), strict=True):
+                pattern["periods"] = periods
+        if asked["examples"]:
+            stored = stored_examples(found, rows, asked["examples"])
+            for pattern, examples in zip(patterns, stored, strict=True):
+                pattern.update(examples)
+        is_drawn = asked["every"] == "auto" or asked["examples"]
+        return no_patterns(state) | {
+            "patterns": patterns,
+            "more": len(self._matching.groups) - len(patterns),
+            "count": round(self._totals.counts.sum()),
+            "exact": bool(self._totals.exact.all()),
+            "now": None if state.now is None else iso(now_of(found.stream, window)),
+            "warnings": found.notices(),
+            **(about_periods(state, window, self.every) if is_drawn else {}),
         }
 
+    @cached_property
+    def _totals(self) -> Counts:
+        """In the order that was asked for. The others come last."""
+        found, new, rows = self.found, self._asked["new"], None
+        if not found.stream.timed and (new or self.every):
+            raise _no_times_for_new() if new else no_times()
+        if new is not None:
+            now = min(now_of(found.stream, found.scope.window), found.bounds[1])
+            rows = np.flatnonzero(found.seen[0][:-1] > now - new)
+        totals = found.counts(rows=rows)
+        ranks = {
+            "weight": -totals.counts,
+            "rare": totals.counts,
+            "new": -found.seen[0][totals.groups],
+        }
+        rank = ranks[self._asked["sort"] or ("weight" if new is None else "new")]
+        return taken(totals, np.lexsort((rank, totals.groups == len(found.catalogue) - 1)))
 
-def patterns_answer(
-    listing: PatternsInRange, limit: int | None = None, search: str = "", examples: int = 0
-) -> dict[str, Any]:
-    state, totals, found = listing.state, listing.totals, _matching(listing, search)
-    rows = totals.groups[places := found[:limit]]
-    pairs = zip(described(listing, rows), _figures(totals, places), strict=True)
-    patterns = [about | figures for about, figures in pairs]
-    if (step := listing.question.step) is not None:
-        for pattern, periods in zip(patterns, _periods(listing, step, rows), strict=True):
-            pattern["periods"] = periods
-    if examples:
-        for pattern, stored in zip(patterns, _stored(listing, rows, examples), strict=True):
-            pattern.update(stored)
+    @cached_property
+    def _matching(self) -> Counts:
+        """The one with the id that was searched for, or else those whose example or key has every word."""
+        catalogue, search, totals = self.found.catalogue, self._asked["search"], self._totals
+        if not (words := search.casefold().replace("<*>", " ").split()):
+            return totals
+        rows = totals.groups.tolist()
+        if any(are_named := [search in catalogue.ids(row) for row in rows]):
+            return taken(totals, np.array(are_named))
+        examples = catalogue.examples(self.found.stream.horizon)
+        texts = (
+            f"{examples[row]} {' '.join(map(str, catalogue.key(row).values()))}".casefold()
+            for row in rows
+        )
+        return taken(totals, np.array([all(w in text for w in words) for text in texts], bool))
+
+    def _periods(self, rows: Integers) -> list[list[dict[str, Any]]]:
+        scope = self.found.scope
+        counts = self.found.counts(scope.step(self.every), rows)
+        pairs = zip(period_starts(counts, scope, self.every), counts.figures(), strict=True)
+        periods = [{"start": start, **figures} for start, figures in pairs]
+        ends = np.searchsorted(counts.groups, [rows, rows + 1]).T.tolist()
+        return [periods[start:stop] for start, stop in ends]
+
+
+def no_patterns(state: State) -> dict[str, Any]:
+    """The answer for a summary that took no line."""
     return {
-        "patterns": patterns,
-        "more": len(found) - len(patterns),
-        "count": round(totals.counts.sum()),
-        "exact": totals.are_exact,
-        **about_reading(state),
-        "now": None if state.now is None else iso(now_of(listing.stream, listing.question.window)),
-        "warnings": listing.notices(),
+        "patterns": [],
+        "more": 0,
+        "count": 0,
+        "exact": True,
+        "events": state.count,
+        "rejected": sum(state.tally.rejected.values()),
+        "filtered": state.tally.filtered,
+        "now": None,
+        "warnings": [],
     }
 
 
-def _matching(listing: PatternsInRange, search: str) -> Integers:
-    """Of `listed_rows`: the one with this id, or else those whose example or key has every word."""
-    places, catalogue, words = (
-        listed_rows(listing),
-        listing.catalogue,
-        search.casefold().replace("<*>", " ").split(),
+def _no_times_for_new() -> UsageError:
+    by_pattern = for_commands(r"with --pattern, as in '^(?P<time>\S+ \S+) (?P<message>.*)', or ")
+    return UsageError(
+        f"{option('new')} needs the lines' times, and none were found. Say where they are "
+        f"{by_pattern}with {setting('time')}"
     )
-    if not words:
-        return places
-    rows = listing.totals.groups[places].tolist()
-    if any(are_named := [search in catalogue.ids(row) for row in rows]):
-        return np.compress(are_named, places)
-    examples = catalogue.examples(listing.stream.horizon)
-    texts = (
-        f"{examples[row]} {' '.join(map(str, catalogue.key(row).values()))}".casefold()
-        for row in rows
-    )
-    return np.compress([all(word in text for word in words) for text in texts], places)
-
-
-def _stored(listing: PatternsInRange, rows: Integers, count: int) -> Iterator[dict[str, Any]]:
-    """What the sample holds of each pattern in the range, which may be nothing."""
-    selection, schema = listing.selection, listing.state.schema
-    own = listing.sample_rows if len(selection.events) else np.empty(0, np.int64)
-    present, groups = np.unique(np.where(np.isin(own, rows), own, -1), return_inverse=True)
-    tops = top_values(selection, groups, schema) if len(own) else {}
-    tops = {name: each for name, each in tops.items() if name not in listing.catalogue.keys[0]}
-    for row in rows.tolist():
-        members = np.flatnonzero(own == row)
-        chosen = members[
-            np.unique(np.linspace(0, len(members) - 1, min(count, len(members))).astype(int))
-        ]
-        yield {
-            "examples": plain_data(event_records(selection.events.take(chosen), schema))
-            if len(members)
-            else [],
-            "top_values": {
-                name: each[int(np.searchsorted(present, row))]
-                for name, each in tops.items()
-                if len(members)
-            },
-        }
-
-
-def about_reading(state: State) -> dict[str, int]:
-    rejected = sum(state.tally.rejected.values())
-    return {"events": state.count, "rejected": rejected, "filtered": state.tally.filtered}
-
-
-def _was_counted(listing: PatternsInRange, time: int) -> bool:
-    return bool(listing.counted.sampled is None or time > listing.counted.sampled[1])
-
-
-def _figures(tallies: Tallies, places: Integers | slice) -> list[dict[str, Any]]:
-    ends = np.column_stack([tallies.lows[places], tallies.highs[places]])
-    counts = tallies.counts[places].round().astype(int).tolist()
-    return [
-        {"count": count, "exact": interval[0] == interval[1], "interval": interval}
-        for count, interval in zip(counts, whole_ends(ends).tolist(), strict=True)
-    ]
-
-
-def _periods(listing: PatternsInRange, step: Step, rows: Integers) -> list[list[dict[str, Any]]]:
-    found = listing.tallies(step, np.isin(np.arange(len(listing.catalogue)), rows))
-    numbers, places = numbered(found.periods)
-    starts = [iso(start, step.zone) for start in step.starts(numbers).tolist()]
-    pairs = zip(places.tolist(), _figures(found, slice(None)), strict=True)
-    periods = [{"start": starts[place], **figures} for place, figures in pairs]
-    ends = np.searchsorted(found.groups, [rows, rows + 1]).T.tolist()
-    return [periods[start:stop] for start, stop in ends]
-
-
-def _templates(catalogue: Catalogue, rows: Integers, examples: Array) -> Iterator[str]:
-    for start in range(0, len(rows), _AT_ONCE):
-        tokens = Tokenised.of(examples[start : start + _AT_ONCE], spans=True)
-        spans = (tokens.spans - tokens.bounds[tokens.owners, None]).tolist()
-        for place, form in enumerate(forms_of(tokens)):
-            if (row := int(rows[start + place])) == len(catalogue) - 1:
-                yield "(other patterns)"
-                continue
-            constant = catalogue.constant_words(row)
-            own = spans[tokens.offsets[place] : tokens.offsets[place + 1]]
-            stays = [token in constant for token in form.tokens]
-            yield blanked(examples[start + place], own, stays).rstrip()

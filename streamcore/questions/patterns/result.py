@@ -21,8 +21,7 @@ from ...sketch.keys import Keys, spelt, values_in
 from ...sketch.leaf import NewEvents
 from ...spaces.metrics import space_for
 from ..range.events import as_frame, with_columns
-from .in_range import PatternsInRange
-from .report import patterns_answer
+from .report import PatternQuestion
 
 
 class Patterns:
@@ -35,10 +34,9 @@ class Patterns:
     [('user <*> logged in', 3), ('disk <*> is full', 1)]
     """
 
-    def __init__(self, listing: PatternsInRange) -> None:
-        catalogue = listing.catalogue
-        self._answer = patterns_answer(listing)
-        self._miner, self._text = catalogue.miner, listing.state.schema.text
+    def __init__(self, question: PatternQuestion) -> None:
+        self._answer, catalogue = question.report(), question.found.catalogue
+        self._miner, self._text = catalogue.miner, question.found.state.schema.text
         self._fields = list(catalogue.keys[0])
         #: For each pattern by its first form, its id under each key, the commonest first.
         self._ids: dict[int, dict[tuple[Any, ...], str]] = {}

@@ -11,7 +11,6 @@ from ...extras import require
 from ...records.columns import event_columns, unused_name
 from ...records.schema import Schema
 from ...sketch.stored import StoredEvents
-from ..clusters.wording import record_text, traits
 
 
 def event_records(events: StoredEvents, schema: Schema) -> list[dict[str, Any]]:
@@ -29,20 +28,6 @@ def weighted_table(events: StoredEvents, schema: Schema) -> pa.Table:
     """The events with `weight` and `count`. A field of the user's by either name gains a `_`."""
     added = {"weight": events.weights, "count": np.array(events.counts)}
     return with_columns(event_columns(events, schema), added)
-
-
-def detail_columns(
-    descriptions: list[dict[str, Any]], clusters: list[dict[str, Any]]
-) -> dict[str, list[Any]]:
-    """From the same clusters, as `describe` and as `to_dict` give them."""
-    names = "share", "count", "first_seen", "last_seen", "label", "template"
-    rows = [
-        {name: about[name] for name in names if name in about}
-        | dict(zip(("count_low", "count_high"), about["count_interval"], strict=True))
-        | {"traits": traits(cluster), "example": record_text(cluster["event"])}
-        for about, cluster in zip(descriptions, clusters, strict=True)
-    ]
-    return {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def with_columns(columns: dict[str, Any], added: dict[str, Any]) -> pa.Table:

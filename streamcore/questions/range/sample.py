@@ -4,8 +4,9 @@ from typing import Unpack
 
 from ...sketch.stored import StoredEvents
 from ...state.state import State
-from ..options import EventOptions
-from .scope import make_scope
+from ..reading import read_options
+from .options import EventOptions
+from .scope import scope_of
 from .selecting import select, select_finest
 from .window import Window
 
@@ -14,13 +15,14 @@ def sample_for(
     state: State, wants_all: bool, **options: Unpack[EventOptions]
 ) -> tuple[StoredEvents | None, list[str]]:
     """At most `size` events, or all that are stored; and the warnings. None for an empty summary."""
-    scope, stream = make_scope(state, **options), state.stream
-    is_whole = scope == (Window(), None) and not wants_all and state.shape.retain is None
+    window, where, _ = scope_of(state, read_options(EventOptions, options))
+    stream = state.stream
+    is_whole = (window, where) == (Window(), None) and not wants_all and state.shape.retain is None
     if stream is None or not stream.parts or is_whole:
         return None if stream is None else stream.coreset, []
-    selection = select_finest(stream, *scope) if wants_all else None
+    selection = select_finest(stream, window, where) if wants_all else None
     if selection is None or not len(selection.events):
-        selection = select(stream, *scope)
+        selection = select(stream, window, where)
     events, factor = selection.events, selection.factor
     if not wants_all:
         size = stream.settings.size

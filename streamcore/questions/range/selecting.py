@@ -1,8 +1,6 @@
 """The stored events that answer for a range and a condition, and their decay."""
 
-from collections.abc import Hashable
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from ...spelling import option, setting
 from .coverage import Coverage, Sampled
 from .noise import Noise
 from .slices import Pool, pool_for
+from .where import Where
 from .window import (
     EmptyRangeError,
     Selection,
@@ -33,35 +32,28 @@ _HALF_LIVES = 100
 _FAINTEST = 1e-100
 
 
-class Subset(Hashable, Protocol):
-    def of_keys(self, keys: Keys) -> tuple[Mask, bool]:
-        """The keys that may have matching events, and whether all of their events match."""
-
-    def of_events(self, events: StoredEvents) -> Mask: ...
-
-
-def select(stream: Snapshot, window: Window, subset: Subset | None = None) -> Selection:
+def select(stream: Snapshot, window: Window, where: Where | None = None) -> Selection:
     """The events to fit centres to. The whole stream's come from the tree."""
-    selection = _select_decayed(stream, window, subset, is_thorough=False)
+    selection = _select_decayed(stream, window, where, is_thorough=False)
     if not len(selection.events):
-        raise _emptiness(stream, selection, subset)
+        raise _emptiness(stream, selection, where)
     return selection
 
 
-def select_finest(stream: Snapshot, window: Window, subset: Subset | None = None) -> Selection:
+def select_finest(stream: Snapshot, window: Window, where: Where | None = None) -> Selection:
     """Every stored event that can tell the range's periods apart. There may be none."""
-    return _select_decayed(stream, window, subset, is_thorough=True)
+    return _select_decayed(stream, window, where, is_thorough=True)
 
 
 def _select_decayed(
-    stream: Snapshot, window: Window, subset: Subset | None, is_thorough: bool
+    stream: Snapshot, window: Window, where: Where | None, is_thorough: bool
 ) -> Selection:
-    selection = _select(stream, window, subset, is_thorough)
+    selection = _select(stream, window, where, is_thorough)
     if window.half_life is None or not len(selection.events):
         return selection
     newest = int(selection.events.clock.max())
     if (faded := newest - _HALF_LIVES * window.half_life) > selection.coverage.extent[0]:
-        selection = _select(stream, window._replace(since=faded), subset, is_thorough)
+        selection = _select(stream, window._replace(since=faded), where, is_thorough)
     if not len(events := selection.events):
         return selection
     factor = 2.0 ** ((newest - now_of(stream, window)) / window.half_life)
@@ -78,12 +70,10 @@ def _select_decayed(
     )
 
 
-def _select(
-    stream: Snapshot, window: Window, subset: Subset | None, is_thorough: bool
-) -> Selection:
+def _select(stream: Snapshot, window: Window, where: Where | None, is_thorough: bool) -> Selection:
     bounds, sequences = time_bounds(stream, window), _sequences(stream, window)
     keys = stream.coded.timeline.keys if stream.settings.by else Keys()
-    wanted, by_keys = (np.ones(len(keys), bool), True) if subset is None else subset.of_keys(keys)
+    wanted, by_keys = (np.ones(len(keys), bool), True) if where is None else where.of_keys(keys)
     losses = [bucket.loss for bucket in stream.tree if bucket.loss is not None]
     reached = [
         (loss.first_clock, loss.last_clock)
@@ -95,15 +85,15 @@ def _select(
     extent = stream_extent(stream)
     has_all = bounds[0] <= extent[0] and bounds[1] >= extent[1] and sequences == (0, stream.count)
     # Expiry cuts through the tree's buckets, and only through one slice of the timeline.
-    whole = has_all and subset is None and not (stream.timeline and _has_forgotten(stream))
+    whole = has_all and where is None and not (stream.timeline and _has_forgotten(stream))
     by_tree = (whole and not is_thorough) or window.last_events is not None or not reached
     if stream.is_sliced and not by_tree:
         pool = pool_for(stream, bounds, wanted, not by_keys, is_thorough)
     else:
         pool = _from_tree(stream, bounds, sequences, wanted, reached, has_all)
     passes = np.ones(len(pool.events), bool)
-    if subset is not None and not by_keys:
-        passes = subset.of_events(pool.events)
+    if where is not None and not by_keys:
+        passes = where.of_events(pool.events)
     chosen, coverage, exact = pool.in_range & passes, pool.coverage, pool.exact
     # A gap in a sampled stretch is known to be empty by its totals.
     exact = exact or not (chosen.any() or coverage.uncounted or coverage.counted.counts.sum())
@@ -116,7 +106,7 @@ def _select(
         is_complete=exact or (coverage.is_complete and by_keys),
     )
     notices = [*pool.notices, *_about_forgetting(stream, window, bounds)]
-    if subset is not None and keys.is_full and wanted[OTHERS]:
+    if where is not None and keys.is_full and wanted[OTHERS]:
         notices.append(f"the keys after the first {MOST_KEYS:,} share one sample and one count")
     return Selection(
         pool.events.where(chosen),
@@ -209,13 +199,13 @@ def stream_extent(stream: Snapshot) -> tuple[int, int]:
     return first if stream.horizon is None else max(first, stream.horizon + 1), last
 
 
-def _emptiness(stream: Snapshot, selection: Selection, subset: Subset | None) -> DataError:
+def _emptiness(stream: Snapshot, selection: Selection, where: Where | None) -> DataError:
     coverage, counted = selection.coverage, selection.coverage.counted
     known, most = counted.counts[counted.are_known].sum(), counted.counts.sum()
     if selection.exact and selection.notices:
         return EmptyRangeError(f"the range is empty: {selection.notices[0]}{_stored(stream)}")
     if selection.exact:
-        what = "no events" if subset is None else "no matching events"
+        what = "no events" if where is None else "no matching events"
         return EmptyRangeError(f"the range is empty: it holds {what}{_stored(stream)}")
     if coverage.is_filtered:
         return DataError(

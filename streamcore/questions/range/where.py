@@ -1,21 +1,20 @@
-"""`where` and `by` when asking: which keys, and which stored events, a question is about."""
+"""`where` when asking: which keys, and which stored events, meet a condition."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._types import Integers, Mask
+from ..._types import Mask
 from ...errors import UsageError
 from ...records.columns import event_columns
 from ...records.dates import NO_TIME
 from ...records.filters import Filter
 from ...records.names import comma_list, match_field
-from ...records.schema import Schema, field_names
+from ...records.schema import Schema
 from ...records.times import as_times
 from ...records.values import column_of, flat
 from ...sketch.keys import OTHERS, Keys, spelt
@@ -23,13 +22,10 @@ from ...sketch.stored import StoredEvents
 from ...spelling import option, setting
 from ...state.state import State
 
-#: What stands for the values of the keys past the limit.
-OTHER_KEYS = "(other keys)"
-
 
 @dataclass(frozen=True)
 class Where:
-    """A `Subset`. Those of one state are equal if they pick the same events."""
+    """Those of one state are equal if they pick the same events."""
 
     text: str | None
     #: The numbers of the keys that it is limited to.
@@ -37,6 +33,7 @@ class Where:
     schema: Schema = field(compare=False)
 
     def of_keys(self, keys: Keys) -> tuple[Mask, bool]:
+        """The keys that may have matching events, and whether all of their events match."""
         wanted = np.full(len(keys), self.numbers is None)
         wanted[list(self.numbers or ())] = True
         if self.text is None:
@@ -89,7 +86,7 @@ def _key_column(values: Sequence[str | None]) -> pa.Array:
     return pa.array(times := as_times(column), pa.timestamp("us", "UTC"), times == NO_TIME)
 
 
-def where_for(state: State, text: str | None) -> Where | None:
+def where_for(state: State, text: str | None, zone: str | None) -> Where | None:
     if text is None:
         return None
     if not isinstance(text, str):
@@ -98,21 +95,7 @@ def where_for(state: State, text: str | None) -> Where | None:
         )
     for name in Filter(text).fields:
         stored_field(state, name, "where")
-    return Where(text, None, state.schema)
-
-
-def key_fields(state: State, by: str | Sequence[str]) -> list[str]:
-    """The fields that the user means, among those that the summary is by."""
-    names, own = field_names(by), state.schema.by
-    if not names:
-        raise UsageError(f"{option('by')} is empty: name at least one field")
-    for name in names:
-        if match_field(name, own) is None:
-            raise UsageError(
-                f"the summary has no key {name!r}: it is by {comma_list(own)}. Build it with "
-                f"{setting('by', name)}, or ask about one value with {option('where')}"
-            )
-    return list(dict.fromkeys(match_field(name, own) or name for name in names))
+    return Where(text, None, msgspec.structs.replace(state.schema, tz=zone))
 
 
 def stored_field(state: State, name: str, needed_by: str) -> str:
@@ -128,21 +111,3 @@ def stored_field(state: State, name: str, needed_by: str) -> str:
             f"{comma_list(names)}. Build it with {setting('keep', name)}, or with {setting('by', name)} for exact counts"
         )
     return match
-
-
-def with_label(state: State, name: str | None) -> State:
-    """The state, set to name its clusters by the words of this kept field."""
-    if name is None:
-        return state
-    label = stored_field(state, name, "label")
-    return replace(state, schema=msgspec.structs.replace(state.schema, label=label))
-
-
-def key_groups(keys: Keys, fields: Sequence[str]) -> tuple[list[dict[str, Any]], Integers]:
-    """The distinct values of some of the keys' fields, and each key's place among them."""
-    places = [keys.fields.index(field) for field in fields]
-    groups, numbers = Keys(tuple(fields)).including(
-        [tuple(v[p] for p in places) for v in keys.values]
-    )
-    named = [dict(zip(fields, values, strict=True)) for values in groups.values]
-    return [dict.fromkeys(fields, OTHER_KEYS), *named], np.append(OTHERS, numbers)

@@ -5,6 +5,7 @@ import { historyOf, textField } from "./clusters.js";
 import { byId, colour, controlFor, heading, html, show, svg, swatch } from "./dom.js";
 import { badge, changeText, estimate, figure, keyText, moment, number, recordText, seconds, share } from "./format.js";
 import { everyPeriod } from "./patterns.js";
+import { isLog } from "./questions.js";
 import { hasRange, onView, setView, view } from "./view.js";
 
 const MOST_FEATURES = 12;
@@ -56,9 +57,9 @@ function drawHistory(data) {
   if (data) history.draw(data);
 }
 
-function showAbsent(title, change, example) {
+function showAbsent(title, change, example, why) {
   show("detail-title", title);
-  show("detail-summary", html("p", {}, change ? [badge(changeText(change)), " ", change.description] : "It is not in this answer."));
+  show("detail-summary", html("p", {}, change ? [badge(changeText(change)), " ", change.description] : why));
   show("detail-body", change && events([example(change.example)]));
   drawHistory(null);
 }
@@ -66,7 +67,7 @@ function showAbsent(title, change, example) {
 function showCluster(id, answer, compared) {
   const place = answer?.clusters.findIndex((each) => each.id === id) ?? -1;
   const change = compared?.changes.find((each) => each.id === id);
-  if (place < 0) return showAbsent([swatch(id), `Cluster ${id}`], change, recordText);
+  if (place < 0) return showAbsent([swatch(id), `Cluster ${id}`], change, recordText, answer ? "It is gone from this view: this range, filter or k has no such cluster." : "There is no answer yet.");
   const cluster = answer.clusters[place];
   show("detail-title", swatch(id), `Cluster ${id} `, html("span", {}, cluster.label ?? cluster.template));
   show("detail-summary", summary(cluster, cluster.count_interval, change, compared));
@@ -77,7 +78,7 @@ function showCluster(id, answer, compared) {
 function showPattern(id, answer, compared, info) {
   const pattern = answer?.patterns.find((each) => [each.id, ...each.aliases].includes(id));
   const change = compared?.changes?.find((each) => each.id === (pattern?.id ?? id));
-  if (!pattern) return showAbsent(`Pattern ${id}`, change, String);
+  if (!pattern) return showAbsent(`Pattern ${id}`, change, String, "It is not in this answer.");
   const texts = pattern.examples.map((each) => recordText(each, info.features[0]));
   show("detail-title", html("code", {}, pattern.template.slice(0, 500)), html("span", {}, keyText(pattern.key)));
   show("detail-summary", summary(pattern, pattern.interval, change, compared));
@@ -88,7 +89,8 @@ function showPattern(id, answer, compared, info) {
 }
 
 export function showDetail({ clusters, changes, pattern, patterns }, info) {
-  if (view().cluster) showCluster(Number(view().cluster), clusters?.answer, changes?.answer);
+  // A log is compared by its patterns, so nothing is known of how its clusters changed.
+  if (view().cluster) showCluster(Number(view().cluster), clusters?.answer, isLog(info) ? undefined : changes?.answer);
   else if (view().pattern) showPattern(view().pattern, pattern?.answer, patterns?.answer, info);
 }
 

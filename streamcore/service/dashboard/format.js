@@ -46,9 +46,9 @@ export function recordText(record, textField) {
     .map(([name, value]) => (name === textField ? value : `${name}=${spelt(value)}`)).join("  ").slice(0, 2000);
 }
 
-export function changeText({ change, before, after, exact }) {
-  const mark = exact ? "" : "~";
-  return `${change}: ${mark}${number(Math.round(before) || before)} to ${mark}${number(Math.round(after) || after)}`;
+export function changeText({ change, before, after, exact, before_interval: then, after_interval: now }) {
+  const isScaled = !exact && isExact(then) && isExact(now);
+  return `${change}: ${isScaled ? `~${number(Math.round(before) || before)}` : estimate(before, then)} to ${estimate(after, now)}`;
 }
 
 export const badge = (text, title) => html("span", { class: "badge", title }, text);

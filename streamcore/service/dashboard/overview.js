@@ -23,6 +23,7 @@ export function showTimeline(answer, range) {
   });
 }
 
+const isOthers = (key) => Object.values(key).includes("(other keys)");
 const condition = (key) =>
   Object.entries(key).map(([field, value]) => `${quoted(field)} == ${JSON.stringify(String(value ?? ""))}`).join(" and ");
 
@@ -35,25 +36,27 @@ export function showKeys(answer) {
   show("keys-note", note, view().key && link({ key: "" }, "Show all keys"));
   show("keys", heading(["key", "events", "change"], ["key", "change"]), html("tbody", {}, rows.slice(0, MOST_KEYS).map(({ key, count, interval }) => {
     const [own, change] = [condition(key), changes.get(condition(key))];
-    const name = Object.values(key).includes("(other keys)") ? keyText(key) : link({ key: own === view().key ? "" : own }, keyText(key));
+    const name = isOthers(key) ? keyText(key) : link({ key: own === view().key ? "" : own }, keyText(key));
     return html("tr", { class: own === view().key ? "open" : undefined },
       html("td", { class: "words" }, name), html("td", {}, figure(estimate(count, interval))),
       html("td", { class: "words" }, change && badge(changeText(change))));
   })));
 }
 
-/** A log's changes are those of its patterns. */
-export function showChanges({ answer, error } = {}, drift) {
-  const items = (answer?.changes ?? []).slice(0, MOST_CHANGES).map((change) => [
-    "template" in change
-      ? link({ pattern: change.id, cluster: "" }, change.new ? "New pattern" : "Pattern")
-      : link({ cluster: change.id, pattern: "" }, swatch(change.id), `Cluster ${change.id}`),
-    " ", badge(changeText(change)), " ", change.description,
-  ]);
-  const doubts = answer?.warnings.filter((warning) => /before|too thin/.test(warning)) ?? [];
+const SUBJECTS = {
+  pattern: ({ id, new: isNew }) => link({ pattern: id, cluster: "" }, isNew ? "New pattern" : "Pattern"),
+  cluster: ({ id }) => link({ cluster: id, pattern: "" }, swatch(id), `Cluster ${id}`),
+  key: ({ key }) => (isOthers(key) ? "Key" : link({ key: condition(key) }, "Key")),
+  total: () => "Total",
+};
+
+export function showChanges({ answer, error } = {}) {
+  const { changes = [], warnings = [], drift = [] } = answer ?? {};
+  const items = changes.slice(0, MOST_CHANGES).map((change) => [SUBJECTS[change.kind](change), " ", badge(changeText(change)), " ", change.description]);
+  if (changes.length > MOST_CHANGES) items.push(`and ${number(changes.length - MOST_CHANGES)} more`);
   const nothing = !hasRange() ? "Choose a range, such as the last hour, to compare it with the one before."
-    : error?.message ?? (answer ? !doubts.length && "Nothing changed." : "Comparing…");
-  const alarms = drift.slice(-3).reverse().map(({ time, event }) => `Drift at ${moment(time)}, event ${number(event)}`);
-  setList("changes", [...(items.length ? items : [nothing]), ...doubts, ...alarms].filter(Boolean));
+    : error?.message ?? (answer ? answer.comparable && "Nothing changed." : "Comparing…");
+  const shifts = drift.slice(-3).reverse().map(({ time, event }) => `Drift at ${moment(time)}, event ${number(event)}`);
+  setList("changes", [...(items.length ? items : [nothing]), ...warnings, ...shifts].filter(Boolean));
   byId("changes").classList.toggle("stale", Boolean(error && items.length));
 }

@@ -17,7 +17,7 @@ const QUESTIONS = {
   patterns: (info) => isLog(info) && ["v1/patterns", {
     ...scope(), every: info.newest && "auto", search: view().search, sort: view().sort, limit: view().shown ?? PAGE, changes: hasRange() }],
   clusters: (info) => ["v1/clusters", { ...fit(), every: every(info), sort: view().sort, points: POINTS, examples: 6, oddest: 8 }],
-  changes: (info) => hasRange() && (!isLog(info) || view().cluster) && ["v1/changes", fit()],
+  changes: (info) => hasRange() && ["v1/changes", fit()],
 };
 
 export const isLog = (info) => info.metric === "tokens";

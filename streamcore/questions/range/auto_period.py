@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..questions.range.window import Window, covered, time_bounds
-from ..records.periods import period_step
-from ..records.times import iso
-from ..state.state import State
+from ...records.periods import period_step
+from ...records.times import iso
+from ...state.state import State
+from .window import Window, covered, time_bounds
 
 _PERIODS = "1s", "5s", "15s", "1m", "5m", "15m", "1h", "3h", "6h", "1d", "1w", "1mo", "1y", "100y"
 _MOST_BARS, _FEWEST_BARS = 160, 6
@@ -23,6 +23,10 @@ def fitting_periods(state: State, window: Window, most: int = _MOST_BARS) -> lis
         if bars <= most and (not fitting or bars >= _FEWEST_BARS):
             fitting.append(name)
     return fitting
+
+
+def chosen_period(state: State, window: Window, every: Any, most: int) -> Any:
+    return next(iter(fitting_periods(state, window, most)), None) if every == "auto" else every
 
 
 def about_periods(state: State, window: Window, every: str | None) -> dict[str, Any]:

@@ -1,0 +1,83 @@
+"""The JSON of changes."""
+
+from typing import Any, Literal, NotRequired, TypeAlias
+
+from typing_extensions import TypedDict
+
+from ..clusters.schema import Answer, Silence
+from ..counts import schema as counts
+from ..patterns import schema as patterns
+from ..schema import Interval, Record
+
+Verdict: TypeAlias = Literal["appeared", "vanished", "grew", "shrank", "moved"]
+
+
+class Change(TypedDict):
+    change: Verdict | None
+    key: Record
+    before: float
+    after: float
+    before_interval: Interval
+    after_interval: Interval
+    exact: bool
+    description: str
+    summary: str
+
+
+class KeyChange(Change):
+    """Of one key's count, or of the total."""
+
+    kind: Literal["key", "total"]
+    id: None
+    center: None
+    example: None
+
+
+class ClusterChange(Change):
+    kind: Literal["cluster"]
+    id: int
+    center: Any
+    example: Record
+    distance: NotRequired[float]
+    shift: NotRequired[dict[str, float]]
+
+
+class PatternChange(Change):
+    kind: Literal["pattern"]
+    id: str
+    center: str
+    example: str
+    template: str
+    new: bool
+
+
+class Extent(TypedDict, total=False):
+    """The part of a range that the stream covers; or, with no times, its number of events."""
+
+    since: str
+    until: str
+    events: int
+
+
+class Nothing(TypedDict):
+    """For a range whose events were sampled away."""
+
+
+class Changes(TypedDict):
+    changes: list[ClusterChange | PatternChange | KeyChange]
+    total: KeyChange | None
+    comparable: bool
+    warnings: list[str]
+    range: Extent
+    baseline: Extent
+    drift: list[Record]
+    before: Answer | Silence | Nothing
+    after: Answer | Silence | Nothing
+
+
+class Counts(counts.Counts):
+    changes: NotRequired[list[KeyChange]]
+
+
+class Patterns(patterns.Patterns):
+    changes: NotRequired[list[PatternChange]]

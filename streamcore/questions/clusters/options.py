@@ -1,0 +1,40 @@
+"""The options of clusters."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from ..options import Option
+from ..range.options import EventOptions
+
+if TYPE_CHECKING:
+    from ...records.quantities import Duration
+
+
+class FitOptions(EventOptions, total=False):
+    """Those that decide the centres. Each of its own sets the field of `Question` that has its name."""
+
+    k: Annotated[int | str, Option("N|auto|fastest", "The number of clusters.", "auto")]
+    method: Annotated[str | None, Option("kmeans|kmedoids", "By default kmeans, where it can be.")]
+    solver: Annotated[str, Option("pam|alternate", "For medoids.", "pam")]
+
+
+class ClusterOptions(FitOptions, total=False):
+    """And those that decide what is told of them."""
+
+    by: Annotated[
+        str | Sequence[str] | None, Option("LIST", "An answer for each value of these keys.")
+    ]
+    label: Annotated[
+        str | None, Option("FIELD", "Name each cluster by the words of this kept text.")
+    ]
+    examples: Annotated[
+        int | None, Option("N", "Show this many real events of each cluster.", None, (0, 1000))
+    ]
+    sort: Annotated[str, Option("weight|rare|new", "The order of the clusters.", "weight")]
+    every: Annotated[
+        "Duration | None",
+        Option("PERIOD", "Also each cluster's weight by period: 1h, day or auto."),
+    ]
+    oddest: Annotated[
+        int, Option("N", "Also the oddest stored events, with the reasons.", 0, (0, 10_000))
+    ]

@@ -1,0 +1,98 @@
+"""A range's counts by key, or by kept field."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...errors import UsageError
+from ...records.periods import Step
+from ...sketch.grid import sums, taken
+from ...sketch.keys import MOST_KEYS, OTHERS, Keys, values_in
+from ...spelling import option, setting
+from ...state.notices import about_strays
+from ...state.state import State
+from ..range.keys import key_fields, key_groups
+from ..range.scope import Scope, stream_of
+from ..range.selecting import select_finest
+from ..range.where import Where, stored_field
+from .counting import count
+from .counts import Counts
+
+
+class KeyCounts(NamedTuple):
+    #: The key of each group.
+    keys: list[dict[str, Any]]
+    #: The largest key's first.
+    counts: Counts
+    notices: list[str]
+    #: Whether a value may be missing because its events were sampled away.
+    is_sampled: bool = False
+
+
+def counts_by_key(
+    state: State, scope: Scope, by: Sequence[str] | None, step: Step | None = None
+) -> KeyCounts:
+    """With keys, empty periods are left out. With none, there is one group, whose key is empty."""
+    fields = list(dict.fromkeys(stored_field(state, name, "by") for name in by or ()))
+    if (stream := state.stream) is None or not stream.parts:
+        return KeyCounts([], Counts.none(), [])
+    selection = select_finest(stream, scope.window, scope.where)
+    names: list[dict[str, Any]] = [{}]
+    by_key = by_row = None
+    if fields and set(fields) <= set(state.schema.by):
+        names, by_key = key_groups(stream.coded.timeline.keys, fields)
+    elif fields:
+        kept = selection.events.kept
+        if len(selection.events) and (kept is None or set(fields) - set(kept.column_names)):
+            raise UsageError(f"{option('by')} takes keys and kept fields, not features or the time")
+        keys, by_row = Keys(tuple(fields)).of(values_in(selection.events, tuple(fields)))
+        names = key_groups(keys, fields)[0]
+    notices = [*selection.notices, *about_strays(state)]
+    if stream.horizon is not None and selection.bounds[1] <= stream.horizon:
+        return KeyCounts([], Counts.none(), notices)
+
+    found = count(selection, step, by_key, by_row)
+    if stream.lacks_to is not None and selection.bounds[0] <= stream.lacks_to:
+        lacking = slice(None) if step is None else step.starts(found.periods) <= stream.lacks_to
+        found.exact[lacking], found.intervals[lacking, 1] = False, stream.count
+    is_shown, are_others = (found.counts > 0) | (not fields), found.groups == OTHERS
+    if by_key is not None:
+        is_shown |= ~found.exact & (found.intervals[:, 1] > 0)
+        is_shown[are_others] &= stream.coded.timeline.keys.is_full
+    if is_sampled := by_row is not None and not selection.exact:
+        notices.append(
+            f"{','.join(fields)} is not a key, so a value that is not listed may have had a few "
+            "events, which were sampled away. For exact counts, build the summary with "
+            f"{setting('by')}"
+        )
+    if fields and found.counts[are_others].any():
+        others = names[OTHERS][fields[0]]
+        notices.append(f"the keys after the first {MOST_KEYS:,} are counted together, as {others}")
+
+    found = taken(found, is_shown)
+    found = found._replace(
+        weights=found.weights * selection.factor,
+        weight_intervals=found.weight_intervals * selection.factor,
+    )
+    order = np.argsort(-sums(found.groups, found.counts, len(names))[found.groups], kind="stable")
+    return KeyCounts(names, taken(found, order), notices, is_sampled)
+
+
+def scopes_by_key(
+    state: State, scope: Scope, by: Sequence[str]
+) -> list[tuple[dict[str, Any], Scope]]:
+    """Each key that may have events in the range, largest first, with the range narrowed to it."""
+    stream = stream_of(state)
+    names, places = key_groups(stream.coded.timeline.keys, key_fields(state, by))
+    found = count(select_finest(stream, scope.window, scope.where), None, places)
+    found = taken(found, found.intervals[:, 1] > 0)
+    return [
+        (names[group], narrowed(state, scope, np.flatnonzero(places == group).tolist()))
+        for group in found.groups[np.argsort(-found.counts, kind="stable")].tolist()
+    ]
+
+
+def narrowed(state: State, scope: Scope, key_numbers: Sequence[int]) -> Scope:
+    text, schema = (scope.where.text, scope.where.schema) if scope.where else (None, state.schema)
+    return scope._replace(where=Where(text, tuple(key_numbers), schema))

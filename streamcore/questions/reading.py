@@ -1,0 +1,56 @@
+"""Reading a question's options, as users write them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import UsageError
+from ..records.periods import period_step
+from ..records.quantities import microseconds, whole_number
+from ..records.schema import field_names
+from ..spelling import option
+from ..state.shape import MOST_K
+from .options import Option, declared
+
+
+def read_options(options: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A checked value for each option that is declared. Others that were given are an error."""
+    known = declared(options)
+    for name in given.keys() - known.keys():
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
+    return {name: _read(given.get(name, each.default), name, each) for name, each in known.items()}
+
+
+def options_among(options: type, given: Mapping[str, Any]) -> Any:
+    """Those of the given that a narrower question declares."""
+    return {name: given[name] for name in declared(options) if name in given}
+
+
+def parse_k(k: int | str) -> Any:
+    if k in ("auto", "fastest"):
+        return k
+    if isinstance(k, str) and not (k.isascii() and k.removeprefix("-").isdigit() and len(k) < 20):
+        raise UsageError(
+            f"{option('k')} must be a whole number, 'auto' or 'fastest', not {k[:40]!r}"
+        )
+    return whole_number(int(k) if isinstance(k, str) else k, "k", 1, MOST_K)
+
+
+def _read(value: Any, name: str, declaration: Option) -> Any:
+    if value is None and declaration.default is None:
+        return None
+    match declaration.form:
+        case "N":
+            return whole_number(value, name, *declaration.bounds)
+        case "N|auto|fastest":
+            return parse_k(value)
+        case "DURATION":
+            return microseconds(value, name)
+        case "LIST":
+            return field_names(value)
+        case "PERIOD" if value != "auto":
+            period_step(value, name)
+        case form if form.islower() and value not in form.split("|"):
+            *firsts, last = form.split("|")
+            raise UsageError(f"{option(name)} must be {', '.join(firsts)} or {last}, not {value!r}")
+    # The rest, such as a time or a condition, mean something only beside the summary.
+    return value

@@ -1,0 +1,57 @@
+"""Figures, keys and events as text, in the same words for every question."""
+
+from collections.abc import Sequence
+from typing import Any
+
+LEGEND = "~ marks an estimate, and ± how far its 90% interval reaches"
+
+
+def number(value: float) -> str:
+    """Four significant digits, or all the digits of a whole part that has more.
+
+    >>> [number(value) for value in (0.012345, 12.0, 1234.56, 1e20)]
+    ['0.01235', '12', '1,235', '1e+20']
+    """
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def estimate(value: float, interval: Sequence[float]) -> str:
+    """A figure, and unless it is exact, how far its interval reaches.
+
+    >>> estimate(52, (52, 52)), estimate(51.7, (43.2, 60.1)), estimate(0.5, (0.25, 0.75))
+    ('52', '~52 ±8', '~0.5 ±0.25')
+    """
+    if interval[0] == interval[1]:
+        return number(value)
+    reach = max(value - interval[0], interval[1] - value)
+    if reach < 1:
+        return f"~{number(value)} ±{reach:.2g}"
+    return f"~{number(round(value))} ±{number(round(reach))}"
+
+
+def key_text(key: dict[str, Any]) -> str:
+    return " ".join(f"{name}={key_value(value)}" for name, value in key.items())
+
+
+def key_value(value: Any) -> str:
+    return "(missing)" if value is None else str(value)[:300]
+
+
+def record_text(record: dict[str, Any], text_field: str | None = None) -> str:
+    fields = [
+        value if name == text_field else f"{name}={value_text(value)}"
+        for name, value in record.items()
+    ]
+    return " ".join(fields if len(fields) <= 24 else [*fields[:12], "...", *fields[-12:]])
+
+
+def value_text(value: Any) -> str:
+    if value is None:
+        return key_value(None)
+    if isinstance(value, list):
+        return f"[{', '.join(map(value_text, value[:3]))}{', ...' if len(value) > 3 else ''}]"
+    return number(value) if isinstance(value, float) else str(value)[:300]
+
+
+def moment_text(seen: int | str) -> str:
+    return f"#{seen:,}" if isinstance(seen, int) else seen[:19].replace("T", " ")
