@@ -2,6 +2,7 @@
 
 import glob
 import os
+from contextlib import ExitStack
 from dataclasses import replace
 
 from ..errors import UsageError
@@ -11,6 +12,7 @@ from ..questions.changes.default_range import with_default_range
 from ..questions.changes.options import ChangeOptions
 from ..questions.changes.wording import changes_lines
 from ..questions.reading import read_options
+from ..records.batch import hints_of
 from ..store.files import is_state_file
 from ..store.statefile import load_state
 from .job import Job, require_events

@@ -101,7 +101,7 @@ class Watcher:
         if (stream := state.stream) is None:
             return True
         if (now := state.now) is None:
-            raise no_times("a watch needs")
+            raise no_times("a watch's ranges need")
         memory, length = self.memory, self._schedule.length
         closed = (now - self._schedule.lateness) // length * length
         if memory.done_to is None or memory.done_to > now + length:

@@ -294,7 +294,7 @@ class State:
         if self.shape.retain is not None and not timed:
             raise no_times(f"{option('retain')} needs")
         if not timed and (self.shape.resolution or self.settings.archive):
-            raise no_times("periods need" if self.shape.resolution else "a history needs")
+            raise no_times("periods need" if self.shape.resolution else "a history's periods need")
         features, unscaled = self.schema.axes, unscaled_coordinates(self.schema.axes)
         names = [f"log({n})" if f.kind == "log" else n for f in features for n in f.names]
         if not names:
@@ -311,7 +311,7 @@ class State:
         stream = self.stream
         if stream is not None:
             if archive is not None and not stream.timed:
-                raise no_times("a history needs")
+                raise no_times("a history's periods need")
             stream = replace(stream, settings=replace(stream.settings, archive=archive))
         return replace(self, settings=replace(self.settings, archive=archive), stream=stream)
 

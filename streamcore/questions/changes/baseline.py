@@ -78,17 +78,14 @@ def names_a_range(against: Any) -> bool:
     return False
 
 
-def extent_of(state: State, window: Window) -> dict[str, Any]:
-    """As JSON: the part of a range that the stream covers; or, with no times, its number of events."""
-    stream = stream_of(state)
+def extent_of(state: State, scope: Scope) -> dict[str, Any]:
+    """As JSON: the part of a range that the stream covers; or, with no times, its events' numbers."""
+    stream, window = stream_of(state), scope.window
     if not stream.timed or window.last_events is not None:
-        held = max(0, stream.count - (window.but_events or 0))
-        return {"events": min(held, window.last_events or held)}
+        last = max(0, stream.count - (window.but_events or 0))
+        return {"first_event": max(0, last - (window.last_events or last)) + 1, "last_event": last}
     first, last = covered(stream, time_bounds(stream, window))
-    return {
-        "since": iso(first, state.schema.tz),
-        "until": iso(max(first, last + 1), state.schema.tz),
-    }
+    return {"since": iso(first, scope.zone), "until": iso(max(first, last + 1), scope.zone)}
 
 
 def _in_time(state: State, scope: Scope, against: Any) -> Baseline:
@@ -133,7 +130,7 @@ def _asked_span(state: State, scope: Scope, against: Any, start: int, end: int) 
         shift = end - start if against == "previous" else microseconds(against, "against")
         if against != "previous" and shift % _DAY == 0:  # The same time by the local clocks.
             now, then = offsets(np.array([start, start - shift]), scope.zone).tolist()
-            shift += then - now
+            shift = max(shift + then - now, min(shift, end - start))
         since, until = start - shift, end - shift
     if since < end and until > start:
         raise UsageError(

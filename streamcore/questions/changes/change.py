@@ -25,12 +25,14 @@ def figures(before: Figure, after: Figure, share: float) -> dict[str, Any]:
     """`before` is of a range `share` times as long, and is given for the length of the later one."""
     scale = 1.0 if abs(share - 1) < 1e-4 else 1 / share
     is_exact = all(low == high for low, high in (before.interval, after.interval))
+    is_scaled = bool(scale != 1 and before.interval[1])
     return {
         "before": _rounded(before.value * scale),
         "after": _rounded(after.value),
         "before_interval": [_rounded(end * scale) for end in before.interval],
         "after_interval": [_rounded(end) for end in after.interval],
-        "exact": is_exact and (scale == 1 or not before.value),
+        "scaled": is_scaled,
+        "exact": is_exact and not is_scaled,
     }
 
 

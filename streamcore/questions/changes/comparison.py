@@ -12,7 +12,8 @@ from ..clusters.identity import IdSource
 from ..clusters.options import FitOptions
 from ..clusters.question import Question, make_question
 from ..counts.by_key import narrowed, scopes_by_key
-from ..range.window import EmptyRangeError, Window
+from ..range.scope import Scope
+from ..range.window import EmptyRangeError
 from ..reading import options_among, read_options
 from ..wording import key_text
 from .baseline import Baseline, baseline_of, extent_of
@@ -50,10 +51,10 @@ class Comparison:
         }
         if key is not None:
             return report
-        baseline = extent_of(self.baseline.state, self.baseline.scope.window)
+        baseline = extent_of(self.baseline.state, self.baseline.scope)
         return report | {
             "total": self.total,
-            "range": extent_of(self.state, self.question.scope.window),
+            "range": extent_of(self.state, self.question.scope),
             "baseline": baseline | ({"source": self.baseline.name} if self.baseline.name else {}),
         }
 
@@ -101,8 +102,8 @@ def compare(
 
 
 def about_no_baseline(state: State, against: Any = "previous") -> str:
-    which = "before that range" if against == "previous" else f"at {against}"
-    whole = extent_of(state, Window())
+    which = "before that range" if against == "previous" else f"in the baseline, {against},"
+    whole = extent_of(state, Scope())
     held = (
         f": the summary runs from {whole['since']} to {whole['until']}" if "since" in whole else ""
     )

@@ -19,6 +19,7 @@ class Change(TypedDict):
     after: float
     before_interval: Interval
     after_interval: Interval
+    scaled: bool
     exact: bool
     description: str
     summary: str
@@ -52,11 +53,12 @@ class PatternChange(Change):
 
 
 class Extent(TypedDict, total=False):
-    """The part of a range that the stream covers; or, with no times, its number of events."""
+    """The part of a range that the stream covers; or, with no times, its events' numbers."""
 
     since: str
     until: str
-    events: int
+    first_event: int
+    last_event: int
 
 
 class Nothing(TypedDict):

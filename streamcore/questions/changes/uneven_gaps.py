@@ -60,6 +60,6 @@ def about_gap_shifts(features: list[str], before: Selection, after: Selection) -
     about = "" if before.exact and after.exact else "about "
     return [
         f"{features[shift.axis]} is missing from {about}{shift.after:.0%} of the range, "
-        f"against {about}{shift.before:.0%} of the one before"
+        f"against {about}{shift.before:.0%} of the baseline"
         for shift in _gap_shifts(before, after)[:_MOST_NAMED]
     ]

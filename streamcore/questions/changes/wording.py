@@ -6,6 +6,7 @@ from ..tables import Table, inert
 from ..wording import LEGEND, estimate, key_text, moment_text, number
 
 TOO_THIN = "the samples are too thin to tell what changed: widen the range, or lower k"
+_SCALED = "The baseline's figures are scaled to the length of the range, and so have a ~"
 
 
 def summary_of(change: dict[str, Any]) -> str:
@@ -34,12 +35,11 @@ def changes_lines(report: dict[str, Any]) -> list[str]:
         rows[1].append(f"{_figure(total, 'before')} events")
     lines = Table(rows[0], rows[1:]).lines()
     lines += ["", *([inert(each["summary"]) for each in report["changes"]] or [_nothing(report)])]
-    are_exact = all(each["exact"] for each in (*report["changes"], total) if each)
-    return (
-        lines
-        if are_exact
-        else [*lines, "", f"{LEGEND}. The baseline is scaled to the range's length"]
-    )
+    shown = [each for each in (*report["changes"], total) if each]
+    legend = [_SCALED] * any(each["scaled"] for each in shown)
+    ends = (each[f"{side}_interval"] for each in shown for side in ("before", "after"))
+    legend += [LEGEND] * any(low != high for low, high in ends)
+    return [*lines, "", *legend] if legend else lines
 
 
 def since_before_lines(report: dict[str, Any]) -> list[str]:
@@ -57,9 +57,9 @@ def _nothing(report: dict[str, Any]) -> str:
 
 def _figure(change: dict[str, Any], side: str) -> str:
     value, (low, high) = change[side], change[f"{side}_interval"]
-    are_whole = all(len(set(change[f"{each}_interval"])) == 1 for each in ("before", "after"))
-    is_scaled = side == "before" and are_whole and not change["exact"]
-    return f"~{number(round(value) or value)}" if is_scaled else estimate(value, (low, high))
+    if side == "before" and change["scaled"] and low == high:
+        return f"~{number(round(value) or value)}"
+    return estimate(value, (low, high))
 
 
 def _shift(change: dict[str, Any]) -> str:
@@ -71,7 +71,11 @@ def _shift(change: dict[str, Any]) -> str:
 
 def _extent(extent: dict[str, Any]) -> str:
     if "since" in extent:
-        text = f"{moment_text(extent['since'])} to {moment_text(extent['until'])}"
+        text = f"{_moment(extent['since'])} to {_moment(extent['until'])}"
     else:
-        text = f"a run of {extent['events']:,}"
+        text = f"{moment_text(extent['first_event'])} to {moment_text(extent['last_event'])}"
     return f"{extent['source']}, {text}" if "source" in extent else text
+
+
+def _moment(time: str) -> str:
+    return f"{moment_text(time)} {'UTC' if time.endswith('Z') else time[-6:]}"

@@ -31,7 +31,7 @@ from .intervals import cost_interval
 from .question import Question
 
 _THIN = 50
-_MOST_CACHED = 4
+_FEWEST_CACHED, _ROWS_OF_OVERHEAD = 4, 100
 
 
 @dataclass(frozen=True)
@@ -72,19 +72,36 @@ class Fit:
         return replace(self, space=space, distances=distances)
 
 
+class _RecentFits:
+    """Of one stream: a few of the whole of it, or many of its keys, in about the same memory."""
+
+    def __init__(self, stream: Snapshot) -> None:
+        self.fits: dict[Question, Fit] = {}
+        self._room = _FEWEST_CACHED * sum(map(len, stream.parts))
+
+    def keep(self, question: Question, fit: Fit) -> None:
+        if question not in self.fits:
+            self.fits[question], self._room = fit, self._room - _rows(fit)
+        while self._room < 0 and len(self.fits) > _FEWEST_CACHED:
+            self._room += _rows(self.fits.pop(next(iter(self.fits))))
+
+
+def _rows(fit: Fit) -> int:
+    return len(fit.labels) + _ROWS_OF_OVERHEAD
+
+
 # A stream never changes, so its fits hold for as long as anything refers to it.
-_fits: WeakKeyDictionary[Snapshot, dict[Question, Fit]] = WeakKeyDictionary()
-_fits_lock = threading.Lock()
+_recent: WeakKeyDictionary[Snapshot, _RecentFits] = WeakKeyDictionary()
+_recent_lock = threading.Lock()
 
 
 def fit_for(stream: Snapshot, question: Question) -> Fit:
-    with _fits_lock:
-        fit = _fits.get(stream, {}).get(question)
-    if fit is None:
-        fit = _fit(stream, question)
-        with _fits_lock:
-            recent = list(_fits.get(stream, {}).items())[1 - _MOST_CACHED :]
-            _fits[stream] = dict([*recent, (question, fit)])
+    with _recent_lock:
+        recent = _recent.get(stream)
+    if (fit := recent.fits.get(question) if recent else None) is None:
+        fit, empty = _fit(stream, question), _RecentFits(stream)
+        with _recent_lock:
+            _recent.setdefault(stream, empty).keep(question, fit)
     return fit
 
 

@@ -46,8 +46,8 @@ export function recordText(record, textField) {
     .map(([name, value]) => (name === textField ? value : `${name}=${spelt(value)}`)).join("  ").slice(0, 2000);
 }
 
-export function changeText({ change, before, after, exact, before_interval: then, after_interval: now }) {
-  const isScaled = !exact && isExact(then) && isExact(now);
+export function changeText({ change, before, after, scaled, before_interval: then, after_interval: now }) {
+  const isScaled = scaled && isExact(then);
   return `${change}: ${isScaled ? `~${number(Math.round(before) || before)}` : estimate(before, then)} to ${estimate(after, now)}`;
 }
 

@@ -329,7 +329,7 @@ def test_what_cannot_be_asked_says_why():
     Path("app.log").write_text("no time here\n")
     refused(2, "--pattern", "patterns", "app.log", "--new", "10m")
     refused(2, "--pattern", "cluster", "app.log", "--last", "10m")
-    refused(2, "half_life does not apply", "patterns", "app.log", "--half-life", "1h")
+    refused(2, "--half-life does not apply", "patterns", "app.log", "--half-life", "1h")
     refused(2, "sort must be", "patterns", "app.log", "--sort", "size")
     with pytest.raises(UsageError, match="tokens metric"):
         summary_of([[1.0]]).patterns()
