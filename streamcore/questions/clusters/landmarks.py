@@ -1,8 +1,8 @@
 """Ids that belong to places in the stream, so that every question finds the same ones.
 
 Each group of the whole stream has a landmark at its centre, and some spots around that. A cluster
-takes the id of the group that it is, or else of the first spot that lies within it. Only the stream
-moves or adds a landmark, and never a question.
+takes the id of the first group that is much of it, or else of the first spot that lies within it.
+Only the stream moves or adds a landmark, and never a question.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._types import Array, Floats, Integers, Mask
-from ...sketch.grid import taken
+from ...sketch.grid import sums, taken
 from ...sketch.stored import StoredEvents
 from ...solvers.alternate import members_of
 from ...spaces.base import Space
@@ -29,6 +29,8 @@ _SPOTS, _FEWEST_SPOTS = 192, 8
 _WITHIN, _FAR = 1.5, 6
 # The groups are found again once the stream, or what is in none of them, has grown by this share.
 _GROWTH = 0.25
+# A cluster may go by any group that is this share of it, judged by so many events.
+_LARGE_SHARE, _GLANCE = 0.2, 4096
 
 
 class Places(NamedTuple):
@@ -92,14 +94,25 @@ class Landmarks(NamedTuple):
         if not len(places.ids):
             return ids
         holders = self._holders(fit)
-        # The last to be written wins, and that is the first spot.
-        spots = np.flatnonzero(~places.are_groups & (holders >= 0))[::-1]
-        ids[holders[spots]] = places.ids[spots]
-        if len(groups := np.flatnonzero(places.are_groups)):
-            nearest = groups[fit.space.nearest(fit.centres, self._points(fit.centres)[groups])[0]]
-            is_own = holders[nearest] == np.arange(len(ids))
-            ids[is_own] = places.ids[nearest[is_own]]
+        is_spot = ~places.are_groups & (holders >= 0)
+        # The last to be written wins: a group before a spot, and a low id before a high one.
+        for rows in (np.flatnonzero(is_spot)[::-1], self._groups_of(fit, holders)[::-1]):
+            ids[holders[rows]] = places.ids[rows]
         return ids
+
+    def _groups_of(self, fit: Fit, holders: Integers) -> Integers:
+        """The groups that make up the clusters in which they lie. One that a filter has left out
+        may lie within its neighbour, but has none of that one's events."""
+        if not len(groups := np.flatnonzero(self.places.are_groups)):
+            return groups
+        points, holders = self._points(fit.centres)[groups], holders[groups]
+        is_nearest = fit.space.nearest(fit.centres, points)[0][holders] == np.arange(len(groups))
+        some = slice(None, None, len(fit.labels) // _GLANCE + 1)
+        events, labels = fit.selection.events, fit.labels[some]
+        owners, weights = fit.space.nearest(events.points[some], points)[0], events.weights[some]
+        own = sums(owners, weights * (holders[owners] == labels), len(groups))
+        is_large = own > _LARGE_SHARE * sums(labels, weights, len(fit.centres))[holders]
+        return np.compress((holders >= 0) & (is_nearest | is_large), groups)
 
     def _holders(self, fit: Fit) -> Integers:
         """The cluster that each landmark lies within, or -1."""
