@@ -32,7 +32,7 @@ WRITERS = {
 
 @pytest.fixture(autouse=True)
 def _small_batches(monkeypatch):
-    monkeypatch.setattr(content.Content.chunks, "__defaults__", (9000,))
+    monkeypatch.setattr(content, "CHUNK_BYTES", 9000)
     monkeypatch.setattr(binary, "MOST_ROWS", 700)
 
 

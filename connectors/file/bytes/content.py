@@ -21,6 +21,8 @@ from .workbook import Sheet, UnreadableError, require_small_sheets, sheet_of
 #: What is looked at to tell a format, a dialect and the fields.
 HEAD_BYTES = 256 * 1024
 BLOCK_BYTES = 4 * 1024 * 1024
+#: How much `chunks` reads at a time, unless it is given a size.
+CHUNK_BYTES = BLOCK_BYTES
 #: Packed data is refused once it has unpacked to this many bytes and this many times its size.
 MOST_UNPACKED, MOST_EXPANSION = 256_000_000, 300
 
@@ -110,7 +112,7 @@ class Content:
                 break
         return Opening(hole, *_head_of(self.chunks(hole, HEAD_BYTES)))
 
-    def chunks(self, offset: int, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
+    def chunks(self, offset: int, size: int | None = None) -> Generator[bytes, None, None]:
         """The bytes from `offset` on. An empty chunk means that a pipe is silent for now."""
         opened, raw = self._opened, _Bytes(self._opened.read_at)
         unpacked = raw.position = offset if self._is_plain and not opened.is_pipe else 0
@@ -120,7 +122,7 @@ class Content:
                 if self._is_plain and not opened.is_ready(_PATIENCE, raw.position):
                     yield b""
                     continue
-                if not (chunk := stream.read(size)):
+                if not (chunk := stream.read(size or CHUNK_BYTES)):
                     return
                 unpacked += len(chunk)
                 self.consumed = (
@@ -169,8 +171,8 @@ class SheetContent(Content):
                 f"another kind of document ({error})"
             ) from error
 
-    def chunks(self, offset: int, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
-        csv = self.sheet.csv
+    def chunks(self, offset: int, size: int | None = None) -> Generator[bytes, None, None]:
+        csv, size = self.sheet.csv, size or CHUNK_BYTES
         for start in range(offset, len(csv), size):
             self.consumed = self._size * min(start + size, len(csv)) // len(csv)
             yield csv[start : start + size]

@@ -133,7 +133,7 @@ def test_levels_and_statuses_are_no_wildcards():
 
 @pytest.mark.parametrize("size", [70, 150, 1000])
 def test_entries_are_whole_wherever_the_blocks_end(size, monkeypatch):
-    monkeypatch.setattr(content.Content.chunks, "__defaults__", (size,))
+    monkeypatch.setattr(content, "CHUNK_BYTES", size)
     error = CRI.replace("stdout", "stderr")
     parts = f"{CRI} P one lo\n{error} P an\n{CRI} P ng li\n{error} F other\n{CRI} F ne\n"
     found = listed(saved(20 * parts))

@@ -76,7 +76,7 @@ class Reader:
 @pytest.mark.parametrize("follow", [False, True], ids=["runs", "follow"])
 @pytest.mark.parametrize("naming", ["path", "glob", "wide-glob", "folder"])
 def test_each_record_is_taken_once(naming, follow, seed, monkeypatch):
-    monkeypatch.setattr(content.Content.chunks, "__defaults__", (9000,))
+    monkeypatch.setattr(content, "CHUNK_BYTES", 9000)
     monkeypatch.setattr(source, "resting", lambda seconds: [PASS_ENDED] if follow else [])
     rng = random.Random(f"{naming} {follow} {seed}")
     disk = Disk(rng, rng.choice(["csv", "jsonl"]), half_lines=follow)

@@ -104,9 +104,9 @@ def sample_of(*arguments):
 
 
 @pytest.mark.parametrize("name", FORMS)
-@pytest.mark.parametrize("block", [5, content.BLOCK_BYTES])
+@pytest.mark.parametrize("block", [5, content.CHUNK_BYTES])
 def test_every_form_gives_the_clean_result(name, block, monkeypatch):
-    monkeypatch.setattr(content.Content.chunks, "__defaults__", (block,))
+    monkeypatch.setattr(content, "CHUNK_BYTES", block)
     summary = sample_of(save(name, FORMS[name]))
     assert (summary.coreset().points.tolist(), summary.rejected) == (POINTS, {})
 
