@@ -1,4 +1,4 @@
-"""The layouts of logs as they are deployed. This is data: `logs.py` reads by it."""
+"""The layouts that `--layout` names. This is data: `logs.py` reads by it."""
 
 from typing import NamedTuple
 

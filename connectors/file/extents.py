@@ -8,7 +8,7 @@ import msgspec
 from streamcore.runtime import Extent, ReadOptions
 
 from ..bounds import EARLIEST, LATEST, Bound, parse_bounds, parse_partitions
-from .following.marks import GLANCE, Mark
+from .following.marks import HASHED_BYTES, Mark
 from .lakes import delta, source
 
 _ENDLESS = 2**62
@@ -38,10 +38,10 @@ def _of_mark(mark: Mark, name: str, options: ReadOptions) -> Iterator[Extent]:
     """By the rule that tells a file's copies when it is followed."""
     if not mark.span:
         return
-    opening = mark.head if mark.span >= GLANCE or mark.packed else None
+    opening = mark.head if mark.span >= HASHED_BYTES or mark.packed else None
     stream = mark.rungs[0] if mark.rungs else f"{mark.head} {mark.tail} {mark.span}"
     extent = Extent(stream, name, 0, mark.span, mark.rungs, opening, mark.tail)
-    if mark.layout is None or mark.layout.format != "recording":
+    if mark.file_format is None or mark.file_format.name != "recording":
         yield extent
         return
     # Shards of a recording read all of its bytes, and take different messages from them.

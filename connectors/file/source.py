@@ -21,12 +21,12 @@ from .bytes.content import CutShortError, contents_of
 from .bytes.opened import Opened
 from .following.bookkeeping import refuse_part_of_table
 from .following.drafts import Drafts
+from .following.find_files import FoundFile, Locations, Role, is_there
 from .following.follower import SETTLED, Follower, is_being_written
-from .following.listing import Found, Locations, Role, is_there
 from .following.marks import Mark, current_stamp
 from .following.reader import NO_RECORDS, FileReader, resting
 from .following.tracker import Tracker
-from .formats.layout import Layouts
+from .formats.file_format import FileFormats
 from .formats.partitions import Pruning, Values
 from .formats.spread import spread_of
 from .lakes.delta import open_tables
@@ -55,8 +55,8 @@ class FileSource(Source):
 
     def __init__(self, locations: Sequence[str], options: ReadOptions) -> None:
         self._locations = Locations(locations, options.outputs)
-        self._layouts, self._pruning = Layouts(options), Pruning()
-        self._options = self._layouts.options
+        self._formats, self._pruning = FileFormats(options), Pruning()
+        self._options = self._formats.options
         self._pipes: dict[str, Opened] = {}
         self._tracker: Tracker | None = None
         self._failing_since: dict[str, float] = {}
@@ -104,7 +104,7 @@ class FileSource(Source):
             remarks = self._pruning.confirm(names, lambda: self.sample(fields))
             self._locations.skips = self._pruning.skips
             yield Batch(NO_RECORDS, remarks=remarks)
-        follower, drained = Follower(self._tracker, self._layouts, fields, self._drafts), set[str]()
+        follower, drained = Follower(self._tracker, self._formats, fields, self._drafts), set[str]()
         while True:
             begun = time.thread_time()
             pipes = [found for found in follower.survey() if found.stamp is None]
@@ -132,10 +132,10 @@ class FileSource(Source):
         for opened in self._pipes.values():
             opened.close()
 
-    def _spread(self, first: Found, wanted: Fields) -> list[pa.Table]:
+    def _spread(self, first: FoundFile, wanted: Fields) -> list[pa.Table]:
         files = (found for found in self._locations.files() if found.stamp and found.is_listed)
         names = [found.name for found in files if not self._pruning.skips(found.name)]
-        return spread_of(names or [first.name], Opened, Layouts(self._options), wanted)
+        return spread_of(names or [first.name], Opened, FileFormats(self._options), wanted)
 
     def _awaited(self) -> str | None:
         """A file may be away for a moment as it is rotated, and a glob's files may all be done."""
@@ -147,7 +147,7 @@ class FileSource(Source):
         missing = [location for location, seen in self._seen.items() if now - seen > SETTLED]
         return f"waiting for {', '.join(missing)}: there is no such file" if missing else None
 
-    def _first_records(self, found: Found, wanted: Fields) -> Batch | None:
+    def _first_records(self, found: FoundFile, wanted: Fields) -> Batch | None:
         try:
             opened = self._pipes.get(found.name) or Opened(found.name)
         except SourceError:
@@ -158,7 +158,7 @@ class FileSource(Source):
             for content in contents_of(opened, self._options.encoding, self._options.records):
                 if found.role is not Role.NAMED and is_our_own(content.head):
                     return None
-                if (batch := self._layouts.first_records(content, wanted)) is not None:
+                if (batch := self._formats.first_records(content, wanted)) is not None:
                     return batch
         except StreamcoreError as error:
             since = self._failing_since.setdefault(found.path, time.monotonic())
@@ -174,7 +174,7 @@ class FileSource(Source):
 
     def _read_pipe(self, path: str, fields: Fields) -> Iterator[Batch]:
         with closing(self._pipes.pop(path) if path in self._pipes else Opened(path)) as opened:
-            reader = FileReader(opened, self._layouts, fields, may_grow=False)
+            reader = FileReader(opened, self._formats, fields, may_grow=False)
             self.access |= NO_FILE
             for batch, _ in reader.read(Mark(None, path)):
                 self.progress = Progress(reader.consumed)

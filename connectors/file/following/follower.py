@@ -14,10 +14,10 @@ from streamcore.toolkit import OPEN, access_of
 
 from ..bytes.content import CutShortError, is_packed
 from ..bytes.opened import Opened
-from ..formats.layout import Layouts
+from ..formats.file_format import FileFormats
 from .drafts import Drafts
-from .listing import Found, Role
-from .marks import GLANCE, Stamp, current_stamp, stamp_of
+from .find_files import FoundFile, Role
+from .marks import HASHED_BYTES, Stamp, current_stamp, stamp_of
 from .names import without_packing
 from .reader import NO_RECORDS, FileReader
 from .tracker import ChangedError, Tracker
@@ -34,10 +34,10 @@ def is_being_written(opened: Opened, options: ReadOptions) -> bool:
 
 class Follower:
     def __init__(
-        self, tracker: Tracker, layouts: Layouts, fields: Fields, drafts: Drafts | None
+        self, tracker: Tracker, formats: FileFormats, fields: Fields, drafts: Drafts | None
     ) -> None:
         self._tracker, self._book, self._drafts = tracker, tracker.book, drafts
-        self._layouts, self._options, self._fields = layouts, layouts.options, fields
+        self._formats, self._options, self._fields = formats, formats.options, fields
         self.progress = Progress()
         #: That of the files which have been read.
         self.access = OPEN
@@ -52,7 +52,7 @@ class Follower:
         self._warnings: list[str] = []
         self._warned: set[str] = set()
 
-    def survey(self) -> list[Found]:
+    def survey(self) -> list[FoundFile]:
         if self._tracker.survey():
             self._waiting.clear()
         return self._tracker.files
@@ -80,7 +80,7 @@ class Follower:
         self.progress = self.progress._replace(trouble=self._trouble)
         yield self._placed(Batch(NO_RECORDS))
 
-    def _visit(self, found: Found, stamp: Stamp) -> Iterator[tuple[Batch, int]]:
+    def _visit(self, found: FoundFile, stamp: Stamp) -> Iterator[tuple[Batch, int]]:
         if {found.path, found.origin} & self.unsettled and self._book.at(found.path) is None:
             return  # What was rotated before it comes first.
         try:
@@ -103,7 +103,7 @@ class Follower:
                 if not self._may_pass(found, opened, error):
                     raise
 
-    def _mark(self, found: Found, opened: Opened) -> int | None:
+    def _mark(self, found: FoundFile, opened: Opened) -> int | None:
         """The number of the mark to read this file from. None if it is not to be read now."""
         placing, stamp = self._tracker.place(found, opened), stamp_of(opened.stat)
         if not opened.is_intact():
@@ -119,7 +119,7 @@ class Follower:
             return None
         return self._tracker.adopt(found, placing, stamp[0], None)
 
-    def _read(self, found: Found, opened: Opened, number: int) -> Iterator[tuple[Batch, int]]:
+    def _read(self, found: FoundFile, opened: Opened, number: int) -> Iterator[tuple[Batch, int]]:
         book, stamp = self._book, stamp_of(opened.stat)
         mark, is_fresh = book[number], is_being_written(opened, self._options)
         is_live = found.is_listed and found.base is None and mark.origin == found.origin
@@ -127,7 +127,7 @@ class Follower:
         is_ended = is_packed(opened) or opened.read_at(1, max(0, stamp[1] - 1)) == b"\n"
         may_finish = self._options.follow if is_live else _is_start_of(opened, mark.origin)
         may_grow = is_fresh or (may_finish and not is_ended)
-        reader = FileReader(opened, self._layouts, self._fields, may_grow, self._drafts)
+        reader = FileReader(opened, self._formats, self._fields, may_grow, self._drafts)
         self.access |= access_of(found.path)
         for batch, reached in reader.read(mark):
             if not opened.is_intact():
@@ -143,7 +143,7 @@ class Follower:
             self._waiting.pop((found.path, found.role), None)
             book.put(number, replace(book[number], stamp=stamp))
 
-    def _may_pass(self, found: Found, opened: Opened, error: StreamcoreError) -> bool:
+    def _may_pass(self, found: FoundFile, opened: Opened, error: StreamcoreError) -> bool:
         """Whether the fault may be only that the file was caught as it changed."""
         is_cut, unpacked = isinstance(error, CutShortError), without_packing(found.path)
         is_being_packed = unpacked != found.path and current_stamp(unpacked) is not None
@@ -158,7 +158,7 @@ class Follower:
             return False
         return True
 
-    def _may_clear_up(self, found: Found, opened: Opened) -> bool:
+    def _may_clear_up(self, found: FoundFile, opened: Opened) -> bool:
         """Give a rotation or a write that is under way a little time to finish."""
         since = self._suspect_since.setdefault(found.path, time.monotonic())
         is_under_way = is_being_written(opened, self._options) or self.unsettled
@@ -167,7 +167,7 @@ class Follower:
             return True
         return False
 
-    def _is_stranger(self, found: Found) -> bool:
+    def _is_stranger(self, found: FoundFile) -> bool:
         return found.role is Role.NEARBY and self._book.at(found.path) is None
 
     def _warn(self, warnings: Iterable[str]) -> None:
@@ -183,8 +183,10 @@ class Follower:
 
 def _is_start_of(opened: Opened, original: str) -> bool:
     """A copy may stop within a line that the original goes on to finish."""
-    start, stamp = max(0, opened.stat.st_size - GLANCE), current_stamp(original)
+    start, stamp = max(0, opened.stat.st_size - HASHED_BYTES), current_stamp(original)
     if stamp is not None and stamp[0] != opened.stat.st_ino and stamp[1] >= opened.stat.st_size:
         with suppress(SourceError), closing(Opened(original)) as other:
-            return other.read_at(GLANCE, start).startswith(opened.read_at(GLANCE, start))
+            return other.read_at(HASHED_BYTES, start).startswith(
+                opened.read_at(HASHED_BYTES, start)
+            )
     return False

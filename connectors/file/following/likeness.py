@@ -13,7 +13,7 @@ from streamcore.runtime import ReadOptions
 
 from ..bytes.content import HEAD_BYTES, Content, as_stored, contents_of, is_packed
 from ..bytes.opened import Opened
-from .marks import GLANCE, Mark
+from .marks import HASHED_BYTES, Mark
 
 _HIGHEST_RUNG = 256
 
@@ -36,15 +36,15 @@ def ladder(head: bytes) -> dict[int, str]:
 
 
 def last_bytes(content: Content, end: int) -> bytes:
-    """The `GLANCE` bytes before `end`, or those of them that there are."""
-    start, data = max(0, end - GLANCE), b""
-    with closing(content.chunks(start, 16 * GLANCE)) as chunks:
+    """The `HASHED_BYTES` before `end`, or those of them that there are."""
+    start, data = max(0, end - HASHED_BYTES), b""
+    with closing(content.chunks(start, 16 * HASHED_BYTES)) as chunks:
         while len(data) < end - start and (chunk := next(chunks, None)) is not None:
             data += chunk
     return data[: end - start]
 
 
-class Glimpse:
+class Fingerprint:
     """An open file, as it compares with marks. Compression makes no difference."""
 
     def __init__(self, opened: Opened, options: ReadOptions) -> None:
@@ -77,7 +77,7 @@ class Glimpse:
         for content in self._views(mark):
             if not self._begins_as(mark, content):
                 continue
-            if len(tail := self.tail(content, mark.span)) == min(mark.span, GLANCE):
+            if len(tail := self.tail(content, mark.span)) == min(mark.span, HASHED_BYTES):
                 if digest(tail) == mark.tail:
                     return Likeness.WHOLE
             elif not mark.rungs or self.rungs[-1] in mark.rungs:
@@ -104,7 +104,11 @@ class Glimpse:
             size, line = size + len(chunk), line + chunk.count(b"\n")
         tail = self.tail(content, size)
         mark = replace(
-            whole, draft=None, span=size, head=digest(content.head[:GLANCE]), tail=digest(tail)
+            whole,
+            draft=None,
+            span=size,
+            head=digest(content.head[:HASHED_BYTES]),
+            tail=digest(tail),
         )
         if whole.packed:
             return mark
@@ -119,6 +123,6 @@ class Glimpse:
         # A wide table's header can fill the head, and the first rung has a record in it.
         if mark.rungs and mark.rungs[0] not in self.rungs:
             return False
-        if len(head := content.head[: min(mark.span, GLANCE)]) < min(mark.span, GLANCE):
+        if len(head := content.head[: min(mark.span, HASHED_BYTES)]) < min(mark.span, HASHED_BYTES):
             return bool(mark.rungs)
         return digest(head) == mark.head

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from streamcore import DataError
 
-from .likeness import Glimpse
-from .listing import Found
-from .marks import GLANCE, Book, Mark
+from .find_files import FoundFile
+from .likeness import Fingerprint
+from .marks import HASHED_BYTES, Book, Mark
 from .names import rotations
 
 
@@ -15,12 +15,14 @@ def has_no_heir(mark: Mark, book: Book) -> bool:
     return bool(mark.span) and not any(other.path for other in book.marks("family", mark.family))
 
 
-def replacement(found: Found, glimpse: Glimpse, book: Book) -> list[str]:
+def replacement(found: FoundFile, fingerprint: Fingerprint, book: Book) -> list[str]:
     """For a new stream: whether it has the name of one that is nowhere to be found."""
     for gone in book.marks("left", found.path):
         if not has_no_heir(gone, book):
             continue
-        if min(gone.span, len(glimpse.text.head)) >= GLANCE and glimpse.begins_as(gone):
+        if min(gone.span, len(fingerprint.text.head)) >= HASHED_BYTES and fingerprint.begins_as(
+            gone
+        ):
             raise DataError(
                 f"{found.path} was rewritten: it begins as the file that was read, but differs "
                 "before the saved position. Ingest it into a new state file, or put the old one back"
@@ -41,7 +43,7 @@ def disappearance(gone: Mark, book: Book) -> list[str]:
     return []
 
 
-def gaps_after(found: Found, files: Sequence[Found]) -> list[str]:
+def gaps_after(found: FoundFile, files: Sequence[FoundFile]) -> list[str]:
     """For a rotated file with something unread: whether the next one is there."""
     if found.base is not None and (age := rotations(found.path, found.base) or 0) > 1:
         ages = {rotations(other.path, found.base) for other in files if other.base == found.base}
@@ -50,7 +52,7 @@ def gaps_after(found: Found, files: Sequence[Found]) -> list[str]:
     return []
 
 
-def gaps_before(found: Found, book: Book) -> list[str]:
+def gaps_before(found: FoundFile, book: Book) -> list[str]:
     """For a file written and rotated between two runs: whether it is known to be the first such."""
     inode = found.stamp and found.stamp[0]
     for mark in book.marks("origin", found.origin):

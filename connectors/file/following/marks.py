@@ -9,10 +9,10 @@ from typing import TypeAlias
 import msgspec
 from msgspec.structs import replace
 
-from ..formats.layout import Layout
+from ..formats.file_format import FileFormat
 
 #: How many bytes `head` and `tail` cover. Agreement on fewer may be chance.
-GLANCE = 4096
+HASHED_BYTES = 4096
 #: How many files that are gone are remembered, in case their bytes turn up again.
 MOST_ORPHANS = 10_000
 
@@ -27,9 +27,9 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
     inode: int = 0
     #: The file's inode, size and time of change when it was last read to its end.
     stamp: Stamp | None = None
-    layout: Layout | None = None
-    #: In a position that was saved with no layout.
-    format: str | None = None
+    file_format: FileFormat | None = msgspec.field(default=None, name="layout")
+    #: In a position that was saved with no `file_format`.
+    format_name: str | None = msgspec.field(default=None, name="format")
     #: The zip member that is being read.
     member: int = 0
     #: The next byte of the unpacked text, or the next row of a binary format.
@@ -37,8 +37,8 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
     line: int = 1
     #: Whether the last record was taken without its line end.
     unfinished: bool = False
-    #: Hashes of the first and last `GLANCE` of `span` bytes: of a whole binary file if `packed`,
-    #: else of the text that was read. `span` is 0 until a record has been.
+    #: Hashes of the first and last `HASHED_BYTES` of `span` bytes: of a whole binary file if
+    #: `packed`, else of the text that was read. `span` is 0 until a record has been.
     span: int = 0
     packed: bool = False
     head: str = ""
@@ -161,5 +161,5 @@ def _keys(mark: Mark) -> Iterator[tuple[Hashable, ...]]:
     if mark.span:
         yield from (("family", mark.family), ("head", mark.head))
         yield from (("rung", rung) for rung in set(mark.rungs))
-        if not mark.rungs and mark.span < GLANCE:
+        if not mark.rungs and mark.span < HASHED_BYTES:
             yield from (("rungless",), ("rungless", mark.span))

@@ -16,11 +16,11 @@ from streamcore.toolkit import match_field
 from ..bytes.content import Content, contents_of, is_packed
 from ..bytes.opened import Opened
 from ..formats.blocks import read_blocks
-from ..formats.layout import Layout, Layouts, row_reader
+from ..formats.file_format import FileFormat, FileFormats, row_reader
 from ..formats.partitions import Values, partitions_of, with_partitions
 from .drafts import Drafts
 from .likeness import digest, ladder, last_bytes
-from .marks import GLANCE, Mark
+from .marks import HASHED_BYTES, Mark
 
 NO_RECORDS = pa.table({})
 
@@ -31,12 +31,12 @@ class FileReader:
     def __init__(
         self,
         opened: Opened,
-        layouts: Layouts,
+        formats: FileFormats,
         fields: Fields,
         may_grow: bool,
         drafts: Drafts | None = None,
     ) -> None:
-        self._opened, self._layouts, self._options = opened, layouts, layouts.options
+        self._opened, self._formats, self._options = opened, formats, formats.options
         self._fields, self._may_grow, self._drafts = fields, may_grow, drafts
         #: How many of the file's own bytes have been read.
         self.consumed = 0
@@ -48,23 +48,25 @@ class FileReader:
         for member, content in list(enumerate(contents))[mark.member :]:
             if member > mark.member:
                 mark = replace(mark, member=member, offset=0, line=1, unfinished=False)
-                mark = replace(mark, layout=None, format=None)
+                mark = replace(mark, file_format=None, format_name=None)
             if not content.head.strip():
                 continue
             if self._may_grow and not mark.offset and _is_too_new(content):
                 self.left_over = True
                 continue
-            layout = self._layouts.of(content, self._fields, mark.layout, mark.format)
-            if layout.format != "recording" and (self._options.start or self._options.stop):
+            file_format = self._formats.of(
+                content, self._fields, mark.file_format, mark.format_name
+            )
+            if file_format.name != "recording" and (self._options.start or self._options.stop):
                 raise UsageError(
                     f"--start and --stop are for topics and recordings: filter {content.name} with --where"
                 )
-            mark = replace(mark, layout=layout, format=None)
-            read_rows, (fields, added) = row_reader(layout), self._split(content, layout)
+            mark = replace(mark, file_format=file_format, format_name=None)
+            read_rows, (fields, added) = row_reader(file_format), self._split(content, file_format)
             if len(contents) > 1 and not self._opened.is_pipe:
                 mark = _known_whole(mark, self._opened.file)
             if read_rows is None:
-                steps = self._read_text(content, layout, mark, fields)
+                steps = self._read_text(content, file_format, mark, fields)
             else:
                 file = content.seekable()
                 mark = mark if len(contents) > 1 else _known_whole(mark, file)
@@ -74,14 +76,14 @@ class FileReader:
                 self.consumed = content.consumed if read_rows is None else file.tell()
                 if added and batch.records.num_columns:
                     batch = with_partitions(batch, added)
-                yield self._layouts.reporting(batch), reached
+                yield self._formats.reporting(batch), reached
 
-    def _split(self, content: Content, layout: Layout) -> tuple[Fields, Values]:
+    def _split(self, content: Content, file_format: FileFormat) -> tuple[Fields, Values]:
         """The fields to read from the file, and the values of those that its folders give."""
         wanted, folders = self._fields, partitions_of(content.name)
         if not (folders and any(match_field(name, folders) for name in wanted.names)):
             return wanted, {}
-        columns = self._layouts.columns(content, wanted, layout)
+        columns = self._formats.columns(content, wanted, file_format)
         folders = partitions_of(content.name, columns)
         found = {name: match_field(name, [*columns, *folders]) or "" for name in wanted.names}
         added = {name: folders[match] for name, match in found.items() if match in folders}
@@ -90,12 +92,12 @@ class FileReader:
         return wanted._replace(names=tuple(own)), added
 
     def _read_text(
-        self, content: Content, layout: Layout, mark: Mark, fields: Fields
+        self, content: Content, file_format: FileFormat, mark: Mark, fields: Fields
     ) -> Iterator[tuple[Batch, Mark]]:
-        parser = self._layouts.parser(layout, content, self._fields)
+        parser = self._formats.parser(file_format, content, self._fields)
         if not mark.offset:
-            line = 1 + content.head.count(b"\n", 0, layout.start)
-            mark = replace(mark, offset=layout.start, line=line)
+            line = 1 + content.head.count(b"\n", 0, file_format.start)
+            mark = replace(mark, offset=file_format.start, line=line)
         drafts, withdrawn = self._drafts, None
         if drafts is not None and mark.draft and mark.draft[0] in drafts:
             with closing(content.chunks(mark.offset)) as chunks:
@@ -107,20 +109,23 @@ class FileReader:
         makes_drafts = not (self._options.follow or self._opened.is_pipe or is_packed(self._opened))
         tracked = not (mark.packed or self._opened.is_pipe)
         tail = last_bytes(content, mark.offset) if tracked else b""
-        rungs = {end: rung for end, rung in ladder(content.head).items() if end > layout.start}
+        rungs = {end: rung for end, rung in ladder(content.head).items() if end > file_format.start}
 
         def advanced(used: bytes | memoryview, line: int) -> Mark:
             nonlocal tail
-            offset, tail = mark.offset + len(used), (tail + bytes(used[-GLANCE:]))[-GLANCE:]
+            offset, tail = (
+                mark.offset + len(used),
+                (tail + bytes(used[-HASHED_BYTES:]))[-HASHED_BYTES:],
+            )
             unfinished = parser.by_line and tail[-1:] not in b"\r\n"
             reached = replace(mark, offset=offset, line=line, unfinished=unfinished, draft=None)
             # Many files share a header, so a file is known only once a record has been read.
-            if not tracked or offset <= layout.start:
+            if not tracked or offset <= file_format.start:
                 return reached
             return replace(
                 reached,
                 span=offset,
-                head=digest(content.head[: min(offset, GLANCE)]),
+                head=digest(content.head[: min(offset, HASHED_BYTES)]),
                 tail=digest(tail),
                 rungs=tuple(rung for end, rung in rungs.items() if end <= offset),
             )
@@ -154,8 +159,10 @@ def _known_whole(mark: Mark, file: IO[bytes]) -> Mark:
     if isinstance(file, pa.NativeFile):  # An object is known by its key.
         return replace(mark, packed=True)
     size = os.fstat(file.fileno()).st_size
-    starts = 0, max(0, size - GLANCE)
-    head, tail = (digest(os.pread(file.fileno(), min(size, GLANCE), start)) for start in starts)
+    starts = 0, max(0, size - HASHED_BYTES)
+    head, tail = (
+        digest(os.pread(file.fileno(), min(size, HASHED_BYTES), start)) for start in starts
+    )
     return replace(mark, packed=True, span=size, head=head, tail=tail)
 
 

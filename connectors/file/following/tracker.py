@@ -13,9 +13,9 @@ from streamcore.toolkit import is_our_own
 
 from ..bytes.opened import Opened
 from . import losses
+from .find_files import FoundFile, Locations, Role, rotations_of
 from .identity import Identifier, Verdict
-from .likeness import Glimpse, Likeness
-from .listing import Found, Locations, Role, rotations_of
+from .likeness import Fingerprint, Likeness
 from .marks import Book, Mark, Stamp, current_stamp, stamp_of
 
 
@@ -33,7 +33,7 @@ class Placing(NamedTuple):
 class Tracker:
     def __init__(self, locations: Locations, options: ReadOptions, marks: list[Mark]) -> None:
         self._locations, self._options, self.book = locations, options, Book(marks)
-        self.files: list[Found] = []
+        self.files: list[FoundFile] = []
         #: True until all that happened while no run was watching has been placed.
         self.is_catching_up = True
         #: The stamps under which files that have none in their marks were last seen to agree.
@@ -58,10 +58,10 @@ class Tracker:
             self.files = self._locations.files(self.book.position)
         return bool(lost)
 
-    def is_known(self, found: Found) -> bool:
+    def is_known(self, found: FoundFile) -> bool:
         return (number := self.book.at(found.path)) is not None and self.book[number].span > 0
 
-    def is_read(self, found: Found) -> bool:
+    def is_read(self, found: FoundFile) -> bool:
         """Whether the file's stamp alone shows that it has nothing new, even if it was renamed."""
         if (number := self.book.at(found.path)) is None:
             if not (found.stamp and (renamed := self.book.find("stamp", found.stamp))):
@@ -73,19 +73,19 @@ class Tracker:
             return False
         return self.book[number].stamp == found.stamp
 
-    def place(self, found: Found, opened: Opened) -> Placing:
+    def place(self, found: FoundFile, opened: Opened) -> Placing:
         """Where in this file the new bytes begin."""
-        glimpse, number = Glimpse(opened, self._options), self.book.at(found.path)
-        identifier = Identifier(found, glimpse, self.book, self._options)
+        fingerprint, number = Fingerprint(opened, self._options), self.book.at(found.path)
+        identifier = Identifier(found, fingerprint, self.book, self._options)
         if number is None or not (own := self.book[number]).span:
-            return self._for_unmarked(found, glimpse, identifier.of_unmarked())
-        if glimpse.likeness(own) is not Likeness.WHOLE:
+            return self._for_unmarked(found, fingerprint, identifier.of_unmarked())
+        if fingerprint.likeness(own) is not Likeness.WHOLE:
             self._agreed.pop(found.path, None)
             raise ChangedError
         mark, inherited, doubt = identifier.of_marked(own)
         return Placing(mark, inherited, [doubt] if doubt else [])
 
-    def adopt(self, found: Found, placing: Placing, inode: int, stamp: Stamp | None) -> int:
+    def adopt(self, found: FoundFile, placing: Placing, inode: int, stamp: Stamp | None) -> int:
         """Give the file its mark, in place of its own and of those that it inherits."""
         mark, own = placing.mark or Mark(None, found.origin), self.book.at(found.path)
         if own is not None:
@@ -128,31 +128,35 @@ class Tracker:
             return False
         # If it cannot be read, the attempt to will say why.
         with suppress(StreamcoreError), closing(Opened(path)) as opened:
-            if Glimpse(opened, self._options).likeness(mark) is not Likeness.WHOLE:
+            if Fingerprint(opened, self._options).likeness(mark) is not Likeness.WHOLE:
                 return False
         self._agreed[path] = stamp
         return True
 
-    def _for_unmarked(self, found: Found, glimpse: Glimpse, verdict: Verdict) -> Placing:
+    def _for_unmarked(
+        self, found: FoundFile, fingerprint: Fingerprint, verdict: Verdict
+    ) -> Placing:
         mark, inherited, doubt = verdict
         doubts, new = [doubt] if doubt else [], Mark(None, found.origin)
-        skipped = replace(new, head=glimpse.opening, skipped=True)
+        skipped = replace(new, head=fingerprint.opening, skipped=True)
         # A skipped file's whole opening is better evidence than a mark's first few lines.
         is_skipped = found.role is Role.ROTATED and self.book.find("skipped", skipped.head)
-        if is_skipped and (mark is None or mark.span < len(glimpse.text.head) // 2):
+        if is_skipped and (mark is None or mark.span < len(fingerprint.text.head) // 2):
             return Placing(skipped)
         if mark is not None:
             if mark.left == mark.origin:
                 doubts += losses.gaps_after(found, self.files)
             return Placing(mark, inherited, doubts)
-        is_output = found.role is not Role.NAMED and is_our_own(glimpse.text.head)
+        is_output = found.role is not Role.NAMED and is_our_own(fingerprint.text.head)
         if found.role is Role.NEARBY or is_output:
             return Placing(None)
         if found.base is None:
-            if stamp_of(glimpse.opened.stat) != found.stamp and self._was_rotated_unlisted(found):
+            if stamp_of(fingerprint.opened.stat) != found.stamp and self._was_rotated_unlisted(
+                found
+            ):
                 raise ChangedError
-            return Placing(new, (), losses.replacement(found, glimpse, self.book) or doubts)
-        if not glimpse.text.head:
+            return Placing(new, (), losses.replacement(found, fingerprint, self.book) or doubts)
+        if not fingerprint.text.head:
             return Placing(new)
         live = self.book.at(found.base)
         is_unrotated = live is not None and self.book[live].span
@@ -165,11 +169,11 @@ class Tracker:
             doubts += losses.gaps_before(found, self.book)
         return Placing(new, (), doubts + losses.gaps_after(found, self.files))
 
-    def _was_rotated_unlisted(self, found: Found) -> bool:
+    def _was_rotated_unlisted(self, found: FoundFile) -> bool:
         listed = {other.stamp for other in self.files}
         return any(current_stamp(path) not in listed for path in rotations_of(found.path))
 
-    def _is_first_read(self, found: Found) -> bool:
+    def _is_first_read(self, found: FoundFile) -> bool:
         return set(self._locations.covering(found.origin)) <= self._new_locations
 
     def _skip_earlier_rotations(self) -> None:
@@ -187,10 +191,10 @@ class Tracker:
                 continue
             mark = Mark(found.path, found.origin, stamp=found.stamp, skipped=True)
             with suppress(StreamcoreError), closing(Opened(found.path)) as opened:
-                glimpse = Glimpse(opened, self._options)
-                if Identifier(found, glimpse, self.book, self._options).of_unmarked().mark:
+                fingerprint = Fingerprint(opened, self._options)
+                if Identifier(found, fingerprint, self.book, self._options).of_unmarked().mark:
                     continue
-                mark = replace(mark, head=glimpse.opening)
+                mark = replace(mark, head=fingerprint.opening)
             self.book.put(None, mark)
         for location in sorted(self._new_locations):
             self.book.put(None, Mark(None, location, watched=True))

@@ -50,7 +50,7 @@ class Parsed:
         return cls(used, decoded.records, lambda: np.delete(spans, failed, axis=0), failures)
 
 
-class BlockFormat(ABC):
+class BlockParser(ABC):
     hints: Hints | None = Hints()
     #: Whether a record ends with its line.
     by_line = True
@@ -112,7 +112,7 @@ class Step(NamedTuple):
 
 
 def read_blocks(
-    content: Content, parser: BlockFormat, fields: Fields, offset: int, line: int, may_grow: bool
+    content: Content, parser: BlockParser, fields: Fields, offset: int, line: int, may_grow: bool
 ) -> Iterator[Step]:
     """Each batch from `offset` on.
 

@@ -21,7 +21,7 @@ from streamcore.toolkit import (
 
 from ...arrays import Integers, Mask
 from ...decoders.json import NOT_UTF8
-from .blocks import THREAD_SHARE, BlockError, BlockFormat, Parsed, whole_lines
+from .blocks import THREAD_SHARE, BlockError, BlockParser, Parsed, whole_lines
 from .dialect import SPACES, UNKNOWN, Dialect, with_doubled_quotes
 from .footers import footer_start
 from .scan import BLANK, UNCLOSED, are_quotes_plain, scan_csv
@@ -29,7 +29,7 @@ from .scan import BLANK, UNCLOSED, are_quotes_plain, scan_csv
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())})
 
 
-class Delimited(BlockFormat):
+class Delimited(BlockParser):
     def __init__(self, dialect: Dialect, head: bytes, name: str, decimal: str | None) -> None:
         self._dialect, self._name, self._width = dialect, name, dialect.width
         self._head = head

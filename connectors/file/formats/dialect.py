@@ -1,4 +1,4 @@
-"""How a delimited file is laid out, going by its first lines."""
+"""A delimited file's delimiter, header and quoting, going by its first lines."""
 
 import csv
 import re

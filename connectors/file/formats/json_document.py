@@ -10,7 +10,7 @@ from streamcore.runtime import Fields
 
 from ...arrays import Integers
 from ...decoders.json import JsonDecoder
-from .blocks import BlockFormat, Parsed
+from .blocks import BlockParser, Parsed
 from .scan import scan_json
 
 _TOKEN = re.compile(rb'"(?P<key>(?:[^"\\]|\\.)*)"(?:\s*:\s*(?P<keyed>[\[{]))?|[\[\]{}]')
@@ -35,7 +35,7 @@ def _is_value(line: bytes) -> bool:
     return True
 
 
-class JsonDocument(BlockFormat):
+class JsonDocument(BlockParser):
     by_line, hints = False, JsonDecoder.hints
 
     def __init__(self, is_array: bool, start: int) -> None:

@@ -13,7 +13,7 @@ from ...arrays import Integers, Mask
 from ...decoders.json import JsonDecoder
 from ...decoders.layouts import STAMPED, TRACE
 from ...decoders.text import TextDecoder, texts_of
-from .blocks import THREAD_SHARE, BlockFormat, Parsed, column_at, line_column, whole_lines
+from .blocks import THREAD_SHARE, BlockParser, Parsed, column_at, line_column, whole_lines
 
 _STAMPED, _TRACE = (f"^(?:{COLOUR_CODE})*(?:{start})" for start in (STAMPED, TRACE))
 #: A runaway entry is ended here, rather than refused.
@@ -23,7 +23,7 @@ _MOST_MISSES = 8
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
-class Lines(BlockFormat):
+class ValueLines(BlockParser):
     """One value a line, for any decoder."""
 
     is_log = True
@@ -39,7 +39,7 @@ class Lines(BlockFormat):
         )
 
 
-class JsonLines(Lines):
+class JsonLines(ValueLines):
     """Arrow reads a block in which each wanted field has one plain type; any other goes line by line."""
 
     def __init__(self) -> None:
@@ -92,7 +92,7 @@ def is_stamped(head: bytes) -> bool:
     )
 
 
-class Log(BlockFormat):
+class TextLog(BlockParser):
     is_log = True
 
     def __init__(self, stamped: bool, options: ReadOptions) -> None:

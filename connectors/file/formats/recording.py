@@ -8,11 +8,11 @@ from streamcore.toolkit import recorded_message, recorded_topic
 from ...arrays import Mask
 from ...bounds import LATEST, Bound, parse_bounds, parse_partitions
 from ...messages import Messages, as_batch, decoder_for, objects, split_fields
-from .blocks import BlockFormat, Parsed, line_column, whole_lines
+from .blocks import BlockParser, Parsed, line_column, whole_lines
 from .lines import filled_lines
 
 
-class Recording(BlockFormat):
+class Recording(BlockParser):
     is_log = True
 
     def __init__(self, head: bytes, name: str, options: ReadOptions, wanted: Fields) -> None:

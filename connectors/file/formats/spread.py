@@ -16,7 +16,7 @@ from streamcore.toolkit import is_our_own
 from ..bytes.content import BLOCK_BYTES, Content, contents_of, is_packed
 from ..bytes.opened import Opened
 from .blocks import ends_lines_with_cr
-from .layout import Layout, Layouts, row_reader
+from .file_format import FileFormat, FileFormats, row_reader
 
 Item = TypeVar("Item")
 
@@ -33,10 +33,10 @@ def evenly(items: Sequence[Item], most: int) -> list[Item]:
 
 
 def spread_of(
-    files: Sequence[Item], opener: Callable[[Item], Opened], layouts: Layouts, wanted: Fields
+    files: Sequence[Item], opener: Callable[[Item], Opened], formats: FileFormats, wanted: Fields
 ) -> list[pa.Table]:
     """A file that cannot be read is passed over here, and reported when its turn comes."""
-    chosen, tables, options = evenly(files, MOST_FILES), list[pa.Table](), layouts.options
+    chosen, tables, options = evenly(files, MOST_FILES), list[pa.Table](), formats.options
     for file in chosen:
         with suppress(StreamcoreError, OSError), closing(opener(file)) as opened:
             contents = evenly(contents_of(opened, options.encoding, options.records), MOST_FILES)
@@ -44,32 +44,34 @@ def spread_of(
             for content in contents:
                 if content.head.strip() and not is_our_own(content.head):
                     tables += _of_content(
-                        content, layouts, wanted, can_seek, len(chosen) * len(contents)
+                        content, formats, wanted, can_seek, len(chosen) * len(contents)
                     )
     return tables
 
 
 def _of_content(
-    content: Content, layouts: Layouts, wanted: Fields, can_seek: bool, share: int
+    content: Content, formats: FileFormats, wanted: Fields, can_seek: bool, share: int
 ) -> Iterator[pa.Table]:
     """It gets one part in `share` of what may be read."""
-    layout = layouts.of(content, wanted, None, None)
-    if row_reader(layout) is not None:
-        yield from _of_rows(content, layout, max(1, _BATCHES // share))
+    file_format = formats.of(content, wanted, None, None)
+    if row_reader(file_format) is not None:
+        yield from _of_rows(content, file_format, max(1, _BATCHES // share))
         return
-    parser = layouts.parser(layout, content, wanted)
+    parser = formats.parser(file_format, content, wanted)
     size = content.seekable().seek(0, os.SEEK_END) if can_seek else None
-    text, is_all = _text(content, layout.start, size, share, parser.by_line)
-    yield parser.parse(text, None, final=is_all and not layouts.options.follow).records
+    text, is_all = _text(content, file_format.start, size, share, parser.by_line)
+    yield parser.parse(text, None, final=is_all and not formats.options.follow).records
 
 
-def _of_rows(content: Content, layout: Layout, batches: int) -> Iterator[pa.Table]:
+def _of_rows(content: Content, file_format: FileFormat, batches: int) -> Iterator[pa.Table]:
     from .binary import row_group_starts
 
-    file, read_rows = content.seekable(), row_reader(layout)
+    file, read_rows = content.seekable(), row_reader(file_format)
     assert read_rows is not None
     starts = (
-        evenly(row_group_starts(file, content.name), batches) if layout.format == "parquet" else [0]
+        evenly(row_group_starts(file, content.name), batches)
+        if file_format.name == "parquet"
+        else [0]
     )
     for start, stop in zip(starts, [*starts[1:], np.inf], strict=False):
         for batch in islice(read_rows(file, content.name, None, start), batches // len(starts)):

@@ -57,13 +57,13 @@ class Writer:
         self._parquet.close()
 
     def _write_delimited(self, records: pa.Table) -> None:
-        layout = pyarrow.csv.WriteOptions(
+        options = pyarrow.csv.WriteOptions(
             include_header=self.columns is None, delimiter="\t" if self._format == "tsv" else ","
         )
         self.columns = names = self.columns or records.column_names
         own = dict(zip(records.column_names, records.columns, strict=True))
         records = pa.table({name: own.get(name, pa.nulls(len(records))) for name in names})
-        pyarrow.csv.write_csv(_for_spreadsheets(records), self._file, layout)
+        pyarrow.csv.write_csv(_for_spreadsheets(records), self._file, options)
 
 
 def _plain(records: pa.Table) -> pa.Table:

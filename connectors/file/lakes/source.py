@@ -18,21 +18,21 @@ from ..bytes.opened import OpenedObject
 from ..following.bookkeeping import refuse_part_of_table
 from ..following.drafts import Drafts
 from ..following.likeness import digest, last_bytes
-from ..following.marks import GLANCE, Mark
+from ..following.marks import HASHED_BYTES, Mark
 from ..following.reader import NO_RECORDS, FileReader
 from ..following.spark_log import SparkLogs
-from ..formats.layout import Layouts
+from ..formats.file_format import FileFormats
 from ..formats.partitions import Pruning, Values
 from ..formats.spread import spread_of
 from .delta import is_table, open_tables
-from .listing import Listed, objects_at
+from .find_objects import FoundObject, objects_at
 from .polling import PollingSource
 
 # Batches wait for one request, which shows that they all came from one version of the object.
 _HELD_BYTES, _HELD_SECONDS = 8 * 1024 * 1024, 0.5
 
 
-class Taken(msgspec.Struct, frozen=True, omit_defaults=True):
+class ObjectMark(msgspec.Struct, frozen=True, omit_defaults=True):
     """How far one version of an object has been read. These are saved, by its URL."""
 
     size: int
@@ -42,7 +42,7 @@ class Taken(msgspec.Struct, frozen=True, omit_defaults=True):
     is_done: bool = False
 
 
-Position: TypeAlias = dict[str, Taken]
+Position: TypeAlias = dict[str, ObjectMark]
 
 
 def open_objects(locations: Sequence[str], options: ReadOptions) -> list[Source]:
@@ -57,12 +57,12 @@ class ObjectSource(PollingSource):
     name = "s3"
 
     def __init__(self, locations: Sequence[str], options: ReadOptions) -> None:
-        self._locations, self._layouts, self._pruning = locations, Layouts(options), Pruning()
+        self._locations, self._formats, self._pruning = locations, FileFormats(options), Pruning()
         self._spark_logs = SparkLogs()
-        self._options, self.follows = self._layouts.options, options.follow
+        self._options, self.follows = self._formats.options, options.follow
         self._is_confirmed = False
         self._drafts: Drafts | None = None
-        self._first_listing = self._listed(must_match=not options.follow)
+        self._first_listing = self._find(must_match=not options.follow)
 
     def starting_position(self, saved: Any) -> Position | None:
         return None if saved is None else msgspec.convert(saved, Position)
@@ -73,37 +73,37 @@ class ObjectSource(PollingSource):
     def narrow(self, may_match: Callable[[Values], bool]) -> None:
         self._pruning.may_match = may_match
 
-    def _objects(self) -> list[Listed]:
-        return self._first_listing if self._first_listing and not self.follows else self._listed()
+    def _objects(self) -> list[FoundObject]:
+        return self._first_listing if self._first_listing and not self.follows else self._find()
 
-    def _listed(self, must_match: bool = False) -> list[Listed]:
-        found: dict[str, Listed] = {}
+    def _find(self, must_match: bool = False) -> list[FoundObject]:
+        by_url: dict[str, FoundObject] = {}
         for location in self._locations:
             own = objects_at(location, self._options.outputs, self._spark_logs)
             if must_match and not own:
                 raise SourceError(
                     "; ".join([f"no object matches {location}", *self._spark_logs.remarks()])
                 )
-            found |= {each.url: each for each in own if each.size}
-        return list(found.values())
+            by_url |= {each.url: each for each in own if each.size}
+        return list(by_url.values())
 
     def _first_records(self, wanted: Fields) -> Batch | None:
         every = self._objects()
         objects = [each for each in every if each.can_be_opened]
         if every and not objects:
             self._pass_over(every[0])
-        for listed in sorted(objects, key=lambda each: self._pruning.skips(each.url)):
+        for found in sorted(objects, key=lambda each: self._pruning.skips(each.url)):
             with (
-                reaching(listed.url),
+                reaching(found.url),
                 suppress(FileNotFoundError),
-                closing(_open(listed)) as opened,
+                closing(_open(found)) as opened,
             ):
                 for content in contents_of(opened, self._options.encoding, self._options.records):
-                    if not listed.is_named and is_our_own(content.head):
+                    if not found.is_named and is_our_own(content.head):
                         break
-                    if (batch := self._layouts.first_records(content, wanted)) is not None:
+                    if (batch := self._formats.first_records(content, wanted)) is not None:
                         read = [each for each in objects if not self._pruning.skips(each.url)]
-                        spread = partial(spread_of, read, _open, Layouts(self._options), wanted)
+                        spread = partial(spread_of, read, _open, FileFormats(self._options), wanted)
                         return dataclasses.replace(batch, spread=spread)
         return None
 
@@ -123,42 +123,40 @@ class ObjectSource(PollingSource):
             if not (self._pruning.skips(each.url) or _is_read(position.get(each.url), each))
         ]
         total, passed = None if self.follows else sum(each.size for each in unread) or None, 0
-        for listed in unread:
-            for batch, taken, consumed in self._visit(listed, position.get(listed.url), fields):
-                position = position if taken is None else position | {listed.url: taken}
+        for found in unread:
+            for batch, taken, consumed in self._visit(found, position.get(found.url), fields):
+                position = position if taken is None else position | {found.url: taken}
                 self.progress = Progress(passed + consumed, total)
                 yield dataclasses.replace(batch, position=position)
-            passed += listed.size
+            passed += found.size
 
     def _visit(
-        self, listed: Listed, before: Taken | None, fields: Fields
-    ) -> Iterator[tuple[Batch, Taken | None, int]]:
-        if not listed.can_be_opened:
-            passed = Taken(listed.size, listed.modified, "", is_done=True)
-            yield Batch(NO_RECORDS, notices=[self._pass_over(listed)]), passed, 0
+        self, found: FoundObject, before: ObjectMark | None, fields: Fields
+    ) -> Iterator[tuple[Batch, ObjectMark | None, int]]:
+        if not found.can_be_opened:
+            passed = ObjectMark(found.size, found.modified, "", is_done=True)
+            yield Batch(NO_RECORDS, notices=[self._pass_over(found)]), passed, 0
             return
-        with reaching(listed.url):
+        with reaching(found.url):
             try:
-                opened = _open(listed)
+                opened = _open(found)
             except FileNotFoundError:
                 yield (
-                    Batch(
-                        NO_RECORDS, notices=[f"{listed.url} was removed before it could be read"]
-                    ),
+                    Batch(NO_RECORDS, notices=[f"{found.url} was removed before it could be read"]),
                     None,
                     0,
                 )
                 return
             with closing(opened):
-                now = Taken(
-                    listed.size, listed.modified, opened.tag, before.mark if before else None, True
+                now = ObjectMark(
+                    found.size, found.modified, opened.tag, before.mark if before else None, True
                 )
                 if before is None:
-                    is_input = listed.is_named or not is_our_own(opened.read_at(GLANCE, 0))
+                    is_input = found.is_named or not is_our_own(opened.read_at(HASHED_BYTES, 0))
                 elif before.tag == opened.tag:
                     is_input = not before.is_done
                 elif not (is_input := self._has_grown(opened, before.mark)):
-                    notice = self._replacement(listed.url, before)
+                    notice = self._replacement(found.url, before)
                     yield (
                         Batch(NO_RECORDS, notices=[notice]),
                         msgspec.structs.replace(now, mark=None),
@@ -172,10 +170,10 @@ class ObjectSource(PollingSource):
                     yield batch, msgspec.structs.replace(now, mark=mark, is_done=False), consumed
                 # Only text can be continued by a longer version.
                 kept = mark if mark.span and not mark.packed else None
-                yield Batch(NO_RECORDS), msgspec.structs.replace(now, mark=kept), listed.size
+                yield Batch(NO_RECORDS), msgspec.structs.replace(now, mark=kept), found.size
 
-    def _pass_over(self, listed: Listed) -> str:
-        fault = f"{listed.url} has // in its key, and Arrow's S3 client cannot open such a key"
+    def _pass_over(self, found: FoundObject) -> str:
+        fault = f"{found.url} has // in its key, and Arrow's S3 client cannot open such a key"
         if not self._options.accept_gap:
             raise SourceError(f"{fault}. Move it to another key, or pass over it with --accept-gap")
         return f"{fault}. It is not read"
@@ -184,10 +182,10 @@ class ObjectSource(PollingSource):
         if mark is None or mark.packed or not mark.span:
             return False
         content = contents_of(opened, self._options.encoding, self._options.records)[0]
-        ends = content.head[: min(mark.span, GLANCE)], last_bytes(content, mark.span)
+        ends = content.head[: min(mark.span, HASHED_BYTES)], last_bytes(content, mark.span)
         return tuple(map(digest, ends)) == (mark.head, mark.tail)
 
-    def _replacement(self, url: str, before: Taken) -> str:
+    def _replacement(self, url: str, before: ObjectMark) -> str:
         if before.is_done or self._options.accept_gap:
             return f"{url} was replaced after it was read. Its old events stay counted, and the new version is not read"
         raise SourceError(
@@ -198,7 +196,7 @@ class ObjectSource(PollingSource):
     def _verified(
         self, opened: OpenedObject, mark: Mark, fields: Fields
     ) -> Iterator[tuple[Batch, Mark, int]]:
-        reader = FileReader(opened, self._layouts, fields, may_grow=False, drafts=self._drafts)
+        reader = FileReader(opened, self._formats, fields, may_grow=False, drafts=self._drafts)
         held: list[tuple[Batch, Mark, int]] = []
         checked = time.monotonic()
         try:
@@ -217,15 +215,15 @@ class ObjectSource(PollingSource):
         yield from held
 
 
-def _open(listed: Listed) -> OpenedObject:
-    path = listed.url.removeprefix("s3://")
+def _open(found: FoundObject) -> OpenedObject:
+    path = found.url.removeprefix("s3://")
     # By the bucket alone, since a key may hold what would be a slip in an address, such as `?a=b`.
     store, _ = open_bucket(f"s3://{path.partition('/')[0]}")
-    return OpenedObject(store, path.rstrip("/"), listed.url)
+    return OpenedObject(store, path.rstrip("/"), found.url)
 
 
-def _is_read(taken: Taken | None, listed: Listed) -> bool:
-    return taken is not None and taken.is_done and (taken.size, taken.modified) == listed[1:3]
+def _is_read(taken: ObjectMark | None, found: FoundObject) -> bool:
+    return taken is not None and taken.is_done and (taken.size, taken.modified) == found[1:3]
 
 
 def _require_intact(opened: OpenedObject) -> None:

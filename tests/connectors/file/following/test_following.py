@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 from streamcore.connectors.file import source as files
-from streamcore.connectors.file.following import identity, listing
+from streamcore.connectors.file.following import find_files, identity
 from streamcore.runtime import Batch, Fields, ReadOptions
 from tests.support import (
     eventually,
@@ -268,6 +268,6 @@ def test_a_file_that_is_made_just_after_the_folder_was_listed_is_still_read(monk
     os.rename("logs/app.jsonl", "logs/app.jsonl.1")
     append("logs/app.jsonl", range(600, 1200))
     with monkeypatch.context() as unlisted:
-        unlisted.setattr(listing, "_expand", lambda location: ["logs/app.jsonl.1"])
+        unlisted.setattr(find_files, "_expand", lambda location: ["logs/app.jsonl.1"])
         count += one_pass()
     assert count + one_pass() + one_pass() == 1200

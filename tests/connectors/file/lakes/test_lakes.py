@@ -16,7 +16,7 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from streamcore import SourceError, Summary
-from streamcore.connectors.file.following.listing import Locations
+from streamcore.connectors.file.following.find_files import Locations
 from streamcore.connectors.file.formats import binary
 from streamcore.connectors.file.lakes import polling
 from streamcore.connectors.file.lakes.delta import DeltaSource

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
-from streamcore.connectors.file.lakes import listing
+from streamcore.connectors.file.lakes import find_objects
 from streamcore.store.folders import folder_at
 from tests.s3_support import DENIED, objects
 from tests.support import ok, refused, running, summary_of, taken
@@ -61,7 +61,7 @@ def test_a_key_may_look_like_a_query(s3, place):
 def test_a_key_with_two_slashes_is_named_and_can_be_passed(s3, place, monkeypatch):
     for number, key in enumerate(("a/b.csv", "c.csv")):
         s3.put(f"{place}/{key}", f"x\n{number}\n")
-    list_folder = listing.list_folder
+    list_folder = find_objects.list_folder
 
     def with_two_slashes(store, path, **options):  # The test's server would store the key with one.
         import pyarrow.fs
@@ -73,7 +73,7 @@ def test_a_key_with_two_slashes_is_named_and_can_be_passed(s3, place, monkeypatc
             for each in list_folder(store, path, **options)
         ]
 
-    monkeypatch.setattr(listing, "list_folder", with_two_slashes)
+    monkeypatch.setattr(find_objects, "list_folder", with_two_slashes)
     command, cause = ("ingest", f"s3://{place}", "--state", "s.sc"), "a//b.csv has // in its key"
     refused(1, cause, *command)
     assert cause in ok(*command, "--accept-gap").err

@@ -1,4 +1,4 @@
-"""A file's layout: its format and the details of it. It is decided once, reported, and saved."""
+"""A file's format, with the details that parsing it needs. It is decided once, reported, and saved."""
 
 import codecs
 import dataclasses
@@ -14,12 +14,12 @@ from streamcore.runtime import Batch, Fields, Hints, ReadOptions
 from streamcore.toolkit import open_decoder, recorded_topic
 
 from ..bytes.content import Content, SheetContent
-from .blocks import BOM, Block, BlockFormat, ends_lines_with_cr, whole_lines
+from .blocks import BOM, Block, BlockParser, ends_lines_with_cr, whole_lines
 from .delimited import Delimited
-from .deployed import deployed_parser, find_layout, fits
 from .dialect import Dialect, sniff
 from .json_document import JsonDocument, find_records, is_json_lines
-from .lines import JsonLines, Lines, Log, is_stamped
+from .lines import JsonLines, TextLog, ValueLines, is_stamped
+from .log_entries import find_layout, fits, parser_for_layout
 from .partitions import partitions_of, with_partitions
 from .recording import Recording
 
@@ -34,8 +34,8 @@ _SUFFIXES = {"csv": "csv", "tsv": "csv", "tab": "csv", "psv": "csv", "jsonl": "j
              "npy": "npy", "avro": "avro", "arrow": "arrow", "arrows": "arrow", "feather": "arrow"}  # fmt: skip
 
 
-class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
-    format: str
+class FileFormat(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str = msgspec.field(name="format")
     #: The bytes before the first record.
     start: int = 0
     dialect: Dialect | None = None
@@ -48,47 +48,53 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     records: str | None = None
 
 
-class Layouts:
+class FileFormats:
     """Those of one source's files."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.options = msgspec.structs.replace(
             options, encoding=_encoding(options), delimiter=_delimiter(options)
         )
-        self._latest: dict[tuple[str, bytes], Layout] = {}
+        self._latest: dict[tuple[str, bytes], FileFormat] = {}
         self._reported: set[str] = set()
         self._remarks: list[str] = []
 
     def of(
-        self, content: Content, wanted: Fields, saved: Layout | None, named: str | None
-    ) -> Layout:
-        """`named` is the format of a file whose position was saved with no layout."""
-        layout = saved or self._latest.get(key := (content.name, content.head))
-        if layout is None:
-            layout = _decide(content, self.options, wanted, named)
-            self._latest = {key: layout}  # A sampled file is read next, and must be read alike.
-        if layout.dialect is not None:
-            layout = msgspec.structs.replace(
-                layout, dialect=layout.dialect.with_decimals(_text_head(content))
+        self, content: Content, wanted: Fields, saved: FileFormat | None, named: str | None
+    ) -> FileFormat:
+        """`named` is the format's name, for a position that was saved with only that name."""
+        file_format = saved or self._latest.get(key := (content.name, content.head))
+        if file_format is None:
+            file_format = _decide(content, self.options, wanted, named)
+            self._latest = {
+                key: file_format
+            }  # A sampled file is read next, and must be read alike.
+        if file_format.dialect is not None:
+            file_format = msgspec.structs.replace(
+                file_format, dialect=file_format.dialect.with_decimals(_text_head(content))
             )
-        if layout != saved:
-            self._report(layout, content)
-        return layout
+        if file_format != saved:
+            self._report(file_format, content)
+        return file_format
 
-    def parser(self, layout: Layout, content: Content, wanted: Fields) -> BlockFormat:
+    def parser(self, file_format: FileFormat, content: Content, wanted: Fields) -> BlockParser:
         options = self.options
-        if layout.dialect is not None:
-            return Delimited(layout.dialect, _text_head(content), content.name, options.decimal)
-        if layout.log is not None:
-            return deployed_parser(layout.log, _text_head(content), options)
-        if layout.format == "json":
-            return JsonDocument(layout.is_array, layout.start)
-        if layout.format == "text":
-            return Log(layout.is_stamped, options)
-        if layout.format == "recording":
+        if file_format.dialect is not None:
+            return Delimited(
+                file_format.dialect, _text_head(content), content.name, options.decimal
+            )
+        if file_format.log is not None:
+            return parser_for_layout(file_format.log, _text_head(content), options)
+        if file_format.name == "json":
+            return JsonDocument(file_format.is_array, file_format.start)
+        if file_format.name == "text":
+            return TextLog(file_format.is_stamped, options)
+        if file_format.name == "recording":
             return Recording(content.head, content.name, options, wanted)
         return (
-            JsonLines() if layout.format == "jsonl" else Lines(open_decoder(layout.format, options))
+            JsonLines()
+            if file_format.name == "jsonl"
+            else ValueLines(open_decoder(file_format.name, options))
         )
 
     def first_records(self, content: Content, wanted: Fields) -> Batch | None:
@@ -101,56 +107,60 @@ class Layouts:
             batch = dataclasses.replace(with_partitions(batch, added), hints=hints)
         return self.reporting(dataclasses.replace(batch, place=lambda _: content.name))
 
-    def columns(self, content: Content, wanted: Fields, layout: Layout) -> list[str]:
-        if layout.format == "parquet":
+    def columns(self, content: Content, wanted: Fields, file_format: FileFormat) -> list[str]:
+        if file_format.name == "parquet":
             from .binary import parquet_columns
 
             return parquet_columns(content.seekable(), content.name)
-        batch = self._first(content, wanted, layout)
+        batch = self._first(content, wanted, file_format)
         return [] if batch is None else list(batch.records.column_names)
 
-    def _first(self, content: Content, wanted: Fields, layout: Layout) -> Batch | None:
+    def _first(self, content: Content, wanted: Fields, file_format: FileFormat) -> Batch | None:
         follow = self.options.follow
-        if (read_rows := row_reader(layout)) is not None:
+        if (read_rows := row_reader(file_format)) is not None:
             batch = next(read_rows(content.seekable(), content.name, None, 0), None)
         else:
-            parser, opening = self.parser(layout, content, wanted), content.opening
-            data = opening.text[max(0, layout.start - opening.start) :]
+            parser, opening = self.parser(file_format, content, wanted), content.opening
+            data = opening.text[max(0, file_format.start - opening.start) :]
             data = data.replace(b"\r", b"\n") if ends_lines_with_cr(content.head) else data
             parsed = parser.parse(data, None, final=opening.is_all and not follow)
-            if not parsed.used and (not follow or layout.format == "text"):
+            if not parsed.used and (not follow or file_format.name == "text"):
                 parsed = parser.parse(data[: data.rfind(b"\n") + 1] or data, None, final=True)
-            line = 1 + content.head.count(b"\n", 0, layout.start)
+            line = 1 + content.head.count(b"\n", 0, file_format.start)
             block = Block(content.name, data, line, parsed)
             batch = dataclasses.replace(block.batch(), hints=parser.hints)
         return batch if batch is not None and (batch.records.num_rows or batch.rejects) else None
 
     def reporting(self, batch: Batch) -> Batch:
-        """The batch, with a remark on each layout that is unlike those reported before."""
+        """The batch, with a remark on each format that is unlike those reported before."""
         remarks, self._remarks = self._remarks, []
         return dataclasses.replace(batch, remarks=remarks) if remarks else batch
 
-    def _report(self, layout: Layout, content: Content) -> None:
-        facts = [layout.format]
-        if layout.log is not None:
-            facts = [f"a log in the layout {layout.log}"]
-            if layout.log == self.options.layout and not fits(_text_head(content), layout.log):
+    def _report(self, file_format: FileFormat, content: Content) -> None:
+        facts = [file_format.name]
+        if file_format.log is not None:
+            facts = [f"a log in the layout {file_format.log}"]
+            if file_format.log == self.options.layout and not fits(
+                _text_head(content), file_format.log
+            ):
                 facts.append("which its first lines do not fit")
-        elif self.options.layout == "auto" and layout.format == "text":
+        elif self.options.layout == "auto" and file_format.name == "text":
             facts.append("in no known layout")
-        elif self.options.pattern and layout.format == "text":
-            parsed = Log(layout.is_stamped, self.options).parse(_text_head(content), None, True)
+        elif self.options.pattern and file_format.name == "text":
+            parsed = TextLog(file_format.is_stamped, self.options).parse(
+                _text_head(content), None, True
+            )
             if unfit := len(parsed.failures):
                 total = unfit + parsed.records.num_rows
                 facts.append(f"where {unfit:,} of the first {total:,} entries miss --pattern")
-        if (dialect := layout.dialect) is not None:
+        if (dialect := file_format.dialect) is not None:
             line = 1 + _text_head(content).count(b"\n", 0, dialect.header)
             facts.append(f"delimiter {dialect.delimiter!r}")
             facts = _about_sheet(content) if isinstance(content, SheetContent) else facts
             facts.append("no header" if dialect.header is None else f"header on line {line}")
             facts += _guesses(dialect, _text_head(content), self.options)
-        if layout.records is not None:
-            facts.append(f"records under {layout.records} (see --records)")
+        if file_format.records is not None:
+            facts.append(f"records under {file_format.records} (see --records)")
         if folders := partitions_of(content.name):
             facts.append(f"with {', '.join(folders)} from its folders")
         if (text := ", ".join(facts)) not in self._reported and len(
@@ -182,9 +192,9 @@ def _guesses(dialect: Dialect, head: bytes, options: ReadOptions) -> Iterator[st
         yield "without the last column, which has no heading (see --row-names)"
 
 
-def row_reader(layout: Layout) -> RowReader | None:
+def row_reader(file_format: FileFormat) -> RowReader | None:
     """None for a format of text, which then has no need to load Parquet."""
-    if layout.format not in _FIRST_BYTES:
+    if file_format.name not in _FIRST_BYTES:
         return None
     from . import avro, binary, ipc
 
@@ -194,10 +204,12 @@ def row_reader(layout: Layout) -> RowReader | None:
         "avro": avro.read_avro,
         "arrow": ipc.read_ipc,
     }
-    return readers[layout.format]
+    return readers[file_format.name]
 
 
-def _decide(content: Content, options: ReadOptions, wanted: Fields, named: str | None) -> Layout:
+def _decide(
+    content: Content, options: ReadOptions, wanted: Fields, named: str | None
+) -> FileFormat:
     head, start = _text_head(content), len(BOM) * content.head.startswith(BOM)
     start += content.opening.start
     if isinstance(content, SheetContent):
@@ -206,16 +218,18 @@ def _decide(content: Content, options: ReadOptions, wanted: Fields, named: str |
     sniffed = cache(lambda: sniff(head, content.name, options, wanted.names))
     name = named or _format_of(content, options, wanted, lambda: sniffed()[1])
     if not named and (log := _log_layout(content, options, name)):
-        return Layout("text", start, log=log)
+        return FileFormat("text", start, log=log)
     if name == "csv":
-        return Layout(name, start + sniffed()[0].start, sniffed()[0])
+        return FileFormat(name, start + sniffed()[0].start, sniffed()[0])
     if name == "json":
         text = content.head[start:]
         before, path = find_records(text, content.name, options.records)
-        return Layout(name, start + before, is_array=text.lstrip().startswith(b"["), records=path)
+        return FileFormat(
+            name, start + before, is_array=text.lstrip().startswith(b"["), records=path
+        )
     if name == "recording":
-        return Layout(name, len(head.partition(b"\n")[0]) + 1)
-    return Layout(name, start, is_stamped=name == "text" and is_stamped(head))
+        return FileFormat(name, len(head.partition(b"\n")[0]) + 1)
+    return FileFormat(name, start, is_stamped=name == "text" and is_stamped(head))
 
 
 def _log_layout(content: Content, options: ReadOptions, name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""A file's layout is decided once, reported, and saved."""
+"""A file's format is decided once, reported, and saved."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from streamcore import Summary
-from streamcore.connectors.file.formats import layout
+from streamcore.connectors.file.formats import file_format
 from tests.support import ok
 
 
@@ -21,9 +21,9 @@ def points():
 
 
 def test_it_is_decided_once_for_each_file_and_reported_once_for_each_kind(monkeypatch):
-    decided, decide = [], layout._decide
+    decided, decide = [], file_format._decide
     monkeypatch.setattr(
-        layout, "_decide", lambda c, *rest: decided.append(c.name) or decide(c, *rest)
+        file_format, "_decide", lambda c, *rest: decided.append(c.name) or decide(c, *rest)
     )
     for name in "ab":
         Path(f"{name}.csv").write_text(f"Report {name}\n\nx;y\n1,5;2\n3;4\n")

@@ -14,7 +14,7 @@ from ..following.names import natural
 from ..following.spark_log import LOG_FOLDER, SparkLogs
 
 
-class Listed(NamedTuple):
+class FoundObject(NamedTuple):
     url: str
     size: int
     #: In seconds, since a listing and a look at one object round differently.
@@ -27,7 +27,7 @@ class Listed(NamedTuple):
         return "//" not in self.url.removeprefix("s3://")
 
 
-def objects_at(location: str, outputs: Sequence[str], spark_logs: SparkLogs) -> list[Listed]:
+def objects_at(location: str, outputs: Sequence[str], spark_logs: SparkLogs) -> list[FoundObject]:
     """In natural order. `outputs` are what this run writes."""
     store, path = open_bucket(location)
     location = f"s3://{path}"
@@ -35,7 +35,7 @@ def objects_at(location: str, outputs: Sequence[str], spark_logs: SparkLogs) -> 
     with reaching(location):
         with unless_denied():
             if "/" in path and (own := store.get_file_info(path)).is_file:
-                return [Listed(location, own.size, own.mtime_ns // 10**9, True)]
+                return [FoundObject(location, own.size, own.mtime_ns // 10**9, True)]
         folder = re.sub(r"/[^/]*[*?\[].*", "", path)
         # Until a Spark job's first commit, its log is an empty folder.
         entries = {
@@ -60,7 +60,7 @@ def objects_at(location: str, outputs: Sequence[str], spark_logs: SparkLogs) -> 
 
     left_out = spark_logs.uncommitted(location, urls, has_log)
     return [
-        Listed(url, found[url].size, found[url].mtime_ns // 10**9, False)
+        FoundObject(url, found[url].size, found[url].mtime_ns // 10**9, False)
         for url in urls
         if url not in left_out
     ]

@@ -24,7 +24,7 @@ class Role(enum.Enum):
     NEARBY = "none of those: it is read only as a file that is already known"
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     #: Absolute, and the target if it was listed as a link.
     path: str
     #: As the user would write it.
@@ -72,7 +72,7 @@ class Locations:
 
         return list(filter(covers, self.absolute))
 
-    def files(self, marks: Sequence[Mark] = ()) -> list[Found]:
+    def files(self, marks: Sequence[Mark] = ()) -> list[FoundFile]:
         """Each file once, under the name that it is marked by if it has several."""
         listed = [
             found
@@ -147,18 +147,18 @@ def _matches(pattern: str) -> list[str]:
     return sorted(filter(os.path.isfile, found), key=natural)
 
 
-def _look(name: str, role: Role) -> Found | None:
+def _look(name: str, role: Role) -> FoundFile | None:
     if name == "-":
-        return Found(name, name, role, None)
+        return FoundFile(name, name, role, None)
     try:
         status = os.stat(name)
     except FileNotFoundError:
         return None
     if not stat.S_ISREG(status.st_mode):
-        return Found(absolute(name), name, role, None)
+        return FoundFile(absolute(name), name, role, None)
     is_link = os.path.islink(name) and os.path.exists(os.path.realpath(name))
     path = os.path.realpath(name) if is_link else absolute(name)
-    return Found(path, name, role, stamp_of(status))
+    return FoundFile(path, name, role, stamp_of(status))
 
 
 def _inode(file: str | int) -> tuple[int, int]:
@@ -166,7 +166,7 @@ def _inode(file: str | int) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _with_base(found: Found, bases: Collection[str]) -> Found:
+def _with_base(found: FoundFile, bases: Collection[str]) -> FoundFile:
     """`app-2.log` may well have a writer of its own, unlike `app.log-2` and `app.2.log`."""
     for base in rotated_from(found.path):
         if base in bases and (found.path.startswith(base) or rotations(found.path, base)):
@@ -195,9 +195,9 @@ def _near_sought(marks: Sequence[Mark], listed: Collection[str]) -> Iterator[str
 
 
 def _once_each(
-    files: list[Found], marked: Collection[str | None], own: Collection[tuple[int, int]]
-) -> list[Found]:
-    chosen: dict[object, Found] = {}
+    files: list[FoundFile], marked: Collection[str | None], own: Collection[tuple[int, int]]
+) -> list[FoundFile]:
+    chosen: dict[object, FoundFile] = {}
     for found in files:
         with suppress(FileNotFoundError):
             key = _inode(found.path) if found.stamp else found.path
@@ -211,11 +211,11 @@ def _once_each(
     return list(chosen.values())
 
 
-def _oldest_first(files: list[Found]) -> list[Found]:
+def _oldest_first(files: list[FoundFile]) -> list[FoundFile]:
     """Rotated files come just before the one that they were rotated from, unless they are named."""
     places = {found.path: place for place, found in enumerate(files) if found.is_listed}
 
-    def order(found: Found) -> tuple[int, int, int, list[str]]:
+    def order(found: FoundFile) -> tuple[int, int, int, list[str]]:
         if found.base is None or found.role is Role.NAMED:
             return places.get(found.path, -2), 1, 0, []
         age = rotations(found.path, found.base) or 0

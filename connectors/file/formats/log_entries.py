@@ -22,7 +22,7 @@ from ...decoders.logs import (
     unwrapped,
 )
 from ...decoders.text import texts_of
-from .blocks import BlockFormat, Parsed, line_column, whole_lines
+from .blocks import BlockParser, Parsed, line_column, whole_lines
 from .lines import LONGEST_ENTRY, filled_lines
 
 #: The share of a file's first lines, traces apart, that a layout must fit.
@@ -52,12 +52,12 @@ def fits(head: bytes, layout: str) -> bool:
     return fitting > _FITTING * len(texts)
 
 
-def deployed_parser(layout: str, head: bytes, options: ReadOptions) -> BlockFormat:
+def parser_for_layout(layout: str, head: bytes, options: ReadOptions) -> BlockParser:
     is_export = layout == "journald" and not head.lstrip().startswith(b"{")
-    return JournalExport() if is_export else DeployedLog(layout, options)
+    return JournalExport() if is_export else LogEntries(layout, options)
 
 
-class DeployedLog(BlockFormat):
+class LogEntries(BlockParser):
     """A line that fits no layout has no time of its own, so it joins the entry before it.
 
     One with no entry to join is an entry by itself.
@@ -128,7 +128,7 @@ class DeployedLog(BlockFormat):
         return int(count)
 
 
-class JournalExport(BlockFormat):
+class JournalExport(BlockParser):
     """What `journalctl -o export` writes: a line for each field, and a blank one after each entry."""
 
     hints, by_line, is_log = hints_for("journald"), False, True
