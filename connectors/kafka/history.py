@@ -4,12 +4,10 @@ A log that is cut back and written again has the same offsets, but its new messa
 leader epoch. The epochs are read from the messages, which works alike under both clients.
 """
 
-import time
 from collections.abc import Mapping
 
-from streamcore.toolkit import UnavailableError
-
 from ..remote.properties import TIMEOUT
+from .assignment import Assignment
 from .clients.base import Consumer, Witness
 
 # Transaction markers take offsets too, so the last message may be a few before the end.
@@ -68,22 +66,16 @@ class History:
 
     def _next(self, offsets: Mapping[int, int]) -> dict[int, Witness]:
         """The first message at or after each offset, where there is one."""
-        waiting = {p: offset for p, offset in offsets.items() if offset < self._ends[p]}
-        found: dict[int, Witness] = {}
-        # A client can lose an assignment, so it is told again, with time for a slow link.
-        for patience in (TIMEOUT, 6 * TIMEOUT):
-            deadline = time.monotonic() + patience
-            if waiting:
-                self._consumer.assign(waiting)
-            while waiting and time.monotonic() < deadline:
-                polled = self._consumer.poll(False, only_one=True)
-                found |= {p: first for p, first in polled.lasts.items() if p in waiting}
-                ended = {p for p in waiting if polled.reached.get(p, -1) >= self._ends[p]}
-                done = [p for p in waiting if p in found or p in ended]
-                self._consumer.set_paused(done, True)
-                waiting = {p: offset for p, offset in waiting.items() if p not in done}
-        if waiting:
-            raise UnavailableError(
-                f"{self._consumer.address.topic} partition {min(waiting)} does not answer"
-            )
+        asked = {p: offset for p, offset in offsets.items() if offset < self._ends[p]}
+        if not asked:
+            return {}
+        assignment = Assignment(self._consumer, asked, patience=(TIMEOUT, 6 * TIMEOUT))
+        waiting, found = set(asked), dict[int, Witness]()
+        while waiting:
+            polled = self._consumer.poll(False, only_one=True)
+            found |= {p: first for p, first in polled.lasts.items() if p in waiting}
+            ended = {p for p in waiting if polled.reached.get(p, -1) >= self._ends[p]}
+            waiting -= found.keys() | ended
+            assignment.renew_if_stalled(polled, waiting)
+            assignment.pause_only(asked.keys() - waiting)
         return found

@@ -3,6 +3,7 @@
 import difflib
 import time
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from streamcore.toolkit import UnavailableError
 
 from ..bounds import EARLIEST, LATEST, Bound, parse_bounds, parse_partitions
 from ..messages import Messages
+from .assignment import Assignment
 from .clients.base import Consumer, OutOfRangeError, Polled, Topic, Witness
 from .history import History
 from .interleave import Interleaver
@@ -90,36 +92,27 @@ class TopicReader:
         consumer, fetched, interleaver = self._consumer, dict(position.offsets), Interleaver()
         begun, ends = sum(fetched.values()), consumer.offsets_at(fetched, LATEST)
         stops = self._stops(ends, follow)
-        consumer.assign(fetched)
-        paused: set[int] = set()
+        assignment = Assignment(consumer, fetched, patience=(_STALL * 2**n for n in count()))
         # Old epochs go by unchecked while a partition is behind: a cut takes only a log's end.
         witnesses, unchecked = dict(position.epochs), set(fetched)
-        asked = answered = moved = time.monotonic()
-        stall = _STALL
+        asked = answered = time.monotonic()
         while unfinished := {p for p in fetched if fetched[p] < stops.get(p, _ENDLESS)}:
-            resting = (
-                (interleaver.crowded() | fetched.keys() - unfinished) if len(fetched) > 1 else set()
-            )
-            consumer.set_paused(resting - paused, True)
-            consumer.set_paused(paused - resting, False)
-            paused, trouble = resting, self.progress.trouble
+            if len(fetched) > 1:
+                assignment.pause_only(interleaver.crowded() | fetched.keys() - unfinished)
+            trouble = self.progress.trouble
             try:
                 polled = consumer.poll(extras)
                 if self._has_new_leader(polled, witnesses, unchecked):
                     self._require_same_log(fetched, witnesses)
-                    consumer.assign(fetched)
-                    paused, unchecked = set(), set(fetched)
+                    assignment.renew()
+                    unchecked = set(fetched)
             except UnavailableError:
                 # The client may have moved past messages that it did not hand over.
-                consumer.assign(fetched)
-                polled, paused, unchecked = Polled(None, {}, {}), set(), set(fetched)
-            is_behind = any(fetched[p] < ends.get(p, 0) for p in unfinished - paused)
-            if polled.messages is not None or not is_behind or trouble:
-                moved = time.monotonic()
-            elif time.monotonic() - moved > stall:
-                consumer.assign(fetched)
-                polled, paused, unchecked = Polled(None, {}, {}), set(), set(fetched)
-                moved, stall = time.monotonic(), 2 * stall  # It may only be a slow link.
+                assignment.renew()
+                polled, unchecked = Polled(None, {}, {}), set(fetched)
+            awaited = [p for p in unfinished - assignment.paused if fetched[p] < ends.get(p, 0)]
+            if assignment.renew_if_stalled(polled, [] if trouble else awaited):
+                polled, unchecked = Polled(None, {}, {}), set(fetched)
             witnesses |= {p: last for p, last in polled.lasts.items() if last.epoch >= 0}
             behind = {p for p, last in polled.lasts.items() if last.offset + 1 < ends.get(p, 0)}
             unchecked = (unchecked | polled.lasts.keys()) - behind
@@ -139,8 +132,9 @@ class TopicReader:
             if follow:
                 messages = Messages.concat(list(runs.values())) if runs else None
                 if added := {p: offset for p, offset in added.items() if p not in fetched}:
-                    consumer.assign(fetched := fetched | added)
-                    stops, paused = stops | self._stops(added, follow), set()
+                    fetched.update(added)
+                    assignment.renew()
+                    stops = stops | self._stops(added, follow)
             else:
                 for partition, run in runs.items():
                     interleaver.add(partition, run)
