@@ -17,6 +17,7 @@ from streamcore import SourceError, StreamcoreError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
 from streamcore.toolkit import NO_FILE, OPEN, access_of, is_our_own
 
+from ..waiting import NO_RECORDS, resting
 from .bytes.content import CutShortError, contents_of
 from .bytes.opened import Opened
 from .following.bookkeeping import refuse_part_of_table
@@ -24,7 +25,7 @@ from .following.drafts import Drafts
 from .following.find_files import FoundFile, Locations, Role, is_there
 from .following.follower import SETTLED, Follower, is_being_written
 from .following.marks import Mark, current_stamp
-from .following.reader import NO_RECORDS, FileReader, resting
+from .following.reader import FileReader
 from .following.tracker import Tracker
 from .formats.file_format import FileFormats
 from .formats.partitions import Pruning, Values

@@ -15,6 +15,7 @@ from streamcore.toolkit import UnavailableError
 
 from ..bounds import EARLIEST, LATEST, Bound, parse_bounds, parse_partitions
 from ..messages import Messages
+from ..waiting import still_trying
 from .assignment import Assignment
 from .clients.base import Consumer, OutOfRangeError, Polled, Topic, Witness
 from .history import History
@@ -74,9 +75,7 @@ class TopicReader:
                     yield messages, position
                 return
             except UnavailableError as error:
-                if not follow:
-                    raise
-                self.progress = self.progress._replace(trouble=f"{error}. Still trying")
+                self.progress = self.progress._replace(trouble=still_trying(error, follow))
                 yield None, position
                 time.sleep(0.2)
             except OutOfRangeError:
@@ -122,9 +121,8 @@ class TopicReader:
                     ends = consumer.offsets_at(fetched, LATEST) if follow else ends
                     answered, trouble = time.monotonic(), None
                 except UnavailableError as error:
-                    if not follow and time.monotonic() - answered > _PATIENCE:
-                        raise
-                    added, trouble = {}, f"{error}. Still trying"
+                    may_wait = follow or time.monotonic() - answered <= _PATIENCE
+                    added, trouble = {}, still_trying(error, may_wait)
                 asked = time.monotonic()
             else:
                 added = {}

@@ -8,7 +8,6 @@ from contextlib import closing
 from typing import Any
 
 import msgspec
-import pyarrow as pa
 
 from streamcore import SourceError, StreamcoreWarning, UsageError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
@@ -17,6 +16,7 @@ from streamcore.toolkit import UnavailableError
 from ..decoders.framed import FramedDecoder
 from ..messages import Messages, as_batch, decoder_for, needs_extras, split_fields
 from ..remote.properties import Properties
+from ..waiting import NO_RECORDS, still_trying
 from .address import Address
 from .clients.base import Consumer
 from .clients.choice import client_library
@@ -24,7 +24,6 @@ from .position import Position
 from .reader import TopicReader
 
 _SAMPLE, _MOST_SAMPLED = 1000, 100_000
-_NO_RECORDS = pa.table({})
 
 
 def open_topics(locations: Sequence[str], options: ReadOptions) -> list[Source]:
@@ -88,21 +87,20 @@ class KafkaSource(Source):
     def read(self, fields: Fields, position: Any) -> Generator[Batch, None, None]:
         reader, (inner, envelope) = self._reader, split_fields(fields)
         reached = position if position is self._start else reader.resume_from(position)
-        yield Batch(_NO_RECORDS, reached, notices=reader.take_notices())
+        yield Batch(NO_RECORDS, reached, notices=reader.take_notices())
         for messages, after in reader.read(
             reached, self._options.follow, needs_extras(envelope, self._decoder)
         ):
-            self.progress, batch = reader.progress, Batch(_NO_RECORDS)
+            self.progress, batch = reader.progress, Batch(NO_RECORDS)
             while messages is not None:
                 try:
                     self._settle_format()
                     batch = as_batch(messages, self._topic, self._decoder, inner, envelope)
                     break
                 except UnavailableError as error:  # The schema registry is at fault.
-                    if not self._options.follow:
-                        raise
-                    self.progress = reader.progress._replace(trouble=f"{error}. Still trying")
-                    yield Batch(_NO_RECORDS, reached)
+                    trouble = still_trying(error, self._options.follow)
+                    self.progress = reader.progress._replace(trouble=trouble)
+                    yield Batch(NO_RECORDS, reached)
                     time.sleep(0.5)
             reached = after
             notices = reader.take_notices() + self._mirror()

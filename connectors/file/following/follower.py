@@ -12,6 +12,7 @@ from streamcore import SourceError, StreamcoreError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions
 from streamcore.toolkit import OPEN, access_of
 
+from ...waiting import NO_RECORDS
 from ..bytes.content import CutShortError, is_packed
 from ..bytes.opened import Opened
 from ..formats.file_format import FileFormats
@@ -19,7 +20,7 @@ from .drafts import Drafts
 from .find_files import FoundFile, Role
 from .marks import HASHED_BYTES, Stamp, current_stamp, stamp_of
 from .names import without_packing
-from .reader import NO_RECORDS, FileReader
+from .reader import FileReader
 from .tracker import ChangedError, Tracker
 
 #: A file that has not changed for this long is not in the middle of being written.

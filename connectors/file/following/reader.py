@@ -1,7 +1,6 @@
 """Reading one open file on from its mark."""
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from typing import IO
@@ -13,6 +12,7 @@ from streamcore import UsageError
 from streamcore.runtime import Batch, Fields, Reject
 from streamcore.toolkit import match_field
 
+from ...waiting import NO_RECORDS
 from ..bytes.content import Content, contents_of, is_packed
 from ..bytes.opened import Opened
 from ..formats.blocks import read_blocks
@@ -21,8 +21,6 @@ from ..formats.partitions import Values, partitions_of, with_partitions
 from .drafts import Drafts
 from .likeness import digest, ladder, last_bytes
 from .marks import HASHED_BYTES, Mark
-
-NO_RECORDS = pa.table({})
 
 
 class FileReader:
@@ -169,11 +167,3 @@ def _known_whole(mark: Mark, file: IO[bytes]) -> Mark:
 def _is_too_new(content: Content) -> bool:
     """Whether there is too little to tell a header from a record."""
     return content.head_is_all and content.head.count(b"\n") < 2 and b"\0" not in content.head
-
-
-def resting(seconds: float) -> Iterator[Batch]:
-    until = time.monotonic() + seconds
-    while (left := until - time.monotonic()) > 0.5:
-        time.sleep(0.5)
-        yield Batch(NO_RECORDS)
-    time.sleep(max(0, left))

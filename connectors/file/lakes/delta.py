@@ -22,7 +22,7 @@ from streamcore.toolkit import (
     unless_denied,
 )
 
-from ..following.reader import NO_RECORDS
+from ...waiting import NO_RECORDS
 from ..formats.partitions import Values, pruning_remarks
 from ..formats.spread import MOST_FILES, evenly
 from .delta_columns import Column, names_in_file

@@ -8,7 +8,7 @@ from typing import Any
 from streamcore.runtime import Batch, Fields, Source
 from streamcore.toolkit import UnavailableError
 
-from ..following.reader import NO_RECORDS, resting
+from ...waiting import NO_RECORDS, resting, still_trying
 
 _POLL = 1.0
 # Requests are paid for, so a long listing is made less often.
@@ -57,6 +57,4 @@ class PollingSource(Source):
             )
 
     def _wait_out(self, error: UnavailableError) -> None:
-        if not self.follows:
-            raise error
-        self.progress = self.progress._replace(trouble=f"{error}. Still trying")
+        self.progress = self.progress._replace(trouble=still_trying(error, self.follows))

@@ -21,6 +21,7 @@ from streamcore.toolkit import (
     write_object,
 )
 
+from ...waiting import still_trying
 from ..formats.writing import Writer, output_format
 from .parts import Parts
 
@@ -79,9 +80,7 @@ class ObjectSink(Sink):
             try:
                 self._send_committed(self._parts)
             except UnavailableError as error:
-                if not self._waits_out_outages:
-                    raise
-                warnings.warn(f"{error}. Still trying", StreamcoreWarning, 1)
+                warnings.warn(still_trying(error, self._waits_out_outages), StreamcoreWarning, 1)
             self._made_at = time.monotonic()
 
     def close(self, *, failed: bool = False) -> None:

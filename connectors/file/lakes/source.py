@@ -13,13 +13,14 @@ from streamcore import SourceError, StreamcoreError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
 from streamcore.toolkit import UnavailableError, is_our_own, open_bucket, reaching
 
+from ...waiting import NO_RECORDS
 from ..bytes.content import contents_of
 from ..bytes.opened import OpenedObject
 from ..following.bookkeeping import refuse_part_of_table
 from ..following.drafts import Drafts
 from ..following.likeness import digest, last_bytes
 from ..following.marks import HASHED_BYTES, Mark
-from ..following.reader import NO_RECORDS, FileReader
+from ..following.reader import FileReader
 from ..following.spark_log import SparkLogs
 from ..formats.file_format import FileFormats
 from ..formats.partitions import Pruning, Values
