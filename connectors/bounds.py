@@ -9,6 +9,8 @@ from streamcore.toolkit import moment
 
 #: As Kafka spells them, in place of a time.
 EARLIEST, LATEST = -2, -1
+#: Past any offset or time.
+ENDLESS = 2**62
 
 
 class Bound(NamedTuple):

@@ -7,11 +7,9 @@ import msgspec
 
 from streamcore.runtime import Extent, ReadOptions
 
-from ..bounds import EARLIEST, LATEST, Bound, parse_bounds, parse_partitions
+from ..bounds import EARLIEST, ENDLESS, LATEST, Bound, parse_bounds, parse_partitions
 from .following.marks import HASHED_BYTES, Mark
 from .lakes import delta, source
-
-_ENDLESS = 2**62
 
 
 def of_files(name: str, start: Any, position: Any, options: ReadOptions) -> Iterator[Extent]:
@@ -46,7 +44,7 @@ def _of_mark(mark: Mark, name: str, options: ReadOptions) -> Iterator[Extent]:
         return
     # Shards of a recording read all of its bytes, and take different messages from them.
     start, stop = parse_bounds(options)
-    first, end = _place(start, 0), _place(stop, _ENDLESS)
+    first, end = _place(start, 0), _place(stop, ENDLESS)
     chosen = parse_partitions(options.partitions)
     for trail in [()] if chosen is None else [(str(partition),) for partition in sorted(chosen)]:
         yield extent._replace(first=first, end=end, trail=trail, seal=None)
@@ -57,4 +55,4 @@ def _place(bound: Bound | None, otherwise: int) -> int:
         return otherwise
     if bound.time is None:
         return bound.offset or 0
-    return {EARLIEST: 0, LATEST: _ENDLESS}.get(bound.time, bound.time)
+    return {EARLIEST: 0, LATEST: ENDLESS}.get(bound.time, bound.time)

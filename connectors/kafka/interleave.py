@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ..arrays import Integers
+from ..bounds import ENDLESS
 from ..messages import Messages
 
 # A partition that has more than its share of these bytes waiting for the others is paused.
@@ -43,7 +44,7 @@ class Interleaver:
 
     def release(self, unfinished: Collection[int]) -> Messages | None:
         """The messages that nothing still to come from the `unfinished` partitions can precede."""
-        limit, tie = min(((self._latest.get(p, -2), p) for p in unfinished), default=(2**62, 0))
+        limit, tie = min(((self._latest.get(p, -2), p) for p in unfinished), default=(ENDLESS, 0))
         parts = []
         for partition, runs in sorted(self._waiting.items()):
             while runs and (

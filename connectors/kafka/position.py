@@ -7,7 +7,6 @@ import msgspec
 
 from streamcore.runtime import Extent, ReadOptions
 
-from ..bounds import EARLIEST, LATEST
 from .clients.base import Consumer, Topic, Witness
 from .history import History
 
@@ -25,12 +24,17 @@ class Position(msgspec.Struct, frozen=True):
     epochs: dict[int, Witness] = {}
 
 
+def as_position(saved: Any) -> Position:
+    """From one that may have been through JSON."""
+    return msgspec.convert(saved, Position, str_keys=True)
+
+
 def extents(name: str, start: Any, position: Any, options: ReadOptions) -> Iterator[Extent]:
-    at, topic = msgspec.convert(position, Position, str_keys=True), name.removeprefix("kafka:")
+    at, topic = as_position(position), name.removeprefix("kafka:")
     if start is None:  # A state of an earlier release, which is sure only of its last message.
         firsts = {p: offset - 1 for p, offset in at.offsets.items() if options.start}
     else:
-        begun = msgspec.convert(start, Position, str_keys=True)
+        begun = as_position(start)
         firsts = begun.offsets if begun.topic_id in (None, at.topic_id) else {}
     for partition, offset in at.offsets.items():
         yield Extent(
@@ -58,7 +62,7 @@ def checked(saved: Position, topic: Topic, consumer: Consumer, on_gap: OnGap) ->
     if (replaced := replacement(saved, topic, name)) is not None:
         on_gap(replaced, THE_EARLIEST)
         saved = Position(topic.cluster_id, topic.topic_id, {})
-    firsts, ends = (consumer.offsets_at(topic.partitions, end) for end in (EARLIEST, LATEST))
+    firsts, ends = consumer.log_ends(topic.partitions)
     offsets = {p: saved.offsets.get(p, first) for p, first in firsts.items()}
     history = History(consumer, firsts, ends)
     forks = history.divergences(offsets, saved.epochs)

@@ -13,21 +13,20 @@ from streamcore import SourceError, UsageError
 from streamcore.runtime import Progress, ReadOptions
 from streamcore.toolkit import UnavailableError
 
-from ..bounds import EARLIEST, LATEST, Bound, parse_bounds, parse_partitions
+from ..bounds import EARLIEST, ENDLESS, LATEST, Bound, parse_bounds, parse_partitions
 from ..messages import Messages
 from ..waiting import still_trying
 from .assignment import Assignment
 from .clients.base import Consumer, OutOfRangeError, Polled, Topic, Witness
 from .history import History
 from .interleave import Interleaver
-from .position import THE_EARLIEST, Position, checked, replacement
+from .position import THE_EARLIEST, Position, as_position, checked, replacement
 
 _CHECK_EVERY = 1.0
 # How long a bounded read waits for a broker to come back. Following waits for ever.
 _PATIENCE = 120.0
 # A client that gives nothing for this long, while messages wait, is told its place again.
 _STALL = 5.0
-_ENDLESS = 2**62
 _MOST_RESTARTS = 5
 
 
@@ -50,9 +49,7 @@ class TopicReader:
 
     def resume_from(self, saved: Any) -> Position:
         """The saved position, checked against the topic as it is now."""
-        position = self.beginning if saved is None else saved
-        if not isinstance(position, Position):
-            position = msgspec.convert(position, Position, str_keys=True)
+        position = self.beginning if saved is None else as_position(saved)
         topic = self._describe()
         ours = topic._replace(partitions=self._ours(topic))
         return checked(position, ours, self._consumer, self._refuse_or_note)
@@ -95,7 +92,7 @@ class TopicReader:
         # Old epochs go by unchecked while a partition is behind: a cut takes only a log's end.
         witnesses, unchecked = dict(position.epochs), set(fetched)
         asked = answered = time.monotonic()
-        while unfinished := {p for p in fetched if fetched[p] < stops.get(p, _ENDLESS)}:
+        while unfinished := {p for p in fetched if fetched[p] < stops.get(p, ENDLESS)}:
             if len(fetched) > 1:
                 assignment.pause_only(interleaver.crowded() | fetched.keys() - unfinished)
             trouble = self.progress.trouble
@@ -159,7 +156,7 @@ class TopicReader:
         )
 
     def _require_same_log(self, offsets: dict[int, int], witnesses: dict[int, Witness]) -> None:
-        firsts, ends = (self._consumer.offsets_at(offsets, end) for end in (EARLIEST, LATEST))
+        firsts, ends = self._consumer.log_ends(offsets)
         if History(self._consumer, firsts, ends).divergences(offsets, witnesses):
             raise OutOfRangeError
 
@@ -189,12 +186,12 @@ class TopicReader:
                 reached[partition] = max(reached.get(partition, 0), int(run.offsets[-1]) + 1)
                 if len(
                     run := run.take(
-                        slice(np.searchsorted(run.offsets, stops.get(partition, _ENDLESS)))
+                        slice(np.searchsorted(run.offsets, stops.get(partition, ENDLESS)))
                     )
                 ):
                     runs[partition] = run
         for partition, offset in reached.items():
-            bounded = min(offset, stops.get(partition, _ENDLESS))
+            bounded = min(offset, stops.get(partition, ENDLESS))
             fetched[partition] = max(fetched[partition], bounded)
         return runs
 
@@ -231,7 +228,7 @@ class TopicReader:
 
     def _offsets_at(self, partitions: list[int], bound: Bound) -> dict[int, int]:
         """Within what the log holds."""
-        firsts, ends = (self._consumer.offsets_at(partitions, end) for end in (EARLIEST, LATEST))
+        firsts, ends = self._consumer.log_ends(partitions)
         if bound.offset is not None:
             return {p: min(max(bound.offset, firsts[p]), ends[p]) for p in partitions}
         if bound.time in (EARLIEST, LATEST):

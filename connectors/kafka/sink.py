@@ -40,12 +40,11 @@ class KafkaSink(Sink):
             self._address, self._properties, self._group
         )
         self._cluster_id: str | None = None
-        self._accepts_gap, self._has_uncommitted = options.accept_gap, False
+        self._accepts_gap = options.accept_gap
 
     def write(self, records: pa.Table) -> None:
         send, count = self._producer.send, self._producer.partitions
         self._producer.begin()
-        self._has_uncommitted = self._group is not None
         if "_value" not in records.column_names:
             for value in json_values(records):
                 send(value, None, None, None, None)
@@ -81,18 +80,18 @@ class KafkaSink(Sink):
     def commit(self, positions: Mapping[str, Any]) -> None:
         offsets = {}
         for source, at in positions.items():
+            topic = source.removeprefix("kafka:")
             if at.cluster_id != self._cluster_id:
-                raise self._elsewhere(source.removeprefix("kafka:"))
+                raise self._elsewhere(topic)
             for partition, offset in at.offsets.items():
                 note = msgspec.json.encode((at.cluster_id, at.topic_id, at.epochs.get(partition)))
-                offsets[source.removeprefix("kafka:"), partition] = offset, note.decode()
+                offsets[topic, partition] = offset, note.decode()
         self._producer.begin()
         self._producer.commit(offsets)
-        self._has_uncommitted = False
 
     def close(self, *, failed: bool = False) -> None:
         with suppress(*([SourceError] if failed else [])):
-            if self._has_uncommitted and not failed:
+            if self._producer.is_in_transaction and not failed:
                 self._producer.commit({})
             self._producer.finish()
 

@@ -20,7 +20,7 @@ from ..waiting import NO_RECORDS, still_trying
 from .address import Address
 from .clients.base import Consumer
 from .clients.choice import client_library
-from .position import Position
+from .position import Position, as_position
 from .reader import TopicReader
 
 _SAMPLE, _MOST_SAMPLED = 1000, 100_000
@@ -59,7 +59,7 @@ class KafkaSource(Source):
 
     def sample(self, wanted: Fields) -> Batch | None:
         self._settle_format()
-        parts, enough, batch = [], _SAMPLE, None
+        parts, enough = [], _SAMPLE
         envelope = split_fields(wanted)[1]
         for messages, _ in self._reader.read(
             self._start, False, needs_extras(envelope, self._decoder)
@@ -77,12 +77,12 @@ class KafkaSource(Source):
                     warnings.warn(notice, StreamcoreWarning, 1)
                 return None
             batch = as_batch(Messages.concat(parts), self._topic, self._decoder, None, envelope)
-            if batch is not None and self._options.follow and not batch.records.num_rows:
+            if self._options.follow and not batch.records.num_rows:
                 self.progress = Progress(
                     trouble=f"no usable message yet. {batch.rejects[-1].place}: {batch.rejects[-1].cause}"
                 )
                 return None
-        return batch and dataclasses.replace(batch, place=lambda _: f"the topic {self._topic}")
+        return dataclasses.replace(batch, place=lambda _: f"the topic {self._topic}")
 
     def read(self, fields: Fields, position: Any) -> Generator[Batch, None, None]:
         reader, (inner, envelope) = self._reader, split_fields(fields)
@@ -133,7 +133,7 @@ class KafkaSource(Source):
             return []
         self._mirrored = durable
         try:
-            self._consumer.commit(msgspec.convert(durable, Position, str_keys=True).offsets)
+            self._consumer.commit(as_position(durable).offsets)
         except SourceError as error:
             return [
                 f"could not mirror the offsets to the group {self._options.commit_group}: {error}"

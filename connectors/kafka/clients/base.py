@@ -7,6 +7,7 @@ from typing import NamedTuple
 from streamcore import SourceError, UsageError
 from streamcore.toolkit import UnavailableError
 
+from ...bounds import EARLIEST, LATEST
 from ...messages import Headers, Messages
 from ...remote.oauth import Tokens
 from ...remote.properties import Properties
@@ -79,6 +80,10 @@ class Consumer(Client, ABC):
     def offsets_at(self, partitions: Collection[int], time: int) -> dict[int, int]:
         """The first offsets at or after a time in ms, `EARLIEST` or `LATEST`. -1 if there is none."""
 
+    def log_ends(self, partitions: Collection[int]) -> tuple[dict[int, int], dict[int, int]]:
+        """Where each partition's log starts, and where it ends."""
+        return self.offsets_at(partitions, EARLIEST), self.offsets_at(partitions, LATEST)
+
     @abstractmethod
     def assign(self, offsets: Mapping[int, int]) -> None:
         """Read exactly these partitions, from these offsets."""
@@ -107,9 +112,9 @@ class Producer(Client, ABC):
     #: How many the topic has.
     partitions: int
 
-    def __init__(self, address: Address, properties: Properties, group: str | None = None) -> None:
+    def __init__(self, address: Address, properties: Properties, group: str | None) -> None:
         super().__init__(address, properties)
-        self._group, self._is_begun = group, False
+        self._group, self.is_in_transaction = group, False
         self._transactional_id = group and f"streamcore-{group}"
 
     @abstractmethod

@@ -49,9 +49,8 @@ class _Client(base.Client):
     def _open(self, kind: Any, defaults: dict[str, Any]) -> Any:
         given = self._properties.for_client
         given.pop("api.version", None)
-        if (
-            kind is not confluent_kafka.Producer
-        ):  # There it would have to agree with the fetch sizes.
+        if kind is not confluent_kafka.Producer:
+            # There it would have to agree with the fetch sizes.
             given.pop("message.max.bytes", None)
         config = {"client.id": "streamcore", "reconnect.backoff.max.ms": 2000, **defaults, **given}
         try:
@@ -131,9 +130,7 @@ class Consumer(_Client, base.Consumer):
             found = self._consumer.offsets_for_times(
                 self._places(dict.fromkeys(partitions, time)), TIMEOUT
             )
-            for place in found:
-                if place.error is not None:
-                    raise KafkaException(place.error)
+            _require_no_errors(found)
         return {place.partition: max(place.offset, -1) for place in found}
 
     def assign(self, offsets: Mapping[int, int]) -> None:
@@ -198,9 +195,7 @@ class Consumer(_Client, base.Consumer):
     def committed(self, partitions: Collection[int]) -> dict[int, tuple[int, str]]:
         with self._asking(self._admin):
             found = self._from_coordinator(self._places(dict.fromkeys(partitions, 0)))
-            for place in found:
-                if place.error is not None:
-                    raise KafkaException(place.error)
+            _require_no_errors(found)
         return {p.partition: (p.offset, p.metadata or "") for p in found if p.offset >= 0}
 
     def close(self) -> None:
@@ -221,8 +216,14 @@ class Consumer(_Client, base.Consumer):
         return [TopicPartition(self.address.topic, *place) for place in offsets.items()]
 
 
+def _require_no_errors(places: list[TopicPartition]) -> None:
+    for place in places:
+        if place.error is not None:
+            raise KafkaException(place.error)
+
+
 class Producer(_Client, base.Producer):
-    def __init__(self, address: Address, properties: Properties, group: str | None = None) -> None:
+    def __init__(self, address: Address, properties: Properties, group: str | None) -> None:
         super().__init__(address, properties, group)
         self._errors: list[Any] = []
         defaults = {"enable.idempotence": True, "linger.ms": 20, "message.max.bytes": base.LARGEST_MESSAGE,
@@ -251,17 +252,17 @@ class Producer(_Client, base.Producer):
         with self._asking(None):  # Or a run that follows would hear of a loss only at its end.
             self._producer.poll(0)
         self._raise_any()
-        if self._group is not None and not self._is_begun:
+        if self._group is not None and not self.is_in_transaction:
             with self._asking(self._producer):
                 self._producer.begin_transaction()
-            self._is_begun = True
+            self.is_in_transaction = True
 
     def commit(self, offsets: Mapping[tuple[str, int], tuple[int, str]]) -> None:
         places = [TopicPartition(*place, offset, note) for place, (offset, note) in offsets.items()]
         with self._asking(self._producer):
             self._producer.send_offsets_to_transaction(places, self._identity, _PATIENCE)
             self._producer.commit_transaction(_PATIENCE)
-        self._is_begun = False
+        self.is_in_transaction = False
 
     def send(
         self,
@@ -285,7 +286,7 @@ class Producer(_Client, base.Producer):
                 raise self._failure(error.args[0].str()) from None
 
     def finish(self) -> None:
-        if self._is_begun:
+        if self.is_in_transaction:
             with self._asking(self._producer):
                 self._producer.abort_transaction(TIMEOUT)
             return

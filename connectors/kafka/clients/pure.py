@@ -218,7 +218,7 @@ def _witness(record: Any) -> Witness:
 
 
 class Producer(_Client, base.Producer):
-    def __init__(self, address: Address, properties: Properties, group: str | None = None) -> None:
+    def __init__(self, address: Address, properties: Properties, group: str | None) -> None:
         super().__init__(address, properties, group)
         named = {"transactional_id": self._transactional_id} if group else {}
         self._producer = self._open(
@@ -232,10 +232,10 @@ class Producer(_Client, base.Producer):
                 self._in_time(self._producer.init_transactions, 6)
 
     def begin(self) -> None:
-        if self._group is not None and not self._is_begun:
+        if self._group is not None and not self.is_in_transaction:
             with self._asking():
                 self._producer.begin_transaction()
-            self._is_begun = True
+            self.is_in_transaction = True
 
     def commit(self, offsets: Mapping[tuple[str, int], tuple[int, str]]) -> None:
         marks = {TopicPartition(*at): OffsetAndMetadata(*mark, -1) for at, mark in offsets.items()}
@@ -243,7 +243,7 @@ class Producer(_Client, base.Producer):
         with self._asking():
             self._in_time(lambda: self._producer.send_offsets_to_transaction(marks, self._group), 6)
             self._in_time(self._producer.commit_transaction, 6)
-        self._is_begun = False
+        self.is_in_transaction = False
 
     def send(
         self,
@@ -265,7 +265,7 @@ class Producer(_Client, base.Producer):
             self._flush()
 
     def finish(self) -> None:
-        if self._is_begun:
+        if self.is_in_transaction:
             with self._asking():
                 self._in_time(self._producer.abort_transaction)
         else:
