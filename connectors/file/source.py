@@ -15,10 +15,10 @@ import pyarrow as pa
 
 from streamcore import SourceError, StreamcoreError
 from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
-from streamcore.toolkit import NO_FILE, OPEN, access_of, is_our_own
+from streamcore.toolkit import NO_FILE, OPEN, access_of
 
 from ..waiting import NO_RECORDS, resting
-from .bytes.content import CutShortError, contents_of
+from .bytes.content import CutShortError
 from .bytes.opened import Opened
 from .following.bookkeeping import refuse_part_of_table
 from .following.drafts import Drafts
@@ -156,11 +156,7 @@ class FileSource(Source):
                 raise
             return None
         try:
-            for content in contents_of(opened, self._options.encoding, self._options.records):
-                if found.role is not Role.NAMED and is_our_own(content.head):
-                    return None
-                if (batch := self._formats.first_records(content, wanted)) is not None:
-                    return batch
+            return self._formats.first_records(opened, wanted, found.role is Role.NAMED)
         except StreamcoreError as error:
             since = self._failing_since.setdefault(found.path, time.monotonic())
             may_pass = isinstance(error, CutShortError) or time.monotonic() - since < SETTLED

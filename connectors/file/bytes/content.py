@@ -7,13 +7,14 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import IO, Any, NamedTuple, cast
 
 import pyarrow as pa
 
 from streamcore import DataError, SourceError
+from streamcore.runtime import ReadOptions
 
 from .opened import Opened
 from .workbook import Sheet, UnreadableError, require_small_sheets, sheet_of
@@ -76,6 +77,10 @@ def _head_of(chunks: Iterator[bytes]) -> tuple[bytes, bool]:
     return head, True
 
 
+def ends_lines_with_cr(head: bytes) -> bool:
+    return head.count(b"\r") > 2 * head.count(b"\n") and b"\r\n" not in head
+
+
 class Content:
     def __init__(
         self,
@@ -133,6 +138,18 @@ class Content:
                 if unpacked > offset:
                     yield chunk[max(0, len(chunk) - (unpacked - offset)) :]
 
+    def first_chunk(self, offset: int, size: int | None = None) -> bytes:
+        with closing(self.chunks(offset, size)) as chunks:
+            return next(chunks, b"")
+
+    def with_newlines(self, text: bytes) -> bytes:
+        """Some of its bytes, with the line ends of an old Mac made the usual ones."""
+        return text.replace(b"\r", b"\n") if self._ends_lines_with_cr else text
+
+    @cached_property
+    def _ends_lines_with_cr(self) -> bool:
+        return ends_lines_with_cr(self.head)
+
     def seekable(self) -> IO[bytes]:
         """A real file with these bytes, for formats that are read out of order."""
         if self._is_plain and not self._opened.is_pipe:
@@ -182,8 +199,9 @@ def is_packed(opened: Opened) -> bool:
     return opened.read_at(6, 0).startswith((*_ZIP, _OLD_OFFICE, *_CODECS))
 
 
-def contents_of(opened: Opened, encoding: str | None, sheet: str | None = None) -> list[Content]:
-    """One, or one for each file in a zip archive. `sheet` picks among a workbook's."""
+def contents_of(opened: Opened, options: ReadOptions) -> list[Content]:
+    """One, or one for each file in a zip archive."""
+    encoding, sheet = options.encoding, options.records
     if (start := opened.read_at(4, 0)) == _OLD_OFFICE:
         return [SheetContent(opened, as_stored(opened).seekable(), sheet)]
     if not start.startswith(_ZIP):

@@ -53,16 +53,13 @@ class Fingerprint:
 
     @cached_property
     def text(self) -> Content:
-        contents = contents_of(self.opened, self._options.encoding, self._options.records)
+        contents = contents_of(self.opened, self._options)
         return (contents or [as_stored(self.opened)])[0]
 
     @cached_property
     def binaries(self) -> list[Content]:
-        unpacked = (
-            contents_of(self.opened, None, self._options.records)[:1]
-            if is_packed(self.opened)
-            else []
-        )
+        undecoded = replace(self._options, encoding=None)
+        unpacked = contents_of(self.opened, undecoded)[:1] if is_packed(self.opened) else []
         return [as_stored(self.opened), *unpacked]
 
     @cached_property

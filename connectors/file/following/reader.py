@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing
 from typing import IO
 
 import pyarrow as pa
@@ -42,7 +41,7 @@ class FileReader:
         self.left_over = False
 
     def read(self, mark: Mark) -> Iterator[tuple[Batch, Mark]]:
-        contents = contents_of(self._opened, self._options.encoding, self._options.records)
+        contents = contents_of(self._opened, self._options)
         for member, content in list(enumerate(contents))[mark.member :]:
             if member > mark.member:
                 mark = replace(mark, member=member, offset=0, line=1, unfinished=False)
@@ -52,19 +51,17 @@ class FileReader:
             if self._may_grow and not mark.offset and _is_too_new(content):
                 self.left_over = True
                 continue
-            file_format = self._formats.of(
-                content, self._fields, mark.file_format, mark.format_name
-            )
-            if file_format.name != "recording" and (self._options.start or self._options.stop):
+            format = self._formats.of(content, self._fields, mark.file_format, mark.format_name)
+            if format.name != "recording" and (self._options.start or self._options.stop):
                 raise UsageError(
                     f"--start and --stop are for topics and recordings: filter {content.name} with --where"
                 )
-            mark = replace(mark, file_format=file_format, format_name=None)
-            read_rows, (fields, added) = row_reader(file_format), self._split(content, file_format)
+            mark = replace(mark, file_format=format, format_name=None)
+            read_rows, (fields, added) = row_reader(format), self._split(content, format)
             if len(contents) > 1 and not self._opened.is_pipe:
                 mark = _known_whole(mark, self._opened.file)
             if read_rows is None:
-                steps = self._read_text(content, file_format, mark, fields)
+                steps = self._read_text(content, format, mark, fields)
             else:
                 file = content.seekable()
                 mark = mark if len(contents) > 1 else _known_whole(mark, file)
@@ -76,12 +73,12 @@ class FileReader:
                     batch = with_partitions(batch, added)
                 yield self._formats.reporting(batch), reached
 
-    def _split(self, content: Content, file_format: FileFormat) -> tuple[Fields, Values]:
+    def _split(self, content: Content, format: FileFormat) -> tuple[Fields, Values]:
         """The fields to read from the file, and the values of those that its folders give."""
         wanted, folders = self._fields, partitions_of(content.name)
         if not (folders and any(match_field(name, folders) for name in wanted.names)):
             return wanted, {}
-        columns = self._formats.columns(content, wanted, file_format)
+        columns = self._formats.columns(content, wanted, format)
         folders = partitions_of(content.name, columns)
         found = {name: match_field(name, [*columns, *folders]) or "" for name in wanted.names}
         added = {name: folders[match] for name, match in found.items() if match in folders}
@@ -90,24 +87,23 @@ class FileReader:
         return wanted._replace(names=tuple(own)), added
 
     def _read_text(
-        self, content: Content, file_format: FileFormat, mark: Mark, fields: Fields
+        self, content: Content, format: FileFormat, mark: Mark, fields: Fields
     ) -> Iterator[tuple[Batch, Mark]]:
-        parser = self._formats.parser(file_format, content, self._fields)
+        parser = self._formats.parser(format, content, self._fields)
         if not mark.offset:
-            line = 1 + content.head.count(b"\n", 0, file_format.start)
-            mark = replace(mark, offset=file_format.start, line=line)
+            line = 1 + content.head.count(b"\n", 0, format.start)
+            mark = replace(mark, offset=format.start, line=line)
         drafts, withdrawn = self._drafts, None
         if drafts is not None and mark.draft and mark.draft[0] in drafts:
-            with closing(content.chunks(mark.offset)) as chunks:
-                if not next(chunks, b""):
-                    return
+            if not content.first_chunk(mark.offset):
+                return
             withdrawn, offset, line = mark.draft
             mark = replace(mark, offset=offset, line=line, unfinished=False)
         # A follower waits for a line's end, and a packed file was finished before it was packed.
         makes_drafts = not (self._options.follow or self._opened.is_pipe or is_packed(self._opened))
         tracked = not (mark.packed or self._opened.is_pipe)
         tail = last_bytes(content, mark.offset) if tracked else b""
-        rungs = {end: rung for end, rung in ladder(content.head).items() if end > file_format.start}
+        rungs = {end: rung for end, rung in ladder(content.head).items() if end > format.start}
 
         def advanced(used: bytes | memoryview, line: int) -> Mark:
             nonlocal tail
@@ -118,7 +114,7 @@ class FileReader:
             unfinished = parser.by_line and tail[-1:] not in b"\r\n"
             reached = replace(mark, offset=offset, line=line, unfinished=unfinished, draft=None)
             # Many files share a header, so a file is known only once a record has been read.
-            if not tracked or offset <= file_format.start:
+            if not tracked or offset <= format.start:
                 return reached
             return replace(
                 reached,
@@ -129,8 +125,7 @@ class FileReader:
             )
 
         if mark.unfinished:
-            with closing(content.chunks(mark.offset)) as chunks:
-                rest, newline, _ = next(chunks, b"").partition(b"\n")
+            rest, newline, _ = content.first_chunk(mark.offset).partition(b"\n")
             if not newline and (self._may_grow or not rest):
                 self.left_over = bool(rest)
                 return

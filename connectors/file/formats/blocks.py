@@ -120,13 +120,12 @@ def read_blocks(
     """
     most = min(_MOST_RECORDS, _MOST_CELLS // max(1, len(fields.names)) + 1)
     buffer, chunks = b"", _limited(content.chunks(offset), most, b"\n" if parser.by_line else b"{")
-    old_mac = ends_lines_with_cr(content.head)
     while True:
         chunk = next(chunks, None)
         if chunk is None and not buffer:
             return
         buffer += chunk or b""
-        data = buffer.replace(b"\r", b"\n") if old_mac else buffer
+        data = content.with_newlines(buffer)
         is_last = chunk is None and not may_grow
         try:
             parsed = parser.parse(data, fields, final=is_last)
@@ -162,10 +161,6 @@ def _limited(chunks: Iterator[bytes], most: int, mark: bytes) -> Iterator[bytes]
 def _count(data: Array, byte: int) -> int:
     starts = range(0, len(data), _CACHED)
     return sum(int(np.count_nonzero(data[start : start + _CACHED] == byte)) for start in starts)
-
-
-def ends_lines_with_cr(head: bytes) -> bool:
-    return head.count(b"\r") > 2 * head.count(b"\n") and b"\r\n" not in head
 
 
 def whole_lines(buffer: bytes, final: bool) -> int:

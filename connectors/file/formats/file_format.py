@@ -11,10 +11,11 @@ import msgspec
 
 from streamcore import DataError, UsageError
 from streamcore.runtime import Batch, Fields, Hints, ReadOptions
-from streamcore.toolkit import open_decoder, recorded_topic
+from streamcore.toolkit import is_our_own, open_decoder, recorded_topic
 
-from ..bytes.content import Content, SheetContent
-from .blocks import BOM, Block, BlockParser, ends_lines_with_cr, whole_lines
+from ..bytes.content import Content, SheetContent, contents_of, ends_lines_with_cr
+from ..bytes.opened import Opened
+from .blocks import BOM, Block, BlockParser, whole_lines
 from .delimited import Delimited
 from .dialect import Dialect, sniff
 from .json_document import JsonDocument, find_records, is_json_lines
@@ -60,73 +61,79 @@ class FileFormats:
         self._remarks: list[str] = []
 
     def of(
-        self, content: Content, wanted: Fields, saved: FileFormat | None, named: str | None
+        self,
+        content: Content,
+        wanted: Fields,
+        saved: FileFormat | None = None,
+        named: str | None = None,
     ) -> FileFormat:
         """`named` is the format's name, for a position that was saved with only that name."""
-        file_format = saved or self._latest.get(key := (content.name, content.head))
-        if file_format is None:
-            file_format = _decide(content, self.options, wanted, named)
-            self._latest = {
-                key: file_format
-            }  # A sampled file is read next, and must be read alike.
-        if file_format.dialect is not None:
-            file_format = msgspec.structs.replace(
-                file_format, dialect=file_format.dialect.with_decimals(_text_head(content))
+        format = saved or self._latest.get(key := (content.name, content.head))
+        if format is None:
+            format = _decide(content, self.options, wanted, named)
+            self._latest = {key: format}  # A sampled file is read next, and must be read alike.
+        if format.dialect is not None:
+            format = msgspec.structs.replace(
+                format, dialect=format.dialect.with_decimals(_text_head(content))
             )
-        if file_format != saved:
-            self._report(file_format, content)
-        return file_format
+        if format != saved:
+            self._report(format, content)
+        return format
 
-    def parser(self, file_format: FileFormat, content: Content, wanted: Fields) -> BlockParser:
+    def parser(self, format: FileFormat, content: Content, wanted: Fields) -> BlockParser:
         options = self.options
-        if file_format.dialect is not None:
-            return Delimited(
-                file_format.dialect, _text_head(content), content.name, options.decimal
-            )
-        if file_format.log is not None:
-            return parser_for_layout(file_format.log, _text_head(content), options)
-        if file_format.name == "json":
-            return JsonDocument(file_format.is_array, file_format.start)
-        if file_format.name == "text":
-            return TextLog(file_format.is_stamped, options)
-        if file_format.name == "recording":
+        if format.dialect is not None:
+            return Delimited(format.dialect, _text_head(content), content.name, options.decimal)
+        if format.log is not None:
+            return parser_for_layout(format.log, _text_head(content), options)
+        if format.name == "json":
+            return JsonDocument(format.is_array, format.start)
+        if format.name == "text":
+            return TextLog(format.is_stamped, options)
+        if format.name == "recording":
             return Recording(content.head, content.name, options, wanted)
         return (
             JsonLines()
-            if file_format.name == "jsonl"
-            else ValueLines(open_decoder(file_format.name, options))
+            if format.name == "jsonl"
+            else ValueLines(open_decoder(format.name, options))
         )
 
-    def first_records(self, content: Content, wanted: Fields) -> Batch | None:
-        if not content.head.strip():
-            return None
-        if (batch := self._first(content, wanted, self.of(content, wanted, None, None))) is None:
-            return None
+    def first_records(self, opened: Opened, wanted: Fields, is_named: bool) -> Batch | None:
+        """None if it has none. Nor is an output of ours an input, unless the user named it."""
+        for content in contents_of(opened, self.options):
+            if not is_named and is_our_own(content.head):
+                return None
+            if not content.head.strip():
+                continue
+            if (batch := self._first(content, wanted, self.of(content, wanted))) is not None:
+                return self._as_sample(batch, content)
+        return None
+
+    def _as_sample(self, batch: Batch, content: Content) -> Batch:
         if added := partitions_of(content.name, batch.records.column_names):
             hints = (batch.hints or Hints())._replace(partitions=tuple(added))
             batch = dataclasses.replace(with_partitions(batch, added), hints=hints)
         return self.reporting(dataclasses.replace(batch, place=lambda _: content.name))
 
-    def columns(self, content: Content, wanted: Fields, file_format: FileFormat) -> list[str]:
-        if file_format.name == "parquet":
+    def columns(self, content: Content, wanted: Fields, format: FileFormat) -> list[str]:
+        if format.name == "parquet":
             from .binary import parquet_columns
 
             return parquet_columns(content.seekable(), content.name)
-        batch = self._first(content, wanted, file_format)
+        batch = self._first(content, wanted, format)
         return [] if batch is None else list(batch.records.column_names)
 
-    def _first(self, content: Content, wanted: Fields, file_format: FileFormat) -> Batch | None:
+    def _first(self, content: Content, wanted: Fields, format: FileFormat) -> Batch | None:
         follow = self.options.follow
-        if (read_rows := row_reader(file_format)) is not None:
+        if (read_rows := row_reader(format)) is not None:
             batch = next(read_rows(content.seekable(), content.name, None, 0), None)
         else:
-            parser, opening = self.parser(file_format, content, wanted), content.opening
-            data = opening.text[max(0, file_format.start - opening.start) :]
-            data = data.replace(b"\r", b"\n") if ends_lines_with_cr(content.head) else data
+            parser, opening = self.parser(format, content, wanted), content.opening
+            data = content.with_newlines(opening.text[max(0, format.start - opening.start) :])
             parsed = parser.parse(data, None, final=opening.is_all and not follow)
-            if not parsed.used and (not follow or file_format.name == "text"):
+            if not parsed.used and (not follow or format.name == "text"):
                 parsed = parser.parse(data[: data.rfind(b"\n") + 1] or data, None, final=True)
-            line = 1 + content.head.count(b"\n", 0, file_format.start)
+            line = 1 + content.head.count(b"\n", 0, format.start)
             block = Block(content.name, data, line, parsed)
             batch = dataclasses.replace(block.batch(), hints=parser.hints)
         return batch if batch is not None and (batch.records.num_rows or batch.rejects) else None
@@ -136,31 +143,27 @@ class FileFormats:
         remarks, self._remarks = self._remarks, []
         return dataclasses.replace(batch, remarks=remarks) if remarks else batch
 
-    def _report(self, file_format: FileFormat, content: Content) -> None:
-        facts = [file_format.name]
-        if file_format.log is not None:
-            facts = [f"a log in the layout {file_format.log}"]
-            if file_format.log == self.options.layout and not fits(
-                _text_head(content), file_format.log
-            ):
+    def _report(self, format: FileFormat, content: Content) -> None:
+        facts = [format.name]
+        if format.log is not None:
+            facts = [f"a log in the layout {format.log}"]
+            if format.log == self.options.layout and not fits(_text_head(content), format.log):
                 facts.append("which its first lines do not fit")
-        elif self.options.layout == "auto" and file_format.name == "text":
+        elif self.options.layout == "auto" and format.name == "text":
             facts.append("in no known layout")
-        elif self.options.pattern and file_format.name == "text":
-            parsed = TextLog(file_format.is_stamped, self.options).parse(
-                _text_head(content), None, True
-            )
+        elif self.options.pattern and format.name == "text":
+            parsed = TextLog(format.is_stamped, self.options).parse(_text_head(content), None, True)
             if unfit := len(parsed.failures):
                 total = unfit + parsed.records.num_rows
                 facts.append(f"where {unfit:,} of the first {total:,} entries miss --pattern")
-        if (dialect := file_format.dialect) is not None:
+        if (dialect := format.dialect) is not None:
             line = 1 + _text_head(content).count(b"\n", 0, dialect.header)
             facts.append(f"delimiter {dialect.delimiter!r}")
             facts = _about_sheet(content) if isinstance(content, SheetContent) else facts
             facts.append("no header" if dialect.header is None else f"header on line {line}")
             facts += _guesses(dialect, _text_head(content), self.options)
-        if file_format.records is not None:
-            facts.append(f"records under {file_format.records} (see --records)")
+        if format.records is not None:
+            facts.append(f"records under {format.records} (see --records)")
         if folders := partitions_of(content.name):
             facts.append(f"with {', '.join(folders)} from its folders")
         if (text := ", ".join(facts)) not in self._reported and len(
@@ -192,9 +195,9 @@ def _guesses(dialect: Dialect, head: bytes, options: ReadOptions) -> Iterator[st
         yield "without the last column, which has no heading (see --row-names)"
 
 
-def row_reader(file_format: FileFormat) -> RowReader | None:
+def row_reader(format: FileFormat) -> RowReader | None:
     """None for a format of text, which then has no need to load Parquet."""
-    if file_format.name not in _FIRST_BYTES:
+    if format.name not in _FIRST_BYTES:
         return None
     from . import avro, binary, ipc
 
@@ -204,7 +207,7 @@ def row_reader(file_format: FileFormat) -> RowReader | None:
         "avro": avro.read_avro,
         "arrow": ipc.read_ipc,
     }
-    return readers[file_format.name]
+    return readers[format.name]
 
 
 def _decide(

@@ -15,7 +15,6 @@ from streamcore.toolkit import is_our_own
 
 from ..bytes.content import BLOCK_BYTES, Content, contents_of, is_packed
 from ..bytes.opened import Opened
-from .blocks import ends_lines_with_cr
 from .file_format import FileFormat, FileFormats, row_reader
 
 Item = TypeVar("Item")
@@ -39,7 +38,7 @@ def spread_of(
     chosen, tables, options = evenly(files, MOST_FILES), list[pa.Table](), formats.options
     for file in chosen:
         with suppress(StreamcoreError, OSError), closing(opener(file)) as opened:
-            contents = evenly(contents_of(opened, options.encoding, options.records), MOST_FILES)
+            contents = evenly(contents_of(opened, options), MOST_FILES)
             can_seek = not (is_packed(opened) or options.encoding)
             for content in contents:
                 if content.head.strip() and not is_our_own(content.head):
@@ -53,25 +52,23 @@ def _of_content(
     content: Content, formats: FileFormats, wanted: Fields, can_seek: bool, share: int
 ) -> Iterator[pa.Table]:
     """It gets one part in `share` of what may be read."""
-    file_format = formats.of(content, wanted, None, None)
-    if row_reader(file_format) is not None:
-        yield from _of_rows(content, file_format, max(1, _BATCHES // share))
+    format = formats.of(content, wanted)
+    if row_reader(format) is not None:
+        yield from _of_rows(content, format, max(1, _BATCHES // share))
         return
-    parser = formats.parser(file_format, content, wanted)
+    parser = formats.parser(format, content, wanted)
     size = content.seekable().seek(0, os.SEEK_END) if can_seek else None
-    text, is_all = _text(content, file_format.start, size, share, parser.by_line)
+    text, is_all = _text(content, format.start, size, share, parser.by_line)
     yield parser.parse(text, None, final=is_all and not formats.options.follow).records
 
 
-def _of_rows(content: Content, file_format: FileFormat, batches: int) -> Iterator[pa.Table]:
+def _of_rows(content: Content, format: FileFormat, batches: int) -> Iterator[pa.Table]:
     from .binary import row_group_starts
 
-    file, read_rows = content.seekable(), row_reader(file_format)
+    file, read_rows = content.seekable(), row_reader(format)
     assert read_rows is not None
     starts = (
-        evenly(row_group_starts(file, content.name), batches)
-        if file_format.name == "parquet"
-        else [0]
+        evenly(row_group_starts(file, content.name), batches) if format.name == "parquet" else [0]
     )
     for start, stop in zip(starts, [*starts[1:], np.inf], strict=False):
         for batch in islice(read_rows(file, content.name, None, start), batches // len(starts)):
@@ -90,7 +87,7 @@ def _text(
             if len(first := first + chunk) > BLOCK_BYTES // share:
                 break
         else:
-            return _with_newlines(first, content), True
+            return content.with_newlines(first), True
     if not by_line:
         return first[: BLOCK_BYTES // share], False
     count = max(1, _SLICES // share)
@@ -98,8 +95,8 @@ def _text(
         slices = _unpacked_slices(content, start, count, _MOST_UNPACKED // share)
     else:
         offsets = np.linspace(start, size - _SLICE_BYTES, count).astype(int).tolist()
-        slices = [next(content.chunks(offset, _SLICE_BYTES), b"") for offset in offsets]
-    lines = (_with_newlines(each, content) for each in slices)
+        slices = [content.first_chunk(offset, _SLICE_BYTES) for offset in offsets]
+    lines = map(content.with_newlines, slices)
     whole = (
         each[each.find(b"\n") + 1 if place else 0 : each.rfind(b"\n") + 1]
         for place, each in enumerate(lines)
@@ -111,7 +108,3 @@ def _unpacked_slices(content: Content, start: int, count: int, most: int) -> lis
     step = 4 * _SLICE_BYTES
     with closing(content.chunks(start, step)) as chunks:
         return evenly([chunk[:_SLICE_BYTES] for chunk in islice(chunks, most // step)], count)
-
-
-def _with_newlines(text: bytes, content: Content) -> bytes:
-    return text.replace(b"\r", b"\n") if ends_lines_with_cr(content.head) else text

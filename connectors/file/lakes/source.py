@@ -99,13 +99,11 @@ class ObjectSource(PollingSource):
                 suppress(FileNotFoundError),
                 closing(_open(found)) as opened,
             ):
-                for content in contents_of(opened, self._options.encoding, self._options.records):
-                    if not found.is_named and is_our_own(content.head):
-                        break
-                    if (batch := self._formats.first_records(content, wanted)) is not None:
-                        read = [each for each in objects if not self._pruning.skips(each.url)]
-                        spread = partial(spread_of, read, _open, FileFormats(self._options), wanted)
-                        return dataclasses.replace(batch, spread=spread)
+                batch = self._formats.first_records(opened, wanted, found.is_named)
+                if batch is not None:
+                    read = [each for each in objects if not self._pruning.skips(each.url)]
+                    spread = partial(spread_of, read, _open, FileFormats(self._options), wanted)
+                    return dataclasses.replace(batch, spread=spread)
         return None
 
     def _read_pass(self, fields: Fields, position: Any) -> Iterator[Batch]:
@@ -182,7 +180,7 @@ class ObjectSource(PollingSource):
     def _has_grown(self, opened: OpenedObject, mark: Mark | None) -> bool:
         if mark is None or mark.packed or not mark.span:
             return False
-        content = contents_of(opened, self._options.encoding, self._options.records)[0]
+        content = contents_of(opened, self._options)[0]
         ends = content.head[: min(mark.span, HASHED_BYTES)], last_bytes(content, mark.span)
         return tuple(map(digest, ends)) == (mark.head, mark.tail)
 
