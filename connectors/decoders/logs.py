@@ -126,8 +126,7 @@ def hints_for(layout: str, sample: Lines | None = None) -> Hints:
 
 
 def mismatch(layout: str) -> str:
-    what = "any layout" if layout == "auto" else f"the layout {layout}"
-    return f"the line does not fit {what} (to join it to the one before, give --multiline; to describe it, --pattern)"
+    return f"the line does not fit the layout {layout} (to join it to the one before, give --multiline; to describe it, --pattern)"
 
 
 class LogDecoder(Decoder):

@@ -54,9 +54,8 @@ class Pattern:
             groups = {name: pc.struct_field(found, name) for name in self.names}
             is_matched = mask(found.is_valid())
             is_unsure = mask(pc.match_substring_regex(lines, _UNUSUAL))
-            for (
-                group
-            ) in groups.values():  # RE2 gives the same for an empty group and an unused one.
+            # RE2 gives the same for an empty group and an unused one.
+            for group in groups.values():
                 is_unsure = is_unsure | mask(pc.equal(group, ""))
         is_matched, is_slow = is_matched.copy(), np.zeros(len(lines), bool)
         if is_unsure.any():

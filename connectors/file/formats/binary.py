@@ -36,6 +36,10 @@ def row_batch(table: pa.Table, name: str, before: int, is_open: bool = False) ->
     return Batch(table, before + table.num_rows, place, raw, hints=Hints(is_open=is_open))
 
 
+def selected(table: pa.Table, fields: Fields | None, name: str) -> pa.Table:
+    return select(table, fields and fields.names, name, fields.optional if fields else ())
+
+
 def unindexed(names: list[str]) -> list[str]:
     """pandas stores a filtered frame's row labels as a column."""
     return [name for name in names if not name.startswith("__index_level_")]
@@ -46,28 +50,28 @@ def parquet_columns(file: IO[bytes], name: str) -> list[str]:
 
 
 def row_group_starts(file: IO[bytes], name: str) -> list[int]:
-    with _as_parquet(name):
+    with reading_as("Parquet", name):
         about = pq.read_metadata(file)
     sizes = [about.row_group(group).num_rows for group in range(about.num_row_groups)]
     return [0, *accumulate(sizes)][:-1]
 
 
 def parquet_schema(file: IO[bytes], name: str) -> pa.Schema:
-    with _as_parquet(name):
+    with reading_as("Parquet", name):
         return pq.ParquetFile(file).schema_arrow
 
 
 @contextmanager
-def _as_parquet(name: str) -> Iterator[None]:
+def reading_as(format: str, name: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise CutShortError(f"cannot read {name} as Parquet: {str(error).strip()}") from error
+        raise CutShortError(f"cannot read {name} as {format}: {str(error).strip()}") from error
 
 
 def read_parquet(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> Iterator[Batch]:
     opened = partial(pq.ParquetFile, file, coerce_int96_timestamp_unit="us")
-    with _as_parquet(name):
+    with reading_as("Parquet", name):
         reader = opened(buffer_size=1 << 20, pre_buffer=False)
         available = flattened(reader.schema_arrow.empty_table(), fields is not None).column_names
         names, optional = (fields.names, fields.optional) if fields else (unindexed(available), ())
@@ -175,11 +179,7 @@ def read_npy(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> It
             )
         names = [f"c{column}" for column in range(width)]
         table = as_table(columns[0]) if dtype.names else pa.table(columns, names=names)
-        batch = row_batch(
-            select(table, fields and fields.names, name, fields.optional if fields else ()),
-            name,
-            before,
-        )
+        batch = row_batch(selected(table, fields, name), name, before)
         yield dataclasses.replace(batch, hints=Hints(is_plain=not dtype.names))
 
 

@@ -64,8 +64,8 @@ class Dialect(msgspec.Struct, frozen=True, omit_defaults=True):
     def with_decimals(self, head: bytes) -> "Dialect":
         if self.decimals or not self.width:
             return self
-        rows = _rows(head.decode(errors="surrogateescape"), self.delimiter)
-        rows = [row for row in rows if row.filled and len(row.cells) == self.width]
+        rows = _filled_rows(head.decode(errors="surrogateescape"), self.delimiter)
+        rows = [row for row in rows if len(row.cells) == self.width]
         rows = rows[: max(3, _MOST_CELLS // self.width)]
         columns = [[row.cells[column] for row in rows] for column in range(self.width)]
         marks = decimal_marks(columns, "," if self.delimiter == ";" else ".")
@@ -92,9 +92,7 @@ def sniff(
         has_backslashes = doubled != text and _soundness(doubled, delimiter) > _soundness(
             text, delimiter
         )
-    rows = [
-        row for row in _rows(doubled if has_backslashes else text, delimiter, skipped) if row.filled
-    ]
+    rows = _filled_rows(doubled if has_backslashes else text, delimiter, skipped)
     if not rows:
         return Dialect(delimiter, start=len(head)), False
     width, agreement = _usual_width(rows)
@@ -149,9 +147,13 @@ def _rows(text: str, delimiter: str, start: int = 0, strict: bool = False) -> li
     return rows
 
 
+def _filled_rows(text: str, delimiter: str, start: int = 0, strict: bool = False) -> list[_Row]:
+    return [row for row in _rows(text, delimiter, start, strict) if row.filled]
+
+
 def _soundness(text: str, delimiter: str) -> int:
     """How many of the first rows are well quoted and of the usual width."""
-    rows = [row for row in _rows(text, delimiter, strict=True) if row.filled]
+    rows = _filled_rows(text, delimiter, strict=True)
     width = _usual_width(rows)[0] if rows else 0
     return sum(len(row.cells) == width for row in rows)
 
@@ -177,7 +179,7 @@ def _usual_width(rows: list[_Row]) -> tuple[int, float]:
 def _find_delimiter(text: str) -> str:
     scores, headed, headless = {}, [], []
     for delimiter in (*_DELIMITERS, SPACES):
-        rows = [row for row in _rows(text, delimiter) if row.filled]
+        rows = _filled_rows(text, delimiter)
         width, agreement = _usual_width(rows) if rows else (1, 0)
         matching = [row for row in rows if len(row.cells) == width]
         if width > 1 and (delimiter != SPACES or any(map(is_number, matching[-1].cells[:50]))):

@@ -6,27 +6,22 @@ from typing import IO
 import pyarrow as pa
 
 from streamcore.runtime import Batch, Fields
-from streamcore.toolkit import select
 
-from ..bytes.content import BLOCK_BYTES, CutShortError
-from .binary import MOST_ROWS, row_batch, unindexed
+from ..bytes.content import BLOCK_BYTES
+from .binary import MOST_ROWS, reading_as, row_batch, selected, unindexed
 
 
 def read_ipc(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> Iterator[Batch]:
     before = 0
-    try:
+    with reading_as("Arrow", name):
         for batch in _batches(file):
             batch.validate(full=True)  # Its offsets are used just as they come.
-            table = select(
-                pa.table(batch), fields and fields.names, name, fields.optional if fields else ()
-            )
+            table = selected(pa.table(batch), fields, name)
             table = table if fields else table.select(unindexed(table.column_names))
             step = min(MOST_ROWS, 2 * BLOCK_BYTES * len(table) // max(1, table.nbytes) + 1)
             for start in range(max(0, skip - before), len(table), step):
                 yield row_batch(table.slice(start, step), name, before + start)
             before += len(batch)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise CutShortError(f"cannot read {name} as Arrow: {str(error).strip()}") from error
 
 
 def _batches(file: IO[bytes]) -> Iterator[pa.RecordBatch]:
