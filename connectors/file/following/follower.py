@@ -187,7 +187,6 @@ def _is_start_of(opened: Opened, original: str) -> bool:
     start, stamp = max(0, opened.stat.st_size - HASHED_BYTES), current_stamp(original)
     if stamp is not None and stamp[0] != opened.stat.st_ino and stamp[1] >= opened.stat.st_size:
         with suppress(SourceError), closing(Opened(original)) as other:
-            return other.read_at(HASHED_BYTES, start).startswith(
-                opened.read_at(HASHED_BYTES, start)
-            )
+            ending = opened.read_at(HASHED_BYTES, start)
+            return other.read_at(HASHED_BYTES, start).startswith(ending)
     return False

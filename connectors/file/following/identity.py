@@ -42,12 +42,8 @@ class Identifier:
     def __init__(
         self, found: FoundFile, fingerprint: Fingerprint, book: Book, options: ReadOptions
     ) -> None:
-        self._found, self._fingerprint, self._book, self._options = (
-            found,
-            fingerprint,
-            book,
-            options,
-        )
+        self._found, self._fingerprint = found, fingerprint
+        self._book, self._options = book, options
 
     def of_marked(self, own: Mark) -> Verdict:
         """For a file that still has all that its own mark was read from."""

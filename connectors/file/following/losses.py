@@ -20,9 +20,8 @@ def replacement(found: FoundFile, fingerprint: Fingerprint, book: Book) -> list[
     for gone in book.marks("left", found.path):
         if not has_no_heir(gone, book):
             continue
-        if min(gone.span, len(fingerprint.text.head)) >= HASHED_BYTES and fingerprint.begins_as(
-            gone
-        ):
+        compared = min(gone.span, len(fingerprint.text.head))
+        if compared >= HASHED_BYTES and fingerprint.begins_as(gone):
             raise DataError(
                 f"{found.path} was rewritten: it begins as the file that was read, but differs "
                 "before the saved position. Ingest it into a new state file, or put the old one back"

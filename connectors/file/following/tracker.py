@@ -151,9 +151,8 @@ class Tracker:
         if found.role is Role.NEARBY or is_output:
             return Placing(None)
         if found.base is None:
-            if stamp_of(fingerprint.opened.stat) != found.stamp and self._was_rotated_unlisted(
-                found
-            ):
+            has_changed = stamp_of(fingerprint.opened.stat) != found.stamp
+            if has_changed and self._was_rotated_unlisted(found):
                 raise ChangedError
             return Placing(new, (), losses.replacement(found, fingerprint, self.book) or doubts)
         if not fingerprint.text.head:
