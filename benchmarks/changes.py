@@ -6,10 +6,6 @@ from benchmarks.datasets import load
 from benchmarks.sentences import sentence_embeddings
 from benchmarks.streams import HOUR, START
 from benchmarks.support import Summary, report
-from streamcore.questions.changes.comparison import answer_if_any, contrast
-from streamcore.questions.clusters.question import make_question
-from streamcore.questions.clusters.report import contrast_report
-from streamcore.summary import state_of
 
 
 def compared(hours, asked, k):
@@ -20,9 +16,8 @@ def compared(hours, asked, k):
         summary.add(rng.permutation(points), times=times)
     for hour in asked:
         since = START + HOUR * hour
-        question = make_question(state := state_of(summary), k=k, since=since, until=since + HOUR)
-        found = contrast(state, question, answer_if_any(state, question, None))
-        yield contrast_report(found), found.after.fit.selection.exact
+        window = {"since": since, "until": since + HOUR}
+        yield summary.changes(k=k, **window).to_dict(), summary.kmeans(k, **window).exact
 
 
 def bench_false_alarms():
@@ -82,7 +77,9 @@ def bench_power(trials=100):
             right = [
                 each["comparable"]
                 and any(
-                    c["change"] == verdict and np.linalg.norm(c["center"] - places[place]) < 3
+                    c["change"] == verdict
+                    and c["kind"] == "cluster"
+                    and np.linalg.norm(c["center"] - places[place]) < 3
                     for c in each["changes"]
                 )
                 for each, _ in found

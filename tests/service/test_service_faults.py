@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import resource
 import socket
 import sys
@@ -111,14 +112,22 @@ def test_stalled_uploads_are_bounded_and_timed_out():
 def test_queries_whose_clients_hang_up_are_dropped():
     points = np.random.default_rng(0).normal(size=(60_000, 64))
     summary_of(points, max_k=256).save("s.sc")
+    statuses = []
+
+    def probe():
+        statuses.append(client.get("/v1/clusters?k=1&last_events=9").status_code)
+        return statuses[-1]
+
     with served() as client:
         ask = "GET /v1/clusters?k={}&method=kmedoids HTTP/1.1\nHost: localhost\n\n"
         with ExitStack() as stack:
             for k in range(240, 250):
                 stack.enter_context(connect(client, ask.format(k)))
-            eventually(lambda: client.get("/v1/clusters?k=1&last_events=9").status_code == 503)
-        eventually(lambda: client.get("/v1/clusters?k=1&last_events=9").status_code == 200)
-    assert "kmedoids" not in Path("s.sc.ids").read_text()
+            eventually(lambda: probe() == 503)
+        eventually(lambda: probe() == 200)
+        begun = re.search(r"query_seconds_count (\d+)", client.get("/metrics").text)
+    # Two were running. Had the eight in the queue been kept, they would have run before the last probe.
+    assert int(begun[1]) - statuses.count(200) < 9
 
 
 @pytest.mark.parametrize("method", ["kmeans", "kmedoids"])

@@ -180,7 +180,9 @@ class ObjectSource(PollingSource):
     def _has_grown(self, opened: OpenedObject, mark: Mark | None) -> bool:
         if mark is None or mark.packed or not mark.span:
             return False
-        content = contents_of(opened, self._options)[0]
+        if not (contents := contents_of(opened, self._options)):  # An archive with no table in it.
+            return False
+        content = contents[0]
         ends = content.head[: min(mark.span, HASHED_BYTES)], last_bytes(content, mark.span)
         return tuple(map(digest, ends)) == (mark.head, mark.tail)
 

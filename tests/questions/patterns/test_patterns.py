@@ -342,3 +342,12 @@ def test_too_many_kinds_for_k_points_to_patterns(frame):
 
 def test_a_large_k_picks_its_solver():
     assert summary_of(np.arange(2100.0)[:, None], max_k=2001).kmedoids(2001).k == 2001
+
+
+def test_a_cluster_that_is_one_pattern_has_its_template():
+    names = ["ann", "bob", "cy", "dee", "eve"]
+    lines = [f"user {names[n % 5]} left after {n} s (port {n}) " for n in range(50)]
+    summary = summary_of(lines + ["disk 3 is full"] * 9, metric="tokens")
+    of_clusters = [cluster["template"] for cluster in summary.kmedoids(2).describe()]
+    assert of_clusters == [pattern["template"] for pattern in summary.patterns()]
+    assert of_clusters[0].startswith("user <*> left after <*>")

@@ -1,8 +1,10 @@
 """S3 as a source, an output and a history, on a real server."""
 
 import gzip
+import io
 import json
 import shutil
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -206,3 +208,12 @@ def test_a_released_position_resumes(s3, place, path):
     s3.put(OBJECT[0], OBJECT[1] + "3\n")
     ok("ingest", "--state", "s.sc")
     assert taken() == [1, 2, 3]
+
+
+def test_an_object_that_is_replaced_by_an_archive_with_no_table(s3, place):
+    s3.put(f"{place}/a.csv", "x\n1\n2\n")
+    ok("ingest", f"s3://{place}/", "--state", "s.sc")
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("README", "nothing here")
+    s3.put(f"{place}/a.csv", packed.getvalue())
+    assert ("a.csv was replaced" in ok("ingest", "--state", "s.sc").err, taken()) == (True, [1, 2])
