@@ -55,7 +55,7 @@ def try_swaps(
     affected = np.empty(count + 1, np.uint32)
     cost = _removal_losses(weights, ranks, gaps, losses)
     for index in range(len(candidates)):
-        # PatternsInRange the few points that the candidate could serve needs no branch to be predicted.
+        # Listing the few points that the candidate could serve needs no branch to be predicted.
         found = 0
         for point in range(count):
             affected[found] = point
