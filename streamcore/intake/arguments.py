@@ -3,20 +3,22 @@
 import dataclasses
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
+from .._types import Floats, Integers
 from ..errors import DataError, StreamcoreWarning, UsageError
 from ..records.arrays import refuse_invalid, require_narrow
-from ..records.batch import Batch
 from ..records.encode import kept_table, overlooked, read_times, read_weights, typed_columns
+from ..records.faults import Faults
 from ..records.filling import Filling
 from ..records.frames import are_dicts, as_column, as_table, has_fields
+from ..records.schema import Schema
 from ..records.sparse import is_sparse
 from ..records.streams import as_stream
 from ..records.times import settled_style
@@ -24,47 +26,48 @@ from ..records.totals import may_end_with_totals, totals_row
 from ..records.values import flat
 from ..sketch.leaf import NewEvents
 from ..state.state import State, Tally
+from .batches import with_batch
 from .binding import bind, frame_sample
-from .points import bound_to_array, read_points, with_array_scale
+from .points import bound_to_array, read_points
 
 DENSE_VALUES = 4_000_000
+
+
+class _Given(NamedTuple):
+    """What a call gives beside its events. Each is None, or names fields, or has the values."""
+
+    weights: Any
+    times: Any
+    keep: Any
 
 
 def add_arguments(
     state: State, data: Any, weights: Any, times: Any, keep: Any, skips: bool = False
 ) -> State:
     """If it `skips`, a bad row is counted and left out. Otherwise it is an error."""
-    batches = (
-        _blocks(data, state) if is_sparse(data) else as_stream(data, state.space.name == "callable")
-    )
+    takes_objects = state.space.name == "callable"
+    batches = _blocks(data, state) if is_sparse(data) else as_stream(data, takes_objects)
     if batches is None:
-        return _add_batch(state, data, weights, times, keep, skips)
-    given, start = (
-        [_by_event(weights), _by_event(times), keep if _is_names(keep) else _by_event(keep)],
-        0,
-    )
+        return _add_batch(state, data, _Given(weights, times, keep), skips)
+    keep = keep if _is_names(keep) else _in_arrow(keep)
+    given, start = _Given(_in_arrow(weights), _in_arrow(times), keep), 0
     for batch in batches:
-        taken = state.count + sum(state.tally.rejected.values())
-        size = _length(batch) if any(isinstance(each, pa.Array | pa.Table) for each in given) else 0
-        own = [
-            each.slice(start, size) if isinstance(each, pa.Array | pa.Table) else each
-            for each in given
-        ]
+        before, own = _rows_seen(state), _part_for(given, batch, start)
         try:
-            state = add_arguments(state, batch, own[0], own[1], own[2], skips)
+            state = add_arguments(state, batch, *own, skips)
         except DataError as error:
             if (row := re.match(r"row (\d+)(.*)", str(error), re.DOTALL)) is None:
                 raise
             raise DataError(f"row {start + int(row[1])}{row[2]}") from None
-        start += state.count + sum(state.tally.rejected.values()) - taken
-    for name, each in zip(("weights", "times", "keep"), given, strict=True):
-        if isinstance(each, pa.Array | pa.Table) and len(each) != start:
+        start += _rows_seen(state) - before
+    for name, each in given._asdict().items():
+        if _is_by_event(each) and len(each) != start:
             raise DataError(f"there are {start:,} events, and {name} must have one value for each")
     return state
 
 
 def _blocks(matrix: Any, state: State) -> Iterator[Any] | None:
-    """Of a sparse matrix, unless it is small once dense."""
+    """A sparse matrix in runs of rows, or None if all of it is small once dense."""
     if state.schema.project is None:
         require_narrow(matrix)
     step = max(1, DENSE_VALUES // max(1, min(matrix.shape[-1], state.schema.project or 2**62)))
@@ -74,86 +77,91 @@ def _blocks(matrix: Any, state: State) -> Iterator[Any] | None:
     return (rows[start : start + step] for start in range(0, rows.shape[0], step))
 
 
-def _by_event(argument: Any) -> Any:
-    """As an Arrow column or table, if it has a value for each event."""
+def _in_arrow(argument: Any) -> Any:
+    """An argument with a value for each event as an Arrow column or table, which can be sliced."""
     if _is_one_value(argument):
         return argument
     return as_table(argument) if has_fields(argument) else as_column(argument)
 
 
-def _length(batch: Any) -> int:
-    return int(
-        batch.shape[0]
-        if hasattr(batch, "shape")
-        else len(as_table(batch) if has_fields(batch) else batch)
-    )
+def _is_by_event(argument: Any) -> bool:
+    return isinstance(argument, pa.Array | pa.Table)
 
 
-def _add_batch(state: State, data: Any, weights: Any, times: Any, keep: Any, skips: bool) -> State:
-    named = has_fields(data)
-    extra_keep = tuple(keep) if named and _is_names(keep) else ()
-    if named:
-        weights = state.schema.weight if weights is None else weights
-        times = state.schema.time if times is None else times
-        if all(map(_names_fields, (weights, times, keep))):
+def _part_for(given: _Given, batch: Any, start: int) -> _Given:
+    """The arguments for one batch of a stream, before which came `start` rows."""
+    if not any(map(_is_by_event, given)):
+        return given
+    if hasattr(batch, "shape"):
+        size = int(batch.shape[0])
+    else:
+        size = len(as_table(batch) if has_fields(batch) else batch)
+    return _Given(*(each.slice(start, size) if _is_by_event(each) else each for each in given))
+
+
+def _rows_seen(state: State) -> int:
+    return state.count + sum(state.tally.rejected.values())
+
+
+def _add_batch(state: State, data: Any, given: _Given, skips: bool) -> State:
+    """As `encode` does for a source, but the call may give values that no field holds."""
+    keep_names: tuple[str, ...] = ()
+    if has_fields(data):
+        given = _with_own_fields(given, state.schema)
+        keep_names = tuple(given.keep) if _is_names(given.keep) else ()
+        if all(map(_names_fields, given)):
             data = _without_totals(data, is_whole=state.stream is None)
-    if named and state.stream is None:
-        is_listed = (
-            isinstance(data, list | tuple)
-            and bool(state.schema.features)
-            and not (skips or state.schema.fill)
-        )
-        if not (first := as_table(data[:1] if is_listed else data)).num_rows:
-            return state
-        sample = frame_sample(first, "the data", partial(as_table, data) if is_listed else None)
-        state = _bound_to(state, sample, _name(weights), _name(times), extra_keep, keep is not None)
+        if state.stream is None:
+            if (bound := _bound_to_records(state, data, given, keep_names, skips)) is None:
+                return state
+            state = bound
     elif state.stream is None:
-        state = dataclasses.replace(state, schema=bound_to_array(state.schema, data, state.space))
-        state = with_array_scale(state, data)
+        state = bound_to_array(state, data)
+
     schema, space = state.schema, state.space
-    kept_fields = *schema.kept_fields, *extra_keep
-    watched = [name for name, _ in schema.idle if name not in kept_fields]
+    kept_fields = *schema.kept_fields, *keep_names
+    idle = [name for name, _ in schema.idle if name not in kept_fields]
     filling = Filling(schema, are_dicts(data), learns=True)
-    points, kept, faults = read_points(
-        data, schema, space, state.like, (*kept_fields, *watched), skips, filling
+    points, columns, faults = read_points(
+        data, schema, space, state.like, (*kept_fields, *idle), skips, filling
     )
-    if schema.idle or schema.typical is not None:
-        good = np.flatnonzero(faults.codes == 0)
-        tally = Tally(overlooked=overlooked(kept, schema, good), filled=filling.counts(good))
-        state = dataclasses.replace(state, tally=state.tally.plus(tally))
-    kept = {name: column for name, column in kept.items() if name not in watched}
     if not (count := len(points)):
         return state
-    if keep is not None and not extra_keep:
-        kept |= _given_fields(
-            keep, (*schema.keep, *filter(None, [schema.label]), *schema.by), count
-        )
+    tally = Tally()
+    if schema.idle or schema.typical is not None:
+        good = np.flatnonzero(faults.codes == 0)
+        tally = Tally(overlooked=overlooked(columns, schema, good), filled=filling.counts(good))
+
+    kept = {name: column for name, column in columns.items() if name not in idle}
+    if given.keep is not None and not keep_names:
+        kept |= _given_fields(given.keep, schema, count)
     if absent := [name for name in schema.by if name not in kept]:
         raise DataError(
             f"the summary is by {absent[0]}: give it, as in keep={{{absent[0]!r}: values}}"
         )
-    if weights is not None:
-        column, name = _column(weights, "the weight", data, count)
-        column = typed_columns(pa.table({name: column}), replace(schema, weight=name))[name]
-        weights = read_weights(column, name, faults)
-    if times is not None:
-        column, name = _column(times, "the time", data, count)
-        style = schema.field_types.style(name)
-        if schema.field_types.of(name) is None and column.type == pa.string():
-            style = settled_style(column, name, style)
-            if style.order in ("dmy", "mdy"):
-                state = dataclasses.replace(state, schema=replace(schema, date_order=style.order))
-        times = read_times(column, name, faults, style, state.last_time)
+    weights = times = None
+    if given.weights is not None:
+        weights = _weights(given.weights, data, schema, faults)
+    if given.times is not None:
+        state, times = _times(given.times, data, state, faults)
+
     events = NewEvents(points, weights, times, kept_table(kept, schema.tz))
     if skips and faults.causes:
-        state = dataclasses.replace(state, tally=state.tally.plus(Tally(dict(faults.counts()))))
+        tally = replace(tally, rejected=dict(faults.counts()))
         events = events.take(np.flatnonzero(faults.codes == 0))
     else:
         faults.refuse()
+    # The tree looks at each value as it copies it, and calls this only if one is in doubt.
     check = cache(partial(refuse_invalid, events.points, space))
     if points.dtype != object and any(rows.any() for rows, _ in space.faults(events.points)):
         check()
-    return state.with_typical(filling.learnt).add(events, check)
+    return with_batch(state, events, tally, filling.learnt, check)
+
+
+def _with_own_fields(given: _Given, schema: Schema) -> _Given:
+    """Where the call gives no weights or no times, they are in the summary's own fields."""
+    weights = schema.weight if given.weights is None else given.weights
+    return _Given(weights, schema.time if given.times is None else given.times, given.keep)
 
 
 def _without_totals(data: Any, is_whole: bool) -> Any:
@@ -163,24 +171,52 @@ def _without_totals(data: Any, is_whole: bool) -> Any:
     return data[:row] if are_dicts(data) else as_table(data).slice(0, row)
 
 
-def _bound_to(
-    state: State,
-    sample: Batch,
-    weight: str | None,
-    time: str | None,
-    keep: tuple[str, ...],
-    keeps: bool,
-) -> State:
-    """The fields that this call gives a role are no features, but the next call may name others."""
+def _bound_to_records(
+    state: State, data: Any, given: _Given, keep_names: tuple[str, ...], skips: bool
+) -> State | None:
+    """The state with its schema settled by these records, or None if there are none.
+
+    The fields that this call gives a role are no features, but the next call may name others.
+    """
     own = state.schema
-    roles = replace(own, weight=weight, time=time, keep=(*own.keep, *keep), where=None, bound=False)
-    bound = bind(
-        dataclasses.replace(state, schema=replace(roles, is_keep_given=own.is_keep_given or keeps)),
-        sample,
+    # Converting dicts is slow. Where each must have the named features, the first shows them all.
+    if isinstance(data, list | tuple) and own.features and not (skips or own.fill):
+        sample = frame_sample(as_table(data[:1]), "the data", partial(as_table, data))
+    else:
+        sample = frame_sample(as_table(data), "the data")
+    if not sample.records.num_rows:
+        return None
+    for_this_call = replace(
+        own,
+        weight=_name(given.weights),
+        time=_name(given.times),
+        keep=(*own.keep, *keep_names),
+        is_keep_given=own.is_keep_given or given.keep is not None,
+        where=None,
+        bound=False,
     )
-    kept = bound.schema.keep if "keep" in bound.schema.chosen else own.keep
-    schema = replace(bound.schema, weight=own.weight, time=own.time, keep=kept, where=own.where)
+    bound = bind(dataclasses.replace(state, schema=for_this_call), sample)
+    keep = bound.schema.keep if "keep" in bound.schema.chosen else own.keep
+    schema = replace(bound.schema, weight=own.weight, time=own.time, keep=keep, where=own.where)
     return dataclasses.replace(bound, schema=schema)
+
+
+def _weights(argument: Any, data: Any, schema: Schema, faults: Faults) -> Floats:
+    column, name = _column(argument, "the weight", data, len(faults.codes))
+    column = typed_columns(pa.table({name: column}), replace(schema, weight=name))[name]
+    return read_weights(column, name, faults)
+
+
+def _times(argument: Any, data: Any, state: State, faults: Faults) -> tuple[State, Integers]:
+    """The state, which keeps any order of day and month that these times show; and the times."""
+    column, name = _column(argument, "the time", data, len(faults.codes))
+    schema = state.schema
+    style = schema.field_types.style(name)
+    if schema.field_types.of(name) is None and column.type == pa.string():
+        style = settled_style(column, name, style)
+        if style.order in ("dmy", "mdy"):
+            state = dataclasses.replace(state, schema=replace(schema, date_order=style.order))
+    return state, read_times(column, name, faults, style, state.last_time)
 
 
 def _name(argument: Any) -> str | None:
@@ -201,20 +237,24 @@ def _is_one_value(argument: Any) -> bool:
 
 
 def _column(argument: Any, role: str, data: Any, count: int) -> tuple[pa.Array, str]:
-    """A field of the data, one value for all the events, or one for each."""
+    """The argument as a column, and what to call that in an error.
+
+    The argument names a field of the data, or is one value for all the events, or has one for each.
+    """
     if isinstance(argument, str) and has_fields(data):
         return flat(as_table(data, [argument])[0]), argument
     if _is_one_value(argument):
-        return as_column([np.asarray(argument)[()] if np.isscalar(argument) else argument]).take(
-            np.zeros(count, int)
-        ), role
+        value = np.asarray(argument)[()] if np.isscalar(argument) else argument
+        return as_column([value]).take(np.zeros(count, int)), role
     column = as_column(argument)
     if len(column) != count or pa.types.is_nested(column.type):
         raise DataError(f"there are {count:,} events, and {role} must be one value for each")
     return column, role
 
 
-def _given_fields(keep: Any, names: Sequence[str], count: int) -> dict[str, pa.Array]:
+def _given_fields(keep: Any, schema: Schema, count: int) -> dict[str, pa.Array]:
+    """The columns in `keep`. Bare values will do where the summary keeps only one field."""
+    names = *schema.keep, *filter(None, [schema.label]), *schema.by
     if has_fields(keep):
         table = as_table(keep)
         columns = {name: flat(table[name]) for name in table.column_names}

@@ -1,14 +1,27 @@
-"""Adding a source's records to a state, which counts those that it cannot take."""
+"""Adding encoded records to a state, which counts those that it cannot take."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ..records.encode import EncodedRecords
 from ..records.nearest import TypicalRecords
-from ..sketch.leaf import NewEvents
+from ..sketch.leaf import Check, NewEvents
 from ..state.state import Draft, State, Tally
 from .pieces import Piece
 from .rejects import Rejects
+
+
+def with_batch(
+    state: State,
+    events: NewEvents | None,
+    tally: Tally,
+    learnt: TypicalRecords | None,
+    check: Check | None = None,
+) -> State:
+    """The state with a batch's events, its tally, and the typical records that its filling learnt."""
+    if tally != Tally():
+        state = replace(state, tally=state.tally.plus(tally))
+    return state if events is None else state.with_typical(learnt).add(events, check)
 
 
 class Intake:
@@ -22,9 +35,7 @@ class Intake:
 
     def apply(self, state: State) -> State:
         for events, tally, learnt in self._taken():
-            if tally != Tally():
-                state = replace(state, tally=state.tally.plus(tally))
-            state = state if events is None else state.with_typical(learnt).add(events)
+            state = with_batch(state, events, tally, learnt)
         return state
 
     def draft(self, state: State, key: str) -> State:

@@ -1,5 +1,6 @@
 """Points from what Python callers give: frames by name, and arrays by position."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -44,16 +45,18 @@ def read_points(
     skips: bool = False,
     filling: Filling | None = None,
 ) -> Points:
-    """A plain array's values are checked only if it `skips`: the tree does that as it copies them."""
+    """The points in `data`, which must be as wide as `like`, and each row's fault.
+
+    A plain array's values are checked only if it `skips`: the tree does that as it copies them.
+    """
     filling = filling or Filling(schema, are_dicts(data))
     fields = [schema.text] if schema.text else schema.inputs
     width = like.shape[1] if like is not None and like.ndim == 2 else None
     if has_fields(data) and not fields:  # The summary began with plain arrays.
         return _by_position(as_table(data), schema, space, like, keep)
     if has_fields(data):
-        table = as_table(
-            data, list(dict.fromkeys([*fields, *keep])), schema.fields().optional.intersection(keep)
-        )
+        optional = schema.fields().optional.intersection(keep)
+        table = as_table(data, list(dict.fromkeys([*fields, *keep])), optional)
         faults = Faults(table.num_rows)
         if are_dicts(data) and schema.typical is not None and not skips:
             _require_keys(data, table.select(fields))
@@ -61,9 +64,8 @@ def read_points(
         rows, faults = _rows(data, space, len(fields), skips)
         table = pa.table(list(rows.T), names=fields)
     else:
-        points, faults = _plain(
-            data, schema, space, width or len(schema.names) or None, skips, filling
-        )
+        width = width or len(schema.names) or None
+        points, faults = _array_points(data, schema, space, width, skips, filling)
         if like is not None and len(points) and points.ndim != like.ndim:
             raise DataError("row 0: these events are not of the kind that the summary holds")
         return Points(points, filling.gap_column(), faults)
@@ -73,8 +75,13 @@ def read_points(
     return Points(points, kept | filling.gap_column(), faults)
 
 
-def bound_to_array(schema: Schema, data: Any, space: Space) -> Schema:
-    """With what `project` and `fill` take from the first events."""
+def bound_to_array(state: State, data: Any) -> State:
+    """The state with what `project`, `fill` and `scale` take from its first events."""
+    schema = _with_width_and_fillers(state.schema, data, state.space)
+    return _with_scale(dataclasses.replace(state, schema=schema), data)
+
+
+def _with_width_and_fillers(schema: Schema, data: Any, space: Space) -> Schema:
     if space.is_text or space.name == "callable" or not (schema.project or schema.fill):
         return schema
     if is_sparse(data):
@@ -94,18 +101,16 @@ def bound_to_array(schema: Schema, data: Any, space: Space) -> Schema:
     return schema
 
 
-def with_array_scale(state: State, data: Any) -> State:
+def _with_scale(state: State, data: Any) -> State:
     """An array's columns are left as they are, unless the user asks for them to be judged."""
     schema, scale = state.schema, state.shape.scale
     if scale == "auto" and state.space.name in SCALABLE and not (schema.project or is_sparse(data)):
         points = read_points(data, schema, state.space, None, skips=True)
         rows = points.points[points.faults.codes == 0].astype(float)
-        features = [
-            Feature(name) for name in schema.names or (f"c{at}" for at in range(rows.shape[1]))
-        ]
+        names = schema.names or [f"c{at}" for at in range(rows.shape[1])]
         if not len(rows):
             return state
-        scale = "standard" if is_unlike_in_units(features, rows) else None
+        scale = "standard" if is_unlike_in_units(list(map(Feature, names)), rows) else None
     return state.with_scale(scale)
 
 
@@ -122,7 +127,7 @@ def _rows(data: Any, space: Space, width: int | None, skips: bool) -> tuple[Arra
     return (points := as_points(data, space, width)), Faults(len(points))
 
 
-def _plain(
+def _array_points(
     data: Any, schema: Schema, space: Space, width: int | None, skips: bool, filling: Filling
 ) -> tuple[Array, Faults]:
     if schema.is_projected and is_sparse(data):
@@ -133,8 +138,9 @@ def _plain(
         points, faults = _rows(data, space, schema.width if schema.is_projected else width, skips)
         if points.dtype == object or not len(points):
             return points, faults
-        filler = None if schema.features or is_sparse(data) else number_filler(schema, 0)
+        filler = None
         if not (schema.features or is_sparse(data)):
+            filler = number_filler(schema, 0)
             points = filling.of_array(points)
         if skips or filler is not None:
             points = checked(points, None, "a value", filler, LARGEST_VALUE, faults)
@@ -148,6 +154,7 @@ def _plain(
 
 
 def _needs_encoding(schema: Schema) -> bool:
+    """Whether an array's columns are the features' input fields, and not yet their coordinates."""
     plain = all(f.kind == "number" and not f.is_formula for f in schema.features)
     listed = any(feature.length for feature in schema.features)
     return bool(schema.features) and not listed and (not plain or bool(schema.fill))
@@ -156,6 +163,7 @@ def _needs_encoding(schema: Schema) -> bool:
 def _by_position(
     table: pa.Table, schema: Schema, space: Space, like: Array | None, keep: Sequence[str]
 ) -> Points:
+    """For a frame given to a summary that has no field names: its numeric columns, in order."""
     sample = frame_sample(table, "the data")
     bound = fitted(replace(schema, keep=tuple(keep), where=None), sample, space)
     if like is not None and like.ndim == 2 and len(bound.names) != like.shape[1]:

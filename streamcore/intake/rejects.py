@@ -6,7 +6,6 @@ from heapq import merge
 from typing import BinaryIO
 
 import msgspec
-import numpy as np
 
 from ..errors import DataError, UsageError
 from ..records.batch import Batch, Reject
@@ -35,24 +34,18 @@ class Rejects:
     def take(self, batch: Batch, encoded: EncodedRecords | None) -> Counter[str]:
         """Returns the batch's counts by cause, or raises at the first if told to fail."""
         counts = Counter(reject.cause for reject in batch.rejects)
+        # A reject comes before the row whose number it has, and so sorts first.
         firsts = {r.cause: (r.row, 0, f"{r.place}: {r.cause}") for r in reversed(batch.rejects)}
         if encoded is not None and encoded.faults.causes:
             faults = encoded.faults
-            rows = faults.rows
             self._gaps |= faults.gaps
-            _, starts, sizes = np.unique(faults.codes[rows], return_index=True, return_counts=True)
-            for row, size in zip(rows[starts].tolist(), sizes.tolist(), strict=True):
-                counts[faults.cause(row)] += size
-                if faults.cause(row) not in self.firsts:
-                    firsts[faults.cause(row)] = (
-                        row,
-                        1,
-                        f"{batch.place(row)}: {faults.detail(row)}",
-                    )
+            counts.update(faults.counts())
+            for row in faults.first_rows():
+                if (cause := faults.cause(row)) not in self.firsts:
+                    firsts[cause] = row, 1, f"{batch.place(row)}: {faults.detail(row)}"
         if counts and self._file is not None:
-            for reject in merge(
-                batch.rejects, _faulty(batch, encoded), key=lambda reject: reject.row
-            ):
+            faulty = _faulty(batch, encoded)
+            for reject in merge(batch.rejects, faulty, key=lambda reject: reject.row):
                 record = {"place": reject.place, "cause": reject.cause, "record": reject.raw}
                 self._file.write(msgspec.json.encode(record) + b"\n")
                 if self._fail:

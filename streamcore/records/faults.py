@@ -32,6 +32,11 @@ class Faults:
     def rows(self) -> Integers:
         return np.flatnonzero(self.codes)
 
+    def first_rows(self) -> list[int]:
+        """The first row at fault for each of the causes."""
+        rows = self.rows
+        return list(rows[np.unique(self.codes[rows], return_index=True)[1]].tolist())
+
     def cause(self, row: int) -> str:
         return self.causes[int(self.codes[row]) - 1]
 
@@ -40,11 +45,11 @@ class Faults:
         column = self._columns[int(self.codes[row]) - 1]
         if column is None:
             return self.cause(row)
-        value = repr(column[row].as_py())
-        hint = f". Say how it is written with {setting('time_format')}" * self.cause(row).endswith(
-            "not a time"
-        )
-        return f"{self.cause(row)}: {value if len(value) <= 60 else value[:57] + '...'}{hint}"
+        cause, value = self.cause(row), repr(column[row].as_py())
+        detail = f"{cause}: {value if len(value) <= 60 else value[:57] + '...'}"
+        if cause.endswith("not a time"):
+            return f"{detail}. Say how it is written with {setting('time_format')}"
+        return detail
 
     def counts(self) -> Counter[str]:
         counts = Counter[str]()
