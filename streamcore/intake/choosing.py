@@ -17,7 +17,7 @@ from ..records.gaps import NEAREST, is_scalar
 from ..records.names import comma_list, match_field
 from ..records.schema import Schema
 from ..records.sparse import list_length
-from ..records.values import flat, is_numeric, mask
+from ..records.values import flat, is_numeric, mask, text_columns
 from ..spaces.base import Space
 from ..spelling import flag, for_commands, setting
 from ..state.state import State
@@ -98,8 +98,7 @@ def _can_fill(features: Sequence[Feature], numbers: Mapping[str, Numbers], space
 
 
 def needs_scaling(schema: Schema, survey: Survey) -> bool:
-    features, values = list(filter(is_scalar, schema.features)), survey.values(schema)
-    return is_unlike_in_units(features, values)
+    return is_unlike_in_units(list(filter(is_scalar, schema.features)), survey.values(schema))
 
 
 def is_unlike_in_units(features: Sequence[Feature], values: np.ndarray) -> bool:
@@ -146,12 +145,12 @@ def _digits_as_text(columns: Mapping[str, pa.Array], survey: Survey) -> set[str]
     """In a frame that holds other numbers as numbers, someone meant these as text."""
     if not (survey.hints.is_typed and any(is_numeric(each.type) for each in columns.values())):
         return set()
-    texts = {name: column for name, column in columns.items() if column.type == pa.string()}
+    texts = text_columns(columns)
     return {name for name, column in texts.items() if pc.all(pc.utf8_is_decimal(column)).as_py()}
 
 
 def _zero_padded(columns: Mapping[str, pa.Array]) -> set[str]:
-    texts = {name: column for name, column in columns.items() if column.type == pa.string()}
+    texts = text_columns(columns)
     padded = {n: mask(pc.match_substring_regex(c, r"^\s*0\d+\s*$")).sum() for n, c in texts.items()}
     return {name for name, count in padded.items() if count > max(1, len(texts[name]) // 1000)}
 
@@ -168,7 +167,8 @@ def _idle(
 
 def _no_numbers(survey: Survey, names: list[str], prefix: str) -> DataError:
     which = f"whose name begins with {prefix!r}" if prefix else "to cluster"
+    or_text = for_commands(f", or a text field with {setting('text')}")
     return DataError(
         f"{survey.first.place(0)} has no numeric field {which}. It has {comma_list(names)}. Name the "
-        f"features with {setting('features')}{for_commands(', or a text field with --text')}"
+        f"features with {setting('features')}{or_text}"
     )

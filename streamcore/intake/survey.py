@@ -22,8 +22,8 @@ from ..records.frames import flattened, select
 from ..records.gaps import is_scalar
 from ..records.schema import Schema
 from ..records.settling import marks_of
-from ..records.values import LARGEST_VALUE, as_numbers, as_words, flat, is_numeric, mask
-from ..sketch.kept import concat_kept
+from ..records.values import as_numbers, as_words, flat, is_numeric, mask, usable_or_nan
+from ..sketch.kept import stacked
 
 _MOST_ROWS, _MOST_CELLS = 20_000, 4_000_000
 _GLANCE, _RECURS = 200, 3
@@ -65,7 +65,7 @@ class Survey:
         try:
             alike = (select(part, names, "", names).columns for part in parts)
             plain = [pa.table(list(map(flat, columns)), names) for columns in alike]
-            return thinned(concat_kept(plain, list(map(len, parts))))
+            return thinned(stacked(plain))
         except pa.ArrowException:  # Such as a list in one file and a number in another.
             return thinned(first)
 
@@ -83,13 +83,10 @@ class Survey:
         """Of the columns that hold more numbers than other values, and of those that are empty."""
         marks, found = marks_of(columns, self.first.decimals, schema.decimal), {}
         for name, column in columns.items():
-            if (
-                is_numeric(column.type)
-                or pa.types.is_duration(column.type)
-                or column.type == pa.null()
-            ):
-                found[name] = Numbers(_bounded(as_numbers(column)[0]), 0)
-            elif column.type == pa.string():
+            kind = column.type
+            if is_numeric(kind) or pa.types.is_duration(kind) or kind == pa.null():
+                found[name] = Numbers(usable_or_nan(as_numbers(column)[0]), 0)
+            elif kind == pa.string():
                 own = FieldType("number", marks.get(name))
                 glance = _of_text(column[:: len(column) // _GLANCE + 1], own)
                 if glance.unreadable <= len(glance.present):
@@ -112,7 +109,9 @@ class Survey:
             self._typed(schema, replace(schema, features=features).inputs),
             Faults(len(self.table)),
         )
-        blocks = [_bounded(quantities(columns, schema, feature, faults)) for feature in features]
+        blocks = [
+            usable_or_nan(quantities(columns, schema, feature, faults)) for feature in features
+        ]
         logged = (
             signed_log(b) if f.kind == "log" else b for f, b in zip(features, blocks, strict=True)
         )
@@ -128,15 +127,10 @@ def _of_text(column: pa.Array, own: FieldType) -> Numbers:
     try:
         column[:20].cast(pa.float64())
         if own.decimal != ",":
-            return Numbers(_bounded(as_numbers(column.cast(pa.float64()))[0]), 0)
+            return Numbers(usable_or_nan(as_numbers(column.cast(pa.float64()))[0]), 0)
     except pa.ArrowInvalid:
         pass
     coded = pc.dictionary_encode(column.fill_null(""))
     values, rows = numbers_in(coded.dictionary, own, None, True), coded.indices.to_numpy()
     is_unreadable = mask(values.is_null()) & mask(as_words(coded.dictionary).is_valid())
-    return Numbers(_bounded(as_numbers(values)[0])[rows], int(is_unreadable[rows].sum()))
-
-
-def _bounded(values: Floats) -> Floats:
-    values = values.astype(np.float64)
-    return np.where(np.abs(values) <= LARGEST_VALUE, values, np.nan)
+    return Numbers(usable_or_nan(as_numbers(values)[0])[rows], int(is_unreadable[rows].sum()))

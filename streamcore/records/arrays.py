@@ -8,10 +8,11 @@ import pyarrow as pa
 from .._types import Array
 from ..errors import DataError
 from ..spaces.base import Space
+from ..spelling import setting
 from .faults import Faults
 from .features import MOST_COORDINATES
 from .sparse import is_sparse
-from .values import LARGEST_VALUE
+from .values import LARGEST_VALUE, are_usable
 
 
 def as_points(data: Any, space: Space, width: int | None) -> Array:
@@ -40,7 +41,7 @@ def require_narrow(matrix: Any) -> None:
     if matrix.shape[-1] > MOST_COORDINATES:
         raise DataError(
             f"the sparse input has {matrix.shape[-1]:,} columns, and the limit is "
-            f"{MOST_COORDINATES:,}: give project=256"
+            f"{MOST_COORDINATES:,}: give {setting('project', 256)}"
         )
 
 
@@ -50,9 +51,8 @@ def readable_rows(data: Any, space: Space, width: int | None) -> tuple[Array, Fa
         points = as_points(data, space, width)
         return points, Faults(len(points))
     except DataError:
-        if not isinstance(data, list | tuple) and getattr(data, "dtype", object) != np.dtype(
-            object
-        ):
+        holds_objects = getattr(data, "dtype", object) == np.dtype(object)
+        if not (isinstance(data, list | tuple) or holds_objects):
             raise
     rows, faults = list(data), Faults(len(data))
     if space.is_text:
@@ -76,7 +76,7 @@ def refuse_invalid(points: Array, space: Space) -> None:
     if points.dtype == object:
         return
     faults = Faults(len(points))
-    if (bad := ~(np.abs(points) <= np.float64(LARGEST_VALUE))).any():
+    if (bad := ~are_usable(points)).any():
         row, column = np.unravel_index(bad.argmax(), bad.shape)
         value = points[row, column]
         cause = f"beyond the limit of {LARGEST_VALUE:g}" if np.isfinite(value) else "not finite"

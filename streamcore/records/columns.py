@@ -8,6 +8,7 @@ from ..sketch.filled import users_fields
 from ..sketch.stored import StoredEvents
 from .features import Feature, in_user_units
 from .schema import Schema
+from .values import list_column
 
 
 def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
@@ -20,8 +21,7 @@ def own_fields(events: StoredEvents, schema: Schema) -> dict[str, Any]:
         if feature.circle is not None:
             columns[feature.field] = pa.array(feature.circle.values(values[:, start : start + 2]))
         elif feature.length is not None:
-            block = pa.array(values[:, start : start + feature.width].ravel())
-            columns[feature.field] = pa.FixedSizeListArray.from_arrays(block, feature.width)
+            columns[feature.field] = list_column(values[:, start : start + feature.width])
         elif feature.kind != "onehot":
             gaps = None if events.gaps is None else events.gaps[:, start]
             columns[feature.field] = pa.array(values[:, start], mask=gaps)

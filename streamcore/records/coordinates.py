@@ -17,7 +17,7 @@ from .formulas import formula
 from .gaps import category_filler, given_filler, is_filled_last, number_filler
 from .schema import Schema
 from .sparse import is_vector, rows_with, vector_rows
-from .values import LARGEST_VALUE, as_lists, as_numbers, as_text, as_words, mask
+from .values import LARGEST_VALUE, are_usable, as_lists, as_numbers, as_text, as_words, mask
 
 
 def coordinates(columns: Columns, schema: Schema, place: int, faults: Faults) -> Any:
@@ -74,7 +74,7 @@ def checked(
 
 
 def checked_sparse(matrix: Any, name: str, faults: Faults) -> Any:
-    bad = ~(np.abs(matrix.data) <= np.float64(LARGEST_VALUE))
+    bad = ~are_usable(matrix.data)
     faults.mark(rows_with(matrix, bad), f"{name} is not finite, or is beyond {LARGEST_VALUE:g}")
     return matrix
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +17,9 @@ from .values import mask
 
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 NO_TIME = np.iinfo(np.int64).min
-_DAY = 86_400_000_000
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+#: In microseconds.
+DAY = 86_400_000_000
 
 WORD = r"[a-z\x{df}-\x{4ff}]"
 ENGLISH_MONTH = f"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in ENGLISH)}|sept)"
@@ -124,7 +127,7 @@ def with_years(dates: Dates, previous: int | None) -> Integers:
     if not len(rows):
         return dates.times
     months, within = dates.yearless[rows], dates.times[rows]
-    anchor = time.time_ns() // 1000 + _DAY if previous is None else previous
+    anchor = time.time_ns() // 1000 + DAY if previous is None else previous
     years = np.datetime64(anchor, "us").astype("datetime64[Y]").astype(int) + np.arange(-1, 2)
     offsets = _month_starts(years * 12 + months[0]) + within[0] - anchor
     year = years[offsets <= 0][-1] if previous is None else years[np.abs(offsets).argmin()]
@@ -195,6 +198,6 @@ def _assemble(
     within = within * 1_000_000 + np.asarray(fraction.cast(pa.int64()))
     months = (np.where(year < 0, 2000, year) - 1970) * 12 + month - 1
     starts = _month_starts(months)
-    valid &= (day >= 1) & (day * _DAY <= _month_starts(months + 1) - starts)
+    valid &= (day >= 1) & (day * DAY <= _month_starts(months + 1) - starts)
     times = np.where(year < 0, within, starts + within)
     return np.where(valid, times, NO_TIME), np.where(year < 0, month - 1, -1)

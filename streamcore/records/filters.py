@@ -19,7 +19,7 @@ from .field_types import FieldType, FieldTypes, spelt, typed
 from .functions import CYCLES, OF_NUMBERS, part_of_time
 from .names import match_field
 from .times import as_times, holds_times, moment, settled_style
-from .values import as_numbers, as_trimmed, as_words, column_of, is_numeric, mask
+from .values import as_floats, as_numbers, as_trimmed, as_words, column_of, is_numeric, mask
 
 Columns: TypeAlias = Mapping[str, pa.Array]
 Term: TypeAlias = Callable[[Columns], Any]
@@ -214,7 +214,7 @@ class Filter:
             if own.kind == "text" or value.null_count:
                 return as_text(columns)
             if is_numeric(value.type) and name not in _EQUALITIES:
-                sides = [pa.array(as_numbers(column)[0], from_pandas=True), value[0]]
+                sides = [as_floats(column), value[0]]
             else:
                 sides = [spelt(column), spelt(value)[0]]
             return pc.call_function(name, sides if named is left else sides[::-1])

@@ -14,7 +14,7 @@ from .features import Feature
 from .names import comma_list
 from .nearest import TypicalRecords
 from .schema import Schema
-from .values import LARGEST_VALUE, NUMBER
+from .values import NUMBER, are_usable, usable_or_nan
 
 STATISTICS: dict[str, Callable[[Array], Any]] = {"mean": np.mean, "median": np.median}
 NEAREST = "nearest"
@@ -48,7 +48,7 @@ def typical(values: Array, statistic: str, name: str) -> tuple[float, ...]:
     """For each column, over its first rows; or over later ones, if those are all gaps."""
     found = []
     for column in values.T:
-        is_good = np.abs(column) <= np.float64(LARGEST_VALUE)
+        is_good = are_usable(column)
         if not is_good.any():
             raise DataError(
                 f"{name} has no value in the first records to take the {statistic} of: give {setting('fill')} a number"
@@ -59,10 +59,9 @@ def typical(values: Array, statistic: str, name: str) -> tuple[float, ...]:
             column[is_good].astype(np.float64),
         )
         found.append(float(STATISTICS[statistic](early)))
-        if (
-            not is_good.all()
-            and abs(found[-1] - (overall := STATISTICS[statistic](every))) > every.std() / 4
-        ):
+        if is_good.all():
+            continue
+        if abs(found[-1] - (overall := STATISTICS[statistic](every))) > every.std() / 4:
             warnings.warn(
                 f"gaps in {name} get {found[-1]:.6g}, the {statistic} of its first records, but later "
                 f"ones make that {overall:.6g}. If they are sorted, fill with a number",
@@ -90,10 +89,8 @@ def is_scalar(feature: Feature) -> bool:
 
 def nearest_for(values: Array, names: list[str]) -> TypicalRecords | None:
     """From a column for each of these features."""
-    values = np.where(np.abs(values) <= np.float64(LARGEST_VALUE), values, np.nan).astype(
-        np.float64
-    )
-    for name, is_empty in zip(names, (np.isnan(column).all() for column in values.T), strict=True):
+    values = usable_or_nan(values)
+    for name, is_empty in zip(names, np.isnan(values).all(axis=0), strict=True):
         if is_empty:
             raise DataError(
                 f"{name} has no value in the first records to fill its gaps by: give {setting('fill')} a number"

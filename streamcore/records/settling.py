@@ -16,7 +16,7 @@ from .names import words_of
 from .numbers import DecimalMark, decimal_marks
 from .schema import Schema
 from .times import TimeStyle, holds_times, settled_style
-from .values import as_numbers, as_words, is_numeric, mask
+from .values import as_numbers, as_words, is_numeric, mask, text_columns
 
 _GLANCE, _MOST_CELLS = 200, 4000
 # 1.10 is a later version than 1.1.
@@ -30,7 +30,7 @@ def with_types(
     schema: Schema,
     columns: Mapping[str, pa.Array],
     marks: Marks,
-    wider: Callable[[str], pa.Array | None],
+    wider: Callable[[str], pa.Array],
 ) -> Schema:
     """The schema with a type for each field that lacks one. `wider` gives more of a field's values."""
     types, quantities = dict(schema.types), schema.quantities
@@ -58,7 +58,7 @@ def marks_of(
     columns: Mapping[str, pa.Array], marks: Marks, given: DecimalMark | None
 ) -> Mapping[str, DecimalMark | None]:
     """Those that were `given`, or that the format found, or else that the text shows."""
-    texts = {name: column for name, column in columns.items() if column.type == pa.string()}
+    texts = text_columns(columns)
     if given is not None or marks is not None:
         return {name: given or (marks or {}).get(name) for name in columns}
     rows = min(_GLANCE, max(3, _MOST_CELLS // max(1, len(texts))))
@@ -114,17 +114,15 @@ def _are_truths(texts: pa.Array) -> bool:
 def _time_styles(
     schema: Schema,
     columns: Mapping[str, pa.Array],
-    wider: Callable[[str], pa.Array | None],
+    wider: Callable[[str], pa.Array],
 ) -> dict[str, TimeStyle]:
     """For the fields that are read as times, and for kept dates, which a later question may be about."""
     given = schema.field_types.given
     needed = {schema.time, *(name for each in schema.expressions for name in each.times)}
     compared = {name for each in schema.expressions for name in each.compared}
     condition = schema.filter()
-    kept = {*schema.kept_fields, *(condition.fields if condition else ())} - {
-        schema.text,
-        schema.label,
-    }
+    kept = {*schema.kept_fields, *(condition.fields if condition else ())}
+    kept -= {schema.text, schema.label}
     styles: dict[str, TimeStyle] = {}
     unsure: dict[str, DataError] = {}
     for name, column in columns.items():
@@ -160,11 +158,11 @@ def _is_dated(name: str, column: pa.Array, is_compared: bool) -> bool:
 
 
 def _style(
-    column: pa.Array, name: str, given: TimeStyle, wider: Callable[[str], pa.Array | None] | None
+    column: pa.Array, name: str, given: TimeStyle, wider: Callable[[str], pa.Array] | None
 ) -> TimeStyle:
     try:
         return settled_style(column, name, given)
     except DataError:
-        if wider is None or (more := wider(name)) is None:
+        if wider is None:
             raise
-        return settled_style(more, name, given)
+        return settled_style(wider(name), name, given)

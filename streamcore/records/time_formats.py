@@ -12,14 +12,14 @@ from .._types import Floats, Integers
 from ..errors import UsageError
 from ..spelling import option
 from .abbreviations import FORMS
-from .dates import NO_TIME, WORD, Dates, parse_dates
+from .dates import EPOCH, NO_TIME, WORD, Dates, parse_dates
 
 #: The microseconds in each unit that is counted from 1970, UTC.
 EPOCH_UNITS = {"s": 1e6, "ms": 1e3, "us": 1, "ns": 1e-3}
 #: These count by the local calendar.
 CALENDAR_UNITS = "days", "excel", "year"
 _EXCEL_1970, _DAY_MILLISECONDS = 25_569, 86_400_000
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_MICROSECOND = timedelta(microseconds=1)
 _DIRECTIVES = {
     "%Y": r"(?P<year>\d{4})",
     "%y": r"(?P<year>\d\d)",
@@ -65,9 +65,8 @@ def read_counts(numbers: Floats, unit: str) -> Integers:
         )
         is_year = (numbers >= 1) & (numbers < 10_000)
         times = np.where(is_year, start + np.rint((numbers - years) * (end - start)), np.nan)
-    elif (
-        unit in CALENDAR_UNITS
-    ):  # A spreadsheet keeps milliseconds, and 10:00 is not an exact fraction.
+    elif unit in CALENDAR_UNITS:
+        # A spreadsheet keeps milliseconds, and 10:00 is not an exact fraction.
         times = np.rint((numbers - _EXCEL_1970 * (unit == "excel")) * _DAY_MILLISECONDS) * 1000
     else:
         times = np.rint(numbers * EPOCH_UNITS[unit])
@@ -99,6 +98,6 @@ def _read_one(text: str, form: str) -> tuple[int, int, bool]:
         found = datetime.strptime(*((text, form) if has_year else (f"2000 {text}", f"%Y {form}")))
     except (ValueError, re.error):
         return NO_TIME, -1, False
-    start = _EPOCH if has_year else datetime(2000, found.month, 1, tzinfo=UTC)
+    start = EPOCH if has_year else datetime(2000, found.month, 1, tzinfo=UTC)
     micros = (found.replace(tzinfo=found.tzinfo or UTC) - start) // _MICROSECOND
     return micros, -1 if has_year else found.month - 1, found.tzinfo is not None or "%Z" in form

@@ -13,8 +13,7 @@ from ..errors import DataError, UsageError
 from ..spelling import setting
 from ..zones import zone_named
 from .abbreviations import FORMS, form_for, has_several_meanings, is_unlisted, offset_of
-from .dates import ENGLISH_MONTH, WORD, DateOrder, parse_dates, settle_order
-from .dates import NO_TIME as NO_TIME
+from .dates import DAY, ENGLISH_MONTH, EPOCH, NO_TIME, WORD, DateOrder, parse_dates, settle_order
 from .local_times import from_walls, placed
 from .numeric_times import COMPACT_DATE, are_compact_dates, form_of_numbers
 from .time_formats import CALENDAR_UNITS, EPOCH_UNITS, read_counts, read_pattern
@@ -33,10 +32,8 @@ class TimeStyle(NamedTuple):
     zone: str | None = None
 
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The years 1 to 9999.
 _EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
-_DAY = 86_400_000_000
 _GLANCE = 200
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 #: What a date must look like where nobody has said that it is one. Versions such as 1.2.10, and ids
@@ -146,12 +143,12 @@ def moment(value: Moment, name: str, zone: str | None = None, like: TimeStyle = 
 
 
 def as_datetime(time: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=min(max(int(time), _EARLIEST), _LATEST))
+    return EPOCH + timedelta(microseconds=min(max(int(time), _EARLIEST), _LATEST))
 
 
 def iso(time: int, zone: str | None = None) -> str:
     # Within a day of the calendar's ends, the local date may be outside it.
-    is_local = zone is not None and _EARLIEST + _DAY < time < _LATEST - _DAY
+    is_local = zone is not None and _EARLIEST + DAY < time < _LATEST - DAY
     shown = as_datetime(time).astimezone(zone_named(zone) if zone and is_local else UTC)
     return shown.isoformat().replace("+00:00", "Z")
 

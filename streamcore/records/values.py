@@ -1,6 +1,6 @@
 """Arrow columns of any type, read as numbers, text, lists or plain values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._types import Array, Mask
+from .._types import Array, Floats, Mask
 
 #: Larger coordinates and weights could overflow a cost.
 LARGEST_VALUE = 1e100
@@ -46,6 +46,19 @@ def _uuid_texts(column: pa.Array) -> pa.Array:
 def mask(condition: pa.Array) -> Mask:
     """A boolean column as a mask, in which null is false."""
     return np.asarray(condition.fill_null(False).to_numpy(zero_copy_only=False), bool)
+
+
+def are_usable(values: Array) -> Mask:
+    """Which values are finite and within the limit, which is itself too large for float32."""
+    return np.asarray(np.abs(values) <= np.float64(LARGEST_VALUE))
+
+
+def usable_or_nan(values: Array) -> Floats:
+    return np.where(are_usable(values), values, np.nan).astype(np.float64, copy=False)
+
+
+def text_columns(columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+    return {name: column for name, column in columns.items() if column.type == pa.string()}
 
 
 def is_numeric(kind: pa.DataType) -> bool:
@@ -138,6 +151,16 @@ def as_numbers(column: pa.Array) -> tuple[Array, Mask | None]:
     return numbers.to_numpy(zero_copy_only=False), are_others
 
 
+def as_floats(column: pa.Array) -> pa.Array:
+    """As `as_numbers`, but in Arrow, with null for a gap or a non-number."""
+    return pa.array(as_numbers(column)[0], from_pandas=True)
+
+
+def list_column(rows: Array) -> pa.Array:
+    """A matrix as a column with a list for each row."""
+    return pa.FixedSizeListArray.from_arrays(pa.array(rows.ravel()), rows.shape[1])
+
+
 def as_lists(column: pa.Array) -> pa.Array:
     """Lists of floats, with null for anything else. Text holds them as JSON."""
     if is_list(column.type) and (
@@ -163,7 +186,7 @@ def as_plain(column: pa.Array) -> pa.Array:
     if pa.types.is_floating(kind):
         return column.cast(pa.float64())
     if pa.types.is_duration(kind) or (pa.types.is_decimal(kind) and kind.precision <= 15):
-        return pa.array(as_numbers(column)[0], from_pandas=True)
+        return as_floats(column)
     if pa.types.is_timestamp(kind):
         return column.cast(pa.timestamp("us", "UTC"), safe=False)
     if pa.types.is_integer(kind) and (kind != pa.uint64() or (pc.max(column).as_py() or 0) < 2**63):

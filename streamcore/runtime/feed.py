@@ -35,7 +35,14 @@ class SourceBatch(NamedTuple):
         return [f"{self.source.name} {key}" for key in self.batch.confirmed]
 
 
+def starting_positions(sources: Sequence[Source], saved: Mapping[str, Any]) -> dict[str, Any]:
+    """By name, for each of the sources that has positions."""
+    starts = {each.name: each.starting_position(each.own_position(saved)) for each in sources}
+    return {name: start for name, start in starts.items() if start is not None}
+
+
 def hand_over_drafts(keys: Iterable[str], sources: Sequence[Source]) -> None:
+    """Tell each source which of these drafts are its own."""
     held = [key.rpartition(" ") for key in keys]
     for source in sources:
         source.hold_drafts([key for name, _, key in held if name == source.name])
@@ -59,12 +66,12 @@ class Feed:
     ) -> None:
         self._needs_filtered, self._adds = needs_filtered, adds
         self._current, self._bind, self._positions, self._follow = current, bind, positions, follow
-        self._groups = [[source] for source in sources] if follow else [list(sources)]
+        groups = [[source] for source in sources] if follow else [list(sources)]
         self._queue: queue.Queue[SourceBatch | BaseException | None] = queue.Queue(_AHEAD)
         self._stopped = threading.Event()
         self._threads = [
             threading.Thread(target=self._run, args=(group,), name="streamcore-read", daemon=True)
-            for group in self._groups
+            for group in groups
         ]
 
     def __iter__(self) -> Iterator[SourceBatch | None]:
@@ -114,9 +121,8 @@ class Feed:
                 state = self._current()
         self._narrow(source, state)
         encoder = Encoder(state, self._follow, self._adds)
-        with closing(
-            source.read(state.schema.fields(), self._positions.get(source.name))
-        ) as batches:
+        batches = source.read(state.schema.fields(), self._positions.get(source.name))
+        with closing(batches):
             for batch in batches:
                 if not self._put(SourceBatch(source, batch, encoder.pieces(batch))):
                     return

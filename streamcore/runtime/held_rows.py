@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..errors import SourceError
+from ..spelling import option
 from ..store.columns import read_table, write_table
 from .contracts import Sink, Source
 from .feed import SourceBatch, hand_over_drafts
@@ -58,5 +59,5 @@ class HeldRows:
             try:
                 table = read_table(memoryview(base64.b64decode(text)))
             except (ValueError, OSError) as error:
-                raise SourceError(f"the record of --resume is damaged: {error}") from None
+                raise SourceError(f"the record of {option('resume')} is damaged: {error}") from None
             self._sink.write(table)

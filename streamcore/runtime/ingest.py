@@ -15,7 +15,7 @@ from ..records.encode import EncodedRecords
 from ..state.state import State
 from .checkpoints import Checkpointer
 from .contracts import Source
-from .feed import Feed, SourceBatch, hand_over_drafts
+from .feed import Feed, SourceBatch, hand_over_drafts, starting_positions
 from .merging import require_unread
 
 
@@ -81,8 +81,7 @@ def _begin(checkpointer: Checkpointer, sources: Sequence[Source]) -> None:
     with ExitStack() as on_failure:
         for source in sources:
             on_failure.callback(source.close)
-        starts = {each.name: each.starting_position(each.own_position(saved)) for each in sources}
-        starts = {name: start for name, start in starts.items() if start is not None}
+        starts = starting_positions(sources, saved)
         checkpointer.update(partial(_begun, sources, starts))
         if checkpointer.is_durable:
             hand_over_drafts(checkpointer.state.drafts, sources)

@@ -7,6 +7,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from ..errors import UsageError
+from ..spelling import option
 from .contracts import Decoder, ExtentsReader, ReadOptions, Sink, Source
 
 
@@ -42,10 +43,10 @@ def require_owners(options: Sequence[str]) -> None:
     """Refuse an option that no installed plug-in would look at. Our own connectors take none."""
     groups = (entry_points(group=f"streamcore.{g}") for g in ("sources", "sinks", "decoders"))
     plugins = {e.name for group in groups for e in group if not e.module.startswith("streamcore.")}
-    for option in options:
-        if not (parts := re.match(r"([^.=]+)\.[^=]+=", option)) or parts[1] not in plugins:
+    for given in options:
+        if not (parts := re.match(r"([^.=]+)\.[^=]+=", given)) or parts[1] not in plugins:
             raise UsageError(
-                f"--option {option.partition('=')[0]} must be PLUGIN.NAME=VALUE, for a plug-in that "
+                f"{option('option')} {given.partition('=')[0]} must be PLUGIN.NAME=VALUE, for a plug-in that "
                 f"is installed: {', '.join(sorted(plugins)) or 'there are none'}"
             )
 

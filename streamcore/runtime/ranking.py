@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..sketch.kept import concat_kept
+from ..sketch.kept import stacked
 
 _RUN_BYTES = 32 << 20
 #: A run is stored in so many pages. The merge holds about one of each run, and a run's worth more.
@@ -48,10 +48,10 @@ def _runs(tables: Iterable[pa.Table], run_bytes: int) -> Iterator[pa.Table]:
     for table in tables:
         held.append(table)
         if (size := size + table.nbytes) >= run_bytes:
-            yield _stacked(held)
+            yield stacked(held)
             held, size = [], 0
     if held:
-        yield _stacked(held)
+        yield stacked(held)
 
 
 def _spooled(run: pa.Table, spool: IO[bytes]) -> Iterator[_Page]:
@@ -68,7 +68,7 @@ def _merged(pages: list[_Page], spool: IO[bytes]) -> Iterator[pa.Table]:
         for page in pages[start : start + step]:
             spool.seek(page.offset)
             waiting.append(pickle.load(spool))
-        table = _stacked(waiting)
+        table = stacked(waiting)
         negated, places = -table["anomaly_score"].to_numpy(), table[_PLACE].to_numpy()
         order, ready = np.lexsort((places, negated)), len(places)
         # A row is in its place once it comes before every page that is still on the disk.
@@ -77,7 +77,3 @@ def _merged(pages: list[_Page], spool: IO[bytes]) -> Iterator[pa.Table]:
             ready = int(((negated < score) | ((negated == score) & (places < place))).sum())
         yield table.take(order[:ready])
         waiting = [table.take(order[ready:])]
-
-
-def _stacked(tables: list[pa.Table]) -> pa.Table:
-    return concat_kept(tables, [table.num_rows for table in tables])

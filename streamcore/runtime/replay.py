@@ -19,6 +19,7 @@ from ..records.names import require_field
 from ..records.numbers import DecimalMark, are_numbers
 from ..records.times import TimeStyle, as_times, settled_style
 from ..records.values import as_numbers, as_text, flat, mask
+from ..spelling import option
 from .contracts import ENVELOPE, Source
 
 _SHORTEST_WAIT = 0.01
@@ -38,7 +39,9 @@ def messages_of(
     elif not verbatim:
         time_field = require_field(time_field, names, sample.place(0))
     if paced and time_field is None:
-        raise UsageError("--speed needs --time FIELD, to know the log's own pace")
+        raise UsageError(
+            f"{option('speed')} needs {option('time')} FIELD, to know the log's own pace"
+        )
     if not (verbatim or table.num_rows):
         raise DataError(f"nothing to replay. {sample.rejects[0].place}: {sample.rejects[0].cause}")
     numbers = frozenset(

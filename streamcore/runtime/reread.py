@@ -21,7 +21,7 @@ from ..records.schema import Schema
 from ..sketch.stored import StoredEvents
 from ..state.state import State
 from .contracts import Source
-from .feed import Feed, SourceBatch
+from .feed import Feed, SourceBatch, starting_positions
 
 
 @dataclass
@@ -46,10 +46,7 @@ class Rereading:
     begin: Callable[[SourceBatch], None] = lambda read: None
 
     def start_from(self, saved: Mapping[str, Any]) -> None:
-        starts = {
-            each.name: each.starting_position(each.own_position(saved)) for each in self.sources
-        }
-        self.positions = {name: start for name, start in starts.items() if start is not None}
+        self.positions = starting_positions(self.sources, saved)
 
     def pieces(self, adapt: Callable[[Schema, list[str]], Schema]) -> Iterator[Piece]:
         """`adapt` fits the schema to the fields that these sources have."""
@@ -78,19 +75,21 @@ class Rereading:
         with closing(feed):
             for read in feed:
                 if read is not None:
-                    self.begin(read)
-                for piece in read.pieces if read else ():
-                    self.rejects.take(*piece)
-                    yield piece
-                    self.count += 0 if piece.encoded is None else len(piece.encoded.places)
-                if read is not None:
-                    for notice in read.batch.notices:
-                        self.notify(notice)
-                    if read.batch.position is not None:
-                        self.positions[read.source.name] = read.batch.position
+                    yield from self._pieces_of(read)
                 self.watch()
                 if self.stop is not None and self.stop.is_set():
                     return
+
+    def _pieces_of(self, read: SourceBatch) -> Iterator[Piece]:
+        self.begin(read)
+        for piece in read.pieces:
+            self.rejects.take(*piece)
+            yield piece
+            self.count += 0 if piece.encoded is None else len(piece.encoded.places)
+        for notice in read.batch.notices:
+            self.notify(notice)
+        if read.batch.position is not None:
+            self.positions[read.source.name] = read.batch.position
 
 
 def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, float]:

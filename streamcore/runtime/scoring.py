@@ -19,7 +19,7 @@ from ..records.field_types import FieldType, typed
 from ..records.filters import Columns
 from ..records.names import match_field
 from ..records.schema import Schema
-from ..records.values import as_numbers, flat
+from ..records.values import as_floats, flat, text_columns
 from ..sketch.leaf import NewEvents
 from .held_rows import HeldRows
 from .lookout import Lookout
@@ -97,17 +97,14 @@ class Scoring:
 
 def _carried(columns: Columns, batch: Batch, schema: Schema) -> pa.Table:
     """A column that has turned out to be text goes on as it was written."""
-    inputs = set(schema.inputs)
-    are_text = {n for n, column in columns.items() if column.type == pa.string()} - inputs
+    are_text = text_columns(columns).keys() - set(schema.inputs)
     return pa.table({n: flat(batch.records[n]) if n in are_text else c for n, c in columns.items()})
 
 
 def _as_numbers(texts: pa.Array) -> pa.Array:
     """A feature that had a bad cell is still text, and the output needs one type throughout."""
     column = typed(texts, FieldType("number"), None, True)
-    return (
-        pa.array(as_numbers(column)[0], from_pandas=True) if column.type == pa.string() else column
-    )
+    return as_floats(column) if column.type == pa.string() else column
 
 
 def _with_rejects(table: pa.Table, places: Integers, batch: Batch) -> tuple[pa.Table, Integers]:
@@ -127,9 +124,8 @@ def committer(reading: Rereading, sink: HeldRows) -> Callable[[], None]:
 
     def commit() -> None:
         nonlocal done, done_at
-        if time.monotonic() - done_at >= (
-            _IDLE_COMMIT if reading.positions == done else _COMMIT_EVERY
-        ):
+        interval = _IDLE_COMMIT if reading.positions == done else _COMMIT_EVERY
+        if time.monotonic() - done_at >= interval:
             sink.commit(done := dict(reading.positions))
             done_at = time.monotonic()
 

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Integers, Mask
-from .edge import BLOCK, FEW, MINUTE, Edge, Ends, grain_of
+from .edge import BLOCK, FEW, HOUR, MINUTE, Edge, Ends, grain_of
 
-_HOUR = 60 * MINUTE
-_TOLERANCE = 24 * _HOUR
+_TOLERANCE = 24 * HOUR
 # Above this share, times ahead of the machine's clock are taken to be meant, as in a simulation.
 _STRAY_SHARE = 0.1
 # A little under the hour by which a wrong zone is out.
@@ -141,7 +140,7 @@ def _believed(times: Integers, seen: int, retain: int | None, is_live: bool) -> 
     if retain is not None and (few := min(_FEW_TO_ERASE, max(1, suspects), len(gaps) - 1)) > 0:
         are_jumps[-few:] |= gaps[-few:] > max(retain // 4, 2 * gaps[:-few].max())
     if is_live:  # The machine's clock bears the jump out, unless it is as long as a zone is out.
-        is_zone = (gaps < 27 * _HOUR) & ((gaps + MINUTE) % (30 * MINUTE) < 2 * MINUTE)
+        is_zone = (gaps < 27 * HOUR) & ((gaps + MINUTE) % (30 * MINUTE) < 2 * MINUTE)
         are_jumps &= is_zone | (times[1:] > time.time_ns() // 1000 + 5 * MINUTE)
     return int(are_jumps.argmax()) + 1 if are_jumps.any() else len(times)
 

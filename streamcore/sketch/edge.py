@@ -15,8 +15,9 @@ MOST_TRUSTED, MOST_ASTRAY = 200, 1000
 #: Up to so many events beyond a long gap are strays. More than these are the stream going on.
 FEW = 20
 
+#: In microseconds.
 MINUTE = 60_000_000
-_HOUR, _DAY = 60 * MINUTE, 1440 * MINUTE
+HOUR, _DAY = 60 * MINUTE, 1440 * MINUTE
 # No time is out of step with others that are this near.
 _LEAST_REACH = 5 * MINUTE
 _NO_FENCE = 2**62
@@ -101,10 +102,8 @@ def _fences(blocks: Integers) -> Integers:
     middle = ordered[:, width // 2]
     spread = middle - ordered[:, width // 4]
     grain = np.zeros(len(blocks), np.int64)
-    if (middle % _HOUR == 0).any():
-        grain = np.select(
-            [(blocks % unit == 0).all(axis=1) for unit in (_DAY, _HOUR)], [_DAY, _HOUR]
-        )
+    if (middle % HOUR == 0).any():
+        grain = np.select([(blocks % unit == 0).all(axis=1) for unit in (_DAY, HOUR)], [_DAY, HOUR])
     reach = np.maximum(np.maximum(8 * spread, 4 * grain), _LEAST_REACH)
     # In a shuffled stream an event's neighbours say nothing about it.
     halves = (np.sort(half, axis=1)[:, width // 4] for half in np.array_split(blocks, 2, axis=1))

@@ -34,6 +34,11 @@ def seconds_of(codes: Integers) -> Integers:
     return np.asarray((codes & (2**_KEY_SHIFT - 1)) + EARLIEST)
 
 
+def with_keys(codes: Integers, numbers: Integers) -> Integers:
+    """The same times, with each key given its number in `numbers`."""
+    return pack(numbers[keys_of(codes)], seconds_of(codes))
+
+
 def boundary(seconds: Integers, width: int, ahead: int = 0) -> Integers:
     """The start of each time's period, or of the period so many `ahead`. Weeks start on Monday."""
     if width == ALL_TIME:

@@ -27,6 +27,11 @@ def concat_kept(tables: Sequence[pa.Table | None], lengths: Sequence[int]) -> pa
     return pa.table(columns)
 
 
+def stacked(tables: Sequence[pa.Table]) -> pa.Table:
+    """As `concat_kept`, where every table is there."""
+    return concat_kept(tables, [len(table) for table in tables])
+
+
 def copied(table: pa.Table) -> pa.Table:
     """So as to let go of the memory that it is a part of."""
     return pa.table(

@@ -23,6 +23,7 @@ from .grid import (
     numbered,
     pack,
     seconds_of,
+    with_keys,
 )
 from .keys import Found, Keys, values_in
 from .segments import Segment
@@ -185,11 +186,12 @@ class Timeline:
         keys, sides = self.keys.union(other.keys), (self, other)
         numbers = [keys.renumbering(side.keys) for side in sides]
 
-        def moved(codes: Integers, side: int) -> Integers:
-            return pack(numbers[side][keys_of(codes)], seconds_of(codes))
-
         def blocks(*parts: Sequence[Block]) -> tuple[Block, ...]:
-            return tuple(Block(b.events, moved(b.codes, s)) for s in (0, 1) for b in parts[s])
+            return tuple(
+                Block(block.events, with_keys(block.codes, own))
+                for part, own in zip(parts, numbers, strict=True)
+                for block in part
+            )
 
         totals_grid = Grid.widest([self.totals_grid, other.totals_grid], numbers, len(keys))
         runs = [run.renumbered(numbers[side]) for side in (0, 1) for run in sides[side].totals]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Integers, Mask
-from .grid import Grid, fair_share, keys_of, pack, seconds_of, sums, taken
+from .grid import Grid, fair_share, keys_of, sums, taken, with_keys
 
 TOTAL_BYTES = 24
 #: Pressure is relieved to this share of the memory, so that it is seldom.
@@ -32,7 +32,7 @@ class Totals(NamedTuple):
         return self if mask.all() else taken(self, mask)
 
     def renumbered(self, numbers: Integers) -> "Totals":
-        return self._replace(codes=pack(numbers[keys_of(self.codes)], seconds_of(self.codes)))
+        return self._replace(codes=with_keys(self.codes, numbers))
 
 
 #: They may share slices, and each is less than half as long as the one before.

@@ -53,9 +53,8 @@ def split_costliest(
     problem: Problem, partition: Partition, count: int, rng: np.random.Generator
 ) -> Floats:
     centres, labels = partition.centres, partition.labels
-    errors = np.bincount(labels, problem.weights * partition.gaps, len(centres))
     twins = []
-    for cluster in np.argsort(-errors, kind="stable")[:count]:
+    for cluster in np.argsort(-problem.cluster_costs(partition), kind="stable")[:count]:
         # A step toward one of its own points suits any scale and any shape of cluster.
         for row in draw(problem.weights, partition.gaps * (labels == cluster), 1, rng):
             twins.append(centres[cluster] + 0.1 * (problem.rows[row] - centres[cluster]))

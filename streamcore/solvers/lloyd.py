@@ -61,6 +61,9 @@ class Problem:
         gaps[centre] = np.inf
         return int(gaps.argmin())
 
+    def cluster_costs(self, partition: Partition) -> Floats:
+        return np.bincount(partition.labels, self.weights * partition.gaps, len(partition.centres))
+
     def assign(self, centres: Floats, known: Partition | None = None) -> Partition:
         """`known` saves the work on the centres that it shares with these."""
         found = None
@@ -138,8 +141,7 @@ class Problem:
         if centres.size >= _WORTH_UPDATING and stale.all():
             # A centre that moves by rounding alone would count as new in `_update`.
             steps = np.square((centres - partition.centres) * self.units).sum(axis=1)
-            costs = np.bincount(partition.labels, self.weights * partition.gaps, len(centres))
-            settled = steps * sums[:, -1] <= 1e-20 * costs
+            settled = steps * sums[:, -1] <= 1e-20 * self.cluster_costs(partition)
             centres[settled] = partition.centres[settled]
         if len(empty := np.flatnonzero(stale & ~filled)):
             costliest = np.argsort(-self.weights * partition.gaps, kind="stable")[: len(empty)]

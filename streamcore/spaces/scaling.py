@@ -33,7 +33,10 @@ class Moments:
         between = shift**2 * (self.weight * share)
         return Moments(weight, self.mean + shift * share, self.squares + other.squares + between)
 
+    def deviations(self) -> Floats:
+        return np.asarray(np.sqrt(self.squares / self.weight))
+
     def units(self) -> Floats:
         """One over each column's standard deviation; 1 for a constant column."""
-        deviation = np.sqrt(self.squares / self.weight)
+        deviation = self.deviations()
         return 1 / np.where(deviation > 1e-100, deviation, 1.0)

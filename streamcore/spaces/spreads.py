@@ -39,8 +39,7 @@ def steps_around(rows: Floats) -> tuple[Floats, Floats]:
 
 def deviations_of(rows: Array, weights: Floats) -> Floats:
     """Standard deviations."""
-    moments = Moments.of(np.ascontiguousarray(rows), weights)
-    return np.asarray(np.sqrt(moments.squares / moments.weight))
+    return Moments.of(np.ascontiguousarray(rows), weights).deviations()
 
 
 def middles_and_spreads(rows: Array, weights: Floats) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from .._types import Array
 from ..errors import StateError
-from ..records.values import LARGEST_VALUE, as_plain, flat
+from ..records.values import are_usable, as_plain, flat, list_column
 from ..sketch.filled import FILLED
 from ..sketch.kept import copied
 from ..sketch.stored import StoredEvents
@@ -66,9 +66,8 @@ def events_of(table: pa.Table) -> StoredEvents:
     def amounts(name: str, default: float) -> Array:
         usual = np.broadcast_to(default, len(table))
         values = numbers(name, np.float64) if name in names else usual
-        if not (
-            np.isfinite(values) & ((values >= 0) if name == "variance" else (values > 0))
-        ).all():
+        are_allowed = values >= 0 if name == "variance" else values > 0
+        if not (np.isfinite(values) & are_allowed).all():
             raise ValueError(f"the column {name} is out of range")
         return values
 
@@ -91,8 +90,7 @@ def events_of(table: pa.Table) -> StoredEvents:
 
 def _point_column(points: Array) -> dict[str, Any]:
     if points.ndim == 2:
-        values = pa.array(points.ravel())
-        return {"point": pa.FixedSizeListArray.from_arrays(values, points.shape[1])}
+        return {"point": list_column(points)}
     if all(isinstance(point, str) for point in points):
         return {"text": pa.array(points, pa.large_string()).dictionary_encode()}
     return {"literal": pa.array([_literal(point) for point in points], pa.large_string())}
@@ -128,9 +126,6 @@ def _read_points(table: pa.Table) -> Array:
     lists = flat(table["point"])
     values = np.array(lists.flatten().to_numpy(zero_copy_only=False))
     points = values.reshape(-1, lists.type.list_size)
-    if (
-        points.dtype not in (np.float32, np.float64)
-        or not (np.abs(points) <= np.float64(LARGEST_VALUE)).all()
-    ):
+    if points.dtype not in (np.float32, np.float64) or not are_usable(points).all():
         raise ValueError("a point is out of range")
     return points

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..records.columns import unused_name
+from ..records.values import list_column
 from ..sketch.filled import filled_column
 from ..sketch.stored import StoredEvents
 from .columns import KEPT, events_of, table_of_events
@@ -79,6 +80,5 @@ def _as_stored(table: pa.Table) -> pa.Table:
         if "fillers" in columns:
             columns["filled"] = filled_column(gaps := np.isnan(points))
             points[gaps] = columns.pop("fillers").combine_chunks().flatten().to_numpy()
-        values = pa.array(points.ravel())
-        columns = {"point": pa.FixedSizeListArray.from_arrays(values, len(coordinates)), **columns}
+        columns = {"point": list_column(points), **columns}
     return pa.table(columns)

@@ -80,8 +80,7 @@ def share_apart(problem: Problem, partition: Partition) -> float:
 
 def _far_seeds(problem: Problem, groups: Partition, rng: np.random.Generator) -> Floats:
     """Toward some events that are unusually far from their centre, and not near each other."""
-    costs = np.bincount(groups.labels, problem.weights * groups.gaps, len(groups.centres))
-    spreads = costs / _weights(problem, groups) + 1e-300
+    spreads = problem.cluster_costs(groups) / _weights(problem, groups) + 1e-300
     # Several small groups may share a cluster, whose own spread then hides them.
     usuals = spreads[groups.labels], np.median(spreads)
     # In many dimensions an event is far even from its fellows, and a seed on it would get none.

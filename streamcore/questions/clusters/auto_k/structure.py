@@ -80,12 +80,13 @@ def _verdict(
 ) -> tuple[int, Structure, Floats | None]:
     problem = curve.problem
     found = _agreed(curve, bent, groups)
-    if found is not None and _are_groups(found) and _tell_the_story(curve, bent, found):
+    has_groups = found is not None and _are_groups(found)
+    if found is not None and has_groups and _tell_the_story(curve, bent, found):
         k = len(found.centres)
         return (k, "clear", found.centres) if k <= most else (most, "capped", None)
     if (most := min(most, len(bent))) == 1:
         return 1, "none", None
-    has_groups, rows = found is not None and _are_groups(found), len(problem.rows)
+    rows = len(problem.rows)
     sharpest, bend = _sharpest(bent, min(most, max(2, rows // _ROWS_IN_BEND)))
     if bend >= _STRONG_BEND and curve.costs[sharpest - 1] < curve.costs[0] / 2:
         return sharpest, "weak", None
