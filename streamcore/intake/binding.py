@@ -167,10 +167,8 @@ def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema], width
     if not (schema.features or schema.text):  # The summary was built from plain arrays.
         schema = fitted(schema, sample, state.space)
     # A summary from before types were settled goes on reading its own fields as it did.
-    numbers, given = (
-        schema.quantities,
-        FieldType("text", None, schema.date_order, schema.time_format),
-    )
+    numbers = schema.quantities
+    given = FieldType("text", None, schema.date_order, schema.time_format)
     usual = {
         name: replace(given, kind="number") if name in numbers else given
         for name in schema.fields().names

@@ -105,10 +105,8 @@ class Survey:
     def values(self, schema: Schema) -> Floats:
         """A column for each feature that is one number, after any log, and with NaN for a gap."""
         features = tuple(filter(is_scalar, schema.features))
-        columns, faults = (
-            self._typed(schema, replace(schema, features=features).inputs),
-            Faults(len(self.table)),
-        )
+        columns = self._typed(schema, replace(schema, features=features).inputs)
+        faults = Faults(len(self.table))
         blocks = [
             usable_or_nan(quantities(columns, schema, feature, faults)) for feature in features
         ]

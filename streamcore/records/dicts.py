@@ -30,10 +30,8 @@ def table_of(records: Sequence[Mapping[str, Any]], names: Sequence[str] | None) 
 
 def json_values(table: pa.Table) -> list[bytes]:
     """Each row as a JSON object."""
-    encode, names = (
-        msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode,
-        tuple(table.column_names),
-    )
+    encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
+    names = tuple(table.column_names)
     rows = zip(*map(python_values, table.columns), strict=True)
     try:
         return list(map(encode, starmap(_struct(names), rows)))

@@ -54,10 +54,8 @@ def typical(values: Array, statistic: str, name: str) -> tuple[float, ...]:
                 f"{name} has no value in the first records to take the {statistic} of: give {setting('fill')} a number"
             )
         rows = slice(first := is_good.argmax() // FILL_ROWS * FILL_ROWS, first + FILL_ROWS)
-        early, every = (
-            column[rows][is_good[rows]].astype(np.float64),
-            column[is_good].astype(np.float64),
-        )
+        early = column[rows][is_good[rows]].astype(np.float64)
+        every = column[is_good].astype(np.float64)
         found.append(float(STATISTICS[statistic](early)))
         if is_good.all():
             continue
@@ -90,8 +88,8 @@ def is_scalar(feature: Feature) -> bool:
 def nearest_for(values: Array, names: list[str]) -> TypicalRecords | None:
     """From a column for each of these features."""
     values = usable_or_nan(values)
-    for name, is_empty in zip(names, np.isnan(values).all(axis=0), strict=True):
-        if is_empty:
+    for name, column in zip(names, values.T, strict=True):
+        if np.isnan(column).all():
             raise DataError(
                 f"{name} has no value in the first records to fill its gaps by: give {setting('fill')} a number"
             )

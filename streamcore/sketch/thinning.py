@@ -73,10 +73,8 @@ class Thinner:
                 bucket, counts=bucket.counts * counts[own] / sums(own, bucket.counts)[own]
             )
             others = np.flatnonzero((~is_ample)[wider].take(periods))
-            bucket, drawn = (
-                StoredEvents.concat([bucket, leaf.take(others)]),
-                np.append(drawn, others),
-            )
+            bucket = StoredEvents.concat([bucket, leaf.take(others)])
+            drawn = np.append(drawn, others)
             own = wider.take(drawn_periods := periods.take(drawn))
         cells = Cells(cells.labels.take(drawn), cells.distances.take(drawn), cells.count)
         return self._sampled(

@@ -9,6 +9,7 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from ..kernels.rows import add_offsets
 from ..sketch.cells import draw
+from ..sketch.grid import sums
 from ..spaces.tiles import Tiles
 
 _MOST_ITERATIONS = 200
@@ -62,7 +63,7 @@ class Problem:
         return int(gaps.argmin())
 
     def cluster_costs(self, partition: Partition) -> Floats:
-        return np.bincount(partition.labels, self.weights * partition.gaps, len(partition.centres))
+        return sums(partition.labels, self.weights * partition.gaps, len(partition.centres))
 
     def assign(self, centres: Floats, known: Partition | None = None) -> Partition:
         """`known` saves the work on the centres that it shares with these."""
@@ -131,17 +132,17 @@ class Problem:
 
     def means(self, partition: Partition, stale: Array) -> Floats:
         centres = partition.centres.copy()
-        sums = np.zeros((len(centres), centres.shape[1] + 1))
-        add_offsets(self.rows, self.weights, partition.labels, stale, centres, sums)
-        filled = sums[:, -1] > 0
-        centres[filled] += sums[filled, :-1] / sums[filled, -1:]
+        totals = np.zeros((len(centres), centres.shape[1] + 1))
+        add_offsets(self.rows, self.weights, partition.labels, stale, centres, totals)
+        filled = totals[:, -1] > 0
+        centres[filled] += totals[filled, :-1] / totals[filled, -1:]
         if self._spherical:
             norms = np.linalg.norm(centres, axis=1, keepdims=True)
             centres = np.divide(centres, norms, out=partition.centres.copy(), where=norms > 1e-12)
         if centres.size >= _WORTH_UPDATING and stale.all():
             # A centre that moves by rounding alone would count as new in `_update`.
             steps = np.square((centres - partition.centres) * self.units).sum(axis=1)
-            settled = steps * sums[:, -1] <= 1e-20 * self.cluster_costs(partition)
+            settled = steps * totals[:, -1] <= 1e-20 * self.cluster_costs(partition)
             centres[settled] = partition.centres[settled]
         if len(empty := np.flatnonzero(stale & ~filled)):
             costliest = np.argsort(-self.weights * partition.gaps, kind="stable")[: len(empty)]

@@ -40,10 +40,8 @@ class Frame(NamedTuple):
 
     def place(self, rows: Array, spare: int = 0) -> tuple[Array, Floats]:
         """The rows in float32, with so many more columns to fill; and their squares."""
-        placed, squares = (
-            np.empty((len(rows), len(self.units) + spare), np.float32),
-            np.empty(len(rows)),
-        )
+        placed = np.empty((len(rows), len(self.units) + spare), np.float32)
+        squares = np.empty(len(rows))
         place_rows(rows, self.origin, self.units, placed, squares)
         return placed, squares
 

@@ -5,12 +5,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from .._types import Array
 from ..errors import StateError, StreamcoreError, UsageError
 from ..kernels.anomaly import MOST_ANCHORS
 from ..questions.anomalies.assigner import Assigner, has_own_features
 from ..questions.anomalies.oddness import TAILS, Oddness
 from ..questions.anomalies.profile import CUTS, Profile, Shares
 from ..questions.anomalies.segments import Segments
+from ..spaces.base import Space
 from ..spaces.metrics import space_for
 from ..spaces.vectors import VectorSpace
 from . import model_v1, model_v2
@@ -71,40 +73,53 @@ def decode(data: bytes, name: str, threads: int) -> tuple[Assigner, SavedModel]:
 def _assigner(saved: SavedModel, threads: int) -> Assigner:
     space = space_for(saved.metric).tuned(units=_array(saved.units), threads=threads)
     centres, odd = np.array(saved.centers, saved.dtype), saved.anomaly
-    schema = saved.schema.migrated()
-    anchors = np.array(odd.anchors, object if space.is_text else np.float32)
-    widths = {len(saved.features), *centres.shape[1:], len(saved.units or saved.features)}
-    agreed = [
-        widths,
-        {len(centres), len(saved.ids), len(saved.radii)},
-        {len(odd.tails), len(TAILS)},
-    ]
-    agreed += [{len(anchors), len(odd.shares)}, {centres.ndim, anchors.ndim, 2 - space.is_text}]
-    if isinstance(space, VectorSpace) and centres.ndim == anchors.ndim == 2:
-        sizes = (len(each or ()) for each in (odd.origin, odd.units))
-        agreed += [{space.embed(centres).shape[1], anchors.shape[1], *sizes}]
-        agreed += [{len(anchors) <= MOST_ANCHORS, True}]
-    segments = _segments(saved.segments) if saved.segments else None
-    if segments is not None:
-        counts = segments.shares.shape, segments.discounts.shape, segments.middles.shape[:1]
-        agreed += [
-            {*counts},
-            {segments.reaches.shape, segments.axes.shape, segments.middles.shape[1:]},
-        ]
-        agreed += [{segments.middles.shape, segments.units.shape}]
-        agreed += [{set(segments.axes.tolist()) <= set(range(anchors.shape[-1])), True}]
-    profile = _profile(saved.profile) if saved.profile else None
+    oddness = Oddness(
+        np.array(odd.anchors, object if space.is_text else np.float32),
+        np.array(odd.shares),
+        _array(odd.origin),
+        _array(odd.units),
+        odd.usual,
+        np.array(odd.tails),
+        _segments(saved.segments) if saved.segments else None,
+    )
+    schema, profile = saved.schema.migrated(), _profile(saved.profile) if saved.profile else None
+    width, count = len(saved.features), len(centres)
+    _require_equal(width, *centres.shape[1:], len(saved.units or saved.features))
+    _require_equal(count, len(saved.ids), len(saved.radii))
+    _check_oddness(oddness, space, centres)
     if profile is not None:
-        shape = CUTS, len(saved.features) if has_own_features(space, schema) else 0
-        agreed += [{shape, profile.cuts.shape, profile.fitted.above.shape}]
-        agreed += [{shape[1], len(profile.fitted.gaps)}]
-        agreed += [{len(centres), len(profile.fitted.clusters)}]
-    if any(len(each) > 1 for each in agreed):
+        columns = width if has_own_features(space, schema) else 0
+        _require_equal((CUTS, columns), profile.cuts.shape, profile.fitted.above.shape)
+        _require_equal(columns, len(profile.fitted.gaps))
+        _require_equal(count, len(profile.fitted.clusters))
+    ids, radii = np.array(saved.ids), np.array(saved.radii)
+    return Assigner(space, schema, centres, ids, radii, saved.features, oddness, profile)
+
+
+def _check_oddness(odd: Oddness, space: Space, centres: Array) -> None:
+    """The kernels that score events do not check their bounds."""
+    anchors = odd.anchors
+    _require_equal(len(odd.tails), len(TAILS))
+    _require_equal(len(anchors), len(odd.shares))
+    _require_equal(centres.ndim, anchors.ndim, 1 if space.is_text else 2)
+    if isinstance(space, VectorSpace):
+        sizes = (0 if each is None else len(each) for each in (odd.origin, odd.units))
+        _require_equal(space.embed(centres).shape[1], anchors.shape[1], *sizes)
+        _require(len(anchors) <= MOST_ANCHORS)
+    if (own := odd.segments) is not None:
+        _require_equal(own.shares.shape, own.discounts.shape, own.middles.shape[:1])
+        _require_equal(own.reaches.shape, own.axes.shape, own.middles.shape[1:])
+        _require_equal(own.middles.shape, own.units.shape)
+        _require(set(own.axes.tolist()) <= set(range(anchors.shape[-1])))
+
+
+def _require_equal(*sizes: object) -> None:
+    _require(len(set(sizes)) == 1)
+
+
+def _require(holds: bool) -> None:
+    if not holds:
         raise ValueError("its parts do not agree")
-    scoring = np.array(odd.shares), _array(odd.origin), _array(odd.units)
-    oddness = Oddness(anchors, *scoring, odd.usual, np.array(odd.tails), segments)
-    labelling = centres, np.array(saved.ids), np.array(saved.radii)
-    return Assigner(space, schema, *labelling, saved.features, oddness, profile)
 
 
 def _saved_segments(own: Segments) -> SavedSegments:

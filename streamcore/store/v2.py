@@ -95,10 +95,8 @@ def migrated(header: Header, body: memoryview, metric: Metric | None, threads: i
 
 def _timeline(saved: SavedTimeline, body: memoryview, stream: Snapshot) -> Timeline:
     sizes = [*saved.figures, *saved.totals, *saved.blocks, *(saved.unwritten or ())]
-    tables, keys = (
-        v1.tables_in(body, sizes),
-        Keys(stream.settings.by, saved.keys, saved.has_other_keys),
-    )
+    tables = v1.tables_in(body, sizes)
+    keys = Keys(stream.settings.by, saved.keys, saved.has_other_keys)
 
     def grid(widths: tuple[int, ...]) -> Grid:
         rolled = numbers_of(next(tables), "rolled", np.int64)

@@ -117,10 +117,8 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
     header = msgspec.json.decode(head, type=Header)
     sizes = [size for draft in header.drafts.values() for size in draft.tables]
     split = len(body) - sum(sizes)
-    state, tables = (
-        v2.migrated(header, body[:split], metric, threads),
-        v1.tables_in(body[split:], sizes),
-    )
+    state = v2.migrated(header, body[:split], metric, threads)
+    tables = v1.tables_in(body[split:], sizes)
     if (stream := state.stream) is not None and stream.timed:
         if header.edges is None:
             raise ValueError("its parts do not agree")

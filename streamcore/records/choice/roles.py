@@ -106,10 +106,8 @@ def is_counter(values: Floats) -> bool:
 
 def _is_time(words: list[str], values: Floats, is_whole: bool) -> bool:
     low, high = values.min(), values.max()
-    is_amount, is_named = (
-        bool(_AMOUNTS.intersection(words)),
-        words[-1] in _MOMENTS or words[0] == "date",
-    )
+    is_amount = bool(_AMOUNTS.intersection(words))
+    is_named = words[-1] in _MOMENTS or words[0] == "date"
     # The years 2000 to 2050, in seconds or in one of the finer units.
     if any(9.4e8 * unit < low and high < 2.6e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
         # A measurement of that size would vary more than a few decades do.
