@@ -16,7 +16,7 @@ _BETTER_USES = {Role.TIME: ("a time stamp", "time"), Role.ID: ("an id", "keep")}
 
 
 def advise(state: State) -> list[str]:
-    """Chosen features are looked at again, since the first records may have been very few."""
+    """The warnings for a state. Even chosen features are checked, since the first records may have been very few."""
     if state.stream is None or not (parts := state.stream.parts):
         return []
     return [*about_fields(state).values(), *_about_features(state, parts)]

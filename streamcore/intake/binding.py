@@ -8,9 +8,9 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from ..errors import DataError, UsageError
-from ..records.batch import Batch, Hints, Marks
+from ..records.batch import Batch, DecimalMarks, Hints
 from ..records.choice.roles import Role
-from ..records.coordinates import quantities
+from ..records.coordinates import feature_values
 from ..records.encode import typed_columns
 from ..records.faults import Faults
 from ..records.features import MOST_COORDINATES, Feature, resolved
@@ -22,8 +22,8 @@ from ..records.gaps import (
     STATISTICS,
     check_fill,
     is_scalar,
-    nearest_for,
-    typical,
+    statistic_fillers,
+    typical_records_of,
 )
 from ..records.names import comma_list, match_field
 from ..records.schema import MESSAGE, Schema
@@ -83,7 +83,7 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
     if chooses:
         schema, left_out = choose(schema, survey, space)
         survey.has_chosen = True
-    schema, scale = _fitted(schema, survey, space), state.shape.scale
+    schema, scale = _bound_schema(schema, survey, space), state.shape.scale
     if scale == "auto" or (chooses and scale is None):
         can_scale = is_measured and space.name in SCALABLE and not schema.project
         scale = "standard" if can_scale and needs_scaling(schema, survey) else "none"
@@ -106,7 +106,7 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
 
 
 def must_judge(state: State) -> bool:
-    """Whether binding it takes more than a glance at the records, which two samples would agree on."""
+    """Whether binding must judge the records' values, so that two samples could bind it differently."""
     schema = state.schema
     is_unnamed = not (schema.features or schema.text or state.space.is_text)
     is_asked = state.shape.scale == "auto" or NEAREST in dict(schema.fill).values()
@@ -114,7 +114,7 @@ def must_judge(state: State) -> bool:
 
 
 def _with_roles(state: State, survey: Survey) -> State:
-    """With its metric, and with the text and the time that the format suggests."""
+    """The state with its metric settled, and with the text and time fields that the format suggests."""
     schema, table, hints = state.schema, survey.first.records, survey.hints
     text = schema.text or (None if schema.features else hints.text)
     state = state.with_metric("euclidean" if text is None else "tokens")
@@ -124,11 +124,12 @@ def _with_roles(state: State, survey: Survey) -> State:
         schema = replace(schema, time=hints.time or _found_time(schema, table, state.space))
     elif schema.time is None and state.stream is not None and state.stream.timed:
         schema = replace(schema, time=match_field("time", table.column_names))
-    schema = with_formulas(_without_patterns(schema, survey), table.column_names)
+    schema = with_formulas(_without_wildcards(schema, survey), table.column_names)
     return dataclasses.replace(state, schema=schema)
 
 
-def _without_patterns(schema: Schema, survey: Survey) -> Schema:
+def _without_wildcards(schema: Schema, survey: Survey) -> Schema:
+    """Replace a feature such as `pixel*` with the fields that it stands for."""
     names, features = survey.first.records.column_names, list[Feature]()
     for feature in schema.features:
         if feature.prefix is None or feature.field in names:
@@ -162,10 +163,13 @@ def _found_time(schema: Schema, sample: pa.Table, space: Space) -> str | None:
 
 
 def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema], width: int) -> State:
-    """For records that are measured against the state, not added. `adapt` picks what else to read."""
+    """The state, bound to records that will be measured against it and not added.
+
+    `adapt` picks what else to read.
+    """
     schema = state.schema
     if not (schema.features or schema.text):  # The summary was built from plain arrays.
-        schema = fitted(schema, sample, state.space)
+        schema = bound_schema(schema, sample, state.space)
     # A summary from before types were settled goes on reading its own fields as it did.
     numbers = schema.quantities
     given = FieldType("text", None, schema.date_order, schema.time_format)
@@ -174,18 +178,18 @@ def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema], width
         for name in schema.fields().names
     }
     types = usual | dict(schema.types)
-    schema = fitted(adapt(replace(schema, types=tuple(types.items()))), sample, state.space)
+    schema = bound_schema(adapt(replace(schema, types=tuple(types.items()))), sample, state.space)
     if schema.features and (found := len(schema.names)) != width:
         raise DataError(f"{sample.place(0)} has {found} features, and the summary {width}")
     return dataclasses.replace(state, schema=schema)
 
 
-def fitted(schema: Schema, first: Batch, space: Space) -> Schema:
+def bound_schema(schema: Schema, first: Batch, space: Space) -> Schema:
     """The schema checked against these records. If it names no features, they are all the numbers."""
-    return _fitted(schema, Survey(first), space)
+    return _bound_schema(schema, Survey(first), space)
 
 
-def _fitted(schema: Schema, survey: Survey, space: Space) -> Schema:
+def _bound_schema(schema: Schema, survey: Survey, space: Space) -> Schema:
     if space.is_text:
         schema = _bind_text(schema, _free(schema, survey), space, survey.first.place(0))
     elif schema.text is not None and space.name != "callable":
@@ -200,7 +204,7 @@ def _fitted(schema: Schema, survey: Survey, space: Space) -> Schema:
     if schema.text is not None:
         return schema
     features = tuple(
-        f if f.is_formula else _measured(f, flat(records[f.field][: 20 * SAMPLE_ROWS]))
+        f if f.is_formula else _with_length(f, flat(records[f.field][: 20 * SAMPLE_ROWS]))
         for f in schema.features
     )
     schema = with_width(replace(schema, features=features), sum(f.width for f in features))
@@ -211,20 +215,22 @@ def _fitted(schema: Schema, survey: Survey, space: Space) -> Schema:
         )
     space.check_width(width)
     schema = with_fillers(schema, records.select(schema.inputs), survey.first.decimals)
-    return with_typical(schema, survey)
+    return with_typical_records(schema, survey)
 
 
-def with_typical(schema: Schema, survey: Survey) -> Schema:
+def with_typical_records(schema: Schema, survey: Survey) -> Schema:
     if schema.typical is not None or NEAREST not in dict(schema.fill).values():
         return schema
     names = [feature.field for feature in schema.features if is_scalar(feature)]
     words = {n: survey.words_for_gaps(n) for n in names if schema.filler(n) == NEAREST}
     types = ((n, replace(own, gaps=words.get(n, ()))) for n, own in schema.types)
-    return replace(schema, typical=nearest_for(survey.values(schema), names), types=tuple(types))
+    return replace(
+        schema, typical=typical_records_of(survey.values(schema), names), types=tuple(types)
+    )
 
 
 def _typed(schema: Schema, survey: Survey) -> tuple[Schema, pa.Table]:
-    """With a type for each of its fields; and those fields of the records that showed them."""
+    """The schema with a type for each of its fields, and the columns that showed those types."""
     first, fields = survey.first, schema.fields()
     records = select(
         survey.table if survey.has_chosen else first.records,
@@ -245,12 +251,11 @@ def with_width(schema: Schema, width: int) -> Schema:
     return replace(schema, width=width)
 
 
-def with_fillers(schema: Schema, sample: pa.Table, marks: Marks = None) -> Schema:
+def with_fillers(schema: Schema, sample: pa.Table, marks: DecimalMarks = None) -> Schema:
     """Each mean or median is fixed once, so that an event is the same point whenever it comes."""
     check_fill(schema)
-    if (
-        len(schema.fillers) == 1 < len(schema.features)
-    ):  # A plain array's, whose columns now have names.
+    # Those of a plain array, whose columns now have names.
+    if len(schema.fillers) == 1 < len(schema.features):
         return replace(schema, fillers=tuple((value,) for value in schema.fillers[0]))
     if schema.fillers or STATISTICS.keys().isdisjoint(dict(schema.fill).values()):
         return schema
@@ -260,8 +265,8 @@ def with_fillers(schema: Schema, sample: pa.Table, marks: Marks = None) -> Schem
         statistic, first = schema.filler(feature.field), columns[next(iter(feature.inputs))]
         if statistic not in STATISTICS or feature.kind == "onehot" or is_vector(first.type):
             return ()
-        values = quantities(columns, schema, feature, Faults(len(first)))
-        return typical(values, statistic, feature.field)
+        values = feature_values(columns, schema, feature, Faults(len(first)))
+        return statistic_fillers(values, statistic, feature.field)
 
     return replace(schema, fillers=tuple(map(filler, schema.features)))
 
@@ -281,18 +286,20 @@ def _bind_text(schema: Schema, free: Mapping[str, pa.Array], space: Space, place
     return replace(schema, text=text)
 
 
-def _measured(feature: Feature, column: pa.Array) -> Feature:
+def _with_length(feature: Feature, column: pa.Array) -> Feature:
     return feature if feature.kind == "onehot" else replace(feature, length=list_length(column))
 
 
 def _with_optional_fields(table: pa.Table, schema: Schema, notify: Notify) -> pa.Table:
-    """A field that an event can do without may be rare, unless it looks like a slip for another."""
+    """Add a null column for each optional field that the first records lack, since it may be rare.
+
+    A name that is close to another field's is taken for a typo, and so stays an error.
+    """
     table = with_entries(table, schema.fields().names)
     needed = {n for f in schema.features if schema.filler(f.field) is None for n in f.inputs}
     for name in schema.fields().names:
-        if name in (*needed, schema.text, schema.time, schema.weight) or match_field(
-            name, table.column_names
-        ):
+        is_needed = name in (*needed, schema.text, schema.time, schema.weight)
+        if is_needed or match_field(name, table.column_names):
             continue
         if not difflib.get_close_matches(name, table.column_names, cutoff=0.75):
             notify(f"none of the first records has the field {name!r}")

@@ -29,7 +29,7 @@ _MOST_IDLE, _MOST_LISTED, _FEWEST_TO_FILL_BY = 20, 12, 3
 
 
 def free_columns(schema: Schema, table: pa.Table, survey: Survey) -> dict[str, pa.Array]:
-    """Those that have no part to play yet."""
+    """The columns that are not the time, the weight, a key, kept, or a folder's partition."""
     roles = schema.time, schema.weight, schema.label, *schema.keep, *schema.by
     taken = {match_field(name, table.column_names) for name in roles if name}
     taken.update(survey.hints.partitions)
@@ -50,12 +50,13 @@ def every_number(
 
 
 def place_of(names: Sequence[str]) -> tuple[Feature, ...]:
+    """The latitude and the longitude among these fields, if both are there."""
     pairs = ([match_field(name, names) for name in pair] for pair in _PLACES)
     return next((tuple(Feature(str(name)) for name in pair) for pair in pairs if all(pair)), ())
 
 
 def choose(schema: Schema, survey: Survey, space: Space) -> tuple[Schema, dict[str, Role]]:
-    """And why each field of numbers was left out."""
+    """The schema with what was chosen, and why each numeric field was left out."""
     table = survey.table
     parts = {
         f"{name}.{part}" for name in table.column_names for part in _parts_of(table[name].type)
@@ -120,7 +121,7 @@ def choices(state: State) -> dict[str, str]:
 
 
 def spelt_choices(state: State, free: Sequence[str]) -> str:
-    """As flags. A long series is named by its stem, if no other of the `free` fields has that."""
+    """The choices as flags. A long series is `pixel*`, if no other `free` field begins that way."""
     options, features = choices(state), state.schema.features
     stem = stem_of(features[0].field) if features else None
     series = tuple(Feature(name) for name in free if stem is not None and name.startswith(stem))
@@ -137,7 +138,7 @@ def spelt_reasons(left_out: Mapping[str, Role]) -> str:
 
 
 def _parts_of(kind: pa.DataType) -> list[str]:
-    """Those of a Spark ML vector, the only struct that is left."""
+    """The fields of a Spark ML vector, which is the only struct that is not flattened."""
     return [field.name for field in kind] if pa.types.is_struct(kind) else []
 
 
@@ -158,7 +159,7 @@ def _zero_padded(columns: Mapping[str, pa.Array]) -> set[str]:
 def _idle(
     numbers: Mapping[str, Numbers], left_out: Mapping[str, Role]
 ) -> tuple[tuple[str, float | None], ...]:
-    """A field that some of the records had was seen for what it is."""
+    """The fields that were left out for having one number or none, and so may yet come to vary."""
     firsts = {name: numbers[name].present[:1].tolist() for name in left_out}
     idle = [(n, firsts[n][0]) for n, role in left_out.items() if role is Role.CONSTANT]
     idle += [(name, None) for name in left_out if not firsts[name]]

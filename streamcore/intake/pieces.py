@@ -27,7 +27,7 @@ class Piece(NamedTuple):
 
 
 class Encoder:
-    """For one source's batches, in order.
+    """Encodes one source's batches, which must come in order.
 
     If it `is_live`, they come as they happen. If it `adds`, they will be the state's own events.
     """

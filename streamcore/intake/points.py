@@ -10,19 +10,26 @@ from msgspec.structs import replace
 from .._types import Array
 from ..errors import DataError
 from ..records.arrays import as_points, readable_rows, refuse_invalid
-from ..records.coordinates import checked, checked_sparse
+from ..records.coordinates import checked_sparse, filled_or_marked
 from ..records.encode import encode_points, typed_columns
 from ..records.faults import Faults
 from ..records.features import Feature
 from ..records.filling import Filling
 from ..records.frames import are_dicts, as_table, has_fields, select
-from ..records.gaps import NEAREST, STATISTICS, check_fill, nearest_for, number_filler, typical
+from ..records.gaps import (
+    NEAREST,
+    STATISTICS,
+    check_fill,
+    number_filler,
+    statistic_fillers,
+    typical_records_of,
+)
 from ..records.schema import Schema
 from ..records.sparse import is_sparse, projected
 from ..records.values import LARGEST_VALUE
 from ..spaces.base import Space
 from ..state.state import State
-from .binding import fitted, frame_sample, with_fillers, with_typical, with_width
+from .binding import bound_schema, frame_sample, with_fillers, with_typical_records, with_width
 from .choosing import SCALABLE, is_unlike_in_units
 from .survey import Survey
 
@@ -92,12 +99,14 @@ def _with_width_and_fillers(schema: Schema, data: Any, space: Space) -> Schema:
     if _needs_encoding(schema):
         schema = with_width(schema, sum(feature.width for feature in schema.features))
         table = pa.table(list(rows.T), names=schema.inputs)
-        return with_typical(with_fillers(schema, table), Survey(frame_sample(table, "the data")))
+        return with_typical_records(
+            with_fillers(schema, table), Survey(frame_sample(table, "the data"))
+        )
     check_fill(schema := with_width(schema, rows.shape[1]))
     if (statistic := schema.filler("*")) in STATISTICS and not schema.fillers:
-        return replace(schema, fillers=(typical(rows, statistic, "a column"),))
+        return replace(schema, fillers=(statistic_fillers(rows, statistic, "a column"),))
     if statistic == NEAREST and schema.typical is None:
-        return replace(schema, typical=nearest_for(rows, ["a column"] * rows.shape[1]))
+        return replace(schema, typical=typical_records_of(rows, ["a column"] * rows.shape[1]))
     return schema
 
 
@@ -143,7 +152,7 @@ def _array_points(
             filler = number_filler(schema, 0)
             points = filling.of_array(points)
         if skips or filler is not None:
-            points = checked(points, None, "a value", filler, LARGEST_VALUE, faults)
+            points = filled_or_marked(points, None, "a value", filler, LARGEST_VALUE, faults)
         elif schema.is_projected:
             refuse_invalid(points, space)
     if schema.is_projected:
@@ -165,7 +174,7 @@ def _by_position(
 ) -> Points:
     """For a frame given to a summary that has no field names: its numeric columns, in order."""
     sample = frame_sample(table, "the data")
-    bound = fitted(replace(schema, keep=tuple(keep), where=None), sample, space)
+    bound = bound_schema(replace(schema, keep=tuple(keep), where=None), sample, space)
     if like is not None and like.ndim == 2 and len(bound.names) != like.shape[1]:
         raise DataError(f"row 0: expected {like.shape[1]} features, not {len(bound.names)}")
     return read_points(table, bound, space, like, keep)

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from .._types import Floats
 from ..records.batch import Batch, hints_of
 from ..records.choice.columns import Numbers
-from ..records.choice.roles import ENOUGH
-from ..records.coordinates import quantities
+from ..records.choice.roles import ENOUGH_RECORDS
+from ..records.coordinates import feature_values
 from ..records.encode import typed_columns
 from ..records.faults import Faults
 from ..records.features import signed_log
@@ -21,7 +21,7 @@ from ..records.field_types import FieldType, numbers_in
 from ..records.frames import flattened, select
 from ..records.gaps import is_scalar
 from ..records.schema import Schema
-from ..records.settling import marks_of
+from ..records.settling import decimal_marks_of
 from ..records.values import as_numbers, as_words, flat, is_numeric, mask, usable_or_nan
 from ..sketch.kept import stacked
 
@@ -30,7 +30,7 @@ _GLANCE, _RECURS = 200, 3
 
 
 def thinned(table: pa.Table) -> pa.Table:
-    """Rows from all over it, in their order. A stride could fall in step with the records."""
+    """Random rows of a large table, in their order. A stride could fall in step with the records."""
     most = min(_MOST_ROWS, max(1000, _MOST_CELLS // max(1, table.num_columns)))
     if len(table) <= most:
         return table
@@ -38,7 +38,7 @@ def thinned(table: pa.Table) -> pa.Table:
 
 
 class Survey:
-    """It reads more than the first records only when it is asked something."""
+    """A source's first records, and a wider sample that is read only when it is needed."""
 
     def __init__(self, first: Batch) -> None:
         self.first, self.hints = first, hints_of(first)
@@ -55,7 +55,7 @@ class Survey:
 
     @cached_property
     def table(self) -> pa.Table:
-        """With the first records' fields, and in a format that is open, any that came later."""
+        """The sample. It has the first records' fields, and later ones too if the format is open."""
         first = flattened(self.first.records, True)
         parts = [flattened(part, True) for part in self._parts] or [first]
         later = (name for part in parts if self.hints.is_open for name in part.column_names)
@@ -73,15 +73,15 @@ class Survey:
         return flat(select(self.table, [name], "", [name])[0])
 
     def narrow(self, schema: Schema) -> None:
-        """To the records that pass the filter, unless those are too few to judge by."""
+        """Keep only the records that pass the filter, unless those are too few to judge by."""
         if (condition := schema.filter()) is not None:
             columns = self._typed(schema, list(condition.fields))
-            if (passes := condition.holds(columns, len(self.table))).sum() >= ENOUGH:
+            if (passes := condition.holds(columns, len(self.table))).sum() >= ENOUGH_RECORDS:
                 self.table = self.table.filter(passes)
 
     def numbers(self, columns: dict[str, pa.Array], schema: Schema) -> dict[str, Numbers]:
-        """Of the columns that hold more numbers than other values, and of those that are empty."""
-        marks, found = marks_of(columns, self.first.decimals, schema.decimal), {}
+        """The values of each column that holds mostly numbers, or is empty."""
+        marks, found = decimal_marks_of(columns, self.first.decimals, schema.decimal), {}
         for name, column in columns.items():
             kind = column.type
             if is_numeric(kind) or pa.types.is_duration(kind) or kind == pa.null():
@@ -94,7 +94,7 @@ class Survey:
         return {name: own for name, own in found.items() if own.unreadable <= len(own.present)}
 
     def words_for_gaps(self, name: str) -> tuple[str, ...]:
-        """A word that recurs among numbers, such as "unknown", is the table's way. One that does not is a slip."""
+        """The words that recur among a field's numbers, such as "unknown". A rare one is a typo."""
         if (column := self.column(name)).type != pa.string():
             return ()
         words = as_words(column)
@@ -108,7 +108,7 @@ class Survey:
         columns = self._typed(schema, replace(schema, features=features).inputs)
         faults = Faults(len(self.table))
         blocks = [
-            usable_or_nan(quantities(columns, schema, feature, faults)) for feature in features
+            usable_or_nan(feature_values(columns, schema, feature, faults)) for feature in features
         ]
         logged = (
             signed_log(b) if f.kind == "log" else b for f, b in zip(features, blocks, strict=True)

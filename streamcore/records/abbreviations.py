@@ -14,7 +14,7 @@ _AMERICAN = {"est", "edt", "cdt", "mst", "mdt", "pst", "pdt"}
 
 #: The forms of a field whose first times abbreviated their zones, and what each makes of an
 #: abbreviation with several meanings that comes later: a log that began in CDT goes on in CST.
-FORMS = {"zoned": {}, "american": {"cst": -6, "ast": -4}}
+ZONE_FORMS = {"zoned": {}, "american": {"cst": -6, "ast": -4}}
 # Where the first times named no zone, these are more likely words of a log's message.
 _IGNORED = {"cst": 0, "ist": 0, "ast": 0}
 
@@ -41,7 +41,7 @@ def offset_of(name: str, zone: str | None, form: str | None) -> int | None:
         for spelling, offset in own.items():  # Riyadh's is spelt +03.
             if not spelling.isalpha() and offset / 3600 in _MEANINGS.get(name, ()):
                 return offset
-    unsure = FORMS.get(form or "", _IGNORED if zone is None else {})
+    unsure = ZONE_FORMS.get(form or "", _IGNORED if zone is None else {})
     hours = _USUAL.get(name, unsure.get(name))
     return None if hours is None else round(3600 * hours)
 

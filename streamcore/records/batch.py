@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from .numbers import DecimalMark
 
-Marks: TypeAlias = Mapping[str, DecimalMark | None] | None
+DecimalMarks: TypeAlias = Mapping[str, DecimalMark | None] | None
 
 
 class Fields(NamedTuple):
@@ -79,7 +79,7 @@ class Batch:
     #: Whether the records come as they were logged, so that one with no time has that of the last.
     is_log: bool = False
     #: From a format that holds every value as text: each field's decimal mark, where it is known.
-    decimals: Marks = None
+    decimals: DecimalMarks = None
     #: For a sample: gives records from all over the input, if that can be read again.
     spread: Callable[[], Sequence[pa.Table]] | None = None
 

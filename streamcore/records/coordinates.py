@@ -21,7 +21,7 @@ from .values import LARGEST_VALUE, are_usable, as_lists, as_numbers, as_text, as
 
 
 def coordinates(columns: Columns, schema: Schema, place: int, faults: Faults) -> Any:
-    """Of the feature at this place. They stay sparse if they are, and are to be projected."""
+    """The coordinates of the feature at this place. Sparse vectors stay so if they will be projected."""
     feature, name = schema.features[place], schema.features[place].field
     if feature.kind == "onehot":
         own = schema.field_types.of(name) or FieldType()
@@ -33,33 +33,36 @@ def coordinates(columns: Columns, schema: Schema, place: int, faults: Faults) ->
         matrix = checked_sparse(matrix, name, faults)
         matrix.data = signed_log(matrix.data) if feature.kind == "log" else matrix.data
         return matrix
-    values = quantities(columns, schema, feature, faults)
+    values = feature_values(columns, schema, feature, faults)
     faults.gaps.add(f"{name} is missing")
     filler = np.nan if is_filled_last(schema, feature) else number_filler(schema, place)
-    values = checked(values, column, name, filler, LARGEST_VALUE, faults)
+    values = filled_or_marked(values, column, name, filler, LARGEST_VALUE, faults)
     return signed_log(values) if feature.kind == "log" else values
 
 
-def quantities(columns: Columns, schema: Schema, feature: Feature, faults: Faults) -> Array:
-    """(n, width), with NaN for a gap, and before any log."""
+def feature_values(columns: Columns, schema: Schema, feature: Feature, faults: Faults) -> Array:
+    """A feature's values as (n, width), with NaN for a gap, and before any log."""
     if feature.is_formula:
         return _computed(columns, schema, feature, faults)
     if feature.length is not None:
         return _list_values(columns[feature.field], feature, faults)
-    return numbers(columns[feature.field], feature.field, faults)[:, None]
+    return read_numbers(columns[feature.field], feature.field, faults)[:, None]
 
 
-def numbers(column: pa.Array, name: str, faults: Faults) -> Array:
+def read_numbers(column: pa.Array, name: str, faults: Faults) -> Array:
     values, unreadable = as_numbers(column)
     if unreadable is not None:
         faults.mark(unreadable, f"{name} is not a number", column)
     return values
 
 
-def checked(
+def filled_or_marked(
     values: Array, column: pa.Array | None, name: str, filler: Any, limit: float, faults: Faults
 ) -> Array:
-    """With the gaps filled, or else marked. A `filler` of NaN leaves them for later."""
+    """The values with each gap filled, or marked as a fault if `filler` is None.
+
+    A `filler` of NaN leaves the gaps for later. A value beyond the `limit` is always a fault.
+    """
     if not values.size or -limit <= float(values.min()) <= float(values.max()) <= limit:
         return values
     if filler is not None:
@@ -82,7 +85,7 @@ def checked_sparse(matrix: Any, name: str, faults: Faults) -> Any:
 def _computed(columns: Columns, schema: Schema, feature: Feature, faults: Faults) -> Array:
     inputs = dict(columns)
     for name in (name for name, is_number in feature.inputs.items() if is_number):
-        values = numbers(columns[name], name, faults)
+        values = read_numbers(columns[name], name, faults)
         if (filler := given_filler(schema, name)) is not None:
             values = np.where(np.isnan(values), filler, values)
         inputs[name] = pa.array(values)

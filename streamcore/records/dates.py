@@ -37,7 +37,7 @@ _TIME = (
 )
 _THEN_TIME = rf"(?:(?:t|,? +(?:(?:at|um|à|@|-) )?|[:_-]){_TIME})?"
 _NUMERIC = r"(?P<first>\d{1,2})(?P<mark>[-/.]) ?(?P<next>\d{1,2})[-/.] ?(?P<year>\d{4}|\d\d)"
-_FORMS = [
+_PATTERNS = [
     rf"^\[?{form}\]?$"
     for form in (
         rf"{_WEEKDAY}(?P<year>\d{{4}})[-/.年] ?(?P<month>\d{{1,2}})[-/.月] ?(?P<day>\d{{1,2}})[.日]?{_THEN_TIME}",
@@ -74,7 +74,7 @@ class Dates(NamedTuple):
 
 
 def parse_dates(
-    words: pa.Array, order: DateOrder | None, forms: Sequence[str] = _FORMS, pivot: int = 70
+    words: pa.Array, order: DateOrder | None, forms: Sequence[str] = _PATTERNS, pivot: int = 70
 ) -> Dates:
     """Read lower-case, trimmed text. Years of two digits from the `pivot` on are in the 1900s."""
     dates = Dates.unread(len(words))

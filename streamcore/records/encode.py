@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from .._types import Array, Floats, Integers, Mask
 from ..sketch.leaf import NewEvents
 from ..spaces.base import Space
-from .batch import Marks
-from .coordinates import checked, coordinates, numbers
+from .batch import DecimalMarks
+from .coordinates import coordinates, filled_or_marked, read_numbers
 from .dates import NO_TIME
 from .faults import Faults
 from .field_types import FieldType, typed
@@ -29,29 +29,31 @@ from .values import (
     as_plain,
     as_text,
     as_words,
-    bare,
     flat,
     mask,
+    plain_lines,
 )
 
 _NUMBER, _TEXT = FieldType("number"), FieldType()
 
 
 class EncodedRecords(NamedTuple):
-    #: Of the records that passed the filter and have no fault.
+    #: The events of the records that passed the filter and have no fault.
     events: NewEvents
     #: Where those are in the table.
     places: Integers
     faults: Faults
     filtered: int
-    #: Those of all the records that have one, filtered or not.
+    #: The times of all the records that have one, filtered or not.
     times: Integers | None = None
     #: Which of those are the records' own, if some lines of a log have borrowed theirs.
     are_stamped: Mask | None = None
     #: Every record, with each field as its type.
     columns: Columns = {}  # noqa: RUF012
+    #: These two are counts for the `Tally`, under the same names.
     overlooked: dict[str, int] = {}  # noqa: RUF012
     filled: dict[str, int] = {}  # noqa: RUF012
+    #: The typical records of `--fill nearest`, if these records changed them.
     learnt: TypicalRecords | None = None
 
 
@@ -61,7 +63,7 @@ def encode(
     space: Space,
     previous: int | None = None,
     is_log: bool = False,
-    marks: Marks = None,
+    marks: DecimalMarks = None,
     filling: Filling | None = None,
 ) -> EncodedRecords:
     """`table` has a column for each of the schema's fields. `previous` is the last time seen.
@@ -112,7 +114,7 @@ def encode(
 
 
 def typed_columns(
-    table: pa.Table, schema: Schema, marks: Marks = None, is_sample: bool = False
+    table: pa.Table, schema: Schema, marks: DecimalMarks = None, is_sample: bool = False
 ) -> dict[str, pa.Array]:
     """The one place where a cell's text gets its meaning. A file's own decimal `marks` come first."""
     quantities, types, columns = schema.quantities, dict(schema.types), {}
@@ -160,7 +162,9 @@ def encode_points(
 
 
 def read_weights(column: pa.Array, name: str, faults: Faults) -> Floats:
-    weights = checked(numbers(column, name, faults), column, name, None, LARGEST_WEIGHT, faults)
+    weights = filled_or_marked(
+        read_numbers(column, name, faults), column, name, None, LARGEST_WEIGHT, faults
+    )
     faults.mark(weights < 0, f"{name} is negative", column)
     return np.where(weights >= SMALLEST_WEIGHT, weights, 0).astype(np.float64)
 
@@ -177,7 +181,10 @@ def read_times(
 
 
 def _carried_on(times: Integers, previous: int | None) -> tuple[Integers | None, Mask | None]:
-    """And which had their own, unless all did. No times if there is none to go by."""
+    """Give each line with no time that of the line before.
+
+    Returns the times, or None if there is none to go by; and which lines had their own, unless all did.
+    """
     if (has_time := times != NO_TIME).all():
         return times, None
     if previous is None and not has_time.any():
@@ -197,7 +204,7 @@ def kept_table(columns: Mapping[str, pa.Array], zone: str | None = None) -> pa.T
 
 
 def _texts(column: pa.Array, name: str, faults: Faults) -> pa.Array:
-    texts = bare(as_text(column))
+    texts = plain_lines(as_text(column))
     if not texts.null_count:
         return texts
     faults.mark(mask(texts.is_null()), f"{name} is missing")

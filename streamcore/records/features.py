@@ -38,7 +38,7 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def prefix(self) -> str | None:
-        """If it is such as `pixel*`, which stands for the numeric fields that begin so."""
+        """ "pixel" for `pixel*`, which stands for all the numeric fields that begin that way."""
         return self.field[:-1] if self.field.endswith("*") and self.kind != "onehot" else None
 
     @property
@@ -136,13 +136,13 @@ def _parse_feature(item: str) -> Feature:
 
 
 def _is_one_call(inside: str) -> bool:
-    """Not so for `log(a)/log(b)`."""
+    """Whether no bracket closes before it opens, as one does in the `a)/log(b` of `log(a)/log(b)`."""
     steps = [(mark == "(") - (mark == ")") for mark in re.sub(_QUOTED, "", inside)]
     return bool(np.cumsum([0, *steps]).min() >= 0)
 
 
 def resolved(feature: Feature, available: Sequence[str]) -> Feature:
-    """As a formula, if these fields show it to be one."""
+    """The feature as a formula, if it is no `available` field but can be computed from them."""
     if feature.kind == "onehot" or feature.is_formula or not is_formula(feature.field, available):
         return feature
     is_circle = feature.kind == "number" and formula(feature.field).circle is not None

@@ -35,7 +35,7 @@ class FieldType(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class FieldTypes(NamedTuple):
-    """A summary from before types were settled has none, and reads every time in the `given` style."""
+    """Each field's type. A summary from an old file has none, and reads times in the `given` style."""
 
     by_field: tuple[tuple[str, FieldType], ...] = ()
     given: TimeStyle = TimeStyle()

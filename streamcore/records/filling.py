@@ -13,7 +13,7 @@ from .values import LARGEST_VALUE
 
 
 class Filling:
-    """Only events that are being added may teach it: a label must not depend on the batch.
+    """It `learns` only from events that are being added, since a label must not depend on its batch.
 
     In a source that `is_open`, a record with no feature at all is of some other kind.
     """
@@ -45,7 +45,7 @@ class Filling:
         return self._filled(values, ~are_beyond)
 
     def counts(self, rows: Integers) -> dict[str, int]:
-        """Of the gaps in these rows, by feature. Under "*" are the rows that had no feature."""
+        """How many gaps these rows had, by feature. Under "*" are the rows that had no feature."""
         if self._gaps is None or not (features := self._schema.features):
             return {}
         gaps, names = self._gaps[rows], [f.field for f in features if is_scalar(f)]
@@ -54,7 +54,7 @@ class Filling:
         return {name: count for name, count in counts.items() if count}
 
     def gap_column(self) -> dict[str, pa.Array]:
-        """To keep with the events, so that a filled value is never taken for a real one."""
+        """Which values were filled. It is kept with the events, so that a filled value is never taken for a real one."""
         if self._gaps is None or not self._schema.marks_gaps or not self._gaps.any():
             return {}
         features = self._schema.features

@@ -16,7 +16,7 @@ from .names import match_field
 
 
 class Circle(NamedTuple):
-    """On it 23:00 is as near to 01:00 as 03:00 is."""
+    """A part of a time as a point on a circle, so that 23:00 is as near to 01:00 as 03:00 is."""
 
     function: str
     radius: float

@@ -69,7 +69,7 @@ def select(
 
 
 def with_entries(table: pa.Table, names: Sequence[str]) -> pa.Table:
-    """With a column for each of these names that is a map's, a dot, and a key."""
+    """Add a column for each name such as `tags.region`, where `tags` is a column of maps."""
     for field in [field for field in table.schema if pa.types.is_map(field.type)]:
         maps, start = flat(table[field.name]), len(field.name) + 1
         for name in names:
@@ -80,7 +80,7 @@ def with_entries(table: pa.Table, names: Sequence[str]) -> pa.Table:
 
 
 def flattened(table: pa.Table, with_vector_parts: bool = False) -> pa.Table:
-    """Without structs, but for Spark ML's vectors."""
+    """Replace each struct with a column for each of its fields. Spark ML's vectors stay whole."""
     if not any(map(pa.types.is_struct, table.schema.types)):
         return table
     names, columns = [], []
@@ -110,7 +110,7 @@ def as_column(values: Any) -> pa.Array:
     return flat(column_of(values if hasattr(values, "__len__") else list(values)))
 
 
-def corner(data: Any, rows: int, columns: int) -> Iterator[Any]:
+def corner_cells(data: Any, rows: int, columns: int) -> Iterator[Any]:
     """The cells of the last rows in the first columns. Nothing else is converted."""
     if are_dicts(data):
         records = [data] if isinstance(data, Mapping) else data[-rows:]

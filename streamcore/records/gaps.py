@@ -44,8 +44,8 @@ def check_fill(schema: Schema) -> None:
             )
 
 
-def typical(values: Array, statistic: str, name: str) -> tuple[float, ...]:
-    """For each column, over its first rows; or over later ones, if those are all gaps."""
+def statistic_fillers(values: Array, statistic: str, name: str) -> tuple[float, ...]:
+    """Each column's mean or median, over its first rows; or over later ones, if those are all gaps."""
     found = []
     for column in values.T:
         is_good = are_usable(column)
@@ -70,7 +70,10 @@ def typical(values: Array, statistic: str, name: str) -> tuple[float, ...]:
 
 
 def number_filler(schema: Schema, place: int) -> Any:
-    """For the feature at this place, or for a plain array: None, a number, or one for each coordinate."""
+    """What fills the gaps of the feature at this place, or of a plain array.
+
+    It is None, a number, or a number for each coordinate.
+    """
     feature = schema.features[place] if schema.features else None
     if (filler := schema.filler(feature.field if feature else "*")) in STATISTICS:
         return np.array(schema.fillers[place]) if schema.fillers[place] else None
@@ -85,8 +88,8 @@ def is_scalar(feature: Feature) -> bool:
     return feature.kind in ("number", "log") and feature.length is None
 
 
-def nearest_for(values: Array, names: list[str]) -> TypicalRecords | None:
-    """From a column for each of these features."""
+def typical_records_of(values: Array, names: list[str]) -> TypicalRecords | None:
+    """Fit the typical records to `values`, which has a column for each of these features."""
     values = usable_or_nan(values)
     for name, column in zip(names, values.T, strict=True):
         if np.isnan(column).all():
@@ -102,7 +105,7 @@ def is_filled_last(schema: Schema, feature: Feature) -> bool:
 
 
 def given_filler(schema: Schema, field: str) -> float | None:
-    """For a field that a formula reads."""
+    """The number that was given for the gaps of a field that a formula reads."""
     filler = dict(schema.fill).get(field, "")
     return float(filler) if re.match(NUMBER, filler.lower(), re.ASCII) else None
 

@@ -13,8 +13,8 @@ from .dates import NO_TIME, Dates, with_years
 _DISORDER = 300_000_000
 
 
-def placed(dates: Dates, zone: str | None, form: str | None, previous: int | None) -> Integers:
-    """Each by its own offset or abbreviation, and in `zone` if it has neither."""
+def in_utc(dates: Dates, zone: str | None, form: str | None, previous: int | None) -> Integers:
+    """Convert each date by its own offset or abbreviation, or by `zone` if it has neither."""
     names = dates.zone_names
     meanings = [offset_of(name, zone, form) if name else None for name in names]
     east = 1_000_000 * np.array([seconds or 0 for seconds in meanings])[dates.zones]
@@ -29,13 +29,13 @@ def placed(dates: Dates, zone: str | None, form: str | None, previous: int | Non
     times = with_years(
         dates._replace(times=np.where(is_read, dates.times - east, NO_TIME)), previous
     )
-    return from_walls(times, zone, previous, is_local)
+    return from_wall_clock(times, zone, previous, is_local)
 
 
-def from_walls(
+def from_wall_clock(
     times: Integers, zone: str | None, previous: int | None, are_walls: Mask | bool = True
 ) -> Integers:
-    """`are_walls` picks those that are as the zone's clocks showed them. The rest are in UTC."""
+    """Convert times from the zone's clocks to UTC. Those outside `are_walls` are in UTC already."""
     if zone is None or not np.any(are_walls := are_walls & (is_read := times != NO_TIME)):
         return times
     firsts, lasts = times.copy(), times.copy()

@@ -18,7 +18,7 @@ _LEAST_VARIANCE = 0.005
 _FARTHEST = 1e6
 #: How many times its first size the mixture may grow to.
 _GROWTH = 4
-#: Typical records that stand on fewer rows are a draft, and are fitted again as more come.
+#: Typical records that stand on fewer rows are provisional, and are fitted again as more come.
 SETTLED_ROWS = _MOST_RECORDS * _ROWS_FOR_EACH
 
 Rows = tuple[tuple[float, ...], ...]
@@ -32,9 +32,9 @@ class TypicalRecords(msgspec.Struct, frozen=True):
     sizes: tuple[float, ...]
     means: Rows
     variances: Rows
-    #: How many of the last are a draft; the rows that are like none of the others; and how many of
-    #: those the next fit waits for. None of this is saved.
-    drafted: int = 0
+    #: How many of the last ones will be fitted again. Neither this nor what follows is saved.
+    provisional: int = 0
+    #: The rows that are like none of the settled ones, and how many of them the next fit waits for.
     strangers: Rows = ()
     due: int = _ROWS_FOR_EACH
 
@@ -58,7 +58,7 @@ class TypicalRecords(msgspec.Struct, frozen=True):
         return values
 
     def grown(self, values: Array) -> "TypicalRecords":
-        """With more, if these records show a need. Those of a sorted or a changing stream do."""
+        """Add typical records for those that are unlike any so far, as in a sorted or changing stream."""
         rows, (_, means, variances) = self._measured(_some(values)), self._settled
         fresh = rows[_are_strange(rows, means, variances)]
         if 100 * len(fresh) <= len(rows):
@@ -67,10 +67,10 @@ class TypicalRecords(msgspec.Struct, frozen=True):
         if len(strangers) < self.due:
             return replace(self, strangers=strangers)
         grown = self._fitted_to(np.array(strangers))
-        return replace(grown, strangers=strangers) if grown.drafted else grown
+        return replace(grown, strangers=strangers) if grown.provisional else grown
 
     def _fitted_to(self, rows: Floats) -> "TypicalRecords":
-        """The larger of the settled ones, and those of these rows."""
+        """Keep the largest of the settled typical records, and add new ones fitted to these rows."""
         settled, fresh = self._settled, _mixture(rows)
         kept = np.argsort(-settled[0], kind="stable")[: (_GROWTH - 1) * _most_for(rows)]
         older = (each[kept] for each in settled)
@@ -84,11 +84,13 @@ class TypicalRecords(msgspec.Struct, frozen=True):
         )
         if len(rows) >= SETTLED_ROWS:
             return fitted
-        return replace(fitted, drafted=len(fresh[0]), due=min(SETTLED_ROWS, 3 * len(rows) // 2 + 1))
+        return replace(
+            fitted, provisional=len(fresh[0]), due=min(SETTLED_ROWS, 3 * len(rows) // 2 + 1)
+        )
 
     @property
     def _settled(self) -> tuple[Floats, Floats, Floats]:
-        return self._parts(len(self.sizes) - self.drafted)
+        return self._parts(len(self.sizes) - self.provisional)
 
     def _parts(self, count: int) -> tuple[Floats, Floats, Floats]:
         shape = count, len(self.origin)
@@ -122,13 +124,13 @@ def _squares(rows: Floats, means: Floats, variances: Floats) -> Floats:
 
 
 def _likelihoods(rows: Floats, sizes: Floats, means: Floats, variances: Floats) -> Floats:
-    """As logs."""
+    """The log likelihood of each row under each typical record."""
     widths = ~np.isnan(rows) @ np.log(variances).T
     return np.asarray(np.log(sizes) - (_squares(rows, means, variances) + widths) / 2)
 
 
 def _are_strange(rows: Floats, means: Floats, variances: Floats) -> Mask:
-    """By a bound that a normal's own records pass less than once in a thousand."""
+    """Which rows are farther from every typical record than one in a thousand of its own would be."""
     bounds = 9 + 3 * (~np.isnan(rows)).sum(axis=1)
     return np.asarray(_squares(rows, means, variances).min(axis=1, initial=np.inf) > bounds)
 

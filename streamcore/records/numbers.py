@@ -66,14 +66,14 @@ def is_number(cell: str) -> bool:
 
 
 def are_numbers(cells: list[str]) -> bool:
-    """Whether a column's cells mostly are."""
+    """Whether most of a column's cells are numbers."""
     present = [cell for cell in cells if cell.lower() not in MISSING]
     are_mostly = 2 * sum(map(is_number, present)) >= len(present)
     return bool(present) and (are_mostly or (len(cells) < 10 and is_number(present[-1])))
 
 
 def decimal_marks(columns: list[list[str]], usual: DecimalMark) -> list[DecimalMark | None]:
-    """Each column's, where the cells show it.
+    """Each column's decimal mark, where its cells show it.
 
     A column that shows none takes that of the other numeric ones. One cell may be a stray, so it
     can only confirm the mark that is `usual` in such a table, and never makes the other a grouping.
@@ -93,7 +93,7 @@ def decimal_marks(columns: list[list[str]], usual: DecimalMark) -> list[DecimalM
 
 
 def _lead_of_commas(cells: Iterable[str]) -> int:
-    """Over points, among the cells that can be read in only one way."""
+    """How many more cells can be read only with a decimal comma than only with a decimal point."""
     lead = 0
     for cell in cells:
         if ("." in cell or "," in cell) and is_number(cell):

@@ -107,7 +107,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def kept_fields(self) -> list[str]:
-        """Those asked for, and those that cannot be read back exactly from a point."""
+        """The fields that were asked for, and those that cannot be read back exactly from a point."""
         changed = (f for f in self.features if f.is_formula or f.kind != "number")
         lossy = (name for f in changed if f.length is None for name in f.inputs)
         asked = *self.keep, *filter(None, [self.label]), *self.pattern_keys
@@ -141,7 +141,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
         return Fields(names, frozenset(numbers), self.text, frozenset(optional))
 
     def for_labelling(self) -> "Schema":
-        """Placing an event needs only its point."""
+        """The schema without its other roles, since labelling an event needs only its point."""
         bare = replace(self, weight=None, idle=(), keep=(), label=None, by=(), apart=())
         # Whoever labels may still want to filter.
         read = set(bare.fields().names)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from ..errors import DataError
-from .batch import Marks
+from .batch import DecimalMarks
 from .choice.roles import Role, role_of
 from .field_types import FieldType, numbers_in
 from .names import words_of
@@ -29,7 +29,7 @@ _PLAIN = r"^\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?\s*$"
 def with_types(
     schema: Schema,
     columns: Mapping[str, pa.Array],
-    marks: Marks,
+    marks: DecimalMarks,
     wider: Callable[[str], pa.Array],
 ) -> Schema:
     """The schema with a type for each field that lacks one. `wider` gives more of a field's values."""
@@ -40,7 +40,7 @@ def with_types(
     left = {schema.text, schema.label, schema.time, *schema.apart}
     left.update(name for each in schema.expressions for name in each.searched)
     fresh = {name: column for name, column in columns.items() if name not in types}
-    shown = marks_of(columns, marks, schema.decimal) if fresh else {}
+    shown = decimal_marks_of(columns, marks, schema.decimal) if fresh else {}
     for name, column in fresh.items():
         if name in quantities and name != schema.time:
             is_boolean = column.type == pa.string() and _are_truths(column)
@@ -48,16 +48,16 @@ def with_types(
         elif name in left or (name in passed_on and (marks is None or _units_in(column))):
             types[name] = FieldType()
         else:
-            types[name] = type_shown(name, column, shown.get(name), marks is None)
+            types[name] = _type_shown(name, column, shown.get(name), marks is None)
     for name, style in _time_styles(schema, fresh, wider).items():
         types[name] = replace(types[name], order=style.order, form=style.form)
     return replace(schema, types=tuple(types.items()))
 
 
-def marks_of(
-    columns: Mapping[str, pa.Array], marks: Marks, given: DecimalMark | None
+def decimal_marks_of(
+    columns: Mapping[str, pa.Array], marks: DecimalMarks, given: DecimalMark | None
 ) -> Mapping[str, DecimalMark | None]:
-    """Those that were `given`, or that the format found, or else that the text shows."""
+    """Each column's decimal mark: the one `given`, or what the format found, or what its text shows."""
     texts = text_columns(columns)
     if given is not None or marks is not None:
         return {name: given or (marks or {}).get(name) for name in columns}
@@ -68,7 +68,7 @@ def marks_of(
     return dict(zip(texts, decimal_marks(cells + fractions, "."), strict=False))
 
 
-def type_shown(
+def _type_shown(
     name: str, column: pa.Array, decimal: DecimalMark | None, has_types: bool
 ) -> FieldType:
     """If the source `has_types`, it could have held plain digits as a number, and chose not to."""
@@ -116,7 +116,7 @@ def _time_styles(
     columns: Mapping[str, pa.Array],
     wider: Callable[[str], pa.Array],
 ) -> dict[str, TimeStyle]:
-    """For the fields that are read as times, and for kept dates, which a later question may be about."""
+    """The style of each field that is read as a time, and of kept dates, which may be asked about later."""
     given = schema.field_types.given
     needed = {schema.time, *(name for each in schema.expressions for name in each.times)}
     compared = {name for each in schema.expressions for name in each.compared}
@@ -147,7 +147,7 @@ def _time_styles(
 
 
 def _is_dated(name: str, column: pa.Array, is_compared: bool) -> bool:
-    """Numbers are, if they are compared with a date, or look like times by their name and values."""
+    """Whether a column holds dates. Numbers do if they are compared with one, or look like times."""
     if column.type == pa.string() and holds_times(column):
         return True
     if column.type != pa.string() and not is_numeric(column.type):

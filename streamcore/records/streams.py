@@ -16,7 +16,10 @@ _OBJECTS = 8192
 
 
 def as_stream(data: Any, takes_objects: bool) -> Iterable[Any] | None:
-    """None for what is one batch already. Under `takes_objects` an array may be one event."""
+    """The batches in `data`, or None if it is one batch already.
+
+    If the metric `takes_objects`, an array among the items is an event and not a batch.
+    """
     kind = type(data)
     if hasattr(kind, "collect_batches"):  # Lazy polars.
         return chain(data.collect_batches(chunk_size=_ROWS))
@@ -37,7 +40,7 @@ def as_stream(data: Any, takes_objects: bool) -> Iterable[Any] | None:
 
 
 def _of_dataset(data: Any) -> Iterator[Any]:
-    """With the columns and any transform that it has been given."""
+    """A Hugging Face dataset's batches, with the columns and any transform that it has been given."""
     form = getattr(data, "format", {})
     if form.get("type") == "custom":
         return chain(data.iter(_OBJECTS))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from .._types import Floats, Integers
 from ..errors import UsageError
 from ..spelling import option
-from .abbreviations import FORMS
+from .abbreviations import ZONE_FORMS
 from .dates import EPOCH, NO_TIME, WORD, Dates, parse_dates
 
 #: The microseconds in each unit that is counted from 1970, UTC.
@@ -42,7 +42,7 @@ _PIVOT = 69
 
 
 def check_format(form: str) -> None:
-    if form in (*EPOCH_UNITS, *CALENDAR_UNITS, *FORMS):
+    if form in (*EPOCH_UNITS, *CALENDAR_UNITS, *ZONE_FORMS):
         return
     try:
         time.strptime("", form)

@@ -12,9 +12,9 @@ from .._types import Array, Integers
 from ..errors import DataError, UsageError
 from ..spelling import setting
 from ..zones import zone_named
-from .abbreviations import FORMS, form_for, has_several_meanings, is_unlisted, offset_of
+from .abbreviations import ZONE_FORMS, form_for, has_several_meanings, is_unlisted, offset_of
 from .dates import DAY, ENGLISH_MONTH, EPOCH, NO_TIME, WORD, DateOrder, parse_dates, settle_order
-from .local_times import from_walls, placed
+from .local_times import from_wall_clock, in_utc
 from .numeric_times import COMPACT_DATE, are_compact_dates, form_of_numbers
 from .time_formats import CALENDAR_UNITS, EPOCH_UNITS, read_counts, read_pattern
 from .values import NUMBER, as_numbers, as_text, as_words, column_of, flat, is_numeric, mask
@@ -61,42 +61,44 @@ def as_times(
         own_zone = getattr(kind, "tz", None)
         micros = column.cast(pa.timestamp("us", own_zone), safe=False)
         times = _in_range(micros.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
-        return from_walls(times, None if own_zone else style.zone, previous)
+        return from_wall_clock(times, None if own_zone else style.zone, previous)
     if form in EPOCH_UNITS:
         return _in_range(read_counts(as_numbers(column)[0], form))
     if form in CALENDAR_UNITS:
         numbers, are_others = as_numbers(column)
-        times = from_walls(_in_range(read_counts(numbers, form)), style.zone, previous)
+        times = from_wall_clock(_in_range(read_counts(numbers, form)), style.zone, previous)
         if are_others is not None and are_others.any():  # Cells that were typed as text.
             times[are_others] = as_times(column.filter(are_others), style._replace(form=None))
         return times
-    if form is not None and form not in FORMS:
-        coded = pc.utf8_trim_whitespace(as_text(_whole(column))).fill_null("").dictionary_encode()
+    if form is not None and form not in ZONE_FORMS:
+        coded = (
+            pc.utf8_trim_whitespace(as_text(_as_integers(column))).fill_null("").dictionary_encode()
+        )
         dates = read_pattern(coded.dictionary, form).take(coded.indices.to_numpy())
-        return _in_range(placed(dates, style.zone, "zoned", previous))
+        return _in_range(in_utc(dates, style.zone, "zoned", previous))
     if pa.types.is_signed_integer(kind) and style.order != "ymd":
         return _from_epoch(column.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
     if is_numeric(kind) and style.order != "ymd":
         return _from_epoch(as_numbers(column)[0].astype(np.float64, copy=False))
-    return _in_range(_from_text(_whole(column), style, previous))
+    return _in_range(_from_text(_as_integers(column), style, previous))
 
 
 def settled_style(sample: pa.Array, field: str, given: TimeStyle) -> TimeStyle:
     """What was `given`, and what these times show of the rest."""
-    if pa.types.is_temporal(sample.type) or given.form not in (None, *FORMS):
+    if pa.types.is_temporal(sample.type) or given.form not in (None, *ZONE_FORMS):
         return given
     if is_numeric(sample.type):
-        sample = _spread(sample.drop_null(), 10 * _GLANCE)
-    words = as_words(_whole(sample)).drop_null()
+        sample = _evenly_thinned(sample.drop_null(), 10 * _GLANCE)
+    words = as_words(_as_integers(sample)).drop_null()
     is_number = pc.match_substring_regex(words, NUMBER)
     numbers, texts = words.filter(is_number), words.filter(pc.invert(is_number))
     if are_compact_dates(numbers):
         return given._replace(order=given.order or "ymd")
     order = given.order or settle_order(texts, field)
     form = given.form or (form_of_numbers(numbers, field) if len(numbers) else None)
-    if form is None or form in FORMS:
+    if form is None or form in ZONE_FORMS:
         form = _form_of_zones(
-            _spread(texts, 10 * _GLANCE), field, TimeStyle(order, form, given.zone)
+            _evenly_thinned(texts, 10 * _GLANCE), field, TimeStyle(order, form, given.zone)
         )
     elif len(texts) > len(numbers) and form not in CALENDAR_UNITS:
         form = None
@@ -109,7 +111,7 @@ def holds_times(sample: pa.Array) -> bool:
     >>> [holds_times(pa.array([text])) for text in ("3/4/2024", "19 Mar 24", "1.2.10", "2011-12")]
     [True, True, False, False]
     """
-    words = _spread(as_words(sample).drop_null(), _GLANCE)
+    words = _evenly_thinned(as_words(sample).drop_null(), _GLANCE)
     likely = words.filter(pc.match_substring_regex(words, _PLAINLY_DATED))
     if 2 * len(likely) <= len(words) or all(map(_is_season, likely.to_pylist())):
         return False
@@ -153,7 +155,7 @@ def iso(time: int, zone: str | None = None) -> str:
     return shown.isoformat().replace("+00:00", "Z")
 
 
-def _spread(values: pa.Array, most: int) -> pa.Array:
+def _evenly_thinned(values: pa.Array, most: int) -> pa.Array:
     return values[:: len(values) // most + 1]
 
 
@@ -161,7 +163,7 @@ def _is_season(word: str) -> bool:
     return bool(re.fullmatch(r"\d{4}[-/]\d\d", word)) and int(word[5:]) == (int(word[:4]) + 1) % 100
 
 
-def _whole(column: pa.Array) -> pa.Array:
+def _as_integers(column: pa.Array) -> pa.Array:
     """Floats as integers, where they all are: as text, 202403190030.0 would have an exponent."""
     if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
         numbers = as_numbers(column)[0].astype(np.float64)
@@ -249,4 +251,4 @@ def _from_text(column: pa.Array, style: TimeStyle, previous: int | None) -> Inte
     for chosen, kind in ((is_whole, pa.int64()), (is_epoch & ~is_whole, pa.float64())):
         dates.times[chosen] = _from_epoch(words.filter(chosen).cast(kind).to_numpy())
     dates.has_offset[is_epoch] = True
-    return placed(dates.take(rows), style.zone, style.form, previous)
+    return in_utc(dates.take(rows), style.zone, style.form, previous)

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .batch import Marks
+from .batch import DecimalMarks
 from .field_types import FieldType, typed
-from .frames import corner
+from .frames import corner_cells
 from .values import as_numbers, flat
 
-#: The rows that may follow it.
+#: The most rows of notes that may follow the totals.
 MOST_NOTES = 8
-#: The columns in which its label may be; and the rows that no one event outweighs by chance.
-_LABELLED, _MANY = 5, 10
+#: The label must be in one of so many first columns.
+_LABELLED = 5
+#: No single event outweighs so many rows by chance.
+_MANY = 10
 _LABEL = re.compile(
     r"(?i)(grand |overall )?(totals?|totale|totaal|totalt|sum|summe|suma|somme|gesamt(summe|ergebnis)?"
     r"|insgesamt|total général|total general|итого|всего|合計|合计|总计)( ?:| \(.*\))?"
@@ -26,13 +28,13 @@ def is_totals_label(cell: str) -> bool:
 
 
 def may_end_with_totals(data: Any) -> bool:
-    """A glance at a frame or at dicts."""
-    cells = corner(data, MOST_NOTES + 1, _LABELLED)
+    """Whether one of the last rows of a frame or of dicts is labelled as totals. This is quick."""
+    cells = corner_cells(data, MOST_NOTES + 1, _LABELLED)
     texts = (cell for cell in cells if isinstance(cell, str | pa.StringScalar))
     return any(is_totals_label(str(text)) for text in texts)
 
 
-def totals_row(table: pa.Table, marks: Marks = None, is_whole: bool = True) -> int | None:
+def totals_row(table: pa.Table, marks: DecimalMarks = None, is_whole: bool = True) -> int | None:
     """The last row with a number, if it is called totals and in some column sums the rows above it.
 
     With subtotals among those, it is half of their sum. The last part of a table has only some of them.

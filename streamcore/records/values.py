@@ -107,7 +107,7 @@ def uncoloured(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, COLOUR_CODE, "") if _has_any(texts, b"\x1b") else texts
 
 
-def bare(texts: pa.Array) -> pa.Array:
+def plain_lines(texts: pa.Array) -> pa.Array:
     """Without colour codes, or line ends at the end."""
     return pc.utf8_rtrim(uncoloured(texts), "\r\n") if _has_any(texts, b"\n\r\x1b") else texts
 

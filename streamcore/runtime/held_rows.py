@@ -16,7 +16,10 @@ _DRAFTS = "drafts"
 
 
 class HeldRows:
-    """It stands before a sink. The next run cuts these rows off, so they are saved with the positions."""
+    """Wraps a sink, and holds back the rows of drafts until the run ends.
+
+    The next run cuts those rows off the output, so they are saved with the positions.
+    """
 
     def __init__(self, sink: Sink) -> None:
         self._sink = sink

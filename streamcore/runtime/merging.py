@@ -83,7 +83,7 @@ def _extents(state: State, source: str) -> Iterator[Extent]:
 
 
 def _needed(members: Sequence[Member]) -> list[int]:
-    """All but those whose every share is in another. An earlier merge gives way to its parts."""
+    """The places of the members that have events of their own. An earlier merge gives way to its parts."""
     shares = [member.shares for member in members]
     holders: defaultdict[str, set[int]] = defaultdict(set)
     for index, own in enumerate(shares):

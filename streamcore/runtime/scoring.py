@@ -108,7 +108,7 @@ def _as_numbers(texts: pa.Array) -> pa.Array:
 
 
 def _with_rejects(table: pa.Table, places: Integers, batch: Batch) -> tuple[pa.Table, Integers]:
-    """With a row for each record that could not be read, and where these places then are."""
+    """The table with a row inserted for each unreadable record, and where `places` are in that."""
     if not batch.rejects:
         return table, places
     count, added = table.num_rows, len(batch.rejects)

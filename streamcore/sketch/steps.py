@@ -17,64 +17,71 @@ from .timeline import Block, Timeline
 from .tree import Bucket, Loss, Tree, TreeBuilder
 
 
-def take_leaf(draft: Snapshot, events: StoredEvents, found: Found) -> Reductions:
-    """The slow part comes first, and only then are the draft's own reductions waited for."""
-    builder, earlier = _builder(draft), cache(draft.reductions)
+def take_leaf(snapshot: Snapshot, events: StoredEvents, found: Found) -> Reductions:
+    """The slow part comes first, and only then are the snapshot's own reductions waited for."""
+    builder, earlier = _builder(snapshot), cache(snapshot.reductions)
     if not len(events):
         return earlier()._replace(tree=builder.settle(earlier().tree))
     bucket, reduced = builder.reduce_leaf(events, lambda: earlier().tree)
     tree = builder.settle([*earlier().tree, bucket])
-    if not draft.is_sliced:
+    if not snapshot.is_sliced:
         return Reductions(tree)
-    timeline = earlier().timeline_for(draft)
-    return Reductions(tree, _slicer(draft, tree).take(timeline, events, reduced, found))
+    timeline = earlier().timeline_for(snapshot)
+    return Reductions(tree, _slicer(snapshot, tree).take(timeline, events, reduced, found))
 
 
-def take_other(draft: Snapshot, other: Snapshot, offset: int) -> Reductions:
+def take_other(snapshot: Snapshot, other: Snapshot, offset: int) -> Reductions:
     """Buckets join by level, and slices by key and period. `offset` events come before the other's."""
     theirs = (_shifted(bucket, offset) for bucket in other.tree)
-    buckets = sorted((b for b in (*draft.tree, *theirs) if len(b.events)), key=_age)
-    if not draft.is_sliced:
-        return settled(draft, buckets, None)
-    return settled(draft, buckets, _timeline_of(draft).plus(_shifted_timeline(other, offset)))
+    buckets = sorted((b for b in (*snapshot.tree, *theirs) if len(b.events)), key=_age)
+    if not snapshot.is_sliced:
+        return settled(snapshot, buckets, None)
+    return settled(snapshot, buckets, _timeline_of(snapshot).plus(_shifted_timeline(other, offset)))
 
 
-def settled(draft: Snapshot, buckets: Sequence[Bucket], timeline: Timeline | None) -> Reductions:
-    """These, brought within the draft's retention and memory."""
-    tree = _builder(draft).settle(buckets)
+def settled(snapshot: Snapshot, buckets: Sequence[Bucket], timeline: Timeline | None) -> Reductions:
+    """These, brought within the snapshot's retention and memory."""
+    tree = _builder(snapshot).settle(buckets)
     if timeline is not None:
-        timeline = _slicer(draft, tree).settle(timeline.after(draft.horizon), is_merged=True)
+        timeline = _slicer(snapshot, tree).settle(timeline.after(snapshot.horizon), is_merged=True)
     return Reductions(tree, timeline)
 
 
-def _builder(draft: Snapshot) -> TreeBuilder:
+def _builder(snapshot: Snapshot) -> TreeBuilder:
     # Merged shards without times have no order, so no event is more recent than another.
-    raw = None if draft.merged and not draft.timed else draft.leaf.events
-    now, space_for = draft.time.now, partial(_space_for, draft)
+    raw = None if snapshot.merged and not snapshot.timed else snapshot.leaf.events
+    now, space_for = snapshot.time.now, partial(_space_for, snapshot)
     is_live = raw is not None and now is not None and len(raw) > 0 and raw.span[1] >= now
     return TreeBuilder(
-        draft.settings, draft.budget, space_for, raw, is_live and not draft.merged, draft.horizon
+        snapshot.settings,
+        snapshot.budget,
+        space_for,
+        raw,
+        is_live and not snapshot.merged,
+        snapshot.horizon,
     )
 
 
-def _space_for(draft: Snapshot, events: StoredEvents) -> Space:
-    settings = draft.settings
-    return settings.scaled_by(settings.moments_of([events]) if settings.retains else draft.moments)
+def _space_for(snapshot: Snapshot, events: StoredEvents) -> Space:
+    settings = snapshot.settings
+    return settings.scaled_by(
+        settings.moments_of([events]) if settings.retains else snapshot.moments
+    )
 
 
-def _slicer(draft: Snapshot, tree: Tree) -> Slicer:
-    settings, raw = draft.settings, draft.leaf.events
+def _slicer(snapshot: Snapshot, tree: Tree) -> Slicer:
+    settings, raw = snapshot.settings, snapshot.leaf.events
     has_fields = any(users_fields(bucket.events.kept) is not None for bucket in tree)
     do_rows_vary = raw.points.dtype == object or has_fields
-    memory = draft.budget.left_by(sum(bucket.events.nbytes for bucket in tree), do_rows_vary)
+    memory = snapshot.budget.left_by(sum(bucket.events.nbytes for bucket in tree), do_rows_vary)
     if not (settings.by or settings.resolution):
-        memory = min(memory, draft.budget.memory // 2)  # Every checkpoint writes all of it.
-    closed = draft.time.now
+        memory = min(memory, snapshot.budget.memory // 2)  # Every checkpoint writes all of it.
+    closed = snapshot.time.now
     if closed is not None and len(raw):
         # The middle of the events that came next, so that a stray future time closes nothing.
         closed = min(closed, int(np.median(raw.clock[:: len(raw) // 100 + 1])))
-    thinner = Thinner(settings, partial(_space_for, draft))
-    return Slicer(settings, thinner, memory, closed, draft.count)
+    thinner = Thinner(settings, partial(_space_for, snapshot))
+    return Slicer(settings, thinner, memory, closed, snapshot.count)
 
 
 def _timeline_of(stream: Snapshot) -> Timeline:

@@ -131,7 +131,7 @@ class Thinner:
                     and high >= first
                     and len(rows := np.flatnonzero((own >= first) & (own < stop)))
                 ):
-                    parts.append(block.briefly(rows))
+                    parts.append(block.view_or_take(rows))
                     numbers.append(own[rows] - np.int32(first))
             return self._sampled(
                 Block.concat(parts), np.concatenate(numbers), sizes[first:stop], None, is_short

@@ -66,7 +66,7 @@ class Block:
     def take(self, rows: Integers) -> "Block":
         return Block(self.events.take(rows), self.codes[rows])
 
-    def briefly(self, rows: Integers) -> "Block":
+    def view_or_take(self, rows: Integers) -> "Block":
         """As `take` for rows in order, but with no copy if they are one run."""
         if rows[-1] - rows[0] >= len(rows):
             return self.take(rows)
@@ -163,7 +163,7 @@ class Timeline:
         return replace(self, unwritten=tuple(blurred))
 
     def after(self, horizon: int | None) -> "Timeline":
-        """Without what has expired."""
+        """The timeline without what has expired."""
         if horizon is None:
             return self
 

@@ -56,7 +56,7 @@ def unexpired(runs: Runs, grid: Grid, horizon: int) -> Runs:
 
 
 def within(runs: Runs, grid: Grid, nbytes: int) -> tuple[Runs, Grid]:
-    """Rolled up, each key's oldest first, until they are well within these bytes."""
+    """Roll the totals up, each key's oldest first, until they are well within these bytes."""
     if bytes_of(runs) <= nbytes:
         return runs, grid
     totals = Totals.joined(runs, grid)

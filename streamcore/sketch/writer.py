@@ -20,13 +20,13 @@ _MOST_IN_FLIGHT = 4
 
 
 class Writer:
-    """Works on a draft, so the snapshot that it began from stays as it was, even after an error."""
+    """Each step makes a new snapshot, so the one that it began from stays as it was, even after an error."""
 
     def __init__(self, start: Snapshot) -> None:
-        self._draft, self._settings = start, start.settings
+        self._snapshot, self._settings = start, start.settings
 
     def add(self, events: NewEvents, check: Check | None = None) -> Snapshot:
-        first, end = self._draft.count, self._draft.count + len(events.points)
+        first, end = self._snapshot.count, self._snapshot.count + len(events.points)
         sequence: Integers | range = range(first, end)
         if events.weights is not None and not events.weights.all():
             if check is not None:
@@ -39,12 +39,12 @@ class Writer:
 
     def merge(self, other: Snapshot) -> Snapshot:
         """The other's raw events stay raw."""
-        own, moments = self._draft, other.moments
+        own, moments = self._snapshot, other.moments
         if other.settings.retains:
             moments = self._settings.moments_of([bucket.events for bucket in other.tree])
         self._widen_for(other.leaf.points)
         gaps = own.lacks_to, other.lacks_to, other.horizon if other.has_lost_events else None
-        draft = self._set(
+        snapshot = self._set(
             count=own.count + other.count,
             lacks_to=max((gap for gap in gaps if gap is not None), default=None),
             clock=own.clock.plus(other.clock, other.settings.retain),
@@ -52,15 +52,15 @@ class Writer:
             merged=own.merged or other.merged or bool(own.count and other.count),
         )
         if other.tree or other.timeline:
-            self._set(pending=(finished(take_other(draft, other, own.count)),))
+            self._set(pending=(finished(take_other(snapshot, other, own.count)),))
         self._reappend(other.raw, own.count)
-        return self._draft
+        return self._snapshot
 
     def reshape(self, settings: TreeSettings) -> Snapshot:
         """The same events under another retention or memory."""
-        own, self._settings = self._draft, settings
+        own, self._settings = self._snapshot, settings
         empty = Snapshot.empty(settings, own.leaf.points, own.timed)
-        draft = self._set(
+        snapshot = self._set(
             settings=settings,
             budget=empty.budget,
             leaf=empty.leaf,
@@ -68,17 +68,17 @@ class Writer:
             moments=None if settings.retains else own.moments,
             forgotten=own.horizon,
         )
-        self._set(pending=(finished(settled(draft, draft.tree, draft.timeline)),))
+        self._set(pending=(finished(settled(snapshot, snapshot.tree, snapshot.timeline)),))
         self._reappend(own.raw, 0)
-        return self._draft
+        return self._snapshot
 
     def _set(self, **changes: Any) -> Snapshot:
-        self._draft = replace(self._draft, **changes)
-        return self._draft
+        self._snapshot = replace(self._snapshot, **changes)
+        return self._snapshot
 
     def _widen_for(self, points: Array) -> None:
         """float32 stays float32 until points arrive that it might not hold."""
-        narrow = self._draft
+        narrow = self._snapshot
         if narrow.leaf.points.dtype == np.float32 != points.dtype:
             wide = Snapshot.empty(self._settings, np.empty((0, points.shape[1])), narrow.timed)
             self._set(budget=wide.budget, leaf=wide.leaf, held=None)
@@ -91,13 +91,13 @@ class Writer:
     def _append(
         self, events: NewEvents, sequence: Integers | range, check: Check | None, moves_clock: bool
     ) -> None:
-        budget, start = self._draft.budget, 0
+        budget, start = self._snapshot.budget, 0
         # Where a leaf ends must not depend on which batches had gaps.
         extra = variable_bytes(events.points, users_fields(events.kept), events.lengths)
         ends = None if extra is None else np.append(0, np.cumsum(extra + budget.row_bytes))
         while start < len(sequence):
-            leaf, clock = self._draft.leaf, self._draft.clock
-            divisor = 1 if self._draft.held is None else 4
+            leaf, clock = self._snapshot.leaf, self._snapshot.clock
+            divisor = 1 if self._snapshot.held is None else 4
             free_rows = max(1, budget.leaf_rows // divisor - leaf.rows_spent)
             free_bytes = budget.leaf_bytes // divisor - leaf.bytes_spent
             stop = min(len(sequence), start + free_rows)
@@ -115,24 +115,24 @@ class Writer:
             start = stop
 
     def _turn_leaf(self) -> None:
-        draft, settings = self._draft, self._settings
-        if draft.held is None:
-            fresh = Leaf.empty(draft.budget.leaf_rows, draft.leaf.points, draft.timed)
-            self._set(held=draft.leaf, leaf=fresh)
+        snapshot, settings = self._snapshot, self._settings
+        if snapshot.held is None:
+            fresh = Leaf.empty(snapshot.budget.leaf_rows, snapshot.leaf.points, snapshot.timed)
+            self._set(held=snapshot.leaf, leaf=fresh)
             return
-        events = draft.held.events.after(draft.horizon)
-        moments = None if settings.retains else settings.moments_of([events], draft.moments)
-        spent = draft.held.bytes_spent
-        draft = self._set(held=None, moments=moments, forgotten=draft.horizon)
+        events = snapshot.held.events.after(snapshot.horizon)
+        moments = None if settings.retains else settings.moments_of([events], snapshot.moments)
+        spent = snapshot.held.bytes_spent
+        snapshot = self._set(held=None, moments=moments, forgotten=snapshot.horizon)
         found = values_in(events, settings.by)
         if settings.threads == 1:
-            self._set(pending=(finished(take_leaf(draft, events, found)),))
+            self._set(pending=(finished(take_leaf(snapshot, events, found)),))
             return
         # With keys most of a step waits for the one before, and each thread keeps memory of its own.
         # Without, one is usually waiting so, and a spare takes its core.
         workers = pool("ingest", 1 if settings.by else min(settings.threads + 1, _MOST_IN_FLIGHT))
-        pending = (*draft.pending, workers.submit(take_leaf, draft, events, found))
-        fitting = max(1, draft.budget.memory // max(1, 2 * spent))
+        pending = (*snapshot.pending, workers.submit(take_leaf, snapshot, events, found))
+        fitting = max(1, snapshot.budget.memory // max(1, 2 * spent))
         while len(pending) > min(settings.threads + 1, _MOST_IN_FLIGHT, fitting + 1):
             pending[0].result()
             pending = pending[1:]

@@ -30,9 +30,9 @@ def distinct_events(space: Space, events: StoredEvents, least: int) -> StoredEve
     """One real event for each kind, or family of kinds, with the weight of them all."""
     if (kinds := space.kinds(events.points)) is None:
         return events
-    events = pooled(events, kinds)
+    events = one_for_each_group(events, kinds)
     families = space.families(events.points, least)
-    return events if families is None else pooled(events, families)
+    return events if families is None else one_for_each_group(events, families)
 
 
 def search_size(space: Space, k: int) -> int:
@@ -105,7 +105,7 @@ def _most_central(
     return np.argsort(space.distances(points, points[judges]).sum(axis=0), kind="stable")[:count]
 
 
-def pooled(events: StoredEvents, groups: Integers) -> StoredEvents:
+def one_for_each_group(events: StoredEvents, groups: Integers) -> StoredEvents:
     """The heaviest event of each group, standing for the whole group."""
     order = np.argsort(-events.weights, kind="stable")
     heaviest = order[np.unique(groups[order], return_index=True)[1]]

@@ -10,7 +10,7 @@ from .._types import Array, Floats, Integers
 from ..sketch.cells import draw
 from ..sketch.grid import sums
 from ..spaces.shortcut import assign_on_axes
-from ..spaces.wide import LARGEST_SQUARE, Frame, blocks, nearest_by_products
+from ..spaces.wide import LARGEST_SQUARE, Float32Axes, blocks, nearest_by_products
 from .lloyd import Partition, Problem
 from .ward import join_down
 
@@ -71,19 +71,19 @@ def _is_settled(
 def _projected(problem: Problem, rng: np.random.Generator) -> Array | None:
     """The rows on about their principal axes, found by subspace iteration."""
     rows, width = problem.rows, problem.rows.shape[1]
-    frame, parts = Frame.around(rows, problem.units), list(blocks(len(rows), 8 * width))
-    squares = np.concatenate([frame.place(rows[part])[1] for part in parts])
+    float32, parts = Float32Axes.around(rows, problem.units), list(blocks(len(rows), 8 * width))
+    squares = np.concatenate([float32.place(rows[part])[1] for part in parts])
     if not 0 < squares.max() < LARGEST_SQUARE:
         return None
     if width <= 1.5 * _DEPTH:
-        return frame.place(rows)[0]
-    some, own = frame.place(rows[draw(problem.weights, squares, _GLANCE, rng)])
+        return float32.place(rows)[0]
+    some, own = float32.place(rows[draw(problem.weights, squares, _GLANCE, rng)])
     some /= np.sqrt(own[:, None])
     axes = rng.standard_normal((width, _DEPTH), np.float32)
     for _ in range(3):
         axes[:, :-_SPARE] = some.T @ (some @ axes[:, :-_SPARE])
         axes = np.linalg.qr(axes)[0]
-    projected = np.concatenate([frame.place(rows[part])[0] @ axes for part in parts])
+    projected = np.concatenate([float32.place(rows[part])[0] @ axes for part in parts])
     # A row that lies unusually far off those axes goes as far along the spare, random ones.
     main, spare = projected[:, :-_SPARE], projected[:, -_SPARE:]
     off = np.sqrt(np.maximum(0, squares - np.einsum("ij,ij->i", main, main)))

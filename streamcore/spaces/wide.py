@@ -26,14 +26,14 @@ def blocks(count: int, width: int) -> Iterator[slice]:
         yield slice(start, start + step)
 
 
-class Frame(NamedTuple):
+class Float32Axes(NamedTuple):
     """Coordinates in which float32 serves: about an origin among the points, and of size near 1."""
 
     origin: Floats
     units: Floats
 
     @classmethod
-    def around(cls, rows: Array, units: Floats) -> "Frame":
+    def around(cls, rows: Array, units: Floats) -> "Float32Axes":
         some = rows[:: len(rows) // 64 + 1].astype(float)
         origin = np.median(some, axis=0)
         return cls(origin, units / (np.median(np.abs((some - origin) * units).max(axis=1)) or 1))
@@ -50,11 +50,11 @@ def nearest_by_products(
     rows: Array, centres: Array, units: Floats, threads: int
 ) -> tuple[Integers, Floats]:
     """Exact labels and squared distances: products only rule centres out, beyond their own error."""
-    frame, scaled = Frame.around(centres, units), np.asarray(centres * units, float)
+    float32, scaled = Float32Axes.around(centres, units), np.asarray(centres * units, float)
     labels, gaps = np.empty(len(rows), np.int32), np.empty(len(rows))
     # A sum of d products errs by at most this share of |x|² + |c|².
     error = (rows.shape[1] + 16) * 2.0**-22
-    terms, squares = frame.place(centres, spare=1)
+    terms, squares = float32.place(centres, spare=1)
     with np.errstate(over="ignore", invalid="ignore"):
         terms[:, :-1] *= -2
         terms[:, -1] = np.where(squares < LARGEST_SQUARE, squares * (1 - error), np.nan)
@@ -64,7 +64,7 @@ def nearest_by_products(
     def run(start: int, stop: int) -> None:
         for part in parts[start:stop]:
             stop_if_abandoned()
-            placed, own_squares = frame.place(rows[part], spare=1)
+            placed, own_squares = float32.place(rows[part], spare=1)
             placed[:, -1] = 1
             lows = placed @ terms.T
             labels[part] = best = lows.argmin(axis=1)

@@ -60,7 +60,7 @@ def read_file(path: FilePath) -> bytes:
 
 
 def read_header(path: FilePath) -> bytes:
-    """Without the body, and so unchecked."""
+    """The header alone. The checksum covers the body too, so it is not checked."""
     with open(path, "rb") as file:
         end, _ = _extent(file.read(_PREFIX.size), os.fstat(file.fileno()).st_size, os.fspath(path))
         return file.read(end - _PREFIX.size)

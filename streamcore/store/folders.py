@@ -30,7 +30,7 @@ class LocalFolder:
         return (self._path / name).read_bytes()
 
     def files(self, part: str) -> dict[str, float]:
-        """The names with this in them, and when each was given."""
+        """The names that contain `part`, and when each file was written or renamed."""
         return {file.name: file.stat().st_ctime for file in self._path.glob(f"*{part}*")}
 
     def rename(self, name: str, new: str) -> None:

@@ -78,7 +78,7 @@ def with_history(state: State, folder: FilePath | None) -> State:
 
 
 def claimed(state: State, path: FilePath) -> State:
-    """A history's home is the first file that it is saved in."""
+    """The state with `path` as its history's home, if this is the first file that it is saved in."""
     if (history := history_of(state)) is None or history.home is not None:
         return state
     return state.with_archive(replace(history, home=os.path.realpath(path)))

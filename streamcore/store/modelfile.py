@@ -99,7 +99,7 @@ def _assigner(saved: SavedModel, threads: int) -> Assigner:
 def _check_oddness(odd: Oddness, space: Space, centres: Array) -> None:
     """The kernels that score events do not check their bounds."""
     anchors = odd.anchors
-    _require_equal(len(odd.tails), len(TAILS))
+    _require(odd.tails is not None and len(odd.tails) == len(TAILS))
     _require_equal(len(anchors), len(odd.shares))
     _require_equal(centres.ndim, anchors.ndim, 1 if space.is_text else 2)
     if isinstance(space, VectorSpace):

@@ -48,7 +48,7 @@ def load_state(path: FilePath, metric: Metric | None = None, threads: int | None
 def load_to_resume(
     path: FilePath, metric: Metric | None = None, threads: int | None = None
 ) -> State:
-    """With its drafts still apart, for a run that may find the rest of them."""
+    """The state with its drafts still apart, for a run that may find the rest of them."""
     state = _decoded(read_file(path), os.fspath(path), metric, threads)
     return opened_at(replace(state, access=access_of(path)), path)
 

@@ -30,7 +30,7 @@ def has_expired_events(state: State, path: FilePath) -> bool:
 
 
 def trimmed(state: State, path: FilePath) -> State:
-    """With each segment that holds both expired and live events written again without the former."""
+    """Rewrite each segment that holds both expired and live events, with only the live ones."""
     stream, history = state.stream, history_of(state)
     overdue = _overdue(state, path)
     if not (overdue and history and stream and stream.timeline) or stream.horizon is None:
@@ -50,7 +50,10 @@ def trimmed(state: State, path: FilePath) -> State:
 
 
 def in_place_of(state: State, path: FilePath) -> State:
-    """To replace another state file: it leaves its own segments be, and retires that file's."""
+    """The state, ready to replace the file at `path`.
+
+    Saving it then retires that file's segments, and leaves alone those that it came with.
+    """
     state, replaced = opened_at(state, None), _header_of(path).history
     if (history := history_of(state)) is None or replaced is None:
         return state

@@ -167,7 +167,7 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
 
 
 def brought_forward(state: State, header: Header, head: memoryview) -> State:
-    """With the lineage and the edges of time, which versions 1 and 2 did not store."""
+    """Add the lineage and the edges of time, which versions 1 and 2 did not store."""
     if (stream := state.stream) is None or header.stream is None:
         return state
     if stream.timed:

@@ -13,8 +13,8 @@ from ..features import Feature
 from ..names import words_of
 from ..times import holds_times
 from ..values import as_words
-from .roles import ENOUGH, Role, is_counter, role_of
-from .units import MANY, are_coordinates, has_heavy_tail, is_position, stem_of
+from .roles import ENOUGH_RECORDS, Role, is_counter, role_of
+from .units import FEWEST_IN_SERIES, are_coordinates, has_heavy_tail, is_position, stem_of
 
 _MOST_KEPT, _MOST_LEVELS, _LONGEST_LEVEL = 8, 50, 40
 _MOST_UNREADABLE = 0.1
@@ -35,7 +35,7 @@ class Numbers(NamedTuple):
         return self.values[~np.isnan(self.values)]
 
 
-class Choice(NamedTuple):
+class FeatureChoice(NamedTuple):
     features: tuple[Feature, ...]
     left_out: dict[str, Role]
 
@@ -45,14 +45,17 @@ def choose_features(
     lists: Mapping[str, int],
     codes: set[str],
     is_spread: bool,
-    may_bend: bool,
-) -> Choice:
-    """Among columns of numbers, and of lists with these lengths. The `codes` are known to be such.
+    may_log: bool,
+) -> FeatureChoice:
+    """Choose among columns of numbers, and of lists with these lengths. `codes` are never measures.
 
-    Only a sample that `is_spread` shows a column to be constant. Logs need a metric that they `may_bend`.
+    Only a sample that `is_spread` shows a column to be constant. A column with a heavy tail is
+    logged only if the metric `may_log`.
     """
     if vectors := [name for name, length in lists.items() if length >= _VECTOR]:
-        return Choice(tuple(map(Feature, vectors)), dict.fromkeys(numbers, Role.ASIDE))
+        return FeatureChoice(
+            tuple(map(Feature, vectors)), dict.fromkeys(numbers, Role.BESIDE_VECTOR)
+        )
     series = _series(numbers)
     roles = {
         name: Role.CODE if name in codes else _role(name, own, is_spread, numbers)
@@ -60,24 +63,26 @@ def choose_features(
         if name not in series
     }
     if len(series) >= max(_VECTOR, 9 * sum(role is None for role in roles.values())):
-        roles = {name: role or Role.ASIDE for name, role in roles.items()}
+        roles = {name: role or Role.BESIDE_VECTOR for name, role in roles.items()}
     roles = {name: roles.get(name) for name in numbers}
     names = _measurements(roles, numbers, has_lists=bool(lists))
     used = set(names)
     left_out = {name: role for name, role in roles.items() if role and name not in used}
     if not names:
-        return Choice(tuple(map(Feature, lists)), left_out)
-    may_bend = may_bend and not are_coordinates(names, _matrix(numbers, names))
+        return FeatureChoice(tuple(map(Feature, lists)), left_out)
+    may_log = may_log and not are_coordinates(names, _matrix(numbers, names))
     logged = {
-        n for n in names if may_bend and not is_position(n) and has_heavy_tail(numbers[n].present)
+        n for n in names if may_log and not is_position(n) and has_heavy_tail(numbers[n].present)
     }
-    return Choice(tuple(Feature(n, "log" if n in logged else "number") for n in names), left_out)
+    return FeatureChoice(
+        tuple(Feature(n, "log" if n in logged else "number") for n in names), left_out
+    )
 
 
 def choose_categories(
     columns: Mapping[str, pa.Array], left_out: Mapping[str, Role]
 ) -> tuple[str, ...]:
-    """Those with a few short values, words before numbers."""
+    """The columns to keep: those with a few short values, with words preferred to numbers."""
     numbered = [name for name, role in left_out.items() if role in (Role.CATEGORY, Role.CODE)]
     worded = [
         name
@@ -102,7 +107,7 @@ def _role(name: str, own: Numbers, is_spread: bool, others: Mapping[str, Numbers
     # R numbers its rows in X, and a lone y may be a class.
     if is_position(name) and name.islower() and (name == "x" or sum(map(is_position, others)) > 1):
         role = None
-    is_constant = is_spread and len(values) >= ENOUGH and np.ptp(values) == 0
+    is_constant = is_spread and len(values) >= ENOUGH_RECORDS and np.ptp(values) == 0
     return role or (Role.CONSTANT if is_constant else None)
 
 
@@ -112,7 +117,7 @@ def _series(numbers: Mapping[str, Numbers]) -> set[str]:
     names = [
         name
         for stem, count in stems.most_common(1)
-        if count >= MANY
+        if count >= FEWEST_IN_SERIES
         for name, own in numbers.items()
         if stem_of(name) == stem
         and len(own.present) > own.unreadable

@@ -22,7 +22,7 @@ class Role(StrEnum):
     CONSTANT = "constant"
     EMPTY = "mostly empty"
     MIXED = "partly text"
-    ASIDE = "beside a vector"
+    BESIDE_VECTOR = "beside a vector"
 
 
 def _words(text: str) -> frozenset[str]:
@@ -67,7 +67,7 @@ _CALENDAR = {"year": 2100, "yr": 2100, "quarter": 4, "month": 12, "week": 53, "d
              "dow": 7, "dayofweek": 7, "hour": 24, "minute": 59}  # fmt: skip
 _YEARS = _words("year yr born birth built founded since season cohort vintage jahr annee année año")
 #: With fewer records, values show nothing by themselves.
-ENOUGH = 20
+ENOUGH_RECORDS = 20
 _FEW_LEVELS, _MOST_EVEN_LEVELS = 3, 30
 
 
@@ -96,7 +96,7 @@ def role_of(name: str, values: Floats, is_nameless: bool = False) -> Role | None
 def is_counter(values: Floats) -> bool:
     """Whether they climb, and evenly. A measurement that the table is sorted by climbs unevenly."""
     steps = np.diff(values)
-    if len(values) < ENOUGH:
+    if len(values) < ENOUGH_RECORDS:
         return len(values) >= 5 and bool((steps == 1).all())
     return bool(
         (steps > 0).mean() > 0.99
@@ -124,7 +124,7 @@ def _is_time(words: list[str], values: Floats, is_whole: bool) -> bool:
         return False
     if (part := _part_of_date(words)) is not None:
         return bool(low >= 0 and high <= _CALENDAR[part] and (len(words) == 1 or high <= 366))
-    if len(values) < ENOUGH:
+    if len(values) < ENOUGH_RECORDS:
         return False
     if "time" in words and low >= 0 and 1200 < high <= 2400:  # A clock's 17:05 as 1705.
         return bool((values % 100 < 60).all())
@@ -155,7 +155,7 @@ def _is_id(words: list[str], values: Floats, is_nameless: bool) -> bool:
         if words[-1] in _NOT_IDS or words[-1].endswith("paid") or _AMOUNTS.intersection(words[:-1]):
             return False
         return distinct > 0.9 * len(values) or bool((_THINGS | _CODES).intersection(words[:-1]))
-    if distinct < max(ENOUGH, 0.99 * len(values)) or _MEASURES.intersection(words):
+    if distinct < max(ENOUGH_RECORDS, 0.99 * len(values)) or _MEASURES.intersection(words):
         return False
     low, span = values.min(), np.ptp(values)
     if span < 1.1 * distinct:
@@ -181,7 +181,7 @@ def _is_category(words: list[str], values: Floats, is_whole: bool) -> bool:
     counts = np.unique(values, return_counts=True)[1]
     if is_whole and words[-1] in _KINDS and (_AMOUNTS | _UNITS).isdisjoint(words):
         return True
-    if len(values) < ENOUGH or len(counts) == 1:
+    if len(values) < ENOUGH_RECORDS or len(counts) == 1:
         return False
     if len(counts) <= (_FEW_LEVELS if is_whole else 2):
         return True

@@ -8,7 +8,7 @@ import numpy as np
 from ..._types import Floats
 from ..features import signed_log
 from ..names import unnumbered_words, words_of
-from .roles import ENOUGH
+from .roles import ENOUGH_RECORDS
 
 _PLACES = {"lat", "latitude", "lon", "lng", "long", "longitude", "easting", "northing"}
 _AXES = {"x", "y", "z"}
@@ -16,7 +16,7 @@ _POSITIONS = {"", "pos", "position", "coord", "coordinate", "center", "centre", 
               "location", "start", "end", "utm", "grid"}  # fmt: skip
 _LENGTHS = {"length", "width", "height", "depth", "diameter", "radius"}
 #: From this many on, numbered columns may be a picture, a spectrum or an embedding.
-MANY = 8
+FEWEST_IN_SERIES = 8
 # How many times the narrowest column's spread the widest may have, and yet be in its unit.
 _FOR_AXES, _FOR_A_PLANE, _FOR_ONE_KIND, _FOR_ANY = 100, 30, 10, 3
 # In log likelihood for each value. A log-normal gains 0.4 once its 95th percentile is 3.3 times its median.
@@ -88,7 +88,7 @@ def has_heavy_tail(values: Floats) -> bool:
     With both signs a log parts the values at zero, so it must gain more. Zeros, and the few smallest
     values, say nothing of the tail.
     """
-    if len(values := values[values != 0]) < ENOUGH:
+    if len(values := values[values != 0]) < ENOUGH_RECORDS:
         return False
     logs = signed_log(values).clip(signed_log(np.quantile(values, 0.01)))
     if logs.std() < 1e-9:
@@ -108,7 +108,7 @@ def _ratio(values: Floats) -> float:
 
 
 def _are_alike(values: Floats) -> bool:
-    if len(spreads := _spreads(values)) < MANY:
+    if len(spreads := _spreads(values)) < FEWEST_IN_SERIES:
         return _ratio(values) <= _FOR_ONE_KIND
     # A picture's edges hardly vary, but most of its pixels do reach the same brightness.
     reaches = np.nanmax(np.abs(values), axis=0)

@@ -9,7 +9,7 @@ from ...._types import Floats
 from ....sketch.snapshot import Snapshot
 from ....sketch.stored import StoredEvents
 from ....solvers.kmeans import seeded_problem
-from ....solvers.kmedoids import distinct_events, pooled, search_size
+from ....solvers.kmedoids import distinct_events, one_for_each_group, search_size
 from ....solvers.lloyd import Problem
 from ....spaces.base import Space
 from ....spaces.vectors import VectorSpace
@@ -121,7 +121,9 @@ class Search:
 def _distinct(space: Space, events: StoredEvents) -> StoredEvents:
     if events.points.ndim == 1:
         return distinct_events(space, events, len(events))
-    return pooled(events, np.unique(events.points, axis=0, return_inverse=True)[1].ravel())
+    return one_for_each_group(
+        events, np.unique(events.points, axis=0, return_inverse=True)[1].ravel()
+    )
 
 
 def _may_be_combinations(finding: Finding) -> bool:

@@ -129,13 +129,13 @@ def _agreed(curve: Curve, bent: Floats, groups: Partition) -> Partition | None:
 
 
 def _are_groups(partition: Partition) -> bool:
-    """Not so for one group and some stray events, nor if most are ones and twos."""
+    """False for one group and some stray events, and where most clusters have only one or two events."""
     sizes = np.bincount(partition.labels, minlength=len(partition.centres))
     return bool((sizes >= _FEWEST_IN_GROUP).sum() >= max(2, len(sizes) / 2))
 
 
 def _tell_the_story(curve: Curve, bent: Floats, groups: Partition) -> bool:
-    """Not so for a few islands beside a mainland that has a shape of its own."""
+    """Whether the groups describe the events. A few islands beside a mainland with its own shape do not."""
     problem = curve.problem
     if groups.cost <= (1 - _MOST_OF_THE_COST) * curve.costs[0]:
         return True
