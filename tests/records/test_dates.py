@@ -13,15 +13,9 @@ import pyarrow as pa
 import pytest
 
 from streamcore import DataError, UsageError
-from streamcore.records.times import (
-    NO_TIME,
-    TimeStyle,
-    as_times,
-    holds_times,
-    iso,
-    moment,
-    settled_style,
-)
+from streamcore.records.dates import NO_TIME
+from streamcore.records.times import TimeStyle, as_times, holds_times, iso, moment, settled_style
+from streamcore.spelling import as_flags
 from tests.support import ROOT, ok, refused
 
 TIMES = ROOT / "tests/data/times"
@@ -97,7 +91,7 @@ def test_what_bare_numbers_count(field, values, first):
 def test_numbers_that_may_count_in_two_ways():
     with pytest.raises(DataError, match="time_format='excel' or time_format='s'"):
         read([45364, 45365], "time")
-    with pytest.raises(DataError, match="time_format='excel' or time_format='days'"):
+    with as_flags(), pytest.raises(DataError, match="--time-format excel or --time-format days"):
         read([19795], "date")
     assert read([19795], "date", form="days") == ["2024-03-13T00:00:00Z"]
 
