@@ -8,8 +8,6 @@ from streamcore.kernels.rows import copy_values
 from streamcore.kernels.sampling import calibrate, draw_spread, fill_rates
 from streamcore.kernels.sensitivity import fill_sensitivities
 from streamcore.sketch.cells import draw
-from streamcore.sketch.recency import favours_by
-from streamcore.sketch.recycling import recycled
 from streamcore.sketch.reduce import stratified_sample
 from streamcore.spaces.metrics import space_for
 from streamcore.spaces.scaling import Moments
@@ -92,10 +90,6 @@ def test_sensitivities_match_the_formula(rng):
     np.testing.assert_allclose(scores, expected * np.repeat([1, 2, 5], 333))
 
 
-def test_recency_takes_half():
-    np.testing.assert_allclose(favours_by(np.array([6.0, 3, 2])), [1.5, 2, 2.5])
-
-
 def test_each_row_is_drawn_as_often_as_its_chance_says(rng):
     wanted = np.array([0.3, 0.9, 0.5, 1.0, 0.05, 0.95, 0.7, 0.6])
     rows, chances, hits = np.empty(9, np.int64), np.empty(9), np.zeros(8)
@@ -168,11 +162,6 @@ def test_the_shortcut_finds_near_centres_and_true_distances(rng, offset):
     expected = cdist(points, centres, "sqeuclidean")
     np.testing.assert_allclose(gaps, expected[np.arange(90_001), labels])
     assert gaps.sum() < 1.2 * expected.min(axis=1).sum()
-
-
-def test_a_buffer_is_not_recycled_while_a_view_of_it_lives():
-    view = recycled((200_000, 2), np.dtype(float))[5:9][1:]
-    assert not np.shares_memory(view, recycled((200_000, 2), np.dtype(float)))
 
 
 @pytest.mark.parametrize(("offset", "far"), [(0, 1), (1e9, 1), (0, 1e12), (0, 1e60)])

@@ -18,6 +18,9 @@ from streamcore.records.times import TimeStyle, as_times, holds_times, iso, mome
 from streamcore.spelling import as_flags
 from tests.support import ROOT, ok, refused
 
+INGEST = "ingest", "e.csv", "--state", "s.sc"
+
+
 TIMES = ROOT / "tests/data/times"
 ZONES = ["Europe/Paris", "America/Chicago", "Asia/Kolkata", "Australia/Lord_Howe", "Asia/Kathmandu",
          "America/Havana", "Europe/Dublin", "America/St_Johns", "Asia/Shanghai"]  # fmt: skip
@@ -263,3 +266,15 @@ def test_cst_after_the_first_records(first, expected):
 def test_replay_needs_no_zone():
     path = chicago_log("2024-01-10 01:59:59 CST", "2024-01-10 02:00:00 CST")
     assert ok("replay", path, "--speed", 1000).out == Path(path).read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "form", "expected"),
+    [("13|03|2024 10h30", "%d|%m|%Y %Hh%M", "2024-03-13T10:30"), ("45364.5", "excel", "2024-03-13T12:00"),
+     ("5000", "ms", "1970-01-01T00:00:05"), ("2024073 01 +0200", "%Y%j %H %z", "2024-03-12T23:00")],
+)  # fmt: skip
+def test_time_formats(text, form, expected):
+    Path("e.csv").write_text(f"x,t\n1,{text}\n2,junk\n")
+    assert "--time-format" in ok(*INGEST, "--time", "t", "--time-format", form).err
+    assert ok("info", "s.sc", "--json").json["newest"].startswith(expected)
+    refused(2, "strptime", "cluster", "e.csv", "--time-format", "%Q")

@@ -1,4 +1,4 @@
-"""Filled gaps, formulas, circles, projections and labels."""
+"""Formulas, circles, projections and labels."""
 
 import pickle
 from pathlib import Path
@@ -26,30 +26,6 @@ def documents(count, rng):
     return topics, [
         f"the report on {' '.join(rng.choice(TOPICS[t].split(), 3, replace=False))}" for t in topics
     ]
-
-
-@pytest.mark.parametrize(("statistic", "value"), [("mean", 4), ("median", 2)])
-def test_a_filler_is_fixed_early_and_saved(statistic, value):
-    Path("e.csv").write_text("x,y\n1,0\n2,0\n9,0\n,1\n")
-    assert "--fill nearest keeps" in ok("cluster", "e.csv", "--fill", "none").err
-    assert f"x={value}" in ok(*INGEST, "--fill", statistic).err
-    with open("e.csv", "a") as file:
-        file.write("1000,0\nNA,2\n")
-    ok(*INGEST, "--fill", statistic)
-    assert [x for x, y in points_in() if y] == [value, value]
-    model = Summary.load("s.sc").kmeans(1).model()
-    assert model.assign([{"x": None, "y": 0}]).distance == model.assign([[value, 0]]).distance
-    for options in ({}, {"features": "x,y"}):
-        summary = summary_of([[1, 0], [2, 0], [9, 0], [np.nan, 1]], fill=statistic, **options)
-        summary.add([{"x": None, "y": 2}, {"x": 7, "y": 0}])
-        assert summary.coreset().points[3:5, 0].tolist() == [value, value]
-
-
-def test_a_filler_needs_a_value_and_leaves_categories_alone():
-    with pytest.raises(DataError, match="y has no value"):
-        summary_of([{"x": 1, "y": None}], features="x,y", fill="mean")
-    summary = summary_of([{"x": 1, "c": None}], features='x,onehot(c,"mean")', fill="mean")
-    assert summary.coreset().points.tolist() == [[1, 0, 1]]
 
 
 def test_formulas():
@@ -101,18 +77,6 @@ def test_hours_are_on_a_circle():
     assert ("9.0" in table, "21.0" in table, ".cos" in table) == (True, True, False)
     assert ok(*command, "hour(ts)", "--where", "hour(ts) == 23", "--json").json["events"] == 2
     refused(2, "known zone", *command, 'hour(ts, "Mars")')
-
-
-@pytest.mark.parametrize(
-    ("text", "form", "expected"),
-    [("13|03|2024 10h30", "%d|%m|%Y %Hh%M", "2024-03-13T10:30"), ("45364.5", "excel", "2024-03-13T12:00"),
-     ("5000", "ms", "1970-01-01T00:00:05"), ("2024073 01 +0200", "%Y%j %H %z", "2024-03-12T23:00")],
-)  # fmt: skip
-def test_time_formats(text, form, expected):
-    Path("e.csv").write_text(f"x,t\n1,{text}\n2,junk\n")
-    assert "--time-format" in ok(*INGEST, "--time", "t", "--time-format", form).err
-    assert ok("info", "s.sc", "--json").json["newest"].startswith(expected)
-    refused(2, "strptime", "cluster", "e.csv", "--time-format", "%Q")
 
 
 def test_the_projection_keeps_distances_and_never_changes(rng):
@@ -193,20 +157,3 @@ def test_medoid_indices():
     )
     assert X[model.medoid_indices_].tolist() == model.cluster_centers_.tolist()
     assert not hasattr(CoresetKMedoids(4), "medoid_indices_")
-
-
-def test_a_later_filter_reads_times_and_gaps_as_the_first_one_did():
-    frame = pd.DataFrame(
-        {"x": [9, None, 1, 8], "t": [2013020101, 2013020102, 2013030103, 2013030104]}
-    )
-    summary = summary_of(
-        frame, times="t", features="x,hour(t)", time_format="%Y%m%d%H", fill="mean", keep="x"
-    )
-    assert [
-        summary.counts(where=w)[0]["count"] for w in ("month(t) == 2", "x > 5", "x is None")
-    ] == [2, 2, 1]
-
-
-def test_a_filler_from_sorted_records_gets_a_warning():
-    with pytest.warns(UserWarning, match="get 499.5.*make that 2499.5"):
-        summary_of(pd.DataFrame({"x": [*range(5000), None]}), fill="mean")

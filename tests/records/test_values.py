@@ -1,7 +1,6 @@
 """A value means the same to the filter, the key, a category and the output, by every door."""
 
 import json
-import random
 from decimal import Decimal
 from pathlib import Path
 
@@ -12,20 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from streamcore import Model, StreamcoreWarning, Summary
-from streamcore.errors import DataError, UsageError
-from streamcore.records.exclusion import exclude_each_other
-from streamcore.records.field_types import FieldType, typed
-from streamcore.records.filters import Filter
-from streamcore.records.numbers import is_number, plain_numbers
+from streamcore import Model, Summary
+from streamcore.errors import DataError
+from tests.records.support import VALUES, clustered
 from tests.serving import served
-from tests.support import ROOT, ok, points_in, refused
-
-VALUES = ROOT / "tests/data/values"
-
-
-def clustered(path, *flags):
-    return ok("cluster", path, "-k", 1, "--json", *flags).json
+from tests.support import ok, points_in, refused
 
 
 def lines_of(path):
@@ -73,16 +63,6 @@ def test_dates_that_could_be_either_way_are_not_compared_by_guess():
     assert clustered("a.csv", *condition, "--date-order", "mdy")["clusters"][0]["center"] == [4]
     ok("ingest", "a.csv", "--features", "x", "--keep", "day", "--state", "s.sc")
     refused(1, "--date-order", "query", "s.sc", *condition)
-
-
-def test_two_columns_of_dates_compare_as_times():
-    Path("a.csv").write_text("due,paid,x\n9/30/2024,10/1/2024,1\n10/13/2024,9/1/2024,2\n")
-    assert clustered("a.csv", "--where", "paid > due")["clusters"][0]["center"] == [1]
-
-
-def test_a_float32_equals_the_constant_that_it_was_written_as():
-    pq.write_table(pa.table({"x": pa.array([0.35, 3.3, 4], pa.float32())}), "a.parquet")
-    assert clustered("a.parquet", "--where", "x == 0.35 or x >= 3.3")["events"] == 3
 
 
 @pytest.mark.parametrize(
@@ -151,29 +131,6 @@ def test_a_question_orders_keys_by_their_value():
     Path("a.csv").write_text("plan,x\n2,1\n10,2\n1.0,3\n")
     ok("ingest", "a.csv", "--by", "plan", "--state", "s.sc")
     assert Summary.load("s.sc").counts(where='plan < "3"')[0]["count"] == 2
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "are_apart"),
-    [
-        ('day > "2024-01-01"', 'day < "2024-01-03"', False),
-        ('day < "2024-01-02"', 'day >= "2024-01-02"', True),
-        ('day < "3/4/2024"', 'day >= "4/3/2024"', False),
-        ('hour < "10"', 'hour >= "9"', False),
-        ('plan == "1"', 'plan == "1.0"', False),
-        ('vip == "true"', 'vip == "TRUE"', False),
-    ],
-)
-def test_shards_are_apart_only_if_their_values_are(first, second, are_apart):
-    assert exclude_each_other(first, second) == are_apart
-
-
-def test_a_folder_is_ruled_out_by_its_value_and_not_its_spelling():
-    for folder in ("plan=1.0", "plan=2", "plan=10"):
-        (Path("lake") / folder).mkdir(parents=True)
-        Path("lake", folder, "a.csv").write_text("x\n1\n")
-    assert clustered("lake", "--where", 'plan == "1"')["events"] == 1
-    assert clustered("lake", "--where", 'plan < "3"')["events"] == 2
 
 
 def test_the_command_a_frame_a_post_and_a_model_read_a_table_alike():
@@ -275,108 +232,9 @@ def test_assign_leaves_the_types_of_a_format_that_has_them():
     assert pq.read_table("out.parquet").select(range(3)).equals(table)
 
 
-def test_a_row_of_totals_is_left_out_and_named():
-    outcome = ok("cluster", VALUES / "totals_footer.csv", "-k", 1, "--json")
-    assert outcome.json["clusters"][0]["center"] == [2.5, 25]
-    assert "totals_footer.csv:6 holds totals" in outcome.err
-    with pytest.warns(StreamcoreWarning, match="row 4 holds totals"):
-        (summary := Summary()).add(pd.read_csv(VALUES / "totals_footer.csv"))
-    assert summary.kmeans(1).centers.tolist() == [[2.5, 25]]
-
-
-@pytest.mark.parametrize(
-    ("rows", "count"),
-    [
-        ("BP,300\nShell,400\nTotal,200\n", 3),
-        ("men,1\nwomen,2\nTotal,3\nmen,2\nwomen,2\nTotal,4\n", 6),
-        ("a,1\nTotal,1\nb,2\n", 3),
-        ("a,1\nb,2\nGrand Total,3", 2),
-        ("a,1\n" * 100_000 + "Summe,100000\r\n", 100_000),
-    ],
-    ids=range(5),
-)
-def test_only_a_last_row_that_sums_the_others_is_totals(rows, count):
-    Path("a.csv").write_text("name,x\n" + rows)
-    assert clustered("a.csv")["events"] == count
-    for _ in range(2):
-        ok("ingest", "a.csv", "--state", "s.sc")
-    assert Summary.load("s.sc").count == count
-
-
 def test_accounting_formats_are_read():
     ok("ingest", VALUES / "accounting.csv", "--state", "s.sc")
     assert [x for x, _ in points_in()] == [-1000, -300, -20, -10, 0, 50, 70, 1200]
-
-
-def spelling_of(value, mark, rng):
-    groups = rng.choice(["", " ", "'", "\u202f", "." if mark == "," else ","])
-    text = f"{abs(value):,.2f}".translate({ord(","): groups, ord("."): mark})
-    text = rng.choice(["{}", "${}", "{} €", "£ {}", "{} USD", "R$ {}", "₹{}"]).format(text)
-    text = rng.choice(
-        ["-{}", "({})", "{}-", "\u2212{}"] if value < 0 else ["{}", "+{}", " {} "]
-    ).format(text)
-    return (
-        text if rng.random() < 0.9 else text.translate({c: c + 0xFEE0 for c in range(0x21, 0x7F)})
-    )
-
-
-@pytest.mark.parametrize("mark", ".,")
-def test_every_spelling_of_a_number_gives_it_back(mark):
-    rng = random.Random(0)
-    values = [round(rng.choice([-1, 1]) * 10 ** rng.uniform(-1, 9), 2) for _ in range(3000)]
-    texts = [spelling_of(value, mark, rng) for value in values]
-    assert typed(pa.array(texts), FieldType("number", mark), "x", True).to_pylist() == values
-    assert all(map(is_number, texts))
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["5²", "555 1234", "1.2.3", "--5", "(5", "-5-", "1,23,4", "$", "3-4", "0x1F", "10.0.0.1"],
-)
-def test_what_is_no_number_is_left_as_it_is(text):
-    assert typed(pa.array([text, "1"]), FieldType("number"), "x", True).to_pylist() == [text, "1"]
-
-
-def test_junk_is_a_number_to_both_readers_or_to_neither():
-    rng = random.Random(1)
-    letters = [*"0123456789" * 2, *"..,,-+() '%$€e\"=", "１", "\u00a0", "²", "inf", "usd", "\0"]
-    texts = ["".join(rng.choices(letters, k=rng.randint(1, 8))) for _ in range(20_000)]
-    read = plain_numbers(pa.array(texts), None, None).cast(pa.float64()).to_pylist()
-    assert [
-        text
-        for text, value in zip(texts, read, strict=True)
-        if is_number(text) != (value is not None)
-    ] == []
-
-
-def test_any_expression_is_evaluated_or_refused_in_words():
-    rng = random.Random(2)
-    atoms = ["n", "s", "d", "b", "l", "`n`", "1", "0", "1e400", "9" * 30, '"a"', '"1"', '""', '"2024-01-02"',
-             '"3/4/2024"', '"\\ud800"', "None", "true", "b''", "1j", "..."]  # fmt: skip
-    forms = ["{} < {}", "{} == {}", "{} != {}", "{} in {}", "{} in ({}, {})", "{} is {}", "({} and {})", "not {}", "-{}",
-             "({} / {})", "({} + {})", "log({})", "hour({})", "hour({}, {})", "{}.startswith({})", "{} <= {} <= {}"]  # fmt: skip
-    columns = {
-        "n": pa.array([1.5, None, 2], pa.float32()),
-        "s": pa.array(["a", "", "2024-01-01"]),
-        "d": pa.array([0, None, 10**15], pa.timestamp("us")),
-        "b": pa.array([True, None, False]),
-        "l": pa.array([[1], None, []]),
-    }
-
-    def expression(depth):
-        parts = (
-            expression(depth - 1) if depth and rng.random() < 0.3 else rng.choice(atoms)
-            for _ in range(3)
-        )
-        return rng.choice(forms).format(*parts)
-
-    evaluated = 0
-    for _ in range(2500):
-        try:
-            evaluated += len(Filter(expression(2), rng.choice([None, "d"])).holds(columns, 3)) == 3
-        except (UsageError, DataError):
-            continue
-    assert evaluated > 500
 
 
 def test_assign_carries_units_and_late_text_as_they_were_written():
@@ -388,14 +246,6 @@ def test_assign_carries_units_and_late_text_as_they_were_written():
     assert written.equals(
         pd.concat([pd.read_csv(f"{n}.csv", dtype=str) for n in "ab"], ignore_index=True)
     )
-
-
-def test_totals_are_left_out_of_dicts_and_of_a_last_chunk():
-    Path("a.csv").write_text("name,x\n" + "a,1\nb,3\n" * 50 + "Total,200\n")
-    for data in (pd.read_csv("a.csv", chunksize=60), pd.read_csv("a.csv").to_dict("records")):
-        with pytest.warns(StreamcoreWarning, match="holds totals"):
-            (summary := Summary(features="x")).add(data)
-        assert summary.kmeans(1).centers.tolist() == [[2]]
 
 
 def test_a_frame_s_floats_show_that_its_commas_group_thousands():

@@ -9,6 +9,8 @@ import pytest
 
 from streamcore import Summary
 from streamcore.coreset import kmeans_cost
+from streamcore.sketch.recency import favours_by
+from streamcore.sketch.recycling import recycled
 from tests.support import PLACES, blobs, content, summary_of
 
 
@@ -187,3 +189,12 @@ def test_copies_are_whole_and_independent(clone):
     assert content(twin) == before
     twin.add(blobs(10))
     assert content(summary) == before
+
+
+def test_recency_takes_half():
+    np.testing.assert_allclose(favours_by(np.array([6.0, 3, 2])), [1.5, 2, 2.5])
+
+
+def test_a_buffer_is_not_recycled_while_a_view_of_it_lives():
+    view = recycled((200_000, 2), np.dtype(float))[5:9][1:]
+    assert not np.shares_memory(view, recycled((200_000, 2), np.dtype(float)))
