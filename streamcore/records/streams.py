@@ -21,6 +21,8 @@ def as_stream(data: Any, takes_objects: bool) -> Iterable[Any] | None:
     If the metric `takes_objects`, an array among the items is an event and not a batch.
     """
     kind = type(data)
+    if kind is np.ndarray:  # The tests below would be a good part of a small add's time.
+        return None
     if hasattr(kind, "collect_batches"):  # Lazy polars.
         return chain(data.collect_batches(chunk_size=_ROWS))
     if hasattr(kind, "with_format") and hasattr(kind, "iter"):  # Hugging Face's datasets.
