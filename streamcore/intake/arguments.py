@@ -127,10 +127,6 @@ def _add_batch(state: State, data: Any, given: _Given, skips: bool) -> State:
     )
     if not (count := len(points)):
         return state
-    tally = Tally()
-    if schema.idle or schema.typical is not None:
-        good = np.flatnonzero(faults.codes == 0)
-        tally = Tally(overlooked=overlooked(columns, schema, good), filled=filling.counts(good))
 
     kept = {name: column for name, column in columns.items() if name not in idle}
     if given.keep is not None and not keep_names:
@@ -145,6 +141,10 @@ def _add_batch(state: State, data: Any, given: _Given, skips: bool) -> State:
     if given.times is not None:
         state, times = _times(given.times, data, state, faults)
 
+    tally = Tally()
+    if schema.idle or schema.typical is not None:
+        good = np.flatnonzero(faults.codes == 0)
+        tally = Tally(overlooked=overlooked(columns, schema, good), filled=filling.counts(good))
     events = NewEvents(points, weights, times, kept_table(kept, schema.tz))
     if skips and faults.causes:
         tally = replace(tally, rejected=dict(faults.counts()))
@@ -167,7 +167,7 @@ def _with_own_fields(given: _Given, schema: Schema) -> _Given:
 def _without_totals(data: Any, is_whole: bool) -> Any:
     if not may_end_with_totals(data) or (row := totals_row(as_table(data), None, is_whole)) is None:
         return data
-    warnings.warn(f"row {row} holds totals, and is left out", StreamcoreWarning, stacklevel=6)
+    warnings.warn(f"row {row} holds totals, and is left out", StreamcoreWarning, stacklevel=5)
     return data[:row] if are_dicts(data) else as_table(data).slice(0, row)
 
 

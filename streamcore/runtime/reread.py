@@ -95,22 +95,22 @@ class Rereading:
 def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, float]:
     """The cost and the weight of the range, from every event in it."""
     state, (first, last) = reading.state, fit.selection.bounds
-    window, subset, _ = question.scope
+    window, where, _ = question.scope
     now = (state.now or 0) if window.now is None else window.now
     skipped = 0 if window.last_events is None else state.count - window.last_events
     cost = weight = 0.0
 
     def adapt(schema: Schema, _: list[str]) -> Schema:
-        return schema if subset else msgspec.structs.replace(schema, keep=(), by=(), apart=())
+        return schema if where else msgspec.structs.replace(schema, keep=(), by=(), apart=())
 
     for _, encoded in reading.pieces(adapt):
         if encoded is None or not len(encoded.places):
             continue
         points, weights, times, kept, *_ = encoded.events
         weights = np.ones(len(points)) if weights is None else weights
-        if subset is not None:
+        if where is not None:
             events = StoredEvents.raw(points, weights, encoded.places, times, kept)
-            weights = weights * subset.of_events(events)
+            weights = weights * where.of_events(events)
         weights = weights * (reading.count + np.arange(len(points)) >= skipped)
         if times is not None:
             weights *= (times >= first) & (times <= last)

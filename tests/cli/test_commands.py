@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from streamcore import Summary
 from streamcore.runtime.replay import Pacer
 from tests.support import PLACES, blobs, ok, refused
 
@@ -145,3 +146,16 @@ def test_light_imports_stay_light():
     script = "import sys, streamcore, streamcore.cli.main, streamcore.cli.info; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "numba", "pyarrow"} & set(loaded)
+
+
+def test_plan_bounds_the_real_memory_at_its_peak():
+    summary, leaf, buckets, peak = Summary(size=32, max_k=2), 16 * 32, 0, 0
+    for step in range(1, 450):
+        summary.add(blobs(leaf // 4, step))
+        buckets, peak = max(buckets, len(summary._state.stream.tree)), max(peak, summary.nbytes)
+        if step % 15 == 0:
+            plan = ok("plan", "--events", summary.count, "-d", 2, "--size", 32, "--json").json
+            assert buckets == plan["most_buckets"]
+            assert plan["most_bytes"] / 2 < peak <= plan["most_bytes"]
+    plan = ok("plan", "--events", 300_000, "-d", 2, "--size", 200, "--json").json
+    assert (plan["fastest_k"], "<- minimum" in ok("plan").out) == (10, True)

@@ -108,3 +108,12 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
     with pytest.raises(ImportError, match=r"^[^\n]*pip install scikit-learn$"):
         require("sklearn")
+
+
+def test_medoid_indices():
+    X = blobs(30_000)
+    model = CoresetKMedoids(4, size=256, scale="standard").fit(
+        X, sample_weight=np.arange(len(X)) % 3
+    )
+    assert X[model.medoid_indices_].tolist() == model.cluster_centers_.tolist()
+    assert not hasattr(CoresetKMedoids(4), "medoid_indices_")

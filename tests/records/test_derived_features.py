@@ -12,20 +12,13 @@ import scipy.sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from streamcore import DataError, Model, Summary, UsageError
-from streamcore.integrations.sklearn import CoresetKMeans, CoresetKMedoids
+from streamcore.integrations.sklearn import CoresetKMeans
 from streamcore.records.sparse import projected
+from tests.documents import documents
 from tests.serving import served
-from tests.support import START, blobs, content, ok, points_in, refused, summary_of
+from tests.support import START, content, ok, points_in, refused, summary_of
 
 INGEST = "ingest", "e.csv", "--state", "s.sc"
-TOPICS = ["goal match league striker", "oven flour butter dough", "orbit rocket launch planet"]
-
-
-def documents(count, rng):
-    topics = rng.integers(3, size=count)
-    return topics, [
-        f"the report on {' '.join(rng.choice(TOPICS[t].split(), 3, replace=False))}" for t in topics
-    ]
 
 
 def test_formulas():
@@ -127,33 +120,3 @@ def test_wide_spark_vectors_are_projected_as_a_matrix_is(rng):
     assert "32 coordinates projected from 1,048,576" in ok("query", "s.sc", "-k", 3).out
     with pytest.raises(UsageError, match="no scale="):
         Summary(project=8, scale="standard")
-
-
-def test_clusters_are_named_by_their_words(rng):
-    topics, texts = documents(9000, rng)
-    vectors = list(np.eye(3)[topics] + rng.normal(0, 0.1, (9000, 3)))
-    pq.write_table(pa.table({"embedding": vectors, "title": texts}), "e.parquet")
-    table = ok("cluster", "e.parquet", "-k", 3, "--label", "title").out
-    assert ("embedding[" in table, "orbit" in table, "report" in table) == (False, True, False)
-    ok("ingest", "e.parquet", "--state", "s.sc", "--keep", "title", "--size", 256)
-    labels = [
-        c["label"]
-        for c in ok("query", "s.sc", "-k", 3, "--label", "title", "--json").json["clusters"]
-    ]
-    assert sorted(sorted(label.split(", ")) for label in labels) == sorted(
-        sorted(t.split()) for t in TOPICS
-    )
-    assert (
-        Summary.load("s.sc").kmeans(3, label="title").to_frame(details=True).label.tolist()
-        == labels
-    )
-    refused(2, "--keep body", "query", "s.sc", "--label", "body")
-
-
-def test_medoid_indices():
-    X = blobs(30_000)
-    model = CoresetKMedoids(4, size=256, scale="standard").fit(
-        X, sample_weight=np.arange(len(X)) % 3
-    )
-    assert X[model.medoid_indices_].tolist() == model.cluster_centers_.tolist()
-    assert not hasattr(CoresetKMedoids(4), "medoid_indices_")

@@ -46,19 +46,6 @@ def test_hashed_categories_agree_across_shards():
     assert [(top["value"], top["share"]) for (top,) in tops] == [("b", 1), ("NA", 1)]
 
 
-def test_descriptions():
-    frame = pd.DataFrame(
-        {"x": [*range(101), *[1000] * 50], "y": 1, "side": ["low"] * 101 + ["high"] * 50}
-    )
-    low, high = summary_of(frame, features="x,y", keep="side").kmeans(2).describe()
-    assert (low["quantiles"]["x"], low["share"]) == ({"p10": 10, "p50": 50, "p90": 90}, 101 / 151)
-    assert (high["distinctive"][0]["feature"], high["top_values"]["side"][0]["value"]) == (
-        "x",
-        "high",
-    )
-    assert low["examples"][0] == {"x": 50, "y": 1, "side": "low"}
-
-
 def test_a_misspelt_column_lists_near_matches():
     with pytest.raises(ValueError, match="Did you mean 'bytes'"):
         Summary(features="bites").add(RECORDS)

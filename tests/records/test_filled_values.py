@@ -279,3 +279,9 @@ def test_medoids_are_whole_records(solver):
     result = summarised(PEOPLE).kmedoids(6, solver=solver)
     assert set(map(tuple, result.centers)) <= set(map(tuple, PEOPLE.dropna().to_numpy()))
     assert [list(event.values()) for event in result.events] == result.centers.tolist()
+
+
+def test_a_row_that_is_rejected_for_its_time_fills_no_gap():
+    frame = pd.DataFrame({"x": [1.0, 2, 3, None, None], "y": range(5), "t": [1, 2, 3, 4, None]})
+    (summary := Summary(features="x,y", fill="nearest")).add(frame, times="t", on_error="skip")
+    assert (summary.count, summary._state.tally.filled) == (4, {"x": 1})

@@ -14,8 +14,9 @@ def test_a_row_of_totals_is_left_out_and_named():
     outcome = ok("cluster", VALUES / "totals_footer.csv", "-k", 1, "--json")
     assert outcome.json["clusters"][0]["center"] == [2.5, 25]
     assert "totals_footer.csv:6 holds totals" in outcome.err
-    with pytest.warns(StreamcoreWarning, match="row 4 holds totals"):
+    with pytest.warns(StreamcoreWarning, match="row 4 holds totals") as caught:
         (summary := Summary()).add(pd.read_csv(VALUES / "totals_footer.csv"))
+    assert caught[0].filename == __file__
     assert summary.kmeans(1).centers.tolist() == [[2.5, 25]]
 
 

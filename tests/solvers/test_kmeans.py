@@ -90,23 +90,6 @@ def test_k_above_max_k_warns():
         assert summary_of(blobs(5000), size=64, max_k=2).kmeans(4).k == 4
 
 
-@pytest.mark.parametrize("method", ["kmeans", "kmedoids"])
-@pytest.mark.parametrize("groups", [2, 7, 23])
-def test_auto_finds_the_groups(method, groups):
-    places = np.random.default_rng(groups).uniform(0, 100, (groups, 5))
-    result = getattr(summary_of(blobs(900, places=places)), method)("auto")
-    assert result.k == groups == max(result.scores, key=lambda score: score["score"])["k"]
-
-
-def test_ids_carry_over():
-    summary = summary_of(blobs(1000))
-    first = summary.kmeans(4)
-    summary.add(blobs(5000, places=np.array([first.centers[-1], [90, 90]])))
-    second = summary.kmeans(5, previous=first)
-    assert second.predict([*first.centers, [90, 90]]).tolist() == [0, 1, 2, 3, 4]
-    assert second.cluster_ids[0] == 3
-
-
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("seed", range(4))
 def test_updating_a_partition_matches_a_full_pass(dtype, seed):

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from streamcore import Summary
-from tests.support import blobs, content, ok, summary_of
+from tests.support import blobs, content, summary_of
 
 
 @pytest.mark.parametrize("solver", ["pam", "alternate"])
@@ -77,16 +77,3 @@ def test_a_faulty_callable_leaves_the_summary_intact(fault, words):
     with pytest.raises(ValueError, match=words):
         summary.add(range(500))
     assert content(summary) == before
-
-
-def test_plan_bounds_the_real_memory_at_its_peak():
-    summary, leaf, buckets, peak = Summary(size=32, max_k=2), 16 * 32, 0, 0
-    for step in range(1, 450):
-        summary.add(blobs(leaf // 4, step))
-        buckets, peak = max(buckets, len(summary._state.stream.tree)), max(peak, summary.nbytes)
-        if step % 15 == 0:
-            plan = ok("plan", "--events", summary.count, "-d", 2, "--size", 32, "--json").json
-            assert buckets == plan["most_buckets"]
-            assert plan["most_bytes"] / 2 < peak <= plan["most_bytes"]
-    plan = ok("plan", "--events", 300_000, "-d", 2, "--size", 200, "--json").json
-    assert (plan["fastest_k"], "<- minimum" in ok("plan").out) == (10, True)

@@ -148,3 +148,11 @@ def test_groups_beside_a_column_of_noise_are_not_one_cloud(rng, telling):
     result = summary_of(points).kmeans("auto")
     assert (result.k, result.structure) == (3, "clear")
     assert len(set(zip(groups, result.predict(points), strict=True))) == 3
+
+
+@pytest.mark.parametrize("method", ["kmeans", "kmedoids"])
+@pytest.mark.parametrize("groups", [2, 7, 23])
+def test_auto_finds_the_groups(method, groups):
+    places = np.random.default_rng(groups).uniform(0, 100, (groups, 5))
+    result = getattr(summary_of(blobs(900, places=places)), method)("auto")
+    assert result.k == groups == max(result.scores, key=lambda score: score["score"])["k"]
