@@ -8,6 +8,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import minmax_scale, scale
 
 from benchmarks.datasets import DATA
+from benchmarks.peers import forest_auc
 from benchmarks.planted import CASES, INCIDENTS, incident, planted
 from benchmarks.support import Summary, report, summarise
 
@@ -46,8 +47,7 @@ def bench_adbench():
         data = np.load(path)
         order = np.random.default_rng(0).permutation(len(data["y"]))
         points, labels = data["X"][order].astype(float), data["y"][order]
-        forests = (IsolationForest(random_state=seed).fit(points) for seed in range(5))
-        forest = np.mean([roc_auc_score(labels, -each.score_samples(points)) for each in forests])
+        forest = forest_auc(points, labels)
         columns = {f"x{place}": column for place, column in enumerate(points.T)}
         (summary := Summary()).add(columns)
         scores = (

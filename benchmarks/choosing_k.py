@@ -10,7 +10,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from benchmarks.datasets import load
-from benchmarks.support import json_of, report, timed
+from benchmarks.in_process import json_of
+from benchmarks.support import report, timed
 
 WIDTHS = (2, 3, 8, 16, 50)
 #: Long enough for most of the events to be sampled away.

@@ -6,37 +6,19 @@ import numpy as np
 from betula_cluster import Betula
 from bico import BICO
 from river.cluster import KMeans as RiverKMeans
-from sklearn.cluster import MiniBatchKMeans
 
 from benchmarks.datasets import load
-from benchmarks.support import best_time, in_own_process, mixture, report, summarise, timed
+from benchmarks.peers import minibatch_rate, steady_rate
+from benchmarks.streams import heavy_tailed
+from benchmarks.support import best_time, in_own_process, mixture, report, summarise
 
 K, SIZE = 32, 6400
-_PEER_SECONDS = 0.4
-
-
-def steady_rate(learn, points, batch):
-    """Events a second, after a first batch that may set the model up."""
-    learn(points[:batch])
-    done = spent = 0
-    while spent < _PEER_SECONDS and done + 2 * batch <= len(points):
-        done += batch
-        spent += timed(lambda at=done: learn(points[at : at + batch]))[0]
-    return done / spent
 
 
 def peer_rates(points):
     doubles, river = points[:1_000_000].astype(np.float64), RiverKMeans(K, seed=0)
-    minibatch = (
-        steady_rate(
-            MiniBatchKMeans(K, batch_size=batch, compute_labels=False, random_state=0).partial_fit,
-            points,
-            batch,
-        )
-        for batch in (4096, 16_384, 65_536)
-    )
     return {
-        "MiniBatchKMeans": max(minibatch),
+        "MiniBatchKMeans": minibatch_rate(points, K),
         "betula": steady_rate(
             Betula(K, feature="spherical", method="kmeans", max_leaves=SIZE).partial_fit,
             points,
@@ -61,7 +43,7 @@ def other_streams(count=3_000_000):
     rng, points = np.random.default_rng(0), mixture(count, 16)
     yield "drifting", points + np.linspace(0, 200, count)[:, None]
     yield "sorted", points[np.argsort(points[:, 0])]
-    yield "heavy-tailed", rng.lognormal(sigma=2, size=(count, 16))
+    yield "heavy-tailed", heavy_tailed(count, rng)
     for name in ("birch3", "letter"):
         real = load(name)
         repeated = np.tile(real, (count // len(real), 1))

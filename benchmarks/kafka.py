@@ -3,13 +3,11 @@
 import tempfile
 import time
 
-import confluent_kafka
-import kafka
-import msgspec
 import numpy as np
-from confluent_kafka.admin import AdminClient, NewTopic
 
-from benchmarks.support import command, in_own_process, mixture, report
+from benchmarks.bare_loops import PARTITIONS, drain_rate
+from benchmarks.support import command, in_own_process, report
+from benchmarks.topics import fill
 from streamcore.cli.flags import Reading, Rejecting
 from streamcore.cli.job import Job
 from streamcore.intake.rejects import Rejects
@@ -17,65 +15,8 @@ from streamcore.runtime.checkpoints import Checkpointer
 from streamcore.runtime.ingest import ingest
 from tools.broker import Broker
 
-PARTITIONS, BACKLOG = 4, 10_000_000
+BACKLOG = 10_000_000
 COUNTS = {"confluent": 2_000_000, "python": 300_000}
-
-
-def fill(address, count=BACKLOG, *empty):
-    admin = AdminClient({"bootstrap.servers": address})
-    for name in ("events", *empty):
-        admin.create_topics([NewTopic(name, PARTITIONS, 1)])[name].result()
-    producer = confluent_kafka.Producer(
-        {"bootstrap.servers": address, "linger.ms": 50, "queue.buffering.max.messages": 200_000}
-    )
-    values = [
-        msgspec.json.encode(dict(zip("abcdefgh", row, strict=True)))
-        for row in mixture(100_000, 8).round(4).tolist()
-    ]
-    for _ in range(count // len(values)):
-        for index, value in enumerate(values):
-            producer.produce("events", value, partition=index % PARTITIONS)
-        producer.flush()
-
-
-def bare_rate(address, client):
-    decode, seen = msgspec.json.Decoder().decode, 0
-    if client == "confluent":
-        consumer = confluent_kafka.Consumer(
-            {
-                "bootstrap.servers": address,
-                "group.id": "bare",
-                "fetch.queue.backoff.ms": 10,
-                "enable.auto.commit": False,
-            }
-        )
-        consumer.assign(
-            [
-                confluent_kafka.TopicPartition("events", partition, 0)
-                for partition in range(PARTITIONS)
-            ]
-        )
-    else:
-        consumer = kafka.KafkaConsumer(
-            bootstrap_servers=address, auto_offset_reset="earliest", max_poll_records=20_000
-        )
-        consumer.assign(
-            [kafka.TopicPartition("events", partition) for partition in range(PARTITIONS)]
-        )
-    begun = time.perf_counter()
-    while seen < COUNTS[client]:
-        if client == "confluent":
-            for message in (polled := consumer.consume(10_000, 0.05)):
-                decode(message.value())
-        else:
-            for message in (
-                polled := [record for run in consumer.poll(200).values() for record in run]
-            ):
-                decode(message.value)
-        seen += len(polled)
-    seconds = time.perf_counter() - begun
-    consumer.close()
-    return seen / seconds
 
 
 def our_rate(address, client, count, path=None):
@@ -94,13 +35,13 @@ def our_rate(address, client, count, path=None):
 
 def bench_kafka():
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
-        fill(broker.address)
+        fill(broker.address, BACKLOG)
         our_rate(broker.address, "confluent", 400_000)
         for client, count in COUNTS.items():
             bare, ours = np.max(
                 [
                     (
-                        bare_rate(broker.address, client),
+                        drain_rate(broker.address, client, count),
                         our_rate(broker.address, client, count, f"{folder}/s.sc"),
                     )
                     for _ in range(2)

@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans
 from superkmeans import SuperKMeans
 
 from benchmarks.sentences import sentence_embeddings
+from benchmarks.streams import embeddings
 from benchmarks.support import in_own_process, mixture, report, summarise, timed
 from streamcore.coreset import kmeans_cost
 
@@ -25,19 +26,6 @@ def bench_offline():
         f"{seconds:.1f} s against {peer_seconds:.0f} s",
     )
     report("cost / KMeans(n_init=1)", kmeans_cost(points, centres) / peer.inertia_, "< 1")
-
-
-def embeddings(count=1_000_000, width=768, topics=2000, batch=10_000):
-    """Unit vectors in batches: overlapping topics of unequal size, with a decaying spectrum."""
-    rng = np.random.default_rng(0)
-    spectrum = np.arange(1, width + 1) ** -0.5
-    basis = (spectrum[:, None] * np.linalg.qr(rng.normal(size=(width, width)))[0]).astype("f4")
-    places = rng.standard_normal((topics, width), "f4")
-    shares = rng.lognormal(size=topics)
-    for _ in range(count // batch):
-        topic = rng.choice(topics, batch, p=shares / shares.sum())
-        points = (places[topic] + rng.standard_normal((batch, width), "f4")) @ basis
-        yield points / np.linalg.norm(points, axis=1, keepdims=True)
 
 
 def beside_peers(name, points, k, peers):

@@ -1,30 +1,16 @@
 """Log clustering against Drain3 and logfold."""
 
 import itertools
-import logging
 import tempfile
 
 import numpy as np
 import pandas as pd
-from drain3 import TemplateMiner
-from drain3.masking import MaskingInstruction
-from drain3.template_miner_config import TemplateMinerConfig
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.datasets import DATA
+from benchmarks.grouping import drain
+from benchmarks.streams import log_lines
 from benchmarks.support import command, in_own_process, report, summarise, timed
-
-logging.disable()
-
-
-def drain(lines, threshold=0.4, masked=False):
-    config = TemplateMinerConfig()
-    config.drain_sim_th = threshold
-    config.masking_instructions = (
-        [MaskingInstruction(r"[^\s=:,()]*\d[^\s=:,()]*", "N")] if masked else []
-    )
-    miner = TemplateMiner(config=config)
-    return [miner.add_log_message(line)["cluster_id"] for line in lines]
 
 
 def bench_accuracy():
@@ -65,21 +51,9 @@ def bench_accuracy():
 
 
 def bench_speed():
-    rng, count = np.random.default_rng(0), 10_000_000
-    words = ["".join(rng.choice(list("ghijklmnopqrstuvwxyz"), 6)) for _ in range(3000)]
-    kinds = [
-        "2024-03-01 10:{0:02d}:{1:02d} INFO "
-        + " ".join(
-            rng.permutation([*rng.choice(words, rng.integers(3, 9)), "id={2:08x}", "10.0.0.{3}"])
-        )
-        for _ in range(1000)
-    ]
-    shares = 1 / np.arange(1, 1001)
+    count = 10_000_000
     with tempfile.NamedTemporaryFile("w+", suffix=".log") as log:
-        for line, kind in enumerate(rng.choice(1000, count, p=shares / shares.sum()).tolist()):
-            log.write(
-                kinds[kind].format(line // 60 % 60, line % 60, line * 7919, line % 251) + "\n"
-            )
+        log.writelines(f"{line}\n" for _, line in log_lines(count))
         log.seek(0)
         lines = list(itertools.islice(log, 100_000))
         peer = len(lines) / min(

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn import datasets
-from sklearn.cluster import KMeans
 from sklearn.impute import KNNImputer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
-from benchmarks.support import json_of, report
+from benchmarks.in_process import json_of
+from benchmarks.peers import expert
+from benchmarks.support import report
 from streamcore import Model
 from tests.customers import customers
 
@@ -26,12 +27,6 @@ def clustered(frame):
         frame.to_csv(table, index=False)
         answer = json_of("cluster", table, "--save-model", model)
         return answer, Model.load(model).predict(pd.read_csv(table))
-
-
-def expert(truth, *preparations):
-    """scikit-learn, told the true k, on whichever preparation then does best."""
-    peer = KMeans(len(set(truth)), n_init=10, random_state=0)
-    return max(adjusted_rand_score(truth, peer.fit_predict(each)) for each in preparations)
 
 
 def bench_labelled_tables():

@@ -4,49 +4,19 @@ import json
 import tempfile
 from collections import Counter
 
-import logfold
 import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import DATA
-from benchmarks.logs import drain
-from benchmarks.support import command, in_own_process, report, summarise
+from benchmarks.grouping import at_best, folded, masked_drain, ours, score_table
+from benchmarks.support import command, in_own_process, report
 
 _START = np.datetime64("2024-03-01T00:00:00")
 
 
-def scores(truth, groups):
-    """GA, the share of lines whose group is exactly their template's; and FGA, its F1 by template."""
-    pairs = Counter(zip(truth, groups, strict=True))
-    true, found = Counter(truth), Counter(groups)
-    right = [count for (t, g), count in pairs.items() if count == true[t] == found[g]]
-    return sum(right) / len(truth), 2 * len(right) / (len(true) + len(found))
-
-
-def ours(lines):
-    return summarise(lines, metric="tokens").patterns().predict(lines)
-
-
-def folded(lines, threshold):
-    (miner := logfold.Miner(format="plain", sim_th=threshold)).add_many(lines)
-    return [match and match.id for match in miner.match_many(lines)]
-
-
 def compare(name, systems, targets):
-    """Each peer has the one threshold that is best for its mean GA."""
-
-    def table(group):
-        return np.array([scores(truth, group(lines)) for truth, lines in systems])
-
-    peers = {"Drain3": lambda lines, t: drain(lines, t, masked=True), "logfold": folded}
-    best = {
-        peer: max(
-            tuple(table(lambda lines, g=group, t=t: g(lines, t)).mean(axis=0))
-            for t in (0.4, 0.5, 0.7, 0.8, 0.9)
-        )
-        for peer, group in peers.items()
-    }
-    own = table(ours)
+    best = {"Drain3": at_best(masked_drain, systems), "logfold": at_best(folded, systems)}
+    own = score_table(ours, systems)
     for place, score in enumerate(("GA", "FGA")):
         note = ", ".join(f"{peer} {figures[place]:.3f}" for peer, figures in best.items())
         worst = f"worst {own[:, place].min():.3f}; " * (len(systems) > 1)

@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from benchmarks.datasets import K, load
+from benchmarks.peers import offline_cost
 from benchmarks.support import SEEDS, fit_on, report, report_seeds, summarise
 from streamcore.coreset import d2_seeding, kmeans_cost, textbook_coreset
 
@@ -12,9 +13,7 @@ def bench_cost():
     medians, worst = [], 0
     for name, k in K.items():
         points, default, alone, deep = load(name), [], [], []
-        offline = kmeans_cost(
-            points, KMeans(k, n_init=10, random_state=0).fit(points).cluster_centers_
-        )
+        offline = offline_cost(points, k)
         for seed in SEEDS:
             options = {"max_k": max(k, 32), "seed": seed}
             summary = summarise(points, **options)

@@ -5,40 +5,20 @@ import subprocess
 import sys
 import tempfile
 
-from benchmarks.kafka import PARTITIONS, fill
-from benchmarks.support import Summary, command, in_own_process, mixture, report
+from benchmarks.support import command, in_own_process, report
+from benchmarks.topics import fill, save_model
 from tools.broker import Broker
 
 COUNT = 2_000_000
-_COPY = """
-import confluent_kafka as kafka
-shared = {{"bootstrap.servers": {address!r}}}
-consumer = kafka.Consumer(shared | {{"group.id": "bare", "fetch.queue.backoff.ms": 10, "enable.auto.commit": False}})
-producer = kafka.Producer(shared | {{"linger.ms": 20, "enable.idempotence": True}})
-consumer.assign([kafka.TopicPartition("events", p, 0) for p in range({partitions})])
-seen = 0
-while seen < {count}:
-    for message in (polled := consumer.consume(10_000, 0.05)):
-        while True:
-            try:
-                producer.produce("copy", message.value(), message.key(), headers=message.headers())
-                break
-            except BufferError:
-                producer.poll(0.01)
-    producer.poll(0)
-    seen += len(polled)
-producer.flush()
-"""
 
 
 def bench_rate():
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
         runs = range(3)
         fill(broker.address, COUNT, "copy", *(f"scored{n}" for n in runs))
-        (summary := Summary()).add(dict(zip("abcdefgh", mixture(100_000, 8).T, strict=True)))
-        summary.kmeans(32).model().save(model := f"{folder}/m.json")
+        save_model(model := f"{folder}/m.json")
         url = f"kafka://{broker.address}"
-        copy = _COPY.format(address=broker.address, partitions=PARTITIONS, count=COUNT)
+        copy = f"from benchmarks.bare_loops import copy\ncopy({broker.address!r}, 'copy', {COUNT})"
         bare = min(in_own_process(copy)[0] for _ in runs)
         scorings = (
             command("assign", model, f"{url}/events", "-o", f"{url}/scored{n}", "--resume", n)

@@ -1,4 +1,4 @@
-"""Long streams with times, made a little at a time so that making them takes little memory."""
+"""Generated streams. The long ones are made a little at a time, to take little memory."""
 
 import numpy as np
 import pyarrow as pa
@@ -44,6 +44,46 @@ def keyed_hour(hour):
 
 def tenants(keys):
     return {"tenant": _TENANTS.take(keys)}
+
+
+def heavy_tailed(count, rng):
+    return rng.lognormal(sigma=2, size=(count, 16))
+
+
+def with_far_groups(points, rng):
+    """A copy in which 5 groups of 10 events lie far from the rest."""
+    rare = points.copy()
+    rows = rng.choice(len(points), 50, replace=False)
+    rare[rows] += rng.normal(0, 1000, (5, points.shape[1])).repeat(10, axis=0)
+    return rare
+
+
+def embeddings(count=1_000_000, width=768, topics=2000, batch=10_000):
+    """Unit vectors in batches: overlapping topics of unequal size, with a decaying spectrum."""
+    rng = np.random.default_rng(0)
+    spectrum = np.arange(1, width + 1) ** -0.5
+    basis = (spectrum[:, None] * np.linalg.qr(rng.normal(size=(width, width)))[0]).astype("f4")
+    places = rng.standard_normal((topics, width), "f4")
+    shares = rng.lognormal(size=topics)
+    for _ in range(count // batch):
+        topic = rng.choice(topics, batch, p=shares / shares.sum())
+        points = (places[topic] + rng.standard_normal((batch, width), "f4")) @ basis
+        yield points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def log_lines(count):
+    """The kind and the text of each line of a log with 1,000 kinds."""
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("ghijklmnopqrstuvwxyz"), 6)) for _ in range(3000)]
+    kinds = [
+        "2024-03-01 10:{0:02d}:{1:02d} INFO "
+        + " ".join(
+            rng.permutation([*rng.choice(words, rng.integers(3, 9)), "id={2:08x}", "10.0.0.{3}"])
+        )
+        for _ in range(1000)
+    ]
+    for line, kind in enumerate(rng.choice(1000, count, p=_zipf(1000)).tolist()):
+        yield kind, kinds[kind].format(line // 60 % 60, line % 60, line * 7919, line % 251)
 
 
 def _zipf(count):

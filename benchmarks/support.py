@@ -1,8 +1,5 @@
 """Timing, memory and reporting."""
 
-import contextlib
-import io
-import json
 import operator
 import re
 import subprocess
@@ -10,12 +7,10 @@ import sys
 import time
 import warnings
 from dataclasses import replace
-from unittest import mock
 
 import numpy as np
 
 from streamcore import Summary
-from streamcore.cli.main import run_commands
 
 SEEDS = range(5)
 _TESTS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
@@ -102,16 +97,3 @@ def mixture(count, width, groups=32, seed=0, dtype=np.float64):
         block = points[start : start + 20_000]
         block += places[rng.integers(groups, size=len(block))]
     return points
-
-
-def json_of(*arguments):
-    """What a command prints with `--json`, run in this process."""
-    out = io.StringIO()
-    with (
-        mock.patch("sys.argv", ["streamcore", *map(str, arguments), "--json"]),
-        contextlib.redirect_stdout(out),
-        contextlib.redirect_stderr(io.StringIO()),
-        contextlib.suppress(SystemExit),
-    ):
-        run_commands()
-    return json.loads(out.getvalue())

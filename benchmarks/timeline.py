@@ -6,8 +6,8 @@ import tempfile
 import time
 
 import numpy as np
-from sklearn.cluster import KMeans
 
+from benchmarks.peers import offline_cost
 from benchmarks.streams import DAY, HOUR, START, hour_of, joined, keyed_hour, stream_of, tenants
 from benchmarks.support import best_time, in_own_process, report, summarise, timed
 from streamcore import Summary
@@ -19,10 +19,6 @@ from streamcore.sketch.leaf import NewEvents
 from streamcore.store.statefile import load_state
 
 K = 8
-
-
-def offline_cost(points):
-    return kmeans_cost(points, KMeans(K, n_init=10, random_state=0).fit(points).cluster_centers_)
 
 
 def judge_hours(name, summary, hours):
@@ -40,7 +36,7 @@ def judge_hours(name, summary, hours):
             true = np.bincount(result.predict(points), minlength=K)[result.cluster_ids]
             errors += list(np.abs(found[true >= 50] / true[true >= 50] - 1))
             zeros += np.count_nonzero(found[true >= 50] == 0)
-        costs.append(kmeans_cost(points, own.centers) / offline_cost(points))
+        costs.append(kmeans_cost(points, own.centers) / offline_cost(points, K))
     report(f"{name}: hours whose total is not exact", wrong, "<= 0", f"of {len(costs)}")
     note = f"p90 {100 * np.quantile(errors, 0.9):.3g}"
     report(f"{name}: % error of a cluster's count, median", 100 * np.median(errors), "<= 4", note)
@@ -133,7 +129,7 @@ def bench_keys():
     costs = []
     for key in [*range(1, 20), *range(20, 1000, 5)]:
         own = points[keys == key]
-        costs.append(kmeans_cost(own, results[f"t{key}"].centers) / offline_cost(own))
+        costs.append(kmeans_cost(own, results[f"t{key}"].centers) / offline_cost(own, K))
     report(f"keys: cost / KMeans, median of {len(costs)} keys", np.median(costs), "<= 1.03")
     report("keys: the worst", max(costs), "<= 1.03", f"p95 {np.quantile(costs, 0.95):.4g}")
 

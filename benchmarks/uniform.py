@@ -3,6 +3,8 @@
 import numpy as np
 
 from benchmarks.datasets import load
+from benchmarks.peers import uniform_rows
+from benchmarks.streams import with_far_groups
 from benchmarks.support import SEEDS, fit_on, mixture, report_seeds, summarise
 from streamcore import Summary
 from streamcore.coreset import kmeans_cost
@@ -12,21 +14,13 @@ K, COUNT, RECENT = 25, 5_000_000, 2000
 
 def streams():
     rng, plain = np.random.default_rng(1), mixture(COUNT, 8, groups=20)
-    rare = plain.copy()
-    rare[rng.choice(COUNT, 50, replace=False)] += rng.normal(0, 1000, (5, 8)).repeat(10, axis=0)
     return {
         "flights": load("flights"),
         "kdd": load("kdd"),
         "mixture": plain,
-        "mixture with 5 far groups of 10": rare,
+        "mixture with 5 far groups of 10": with_far_groups(plain, rng),
         "log-normal": np.exp(1.5 * rng.standard_normal((COUNT, 8))),
     }
-
-
-def uniform_rows(points, summary, seed):
-    """As many as the summary's bytes would hold, though they need no weight or other overhead."""
-    count = min(len(points), summary.nbytes // points[0].nbytes)
-    return np.random.default_rng(seed).choice(len(points), count, replace=False)
 
 
 def cost_over(points, sample, ours, seed):
