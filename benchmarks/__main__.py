@@ -5,7 +5,8 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
+
+from benchmarks.machine import give_peers_the_widest_blas
 
 SUITES = [
     "quality",
@@ -37,16 +38,14 @@ arguments = parser.parse_args()
 if not os.path.isdir(arguments.data):
     parser.error(f"{arguments.data} is not a folder. docs/benchmarks.md lists the data")
 os.environ["STREAMCORE_DATA"] = os.path.abspath(arguments.data)
-# OpenBLAS falls back to a narrower kernel on processors that it does not know, which slows the peers.
-if sys.platform == "linux" and "avx512f" in Path("/proc/cpuinfo").read_text():
-    os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
-failed = False
+give_peers_the_widest_blas()
+failed = []
 for suite in arguments.suites:
     print(f"\n== {suite}", flush=True)
     begun = time.monotonic()
     # A process each, so that no suite inherits another's memory or threads.
-    failed |= (
-        subprocess.run([sys.executable, "-c", _RUN, *suite.partition(".")[::2]]).returncode != 0
-    )
+    if subprocess.run([sys.executable, "-c", _RUN, *suite.partition(".")[::2]]).returncode:
+        failed.append(suite)
     print(f"({time.monotonic() - begun:.0f} s)", flush=True)
-sys.exit(failed)
+if failed:
+    sys.exit(f"\nThese suites missed a target or did not finish: {' '.join(failed)}")

@@ -1,6 +1,5 @@
 """Timing, memory and reporting."""
 
-import operator
 import re
 import subprocess
 import sys
@@ -10,17 +9,28 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.targets import meets
 from streamcore import Summary
 
 SEEDS = range(5)
-_TESTS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_missed = []
 
 
 def run(suite, only):
+    """Run a suite's functions, or the one named. A missed target ends the process with a failure."""
     warnings.simplefilter("ignore")
-    for name, function in list(vars(suite).items()):
-        if name.startswith("bench_") and only in ("", name.removeprefix("bench_")):
-            function()
+    functions = [
+        function
+        for name, function in vars(suite).items()
+        if name.startswith("bench_") and only in ("", name.removeprefix("bench_"))
+    ]
+    if not functions:
+        sys.exit(f"{suite.__name__} has no bench_{only}")
+    _missed.clear()
+    for function in functions:
+        function()
+    if _missed:
+        sys.exit("\n".join(f"missed: {miss}" for miss in _missed))
 
 
 def report(what, figure, target=None, note=""):
@@ -28,7 +38,10 @@ def report(what, figure, target=None, note=""):
     verdict = ""
     if target:
         sign, bound = target.split()
-        verdict = f"{'met' if _TESTS[sign](figure, float(bound)) else 'MISSED'} ({target})"
+        met = meets(figure, sign, float(bound))
+        verdict = f"{'met' if met else 'MISSED'} ({target})"
+        if not met:
+            _missed.append(f"{what.strip()}: {figure:.4g} is not {target}")
     print(f"{what:<58} {figure:>10.4g}  {verdict:<17} {note}".rstrip(), flush=True)
 
 
