@@ -6,7 +6,7 @@ DATA ?= ../shared/data
 MARKS ?= not slow
 BIN := .venv/bin
 
-.PHONY: demo demo-live parts test lint kafka soak bench
+.PHONY: demo demo-live parts test lint kafka soak bench bench-quick
 
 .venv/ready:
 	$(PYTHON) -m venv .venv
@@ -16,7 +16,7 @@ BIN := .venv/bin
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/serve .venv/dev .venv/bench: .venv/%: pyproject.toml .venv/ready
+.venv/serve .venv/dev .venv/bench .venv/bench-quick: .venv/%: pyproject.toml .venv/ready
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
 
@@ -56,3 +56,10 @@ bench: .venv/bench .venv/dev
 	$(BIN)/pip install --quiet --no-deps bico
 	$(BIN)/python -m tools.s3
 	$(BIN)/python -m benchmarks --data $(DATA) $(ONLY)
+
+# The broker needs Java and Maven. If they cannot be had, its figures fail and the rest are measured.
+bench-quick:
+	@{ command -v java && command -v mvn && $(PYTHON) -c 'import ensurepip'; } >/dev/null 2>&1 \
+		|| PYTHON='$(PYTHON)' bash tools/system.sh || true
+	@$(MAKE) --silent .venv/bench-quick
+	$(BIN)/python -m benchmarks.quick $(if $(AGAINST),--against '$(AGAINST)') $(if $(JSON),--json '$(JSON)') $(ONLY)

@@ -33,8 +33,12 @@ def minibatch_rate(points, k):
     )
 
 
+def offline_centres(points, k):
+    return KMeans(k, n_init=10, random_state=0).fit(points).cluster_centers_
+
+
 def offline_cost(points, k):
-    return kmeans_cost(points, KMeans(k, n_init=10, random_state=0).fit(points).cluster_centers_)
+    return kmeans_cost(points, offline_centres(points, k))
 
 
 def uniform_rows(points, summary, seed):

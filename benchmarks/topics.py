@@ -17,6 +17,30 @@ def create(address, *names):
         admin.create_topics([NewTopic(name, PARTITIONS, 1)])[name].result()
 
 
+def exists(address, name):
+    return name in AdminClient({"bootstrap.servers": address}).list_topics(timeout=30).topics
+
+
+def committed_count(address, name):
+    """Found by reading them, since a transaction's markers take offsets too."""
+    settings = {"group.id": "count", "enable.partition.eof": True, "fetch.queue.backoff.ms": 10}
+    consumer = confluent_kafka.Consumer(
+        {"bootstrap.servers": address, "enable.auto.commit": False} | settings
+    )
+    consumer.assign([confluent_kafka.TopicPartition(name, each, 0) for each in range(PARTITIONS)])
+    count, ended = 0, set()
+    while len(ended) < PARTITIONS:
+        for message in consumer.consume(10_000, 0.05):
+            if message.error() is None:
+                count += 1
+            elif message.error().code() == confluent_kafka.KafkaError._PARTITION_EOF:
+                ended.add(message.partition())
+            else:
+                raise confluent_kafka.KafkaException(message.error())
+    consumer.close()
+    return count
+
+
 def fill(address, count, *empty):
     """Write `count` messages to the topic `events`, and create the `empty` topics."""
     create(address, "events", *empty)
