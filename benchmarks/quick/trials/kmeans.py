@@ -66,7 +66,7 @@ def embeddings_speed(_):
         return best_time(lambda: _peer_topics(points, hierarchical), 2)
 
     return Trial(
-        ours=lambda: best_time(lambda: _our_topics(points)),
+        ours=lambda: best_time(lambda: _our_topics(points), 2),
         peer=lambda: min(peer_seconds(True), peer_seconds(False)),
     )
 
