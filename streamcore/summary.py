@@ -13,10 +13,11 @@ from .intake.arguments import add_arguments
 from .intake.choosing import choices
 from .intake.rejects import checked_on_error
 from .model import Model, parts_of
-from .questions.changes.baseline import OtherSummary, names_a_range
+from .questions.changes.baseline import names_a_range, no_such_baseline
 from .questions.changes.comparison import comparison_for
 from .questions.changes.default_range import with_default_range
 from .questions.changes.options import ChangeOptions
+from .questions.changes.other_summary import OtherSummary
 from .questions.changes.result import Changes
 from .questions.clusters.answer import Answer, ask, ask_by_key
 from .questions.clusters.identity import Identity
@@ -213,20 +214,22 @@ class Summary:
     def kmeans(
         self,
         k: int | str = ...,
+        /,
         previous: Clustering | Model | None = ...,
         *,
         label: str | None = ...,
-        **options: Unpack[EventOptions],
+        **options: Unpack[FitOptions],
     ) -> Clustering: ...
 
     @overload
     def kmeans(
         self,
         k: int | str = ...,
+        /,
         *,
         by: str | Sequence[str],
         label: str | None = ...,
-        **options: Unpack[EventOptions],
+        **options: Unpack[FitOptions],
     ) -> dict[Any, Clustering]: ...
 
     @showing_options(FitOptions, "k", "method", "solver")
@@ -237,7 +240,7 @@ class Summary:
         *,
         by: str | Sequence[str] | None = None,
         label: str | None = None,
-        **options: Unpack[EventOptions],
+        **options: Any,
     ) -> Clustering | dict[Any, Clustering]:
         """Weighted k-means on the stream, or on a range of it.
 
@@ -254,10 +257,11 @@ class Summary:
         self,
         k: int | str = ...,
         solver: str = ...,
+        /,
         previous: Clustering | Model | None = ...,
         *,
         label: str | None = ...,
-        **options: Unpack[EventOptions],
+        **options: Unpack[FitOptions],
     ) -> Clustering: ...
 
     @overload
@@ -265,10 +269,11 @@ class Summary:
         self,
         k: int | str = ...,
         solver: str = ...,
+        /,
         *,
         by: str | Sequence[str],
         label: str | None = ...,
-        **options: Unpack[EventOptions],
+        **options: Unpack[FitOptions],
     ) -> dict[Any, Clustering]: ...
 
     @showing_options(FitOptions, "k", "method", "solver")
@@ -280,7 +285,7 @@ class Summary:
         *,
         by: str | Sequence[str] | None = None,
         label: str | None = None,
-        **options: Unpack[EventOptions],
+        **options: Any,
     ) -> Clustering | dict[Any, Clustering]:
         """Weighted k-medoids, whose centres are real events.
 
@@ -293,12 +298,23 @@ class Summary:
         """
         return self._ask(previous, by, label, method="kmedoids", k=k, solver=solver, **options)
 
+    @overload
+    def counts(self, **options: Unpack[CountOptions]) -> list[dict[str, Any]]: ...
+
+    @overload
+    def counts(
+        self,
+        by: str | Sequence[str] | None,
+        every: Duration | None = ...,
+        **options: Unpack[EventOptions],
+    ) -> list[dict[str, Any]]: ...
+
     @showing_options(CountOptions)
     def counts(
         self,
         by: str | Sequence[str] | None = None,
         every: Duration | None = None,
-        **options: Unpack[EventOptions],
+        **options: Any,
     ) -> list[dict[str, Any]]:
         """Totals, with no clustering: a dict for each key and period, with its `count`."""
         report = counts_report(self._state, by=by, every=every, **options)
@@ -322,14 +338,11 @@ class Summary:
         state, against = self._state, options.get("against", "previous")
         if isinstance(against, Summary):
             options["against"] = OtherSummary("the other summary", against._state)
-        elif (
-            isinstance(against, str | os.PathLike)
-            and not names_a_range(against)
-            and os.path.exists(against)
-        ):
-            options["against"] = OtherSummary(
-                os.fspath(against), load_state(against, state.space.function)
-            )
+        elif not names_a_range(against):
+            if not (isinstance(against, str | os.PathLike) and os.path.exists(against)):
+                raise no_such_baseline(against)
+            other = load_state(against, state.space.function)
+            options["against"] = OtherSummary(os.fspath(against), other)
         found = Changes.of(comparison_for(state, **with_default_range(state, options)).report())
         _warn(found.warnings)
         return found

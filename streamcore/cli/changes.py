@@ -5,11 +5,11 @@ import os
 from contextlib import ExitStack
 from dataclasses import replace
 
-from ..errors import UsageError
-from ..questions.changes.baseline import OtherSummary, names_a_range
+from ..questions.changes.baseline import names_a_range, no_such_baseline
 from ..questions.changes.comparison import comparison_for
 from ..questions.changes.default_range import with_default_range
 from ..questions.changes.options import ChangeOptions
+from ..questions.changes.other_summary import OtherSummary
 from ..questions.changes.wording import changes_lines
 from ..questions.reading import read_options
 from ..records.batch import hints_of
@@ -20,7 +20,7 @@ from .reading import (
     load_in_place_of_sources,
     question_flags,
     read_like,
-    read_to_the_end,
+    read_on_its_own_clock,
     refuse_flags,
 )
 from .terminal import print_report
@@ -36,12 +36,14 @@ def changes(job: Job, options: ChangeOptions, as_json: bool) -> None:
         state = load_in_place_of_sources(job)
         options.update(question_flags(job))
     elif other is not None:
-        refuse_flags(job.choosing, job.shaping)
+        refuse_flags(str(location), job.choosing, job.shaping)
         state = read_like(other, job)
         options.update(question_flags(job))
     else:
         job = job.for_logs() if _is_lines_of_text(job) else job
-        require_events(state := read_to_the_end(job, job.new_state(finds_time=True))[0])
+        # Two tables are compared by their shares, unless the user says that they have times.
+        finds_time = location is None or job.shaping.metric == "tokens" or bool(job.choosing.text)
+        require_events(state := read_on_its_own_clock(job, job.new_state(finds_time)))
         options["by"] = job.choosing.by
     if location is not None:
         other = other or read_like(state, replace(job, locations=[location]))
@@ -52,19 +54,23 @@ def changes(job: Job, options: ChangeOptions, as_json: bool) -> None:
 
 def _other_location(against: str) -> str | None:
     """None if it names a range."""
-    if against == "-" or "://" in against or os.path.exists(against) or glob.glob(against):
-        return against
-    if not names_a_range(against):
-        raise UsageError(
-            "--against must be previous, a duration such as 1w, START..END, or a file; there is no "
-            f"file {against!r}"
-        )
-    return None
+    if names_a_range(against):
+        return None
+    if not (against == "-" or "://" in against or _paths(against)):
+        raise no_such_baseline(against)
+    return against
+
+
+def _paths(location: str) -> list[str]:
+    return [location] if os.path.exists(location) else glob.glob(location, recursive=True)
 
 
 def _is_lines_of_text(job: Job) -> bool:
     """Judged by a file's first records. A pipe could not be read again."""
-    can_be_reread = all(os.path.isfile(each) or os.path.isdir(each) for each in job.locations)
+    can_be_reread = all(
+        any(os.path.isfile(path) or os.path.isdir(path) for path in _paths(location))
+        for location in job.locations
+    )
     if job.choosing.features or not can_be_reread:
         return False
     state = job.new_state()

@@ -5,10 +5,9 @@ import shutil
 from ..questions.patterns.options import PatternOptions
 from ..questions.patterns.report import PatternQuestion, no_patterns
 from ..questions.patterns.wording import patterns_lines
-from ..records.times import iso
 from ..store.files import is_state_file
 from .job import Job, require_events
-from .reading import load_in_place_of_sources, question_flags, read_to_the_end
+from .reading import load_in_place_of_sources, question_flags, read_on_its_own_clock
 from .terminal import print_report
 
 # The lines of a screen that the heading, the foot and the prompt take.
@@ -26,13 +25,11 @@ def patterns(job: Job, options: PatternOptions, as_json: bool) -> None:
         job = job.for_logs()
         state = job.new_state(finds_time=True)
         PatternQuestion(state, options)
-        state, now = read_to_the_end(job, state)
+        state = read_on_its_own_clock(job, state)
         if not state.count and (filtered := state.tally.filtered):
             nothing = no_patterns(state) | {"warnings": [_NO_MATCH]}
             print_report(nothing, as_json, lambda: [f"0 patterns; {filtered:,} lines filtered"])
             return
         require_events(state)
-        if now is not None and now != state.now and (options["new"] or options["last"]):
-            options["now"] = options["now"] or iso(now)
     report = (question := PatternQuestion(state, options)).report()
     print_report(report, as_json, lambda: patterns_lines(question, report, options["new"]))

@@ -1,5 +1,6 @@
 """Reading sources once, or a state file in their place, for a command that saves no state."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..errors import UsageError
@@ -18,8 +19,16 @@ from .terminal import say, warn
 _ALSO_ASKED = "by", "where", "tz"
 
 
-def read_to_the_end(job: Job, state: State) -> tuple[State, int | None]:
-    """And the source's own now, which may be that of a record that was filtered out."""
+def read_on_its_own_clock(job: Job, state: State) -> State:
+    """Now, and the time that the stream covers, are those of every record, whatever was filtered out."""
+    state, clock = read_to_the_end(job, state)
+    if state.stream is None or not (state.stream.timed and state.tally.filtered):
+        return state
+    return replace(state, stream=replace(state.stream, clock=clock))
+
+
+def read_to_the_end(job: Job, state: State) -> tuple[State, Clock]:
+    """And the clock of all the records."""
     checkpointer, sources, clock = Checkpointer(state, say), job.sources(state), Clock()
     announce_compiling()
     with (
@@ -34,28 +43,28 @@ def read_to_the_end(job: Job, state: State) -> tuple[State, int | None]:
             update()
 
         ingest(checkpointer, sources, rejects, warn, watch=watch)
-    return checkpointer.state, clock.read(None).now
+    return checkpointer.state, clock
 
 
 def read_like(state: State, job: Job) -> State:
     """A summary of the job's sources, whose events mean what those of this state do."""
     blank = job.rereading(state.with_archive(None).emptied())
-    require_events(read := read_to_the_end(job, blank)[0])
+    require_events(read := read_on_its_own_clock(job, blank))
     return read
 
 
 def load_in_place_of_sources(job: Job) -> State:
     if len(job.locations) > 1:
         raise UsageError("give one state file, or sources. Join summaries first with merge")
-    refuse_flags(job.reading, job.rejecting, job.choosing, job.shaping)
+    refuse_flags(job.locations[0], job.reading, job.rejecting, job.choosing, job.shaping)
     announce_compiling()
     return load_state(job.locations[0], threads=job.threads)
 
 
-def refuse_flags(*groups: Any) -> None:
+def refuse_flags(path: str, *groups: Any) -> None:
     """Those that a saved summary has already settled."""
     for name in (name for group in groups for name in given(group) if name not in _ALSO_ASKED):
-        raise UsageError(f"{flag(name)} is for reading a source, not a saved summary")
+        raise UsageError(f"{flag(name)} was settled when {path} was built, so leave it out")
 
 
 def question_flags(job: Job) -> Any:

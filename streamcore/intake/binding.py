@@ -29,7 +29,8 @@ from ..records.names import comma_list, match_field
 from ..records.schema import MESSAGE, Schema
 from ..records.settling import with_types
 from ..records.sparse import is_vector, list_length
-from ..records.values import flat
+from ..records.times import holds_times
+from ..records.values import as_numbers, as_words, flat
 from ..spaces.base import Space
 from ..spelling import option, setting
 from ..state.state import State
@@ -48,6 +49,8 @@ from .survey import Survey
 Notify = Callable[[str], None]
 SAMPLE_ROWS = 1000
 _TIME_NAMES = "time", "timestamp", "ts", "datetime"
+# In seconds. A smaller number in a field called time is more likely to be a duration.
+_EPOCH_OF_2001 = 1e9
 
 
 def frame_sample(table: pa.Table, name: str, whole: Callable[[], pa.Table] | None = None) -> Batch:
@@ -68,7 +71,9 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
         _, place, cause, _ = sample.rejects[0]
         raise DataError(f"no usable events: the first records are all bad. {place}: {cause}")
     survey = Survey(sample)
-    state = _with_roles(state, survey)
+    has_named_time, state = state.schema.time or survey.hints.time, _with_roles(state, survey)
+    if state.schema.finds_time and state.schema.time and not has_named_time:
+        notify(f"taking {state.schema.time} as the time")
     schema, space, is_new = state.schema, state.space, state.stream is None
     if survey.hints.is_open:
         survey.first = dataclasses.replace(
@@ -156,10 +161,32 @@ def _spelt_fillers(schema: Schema) -> list[str]:
 
 
 def _found_time(schema: Schema, sample: pa.Table, space: Space) -> str | None:
-    if not (schema.finds_time and space.is_text):
+    """Text goes by a field's name. In a table, the field must plainly hold every record's time."""
+    if not schema.finds_time:
         return None
-    found = filter(None, (match_field(name, sample.column_names) for name in _TIME_NAMES))
-    return next((name for name in found if sample[name].null_count < len(sample)), None)
+    names = sample.column_names
+    named = list(filter(None, (match_field(name, names) for name in _TIME_NAMES)))
+    if space.is_text:
+        return next((name for name in named if sample[name].null_count < len(sample)), None)
+    timed = [
+        name
+        for name in names
+        if name not in schema.fields().names
+        and _are_times(flat(sample[name][:SAMPLE_ROWS]), is_named=name in named)
+    ]
+    return next((name for name in named if name in timed), timed[0] if len(timed) == 1 else None)
+
+
+def _are_times(column: pa.Array, is_named: bool) -> bool:
+    if as_words(column).null_count if column.type == pa.string() else column.null_count:
+        return False
+    if pa.types.is_timestamp(column.type) or (column.type == pa.string() and holds_times(column)):
+        return True
+    return (
+        is_named
+        and not pa.types.is_nested(column.type)
+        and bool((as_numbers(column)[0] > _EPOCH_OF_2001).all())
+    )
 
 
 def rebind(state: State, sample: Batch, adapt: Callable[[Schema], Schema], width: int) -> State:

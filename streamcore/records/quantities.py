@@ -82,6 +82,8 @@ def byte_count(amount: int | float | str, name: str) -> int:
 def whole_number(value: object, name: str, least: int, most: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise UsageError(f"{option(name)} must be a whole number, not {value!r}")
+    if int(value) < least and most >= 2**62:
+        raise UsageError(f"{option(name)} must be at least {least:,}, not {int(value):,}")
     if not least <= int(value) <= most:
         raise UsageError(f"{option(name)} must be from {least:,} to {most:,}, not {int(value):,}")
     return int(value)

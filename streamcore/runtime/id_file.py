@@ -5,7 +5,6 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-from .._types import Array
 from ..errors import StateError
 from ..questions.clusters.landmarks import Landmarks
 from ..questions.range.scope import stream_of
@@ -21,6 +20,7 @@ class IdFile:
         """It goes on from the `inherited` ids, if there is no file yet."""
         self._path, self._inherited = f"{state_path}.ids", inherited
         self._lock = threading.Lock()
+        self._features: list[str] = []
         self._version: object = None
         self._known: Landmarks | None = None
         #: The streams that the known landmarks are up to date with.
@@ -29,7 +29,7 @@ class IdFile:
     def landmarks(self, state: State) -> Landmarks:
         stream = stream_of(state)
         with self._lock:
-            known = self._latest(stream.leaf.points)
+            known = self._latest(state)
             if stream in self._followed:
                 return known
             if (found := known.following(state)) is not known:
@@ -38,12 +38,15 @@ class IdFile:
             self._followed.add(stream)
             return found
 
-    def _latest(self, like: Array) -> Landmarks:
-        if self._known is not None and self._known.places.points.shape[1:] != like.shape[1:]:
-            self._known = self._version = None
+    def _latest(self, state: State) -> Landmarks:
+        like, features = stream_of(state).leaf.points, state.feature_names
+        if features != self._features:
+            self._features, self._known, self._version = features, None, None
         if (version := file_version(self._path)) != self._version:
             with suppress(OSError):
-                self._known = ids_v1.decode(Path(self._path).read_bytes(), like) or self._known
+                self._known = (
+                    ids_v1.decode(Path(self._path).read_bytes(), features, like) or self._known
+                )
             self._version, self._followed = version, weakref.WeakSet()
         inherited = None if self._known or not self._inherited else self._inherited.migrated(like)
         return self._known or inherited or Landmarks.none(like)
@@ -53,8 +56,8 @@ class IdFile:
             if (
                 file_version(self._path) != self._version
             ):  # Another process has given out ids since.
-                found = self._latest(found.places.points).following(state)
+                found = self._latest(state).following(state)
             with replacing(self._path, state.access) as file:
-                file.write(ids_v1.encode(found))
+                file.write(ids_v1.encode(found, state.feature_names))
             self._version = file_version(self._path)
         return found

@@ -16,6 +16,7 @@ _WHOLE_STREAM = f"{(None,) * 7}"
 class SavedLandmarks(msgspec.Struct, kw_only=True):
     format: Literal["streamcore-ids"]
     version: Literal[1]
+    features: list[str]
     points: list[Any]
     ids: list[int]
     radii: list[float]
@@ -41,11 +42,12 @@ class SavedIdentity(msgspec.Struct):
         return Landmarks.of_answer(Identity(centres, np.array(self.ids), self.next_id, radii))
 
 
-def encode(landmarks: Landmarks) -> bytes:
+def encode(landmarks: Landmarks, features: list[str]) -> bytes:
     places = landmarks.places
     saved = SavedLandmarks(
         format="streamcore-ids",
         version=1,
+        features=features,
         points=places.points.tolist(),
         ids=places.ids.tolist(),
         radii=places.radii.tolist(),
@@ -58,10 +60,11 @@ def encode(landmarks: Landmarks) -> bytes:
     return msgspec.json.encode(saved)
 
 
-def decode(data: bytes, like: Array) -> Landmarks | None:
-    """None if it is damaged, or is not of points like these."""
+def decode(data: bytes, features: list[str], like: Array) -> Landmarks | None:
+    """None if it is damaged, or is of other features."""
     with suppress(msgspec.DecodeError, UnicodeError):
-        return _landmarks(msgspec.json.decode(data, type=SavedLandmarks), like)
+        saved = msgspec.json.decode(data, type=SavedLandmarks)
+        return _landmarks(saved, like) if saved.features == features else None
     with suppress(msgspec.DecodeError, UnicodeError):
         answers = msgspec.json.decode(data, type=dict[str, SavedIdentity])
         latest = sorted(answers, key=lambda question: question.endswith(_WHOLE_STREAM))

@@ -1,32 +1,28 @@
 """What a range is compared with. Only time that a stream covers counts toward either's length."""
 
+import os
 import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...errors import DataError, UsageError
-from ...records.names import comma_list
+from ...errors import UsageError
 from ...records.periods import no_times
 from ...records.quantities import microseconds
 from ...records.times import iso, moment
-from ...sketch.snapshot import Snapshot
 from ...spelling import option
 from ...state.state import State
 from ...zones import offsets
 from ..range.scope import Scope, stream_of
 from ..range.where import where_for
 from ..range.window import Window, covered, now_of, spelt, time_bounds
+from .other_summary import OtherSummary, share_of, span_of_file
 
 # With less of its baseline than this, what a stream does as it starts up would pass for a change.
 _NEARLY_ALL = 0.9
+_FORMS = "previous, a duration such as 1w, a range as START..END"
 _DAY = 86_400_000_000
-
-
-class OtherSummary(NamedTuple):
-    name: str
-    state: State
 
 
 class Baseline(NamedTuple):
@@ -51,16 +47,14 @@ def baseline_of(state: State, scope: Scope, against: Any = "previous") -> Baseli
         return _in_other_summary(state, scope, against)
     stream, window = stream_of(state), scope.window
     if not names_a_range(against):
-        raise UsageError(
-            f"{option('against')} must be previous, a duration such as 1w, or START..END; not {against!r}"
-        )
+        raise UsageError(f"{option('against')} must be {_FORMS}; not {against!r}")
+    if against != "previous" and not stream.timed:
+        raise no_times(f"{option('against', str(against))} needs")
     if (count := window.last_events) is not None:
         if against != "previous":
             raise UsageError(f"{option('last_events')} has no times to set against another range")
         share = min(1.0, max(0, stream.count - count) / count)
         return Baseline(state, scope._replace(window=window._replace(but_events=count)), share, [])
-    if against != "previous" and not stream.timed:
-        raise no_times(f"{option('against', str(against))} needs")
     if window.last is None and window.since is None:
         raise UsageError(
             f"changes need a range to compare: give {option('last')}, {option('last_events')} or "
@@ -71,20 +65,33 @@ def baseline_of(state: State, scope: Scope, against: Any = "previous") -> Baseli
 
 def names_a_range(against: Any) -> bool:
     """As opposed to a file."""
-    if against == "previous" or _ends_of(against):
-        return True
+    return duration_of(against) is not None or (
+        isinstance(against, str) and (against == "previous" or _ends_of(against) is not None)
+    )
+
+
+def duration_of(against: Any) -> int | None:
     with suppress(UsageError):
-        return bool(microseconds(against, "against"))
-    return False
+        return microseconds(against, "against")
+    return None
 
 
-def extent_of(state: State, scope: Scope) -> dict[str, Any]:
+def no_such_baseline(against: Any) -> UsageError:
+    """For a door that could have opened a file."""
+    is_path = isinstance(against, str | os.PathLike)
+    why = (
+        f"there is no file {os.fspath(against)!r}" if is_path else f"not a {type(against).__name__}"
+    )
+    return UsageError(f"{option('against')} must be {_FORMS}, or another file; {why}")
+
+
+def extent_of(state: State, scope: Scope, is_of_files: bool = False) -> dict[str, Any]:
     """As JSON: the part of a range that the stream covers; or, with no times, its events' numbers."""
     stream, window = stream_of(state), scope.window
     if not stream.timed or window.last_events is not None:
         last = max(0, stream.count - (window.but_events or 0))
         return {"first_event": max(0, last - (window.last_events or last)) + 1, "last_event": last}
-    first, last = covered(stream, time_bounds(stream, window))
+    first, last = (span_of_file if is_of_files else covered)(stream, time_bounds(stream, window))
     return {"since": iso(first, scope.zone), "until": iso(max(first, last + 1), scope.zone)}
 
 
@@ -149,55 +156,18 @@ def _ends_of(against: Any) -> tuple[str, str] | None:
     return (ends[1], ends[2]) if ends else None
 
 
-def _in_other_summary(state: State, scope: Scope, other: OtherSummary) -> Baseline:
-    """All of it, by rate if both have times, and otherwise for as many events."""
-    _require_no_decay(scope)
-    stream, theirs = stream_of(state), other.state
-    if not theirs.count:
-        raise DataError(f"{other.name} holds no events to compare with")
-    _require_alike(state, other)
-    where = scope.where and where_for(theirs, scope.where.text, scope.zone)
-    lengths = [_length(stream, scope.window), _length(stream_of(theirs), Window())]
-    if not all(lengths):
-        if stream.timed and scope.window._replace(last_events=None) != Window():
-            raise no_times(f"to be set against a range of time, {other.name} needs")
-        lengths = [min(stream.count, scope.window.last_events or stream.count), theirs.count]
-    if lengths[0] < 0:
-        notice = "the range is outside the summary's events, so it is not compared"
-        return Baseline(theirs, Scope(), 0.0, [notice], is_reached=False, name=other.name)
-    whole = Scope(Window(), where, scope.zone)
-    return Baseline(theirs, whole, lengths[1] / lengths[0], [], name=other.name)
-
-
-def _length(stream: Snapshot, window: Window) -> int:
-    """In microseconds: 0 where times cannot tell, and negative outside the stream."""
-    bounds = time_bounds(stream, window)
-    if not stream.timed or window.last_events is not None:
-        return 0
-    begun, ended, _ = stream.time
-    if begun is None or ended is None or begun.time == ended.time:
-        return 0
-    first, last = covered(stream, bounds)
-    return last + 1 - first if first <= last else -1
-
-
-def _require_alike(state: State, other: OtherSummary) -> None:
-    def spelt_space(own: State) -> str:
-        if own.space.is_text:
-            return f"text by the {own.space.name} metric"
-        features = list(map(str, own.schema.features)) or own.feature_names
-        projected = f", projected to {len(own.feature_names)}," * own.schema.is_projected
-        return f"{comma_list(features, len(features))}{projected} by the {own.space.name} metric"
-
-    if (own := spelt_space(state)) != (theirs := spelt_space(other.state)):
-        raise DataError(
-            f"{other.name} is of other features, so it cannot be compared: {theirs[:300]}, "
-            f"not {own[:300]}"
-        )
-
-
 def _require_no_decay(scope: Scope) -> None:
     if scope.window.half_life is not None:
         raise UsageError(
             f"{option('half_life')} needs a baseline as long as the range: previous, or a duration"
         )
+
+
+def _in_other_summary(state: State, scope: Scope, other: OtherSummary) -> Baseline:
+    _require_no_decay(scope)
+    share = share_of(other, state, scope.window)
+    if share is None:
+        notice = "the range is outside the summary's events, so it is not compared"
+        return Baseline(other.state, Scope(), 0.0, [notice], is_reached=False, name=other.name)
+    where = scope.where and where_for(other.state, scope.where.text, scope.zone)
+    return Baseline(other.state, Scope(Window(), where, scope.zone), share, [], name=other.name)

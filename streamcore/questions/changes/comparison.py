@@ -51,11 +51,13 @@ class Comparison:
         }
         if key is not None:
             return report
-        baseline = extent_of(self.baseline.state, self.baseline.scope)
+        baseline, is_of_files = self.baseline, self.baseline.name is not None
+        earlier = extent_of(baseline.state, baseline.scope, is_of_files)
+        earlier |= {"source": baseline.name} if is_of_files else {}
         return report | {
             "total": self.total,
-            "range": extent_of(self.state, self.question.scope),
-            "baseline": baseline | ({"source": self.baseline.name} if self.baseline.name else {}),
+            "range": extent_of(self.state, self.question.scope, is_of_files),
+            "baseline": earlier if baseline.is_reached else None,
         }
 
 

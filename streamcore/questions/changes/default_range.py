@@ -8,7 +8,8 @@ from ...state.shape import spelt_resolution
 from ...state.state import State
 from ..range.scope import stream_of
 from ..range.window import Window, covered, time_bounds
-from .baseline import OtherSummary
+from .baseline import duration_of
+from .other_summary import OtherSummary
 
 #: With fewer events than this in a usual range, only a vast change would show.
 _ENOUGH_EVENTS = 500
@@ -28,4 +29,5 @@ def with_default_range(state: State, options: Mapping[str, Any]) -> dict[str, An
     finest = microseconds(spelt_resolution(state.shape), "resolution")
     lengths = (finest, *(microseconds(each, "last") for each in ("1h", "1d", "1w")))
     fitting = (n for n in lengths if finest <= n <= span / 2 and held * n / span >= _ENOUGH_EVENTS)
-    return {**options, "last": next(fitting, max(1, span // 2)) / 1e6}
+    length = next(fitting, max(1, span // 2))
+    return {**options, "last": min(length, duration_of(options.get("against")) or length) / 1e6}

@@ -11,6 +11,7 @@ from .parts import FEWEST_ROWS, Side
 
 #: In mean radii.
 _LEAST_MOVE = 0.5
+_FEWEST = 3
 
 
 def sure_move(
@@ -24,18 +25,20 @@ def sure_move(
     """Where from and to, for the cluster that has these `rows` of each side; or None."""
     from scipy.special import stdtrit
 
-    if min(map(len, rows)) < 3:
+    if min(map(len, rows)) < _FEWEST:
         return None
     pairs = list(zip(sides, rows, strict=True))
     are_known = np.logical_and(*(_have_values(side, own) for side, own in pairs))
     if not are_known.any():
         return None
     then, now = (_Mean.of(space, side, own, are_known) for side, own in pairs)
+    if min(then.size, now.size) < _FEWEST:  # One heavy event tells nothing of its own spread.
+        return None
     path = np.where(are_known, [then.point, now.point], centre)
     if space.distances(path[:1], path[1:])[0, 0] <= _LEAST_MOVE * radius or _are_equal(*path):
         return None
     # A sum of squares has its longest tail when it all lies along one axis.
-    limit = stdtrit(max(1.0, min(then.size, now.size) - 1), alarms / 2) ** 2
+    limit = stdtrit(min(then.size, now.size) - 1, alarms / 2) ** 2
     is_sure = np.square(now.row - then.row).sum() > limit * (then.variance + now.variance)
     return path if is_sure else None
 

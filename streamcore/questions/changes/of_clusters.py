@@ -11,23 +11,25 @@ from ...errors import DataError
 from ...records.features import in_user_units
 from ...state.state import State
 from ..clusters.answer import Answer, ask_if_any
+from ..clusters.describe import central_events
+from ..clusters.fit import Fit
 from ..clusters.identity import IdSource
 from ..clusters.intervals import total_intervals
 from ..clusters.landmarks import Landmarks
 from ..clusters.question import Question
 from ..clusters.report import answer_report
 from ..clusters.wording import cluster_text
-from ..range.events import event_records, plain_data
+from ..range.events import plain_data
 from ..range.scope import stream_of
 from ..range.selecting import select_finest
 from ..range.window import Selection
 from ..wording import record_text
 from .baseline import Baseline
 from .change import Figure, Findings, Key, change, figures
-from .parts import sides_of
+from .parts import Side, sides_of
 from .rates import GROUP_ALARMS
 from .uneven_gaps import about_gap_shifts
-from .verdicts import Judge, Verdict
+from .verdicts import Judge
 from .wording import TOO_THIN
 
 _MOST_FEATURES = 5
@@ -59,7 +61,15 @@ def cluster_changes(
             (after, state, question.scope),
         )
     )
-    return _between(before, after, (earlier, later), baseline.share, ids, key, alarms)
+    return _between(
+        before,
+        after,
+        (earlier, later),
+        baseline.share,
+        _OutsideIds(before, after, ids),
+        key,
+        alarms,
+    )
 
 
 def baseline_answer(
@@ -76,7 +86,15 @@ def changes_between(before: Answer, after: Answer) -> Findings:
     if not all(lengths := [_length(each) for each in selections]):
         lengths = [max(1.0, float(each.events.counts.sum())) for each in selections]
     before = replace(before, fit=before.fit.measured_in(after.fit.space))
-    return _between(before, after, selections, lengths[0] / lengths[1], None, {}, GROUP_ALARMS)
+    return _between(
+        before,
+        after,
+        selections,
+        lengths[0] / lengths[1],
+        _OutsideIds(before, after, None, renames=False),
+        {},
+        GROUP_ALARMS,
+    )
 
 
 def _length(selection: Selection) -> float:
@@ -92,7 +110,7 @@ def _between(
     after: Answer | None,
     selections: tuple[Selection, Selection],
     share: float,
-    ids: IdSource | None,
+    outsiders: "_OutsideIds",
     key: Key,
     alarms: float,
 ) -> Findings:
@@ -100,55 +118,99 @@ def _between(
     if (some := after or before) is None:
         return Findings([], True, [])
     fits, space = (before.fit if before else None, after.fit if after else None), some.fit.space
-    judge = Judge(space, *sides_of(space, selections, fits, share), alarms)
+    earlier, later, centres = sides_of(space, selections, fits, share)
+    judge = Judge(space, earlier, later, centres, alarms)
     verdicts, is_comparable = judge.verdicts(), judge.is_comparable()
-    unused = count(max(answer.identity.next_id for answer in (before, after) if answer))
     tables: dict[Answer, list[dict[str, Any]]] = {}
     changes = []
     for verdict in verdicts:
+        weights = (
+            _weight(earlier, verdict.before, later, verdict.after),
+            _weight(later, verdict.after, earlier, verdict.before),
+        )
+        shown = figures(*weights, share)
+        if verdict.change in ("grew", "shrank") and _are_within_error(shown):
+            continue
         answer = before if verdict.change == "vanished" else after
         assert answer is not None
         if verdict.cluster is None:
-            about = _stray(answer, verdict.after, ids, next(unused))
+            alone = _alone(answer.fit, verdict.after)
+            about = {"id": outsiders.id_for(alone), **_stray(replace(answer, fit=alone))}
         else:
             if answer not in tables:
                 tables[answer] = answer_report(answer)["clusters"]
             cluster = tables[answer][verdict.cluster]
             about = {"id": cluster["id"], "center": cluster["center"], "example": cluster["event"]}
             about["description"] = cluster_text(cluster, answer.features)
-        about |= figures(*_weights(verdict, selections), share)
-        about |= {} if verdict.path is None else _move(answer, verdict.path)
+        if verdict.change == "vanished" and outsiders.renames:
+            about["id"] = outsiders.id_for(_alone(answer.fit, verdict.before), about["id"])
+        about |= shown | ({} if verdict.path is None else _move(answer, verdict.path))
         changes.append(change("cluster", verdict.change, key, **about))
     notices = about_gap_shifts(some.features, *selections)
     return Findings(changes, is_comparable, notices + [TOO_THIN] * (not is_comparable))
 
 
-def _weights(verdict: Verdict, selections: tuple[Selection, Selection]) -> tuple[Figure, Figure]:
-    def weight(selection: Selection, members: Mask) -> Figure:
-        total = float(selection.events.weights[members].sum()) * selection.factor
-        if selection.has_exact_weights:
-            return Figure(total, (total, total))
-        labels = (~members).astype(np.int64)
-        return Figure(total, total_intervals(selection, labels, 2, of_counts=False)[0].tolist())
+class _OutsideIds:
+    """For groups that are not in the range's table, so that none is taken for one that is."""
 
-    return weight(selections[0], verdict.before), weight(selections[1], verdict.after)
+    def __init__(
+        self,
+        before: Answer | None,
+        after: Answer | None,
+        ids: IdSource | None,
+        renames: bool = True,
+    ) -> None:
+        """Unless it `renames`, a cluster that vanished keeps the id that the caller knows it by."""
+        self.renames = renames
+        self._taken, self._ids = set(after.identity.ids.tolist() if after else ()), ids
+        self._unused = count(
+            max((each.identity.next_id for each in (before, after) if each), default=0)
+        )
+
+    def id_for(self, alone: Fit, own: int | None = None) -> int:
+        if (own is None or own in self._taken) and isinstance(self._ids, Landmarks):
+            own = int(self._ids.without(self._taken).identify(alone).ids[0])
+        while own is None or own in self._taken:
+            own = next(self._unused)
+        self._taken.add(own)
+        return own
 
 
-def _stray(answer: Answer, members: Mask, ids: IdSource | None, unused_id: int) -> dict[str, Any]:
-    """A new group for which k left no cluster."""
-    fit, events = answer.fit, answer.fit.selection.events.where(members)
+def _weight(side: Side, members: Mask, other: Side, counterparts: Mask) -> Figure:
+    """Of a group's events on one side. The `counterparts` are its events on the other."""
+    selection, total = side.selection, float(side.weights[members].sum())
+    if selection.has_exact_weights:
+        return Figure(total, (total, total))
+    labels = (~members).astype(np.int64)
+    low, high = total_intervals(selection, labels, 2, of_counts=False)[0].tolist()
+    if not members.any() and side.fit is not None:
+        high *= float(side.chance_of_loss(other.selection.events.points[counterparts]).mean())
+    return Figure(total, (low, high))
+
+
+def _are_within_error(shown: dict[str, Any]) -> bool:
+    """Whether either figure lies in the other's interval."""
+    pairs = (shown["after"], shown["before_interval"]), (shown["before"], shown["after_interval"])
+    return any(low <= value <= high for value, (low, high) in pairs)
+
+
+def _alone(fit: Fit, members: Mask) -> Fit:
+    """These events as one cluster."""
+    events = fit.selection.events.where(members)
     centres = events.points[:1]
     if events.points.ndim == 2:
         centres = np.average(events.points, 0, events.weights)[None].astype(events.points.dtype)
     labels, distances = fit.space.nearest(events.points, centres)
     selection = replace(fit.selection, events=events)
-    alone = replace(fit, selection=selection, centres=centres, labels=labels, distances=distances)
-    id_ = int(ids.identify(alone).ids[0]) if isinstance(ids, Landmarks) else unused_id
-    example = plain_data(event_records(events.take(distances.argsort()[:1]), answer.schema)[0])
-    text = record_text(example, answer.features[0] if fit.space.is_text else None)[:500]
+    return replace(fit, selection=selection, centres=centres, labels=labels, distances=distances)
+
+
+def _stray(alone: Answer) -> dict[str, Any]:
+    """A new group for which k left no cluster."""
+    example = plain_data(central_events(alone)[0])
+    text = record_text(example, alone.features[0] if alone.fit.space.is_text else None)[:500]
     return {
-        "id": unused_id if id_ in answer.identity.ids else id_,
-        "center": plain_data(replace(answer, fit=alone).centres.tolist()[0]),
+        "center": plain_data(alone.centres.tolist()[0]),
         "example": example,
         "description": f"a group with no cluster of its own at this k, such as {text}",
     }

@@ -56,13 +56,22 @@ class Side:
             shape, is_fixed = (1, count + 1), selection.coverage.is_complete
             margin = margins(selection.noise, events, False, 0 * labels, labels, shape, is_fixed)
             variance += (margin[0, :count] / Z) ** 2
-            unseen += selection.noise.typical[0] / np.maximum(1, self.remoteness(centres) / 2) ** 2
+            unseen += selection.noise.typical[0] * self.chance_of_loss(centres)
         dispersions = np.where(totals > 0, variance / np.maximum(totals, 1e-300), unseen)
-        return Rates(totals * selection.factor, dispersions * selection.factor, self.length)
+        dispersions *= selection.factor
+        if selection.coverage.is_decayed and len(events):
+            # A group with no recent event by chance would seem to be of light ones alone. Over a
+            # steady stream, the squares of decayed weights sum to half of the weights themselves.
+            dispersions = np.maximum(dispersions, (events.weights / events.counts).max() / 2)
+        return Rates(totals * selection.factor, dispersions, self.length)
+
+    def chance_of_loss(self, points: Array) -> Floats:
+        """That events here were sampled away, beside usual ones. The sampler keeps an event with a
+        chance that grows as the square of its distance, so a far group cannot have been lost."""
+        return np.asarray(1 / np.maximum(1, self.remoteness(points) / 2) ** 2)
 
     def remoteness(self, points: Array) -> Floats:
-        """The distance to this range's nearest centre, in usual distances. The sampler keeps an
-        event with a chance that grows as its square, so a far group cannot have been sampled away."""
+        """The distance to this range's nearest centre, in usual distances."""
         if self.fit is None:
             return np.full(len(points), np.inf)
         usual = np.average(self.fit.distances, weights=self.selection.events.weights)

@@ -71,7 +71,7 @@ class Changes(TypedDict):
     comparable: bool
     warnings: list[str]
     range: Extent
-    baseline: Extent
+    baseline: Extent | None
     drift: list[Record]
     before: Answer | Silence | Nothing
     after: Answer | Silence | Nothing

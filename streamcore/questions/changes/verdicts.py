@@ -95,6 +95,7 @@ class Judge:
         )
         if (later := self._after.fit) is not None:  # One that is still in the table has shrunk.
             are_gone &= self._space.nearest(fit.centres, later.centres)[1] > fit.radii
+            are_gone &= ~self._fill_a_cluster(later, owners, len(fit.centres))
             # When all have shrunk, a small one may have no event by chance.
             quieter = now._replace(length=now.length * min(1.0, self._growth()))
             are_gone &= are_clear(then, quieter, _EARLIER * self._alarms)
@@ -110,6 +111,14 @@ class Judge:
             if now.weights[cluster] < _FADED * shown[cluster]
         ]
         return changes, np.isin(owners, [change.cluster or 0 for change in changes])
+
+    def _fill_a_cluster(self, later: Fit, owners: Integers, count: int) -> Mask:
+        """The earlier clusters whose remaining events are most of some later one."""
+        pairs = owners[self._after.parts].astype(np.int64) * len(later.centres) + later.labels
+        pairs, places = np.unique(pairs, return_inverse=True)
+        earlier, clusters = np.divmod(pairs, len(later.centres))
+        are_most = 2 * sums(places, self._after.weights) > later.weights[clusters]
+        return np.isin(np.arange(count), earlier[are_most])
 
     def _growth(self) -> float:
         then, now = (side.weights.sum() / side.length for side in (self._before, self._after))

@@ -29,13 +29,15 @@ def summary_of(change: dict[str, Any]) -> str:
 
 def changes_lines(report: dict[str, Any]) -> list[str]:
     """The two ranges, and then what changed."""
-    rows = [[name, _extent(report[name])] for name in ("range", "baseline")]
-    if (total := report["total"]) is not None:
-        rows[0].append(f"{_figure(total, 'after')} events")
-        rows[1].append(f"{_figure(total, 'before')} events")
-    lines = Table(rows[0], rows[1:]).lines()
+    if (total := report["total"]) is None:
+        return [_nothing(report)]
+    own, earlier = (
+        [name, _extent(report[name]), f"{_figure(total, side)} events"]
+        for name, side in (("range", "after"), ("baseline", "before"))
+    )
+    lines = Table(own, [earlier]).lines()
     lines += ["", *([inert(each["summary"]) for each in report["changes"]] or [_nothing(report)])]
-    shown = [each for each in (*report["changes"], total) if each]
+    shown = [*report["changes"], total]
     legend = [_SCALED] * any(each["scaled"] for each in shown)
     ends = (each[f"{side}_interval"] for each in shown for side in ("before", "after"))
     legend += [LEGEND] * any(low != high for low, high in ends)

@@ -5,6 +5,7 @@ takes the id of the first group that is much of it, or else of the first spot th
 Only the stream moves or adds a landmark, and never a question.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -76,17 +77,21 @@ class Landmarks(NamedTuple):
             ids[cluster] = _FIRST_UNMARKED + sequence[fit.labels == cluster].min()
         return Identity(fit.centres, ids, max(self.next_spot, int(ids.max()) + 1), fit.radii)
 
+    def without(self, ids: Collection[int]) -> "Landmarks":
+        return self._replace(places=taken(self.places, ~np.isin(self.places.ids, list(ids))))
+
     def following(self, state: State) -> "Landmarks":
         """These same landmarks, unless the stream has outgrown them."""
         stream = stream_of(state)
         held = sum(float(part.counts.sum()) for part in stream.parts)
-        has_grown = state.count - self.events > _GROWTH * min(self.events, held)
+        # A file may also have been replaced by a shorter one.
+        has_grown = abs(state.count - self.events) > _GROWTH * min(self.events, held)
         if not has_grown and self._far_events(state) <= (1 + _GROWTH) * self.far_events + 2:
             return self
         fit = fit_for(stream, make_question(state))
         own = self if state.shape.retain is None else self._unexpired(fit)
         own = own._with_groups(fit)._with_spots(fit)
-        return own._replace(events=max(state.count, self.events), far_events=own._far_events(state))
+        return own._replace(events=state.count, far_events=own._far_events(state))
 
     def _marked(self, fit: Fit) -> Integers:
         """Each cluster's id, or -1 if it holds no landmark."""

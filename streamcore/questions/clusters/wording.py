@@ -126,11 +126,10 @@ def caption(answer: dict[str, Any]) -> str:
 
 def cluster_text(cluster: dict[str, Any], features: list[str]) -> str:
     """What a cluster is, in a line."""
-    cells = {name: value for name, value in _row(cluster, features)[3:] if value}
     if "template" in cluster:
-        return cells.get("template", "")
-    told = cells.pop("label", None) or cells.get("traits")
-    cells.pop("traits", None)
+        return str(cluster["template"][:500])
+    cells = {name: value for name, value in _place(cluster, features) if value}
+    told = cells.pop("label", None) or traits(cluster)
     centre = " ".join(f"{name}={value}" for name, value in cells.items() if value != "...")
     return "; ".join(filter(None, [told, centre and f"at {centre}"]))
 
@@ -151,16 +150,18 @@ def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
         ]
         template = cluster["template"][:500]
         return [*cells, *seen, ("template", template), ("traits", traits(cluster))]
+    return [*cells, *_place(cluster, features), ("traits", traits(cluster))]
+
+
+def _place(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
+    """Its label, its centre's coordinates, or its medoid."""
     if "label" in cluster:
-        cells.append(("label", cluster["label"]))
-    elif isinstance(centre := cluster["center"], list) and len(centre) == len(features):
-        plain = _coordinates(cluster, dict(zip(features, centre, strict=True)))
-        cells += plain[:_MOST_COLUMNS]
-        if len(plain) > _MOST_COLUMNS:
-            cells.append((f"+{len(plain) - _MOST_COLUMNS}", "..."))
-    else:
-        cells.append(("medoid", str(centre)[:200]))
-    return [*cells, ("traits", traits(cluster))]
+        return [("label", cluster["label"])]
+    if not (isinstance(centre := cluster["center"], list) and len(centre) == len(features)):
+        return [("medoid", str(centre)[:200])]
+    cells = _coordinates(cluster, dict(zip(features, centre, strict=True)))
+    more = len(cells) - _MOST_COLUMNS
+    return cells[:_MOST_COLUMNS] + [(f"+{more}", "...")] * (more > 0)
 
 
 def _coordinates(cluster: dict[str, Any], centre: dict[str, float]) -> list[tuple[str, str]]:

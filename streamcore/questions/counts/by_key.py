@@ -14,7 +14,7 @@ from ...state.notices import about_strays
 from ...state.state import State
 from ..range.keys import key_fields, key_groups
 from ..range.scope import Scope, stream_of
-from ..range.selecting import select_finest
+from ..range.selecting import select_to_count
 from ..range.where import Where, stored_field
 from .counting import count
 from .counts import Counts
@@ -37,7 +37,7 @@ def counts_by_key(
     fields = list(dict.fromkeys(stored_field(state, name, "by") for name in by or ()))
     if (stream := state.stream) is None or not stream.parts:
         return KeyCounts([], Counts.none(), [])
-    selection = select_finest(stream, scope.window, scope.where)
+    selection = select_to_count(stream, scope.window, scope.where)
     names: list[dict[str, Any]] = [{}]
     by_key = by_row = None
     if fields and set(fields) <= set(state.schema.by):
@@ -85,7 +85,7 @@ def scopes_by_key(
     """Each key that may have events in the range, largest first, with the range narrowed to it."""
     stream = stream_of(state)
     names, places = key_groups(stream.coded.timeline.keys, key_fields(state, by))
-    found = count(select_finest(stream, scope.window, scope.where), None, places)
+    found = count(select_to_count(stream, scope.window, scope.where), None, places)
     found = taken(found, found.intervals[:, 1] > 0)
     return [
         (names[group], narrowed(state, scope, np.flatnonzero(places == group).tolist()))

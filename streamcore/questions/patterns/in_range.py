@@ -22,7 +22,7 @@ from ...state.state import State
 from ..counts.counts import Counts
 from ..range.keys import key_groups
 from ..range.scope import Scope, stream_of
-from ..range.selecting import select_finest
+from ..range.selecting import select_to_count
 from ..range.window import Selection, time_bounds
 from .cells import Cells, count_cells, count_sample
 
@@ -133,7 +133,7 @@ class PatternsInRange:
 
     @cached_property
     def selection(self) -> Selection:
-        return select_finest(self.stream, self.scope.window, self.scope.where)
+        return select_to_count(self.stream, self.scope.window, self.scope.where)
 
     @cached_property
     def sample_rows(self) -> Integers:

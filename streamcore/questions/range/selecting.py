@@ -45,6 +45,11 @@ def select_finest(stream: Snapshot, window: Window, where: Where | None = None) 
     return _select_decayed(stream, window, where, is_thorough=True)
 
 
+def select_to_count(stream: Snapshot, window: Window, where: Where | None) -> Selection:
+    """As `select_finest`, but an event that has decayed to nothing is still there to be counted."""
+    return _decayed(stream, window, _select(stream, window, where, is_thorough=True))
+
+
 def _select_decayed(
     stream: Snapshot, window: Window, where: Where | None, is_thorough: bool
 ) -> Selection:
@@ -54,14 +59,19 @@ def _select_decayed(
     newest = int(selection.events.clock.max())
     if (faded := newest - _HALF_LIVES * window.half_life) > selection.coverage.extent[0]:
         selection = _select(stream, window._replace(since=faded), where, is_thorough)
-    if not len(events := selection.events):
+    return _decayed(stream, window, selection)
+
+
+def _decayed(stream: Snapshot, window: Window, selection: Selection) -> Selection:
+    if window.half_life is None or not len(events := selection.events):
         return selection
+    newest = int(events.clock.max())
     factor = 2.0 ** ((newest - now_of(stream, window)) / window.half_life)
     if factor < _FAINTEST:
         raise EmptyRangeError(
             f"the range is empty: every event has decayed to nothing by then{_stored(stream)}"
         )
-    decay = np.exp2((events.clock - newest) / window.half_life)
+    decay = np.exp2(np.maximum((events.clock - newest) / window.half_life, -_HALF_LIVES))
     events = events.scaled(decay)
     coverage = selection.coverage._replace(is_decayed=True)
     noise = None if selection.noise is None else selection.noise._replace(decay=decay)

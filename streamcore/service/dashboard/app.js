@@ -40,7 +40,7 @@ function draw(name) {
   if (needs("keys")) showKeys(answerTo("keys"));
   if (needs("patterns") && isLog(info)) showPatterns(answerTo("patterns"), info);
   if (needs("clusters", "changes")) showClusters(answerTo("clusters"), answerTo("changes")?.changes);
-  if (needs("changes")) showChanges(outcomes.changes);
+  if (needs("timeline", "clusters", "changes")) showChanges(outcomes.changes);
   if (needs("clusters", "changes", "pattern", "patterns")) showDetail(outcomes, info);
   showNotices();
 }

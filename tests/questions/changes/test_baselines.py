@@ -67,7 +67,7 @@ def test_a_baseline_that_makes_no_sense_is_refused():
         (2, "there is no file 'old.sc'", "--against", "old.sc"),
         (2, "--last-events has no times", "--last-events", 9, "--against", "1h"),
         (2, "--half-life needs a baseline", "--half-life", "1h", "--against", "s.sc"),
-        (2, "--features is for reading a source", "--features", "x"),
+        (2, "--features was settled when s.sc was built", "--features", "x"),
     ):
         refused(code, words, "changes", "s.sc", *flags)
     with pytest.raises(UsageError, match="against='1h' needs the events' times"):
@@ -179,3 +179,69 @@ def test_python_takes_a_summary_or_its_path():
         [c["change"] for c in new.changes(against=each)] for each in (old, "old.sc", Path("old.sc"))
     ]
     assert verdicts == [["grew", "grew", "vanished"]] * 3
+
+
+def test_a_folder_called_previous_is_not_the_baseline():
+    hourly([300] * 3)
+    Path("previous").mkdir()
+    assert ok("changes", "s.sc", "--last", "1h", "--json").json["total"]["before"] == 300
+
+
+def test_python_says_what_is_wrong_with_a_baseline():
+    summary = hourly([30] * 72)
+    for against, words in (("old.sc", "there is no file 'old.sc'"), (np.ones(3), "not a ndarray")):
+        with pytest.raises(UsageError, match=words):
+            summary.changes(against=against)
+    with pytest.raises(UsageError, match="against='1d' needs the events' times"):
+        summary_of(blobs(99)).changes(against="1d")
+    assert summary.changes(against="6h").total["after"] == 180
+    with pytest.warns(UserWarning, match="begins after the newest event"):
+        future = summary.changes(since="2030-01-01")
+    assert (future.baseline, str(future)) == (None, "not compared")
+
+
+def test_the_quiet_start_of_a_log_counts_toward_its_length():
+    log("old.log", "2024-03-01", 3600, ("INFO request {n} was served", 20))
+    log("quiet.log", "2024-03-02 00:00", 2400, ("INFO request {n} was served", 0.5))
+    log("busy.log", "2024-03-02 00:40", 600, ("INFO request {n} was served", 98))
+    Path("new.log").write_text(Path("quiet.log").read_text() + Path("busy.log").read_text())
+    for source in ("new.log", "n*.log"):
+        outcome = ok("changes", source, "--against", "old.log", "--json")
+        assert (outcome.json["changes"], outcome.json["range"]["since"]) == (
+            [],
+            "2024-03-02T00:00:00Z",
+        )
+        assert "as a log in the layout" in outcome.err
+
+
+def test_a_filter_on_two_sources_does_not_hide_a_change_in_how_much_passes_it():
+    for name, rare in (("old", 400), ("new", 100)):
+        frame = pd.DataFrame(blobs(4000, rare, PLACES[:1]), columns=["x", "y"])
+        # The rare events of the new file come in a quarter of its time.
+        tiers = np.where((frame.index % 10 == 0) & (frame.index < 10 * rare), "rare", "usual")
+        frame.assign(tier=tiers, t=START + frame.index).to_csv(f"{name}.csv", index=False)
+    flags = (
+        "new.csv",
+        "--against",
+        "old.csv",
+        "--where",
+        'tier == "rare"',
+        "--features",
+        "x,y",
+        "--json",
+    )
+    for times in ((), ("--time", "t")):
+        assert told([ok("changes", *flags, *times).json["total"]]) == [("shrank", 400, 100)]
+
+
+def test_a_tables_own_time_is_found_whatever_the_order_of_its_rows():
+    frame = pd.DataFrame(
+        np.vstack([blobs(600, 0, PLACES[:1]), blobs(600, 1, PLACES[:2])]), columns=["x", "y"]
+    )
+    frame["seen"] = pd.to_datetime(START + np.arange(1200), unit="s")
+    frame[::-1].assign(time=1.5).to_csv("e.csv", index=False)
+    outcome = ok("changes", "e.csv", "--json")
+    assert "taking seen as the time" in outcome.err
+    assert sorted(change["change"] for change in outcome.json["changes"]) == ["appeared", "shrank"]
+    frame.assign(born=frame["seen"]).to_csv("two.csv", index=False)
+    assert "first_event" in ok("changes", "two.csv", "--json").json["range"]

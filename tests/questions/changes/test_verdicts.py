@@ -162,3 +162,24 @@ def test_auto_at_its_limit_says_to_raise_it(width, rng):
     with pytest.warns(StreamcoreWarning, match="raise max_k"):
         assert summary_of(points).kmeans().k == 32
     assert summary_of(points, max_k=64).kmeans().k == 35
+
+
+def test_a_tight_cluster_that_dwindles_has_shrunk_and_nothing_else(rng):
+    tight = np.array([[50.0, 50.0]])
+    fewer = np.vstack([np.repeat(tight, 60, 0), tight - [[0.3, 0]] * rng.random((20, 1))])
+    ranges = (
+        np.vstack([groups(2000, 2000), np.repeat(tight, 6000, 0)]),
+        np.vstack([groups(2000, 2000, seed=1), fewer]),
+    )
+    assert changes(*saved(*map(rng.permutation, ranges)), "-k", 3)[1] == [("shrank", 6000, 80)]
+
+
+def test_a_short_half_life_raises_no_alarm_and_leaves_the_counts_whole():
+    for seed in range(12):
+        times = START + np.sort(np.random.default_rng(seed).uniform(0, 96 * HOUR, 4000))
+        summary = summary_of(blobs(4000, seed), times=times)
+        count = int((times > times[-1] - 24 * HOUR).sum())
+        for k in ("auto", 10):
+            found = summary.changes(last="1d", half_life="10m", k=k)
+            assert (found, found.total["after"]) == ([], count)
+    assert summary.counts(last="1d", half_life="10m")[0]["count"] == count

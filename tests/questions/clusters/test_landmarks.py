@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from streamcore import Summary
+from streamcore.questions.changes.comparison import comparison_for
 from streamcore.questions.clusters.answer import ask
 from streamcore.questions.clusters.question import make_question
 from streamcore.runtime.id_file import IdFile
@@ -146,3 +147,31 @@ def test_a_damaged_file_costs_only_the_old_ids(damage):
 
 def test_a_folder_that_cannot_be_written_still_has_ids():
     assert ids_of(four_groups(), IdFile("missing/s.sc"), k=4, last="5m") == BY_SIZE
+
+
+def test_a_part_that_vanishes_is_not_named_after_the_group_that_stays():
+    halves = np.array([[0.0, 0.0], [2.5, 0.0]])
+    wide = np.vstack([blobs(3000, 0, halves), blobs(300, 1, PLACES[3:])])
+    narrow = np.vstack([0.2 * blobs(1500, 2, halves[:1]) + [2.5, 0], blobs(300, 3, PLACES[3:])])
+    summary = summary_of(np.vstack([wide, narrow]))
+    state = state_of(summary)
+    landmarks = IdFile("s.sc").landmarks(state)
+    for k in (2, 3, 4, 5, 6):
+        table = ask(state, make_question(state, k=k, last_events=1800), landmarks).identity.ids
+        changes = comparison_for(state, landmarks, k=k, last_events=1800).changes
+        gone = [change["id"] for change in changes if change["change"] == "vanished"]
+        assert len({*gone, *table}) == len(gone) + k
+
+
+def test_the_ids_of_another_stream_are_not_trusted():
+    assert ids_of(four_groups(), IdFile("s.sc")) == BY_SIZE
+    other = Summary(features="p,q")
+    other.add(
+        pd.DataFrame(
+            np.vstack([blobs(300, 0, PLACES[3:]), blobs(200, 1, PLACES[:1])]), columns=["p", "q"]
+        )
+    )
+    assert ids_of(other, IdFile("s.sc")) == {0: (20, 20), 1: (0, 0)}
+    shorter = Summary(features="p,q")
+    shorter.add(pd.DataFrame(0.01 * blobs(200, 0, 5 * PLACES[:3]), columns=["p", "q"]))
+    assert max(ids_of(shorter, IdFile("s.sc"))) < 1000
