@@ -13,11 +13,11 @@ def csv(inputs):
 
 
 def json_lines(inputs):
-    return _beside_arrow(inputs, "jsonl", 1_000_000)
+    return _beside_arrow(inputs, "jsonl", 500_000)
 
 
 def parquet(inputs):
-    return _beside_arrow(inputs, "parquet", 3_000_000)
+    return _beside_arrow(inputs, "parquet", 2_000_000)
 
 
 def _beside_arrow(inputs, suffix, rows):
@@ -27,5 +27,5 @@ def _beside_arrow(inputs, suffix, rows):
         require_count(answer("cluster", path, "--time", "ts")["events"], rows)
 
     return Trial(
-        lambda: best_time(cluster), lambda: program_seconds(PARSE[suffix].format(path=path))
+        lambda: best_time(cluster, 2), lambda: program_seconds(PARSE[suffix].format(path=path), 2)
     )

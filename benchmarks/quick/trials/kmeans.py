@@ -1,4 +1,4 @@
-"""The cost of our centres on all the events that were asked about, and a job of wide vectors."""
+"""The cost of our centres on all the events that were asked about."""
 
 import numpy as np
 
@@ -6,11 +6,11 @@ from benchmarks.examples import flights as example_flights
 from benchmarks.peers import offline_centres, offline_cost, uniform_rows
 from benchmarks.quick.trials import Trial
 from benchmarks.streams import HOUR, START, embeddings, stream_of, with_far_groups
-from benchmarks.support import best_time, mixture, summarise
+from benchmarks.support import mixture, summarise
 from streamcore.coreset import kmeans_cost
 
 SEEDS = range(3)
-EMBEDDINGS, EMBEDDING_K = 30_000, 100
+EMBEDDINGS, EMBEDDING_K = 15_000, 100
 
 
 def flights(_):
@@ -59,18 +59,6 @@ def embeddings_cost(_):
     )
 
 
-def embeddings_speed(_):
-    points = np.concatenate(list(embeddings(EMBEDDINGS)))
-
-    def peer_seconds(hierarchical):
-        return best_time(lambda: _peer_topics(points, hierarchical), 2)
-
-    return Trial(
-        ours=lambda: best_time(lambda: _our_topics(points), 2),
-        peer=lambda: min(peer_seconds(True), peer_seconds(False)),
-    )
-
-
 def _our_cost(points, k):
     fits = (summarise(points, seed=seed).kmeans(k) for seed in SEEDS)
     return np.median([kmeans_cost(points, fit.centers) for fit in fits])
@@ -81,7 +69,7 @@ def _our_topics(points):
 
 
 def _peer_topics(points, hierarchical):
-    # Imported here, to keep its own BLAS and threads out of the processes that time us.
+    # Imported here, since only one figure of this file needs it.
     from superkmeans import SuperKMeans
 
     return SuperKMeans(EMBEDDING_K, points.shape[1], hierarchical=hierarchical).train(points)

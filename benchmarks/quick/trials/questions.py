@@ -71,7 +71,7 @@ def _beside_imports(*command):
 
     def ours():
         _save_state(*_stream())
-        return best_time(lambda: answer(*command), 4)
+        return best_time(lambda: answer(*command), 3)
 
     return Trial(ours, lambda: program_seconds("import numba, pyarrow", 4))
 
