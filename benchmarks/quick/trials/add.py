@@ -10,6 +10,8 @@ from benchmarks.support import best_time, mixture, summarise
 from streamcore import Summary
 
 K = 32
+#: A run takes a tenth of a second, so the best of a few would be mostly noise.
+RUNS = 20
 
 
 def columns_2(_):
@@ -58,6 +60,6 @@ def _beside_minibatch(add_all, points):
         require_count(summary.count, len(points))
 
     return Trial(
-        ours=lambda: best_time(through_to_coreset, 6),
+        ours=lambda: best_time(through_to_coreset, RUNS),
         peer=lambda: len(points) / minibatch_rate(points, K),
     )
