@@ -63,7 +63,7 @@ FIGURES = [
     Figure("anomalies.auc", "IsolationForest", SCORE, 1.08),
     Figure("files.csv", "Arrow reading alone", SPEED, 0.15),
     Figure("files.json_lines", "Arrow reading alone", SPEED, 0.2),
-    Figure("files.parquet", "Arrow reading alone", SPEED, 0.24),
+    Figure("files.parquet", "Arrow reading alone", SPEED, 0.19),
     Figure("logs.accuracy", "Drain3", SCORE, 0.98),
     Figure("logs.speed", "logfold", SPEED, 0.17),
     Figure("questions.query", "importing numba and pyarrow", SPEED, 0.2),
