@@ -64,7 +64,9 @@ def load_in_place_of_sources(job: Job) -> State:
 def refuse_flags(path: str, *groups: Any) -> None:
     """Those that a saved summary has already settled."""
     for name in (name for group in groups for name in given(group) if name not in _ALSO_ASKED):
-        raise UsageError(f"{flag(name)} was settled when {path} was built, so leave it out")
+        raise UsageError(
+            f"{flag(name)} is for reading a log or a table. {path} has settled it, so leave it out"
+        )
 
 
 def question_flags(job: Job) -> Any:

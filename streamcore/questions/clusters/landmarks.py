@@ -75,7 +75,7 @@ class Landmarks(NamedTuple):
         ids, sequence = self._marked(fit), fit.selection.events.sequence
         for cluster in np.flatnonzero(ids < 0).tolist():
             ids[cluster] = _FIRST_UNMARKED + sequence[fit.labels == cluster].min()
-        return Identity(fit.centres, ids, max(self.next_spot, int(ids.max()) + 1), fit.radii)
+        return Identity(fit.centres, ids, max(self.next_group, int(ids.max()) + 1), fit.radii)
 
     def without(self, ids: Collection[int]) -> "Landmarks":
         return self._replace(places=taken(self.places, ~np.isin(self.places.ids, list(ids))))

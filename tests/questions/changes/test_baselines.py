@@ -67,7 +67,7 @@ def test_a_baseline_that_makes_no_sense_is_refused():
         (2, "there is no file 'old.sc'", "--against", "old.sc"),
         (2, "--last-events has no times", "--last-events", 9, "--against", "1h"),
         (2, "--half-life needs a baseline", "--half-life", "1h", "--against", "s.sc"),
-        (2, "--features was settled when s.sc was built", "--features", "x"),
+        (2, "s.sc has settled it", "--features", "x"),
     ):
         refused(code, words, "changes", "s.sc", *flags)
     with pytest.raises(UsageError, match="against='1h' needs the events' times"):
