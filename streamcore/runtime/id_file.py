@@ -53,9 +53,8 @@ class IdFile:
 
     def _saved(self, found: Landmarks, state: State) -> Landmarks:
         with suppress(StateError, OSError), sole_writer(self._path, waits=True):
-            if (
-                file_version(self._path) != self._version
-            ):  # Another process has given out ids since.
+            # Another process may have given out ids since.
+            if file_version(self._path) != self._version:
                 found = self._latest(state).following(state)
             with replacing(self._path, state.access) as file:
                 file.write(ids_v1.encode(found, state.feature_names))

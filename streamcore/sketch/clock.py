@@ -15,7 +15,7 @@ _TOLERANCE = 24 * HOUR
 # Above this share, times ahead of the machine's clock are taken to be meant, as in a simulation.
 _STRAY_SHARE = 0.1
 # A little under the hour by which a wrong zone is out.
-_LONG_GAP = 50 * MINUTE
+LONG_GAP = 50 * MINUTE
 # A jump that would erase events needs more of them behind it.
 _FEW_TO_ERASE = 100
 # Judging has a fixed cost, which small batches share.
@@ -131,12 +131,12 @@ class Clock(NamedTuple):
 def _believed(times: Integers, seen: int, retain: int | None, is_live: bool) -> int:
     """How many of these come before a jump that too few have followed."""
     gaps, suspects = np.diff(times), int(_STRAY_SHARE * seen)
-    if gaps.max(initial=0) <= (_LONG_GAP if retain is None else min(_LONG_GAP, retain // 4)):
+    if gaps.max(initial=0) <= (LONG_GAP if retain is None else min(LONG_GAP, retain // 4)):
         return len(times)
     are_jumps = np.zeros(len(gaps), bool)
     if 0 < (few := min(FEW, suspects)) < len(gaps):
         usual = np.sort(gaps[:-few])[-3:][0]
-        are_jumps[-few:] = gaps[-few:] > max(_LONG_GAP, 5 * usual, 4 * grain_of(times[:-few]))
+        are_jumps[-few:] = gaps[-few:] > max(LONG_GAP, 5 * usual, 4 * grain_of(times[:-few]))
     if retain is not None and (few := min(_FEW_TO_ERASE, max(1, suspects), len(gaps) - 1)) > 0:
         are_jumps[-few:] |= gaps[-few:] > max(retain // 4, 2 * gaps[:-few].max())
     if is_live:  # The machine's clock bears the jump out, unless it is as long as a zone is out.

@@ -136,11 +136,16 @@ class Snapshot:
         return [part for part in (*(b.events for b in self.tree), *self.raw) if len(part)]
 
     @property
+    def retained_count(self) -> float:
+        """How many events the stored ones stand for."""
+        return sum(float(part.counts.sum()) for part in self.parts)
+
+    @property
     def has_lost_events(self) -> bool:
         """Whether some have expired. Events of weight zero are taken for such too."""
         if self.horizon is None:
             return False
-        return abs(sum(float(part.counts.sum()) for part in self.parts) - self.count) > 0.5
+        return abs(self.retained_count - self.count) > 0.5
 
     @cached_property
     def space(self) -> Space:

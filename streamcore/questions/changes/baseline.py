@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import UsageError
+from ...records.dates import DAY
 from ...records.periods import no_times
 from ...records.quantities import microseconds
 from ...records.times import iso, moment
@@ -22,7 +23,6 @@ from .other_summary import OtherSummary, share_of, span_of_file
 # With less of its baseline than this, what a stream does as it starts up would pass for a change.
 _NEARLY_ALL = 0.9
 _FORMS = "previous, a duration such as 1w, a range as START..END"
-_DAY = 86_400_000_000
 
 
 class Baseline(NamedTuple):
@@ -135,7 +135,7 @@ def _asked_span(state: State, scope: Scope, against: Any, start: int, end: int) 
             raise UsageError(f"{option('against', against)} must start before it ends")
     else:
         shift = end - start if against == "previous" else microseconds(against, "against")
-        if against != "previous" and shift % _DAY == 0:  # The same time by the local clocks.
+        if against != "previous" and shift % DAY == 0:  # The same time by the local clocks.
             now, then = offsets(np.array([start, start - shift]), scope.zone).tolist()
             shift = max(shift + then - now, min(shift, end - start))
         since, until = start - shift, end - shift

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...sketch.keys import spelt
 from ...state.state import State
 from ..clusters.answer import ask_if_any
 from ..clusters.identity import IdSource
@@ -12,6 +11,7 @@ from ..counts.options import CountOptions
 from ..counts.report import counts_report
 from ..patterns.report import PatternQuestion
 from ..range.auto_period import about_periods
+from ..range.keys import spelt_key
 from ..range.scope import Scope, scope_of
 from ..range.window import EmptyRangeError
 from ..reading import read_options
@@ -34,12 +34,13 @@ def clusters_with_changes(asked: ClusterQuestion, ids: IdSource | None) -> dict[
         answers = asked.report(ids)["answers"]
     except EmptyRangeError:
         answers = []
-    listed = {spelt(tuple(answer["key"].values())) for answer in answers}
+    listed = {spelt_key(answer["key"]) for answer in answers}
     for key in (change["key"] for change in comparison.changes):
-        if key and (name := spelt(tuple(key.values()))) not in listed:
+        if key and (name := spelt_key(key)) not in listed:
             listed.add(name)
             answers.append({"key": key, **silent_report(state)})
-    return {"answers": [_joined(each, comparison.report(each["key"])) for each in answers]}
+    reports = comparison.reports_for(answer["key"] for answer in answers)
+    return {"answers": list(map(_joined, answers, reports))}
 
 
 def counts_with_changes(state: State, options: Any) -> dict[str, Any]:

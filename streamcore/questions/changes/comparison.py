@@ -1,17 +1,19 @@
 """The one comparison of a range with its baseline, which every door calls."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from ...kernels.abandon import stop_if_abandoned
 from ...records.names import match_field
-from ...sketch.keys import spelt
+from ...sketch.keys import Values
 from ...state.state import State
 from ..clusters.identity import IdSource
 from ..clusters.options import FitOptions
 from ..clusters.question import Question, make_question
 from ..counts.by_key import narrowed, scopes_by_key
+from ..range.keys import spelt_key
 from ..range.scope import Scope
 from ..range.window import EmptyRangeError
 from ..reading import options_among, read_options
@@ -37,27 +39,39 @@ class Comparison:
     #: What was found of the clusters of each key; or, under the empty key, of all groups.
     findings: list[tuple[Key, Findings]] = field(default_factory=list)
 
-    def report(self, key: Key | None = None) -> dict[str, Any]:
-        """As JSON. With a `key`, only what concerns that."""
-        own = [pair for pair in self.findings if key is None or _is_within(key, pair[0])]
-        warnings = list(self.baseline.notices)
-        for owner, found in own:
-            prefix = f"{key_text(owner)}: " if owner and key is None else ""
-            warnings += [prefix + notice for notice in found.notices]
-        report = {
-            "changes": [each for each in self.changes if _is_within(each["key"], key or {})],
-            "comparable": self.baseline.is_reached and all(found.comparable for _, found in own),
-            "warnings": warnings,
-        }
-        if key is not None:
-            return report
+    def report(self) -> dict[str, Any]:
+        """As JSON."""
+        named = [
+            found._replace(notices=[f"{key_text(key)}: {each}" for each in found.notices])
+            if key
+            else found
+            for key, found in self.findings
+        ]
         baseline, is_of_files = self.baseline, self.baseline.name is not None
         earlier = extent_of(baseline.state, baseline.scope, is_of_files)
         earlier |= {"source": baseline.name} if is_of_files else {}
-        return report | {
+        return self._verdict(self.changes, named) | {
             "total": self.total,
             "range": extent_of(self.state, self.question.scope, is_of_files),
             "baseline": earlier if baseline.is_reached else None,
+        }
+
+    def reports_for(self, keys: Iterable[Key]) -> Iterator[dict[str, Any]]:
+        """For each of these values of `by`, only what concerns it."""
+        changes: defaultdict[Values, list[Change]] = defaultdict(list)
+        for change in self.changes:
+            changes[spelt_key(change["key"])].append(change)
+        findings = {spelt_key(key): found for key, found in self.findings}
+        for name in map(spelt_key, keys):
+            own = [findings[each] for each in ((), name) if each in findings]
+            yield self._verdict(changes[name], own)
+
+    def _verdict(self, changes: list[Change], findings: list[Findings]) -> dict[str, Any]:
+        notices = (notice for found in findings for notice in found.notices)
+        return {
+            "changes": list(changes),
+            "comparable": self.baseline.is_reached and all(each.comparable for each in findings),
+            "warnings": [*self.baseline.notices, *notices],
         }
 
 
@@ -123,7 +137,7 @@ def _of_clusters(
         yield {}, cluster_changes(state, question, baseline, ids, {}, GROUP_ALARMS)
         return
     earlier, later = (
-        {_spelt(key): (key, own) for key, own in scopes_by_key(each, scope, by)}
+        {spelt_key(key): (key, own) for key, own in scopes_by_key(each, scope, by)}
         for each, scope in ((baseline.state, baseline.scope), (state, question.scope))
     )
     names = list(dict.fromkeys((*later, *earlier)))
@@ -140,23 +154,13 @@ def _untold(wholes: list[Change], parts: list[Change]) -> list[Change]:
     """The wholes of whose change the parts within them account for less than half."""
     if not wholes:
         return []
-    fields, told = list(wholes[0]["key"]), dict[tuple[Any, ...], float]()
+    fields, told = list(wholes[0]["key"]), dict[Values, float]()
     for part in parts:
         if all(name in part["key"] for name in fields):
-            whole = spelt(tuple(part["key"][name] for name in fields))
+            whole = spelt_key({name: part["key"][name] for name in fields})
             told[whole] = told.get(whole, 0) + part["after"] - part["before"]
     return [
         whole
         for whole in wholes
-        if told.get(_spelt(whole["key"]), 0) / (whole["after"] - whole["before"]) < 0.5
+        if told.get(spelt_key(whole["key"]), 0) / (whole["after"] - whole["before"]) < 0.5
     ]
-
-
-def _is_within(key: Key, wider: Key) -> bool:
-    return all(name in key for name in wider) and _spelt({n: key[n] for n in wider}) == _spelt(
-        wider
-    )
-
-
-def _spelt(key: Key) -> tuple[Any, ...]:
-    return spelt(tuple(key.values()))

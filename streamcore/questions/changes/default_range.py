@@ -25,7 +25,7 @@ def with_default_range(state: State, options: Mapping[str, Any]) -> dict[str, An
         half = {} if stream.timed else {"last_events": max(1, stream.count // 2)}
         return {**options, **half}
     first, last = covered(stream, time_bounds(stream, Window()))
-    span, held = last + 1 - first, sum(float(part.counts.sum()) for part in stream.parts)
+    span, held = last + 1 - first, stream.retained_count
     finest = microseconds(spelt_resolution(state.shape), "resolution")
     lengths = (finest, *(microseconds(each, "last") for each in ("1h", "1d", "1w")))
     fitting = (n for n in lengths if finest <= n <= span / 2 and held * n / span >= _ENOUGH_EVENTS)

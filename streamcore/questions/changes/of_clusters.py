@@ -49,7 +49,7 @@ def cluster_changes(
     except DataError as error:
         return Findings([], False, [f"{TOO_THIN}. In it, {error}"])
     try:
-        before = baseline_answer(baseline, question, ids, after)
+        before = _baseline_answer(baseline, question, ids, after)
     except DataError as error:
         return Findings([], False, [f"{TOO_THIN}. In the baseline, {error}"])
     if before and after and baseline.state is not state:
@@ -72,7 +72,7 @@ def cluster_changes(
     )
 
 
-def baseline_answer(
+def _baseline_answer(
     baseline: Baseline, question: Question, ids: IdSource | None, after: Answer | None
 ) -> Answer | None:
     """Its clusters have the ids of those in the range that they became."""

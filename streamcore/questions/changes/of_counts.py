@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...sketch.keys import spelt
 from ...state.state import State
 from ..counts.by_key import counts_by_key
+from ..range.keys import spelt_key
 from ..range.scope import Scope
 from ..wording import key_text
 from .baseline import Baseline
@@ -35,7 +35,7 @@ def key_changes(
         expected = paired.then._replace(length=paired.then.length / growth)
         departures = paired._replace(then=expected).verdicts(KEY_ALARMS)
         verdicts = [
-            own and departure and own for own, departure in zip(verdicts, departures, strict=True)
+            own if departure else None for own, departure in zip(verdicts, departures, strict=True)
         ]
     return [
         change("key", verdict, key, key_text(key), **paired.figures(group))
@@ -62,7 +62,7 @@ def _paired(
     for own, asked in ((baseline.state, baseline.scope), (state, scope)):
         found = counts_by_key(own, asked, by)
         keys.append([found.keys[group] for group in found.counts.groups.tolist()])
-        names = [spelt(tuple(key.values())) for key in keys[-1]]
+        names = [spelt_key(key) for key in keys[-1]]
         sides.append(Named(found.counts, names, found.is_sampled))
     paired = Paired.of(sides[0], sides[1], baseline.share)
     rows = zip(*(each.tolist() for each in paired.rows), strict=True)

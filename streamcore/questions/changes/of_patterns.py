@@ -6,10 +6,10 @@ import numpy as np
 
 from ..._types import Integers, Mask
 from ...sketch.grid import taken
-from ...sketch.keys import spelt
 from ...state.state import State
 from ..patterns.describe import describe
 from ..patterns.in_range import PatternsInRange
+from ..range.keys import spelt_key
 from ..range.scope import Scope
 from .baseline import Baseline
 from .change import Findings, change
@@ -85,7 +85,7 @@ def _named(found: PatternsInRange, roots: Integers) -> Named:
     catalogue, counts = found.catalogue, found.counts()
     counts = taken(counts, (counts.groups < len(catalogue) - 1) & (counts.counts > 0))
     names = [
-        (int(roots[catalogue.root(row)]), spelt(tuple(catalogue.key(row).values())))
+        (int(roots[catalogue.root(row)]), spelt_key(catalogue.key(row)))
         for row in counts.groups.tolist()
     ]
     return Named(counts, names, found.is_sampled)

@@ -7,13 +7,11 @@ import numpy as np
 from ...errors import DataError
 from ...records.names import comma_list
 from ...records.periods import no_times
+from ...sketch.clock import LONG_GAP
 from ...sketch.snapshot import Snapshot
 from ...state.state import State
 from ..range.scope import stream_of
 from ..range.window import Window, covered, time_bounds
-
-#: In microseconds. Events that are no further apart are a quiet stretch, and not strays.
-_LONGEST_LULL = 50 * 60_000_000
 
 
 class OtherSummary(NamedTuple):
@@ -47,7 +45,7 @@ def span_of_file(stream: Snapshot, bounds: tuple[int, int]) -> tuple[int, int]:
         [part.clock[(part.clock >= bounds[0]) & (part.clock < first)] for part in stream.parts]
     )
     for time in np.sort(times)[::-1].tolist():
-        if first - time > _LONGEST_LULL:
+        if first - time > LONG_GAP:  # Beyond such a gap they are strays.
             break
         first = time
     return first, last

@@ -83,7 +83,7 @@ class Landmarks(NamedTuple):
     def following(self, state: State) -> "Landmarks":
         """These same landmarks, unless the stream has outgrown them."""
         stream = stream_of(state)
-        held = sum(float(part.counts.sum()) for part in stream.parts)
+        held = stream.retained_count
         # A file may also have been replaced by a shorter one.
         has_grown = abs(state.count - self.events) > _GROWTH * min(self.events, held)
         if not has_grown and self._far_events(state) <= (1 + _GROWTH) * self.far_events + 2:

@@ -21,6 +21,7 @@ from ...sketch.keys import Keys, spelt, values_in
 from ...sketch.leaf import NewEvents
 from ...spaces.metrics import space_for
 from ..range.events import as_frame, with_columns
+from ..range.keys import spelt_key
 from .report import PatternQuestion
 
 
@@ -41,7 +42,7 @@ class Patterns:
         #: For each pattern by its first form, its id under each key, the commonest first.
         self._ids: dict[int, dict[tuple[Any, ...], str]] = {}
         for row in np.argsort(-catalogue.counts()[:-1], kind="stable").tolist():
-            key = spelt(tuple(catalogue.key(row).values()))
+            key = spelt_key(catalogue.key(row))
             self._ids.setdefault(catalogue.root(row), {})[key] = catalogue.ids(row)[0]
         self.warnings: list[str] = list(self._answer["warnings"])
 

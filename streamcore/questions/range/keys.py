@@ -1,6 +1,6 @@
 """`by` when asking: the summary's keys, grouped by some of their fields."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ..._types import Integers
 from ...errors import UsageError
 from ...records.names import comma_list, match_field
-from ...sketch.keys import OTHERS, Keys
+from ...sketch.keys import OTHERS, Keys, Values, spelt
 from ...spelling import option, setting
 from ...state.state import State
 
@@ -38,3 +38,8 @@ def key_groups(keys: Keys, fields: Sequence[str]) -> tuple[list[dict[str, Any]],
     )
     named = [dict(zip(fields, values, strict=True)) for values in groups.values]
     return [dict.fromkeys(fields, OTHER_KEYS), *named], np.append(OTHERS, numbers)
+
+
+def spelt_key(key: Mapping[str, Any]) -> Values:
+    """What a key is known by in any range or summary."""
+    return spelt(tuple(key.values()))
