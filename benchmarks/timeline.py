@@ -15,7 +15,7 @@ from streamcore.coreset import kmeans_cost
 from streamcore.runtime.checkpoints import Checkpointer
 from streamcore.service.posting import Posting
 from streamcore.service.served import ServedSummary
-from streamcore.sketch.leaf import NewEvents
+from streamcore.sketch.new_events import NewEvents
 from streamcore.store.statefile import load_state
 
 K = 8

@@ -19,7 +19,7 @@ from .questions.anomalies.shifts import notice_of, shifts_of
 from .questions.clusters.answer import Answer
 from .questions.clusters.identity import Identity
 from .records.features import in_user_units
-from .sketch.leaf import NewEvents
+from .sketch.new_events import NewEvents
 from .store import modelfile
 from .store.container import FilePath
 from .store.files import replacing

@@ -52,7 +52,7 @@ def _about_features(state: State, parts: list[StoredEvents]) -> list[str]:
 def _dominance(parts: list[StoredEvents], plain: dict[str, int]) -> list[str]:
     moments = None
     for part in parts:
-        moments = Moments.of(part.points, part.weights).plus(moments)
+        moments = Moments.of(part.points, part.weights, moments)
     assert moments is not None
     squares = moments.squares
     others = np.delete(squares, squares.argmax())

@@ -24,7 +24,7 @@ from ..records.streams import as_stream
 from ..records.times import settled_style
 from ..records.totals import may_end_with_totals, totals_row
 from ..records.values import flat
-from ..sketch.leaf import NewEvents
+from ..sketch.new_events import NewEvents
 from ..state.state import State, Tally
 from .batches import with_batch
 from .binding import bind, frame_sample

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..records.encode import EncodedRecords
 from ..records.nearest import TypicalRecords
-from ..sketch.leaf import Check, NewEvents
+from ..sketch.new_events import Check, NewEvents
 from ..state.state import Draft, State, Tally
 from .pieces import Piece
 from .rejects import Rejects

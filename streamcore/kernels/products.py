@@ -21,38 +21,51 @@ _SMALLEST, _LARGEST = np.float32(1e-25), np.float32(1e30)
 
 @kernel
 def assign_by_products(
-    rows: Array, centres: Array, units: Floats, axes: Integers, labels: Integers, gaps: Array
+    rows: Array,
+    centres: Array,
+    units: Floats,
+    axes: Integers,
+    harmless: float,
+    labels: Integers,
+    gaps: Array,
 ) -> bool:
     """Each row's nearest centre on `axes` alone, and its squared distance to that centre.
 
-    A row whose error bound is near its gap is measured again by differences. Returns False, with
-    the work unfinished, if that is needed too often or the values are out of float32's range.
+    A row whose error bound is near its gap is measured again by differences, and if that gap is more
+    than `harmless`, from every centre. Returns False if a value is out of float32's range.
+
+    With no gap `harmless`, it gives up as soon as it must return False, or where too many rows are in
+    doubt. Otherwise a row's result does not depend on the other rows.
     """
     count, width = rows.shape
     terms = np.zeros(((len(centres) + GROUP - 1) // GROUP, len(axes) + 1, GROUP), np.float32)
-    if not 1e-12 < _fill_terms(centres, units, axes, terms) < 1e24:
+    may_give_up, is_in_range = harmless == 0, True
+    if not 1e-12 < _fill_terms(centres, units, axes, terms) < 1e24 and may_give_up:
         return False
     depth, partial = len(axes), len(axes) < width
     tiles, found = np.zeros((depth + LANES, _BLOCK), np.float32), np.zeros(_BLOCK, np.float32)
     winners, shifts = np.zeros(_BLOCK, np.int32), np.zeros((2, width + LANES), rows.dtype)
     for axis in range(width):
         shifts[0, axis], shifts[1, axis] = centres[0, axis], units[axis]
+    # Turning reads a little past the last of its rows, so the last ones are turned from a copy.
+    turns = _WORTH_TURNING <= depth == width
+    padded = np.zeros((_BLOCK + LANES, width * turns), rows.dtype)
     ahead = max(2 * _BLOCK * width, AHEAD_BYTES // rows.itemsize)
     own_units, last, searches = shifts[1], np.uint64(depth), 0
     for first in range(0, count, _BLOCK):
+        doubts, filled = 0, min(_BLOCK, count - first)
         if first % RUN == 0:
             searches = 0
-        # Turning reads a little past the last of its rows.
-        if _WORTH_TURNING <= depth == width and first + _BLOCK + LANES <= count:
-            for half in range(0, _BLOCK, LANES):
-                for axis in range(0, width, LANES):
-                    transpose(
-                        tiles, axis * _BLOCK + half, rows, (first + half) * width, axis, shifts
-                    )
-        else:
+        if not turns:
             _fill_block(rows, first, centres, units, axes, tiles)
+        elif first + _BLOCK + LANES <= count:
+            _turn_block(rows, first, shifts, tiles)
+        else:
+            for lane in range(filled):
+                for axis in range(width):
+                    padded[lane, axis] = rows[first + lane, axis]
+            _turn_block(padded, 0, shifts, tiles)
         _find_winners(tiles, depth, terms, winners, found, rows, first * width + ahead)
-        doubts, filled = 0, min(_BLOCK, count - first)
         for lane in range(filled):
             row = np.uint64(first + lane)
             labels[row], gaps[row] = min(winners[lane], len(centres) - 1), found[lane]
@@ -61,14 +74,15 @@ def assign_by_products(
             row = np.uint64(first + lane)
             if partial or not _is_sure(found[lane], tiles[last, lane]):
                 gap = _true_gap(rows, first + lane, centres, labels[row], own_units)
-                if 0 < gap < 8 * _NOISE * tiles[last, lane]:
+                if harmless < gap < 8 * _NOISE * tiles[last, lane]:
                     searches += 1
                     labels[row] = _true_nearest(rows, first + lane, centres, own_units)
                     gap = _true_gap(rows, first + lane, centres, labels[row], own_units)
-                if not gap < _LARGEST or 0 < gap < _SMALLEST or searches > RUN // 16:
+                is_in_range &= gap < _LARGEST
+                if may_give_up and (not is_in_range or 0 < gap < _SMALLEST or searches > RUN // 16):
                     return False
-                gaps[row] = gap
-    return True
+                gaps[row] = gap if gap < _LARGEST else _LARGEST
+    return is_in_range
 
 
 @inlined
@@ -90,6 +104,14 @@ def _fill_terms(centres: Array, units: Floats, axes: Integers, terms: Array) -> 
         terms[group, 0, slot] = square if centre < len(centres) else 1e38  # Padding never wins.
         reach = max(reach, square)
     return reach
+
+
+@inlined
+def _turn_block(rows: Array, first: int, shifts: Array, tiles: Array) -> None:
+    width = rows.shape[1]
+    for half in range(0, _BLOCK, LANES):
+        for axis in range(0, width, LANES):
+            transpose(tiles, axis * _BLOCK + half, rows, (first + half) * width, axis, shifts)
 
 
 @inlined

@@ -61,11 +61,24 @@ def add_offsets(
 
 
 @kernel
-def add_squares(points: Array, weights: Floats, mean: Floats, squares: Floats) -> None:
-    """Add weight x (point - mean)² to `squares` (d,)."""
+def add_moments(
+    points: Array, weights: Floats, weight: float, mean: Floats, squares: Floats
+) -> float:
+    """Add the points to a `mean` and the `squares` about it, which are of this `weight` so far.
+    Returns the new weight. `weights` has one value if all have it.
+
+    It goes a point at a time (Welford 1962), so it does not matter where a stream is cut.
+    """
+    stride = len(weights) > 1
     for row in range(len(points)):
+        own = weights[row * stride]
+        before, weight = weight, weight + own
+        share = own / weight if own else 0.0
         for axis in range(points.shape[1]):
-            squares[axis] += weights[row] * (points[row, axis] - mean[axis]) ** 2
+            offset = points[row, axis] - mean[axis]
+            mean[axis] += share * offset
+            squares[axis] += (share * before * offset) * offset
+    return weight
 
 
 @kernel

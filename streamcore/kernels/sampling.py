@@ -120,7 +120,7 @@ def _fit_rates(
 
 
 @inlined
-def _next_uniform(state: np.uint64) -> tuple[np.uint64, float]:
+def next_uniform(state: np.uint64) -> tuple[np.uint64, float]:
     """Knuth's 64-bit congruential generator; only its top bits are used."""
     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     # Just short of 1, so that a sum which rounding left short of whole still passes it.
@@ -140,28 +140,39 @@ def draw_spread(
     # A limit is the threshold while a unit has no row yet, and then the unit's end.
     masses, limits, state, taken = np.zeros(len(rates)), np.zeros(len(rates)), np.uint64(seed), 0
     for first in range(len(rates)):
-        state, limits[first] = _next_uniform(state)
+        state, limits[first] = next_uniform(state)
     for row in range(len(labels)):
         cell = np.uint32(labels[row])
         chance = scores[row] * rates[cell]
-        mass = masses[cell] + chance
-        if mass < limits[cell]:
-            masses[cell] = mass
+        if masses[cell] + chance < limits[cell]:
+            masses[cell] += chance
             continue
-        # The rest is settled by arithmetic, as branches on it would be mispredicted.
-        before, is_open, is_certain = masses[cell], limits[cell] < 1, chance >= 1
-        state, uniform = _next_uniform(state)
-        state, threshold = _next_uniform(state)
-        if not is_certain:
-            ends_unit = mass >= 1
-            masses[cell] = mass = mass - ends_unit
-            # A row that straddles two units, and lost the first, may win the second.
-            wins_next = ends_unit & (not is_open) & (uniform * before < mass)
-            limits[cell] = max(mass + threshold * (1 - mass), 1.0 * (wins_next | (not ends_unit)))
-            is_open |= wins_next
+        state, masses[cell], limits[cell], is_drawn = past_limit(
+            state, masses[cell], limits[cell], chance
+        )
         rows[np.uint64(taken)], chances[np.uint64(taken)] = row, min(chance, 1.0)
-        taken += is_open | is_certain
+        taken += is_drawn
     return taken
+
+
+@inlined
+def past_limit(
+    state: np.uint64, before: float, limit: float, chance: float
+) -> tuple[np.uint64, float, float, bool]:
+    """For a row whose chance takes the running sum from `before` past its limit: the random state,
+    the new sum and limit, and whether the row is drawn."""
+    # This is settled by arithmetic, as branches on it would be mispredicted.
+    is_open, mass = limit < 1, before + chance
+    state, uniform = next_uniform(state)
+    state, threshold = next_uniform(state)
+    if chance >= 1:
+        return state, before, limit, True
+    ends_unit = mass >= 1
+    mass -= ends_unit
+    # A row that straddles two units, and lost the first, may win the second.
+    wins_next = ends_unit & (not is_open) & (uniform * before < mass)
+    limit = max(mass + threshold * (1 - mass), 1.0 * (wins_next | (not ends_unit)))
+    return state, mass, limit, is_open | wins_next
 
 
 @kernel

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from .._types import Array, Floats, Integers, Mask
-from ..sketch.leaf import NewEvents
+from ..sketch.new_events import NewEvents
 from ..spaces.base import Space
 from .batch import DecimalMarks
 from .coordinates import coordinates, filled_or_marked, read_numbers

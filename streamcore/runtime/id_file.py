@@ -39,7 +39,7 @@ class IdFile:
             return found
 
     def _latest(self, state: State) -> Landmarks:
-        like, features = stream_of(state).leaf.points, state.feature_names
+        like, features = stream_of(state).like, state.feature_names
         if features != self._features:
             self._features, self._known, self._version = features, None, None
         if (version := file_version(self._path)) != self._version:

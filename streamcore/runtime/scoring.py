@@ -20,7 +20,7 @@ from ..records.filters import Columns
 from ..records.names import match_field
 from ..records.schema import Schema
 from ..records.values import as_floats, flat, text_columns
-from ..sketch.leaf import NewEvents
+from ..sketch.new_events import NewEvents
 from .held_rows import HeldRows
 from .lookout import Lookout
 from .reread import Rereading

@@ -14,7 +14,7 @@ from ..intake.rejects import Rejects
 from ..records.dicts import as_record, table_of
 from ..records.schema import MESSAGE, Schema
 from ..runtime import Batch, Hints, Reject
-from ..sketch.leaf import NewEvents
+from ..sketch.new_events import NewEvents
 from ..state.state import State
 
 #: How many of the latest idempotency keys are remembered.

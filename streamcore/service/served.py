@@ -16,7 +16,7 @@ from ..records.encode import EncodedRecords
 from ..runtime import Source
 from ..runtime.checkpoints import Checkpointer
 from ..runtime.ingest import ingest
-from ..sketch.leaf import NewEvents
+from ..sketch.new_events import NewEvents
 from ..state.notices import Announcer
 from ..state.state import State
 from ..store.files import file_version, sole_writer

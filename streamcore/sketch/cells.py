@@ -22,7 +22,11 @@ class Cells:
     labels: Integers
     #: Each event's distance to its cell's centre.
     distances: Floats
-    count: int
+    centres: Array
+
+    @property
+    def count(self) -> int:
+        return len(self.centres)
 
 
 def draw(
@@ -47,11 +51,11 @@ def find_cells(
         return _seed_cells(space, points, weights, seeds, size, rng, not len(events.own_weights))
     examples = first_places(kinds)
     if len(examples) <= size:
-        return Cells(kinds, np.zeros(len(points)), len(examples))
+        return Cells(kinds, np.zeros(len(points)), points[examples])
     cells = _seed_cells(
         space, points[examples], np.bincount(kinds, weights).astype(float), seeds, size, rng
     )
-    return Cells(cells.labels[kinds], cells.distances[kinds], cells.count)
+    return Cells(cells.labels[kinds], cells.distances[kinds], cells.centres)
 
 
 def _seed_cells(
@@ -71,7 +75,7 @@ def _seed_cells(
     )
     pilot = points.take(rows, axis=0)
     centres = pilot[space.seed(pilot, rng.random(seeds))]
-    cells = Cells(*space.near(points, weights, centres), len(centres))
+    cells = Cells(*space.near(points, weights, centres), centres)
     while (room := max(seeds, size // 16) - cells.count) > 0:
         count, power = min(_PROBES, max(64, size // 32)), 2 if space.has_mean else 1
         probes = draw(own, cells.distances, count, rng, power)
@@ -80,9 +84,8 @@ def _seed_cells(
         found = _far_groups(space, points[probes], cells.distances[probes], owed)[:room]
         if not found:
             break
-        cells = _with_centres(
-            cells, *space.near(points, weights, points[probes[found]]), len(found)
-        )
+        added = points[probes[found]]
+        cells = _with_centres(cells, *space.near(points, weights, added), added)
     return (
         cells if space.novelty == np.inf else _cover_novelties(space, points, cells, size * 3 // 4)
     )
@@ -129,13 +132,15 @@ def _cover_novelties(space: Space, points: Array, cells: Cells, limit: int) -> C
         found = probes[_leaders(close, np.arange(len(probes)))[: limit - cells.count]]
         labels, distances = np.zeros_like(cells.labels), np.full(len(points), np.inf)
         labels[far], distances[far] = space.nearest(points[far], points[found])
-        cells = _with_centres(cells, labels, distances, len(found))
+        cells = _with_centres(cells, labels, distances, points[found])
         covered = np.count_nonzero(distances <= space.novelty)
         if covered < 2 * len(found) and len(far) > 4 * limit:
             break  # Nearly every event is a novelty, as in random text, so few could be kept.
     return cells
 
 
-def _with_centres(cells: Cells, labels: Integers, distances: Floats, added: int) -> Cells:
+def _with_centres(cells: Cells, labels: Integers, distances: Floats, added: Array) -> Cells:
     labels = np.where(distances < cells.distances, labels + cells.count, cells.labels)
-    return Cells(labels, np.minimum(distances, cells.distances), cells.count + added)
+    return Cells(
+        labels, np.minimum(distances, cells.distances), np.concatenate([cells.centres, added])
+    )

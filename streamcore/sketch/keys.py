@@ -80,14 +80,19 @@ class Keys:
 
 
 def values_in(events: StoredEvents, fields: tuple[str, ...]) -> Found:
-    if not (fields and len(events)):
-        return Found([], np.zeros(len(events), np.int32))
-    kept, places, columns = events.kept or pa.table({}), np.zeros(len(events), np.int32), []
+    return values_of(events.kept, len(events), fields)
+
+
+def values_of(kept: pa.Table | None, count: int, fields: tuple[str, ...]) -> Found:
+    """For the kept fields of so many events."""
+    if not (fields and count):
+        return Found([], np.zeros(count, np.int32))
+    kept, places, columns = kept or pa.table({}), np.zeros(count, np.int32), []
     for field in fields:
-        column = kept[field] if field in kept.column_names else pa.nulls(len(events))
+        column = kept[field] if field in kept.column_names else pa.nulls(count)
         columns.append(column.cast(pa.string()) if column.type == pa.null() else column)
         own = _places(columns[-1])
-        places = _places(places * np.int64(len(events)) + own) if len(columns) > 1 else own
+        places = _places(places * np.int64(count) + own) if len(columns) > 1 else own
     examples = np.zeros(places.max() + 1, np.int64)
     examples[places] = np.arange(len(places))
     taken = (column.take(examples) for column in columns)

@@ -1,164 +1,142 @@
-"""The buffer of raw events."""
+"""The survivors of the sieve, on their way to the tree and the timeline."""
 
-import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, cast
 
-import numpy as np
-import pyarrow as pa
+from .._types import Integers
+from ..spaces.scaling import Moments
+from ..spaces.vectors import VectorSpace
+from .new_events import Check, NewEvents
+from .periods import PeriodCounts
+from .queue import Queue
+from .reduce import node_rng
+from .rounds import loads_of
+from .settings import LEAF_ROUNDS, Budget, TreeSettings
+from .sieve import Sieve, pilot_of
+from .stretch import Stretch
+from .timeline import Block
+from .tree import Loss
 
-from .._types import Array, Floats, Integers, Mask
-from ..kernels.rows import copy_values
-from .kept import concat_kept, copied
-from .recycling import recycled
-from .stored import StoredEvents
-
-#: Raises if a point is not fit to be stored. It is called only where one is not plainly fit.
-Check: TypeAlias = Callable[[], None]
-_PLAINLY_FIT = 1e100
-_CACHED_BYTES = 512 * 1024
+#: Of a long stream, about one event in so many survives.
+THINNEST = 48
+# A leaf is to have so many buckets' worth of survivors, and to stand for at most this share of the
+# events before it. So a stream of any length has a few buckets, and a short one is thinned less.
+_BUCKETS, _SHARE = 2, 1 / 4
+# It is full past so many rounds, which leaves room for one more, and for the round that is filling.
+_FULL_ROUNDS = LEAF_ROUNDS - 2
+_PLACE = -3
 
 
-class NewEvents(NamedTuple):
-    """Events on their way in. The arrays may be the caller's, so they are only read."""
-
-    points: Array
-    weights: Floats | None = None
-    times: Integers | None = None
-    kept: pa.Table | None = None
-    #: What is quicker to find while texts are still in Arrow: their lengths and their signatures.
-    lengths: Integers | None = None
-    signatures: Integers | None = None
-    #: Which have a time of their own, if some only borrow a neighbour's.
-    are_stamped: Mask | None = None
-
-    @classmethod
-    def of(cls, events: StoredEvents) -> "NewEvents":
-        return cls(events.points, events.weights, events.times, events.kept)
-
-    def stored(self, first: int) -> StoredEvents:
-        """With no copy. `first` events came before these."""
-        weights = np.ones(len(self.points)) if self.weights is None else self.weights
-        sequence = np.arange(first, first + len(weights))
-        events = StoredEvents.raw(self.points, weights, sequence, self.times, self.kept)
-        return replace(events, signatures=self.signatures)
-
-    def take(self, rows: Integers) -> "NewEvents":
-        columns: list[Any] = [
-            None if each is None else each.take(rows) if isinstance(each, pa.Table) else each[rows]
-            for each in cast(tuple[Any, ...], self)
-        ]
-        return NewEvents(*columns)
+def leaf_span(before: float, size: int, budget: Budget) -> int:
+    """How many events a leaf stands for, after so many."""
+    longest = _BUCKETS * size * THINNEST
+    return int(min(longest, max(_BUCKETS * budget.leaf_rows, _SHARE * before)))
 
 
 @dataclass(frozen=True, eq=False)
 class Leaf:
-    """A view of the first `filled` rows of arrays that only grow.
+    #: The events that it is to stand for, and those that it does.
+    span: int
+    count: int = 0
+    #: That of all its survivors. Expiry leaves it, so that a restart does not move the leaf's end.
+    load: int = 0
+    #: The survivors of the stretches that have ended, and the stretch that goes on.
+    blocks: tuple[Block, ...] = ()
+    stretch: Stretch | None = None
+    #: That of all its events, and whether any was sampled away.
+    extent: Loss | None = None
+    is_thinned: bool = False
+    #: None without times or keys, and until the first round.
+    periods: PeriodCounts | None = None
 
-    The first to append to a view writes past `filled`, and any other works on a copy. So no row
-    that some view shows is ever written again.
-    """
-
-    points: Array
-    weights: Floats
-    sequence: Integers
-    times: Integers | None
-    #: Runs of rows with their kept fields, as (rows, table).
-    kept: tuple[tuple[int, pa.Table | None], ...] = ()
-    filled: int = 0
-    #: The rows and bytes ever appended. Expiry leaves these, so leaves end at the same events
-    #: whether or not a restart dropped the expired ones.
-    rows_spent: int = 0
-    bytes_spent: int = 0
-    #: Those of the rows, while every row has come with one.
-    signatures: Integers | None = None
-    #: Taken by the first to append, and never given back.
-    claim: threading.Lock = field(default_factory=threading.Lock)
-
-    @classmethod
-    def empty(cls, capacity: int, like: Array, timed: bool) -> "Leaf":
-        points = recycled((capacity, *like.shape[1:]), like.dtype)
-        times = np.empty(capacity, np.int64) if timed else None
-        return cls(points, np.empty(capacity), np.empty(capacity, np.int64), times)
-
-    @classmethod
-    def of(cls, events: StoredEvents, capacity: int, rows_spent: int, bytes_spent: int) -> "Leaf":
-        count = len(events)
-        # A release with longer leaves may have saved these.
-        leaf = cls.empty(max(capacity, count + 1), events.points, events.times is not None)
-        leaf = leaf.append(NewEvents.of(events), events.sequence, slice(0, count), bytes_spent)
-        return replace(leaf, rows_spent=max(rows_spent, count))
-
-    def append(
-        self,
-        rows: NewEvents,
-        sequence: Integers | range,
-        part: slice,
-        nbytes: int,
-        check: Check | None = None,
-    ) -> "Leaf":
-        if not self.claim.acquire(blocking=False):
-            own = Leaf.of(self.events, len(self.weights), self.rows_spent, self.bytes_spent)
-            return own.append(rows, sequence, part, nbytes, check)
-        count = part.stop - part.start
-        room = slice(self.filled, self.filled + count)
-        if not _copy(rows.points[part], self.points[room]) and check is not None:
-            check()
-        self.weights[room] = 1.0 if rows.weights is None else rows.weights[part]
-        numbers = sequence[part]
-        self.sequence[room] = (
-            np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
-        )
-        if self.times is not None and rows.times is not None:
-            self.times[room] = rows.times[part]
-        signatures = None
-        if rows.signatures is not None and (self.signatures is not None or not self.filled):
-            signatures = (
-                np.empty_like(self.sequence) if self.signatures is None else self.signatures
-            )
-            signatures[room] = rows.signatures[part]
-        table = None if rows.kept is None else copied(rows.kept[part])
-        arrays = self.points, self.weights, self.sequence, self.times
-        spent = self.rows_spent + count, self.bytes_spent + nbytes
-        return Leaf(*arrays, self._kept_with(count, table), room.stop, *spent, signatures)
-
-    def _kept_with(
-        self, count: int, table: pa.Table | None
-    ) -> tuple[tuple[int, pa.Table | None], ...]:
-        if table is None and not self.kept:
-            return ()
-        runs = list(self.kept or ([(self.filled, None)] if self.filled else []))
-        # Joining short runs keeps their number logarithmic when events come one at a time.
-        while runs and runs[-1][0] <= min(count, 1024):
-            earlier_count, earlier = runs.pop()
-            table = concat_kept([earlier, table], [earlier_count, count])
-            table, count = table and table.combine_chunks(), earlier_count + count
-        return (*runs, (count, table))
+    @property
+    def loss(self) -> Loss | None:
+        return self.extent if self.is_thinned else None
 
     @cached_property
-    def events(self) -> StoredEvents:
-        end = self.filled
-        kept = concat_kept([table for _, table in self.kept], [count for count, _ in self.kept])
-        times = None if self.times is None else self.times[:end]
-        columns = self.points[:end], self.weights[:end], self.sequence[:end]
-        events = StoredEvents.raw(*columns, times, kept)
-        return (
-            events if self.signatures is None else replace(events, signatures=self.signatures[:end])
+    def block(self) -> Block | None:
+        """All the survivors, with their weights."""
+        blocks = [block for block in self.without_stretch().blocks if len(block)]
+        return Block.concat(blocks) if blocks else None
+
+    def without_stretch(self) -> "Leaf":
+        if self.stretch is None:
+            return self
+        return replace(self, blocks=(*self.blocks, self.stretch.weighed()), stretch=None)
+
+    def after(self, horizon: int | None) -> "Leaf":
+        """Without what has expired. Cells are events too, so their stretch ends as they expire."""
+        if horizon is None or self.periods is None:
+            return self
+        leaf = self.without_stretch() if self.has_expired_stretch(horizon) else self
+        blocks = (block.where(block.events.clock > horizon) for block in leaf.blocks)
+        return replace(leaf, blocks=tuple(filter(len, blocks)), periods=self.periods.after(horizon))
+
+    def has_expired_stretch(self, horizon: int) -> bool:
+        oldest = None if self.stretch is None else self.stretch.oldest
+        return oldest is not None and oldest <= horizon
+
+    def rounds_with_room(self, ends: Integers, budget: Budget) -> int:
+        """How many of the rounds that end at these rows it can take, even if all events survive.
+        None, once it is full."""
+        groups = 0 if self.stretch is None else len(self.stretch.groups)
+        room = _FULL_ROUNDS * budget.round_load - max(self.load, groups * budget.least_load)
+        if room < 0 or self.count >= self.span:
+            return 0
+        return min(room // budget.round_load, int(ends.searchsorted(self.span - self.count))) + 1
+
+    def with_stretch(
+        self, coming: Queue, settings: TreeSettings, known: Moments | None, check: Check | None
+    ) -> "Leaf":
+        """With a new sieve, for events like those that are coming."""
+        rate = min(1.0, _BUCKETS * settings.size / self.span)
+        if not isinstance(settings.space, VectorSpace):
+            return replace(self, stretch=Stretch(Sieve.open(), rate, 0, None))
+        pilot = pilot_of(coming, settings, check)
+        seed = int(node_rng(settings.seed, _PLACE, pilot).integers(2**62))
+        oldest = None if pilot.times is None else pilot.span[0]
+        sieve = Sieve.fitted(pilot, settings, known, rate)
+        return replace(self, stretch=Stretch(sieve, rate, seed, oldest))
+
+    def sifted(
+        self,
+        queue: Queue,
+        ends: Integers,
+        settings: TreeSettings,
+        budget: Budget,
+        check: Check | None,
+    ) -> tuple["Leaf", int]:
+        """With the survivors of the rounds that end at these rows; and how many of those it took
+        before its sieve was stale."""
+        assert self.stretch is not None
+        measured, times = self.stretch.sieve.measuring(queue, settings, check), queue.times
+        counting = self.periods and self.periods.counting(queue, times, settings)
+        stretch, rounds, survivors = self.stretch.sifted(queue, ends, *measured(), counting)
+        count = int(ends[rounds - 1])
+        extent = _extent(queue.view(0, count), None if times is None else times[:count])
+        if times is not None:
+            oldest = extent.first_clock
+            stretch = replace(stretch, oldest=min(oldest, stretch.oldest or oldest))
+        leaf = replace(
+            self,
+            count=self.count + count,
+            load=self.load + sum(_load(part, budget) for part in survivors),
+            stretch=stretch,
+            extent=Loss.total([self.extent, extent]),
+            is_thinned=self.is_thinned or len(stretch.groups) > 0,
+            periods=counting and counting.counted(),
         )
+        return leaf.without_stretch() if stretch.is_stale else leaf, rounds
 
 
-def _copy(source: Array, target: Array) -> bool:
-    """Returns whether the points are plainly fit."""
-    if target.dtype == object:
-        target[:] = source
-        return True
-    is_alike = source.flags.c_contiguous and source.dtype == target.dtype
-    step, squares = (len(source) if is_alike else _CACHED_BYTES // target.strides[0]) + 1, 0.0
-    for start in range(0, len(source), step):
-        values = np.require(source[start : start + step], target.dtype, ["C", "A"]).reshape(-1)
-        values.flags.writeable = False  # So that one compiled form serves all arrays.
-        room = target[start : start + step].reshape(-1)
-        squares += copy_values(values, room, room.__array_interface__["data"][0])
-    return squares < _PLAINLY_FIT
+def _extent(queue: Queue, times: Integers | None) -> Loss:
+    first, last = queue.parts[0].sequence, queue.parts[-1].sequence
+    assert first is not None
+    assert last is not None
+    ends = (first[0], last[-1]) if times is None else (times.min(), times.max())
+    return Loss(int(ends[0]), int(ends[1]), int(last[-1]))
+
+
+def _load(events: NewEvents, budget: Budget) -> int:
+    loads = loads_of(events, budget)
+    return len(events.points) * budget.least_load if loads is None else int(loads.sum())

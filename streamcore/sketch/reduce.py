@@ -1,13 +1,14 @@
 """The reduce step: n weighted events in, at most `size` of them out."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Floats, Integers, Mask
+from .._types import Array, Floats, Integers, Mask
 from ..kernels.sampling import calibrate, draw_spread, fill_rates
 from ..kernels.sensitivity import fill_sensitivities
 from ..spaces.base import Space
@@ -23,7 +24,6 @@ _FEW_CELLS, _CELL_VALUES = 256, 2**18
 
 class Reduced(NamedTuple):
     sample: StoredEvents
-    rows: Integers
     #: None if all the events were kept.
     cells: Cells | None
 
@@ -69,7 +69,7 @@ def reduce_events(
     so it can also be tilted toward each cell's mean without the bias adding up.
     """
     if len(events) <= size:
-        return Reduced(events, np.arange(len(events)), None)
+        return Reduced(events, None)
     cells = cells_for(events, space, size, max_k, rng)
     order = None if events.times is None else time_order(events.times)
     labels, weights, distances = cells.labels, events.own_weights, cells.distances
@@ -88,15 +88,19 @@ def reduce_events(
         scaled = events.points * space.units_for(events.points)
         weights = means.match_means(scaled, events.weights, cells.labels, rows, sample.weights)
         sample = replace(sample, weights=weights)
-    return Reduced(sample, rows, cells)
+    return Reduced(sample, cells)
 
 
 def cells_for(
     events: StoredEvents, space: Space, size: int, max_k: int, rng: np.random.Generator
 ) -> Cells:
-    affordable = max(_FEW_CELLS, _CELL_VALUES // events.points[:1].size)
-    seeds = max(1, min(2 * max_k, size // 2, affordable))
-    return find_cells(space, events, seeds, size, rng)
+    return find_cells(space, events, seed_count(events.points, size, max_k), size, rng)
+
+
+def seed_count(like: Array, size: int, max_k: int) -> int:
+    """How many cells a sample of `size` gets, for points as wide as these."""
+    affordable = max(_FEW_CELLS, _CELL_VALUES // math.prod(like.shape[1:]))
+    return max(1, min(2 * max_k, size // 2, affordable))
 
 
 def weigh_sample(

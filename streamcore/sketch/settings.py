@@ -17,6 +17,8 @@ _DEFAULT_MEMORY = 256_000_000
 _LEAF_BYTES = 64_000_000
 _FEWEST_BUCKETS = 4
 _SMALLEST_SLICE = 640
+#: The stream is cut into rounds, of which a leaf has the room for so many.
+LEAF_ROUNDS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +64,7 @@ class TreeSettings:
     ) -> Moments | None:
         """`known` with these events folded in, where there is scaling."""
         for part in filter(len, parts) if self.scaled else ():
-            added = Moments.of(part.points, part.weights)
-            known = added if known is None else known.plus(added)
+            known = Moments.of(part.points, part.weights, known)
         return known
 
     def scaled_by(self, moments: Moments | None, threads: int = 1) -> Space:
@@ -81,7 +82,7 @@ class TreeSettings:
                 f"a memory of {memory:,} bytes is too small for size {self.size:,}: that needs at "
                 f"least {_FEWEST_BUCKETS * bucket:,}. Raise the memory or lower the size"
             )
-        # A full leaf waits, raw, until the next is a quarter full.
+        # The tail and the leaf together hold at most a leaf and a quarter.
         longest = _LEAF_BYTES // (4 if self.by else 1)  # Keys make better use of the memory.
         leaf_bytes = min(int(0.4 * memory), max(longest, 2 * bucket))
         leaf_rows = min(int(self.leaf_factor * self.size), leaf_bytes // row_bytes)
@@ -101,6 +102,20 @@ class Budget:
     reserved: int
     #: For the counts of a log's patterns.
     for_patterns: int
+
+    @property
+    def least_load(self) -> int:
+        """A row's load is its bytes, or this if that is more. So one limit holds rows and bytes."""
+        return self.leaf_bytes // self.leaf_rows
+
+    @property
+    def round_load(self) -> int:
+        return self.round_rows * self.least_load
+
+    @property
+    def round_rows(self) -> int:
+        """The most events in a round."""
+        return max(1, self.leaf_rows // LEAF_ROUNDS)
 
     @property
     def tree_bytes(self) -> int:

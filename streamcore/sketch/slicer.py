@@ -9,15 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._types import Floats
+from .cells import Cells
 from .filled import with_filled_column
-from .grid import HOUR, Grid, fair_share, keys_of, rows_and_sums, sums
-from .keys import Found
-from .reduce import Reduced
+from .grid import HOUR, Grid, fair_share, keys_of, sums
 from .settings import TreeSettings
-from .stored import StoredEvents
-from .thinning import FLOOR, Arrival, Thinner, census
+from .thinning import FLOOR, Thinner, census
 from .timeline import Block, Timeline
-from .totals import RELIEVED, Totals, within
+from .totals import RELIEVED, within
 
 # A fast stream adds to one slice again and again: so many small blocks are then joined.
 _JOINED, _SMALL_BLOCK = 8, 16_384
@@ -36,18 +34,16 @@ class Slicer:
     #: The events before this step.
     count: int
 
-    def take(
-        self, timeline: Timeline, leaf: StoredEvents, reduced: Reduced, found: Found
-    ) -> Timeline:
-        """`reduced` is what the tree made of the leaf, and `found` are its keys."""
-        timeline, codes, places = self._prepared(timeline).periods_of(leaf, found)
-        totals = Totals(codes, *rows_and_sums(places, leaf.own_weights, len(codes)))
-        timeline, arrival = timeline.with_totals(totals), Arrival(leaf, reduced, totals, places)
-        added = self.thinner.first_sample(arrival, timeline.grid, timeline.rates)
+    def take(self, timeline: Timeline, leaf: Block, cells: Cells | None) -> Timeline:
+        """The timeline has the leaf's keys and totals already. `cells` are the tree's for the leaf."""
+        timeline = self._prepared(timeline)
+        added = self.thinner.first_sample(leaf, cells, timeline.grid, timeline.rates)
         blocks = self._tidied((*timeline.blocks, added), timeline.grid, timeline.rates)
         if (unwritten := timeline.unwritten) is not None:
             grid = Grid.new(timeline.grid.widths)
-            added = self.thinner.first_sample(arrival, grid, None) if len(timeline.rates) else added
+            added = (
+                self.thinner.first_sample(leaf, cells, grid, None) if len(timeline.rates) else added
+            )
             unwritten = self._tidied((*unwritten, added), grid, None)
         return self.settle(replace(timeline, blocks=blocks, unwritten=unwritten))
 

@@ -1,10 +1,10 @@
-"""All that is known of a stream at one moment: the tree, the timeline and the raw events after them.
+"""All that is known of a stream at one moment: the tree, the timeline, the leaf and the tail.
 
 A snapshot never changes, so a reader needs no lock. `Writer` makes the next one.
 """
 
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,12 +14,13 @@ from .._types import Array
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
 from .clock import Clock, Reading
-from .leaf import Leaf
+from .leaf import Leaf, leaf_span
 from .reduce import node_rng, reduce_events
 from .settings import Budget, TreeSettings
 from .stored import ROW_OVERHEAD, StoredEvents
+from .tail import Tail
 from .timeline import Block, Timeline
-from .tree import Tree, expire
+from .tree import Bucket, Tree, expire
 
 
 class Reductions(NamedTuple):
@@ -28,6 +29,11 @@ class Reductions(NamedTuple):
     tree: Tree = ()
     #: None until a leaf of events with times or keys has been reduced.
     timeline: Timeline | None = None
+
+    @property
+    def count(self) -> float:
+        """How many events the tree stands for."""
+        return sum(float(bucket.events.counts.sum()) for bucket in self.tree)
 
     def timeline_for(self, stream: "Snapshot") -> Timeline:
         """The timeline, or the one that the stream would begin with."""
@@ -52,17 +58,15 @@ def finished(reductions: Reductions) -> "Future[Reductions]":
 class Snapshot:
     settings: TreeSettings
     budget: Budget
+    tail: Tail
     leaf: Leaf
-    #: The last full leaf. It stays raw until `leaf` is a quarter full, so that the newest events
-    #: are always held exactly.
-    held: Leaf | None = None
     #: Those still being built, each from the one before. The last is this snapshot's.
     pending: "tuple[Future[Reductions], ...]" = field(
         default_factory=lambda: (finished(Reductions()),)
     )
     count: int = 0
     clock: Clock = field(default_factory=Clock)
-    #: Of the events in the tree, where there is scaling. With retention they would never forget,
+    #: Of the events that have left the tail, where there is scaling. With retention they would never forget,
     #: so the stored events set the scale instead.
     moments: Moments | None = None
     merged: bool = False
@@ -76,11 +80,17 @@ class Snapshot:
         """For points with the type and width of `like`."""
         row_bytes = like.itemsize * int(np.prod(like.shape[1:])) + ROW_OVERHEAD
         budget = settings.budget(row_bytes, timed or bool(settings.by))
-        return cls(settings, budget, Leaf.empty(budget.leaf_rows, like, timed))
+        leaf = Leaf(leaf_span(0, settings.size, budget))
+        return cls(settings, budget, Tail.empty(like, timed), leaf)
+
+    @property
+    def like(self) -> Array:
+        """No points, in the type and width of this stream's."""
+        return self.tail.points[:0]
 
     @property
     def timed(self) -> bool:
-        return self.leaf.times is not None
+        return self.tail.times is not None
 
     @property
     def is_sliced(self) -> bool:
@@ -97,19 +107,35 @@ class Snapshot:
             return None
         return now - retain if self.forgotten is None else max(now - retain, self.forgotten)
 
-    @property
-    def leaves(self) -> list[Leaf]:
-        return [self.leaf] if self.held is None else [self.held, self.leaf]
-
     def reductions(self) -> Reductions:
         """Waits for them. Workers call this, since in Python 3.11 a cached property holds one lock
         for all snapshots, which a reader may hold while it waits for that worker."""
         tree, timeline = self.pending[-1].result()
+        if timeline is not None and self.leaf.periods is not None:
+            timeline = replace(timeline, keys=self.leaf.periods.guide.keys)
         return Reductions(expire(tree, self.horizon), timeline and timeline.after(self.horizon))
 
     @cached_property
+    def with_leaf(self) -> Reductions:
+        """With the leaf as it stands, as one more bucket and one more block of the timeline."""
+        (tree, timeline), leaf = (earlier := self.reductions()), self._live_leaf
+        if leaf.count and leaf.periods is not None:
+            timeline = leaf.periods.added_to(earlier.timeline_for(self))
+        if (block := leaf.block) is None:
+            return Reductions(tree, timeline)
+        if timeline is not None:
+            unwritten = None if timeline.unwritten is None else (*timeline.unwritten, block)
+            timeline = replace(timeline, blocks=(*timeline.blocks, block), unwritten=unwritten)
+        return Reductions((*tree, Bucket(block.events, 0, leaf.loss)), timeline)
+
+    @cached_property
+    def _live_leaf(self) -> Leaf:
+        return self.leaf.after(self.horizon)
+
+    @cached_property
     def _reductions(self) -> Reductions:
-        return self.reductions()
+        """What questions see. A leaf that has lost no event is among the raw ones instead."""
+        return self.with_leaf if self.leaf.is_thinned else self.reductions()
 
     @property
     def tree(self) -> Tree:
@@ -128,7 +154,19 @@ class Snapshot:
 
     @cached_property
     def raw(self) -> list[StoredEvents]:
-        return [leaf.events.after(self.horizon) for leaf in self.leaves]
+        """The events since the last sample, none of which was lost."""
+        block = None if self.leaf.is_thinned else self._live_leaf.block
+        return [self.newest] if block is None else [block.events, self.newest]
+
+    @cached_property
+    def newest(self) -> StoredEvents:
+        return self.tail.events.after(self.horizon)
+
+    @property
+    def nbytes(self) -> int:
+        """The leaf is held once, though questions see it in both the tree and the timeline."""
+        timeline = self.reductions().timeline
+        return sum(part.nbytes for part in self.parts) + (timeline.nbytes if timeline else 0)
 
     @property
     def parts(self) -> list[StoredEvents]:
@@ -151,7 +189,7 @@ class Snapshot:
     def space(self) -> Space:
         """The space that questions are answered in: scaled by all the events that count."""
         settings = self.settings
-        known, parts = (None, self.parts) if settings.retains else (self.moments, self.raw)
+        known, parts = (None, self.parts) if settings.retains else (self.moments, [self.newest])
         return settings.scaled_by(settings.moments_of(parts, known), settings.threads)
 
     @cached_property

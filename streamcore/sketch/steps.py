@@ -8,7 +8,6 @@ import numpy as np
 
 from ..spaces.base import Space
 from .filled import users_fields
-from .keys import Found
 from .slicer import Slicer
 from .snapshot import Reductions, Snapshot
 from .stored import StoredEvents
@@ -17,23 +16,31 @@ from .timeline import Block, Timeline
 from .tree import Bucket, Loss, Tree, TreeBuilder
 
 
-def take_leaf(snapshot: Snapshot, events: StoredEvents, found: Found) -> Reductions:
-    """The slow part comes first, and only then are the snapshot's own reductions waited for."""
-    builder, earlier = _builder(snapshot), cache(snapshot.reductions)
-    if not len(events):
-        return earlier()._replace(tree=builder.settle(earlier().tree))
-    bucket, reduced = builder.reduce_leaf(events, lambda: earlier().tree)
-    tree = builder.settle([*earlier().tree, bucket])
-    if not snapshot.is_sliced:
+def take_leaf(snapshot: Snapshot, coming: StoredEvents) -> Reductions:
+    """The snapshot's reductions with its leaf. `coming` are the events after that.
+
+    The slow part comes first, and only then are the earlier reductions waited for.
+    """
+    leaf = snapshot.leaf.after(snapshot.horizon)
+    builder, earlier = _builder(snapshot, coming), cache(snapshot.reductions)
+    block, buckets, cells = leaf.block, [], None
+    if block is not None:
+        bucket, reduced = builder.reduce_leaf(
+            Bucket(block.events, 0, leaf.loss), lambda: earlier().tree
+        )
+        buckets, cells = [bucket], reduced.cells
+    tree = builder.settle([*earlier().tree, *buckets])
+    if leaf.periods is None:
         return Reductions(tree)
-    timeline = earlier().timeline_for(snapshot)
-    return Reductions(tree, _slicer(snapshot, tree).take(timeline, events, reduced, found))
+    timeline = leaf.periods.added_to(earlier().timeline_for(snapshot))
+    slicer = _slicer(snapshot, tree, coming)
+    return Reductions(tree, timeline if block is None else slicer.take(timeline, block, cells))
 
 
 def take_other(snapshot: Snapshot, other: Snapshot, offset: int) -> Reductions:
     """Buckets join by level, and slices by key and period. `offset` events come before the other's."""
-    theirs = (_shifted(bucket, offset) for bucket in other.tree)
-    buckets = sorted((b for b in (*snapshot.tree, *theirs) if len(b.events)), key=_age)
+    theirs = (_shifted(bucket, offset) for bucket in other.with_leaf.tree)
+    buckets = sorted((b for b in (*snapshot.with_leaf.tree, *theirs) if len(b.events)), key=_age)
     if not snapshot.is_sliced:
         return settled(snapshot, buckets, None)
     return settled(snapshot, buckets, _timeline_of(snapshot).plus(_shifted_timeline(other, offset)))
@@ -41,15 +48,16 @@ def take_other(snapshot: Snapshot, other: Snapshot, offset: int) -> Reductions:
 
 def settled(snapshot: Snapshot, buckets: Sequence[Bucket], timeline: Timeline | None) -> Reductions:
     """These, brought within the snapshot's retention and memory."""
-    tree = _builder(snapshot).settle(buckets)
+    tree = _builder(snapshot, snapshot.newest).settle(buckets)
     if timeline is not None:
-        timeline = _slicer(snapshot, tree).settle(timeline.after(snapshot.horizon), is_merged=True)
+        slicer = _slicer(snapshot, tree, snapshot.newest)
+        timeline = slicer.settle(timeline.after(snapshot.horizon), is_merged=True)
     return Reductions(tree, timeline)
 
 
-def _builder(snapshot: Snapshot) -> TreeBuilder:
+def _builder(snapshot: Snapshot, coming: StoredEvents) -> TreeBuilder:
     # Merged shards without times have no order, so no event is more recent than another.
-    raw = None if snapshot.merged and not snapshot.timed else snapshot.leaf.events
+    raw = None if snapshot.merged and not snapshot.timed else coming
     now, space_for = snapshot.time.now, partial(_space_for, snapshot)
     is_live = raw is not None and now is not None and len(raw) > 0 and raw.span[1] >= now
     return TreeBuilder(
@@ -69,23 +77,23 @@ def _space_for(snapshot: Snapshot, events: StoredEvents) -> Space:
     )
 
 
-def _slicer(snapshot: Snapshot, tree: Tree) -> Slicer:
-    settings, raw = snapshot.settings, snapshot.leaf.events
+def _slicer(snapshot: Snapshot, tree: Tree, coming: StoredEvents) -> Slicer:
+    settings = snapshot.settings
     has_fields = any(users_fields(bucket.events.kept) is not None for bucket in tree)
-    do_rows_vary = raw.points.dtype == object or has_fields
+    do_rows_vary = snapshot.like.dtype == object or has_fields
     memory = snapshot.budget.left_by(sum(bucket.events.nbytes for bucket in tree), do_rows_vary)
     if not (settings.by or settings.resolution):
         memory = min(memory, snapshot.budget.memory // 2)  # Every checkpoint writes all of it.
     closed = snapshot.time.now
-    if closed is not None and len(raw):
+    if closed is not None and len(coming):
         # The middle of the events that came next, so that a stray future time closes nothing.
-        closed = min(closed, int(np.median(raw.clock[:: len(raw) // 100 + 1])))
+        closed = min(closed, int(np.median(coming.clock[:: len(coming) // 100 + 1])))
     thinner = Thinner(settings, partial(_space_for, snapshot))
     return Slicer(settings, thinner, memory, closed, snapshot.count)
 
 
 def _timeline_of(stream: Snapshot) -> Timeline:
-    return Reductions(stream.tree, stream.timeline).timeline_for(stream)
+    return stream.with_leaf.timeline_for(stream)
 
 
 def _age(bucket: Bucket) -> tuple[int, float]:

@@ -63,14 +63,19 @@ class StoredEvents:
         def joined(field: str) -> Array:
             return np.concatenate([getattr(part, field) for part in parts])
 
+        columns = joined("points"), joined("weights"), joined("sequence")
+        times = None if parts[0].times is None else joined("times")
+        kept = concat_kept([part.kept for part in parts], [len(part) for part in parts])
+        if all(part.are_raw for part in parts):
+            are_signed = all(part.signatures is not None for part in parts)
+            signatures = joined("signatures") if are_signed else None
+            return replace(cls.raw(*columns, times, kept), signatures=signatures)
         return cls(
-            joined("points"),
-            joined("weights"),
-            joined("sequence"),
-            None if parts[0].times is None else joined("times"),
+            *columns,
+            times,
             joined("counts"),
             joined("variance"),
-            concat_kept([part.kept for part in parts], [len(part) for part in parts]),
+            kept,
             joined("spans") if any(part.seen is not None for part in parts) else None,
             joined("tags") if any(part.cells is not None for part in parts) else None,
         )

@@ -1,9 +1,8 @@
 """Sampling each slice of some events down to the rows that it may keep."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise, starmap
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,27 +10,18 @@ from .._types import Floats, Integers
 from ..kernels.slices import sample_slices, sort_by_slice
 from ..spaces.base import Space
 from .cells import Cells
-from .grid import Grid, keys_of, rows_and_sums, seconds_of, sums
-from .reduce import Draw, Reduced, cells_for, node_rng, weigh_sample
+from .grid import Grid, keys_of, rows_and_sums, seconds_of
+from .reduce import Draw, cells_for, node_rng, weigh_sample
 from .settings import TreeSettings
 from .stored import StoredEvents
 from .timeline import Block
-from .totals import Totals
 
 #: Under pressure a slice thins to this many rows, and is then rolled up with its neighbours.
 FLOOR = 128
 _LONGEST_BLOCK = 65_536
-# A sample this many times a slice's own adds little to its error.
-_AMPLE = 4
+# The sieve aims at a slice's size. Where it is this little over, another draw is not worth its time.
+_NEAR_ENOUGH = 1.25
 _PLACE = -1
-
-
-class Arrival(NamedTuple):
-    leaf: StoredEvents
-    reduced: Reduced
-    #: Those of the leaf's narrowest periods, and each event's place among them.
-    totals: Totals
-    periods: Integers
 
 
 @dataclass(frozen=True)
@@ -46,40 +36,23 @@ class Thinner:
         most, keys = self.settings.slice_size(grid.widths[0]), keys_of(slices)
         if rates is None or not len(rates):
             return np.full(len(slices), most)
-        rates = np.append(rates, np.inf)[np.minimum(keys, len(rates))]
+        rates = key_rates(rates, keys)
         widths = seconds_of(grid.starts(slices, ahead=1)) - seconds_of(slices)
         floors = np.maximum(2, min(FLOOR, most) * np.minimum(1, seconds / widths))
         is_widened = (grid.levels(slices) > 0) & np.isfinite(rates)
         sizes = np.minimum(np.maximum(floors, rates * counts), np.where(is_widened, counts, most))
         return np.asarray(np.ceil(sizes), np.int64)
 
-    def first_sample(self, arrival: Arrival, grid: Grid, rates: Floats | None) -> Block:
-        """A slice of which the tree's sample has plenty is drawn from that, and not from the leaf."""
-        leaf, (bucket, drawn, cells), totals, periods = arrival
-        slices, wider = grid.slices(totals.codes)
-        counts, weights = sums(wider, totals.counts), sums(wider, totals.weights)
-        sizes = self.sizes(grid, rates, slices, counts, (leaf.span[1] - leaf.span[0]) / 1e6)
-        is_short, drawn_periods = rates is not None and len(rates) > 0, periods.take(drawn)
-        own = wider.take(drawn_periods)
-        is_ample = sums(own, None, len(slices)) >= _AMPLE * np.maximum(sizes, _AMPLE)
-        if cells is None or self.settings.space.is_text or 2 * counts[is_ample].sum() < len(leaf):
-            block = Block(leaf, totals.codes.take(periods))
-            return self._sampled(block, wider.take(periods), sizes, cells, is_short)
-        if len(slices) > 1:  # The tree's sample has the totals of the whole leaf only.
-            useful = is_ample[own]
-            bucket, drawn, own = bucket.where(useful), drawn[useful], own[useful]
-            bucket = bucket.scaled(weights[own] / sums(own, bucket.weights)[own])
-            bucket = replace(
-                bucket, counts=bucket.counts * counts[own] / sums(own, bucket.counts)[own]
-            )
-            others = np.flatnonzero((~is_ample)[wider].take(periods))
-            bucket = StoredEvents.concat([bucket, leaf.take(others)])
-            drawn = np.append(drawn, others)
-            own = wider.take(drawn_periods := periods.take(drawn))
-        cells = Cells(cells.labels.take(drawn), cells.distances.take(drawn), cells.count)
-        return self._sampled(
-            Block(bucket, totals.codes.take(drawn_periods)), own, sizes, cells, is_short
-        )
+    def first_sample(
+        self, leaf: Block, cells: Cells | None, grid: Grid, rates: Floats | None
+    ) -> Block:
+        """`cells` are those that the tree found for the leaf."""
+        slices, places, rows, counts = census([leaf], grid)
+        first, last = leaf.events.span
+        sizes = self.sizes(grid, rates, slices, counts, (last - first) / 1e6)
+        if is_short := rates is not None and len(rates) > 0:
+            sizes = np.where(rows <= _NEAR_ENOUGH * sizes, rows, sizes).astype(np.int64)
+        return self._sampled(leaf, places, sizes, cells, is_short)
 
     def thinned(self, block: Block, grid: Grid, rates: Floats | None) -> Block:
         slices, places, _, counts = census([block], grid)
@@ -138,6 +111,11 @@ class Thinner:
             )
 
         return tuple(starmap(sampled, pairwise(np.unique(np.append(cuts, len(sizes))))))
+
+
+def key_rates(rates: Floats, keys: Integers) -> Floats:
+    """A key that came since memory was last short has no limit."""
+    return np.append(rates, np.inf)[np.minimum(keys, len(rates))]
 
 
 def census(blocks: Sequence[Block], grid: Grid) -> tuple[Integers, Integers, Floats, Floats]:

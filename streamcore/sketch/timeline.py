@@ -123,20 +123,21 @@ class Timeline:
     def totals_bytes(self) -> int:
         return bytes_of(self.totals)
 
-    def periods_of(
-        self, events: StoredEvents, found: Found
-    ) -> tuple["Timeline", Integers, Integers]:
-        """The timeline with the events' new keys; their distinct codes; and each one's place there."""
+    def periods_of(self, clock: Integers, found: Found) -> tuple["Timeline", Integers, Integers]:
+        """The timeline with some events' new keys; their distinct codes; and each one's place there."""
         keys, numbers = self.keys.of(found)
         width = self.totals_grid.widths[0]
         # Every period is made of whole ticks, of which few are distinct.
         tick = math.gcd(width, DAY) if width > 0 else DAY
         if keys.fields:
-            distinct, places = numbered(pack(numbers, events.clock // (tick * 1_000_000)))
+            distinct, places = numbered(pack(numbers, clock // (tick * 1_000_000)))
         else:
-            ticks, places = numbered(events.clock, tick * 1_000_000)
+            ticks, places = numbered(clock, tick * 1_000_000)
             distinct = pack(0 * ticks, ticks)
         codes = pack(keys_of(distinct), boundary(seconds_of(distinct) * tick, width))
+        if tick != width:
+            codes, wider = numbered(codes)
+            places = wider.take(places)
         return self if keys is self.keys else replace(self, keys=keys), codes, places
 
     def coded(self, parts: Sequence[StoredEvents]) -> tuple["Timeline", list[Block]]:
@@ -144,7 +145,7 @@ class Timeline:
         timeline, blocks = self, []
         for events in parts:
             timeline, codes, places = timeline.periods_of(
-                events, values_in(events, self.keys.fields)
+                events.clock, values_in(events, self.keys.fields)
             )
             blocks.append(Block(events, codes.take(places)))
         return timeline, blocks

@@ -21,10 +21,13 @@ class Totals(NamedTuple):
     weights: Floats
 
     @classmethod
+    def none(cls) -> "Totals":
+        return cls(np.empty(0, np.int64), np.empty(0), np.empty(0))
+
+    @classmethod
     def joined(cls, parts: Sequence["Totals"], grid: Grid) -> "Totals":
         """In order, and with each of the grid's slices once."""
-        none = np.empty(0, np.int64), np.empty(0), np.empty(0)
-        codes, counts, weights = map(np.concatenate, zip(none, *parts, strict=True))
+        codes, counts, weights = map(np.concatenate, zip(cls.none(), *parts, strict=True))
         slices, places = grid.slices(codes)
         return cls(slices, sums(places, counts), sums(places, weights))
 

@@ -26,6 +26,19 @@ class Loss(NamedTuple):
     last_clock: int
     last_sequence: int
 
+    @classmethod
+    def of(cls, events: StoredEvents) -> "Loss":
+        first, last = events.span
+        return cls(first, last, last if events.times is None else int(events.sequence.max()))
+
+    @classmethod
+    def total(cls, losses: Sequence["Loss | None"]) -> "Loss | None":
+        known = [loss for loss in losses if loss is not None]
+        if not known:
+            return None
+        firsts, lasts, sequences = zip(*known, strict=True)
+        return cls(min(firsts), max(lasts), max(sequences))
+
 
 @dataclass(frozen=True, eq=False)
 class Bucket:
@@ -45,22 +58,26 @@ class TreeBuilder:
     budget: Budget
     #: The space to reduce some events in, under the scaling known at this moment.
     space_for: Callable[[StoredEvents], Space]
-    #: The events that no bucket holds yet. None turns recency off.
+    #: The events that come after those being reduced. None turns recency off.
     raw: StoredEvents | None
     #: Whether the latest events are those that came last, so that arrival tells their age.
     is_live: bool
     #: The time up to which events have expired.
     horizon: int | None
 
-    def reduce_leaf(
-        self, leaf: StoredEvents, earlier: Callable[[], Tree]
-    ) -> tuple[Bucket, Reduced]:
+    def reduce_leaf(self, leaf: Bucket, earlier: Callable[[], Tree]) -> tuple[Bucket, Reduced]:
         """`earlier` waits for the tree before this leaf, and is called only if times are out of order."""
-        return self._reduce(leaf, 0, [], lambda: [leaf, *(b.events for b in earlier())])
+        events = leaf.events
+        return self._reduce(
+            events, 0, [leaf.loss], lambda: [events, *(b.events for b in earlier())]
+        )
 
     def settle(self, buckets: Sequence[Bucket]) -> Tree:
         """Drop what has expired, carry full levels upward, and fold down to the memory cap."""
         tree = [bucket for bucket in expire(buckets, self.horizon) if len(bucket.events)]
+        for place, bucket in enumerate(tree):
+            if len(bucket.events) > self.settings.size:  # It was the leaf of a merged summary.
+                tree[place], _ = self._reduce(bucket.events, 0, [bucket.loss], None)
         level = 0
         while any(bucket.level >= level for bucket in tree):
             places = [place for place, bucket in enumerate(tree) if bucket.level == level]
@@ -96,7 +113,7 @@ class TreeBuilder:
         ages = None if stream is None or raw is None else partial(self._ages, raw, stream)
         rng = node_rng(settings.seed, level, events)
         reduced = reduce_events(events, self.space_for(events), size, settings.max_k, rng, ages)
-        loss = _total_loss([*losses, _loss(events, reduced.rows)])
+        loss = Loss.total([*losses, Loss.of(events) if len(reduced.sample) < len(events) else None])
         return Bucket(reduced.sample, level, loss), reduced
 
     def _size_for(self, events: StoredEvents) -> int:
@@ -131,21 +148,6 @@ def expire(buckets: Sequence[Bucket], horizon: int | None) -> Tree:
     if horizon is None:
         return tuple(buckets)
     return tuple(replace(bucket, events=bucket.events.after(horizon)) for bucket in buckets)
-
-
-def _loss(events: StoredEvents, rows: Integers) -> Loss | None:
-    if len(rows) == len(events):
-        return None
-    first, last = events.span
-    return Loss(first, last, last if events.times is None else int(events.sequence.max()))
-
-
-def _total_loss(losses: list[Loss | None]) -> Loss | None:
-    known = [loss for loss in losses if loss is not None]
-    if not known:
-        return None
-    firsts, lasts, sequences = zip(*known, strict=True)
-    return Loss(min(firsts), max(lasts), max(sequences))
 
 
 def _cheapest_fold(tree: list[Bucket]) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._types import Array, Floats
-from ..kernels.rows import add_offsets, add_squares
+from ..kernels.rows import add_moments
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,11 @@ class Moments:
     squares: Floats
 
     @classmethod
-    def of(cls, points: Array, weights: Floats) -> "Moments":
-        width = points.shape[1]
-        first, sums, squares = points[:1].astype(float), np.zeros((1, width + 1)), np.zeros(width)
-        add_offsets(points, weights, np.zeros(len(points), np.int32), np.ones(1, bool), first, sums)
-        mean = first[0] + sums[0, :-1] / sums[0, -1]
-        add_squares(points, weights, mean, squares)
-        return cls(float(sums[0, -1]), mean, squares)
+    def of(cls, points: Array, weights: Floats, known: "Moments | None" = None) -> "Moments":
+        """Of the `known` points, and then these. `weights` may be one value for all."""
+        known = known or cls(0.0, *np.zeros((2, points.shape[1])))
+        mean, squares = known.mean.copy(), known.squares.copy()
+        return cls(add_moments(points, weights, known.weight, mean, squares), mean, squares)
 
     def plus(self, other: "Moments | None") -> "Moments":
         """The moments of both sets together (Chan, Golub and LeVeque 1979)."""

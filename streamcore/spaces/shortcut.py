@@ -32,19 +32,20 @@ def assign_by_shortcut(
     rows: Array, weights: Floats, centres: Array, units: Floats, threads: int
 ) -> tuple[Integers, Floats] | None:
     """Labels and float32 squared distances; or None where there is no gain, or too much loss."""
-    count, width = rows.shape
-    if count < 16 * len(_TRIAL) or len(centres) < 8 or centres.dtype != rows.dtype:
+    if len(rows) < 16 * len(_TRIAL) or len(centres) < 8 or centres.dtype != rows.dtype:
         return None
-    axes = np.arange(width)
-    if width >= 4 * _FEWEST_AXES:
-        picks = (_TRIAL * count).astype(np.int64)
-        axes = _telling_axes(rows[picks], weights[picks], centres, units)
-    return assign_on_axes(rows, centres, units, axes, threads)
+    return assign_on_axes(
+        rows, centres, units, telling_axes(rows, weights, centres, units), threads
+    )
 
 
-def _telling_axes(trial: Array, weights: Floats, centres: Array, units: Floats) -> Integers:
+def telling_axes(rows: Array, weights: Floats, centres: Array, units: Floats) -> Integers:
     """The fewest of the axes on which the centres differ most that serve about as well as all."""
     every, size = np.arange(len(units)), _FEWEST_AXES
+    if len(every) < 4 * _FEWEST_AXES:
+        return every
+    picks = (_TRIAL * len(rows)).astype(np.int64)
+    trial, weights = rows[picks], weights[picks]
     if (exact := assign_on_axes(trial, centres, units, every, 1)) is None:
         return every
     least, telling = exact[1], np.argsort(-centres.std(axis=0, dtype=float) * units, kind="stable")
@@ -69,7 +70,7 @@ def assign_on_axes(
     def run(start: int, stop: int) -> None:
         span = slice(start * RUN, stop * RUN)
         fitted.append(
-            assign_by_products(rows[span], centres, units, axes, labels[span], gaps[span])
+            assign_by_products(rows[span], centres, units, axes, 0.0, labels[span], gaps[span])
         )
 
     split_range(run, -(-len(rows) // RUN), len(rows) * len(centres) * (len(axes) + 2), threads)

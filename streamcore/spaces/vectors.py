@@ -27,6 +27,8 @@ class VectorSpace(Space):
     units: Floats | None = None
     threads: int = 1
     _form: ClassVar[bool | None] = SQUARES
+    #: Whether `embed` gives other values than the points' own.
+    embeds: ClassVar[bool] = False
 
     def embed(self, points: Array) -> Array:
         """C-ordered rows between which the kernels' gap, after `units`, orders as this metric."""
@@ -118,6 +120,7 @@ class Cosine(VectorSpace):
     """1 - cos, which is half the squared distance between unit vectors."""
 
     name = "cosine"
+    embeds = True
     has_mean = True
 
     def embed(self, points: Array) -> Array:
@@ -138,6 +141,7 @@ class Haversine(VectorSpace):
     """Kilometres along the Earth from (latitude, longitude) in degrees, by way of the chord."""
 
     name = "haversine"
+    embeds = True
 
     def embed(self, points: Array) -> Array:
         latitude, longitude = np.radians(points, dtype=np.float64).T

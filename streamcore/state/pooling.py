@@ -32,12 +32,12 @@ def pooled(state: State, other: State) -> State:
     both = replace(state, tally=tally, access=state.access | other.access)
     if other.stream is None:
         return both
-    both = both.sized_for(other.stream.leaf.points)
+    both = both.sized_for(other.stream.like)
     if state.stream is None and (other.schema.features or not state.schema.features):
         both = replace(both, schema=other.schema)
     if state.settings.archive is None and other.settings.archive is not None:
         both = both.with_archive(other.settings.archive.forked())
-    stream = both.stream or both.empty_stream(other.stream.leaf.points, other.stream.timed)
+    stream = both.stream or both.empty_stream(other.stream.like, other.stream.timed)
     if both.has_patterns:
         counted = replace(both, stream=stream).pattern_counts().under(Limits.of(stream))
         offset = 0 if stream.timed else stream.count
@@ -62,7 +62,7 @@ def require_mergeable(state: State, other: State) -> None:
     if state.stream is not None and other.stream is not None:
         streams = state.stream, other.stream
         pairs += [
-            ("number of features", *(sum(each.leaf.points.shape[1:]) for each in streams)),
+            ("number of features", *(sum(each.like.shape[1:]) for each in streams)),
             ("layout", *(",".join(each.schema.apart) or None for each in pair)),
             ("columns to project", *(s.schema.is_projected and s.schema.width for s in pair)),
             ("having times", *(each.timed for each in streams)),

@@ -22,7 +22,7 @@ from ..records.nearest import TypicalRecords
 from ..records.periods import no_times
 from ..records.quantities import whole_number
 from ..records.schema import Schema
-from ..sketch.leaf import Check, NewEvents
+from ..sketch.new_events import Check, NewEvents
 from ..sketch.segments import Archive
 from ..sketch.settings import TreeSettings
 from ..sketch.snapshot import Snapshot
@@ -141,11 +141,7 @@ class State:
     def nbytes(self) -> int:
         if self.stream is None:
             return 0
-        timeline = self.stream.timeline
-        totals = (timeline.nbytes if timeline else 0) + bytes_of(
-            self.patterns.totals if self.patterns else ()
-        )
-        return sum(part.nbytes for part in self.stream.parts) + totals
+        return self.stream.nbytes + bytes_of(self.patterns.totals if self.patterns else ())
 
     @property
     def history_fault(self) -> str | None:
@@ -159,7 +155,7 @@ class State:
     @property
     def like(self) -> Array | None:
         """No points, in the type and width that this state's have."""
-        return None if self.stream is None else self.stream.leaf.points[:0]
+        return None if self.stream is None else self.stream.like
 
     @property
     def now(self) -> int | None:
@@ -189,7 +185,7 @@ class State:
         if timed != stream.timed:
             have = "have times" if stream.timed else "have no times"
             raise DataError(f"the summary's events {have}: give times for every event or for none")
-        if rows.points.shape[1:] != stream.leaf.points.shape[1:]:
+        if rows.points.shape[1:] != stream.like.shape[1:]:
             raise DataError(
                 f"the summary's events have {len(self.feature_names)} features; these differ"
             )
@@ -326,7 +322,7 @@ class State:
         state = replace(self, shape=shape, settings=replace(self.settings, **changes))
         if self.stream is None:
             return state
-        settings = state.empty_stream(self.stream.leaf.points, self.stream.timed).settings
+        settings = state.empty_stream(self.stream.like, self.stream.timed).settings
         stream = Writer(self.stream).reshape(settings)
         counted = self.patterns and self.patterns.under(Limits.of(stream))
         return replace(state, stream=stream, patterns=counted)

@@ -17,8 +17,11 @@ from msgspec.structs import asdict
 from ..records.schema import Schema
 from ..records.times import moment
 from ..sketch.clock import Clock
-from ..sketch.leaf import Leaf
+from ..sketch.new_events import NewEvents
+from ..sketch.rounds import Rounds
 from ..sketch.snapshot import Reductions, Snapshot, finished
+from ..sketch.stored import StoredEvents
+from ..sketch.tail import Tail
 from ..sketch.tree import Bucket, Loss
 from ..spaces.metrics import Metric
 from ..spaces.scaling import Moments
@@ -134,9 +137,9 @@ class SavedBucket(msgspec.Struct):
 
 
 class SavedLeaf(msgspec.Struct):
+    """Raw events. Those of all the leaves become the tail."""
+
     bytes: Count
-    rows_spent: Count
-    bytes_spent: Count
 
 
 class SavedStream(msgspec.Struct):
@@ -179,14 +182,13 @@ def brought_forward(state: State, header: Header, head: memoryview) -> State:
         stream = replace(stream, clock=clock, forgotten=forgotten)
     # Copies of a file are given one origin, and the events tell other files apart.
     origin = hashlib.blake2b(head, digest_size=8)
-    for leaf in stream.leaves:
-        origin.update(write_table(table_of_events(leaf.events, raw=True)))
+    origin.update(write_table(table_of_events(stream.tail.events, raw=True)))
     return replace(state, stream=stream, lineage=Lineage.begun(origin.hexdigest(), stream.count))
 
 
 def _clock_of(stream: Snapshot, saved: SavedClock) -> Clock:
     tree = stream.pending[-1].result().tree
-    parts = [*(bucket.events for bucket in tree), *(leaf.events for leaf in stream.leaves)]
+    parts = [*(bucket.events for bucket in tree), stream.tail.events]
     order = np.argsort(np.concatenate([part.sequence for part in parts]), kind="stable")
     times = np.concatenate([part.times for part in parts if part.times is not None])[order]
     clock = Clock().advance(times) if len(times) else Clock()
@@ -237,10 +239,8 @@ def _snapshot(state: State, saved: SavedStream, body: memoryview) -> Snapshot:
         raise ValueError("its points do not suit its metric")
     empty, part = state.empty_stream(like, timed), iter(parts)
     tree = tuple(Bucket(next(part), b.level, b.loss and Loss(*b.loss)) for b in saved.buckets)
-    room = empty.budget.leaf_rows
-    *held, leaf = (Leaf.of(next(part), room, s.rows_spent, s.bytes_spent) for s in saved.leaves)
-    stream = replace(
-        empty, leaf=leaf, held=held[0] if held else None, pending=(finished(Reductions(tree)),)
-    )
+    newest = StoredEvents.concat(list(part))
+    tail = Tail.of(newest, Rounds().extended(0, NewEvents.of(newest), empty.budget))
+    stream = replace(empty, tail=tail, pending=(finished(Reductions(tree)),))
     clock = Clock(*saved.clock[:4])
     return replace(stream, count=saved.count, clock=clock, moments=moments, merged=saved.merged)

@@ -24,11 +24,12 @@ from .history import History
 from .patterns_v2 import SavedPatterns, patterns_of, totals_of
 from .v1 import Count
 
+KeyValues = tuple[tuple[bool | int | float | str | None, ...], ...]
 Widths = Annotated[tuple[int, ...], msgspec.Meta(min_length=1)]
 
 
 class SavedTimeline(msgspec.Struct):
-    keys: tuple[tuple[bool | int | float | str | None, ...], ...]
+    keys: KeyValues
     has_other_keys: bool
     widths: Widths
     totals_widths: Widths
@@ -115,7 +116,7 @@ def _timeline(saved: SavedTimeline, body: memoryview, stream: Snapshot) -> Timel
 
     def block(table: pa.Table) -> Block:
         events = events_of(table)
-        is_alike = events.points.shape[1:] == stream.leaf.points.shape[1:]
+        is_alike = events.points.shape[1:] == stream.like.shape[1:]
         if not is_alike or (events.times is not None) != stream.timed:
             raise ValueError("its parts do not agree")
         return Block(events, codes(table))

@@ -1,4 +1,4 @@
-"""Version 3 of the state file: version 2, with a lineage, the edges of time, and drafts.
+"""Version 3 of the state file: version 2, with a lineage, the edges of time, drafts and the sieve.
 
 These structs are the format, so none of their names may change. The runtime's may.
 """
@@ -13,9 +13,11 @@ import pyarrow as pa
 
 from ..sketch.clock import Clock
 from ..sketch.edge import Edge
-from ..sketch.leaf import NewEvents
-from ..sketch.snapshot import Snapshot
+from ..sketch.new_events import NewEvents
+from ..sketch.snapshot import Reductions, Snapshot
+from ..sketch.stored import StoredEvents
 from ..sketch.timeline import Timeline
+from ..sketch.tree import Tree
 from ..spaces.metrics import Metric
 from ..state.info import state_info
 from ..state.lineage import Extent, Lineage, Run, Share
@@ -25,6 +27,7 @@ from .columns import events_of, table_of_events, write_table, written_size
 from .container import pack
 from .history import history_of
 from .patterns_v2 import pattern_tables, saved_patterns
+from .sieve_v3 import SavedSieve, saved_sieve, with_sieve
 from .v1 import Count
 
 Times = list[Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]]
@@ -74,15 +77,19 @@ class Header(v2.Header, kw_only=True):
     edges: SavedEdges | None
     lineage: SavedLineage
     drafts: dict[str, SavedDraft]
+    sieve: SavedSieve | None
 
 
 def encode(state: State) -> Iterator[bytes | memoryview]:
     stream, s, history = state.stream, state.shape, history_of(state)
-    tables = [] if stream is None else _tables(stream)
+    tree, timeline = Reductions() if stream is None else stream.reductions()
+    tables = [] if stream is None else _tables(tree, stream.newest, timeline)
+    sieve, of_sieve = (None, []) if stream is None else saved_sieve(stream)
     counted = state.patterns and stream and state.patterns.settled.unexpired(stream.horizon)
     of_patterns = pattern_tables(counted) if counted else []
     drafted = (events for draft in state.drafts.values() for events in draft.events)
     tables += of_patterns + [table_of_events(events.stored(0), raw=True) for events in drafted]
+    tables += of_sieve
     sizes = [written_size(table) for table in tables]
     size = iter(sizes)
     header = Header(
@@ -92,12 +99,12 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         v1.SavedTally.of(state.tally),
         dict(state.reading),
         dict(state.positions),
-        None if stream is None else _saved_stream(stream, size),
+        None if stream is None else _saved_stream(stream, tree, size),
         state.schema.by,
         s.resolution,
         None if stream is None else stream.horizon or stream.forgotten,
         None if stream is None else stream.lacks_to,
-        _saved_timeline(stream.timeline, size) if stream and stream.timeline else None,
+        _saved_timeline(timeline, size) if timeline else None,
         None if history is None else v2.SavedHistory(history.folder, history.owner, history.home),
         s.is_size_open,
         state.schema.apart,
@@ -108,6 +115,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
             key: SavedDraft([next(size) for _ in draft.events], v1.SavedTally.of(draft.tally))
             for key, draft in state.drafts.items()
         },
+        sieve=sieve,
     )
     # The tables share the summary's memory, and are copied one at a time.
     return pack(3, msgspec.json.encode(header), sum(sizes), map(write_table, tables))
@@ -116,6 +124,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
 def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: int | None) -> State:
     header = msgspec.json.decode(head, type=Header)
     sizes = [size for draft in header.drafts.values() for size in draft.tables]
+    sizes += header.sieve.tables if header.sieve else []
     split = len(body) - sum(sizes)
     state = v2.migrated(header, body[:split], metric, threads)
     tables = v1.tables_in(body[split:], sizes)
@@ -130,13 +139,17 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
         )
         for key, draft in header.drafts.items()
     }
+    if stream is not None:
+        if header.sieve is None:
+            raise ValueError("its parts do not agree")
+        stream = with_sieve(stream, header.sieve, tables)
     return replace(state, stream=stream, lineage=_lineage(header.lineage), drafts=drafts)
 
 
-def _tables(stream: Snapshot) -> list[pa.Table]:
-    tables = [table_of_events(bucket.events, raw=False) for bucket in stream.tree]
-    tables += [table_of_events(events, raw=True) for events in stream.raw]
-    if (timeline := stream.timeline) is not None:
+def _tables(tree: Tree, newest: StoredEvents, timeline: Timeline | None) -> list[pa.Table]:
+    tables = [table_of_events(bucket.events, raw=False) for bucket in tree]
+    tables.append(table_of_events(newest, raw=True))
+    if timeline is not None:
         grids = timeline.grid, timeline.totals_grid
         tables += [pa.table({"rolled": grid.rolled.ravel()}) for grid in grids]
         tables.append(pa.table({"rate": timeline.rates}))
@@ -148,10 +161,10 @@ def _tables(stream: Snapshot) -> list[pa.Table]:
     return tables
 
 
-def _saved_stream(stream: Snapshot, size: Iterator[int]) -> v1.SavedStream:
+def _saved_stream(stream: Snapshot, tree: Tree, size: Iterator[int]) -> v1.SavedStream:
     sums = stream.moments
-    buckets = [v1.SavedBucket(next(size), bucket.level, bucket.loss) for bucket in stream.tree]
-    leaves = [v1.SavedLeaf(next(size), leaf.rows_spent, leaf.bytes_spent) for leaf in stream.leaves]
+    buckets = [v1.SavedBucket(next(size), bucket.level, bucket.loss) for bucket in tree]
+    leaves = [v1.SavedLeaf(next(size))]
     moments = None if sums is None else (sums.weight, sums.mean.tolist(), sums.squares.tolist())
     clock = v1.SavedClock(*stream.clock[:4])
     return v1.SavedStream(stream.count, stream.merged, clock, moments, buckets, leaves)

@@ -7,7 +7,7 @@ import pytest
 
 from streamcore.questions.changes.drift import DriftMonitor
 from streamcore.service.workers import BusyError, Workers
-from streamcore.sketch.leaf import NewEvents
+from streamcore.sketch.new_events import NewEvents
 from tests.serving import served
 from tests.support import PLACES, blobs, eventually, ok, stopped, summary_of
 

@@ -8,7 +8,7 @@ import pytest
 
 from streamcore import DataError, StreamcoreWarning, Summary, UsageError
 from streamcore.coreset import kmeans_cost
-from streamcore.sketch.leaf import NewEvents
+from streamcore.sketch.new_events import NewEvents
 from tests.releases import RELEASES
 from tests.support import HOUR, START, content, ok, refused, summary_of, summary_of_frame, traffic
 
@@ -214,19 +214,14 @@ def test_retention_and_memory_may_change_on_a_resume():
 def test_a_version_1_file_says_that_its_old_events_are_coarse_and_slices_the_new():
     for path in RELEASES[0].glob("*.sc"):
         stream = Summary.load(path)._state.stream
-        if (
-            stream.timed
-            and stream.tree
-            and not stream.settings.retains
-            and stream.leaf.points.ndim == 2
-        ):
+        if stream.timed and stream.tree and not stream.settings.retains and stream.like.ndim == 2:
             break
     summary, now = Summary.load(path), stream.time.now / 1e6
     before, start = round(summary.coreset().counts.sum()), (now // HOUR + 1) * HOUR
     times = start + np.arange(20_000)
     summary._state = summary._state.add(
         NewEvents(
-            np.resize(stream.raw[-1].points, (20_000, stream.leaf.points.shape[1])),
+            np.resize(stream.raw[-1].points, (20_000, stream.like.shape[1])),
             None,
             (times * 1e6).astype(np.int64),
         )

@@ -14,7 +14,7 @@ from ...records.schema import Schema
 from ...records.streams import as_stream
 from ...sketch.filled import gaps_in
 from ...sketch.kept import concat_kept
-from ...sketch.leaf import NewEvents
+from ...sketch.new_events import NewEvents
 from ...spaces.base import Space
 from ...spaces.spreads import quantiles_of
 from ...spaces.vectors import VectorSpace

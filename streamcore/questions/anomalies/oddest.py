@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sketch.leaf import NewEvents
+from ...sketch.new_events import NewEvents
 from ...sketch.stored import StoredEvents
 from ..range.events import event_records, plain_data
 from ..tables import Table

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._types import Array
 from ...records.times import iso, moment
-from ...sketch.leaf import NewEvents
+from ...sketch.new_events import NewEvents
 from ...spaces.base import Space
 from ...state.state import State
 from ..range.scope import Scope, stream_of

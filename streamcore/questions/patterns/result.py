@@ -18,7 +18,7 @@ from ...records.schema import Schema
 from ...records.values import column_of
 from ...sketch.grid import numbered
 from ...sketch.keys import Keys, spelt, values_in
-from ...sketch.leaf import NewEvents
+from ...sketch.new_events import NewEvents
 from ...spaces.metrics import space_for
 from ..range.events import as_frame, with_columns
 from ..range.keys import spelt_key

@@ -1,0 +1,76 @@
+"""The tail and a batch, end to end. The sieve reads both where they lie."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from .._types import Array, Floats, Integers
+from .kept import concat_kept
+from .new_events import NewEvents
+from .stored import StoredEvents
+
+_ONE = np.ones(1)
+
+
+class Queue(NamedTuple):
+    """Some events in their order of arrival, in one or two parts."""
+
+    parts: Sequence[NewEvents]
+
+    @property
+    def count(self) -> int:
+        return sum(len(part.points) for part in self.parts)
+
+    def view(self, start: int, stop: int) -> "Queue":
+        parts = []
+        for part in self.parts:
+            count = len(part.points)
+            if max(start, 0) < min(stop, count):
+                parts.append(part.view(max(start, 0), stop))
+            start, stop = start - count, stop - count
+        return Queue(parts)
+
+    def take(self, rows: Integers) -> list[NewEvents]:
+        """Copies of these rows, which are in order."""
+        taken, first = [], 0
+        for part in self.parts:
+            start, stop = rows.searchsorted((first, first + len(part.points)))
+            if start < stop:
+                taken.append(part.take(rows[start:stop] - first))
+            first += len(part.points)
+        return taken
+
+    @property
+    def weights(self) -> Floats:
+        """One for each event, or a single 1 for all."""
+        if all(part.weights is None for part in self.parts):
+            return _ONE
+        return np.concatenate([weights_of(part, len(part.points)) for part in self.parts])
+
+    @property
+    def times(self) -> Integers | None:
+        times = [part.times for part in self.parts if part.times is not None]
+        return np.concatenate(times) if times else None
+
+    def kept(self, fields: Sequence[str]) -> pa.Table | None:
+        tables = (
+            part.kept and part.kept.select([f for f in fields if f in part.kept.column_names])
+            for part in self.parts
+        )
+        return concat_kept(list(tables), [len(part.points) for part in self.parts])
+
+    def without_points(self) -> StoredEvents:
+        """A copy of only their places and times."""
+        points: Array = np.empty((self.count, 0))
+        sequence = np.concatenate([_NO_PLACES, *(part.numbers for part in self.parts)])
+        return StoredEvents.raw(points, np.ones(self.count), sequence, self.times)
+
+
+_NO_PLACES = np.empty(0, np.int64)
+
+
+def weights_of(events: NewEvents, count: int = 1) -> Floats:
+    """Their weights, or `count` ones if they have none."""
+    return np.ones(count) if events.weights is None else np.array(events.weights)

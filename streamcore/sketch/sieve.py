@@ -1,0 +1,191 @@
+"""The sieve's standing cells, and the line in each that turns an event's gap into its chance.
+
+A gap is the squared Euclidean distance to a near centre, where the metric's own points are embedded.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from .._types import Array, Floats, Integers
+from ..kernels.products import assign_by_products
+from ..kernels.sharing import SharedJobs
+from ..kernels.sifting import BASE, SEEN, SLOPE
+from ..spaces.scaling import Moments
+from ..spaces.shortcut import telling_axes
+from ..spaces.vectors import Euclidean, VectorSpace
+from .cells import find_cells
+from .new_events import PLAINLY_FIT, Check
+from .queue import Queue
+from .reduce import node_rng, seed_count
+from .settings import TreeSettings
+from .stored import StoredEvents
+
+_SMALLEST_PILOT, _PILOT_PER_SEED, _MOST_SEEDS = 2048, 16, 4096
+# The shares of the rate that go by an event's cost among all, by its cost in its cell, by its weight
+# among all, and by its weight in its cell. With EVEN_SHARE they sum to 1.
+_COST, _CELL_COST, _WEIGHT, _CELL_WEIGHT = 0.3, 0.15, 0.2, 0.2
+# The cost of a cell with fewer rows than this in the pilot is not known.
+_FEW_ROWS = 8
+_STEEPEST = 1e60
+# float32 has no room for centres that are this many times as far out as the usual one.
+_TOO_FAR = 1e7
+# In units where the farthest centre is this far, float32 has the most room on both sides.
+_REACH = 1e4
+# A job reads about so many bytes, which is long enough to hide the cost of handing it over.
+_JOB_BYTES, _FEWEST_JOB_ROWS, _MOST_JOB_ROWS = 2**20, 1024, 16_384
+_PLACE = -2
+
+
+@dataclass(frozen=True, eq=False)
+class Sieve:
+    """One with no centres keeps every event. Text and a user's own metric have such a one."""
+
+    centres: Array
+    units: Floats
+    #: Those that tell the centres apart.
+    axes: Integers
+    #: Up to this gap a centre is near enough, even if another may be nearer.
+    harmless: float
+    #: A row for each cell, with the columns of `kernels/sifting.py`.
+    cells: Floats
+    #: Whether a value past the limit could pass for a usual one.
+    is_blind: bool = False
+
+    @classmethod
+    def open(cls) -> "Sieve":
+        return cls(np.empty((0, 0)), np.empty(0), np.empty(0, np.int64), 1.0, np.zeros((1, 3)))
+
+    @property
+    def is_open(self) -> bool:
+        return not len(self.centres)
+
+    @classmethod
+    def fitted(
+        cls, pilot: StoredEvents, settings: TreeSettings, known: Moments | None, rate: float
+    ) -> "Sieve":
+        """For events like the pilot's, of which about `rate` are to survive."""
+        assert isinstance(settings.space, VectorSpace)
+        rows, weights = settings.space.embed(pilot.points), pilot.weights / pilot.weights.max()
+        moments, rng = settings.moments_of([pilot], known), node_rng(settings.seed, _PLACE, pilot)
+        units = np.ones(rows.shape[1]) if moments is None else _scaling(moments, settings)
+        even = StoredEvents.raw(rows, np.ones(len(rows)), pilot.sequence)
+        seeds = _seeds(pilot.points, settings)
+        found = find_cells(Euclidean(units), even, seeds, settings.size, rng).centres
+        centres, units = _within_float32(found, units)
+        axes = telling_axes(rows, weights, centres, units)
+        labels, gaps = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
+        assign_by_products(_read_only(rows), centres, units, axes, 1e-30, labels, gaps)
+        cells = _lines(labels, gaps.astype(float), weights, len(centres), rate)
+        cells[:, :SEEN] /= pilot.weights.max()
+        harmless = max(1e-30, 4 * float(np.partition(gaps, len(gaps) // 2)[len(gaps) // 2]))
+        # An embedding has to be given valid points.
+        is_blind = settings.space.embeds or bool(units.min() < 1e-50 or _squares(centres) > 1e100)
+        return cls(centres, units, axes, harmless, cells, is_blind)
+
+    def measuring(
+        self, queue: Queue, settings: TreeSettings, check: Check | None
+    ) -> Callable[[], tuple[Integers, Floats]]:
+        """Starts to find each event's cell and gap. What it returns finishes that, and gives them."""
+        if self.is_open:
+            return lambda: (np.zeros(queue.count, np.int32), np.zeros(queue.count, np.float32))
+        labels, gaps = np.empty(queue.count, np.int32), np.empty(queue.count, np.float32)
+        space, jobs, first = settings.space, [], 0
+        assert isinstance(space, VectorSpace)
+
+        def measure(points: Array, first: int) -> bool:
+            if self.is_blind and check is not None and not _squares(points) < PLAINLY_FIT:
+                check()
+            rows, own = (
+                _read_only(space.embed(points) if space.embeds else points),
+                slice(first, None),
+            )
+            return assign_by_products(
+                rows, self.centres, self.units, self.axes, self.harmless, labels[own], gaps[own]
+            )
+
+        for part in queue.parts:
+            step = min(max(_JOB_BYTES // part.points[0].nbytes, _FEWEST_JOB_ROWS), _MOST_JOB_ROWS)
+            for start in range(0, len(part.points), step):
+                jobs.append(partial(measure, part.points[start : start + step], first + start))
+            first += len(part.points)
+        shared = SharedJobs(jobs, settings.threads if len(jobs) > 2 else 1)
+
+        def finish() -> tuple[Integers, Floats]:
+            if not all(shared.results()) and check is not None:
+                check()
+            return labels, gaps
+
+        return finish
+
+    def with_cells(self, cells: Floats) -> "Sieve":
+        return replace(self, cells=cells)
+
+
+def pilot_of(queue: Queue, settings: TreeSettings, check: Check | None) -> StoredEvents:
+    """A few of these events, from all along them."""
+    wanted = max(_SMALLEST_PILOT, _PILOT_PER_SEED * _seeds(queue.parts[0].points, settings))
+    count, steps = queue.count, np.arange(min(queue.count, wanted))
+    # The golden ratio leaves no stride that could alias.
+    rows = ((steps + steps * 0.6180339887 % 1) * (count / len(steps))).astype(np.int64)
+    plain = Queue([part._replace(kept=None) for part in queue.parts])
+    pilot = StoredEvents.concat([part.stored() for part in plain.take(rows)])
+    if check is not None and not _squares(pilot.points) < PLAINLY_FIT:
+        check()
+    return pilot
+
+
+def _seeds(like: Array, settings: TreeSettings) -> int:
+    return min(seed_count(like, settings.size, settings.max_k), _MOST_SEEDS)
+
+
+def _squares(points: Array) -> float:
+    return float(np.einsum("ij,ij", points, points))
+
+
+def _read_only(rows: Array) -> Array:
+    """So that one compiled form serves all arrays."""
+    rows = rows.view()
+    rows.flags.writeable = False
+    return rows
+
+
+def _scaling(moments: Moments, settings: TreeSettings) -> Floats:
+    units = settings.scaled_by(moments).units
+    assert units is not None
+    # The first events to differ in a constant column will be very far, once it is scaled.
+    is_constant = moments.deviations() == 0
+    if settings.unscaled is not None:
+        is_constant &= ~settings.unscaled
+    return np.where(is_constant, 1e6 / np.maximum(np.abs(moments.mean), 1), units)
+
+
+def _within_float32(centres: Array, units: Floats) -> tuple[Array, Floats]:
+    """The centres that it can hold together, and units for them. An event as far as the others is
+    certain to survive without a cell."""
+    reaches = np.abs((centres - centres[0].astype(float)) * units).max(axis=1)
+    are_near = reaches <= _TOO_FAR * np.sort(reaches)[len(reaches) // 2]
+    reach = reaches[are_near].max() or np.abs(centres[0] * units).max() or 1.0
+    with np.errstate(over="ignore"):
+        units = np.minimum(units * _REACH / reach, np.finfo(centres.dtype).max)
+    return centres[are_near], units
+
+
+def _lines(labels: Integers, gaps: Floats, weights: Floats, count: int, rate: float) -> Floats:
+    """The reduce step's sensitivity, scaled to the rate. No event counts for more than one survivor,
+    or an outlier in the pilot would leave no share for the others."""
+    costs, draws = weights * gaps, rate * len(labels)
+    lightest = np.sort(costs)
+    certain = np.arange(min(len(costs), int(np.ceil(_COST * draws))))
+    rest = np.cumsum(lightest)[len(costs) - 1 - certain]
+    slope = float(((_COST * draws - certain) / np.maximum(rest, 1 / _STEEPEST)).max())
+    rows, usual = np.bincount(labels, None, count), _COST * rate / slope
+    cell_costs = np.bincount(labels, np.minimum(costs, 1 / slope), count)
+    cell_costs = np.maximum(cell_costs, usual * np.where(rows < _FEW_ROWS, _FEW_ROWS, 1e-3 * rows))
+    cell_weights = np.maximum(np.bincount(labels, weights, count), weights.mean())
+    cells = np.zeros((count, 3))
+    cells[:, SLOPE] = slope + _CELL_COST * draws / count / cell_costs
+    cells[:, BASE] = draws * (_WEIGHT / weights.sum() + _CELL_WEIGHT / count / cell_weights)
+    return cells

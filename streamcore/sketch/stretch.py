@@ -1,0 +1,135 @@
+"""A stretch of the stream that passes through one sieve, and the weights of its survivors."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Floats, Integers
+from ..kernels.sifting import CODE, COUNT, NO_GROUP, STALE, SURE, WEIGHT, sift
+from .grid import sums
+from .new_events import NewEvents
+from .periods import Counting
+from .queue import Queue
+from .sieve import Sieve
+from .stored import StoredEvents
+from .timeline import Block
+
+_NO_PLACES, _NO_PERIODS, _NO_SLICES = np.empty(0, np.int32), np.empty((0, 6)), np.empty(0)
+
+
+class Draws(NamedTuple):
+    """For each survivor: its period's code, the chance that it had, and its group."""
+
+    codes: Integers
+    chances: Floats
+    groups: Integers
+
+
+class Sifted(NamedTuple):
+    stretch: "Stretch"
+    rounds: int
+    survivors: list[NewEvents]
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    sieve: Sieve
+    rate: float
+    #: That of the next round.
+    seed: int
+    #: The earliest time of its events, and of those that the cells were taken from.
+    oldest: int | None
+    #: What the lines are multiplied by, to hold the survivors to the rate.
+    gain: float = 1.0
+    #: A row for each, with the columns of `kernels/sifting.py`.
+    groups: Floats = field(default_factory=lambda: np.empty((0, 6)))
+    #: As they came, and with their own weights.
+    survivors: tuple[StoredEvents, ...] = ()
+    draws: tuple[Draws, ...] = ()
+
+    @property
+    def is_stale(self) -> bool:
+        return not 1 / STALE < self.gain < STALE
+
+    @property
+    def drawn(self) -> Draws:
+        return Draws(*map(np.concatenate, zip(*self.draws, strict=True)))
+
+    def sifted(
+        self,
+        queue: Queue,
+        ends: Integers,
+        labels: Integers,
+        gaps: Floats,
+        counting: Counting | None,
+    ) -> Sifted:
+        """After the rounds that end at these rows, or after as many as leave it stale."""
+        count, cells, known = len(labels), self.sieve.cells.copy(), len(self.groups)
+        periods = _NO_PLACES, _NO_PERIODS, _NO_SLICES
+        if counting is not None:
+            periods = counting.places, counting.figures, counting.counts.slice_counts
+        groups = np.empty((known + min(count, max(1, len(periods[1])) * (len(cells) + 1)), 6))
+        groups[:known] = self.groups
+        rows, chances = np.empty(count + 1, np.int64), np.empty(count + 1)
+        owners = np.empty(count + 1, np.int32)
+        # At an infinite rate every event is certain.
+        rate = np.inf if self.sieve.is_open else self.rate
+        rounds, taken, known, gain = sift(
+            ends,
+            labels,
+            gaps,
+            queue.weights,
+            *periods,
+            cells,
+            groups,
+            known,
+            rate,
+            self.gain,
+            self.seed,
+            rows,
+            chances,
+            owners,
+        )
+        rows, survivors = rows[:taken], queue.take(rows[:taken])
+        codes = 0 * rows if counting is None else counting.codes[counting.places[rows]]
+        stretch = replace(
+            self,
+            sieve=self.sieve.with_cells(cells),
+            seed=self.seed + int(np.count_nonzero(np.diff(ends[:rounds], prepend=0))),
+            gain=gain,
+            groups=groups[:known],
+            survivors=(*self.survivors, *(part.stored() for part in survivors)),
+            draws=(*self.draws, Draws(codes, chances[:taken].copy(), owners[:taken].copy())),
+        )
+        return Sifted(stretch, rounds, survivors)
+
+    def weighed(self) -> Block:
+        """The survivors, weighted so that each group keeps its exact totals.
+
+        A group that was not sure of a row would be short on average, so those of a slice are pooled.
+        """
+        events = StoredEvents.concat(self.survivors)
+        codes, chances, owners = self.drawn
+        if not len(self.groups):
+            return Block(events, codes)
+        pools, rows = self._pools(), np.flatnonzero(owners != NO_GROUP)
+        own, chances = pools[owners[rows]], chances[rows]
+        weights, counts = events.weights.copy(), np.ones(len(events))
+        for values, column in ((weights, WEIGHT), (counts, COUNT)):
+            estimates = values[rows] / chances
+            totals = sums(pools, self.groups[:, column])
+            values[rows] = estimates / sums(own, estimates)[own] * totals[own]
+        variance, tags = np.zeros(len(events)), np.zeros(len(events), np.int32)
+        variance[rows] = weights[rows] ** 2 * (1 - np.minimum(chances, 1 / counts[rows]))
+        tags[rows] = 2 * np.random.default_rng(self.seed).integers(1, 2**30, len(pools))[own]
+        events = replace(events, weights=weights, counts=counts, variance=variance, cells=tags)
+        return Block(events, codes)
+
+    def _pools(self) -> Integers:
+        """For each group, the one that it is weighed with: itself, or its slice's pool."""
+        width = len(self.sieve.cells) + 1
+        slices, cells = np.divmod(self.groups[:, CODE].astype(np.int64), width)
+        pools = np.zeros(slices.max() + 1, np.int64)
+        pools[slices[cells == width - 1]] = np.flatnonzero(cells == width - 1)
+        return np.where(self.groups[:, SURE] > 0, np.arange(len(slices)), pools[slices])

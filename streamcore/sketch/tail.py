@@ -1,0 +1,154 @@
+"""The newest events, which are all held as they came."""
+
+import threading
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from .._types import Array, Floats, Integers
+from ..kernels.rows import copy_values
+from .kept import concat_kept, copied
+from .new_events import PLAINLY_FIT, Check, NewEvents
+from .recycling import recycled
+from .rounds import FIRST_ROUNDS, Rounds
+from .settings import Budget
+from .stored import StoredEvents
+
+#: Runs of rows with their kept fields, as (rows, table).
+KeptRuns = tuple[tuple[int, pa.Table | None], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Tail:
+    """A view of the first `filled` rows of arrays that only grow.
+
+    The first to append to a view writes past `filled`, and any other works on a copy. So no row
+    that some view shows is ever written again.
+    """
+
+    points: Array
+    weights: Floats
+    sequence: Integers
+    times: Integers | None
+    filled: int = 0
+    rounds: Rounds = field(default_factory=Rounds)
+    kept: KeptRuns = ()
+    #: Those of the rows, while every row has come with one.
+    signatures: Integers | None = None
+    #: False if every weight is known to be 1.
+    is_weighted: bool = False
+    #: Taken by the first to append, and never given back.
+    claim: threading.Lock = field(default_factory=threading.Lock)
+
+    @classmethod
+    def empty(cls, like: Array, timed: bool, capacity: int = 0) -> "Tail":
+        points = recycled((capacity, *like.shape[1:]), like.dtype)
+        times = np.empty(capacity, np.int64) if timed else None
+        return cls(points, np.empty(capacity), np.empty(capacity, np.int64), times)
+
+    @classmethod
+    def of(cls, events: StoredEvents, rounds: Rounds) -> "Tail":
+        """With no copy, and so with no room to grow."""
+        columns, count = (events.points, events.weights, events.sequence, events.times), len(events)
+        kept = () if events.kept is None else ((count, events.kept),)
+        return cls(*columns, count, rounds, kept, is_weighted=len(events.own_weights) > 0)
+
+    @cached_property
+    def rows(self) -> NewEvents:
+        end = self.filled
+        return NewEvents(
+            self.points[:end],
+            self.weights[:end] if self.is_weighted else None,
+            None if self.times is None else self.times[:end],
+            concat_kept([table for _, table in self.kept], [count for count, _ in self.kept]),
+            signatures=None if self.signatures is None else self.signatures[:end],
+            sequence=self.sequence[:end],
+        )
+
+    @cached_property
+    def events(self) -> StoredEvents:
+        return self.rows._replace(weights=self.weights[: self.filled]).stored()
+
+    def after(self, horizon: int | None) -> "Tail":
+        """Without the events that have expired."""
+        if horizon is None or (are_live := self.events.clock > horizon).all():
+            return self
+        first, rounds = int(np.count_nonzero(~are_live)), self.rounds.where(are_live)
+        if are_live[first:].all():
+            return self.from_row(first, rounds)
+        return Tail.of(self.rows.take(np.flatnonzero(are_live)).stored(), rounds)
+
+    def from_row(self, first: int, rounds: Rounds) -> "Tail":
+        """The same arrays and the same claim on them, without the rows before this one."""
+        kept, skipped = [], first
+        for count, table in self.kept:
+            if skipped < count:
+                kept.append((count - skipped, table and table.slice(skipped)))
+            skipped = max(0, skipped - count)
+        return replace(
+            self,
+            points=self.points[first:],
+            weights=self.weights[first:],
+            sequence=self.sequence[first:],
+            times=None if self.times is None else self.times[first:],
+            signatures=None if self.signatures is None else self.signatures[first:],
+            filled=self.filled - first,
+            rounds=rounds,
+            kept=tuple(kept),
+        )
+
+    def append(
+        self, events: NewEvents, rounds: Rounds, budget: Budget, check: Check | None = None
+    ) -> "Tail":
+        """`events` have their places, and C-ordered points of this type. `rounds` include them."""
+        needed, tail = self.filled + len(events.points), self
+        # With no row to keep, new arrays cost nothing, and the same few stay in the cache.
+        if needed > len(self.weights) or not (self.filled and self.claim.acquire(blocking=False)):
+            capacity = max(needed, FIRST_ROUNDS * budget.round_rows)
+            tail = Tail.empty(self.points, self.times is not None, capacity)
+            tail = tail.written(self.rows, self.rounds, None) if self.filled else tail
+        return tail.written(events, rounds, check)
+
+    def written(self, events: NewEvents, rounds: Rounds, check: Check | None) -> "Tail":
+        """As `append`, for one who has the claim, and has made the room."""
+        count = len(events.points)
+        room = slice(self.filled, self.filled + count)
+        if not _copy(events.points, self.points[room]) and check is not None:
+            check()
+        self.weights[room] = 1.0 if events.weights is None else events.weights
+        self.sequence[room] = events.numbers
+        if self.times is not None and events.times is not None:
+            self.times[room] = events.times
+        signatures = None
+        if events.signatures is not None and (self.signatures is not None or not self.filled):
+            signatures = (
+                np.empty_like(self.sequence) if self.signatures is None else self.signatures
+            )
+            signatures[room] = events.signatures
+        kept = self._kept_with(count, None if events.kept is None else copied(events.kept))
+        arrays = self.points, self.weights, self.sequence, self.times
+        is_weighted = self.is_weighted or events.weights is not None
+        return Tail(*arrays, room.stop, rounds, kept, signatures, is_weighted)
+
+    def _kept_with(self, count: int, table: pa.Table | None) -> KeptRuns:
+        if table is None and not self.kept:
+            return ()
+        runs = list(self.kept or ([(self.filled, None)] if self.filled else []))
+        # Joining short runs keeps their number logarithmic when events come one at a time.
+        while runs and runs[-1][0] <= min(count, 1024):
+            earlier_count, earlier = runs.pop()
+            table = concat_kept([earlier, table], [earlier_count, count])
+            table, count = table and table.combine_chunks(), earlier_count + count
+        return (*runs, (count, table))
+
+
+def _copy(source: Array, target: Array) -> bool:
+    """Returns whether the points are plainly fit."""
+    if target.dtype == object:
+        target[:] = source
+        return True
+    values, room = source.reshape(-1), target.reshape(-1)
+    values.flags.writeable = False  # So that one compiled form serves all arrays.
+    return copy_values(values, room, room.__array_interface__["data"][0]) < PLAINLY_FIT

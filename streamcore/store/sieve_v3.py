@@ -1,0 +1,180 @@
+"""What version 3 of the state file holds of the sieve, so that a restart changes nothing.
+
+These structs are the format, so none of their names may change. The runtime's may.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from .._types import Array
+from ..kernels.sifting import CODE, NO_GROUP
+from ..sketch.grid import Grid, keys_of
+from ..sketch.keys import Keys
+from ..sketch.leaf import Leaf
+from ..sketch.periods import PeriodCounts
+from ..sketch.rounds import Rounds
+from ..sketch.sieve import Sieve
+from ..sketch.snapshot import Snapshot
+from ..sketch.stored import StoredEvents
+from ..sketch.stretch import Draws, Stretch
+from ..sketch.timeline import Block, Timeline
+from ..sketch.totals import Totals
+from ..sketch.tree import Loss
+from ..spaces.vectors import VectorSpace
+from .columns import events_of, numbers_of, table_of_events, written_size
+from .v1 import Count
+from .v2 import KeyValues, Widths
+
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+
+
+class SavedStretch(msgspec.Struct):
+    rate: Positive
+    seed: Annotated[int, msgspec.Meta(ge=0, le=2**62 + 2**61)]
+    oldest: int | None
+    gain: Positive
+    harmless: Positive
+    is_blind: bool
+
+
+class SavedPeriods(msgspec.Struct):
+    keys: KeyValues
+    has_other_keys: bool
+    widths: Widths
+    totals_widths: Widths
+
+
+class SavedSieve(msgspec.Struct):
+    #: The tail's rounds.
+    ends: list[Count]
+    round_load: Count
+    has_begun: bool
+    #: The leaf.
+    span: Annotated[int, msgspec.Meta(ge=1, le=2**62)]
+    count: Count
+    load: Count
+    extent: tuple[int, int, int] | None
+    is_thinned: bool
+    blocks: Count
+    stretch: SavedStretch | None
+    periods: SavedPeriods | None
+    #: The bytes of each: the blocks', the stretch's and then the periods'.
+    tables: list[Count]
+
+
+def saved_sieve(stream: Snapshot) -> tuple[SavedSieve, list[pa.Table]]:
+    leaf, rounds = stream.leaf.after(stream.horizon), stream.tail.after(stream.horizon).rounds
+    tables = [_table_of(block) for block in leaf.blocks]
+    saved_stretch = saved_periods = None
+    if (stretch := leaf.stretch) is not None:
+        sieve, figures = stretch.sieve, (stretch.rate, stretch.seed, stretch.oldest, stretch.gain)
+        saved_stretch = SavedStretch(*figures, sieve.harmless, sieve.is_blind)
+        codes, chances, groups = stretch.drawn
+        tables.append(_table_of(Block(StoredEvents.concat(stretch.survivors), codes)))
+        lines = sieve.centres.astype(float), sieve.units, sieve.axes, sieve.cells
+        tables += map(_values, (*lines, stretch.groups, chances, groups))
+    if (periods := leaf.periods) is not None:
+        keys, grid = periods.guide.keys, periods.guide.grid
+        widths = grid.widths, periods.guide.totals_grid.widths
+        saved_periods = SavedPeriods(keys.values, keys.is_full, *widths)
+        counts = *periods.totals, periods.slices, periods.slice_counts
+        tables += map(_values, (grid.rolled, periods.guide.rates, *counts))
+    saved = SavedSieve(
+        list(rounds.ends),
+        rounds.load,
+        rounds.have_begun,
+        leaf.span,
+        leaf.count,
+        leaf.load,
+        leaf.extent,
+        leaf.is_thinned,
+        len(leaf.blocks),
+        saved_stretch,
+        saved_periods,
+        [written_size(table) for table in tables],
+    )
+    return saved, tables
+
+
+def with_sieve(stream: Snapshot, saved: SavedSieve, tables: Iterator[pa.Table]) -> Snapshot:
+    ends = [0, *saved.ends, stream.tail.filled]
+    _require(ends == sorted(ends))
+    rounds = Rounds(tuple(saved.ends), saved.round_load, saved.has_begun)
+    blocks = tuple(_block(_next(tables), stream) for _ in range(saved.blocks))
+    stretch = saved.stretch and _stretch(saved.stretch, tables, stream)
+    periods = saved.periods and _periods(saved.periods, tables, stream)
+    _require(stream.is_sliced or periods is None)
+    extent = saved.extent and Loss(*saved.extent)
+    leaf = Leaf(
+        saved.span, saved.count, saved.load, blocks, stretch, extent, saved.is_thinned, periods
+    )
+    return replace(stream, tail=replace(stream.tail, rounds=rounds), leaf=leaf)
+
+
+def _table_of(block: Block) -> pa.Table:
+    table = table_of_events(block.events, raw=block.events.are_raw)
+    return table.append_column("code", pa.array(block.codes))
+
+
+def _values(array: Array) -> pa.Table:
+    return pa.table({"value": array.ravel()})
+
+
+def _next(tables: Iterator[pa.Table]) -> pa.Table:
+    table = next(tables, None)
+    _require(table is not None)
+    return table
+
+
+def _array(tables: Iterator[pa.Table], dtype: type, *shape: int) -> Array:
+    return numbers_of(_next(tables), "value", dtype).reshape(shape or -1)
+
+
+def _require(condition: Any) -> None:
+    if not condition:
+        raise ValueError("its sieve does not agree with its other parts")
+
+
+def _block(table: pa.Table, stream: Snapshot) -> Block:
+    events = events_of(table)
+    is_alike = events.points.shape[1:] == stream.like.shape[1:]
+    _require(is_alike and (events.times is not None) == stream.timed)
+    return Block(events, numbers_of(table, "code", np.int64))
+
+
+def _stretch(saved: SavedStretch, tables: Iterator[pa.Table], stream: Snapshot) -> Stretch:
+    """Compiled code indexes with these, and so they are checked."""
+    block, space = _block(_next(tables), stream), stream.settings.space
+    centres, units, axes = (_array(tables, kind) for kind in (np.float64, np.float64, np.int64))
+    cells, groups = _array(tables, np.float64, -1, 3), _array(tables, np.float64, -1, 6)
+    draws = Draws(
+        block.codes, _array(tables, np.float64, len(block)), _array(tables, np.int32, len(block))
+    )
+    sieve = Sieve.open().with_cells(cells)
+    if isinstance(space, VectorSpace):
+        like = space.embed(stream.like)
+        centres = centres.reshape(len(cells), like.shape[1]).astype(like.dtype)
+        _require(len(units) == like.shape[1] >= len(axes) > 0)
+        _require(0 <= axes.min() <= axes.max() < len(units))
+        sieve = Sieve(centres, units, axes, saved.harmless, cells, saved.is_blind)
+    _require(len(cells) and (groups[:, CODE] >= 0).all())
+    _require(((draws.groups >= NO_GROUP) & (draws.groups < len(groups))).all())
+    figures = saved.rate, saved.seed, saved.oldest, saved.gain
+    return Stretch(sieve, *figures, groups, (block.events,), (draws,))
+
+
+def _periods(saved: SavedPeriods, tables: Iterator[pa.Table], stream: Snapshot) -> PeriodCounts:
+    keys, grid = Keys(stream.settings.by, saved.keys, saved.has_other_keys), Grid.new(saved.widths)
+    if len(rolled := _array(tables, np.int64)):
+        grid = grid._replace(rolled=rolled.reshape(-1, len(saved.widths) - 1))
+    guide = Timeline(keys, grid, Grid.new(saved.totals_widths), rates=_array(tables, np.float64))
+    codes = _array(tables, np.int64)
+    totals = Totals(codes, *(_array(tables, np.float64, len(codes)) for _ in range(2)))
+    _require(((keys_of(codes) >= 0) & (keys_of(codes) < len(keys))).all())
+    slices = _array(tables, np.int64)
+    return PeriodCounts(guide, totals, slices, _array(tables, np.float64, len(slices)))
