@@ -4,7 +4,7 @@ import dataclasses
 import re
 import warnings
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from ..records.streams import as_stream
 from ..records.times import settled_style
 from ..records.totals import may_end_with_totals, totals_row
 from ..records.values import flat
-from ..sketch.new_events import NewEvents
+from ..sketch.new_events import Check, NewEvents
 from ..state.state import State, Tally
 from .batches import with_batch
 from .binding import bind, frame_sample
@@ -151,11 +151,23 @@ def _add_batch(state: State, data: Any, given: _Given, skips: bool) -> State:
         events = events.take(np.flatnonzero(faults.codes == 0))
     else:
         faults.refuse()
-    # The tree looks at each value as it copies it, and calls this only if one is in doubt.
-    check = cache(partial(refuse_invalid, events.points, space))
+    # The sieve looks at each value as it reads it, and calls this only if one is in doubt.
+    check = _once(partial(refuse_invalid, events.points, space))
     if points.dtype != object and any(rows.any() for rows, _ in space.faults(events.points)):
         check()
     return with_batch(state, events, tally, filling.learnt, check)
+
+
+def _once(check: Check) -> Check:
+    """It is run again only if it raised. `functools.cache` takes too long to set up for each batch."""
+    pending = [check]
+
+    def run() -> None:
+        for each in pending:
+            each()
+        pending.clear()
+
+    return run
 
 
 def _with_own_fields(given: _Given, schema: Schema) -> _Given:

@@ -8,6 +8,8 @@ from .draws import value_at
 from .sampling import draw_spread, fill_rates
 from .sensitivity import fill_sensitivities
 
+_BLOCK = 64
+
 
 @kernel
 def number_codes(
@@ -19,21 +21,30 @@ def number_codes(
     `table` is zeros, a power of two long and at least twice `distinct`. Gives -1 if that is too short.
     """
     count, place, mask, low = 0, 0, np.uint64(len(table) - 1), 0
-    for row in range(len(values)):
-        if row == 0 or np.uint64(values[row] - low) >= np.uint64(step):
-            code = values[row] if step == 1 else values[row] // step
-            low = code * step
-            mixed = np.uint64(code ^ (code >> 29)) * np.uint64(0x9E3779B97F4A7C15)
-            slot = (mixed >> np.uint64(36)) & mask
-            while table[slot] != 0 and distinct[table[slot] - 1] != code:
-                slot = (slot + np.uint64(1)) & mask
-            if table[slot] == 0:
-                if count == len(distinct):
-                    return -1
-                distinct[count], table[slot] = code, count + 1
-                count += 1
-            place = table[slot] - 1
-        places[row] = place
+    for first in range(0, len(values), _BLOCK):
+        stop, reach = min(len(values), first + _BLOCK), np.uint64(0)
+        for row in range(first, stop):
+            reach = max(reach, np.uint64(values[np.uint64(row)] - low))
+        if first and reach < np.uint64(step):  # Times mostly come in long runs of one code.
+            for row in range(first, stop):
+                places[np.uint64(row)] = place
+            continue
+        for row in range(first, stop):
+            value = values[np.uint64(row)]
+            if row == 0 or np.uint64(value - low) >= np.uint64(step):
+                code = value if step == 1 else value // step
+                low = code * step
+                mixed = np.uint64(code ^ (code >> 29)) * np.uint64(0x9E3779B97F4A7C15)
+                slot = (mixed >> np.uint64(36)) & mask
+                while table[slot] != 0 and distinct[np.uint32(table[slot] - 1)] != code:
+                    slot = (slot + np.uint64(1)) & mask
+                if table[slot] == 0:
+                    if count == len(distinct):
+                        return -1
+                    distinct[count], table[slot] = code, count + 1
+                    count += 1
+                place = table[slot] - 1
+            places[np.uint64(row)] = place
     return count
 
 

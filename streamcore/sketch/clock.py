@@ -20,6 +20,8 @@ LONG_GAP = 50 * MINUTE
 _FEW_TO_ERASE = 100
 # Judging has a fixed cost, which small batches share.
 _MOST_UNJUDGED = 8192
+# In a busy stream, so many events in a row are too close together for any to be out of step.
+_SPAN = 16 * BLOCK
 
 
 class End(NamedTuple):
@@ -80,12 +82,18 @@ class Clock(NamedTuple):
         """With every block judged that has a whole one after it. When that is done changes nothing."""
         if (whole := len(self.recent) // BLOCK * BLOCK) < self.judged + 2 * BLOCK:
             return self
-        times, starts = self.recent[:whole], np.arange(0, whole, BLOCK)
-        ends = Ends(np.minimum.reduceat(times, starts), np.maximum.reduceat(times, starts))
-        blocks = times.reshape(-1, BLOCK)
+        times, front, back = self.recent[:whole], self.front, self.back
+        # Each block is judged by its neighbours, so the last must wait for its next.
+        spans = Ends.of(judged := times[self.judged : -BLOCK], _SPAN)
+        if spans.are_narrow:
+            front, back = front.trusting(judged, 1, spans), back.trusting(judged, -1, spans)
+        else:
+            blocks, ends = times.reshape(-1, BLOCK), Ends.of(times, BLOCK)
+            front = front.judging(blocks, 1, ends, not self.judged)
+            back = back.judging(blocks, -1, ends, not self.judged)
         return self._replace(
-            front=self.front.judging(blocks, 1, ends, not self.judged),
-            back=self.back.judging(blocks, -1, ends, not self.judged),
+            front=front,
+            back=back,
             recent=self.recent[whole - 2 * BLOCK :].copy(),
             judged=BLOCK,
         )

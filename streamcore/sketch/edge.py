@@ -25,10 +25,20 @@ _NONE = np.empty(0, np.int64)
 
 
 class Ends(NamedTuple):
-    """Of each block."""
+    """Of each run of so many times."""
 
     earliest: Integers
     latest: Integers
+    length: int
+
+    @classmethod
+    def of(cls, times: Integers, length: int) -> "Ends":
+        starts = np.arange(0, len(times), length)
+        return cls(np.minimum.reduceat(times, starts), np.maximum.reduceat(times, starts), length)
+
+    @property
+    def are_narrow(self) -> bool:
+        return bool((self.latest - self.earliest).max() <= _LEAST_REACH)
 
 
 class Edge(NamedTuple):
@@ -45,8 +55,19 @@ class Edge(NamedTuple):
 
     def plus(self, trusted: Integers, astray: Integers = _NONE) -> "Edge":
         edge = Edge(_latest(self.trusted, trusted, MOST_TRUSTED))
+        if not (len(astray) or len(self.astray)):
+            return edge
         astray = _latest(self.astray, astray, MOST_ASTRAY)
         return edge._replace(astray=astray[astray > edge.floor])
+
+    def trusting(self, times: Integers, sign: int, ends: Ends) -> "Edge":
+        """With these times, of which none is out of step."""
+        edge, tops = self, ends.latest if sign > 0 else -ends.earliest
+        for run in np.argsort(-tops).tolist():
+            if tops[run] <= edge.floor:
+                break
+            edge = edge.plus(sign * times[run * ends.length : (run + 1) * ends.length])
+        return edge
 
     def judging(self, blocks: Integers, sign: int, ends: Ends, is_start: bool) -> "Edge":
         """With each block but the last. Unless it starts the stream, the first was judged before."""

@@ -19,23 +19,19 @@ from .tree import Loss
 
 #: Of a long stream, about one event in so many survives.
 THINNEST = 48
-# A leaf is to have so many buckets' worth of survivors, and to stand for at most this share of the
-# events before it. So a stream of any length has a few buckets, and a short one is thinned less.
-_BUCKETS, _SHARE = 2, 1 / 4
+# A short one is thinned less: at a rate that would leave so many buckets' worth of all its events.
+_LEAST_BUCKETS = 3
+# A leaf stands for as many events as came before it, until it has so many buckets' worth of survivors.
+_MOST_BUCKETS = 4
 # It is full past so many rounds, which leaves room for one more, and for the round that is filling.
 _FULL_ROUNDS = LEAF_ROUNDS - 2
 _PLACE = -3
 
 
-def leaf_span(before: float, size: int, budget: Budget) -> int:
-    """How many events a leaf stands for, after so many."""
-    longest = _BUCKETS * size * THINNEST
-    return int(min(longest, max(_BUCKETS * budget.leaf_rows, _SHARE * before)))
-
-
 @dataclass(frozen=True, eq=False)
 class Leaf:
-    #: The events that it is to stand for, and those that it does.
+    #: The share of events that is to survive; the events that it is to stand for; and those that it does.
+    rate: float
     span: int
     count: int = 0
     #: That of all its survivors. Expiry leaves it, so that a restart does not move the leaf's end.
@@ -48,6 +44,13 @@ class Leaf:
     is_thinned: bool = False
     #: None without times or keys, and until the first round.
     periods: PeriodCounts | None = None
+
+    @classmethod
+    def following(cls, before: float, size: int, budget: Budget) -> "Leaf":
+        """An empty one, after so many events that are still held."""
+        span = int(min(max(2 * budget.leaf_rows, before), _MOST_BUCKETS * size * THINNEST))
+        rate = min(size / budget.leaf_rows, _LEAST_BUCKETS * size / (before + span / 2))
+        return cls(min(1.0, max(1 / THINNEST, rate)), span)
 
     @property
     def loss(self) -> Loss | None:
@@ -62,7 +65,8 @@ class Leaf:
     def without_stretch(self) -> "Leaf":
         if self.stretch is None:
             return self
-        return replace(self, blocks=(*self.blocks, self.stretch.weighed()), stretch=None)
+        ended = [self.stretch.weighed()] if self.stretch.survivors else []
+        return replace(self, blocks=(*self.blocks, *ended), stretch=None)
 
     def after(self, horizon: int | None) -> "Leaf":
         """Without what has expired. Cells are events too, so their stretch ends as they expire."""
@@ -89,14 +93,13 @@ class Leaf:
         self, coming: Queue, settings: TreeSettings, known: Moments | None, check: Check | None
     ) -> "Leaf":
         """With a new sieve, for events like those that are coming."""
-        rate = min(1.0, _BUCKETS * settings.size / self.span)
         if not isinstance(settings.space, VectorSpace):
-            return replace(self, stretch=Stretch(Sieve.open(), rate, 0, None))
+            return replace(self, stretch=Stretch(Sieve.open(), 1.0, 0, None))
         pilot = pilot_of(coming, settings, check)
         seed = int(node_rng(settings.seed, _PLACE, pilot).integers(2**62))
         oldest = None if pilot.times is None else pilot.span[0]
-        sieve = Sieve.fitted(pilot, settings, known, rate)
-        return replace(self, stretch=Stretch(sieve, rate, seed, oldest))
+        sieve = Sieve.fitted(pilot, settings, known, self.rate)
+        return replace(self, stretch=Stretch(sieve, self.rate, seed, oldest))
 
     def sifted(
         self,
@@ -114,16 +117,15 @@ class Leaf:
         stretch, rounds, survivors = self.stretch.sifted(queue, ends, *measured(), counting)
         count = int(ends[rounds - 1])
         extent = _extent(queue.view(0, count), None if times is None else times[:count])
-        if times is not None:
-            oldest = extent.first_clock
-            stretch = replace(stretch, oldest=min(oldest, stretch.oldest or oldest))
+        if times is not None and (stretch.oldest is None or extent.first_clock < stretch.oldest):
+            stretch = replace(stretch, oldest=extent.first_clock)
         leaf = replace(
             self,
             count=self.count + count,
             load=self.load + sum(_load(part, budget) for part in survivors),
             stretch=stretch,
             extent=Loss.total([self.extent, extent]),
-            is_thinned=self.is_thinned or len(stretch.groups) > 0,
+            is_thinned=self.is_thinned or stretch.is_thinned,
             periods=counting and counting.counted(),
         )
         return leaf.without_stretch() if stretch.is_stale else leaf, rounds

@@ -11,7 +11,7 @@ from .kept import concat_kept
 from .new_events import NewEvents
 from .stored import StoredEvents
 
-_ONE = np.ones(1)
+_NO_PLACES = np.empty(0, np.int64)
 
 
 class Queue(NamedTuple):
@@ -43,10 +43,9 @@ class Queue(NamedTuple):
         return taken
 
     @property
-    def weights(self) -> Floats:
-        """One for each event, or a single 1 for all."""
+    def weights(self) -> Floats | None:
         if all(part.weights is None for part in self.parts):
-            return _ONE
+            return None
         return np.concatenate([weights_of(part, len(part.points)) for part in self.parts])
 
     @property
@@ -66,9 +65,6 @@ class Queue(NamedTuple):
         points: Array = np.empty((self.count, 0))
         sequence = np.concatenate([_NO_PLACES, *(part.numbers for part in self.parts)])
         return StoredEvents.raw(points, np.ones(self.count), sequence, self.times)
-
-
-_NO_PLACES = np.empty(0, np.int64)
 
 
 def weights_of(events: NewEvents, count: int = 1) -> Floats:

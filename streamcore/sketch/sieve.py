@@ -4,7 +4,7 @@ A gap is the squared Euclidean distance to a near centre, where the metric's own
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from ..kernels.products import assign_by_products
 from ..kernels.sharing import SharedJobs
-from ..kernels.sifting import BASE, SEEN, SLOPE
+from ..kernels.sifting import BASE, SLOPE
 from ..spaces.scaling import Moments
 from ..spaces.shortcut import telling_axes
 from ..spaces.vectors import Euclidean, VectorSpace
@@ -56,7 +56,9 @@ class Sieve:
 
     @classmethod
     def open(cls) -> "Sieve":
-        return cls(np.empty((0, 0)), np.empty(0), np.empty(0, np.int64), 1.0, np.zeros((1, 3)))
+        return cls(
+            np.empty((0, 0)), np.empty(0), np.empty(0, np.int64), 1.0, np.full((1, 2), np.inf)
+        )
 
     @property
     def is_open(self) -> bool:
@@ -79,7 +81,7 @@ class Sieve:
         labels, gaps = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
         assign_by_products(_read_only(rows), centres, units, axes, 1e-30, labels, gaps)
         cells = _lines(labels, gaps.astype(float), weights, len(centres), rate)
-        cells[:, :SEEN] /= pilot.weights.max()
+        cells /= rate * pilot.weights.max()
         harmless = max(1e-30, 4 * float(np.partition(gaps, len(gaps) // 2)[len(gaps) // 2]))
         # An embedding has to be given valid points.
         is_blind = settings.space.embeds or bool(units.min() < 1e-50 or _squares(centres) > 1e100)
@@ -120,9 +122,6 @@ class Sieve:
 
         return finish
 
-    def with_cells(self, cells: Floats) -> "Sieve":
-        return replace(self, cells=cells)
-
 
 def pilot_of(queue: Queue, settings: TreeSettings, check: Check | None) -> StoredEvents:
     """A few of these events, from all along them."""
@@ -138,7 +137,8 @@ def pilot_of(queue: Queue, settings: TreeSettings, check: Check | None) -> Store
 
 
 def _seeds(like: Array, settings: TreeSettings) -> int:
-    return min(seed_count(like, settings.size, settings.max_k), _MOST_SEEDS)
+    """Half as many as a reduction has, since every event is measured against them."""
+    return min((seed_count(like, settings.size, settings.max_k) + 1) // 2, _MOST_SEEDS)
 
 
 def _squares(points: Array) -> float:
@@ -185,7 +185,7 @@ def _lines(labels: Integers, gaps: Floats, weights: Floats, count: int, rate: fl
     cell_costs = np.bincount(labels, np.minimum(costs, 1 / slope), count)
     cell_costs = np.maximum(cell_costs, usual * np.where(rows < _FEW_ROWS, _FEW_ROWS, 1e-3 * rows))
     cell_weights = np.maximum(np.bincount(labels, weights, count), weights.mean())
-    cells = np.zeros((count, 3))
+    cells = np.empty((count, 2))
     cells[:, SLOPE] = slope + _CELL_COST * draws / count / cell_costs
     cells[:, BASE] = draws * (_WEIGHT / weights.sum() + _CELL_WEIGHT / count / cell_weights)
     return cells

@@ -14,7 +14,7 @@ from .._types import Array
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
 from .clock import Clock, Reading
-from .leaf import Leaf, leaf_span
+from .leaf import Leaf
 from .reduce import node_rng, reduce_events
 from .settings import Budget, TreeSettings
 from .stored import ROW_OVERHEAD, StoredEvents
@@ -80,7 +80,7 @@ class Snapshot:
         """For points with the type and width of `like`."""
         row_bytes = like.itemsize * int(np.prod(like.shape[1:])) + ROW_OVERHEAD
         budget = settings.budget(row_bytes, timed or bool(settings.by))
-        leaf = Leaf(leaf_span(0, settings.size, budget))
+        leaf = Leaf.following(0, settings.size, budget)
         return cls(settings, budget, Tail.empty(like, timed), leaf)
 
     @property

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Integers
-from ..kernels.sifting import CODE, COUNT, NO_GROUP, STALE, SURE, WEIGHT, sift
+from ..kernels.sifting import CODE, COLUMNS, COUNT, NO_GROUP, STALE, SURE, WEIGHT, sift
 from .grid import sums
 from .new_events import NewEvents
 from .periods import Counting
@@ -15,7 +15,9 @@ from .sieve import Sieve
 from .stored import StoredEvents
 from .timeline import Block
 
-_NO_PLACES, _NO_PERIODS, _NO_SLICES = np.empty(0, np.int32), np.empty((0, 6)), np.empty(0)
+# Without a timeline, all events are of one period in one slice.
+_ONE_PERIOD = None, np.zeros((1, COLUMNS)), np.zeros(1)
+_WORN = 1.25
 
 
 class Draws(NamedTuple):
@@ -43,7 +45,7 @@ class Stretch:
     #: What the lines are multiplied by, to hold the survivors to the rate.
     gain: float = 1.0
     #: A row for each, with the columns of `kernels/sifting.py`.
-    groups: Floats = field(default_factory=lambda: np.empty((0, 6)))
+    groups: Floats = field(default_factory=lambda: np.zeros((1, COLUMNS)))
     #: As they came, and with their own weights.
     survivors: tuple[StoredEvents, ...] = ()
     draws: tuple[Draws, ...] = ()
@@ -53,8 +55,18 @@ class Stretch:
         return not 1 / STALE < self.gain < STALE
 
     @property
+    def is_thinned(self) -> bool:
+        return len(self.groups) > NO_GROUP + 1
+
+    @property
     def drawn(self) -> Draws:
         return Draws(*map(np.concatenate, zip(*self.draws, strict=True)))
+
+    def renewed(self, rate: float) -> "Stretch | None":
+        """An empty one with the same sieve, if that still fits the stream well."""
+        if not 1 / _WORN < self.gain < _WORN or self.sieve.is_open:
+            return None
+        return Stretch(self.sieve, rate, self.seed, self.oldest, self.gain)
 
     def sifted(
         self,
@@ -65,16 +77,14 @@ class Stretch:
         counting: Counting | None,
     ) -> Sifted:
         """After the rounds that end at these rows, or after as many as leave it stale."""
-        count, cells, known = len(labels), self.sieve.cells.copy(), len(self.groups)
-        periods = _NO_PLACES, _NO_PERIODS, _NO_SLICES
+        count, cells, known = len(labels), self.sieve.cells, len(self.groups)
+        periods: tuple[Integers | None, Floats, Floats] = _ONE_PERIOD
         if counting is not None:
             periods = counting.places, counting.figures, counting.counts.slice_counts
-        groups = np.empty((known + min(count, max(1, len(periods[1])) * (len(cells) + 1)), 6))
+        groups = np.empty((known + min(count, len(periods[1]) * (len(cells) + 1)), COLUMNS))
         groups[:known] = self.groups
         rows, chances = np.empty(count + 1, np.int64), np.empty(count + 1)
         owners = np.empty(count + 1, np.int32)
-        # At an infinite rate every event is certain.
-        rate = np.inf if self.sieve.is_open else self.rate
         rounds, taken, known, gain = sift(
             ends,
             labels,
@@ -84,7 +94,7 @@ class Stretch:
             cells,
             groups,
             known,
-            rate,
+            self.rate,
             self.gain,
             self.seed,
             rows,
@@ -93,14 +103,15 @@ class Stretch:
         )
         rows, survivors = rows[:taken], queue.take(rows[:taken])
         codes = 0 * rows if counting is None else counting.codes[counting.places[rows]]
-        stretch = replace(
-            self,
-            sieve=self.sieve.with_cells(cells),
-            seed=self.seed + int(np.count_nonzero(np.diff(ends[:rounds], prepend=0))),
-            gain=gain,
-            groups=groups[:known],
-            survivors=(*self.survivors, *(part.stored() for part in survivors)),
-            draws=(*self.draws, Draws(codes, chances[:taken].copy(), owners[:taken].copy())),
+        stretch = Stretch(
+            self.sieve,
+            self.rate,
+            self.seed + len({0, *ends[:rounds].tolist()}) - 1,  # An empty round is no round.
+            self.oldest,
+            gain,
+            groups[:known],
+            (*self.survivors, *(part.stored() for part in survivors)),
+            (*self.draws, Draws(codes, chances[:taken].copy(), owners[:taken].copy())),
         )
         return Sifted(stretch, rounds, survivors)
 
@@ -111,7 +122,7 @@ class Stretch:
         """
         events = StoredEvents.concat(self.survivors)
         codes, chances, owners = self.drawn
-        if not len(self.groups):
+        if not self.is_thinned:
             return Block(events, codes)
         pools, rows = self._pools(), np.flatnonzero(owners != NO_GROUP)
         own, chances = pools[owners[rows]], chances[rows]

@@ -1,7 +1,7 @@
 """The newest events, which are all held as they came."""
 
 import threading
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -29,38 +29,37 @@ class Tail:
     """
 
     points: Array
-    weights: Floats
-    sequence: Integers
     times: Integers | None
+    #: None while all are 1.
+    weights: Floats | None = None
+    #: A range while no place has been skipped.
+    sequence: Integers | range = range(0)
     filled: int = 0
     rounds: Rounds = field(default_factory=Rounds)
     kept: KeptRuns = ()
     #: Those of the rows, while every row has come with one.
     signatures: Integers | None = None
-    #: False if every weight is known to be 1.
-    is_weighted: bool = False
     #: Taken by the first to append, and never given back.
     claim: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
     def empty(cls, like: Array, timed: bool, capacity: int = 0) -> "Tail":
         points = recycled((capacity, *like.shape[1:]), like.dtype)
-        times = np.empty(capacity, np.int64) if timed else None
-        return cls(points, np.empty(capacity), np.empty(capacity, np.int64), times)
+        return cls(points, np.empty(capacity, np.int64) if timed else None)
 
     @classmethod
     def of(cls, events: StoredEvents, rounds: Rounds) -> "Tail":
         """With no copy, and so with no room to grow."""
-        columns, count = (events.points, events.weights, events.sequence, events.times), len(events)
+        count, weights = len(events), events.weights if len(events.own_weights) else None
         kept = () if events.kept is None else ((count, events.kept),)
-        return cls(*columns, count, rounds, kept, is_weighted=len(events.own_weights) > 0)
+        return cls(events.points, events.times, weights, events.sequence, count, rounds, kept)
 
     @cached_property
     def rows(self) -> NewEvents:
         end = self.filled
         return NewEvents(
             self.points[:end],
-            self.weights[:end] if self.is_weighted else None,
+            None if self.weights is None else self.weights[:end],
             None if self.times is None else self.times[:end],
             concat_kept([table for _, table in self.kept], [count for count, _ in self.kept]),
             signatures=None if self.signatures is None else self.signatures[:end],
@@ -69,7 +68,7 @@ class Tail:
 
     @cached_property
     def events(self) -> StoredEvents:
-        return self.rows._replace(weights=self.weights[: self.filled]).stored()
+        return self.rows.stored()
 
     def after(self, horizon: int | None) -> "Tail":
         """Without the events that have expired."""
@@ -87,17 +86,10 @@ class Tail:
             if skipped < count:
                 kept.append((count - skipped, table and table.slice(skipped)))
             skipped = max(0, skipped - count)
-        return replace(
-            self,
-            points=self.points[first:],
-            weights=self.weights[first:],
-            sequence=self.sequence[first:],
-            times=None if self.times is None else self.times[first:],
-            signatures=None if self.signatures is None else self.signatures[first:],
-            filled=self.filled - first,
-            rounds=rounds,
-            kept=tuple(kept),
-        )
+        columns = self.times, self.weights, self.signatures
+        times, weights, signatures = (None if each is None else each[first:] for each in columns)
+        arrays = self.points[first:], times, weights, self.sequence[first:]
+        return Tail(*arrays, self.filled - first, rounds, tuple(kept), signatures, self.claim)
 
     def append(
         self, events: NewEvents, rounds: Rounds, budget: Budget, check: Check | None = None
@@ -105,7 +97,7 @@ class Tail:
         """`events` have their places, and C-ordered points of this type. `rounds` include them."""
         needed, tail = self.filled + len(events.points), self
         # With no row to keep, new arrays cost nothing, and the same few stay in the cache.
-        if needed > len(self.weights) or not (self.filled and self.claim.acquire(blocking=False)):
+        if needed > len(self.points) or not (self.filled and self.claim.acquire(blocking=False)):
             capacity = max(needed, FIRST_ROUNDS * budget.round_rows)
             tail = Tail.empty(self.points, self.times is not None, capacity)
             tail = tail.written(self.rows, self.rounds, None) if self.filled else tail
@@ -117,20 +109,28 @@ class Tail:
         room = slice(self.filled, self.filled + count)
         if not _copy(events.points, self.points[room]) and check is not None:
             check()
-        self.weights[room] = 1.0 if events.weights is None else events.weights
-        self.sequence[room] = events.numbers
         if self.times is not None and events.times is not None:
             self.times[room] = events.times
-        signatures = None
+        weights, signatures = self.weights, None
+        if weights is not None or events.weights is not None:
+            weights = np.ones(len(self.points)) if weights is None else weights
+            weights[room] = 1.0 if events.weights is None else events.weights
         if events.signatures is not None and (self.signatures is not None or not self.filled):
-            signatures = (
-                np.empty_like(self.sequence) if self.signatures is None else self.signatures
-            )
+            known = self.signatures
+            signatures = np.empty(len(self.points), np.int64) if known is None else known
             signatures[room] = events.signatures
         kept = self._kept_with(count, None if events.kept is None else copied(events.kept))
-        arrays = self.points, self.weights, self.sequence, self.times
-        is_weighted = self.is_weighted or events.weights is not None
-        return Tail(*arrays, room.stop, rounds, kept, signatures, is_weighted)
+        arrays = self.points, self.times, weights, self._sequence_with(events, room)
+        return Tail(*arrays, room.stop, rounds, kept, signatures)
+
+    def _sequence_with(self, events: NewEvents, room: slice) -> Integers | range:
+        own, added = self.sequence, events.sequence
+        if isinstance(own, range):
+            if isinstance(added, range) and (not own or own.stop == added.start):
+                return range(added.start - len(own), added.stop)
+            own = np.arange(own.start, own.start + len(self.points))
+        own[room] = events.numbers
+        return own
 
     def _kept_with(self, count: int, table: pa.Table | None) -> KeptRuns:
         if table is None and not self.kept:

@@ -12,7 +12,7 @@ from ..kernels.sharing import SharedJobs
 from ..kernels.threads import pool
 from ..spaces.scaling import Moments
 from .clock import Clock
-from .leaf import Leaf, leaf_span
+from .leaf import Leaf
 from .new_events import Check, NewEvents
 from .periods import PeriodCounts
 from .queue import Queue, weights_of
@@ -95,8 +95,8 @@ class Writer:
 
     def _begin_after(self, reductions: Reductions) -> None:
         """They include the leaf, so a new one begins."""
-        span = leaf_span(reductions.count, self._settings.size, self._snapshot.budget)
-        self._set(pending=(finished(reductions),), leaf=Leaf(span))
+        leaf = Leaf.following(reductions.count, self._settings.size, self._snapshot.budget)
+        self._set(pending=(finished(reductions),), leaf=leaf)
 
     def _reappend(self, events: StoredEvents, offset: int) -> None:
         placed = NewEvents.of(events)._replace(sequence=events.sequence + offset)
@@ -222,7 +222,9 @@ def _next_leaf(snapshot: Snapshot) -> Leaf:
         earlier = snapshot.reductions()
         periods = leaf.periods.for_next_leaf(earlier.timeline_for(snapshot), settings)
         before = earlier.count + leaf.count if settings.retains else before
-    return Leaf(leaf_span(before, settings.size, snapshot.budget), periods=periods)
+    following = Leaf.following(before, settings.size, snapshot.budget)
+    stretch = leaf.stretch and leaf.stretch.renewed(following.rate)
+    return replace(following, stretch=stretch, periods=periods)
 
 
 def _converted(events: NewEvents, like: Array) -> Iterator[NewEvents]:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array
-from ..kernels.sifting import CODE, NO_GROUP
+from ..kernels.sifting import CODE, COLUMNS, NO_GROUP
 from ..sketch.grid import Grid, keys_of
 from ..sketch.keys import Keys
 from ..sketch.leaf import Leaf
@@ -35,6 +35,7 @@ Positive = Annotated[float, msgspec.Meta(gt=0)]
 
 class SavedStretch(msgspec.Struct):
     rate: Positive
+    has_survivors: bool
     seed: Annotated[int, msgspec.Meta(ge=0, le=2**62 + 2**61)]
     oldest: int | None
     gain: Positive
@@ -55,6 +56,7 @@ class SavedSieve(msgspec.Struct):
     round_load: Count
     has_begun: bool
     #: The leaf.
+    rate: Positive
     span: Annotated[int, msgspec.Meta(ge=1, le=2**62)]
     count: Count
     load: Count
@@ -72,12 +74,16 @@ def saved_sieve(stream: Snapshot) -> tuple[SavedSieve, list[pa.Table]]:
     tables = [_table_of(block) for block in leaf.blocks]
     saved_stretch = saved_periods = None
     if (stretch := leaf.stretch) is not None:
-        sieve, figures = stretch.sieve, (stretch.rate, stretch.seed, stretch.oldest, stretch.gain)
-        saved_stretch = SavedStretch(*figures, sieve.harmless, sieve.is_blind)
-        codes, chances, groups = stretch.drawn
-        tables.append(_table_of(Block(StoredEvents.concat(stretch.survivors), codes)))
+        sieve, figures = stretch.sieve, (stretch.seed, stretch.oldest, stretch.gain)
+        saved_stretch = SavedStretch(
+            stretch.rate, bool(stretch.survivors), *figures, sieve.harmless, sieve.is_blind
+        )
         lines = sieve.centres.astype(float), sieve.units, sieve.axes, sieve.cells
-        tables += map(_values, (*lines, stretch.groups, chances, groups))
+        tables += map(_values, (*lines, stretch.groups))
+        if stretch.survivors:
+            codes, chances, groups = stretch.drawn
+            tables.append(_table_of(Block(StoredEvents.concat(stretch.survivors), codes)))
+            tables += map(_values, (chances, groups))
     if (periods := leaf.periods) is not None:
         keys, grid = periods.guide.keys, periods.guide.grid
         widths = grid.widths, periods.guide.totals_grid.widths
@@ -88,6 +94,7 @@ def saved_sieve(stream: Snapshot) -> tuple[SavedSieve, list[pa.Table]]:
         list(rounds.ends),
         rounds.load,
         rounds.have_begun,
+        leaf.rate,
         leaf.span,
         leaf.count,
         leaf.load,
@@ -109,10 +116,12 @@ def with_sieve(stream: Snapshot, saved: SavedSieve, tables: Iterator[pa.Table]) 
     stretch = saved.stretch and _stretch(saved.stretch, tables, stream)
     periods = saved.periods and _periods(saved.periods, tables, stream)
     _require(stream.is_sliced or periods is None)
+    if stretch is not None:
+        slices = 1 if periods is None else max(1, len(periods.slices))
+        _require(stretch.groups[:, CODE].max() < slices * (len(stretch.sieve.cells) + 1))
     extent = saved.extent and Loss(*saved.extent)
-    leaf = Leaf(
-        saved.span, saved.count, saved.load, blocks, stretch, extent, saved.is_thinned, periods
-    )
+    figures = saved.rate, saved.span, saved.count, saved.load
+    leaf = Leaf(*figures, blocks, stretch, extent, saved.is_thinned, periods)
     return replace(stream, tail=replace(stream.tail, rounds=rounds), leaf=leaf)
 
 
@@ -149,23 +158,23 @@ def _block(table: pa.Table, stream: Snapshot) -> Block:
 
 def _stretch(saved: SavedStretch, tables: Iterator[pa.Table], stream: Snapshot) -> Stretch:
     """Compiled code indexes with these, and so they are checked."""
-    block, space = _block(_next(tables), stream), stream.settings.space
     centres, units, axes = (_array(tables, kind) for kind in (np.float64, np.float64, np.int64))
-    cells, groups = _array(tables, np.float64, -1, 3), _array(tables, np.float64, -1, 6)
-    draws = Draws(
-        block.codes, _array(tables, np.float64, len(block)), _array(tables, np.int32, len(block))
-    )
-    sieve = Sieve.open().with_cells(cells)
-    if isinstance(space, VectorSpace):
+    cells, groups = _array(tables, np.float64, -1, 2), _array(tables, np.float64, -1, COLUMNS)
+    sieve = Sieve.open()
+    if isinstance(space := stream.settings.space, VectorSpace):
         like = space.embed(stream.like)
         centres = centres.reshape(len(cells), like.shape[1]).astype(like.dtype)
-        _require(len(units) == like.shape[1] >= len(axes) > 0)
+        _require(len(cells) and len(units) == like.shape[1] >= len(axes) > 0)
         _require(0 <= axes.min() <= axes.max() < len(units))
         sieve = Sieve(centres, units, axes, saved.harmless, cells, saved.is_blind)
-    _require(len(cells) and (groups[:, CODE] >= 0).all())
-    _require(((draws.groups >= NO_GROUP) & (draws.groups < len(groups))).all())
-    figures = saved.rate, saved.seed, saved.oldest, saved.gain
-    return Stretch(sieve, *figures, groups, (block.events,), (draws,))
+    _require(len(groups) and not groups[NO_GROUP].any() and (groups[:, CODE] >= 0).all())
+    stretch = Stretch(sieve, saved.rate, saved.seed, saved.oldest, saved.gain, groups)
+    if not saved.has_survivors:
+        return stretch
+    block = _block(_next(tables), stream)
+    chances, owners = (_array(tables, kind, len(block)) for kind in (np.float64, np.int32))
+    _require(((owners >= NO_GROUP) & (owners < len(groups))).all())
+    return replace(stretch, survivors=(block.events,), draws=(Draws(block.codes, chances, owners),))
 
 
 def _periods(saved: SavedPeriods, tables: Iterator[pa.Table], stream: Snapshot) -> PeriodCounts:
