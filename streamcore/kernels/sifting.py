@@ -6,6 +6,7 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
+from .hashing import mixed
 from .sampling import next_uniform, past_limit
 
 #: The columns of the table of cells. An event's own chance is rate x weight x (slope x gap + base).
@@ -70,7 +71,7 @@ def sift(
             _fill_wanted(periods, slice_counts, rate, wanted)
         for at in range(len(lines)):
             lines[at] = gain * rate * cells[at // 2, at % 2]
-        state, expected, row = _mixed(seed), 0.0, np.uint64(start)
+        state, expected, row = mixed(np.uint64(seed)), 0.0, np.uint64(start)
         while True:
             row, chance, expected = _pass_over(
                 row,
@@ -276,10 +277,3 @@ def _fill_wanted(periods: Floats, slice_counts: Floats, rate: float, wanted: Flo
         allowed = max(periods[period, KEY_RATE], periods[period, FEWEST_ROWS] / count)
         half = 1.0 if min(most, allowed) >= 1 else min(_AMPLE * most, allowed) / 2
         wanted[2 * period], wanted[2 * period + 1] = half / rate, half
-
-
-@inlined
-def _mixed(seed: int) -> np.uint64:
-    """So that neighbouring seeds give unrelated streams."""
-    state = np.uint64(seed) * np.uint64(0x9E3779B97F4A7C15)
-    return (state ^ (state >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)

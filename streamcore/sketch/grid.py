@@ -98,9 +98,10 @@ class Grid(NamedTuple):
         if not (len(self.rolled) and len(codes)):
             return np.zeros(len(codes), np.int64)
         keys, seconds, levels = keys_of(codes), seconds_of(codes), np.zeros(len(codes), np.int64)
-        for limits in self.rolled_for(int(keys.max()) + 1).T:
-            if limits.max() > EARLIEST:
-                levels += seconds < limits.take(keys)
+        count = int(keys.max()) + 1
+        rolled = self.rolled if count <= len(self.rolled) else self.rolled_for(count)
+        for level in np.flatnonzero(rolled.max(axis=0) > seconds.min()).tolist():
+            levels += seconds < rolled[:, level].take(keys)
         return levels
 
     def starts(self, codes: Integers, ahead: int = 0) -> Integers:
@@ -158,6 +159,12 @@ def numbered(codes: Integers, step: int = 1) -> tuple[Integers, Integers]:
         if (count := number_codes(codes, step, table, distinct, places)) >= 0:
             break
     return distinct[:count], places
+
+
+def numbered_after(known: Integers, codes: Integers) -> tuple[Integers, Integers]:
+    """The known codes, which are distinct, and then the new ones; and each code's place there."""
+    every, places = numbered(np.concatenate([known, codes]))
+    return every, places[len(known) :]
 
 
 def first_places(numbers: Integers) -> Integers:

@@ -1,14 +1,14 @@
 """What the sieve knows of the timeline: the exact totals of a leaf's events, and how full slices are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Floats, Integers
 from ..kernels.sifting import COUNT, FEWEST_ROWS, KEY_RATE, MOST_ROWS, SLICE, WEIGHT
-from .grid import Grid, keys_of, numbered
-from .keys import values_of
+from .grid import Grid, keys_of, numbered_after, taken
+from .key_memo import KeyMemo
 from .queue import Queue
 from .settings import TreeSettings
 from .thinning import FLOOR, key_rates
@@ -28,17 +28,15 @@ class Counting(NamedTuple):
 
     def counted(self) -> "PeriodCounts":
         """Once the kernel has added to the figures. It may not have reached the last periods."""
-        totals, seen = self.counts.totals, self.counts.slice_counts
+        guide, totals, slices, seen, memo = self.counts
         totals.counts[self.totalled] = self.figures[:, COUNT]
         totals.weights[self.totalled] = self.figures[:, WEIGHT]
-        slices = self.counts.slices[seen > 0]
-        return PeriodCounts(
-            self.counts.guide, totals.where(totals.counts > 0), slices, seen[seen > 0]
-        )
+        reached, sliced = np.count_nonzero(totals.counts), np.count_nonzero(seen)
+        totals = taken(totals, slice(reached))
+        return PeriodCounts(guide, totals, slices[:sliced], seen[:sliced], memo)
 
 
-@dataclass(frozen=True, eq=False)
-class PeriodCounts:
+class PeriodCounts(NamedTuple):
     #: A timeline with no events. It has every key so far; and the grid and the rates of one leaf
     #: earlier, so that the sieve need not wait for the last leaf to be sliced.
     guide: Timeline
@@ -47,6 +45,7 @@ class PeriodCounts:
     #: The slices that this leaf or the one before had events in, and how many each has had.
     slices: Integers
     slice_counts: Floats
+    memo: KeyMemo = KeyMemo()
 
     @classmethod
     def following(cls, timeline: Timeline) -> "PeriodCounts":
@@ -61,17 +60,18 @@ class PeriodCounts:
         recent = np.isin(self.slices, _grid_of(self.guide, settings).starts(self.totals.codes))
         slices, places = _grid_of(timeline, settings).slices(self.slices[recent])
         counts = np.bincount(places, self.slice_counts[recent], len(slices)).astype(float)
-        return replace(following, slices=slices, slice_counts=counts)
+        return following._replace(slices=slices, slice_counts=counts, memo=self.memo)
 
     def counting(self, queue: Queue, times: Integers | None, settings: TreeSettings) -> Counting:
-        found = values_of(
-            queue.kept(settings.by) if settings.by else None, queue.count, settings.by
-        )
+        guide, memo, numbers = self.guide, self.memo, None
+        if settings.by:
+            memo, keys, numbers = memo.numbering(guide.keys, queue.kept(settings.by), queue.count)
+            guide = guide if keys is guide.keys else replace(guide, keys=keys)
         clock = np.zeros(queue.count, np.int64) if times is None else times
-        guide, codes, places = self.guide.periods_of(clock, found)
+        codes, places = guide.periods_of(clock, numbers)
         grid = _grid_of(self.guide, settings)
-        every, totalled = _placed(self.totals.codes, codes)
-        slices, sliced = _placed(self.slices, grid.starts(codes))
+        every, totalled = numbered_after(self.totals.codes, codes)
+        slices, sliced = numbered_after(self.slices, grid.starts(codes))
         totals = Totals(every, *(_padded(each, len(every)) for each in self.totals[1:]))
         figures, most = np.empty((len(codes), 6)), settings.slice_size(grid.widths[0])
         figures[:, COUNT], figures[:, WEIGHT] = totals.counts[totalled], totals.weights[totalled]
@@ -80,7 +80,7 @@ class PeriodCounts:
         if settings.archive is None and len(guide.rates):
             figures[:, KEY_RATE] = rates = key_rates(guide.rates, keys_of(codes))
             figures[(grid.levels(codes) > 0) & np.isfinite(rates), MOST_ROWS] = np.inf
-        counts = PeriodCounts(guide, totals, slices, _padded(self.slice_counts, len(slices)))
+        counts = PeriodCounts(guide, totals, slices, _padded(self.slice_counts, len(slices)), memo)
         return Counting(counts, places, codes, totalled, figures)
 
     def added_to(self, timeline: Timeline) -> Timeline:
@@ -90,18 +90,12 @@ class PeriodCounts:
 
     def after(self, horizon: int) -> "PeriodCounts":
         ends = self.guide.totals_grid.spans(self.totals.codes)[1]
-        return replace(self, totals=self.totals.where(ends > horizon))
+        return self._replace(totals=self.totals.where(ends > horizon))
 
 
 def _grid_of(guide: Timeline, settings: TreeSettings) -> Grid:
     """A history's slices are never rolled up, nor thinned for want of memory."""
     return guide.grid if settings.archive is None else Grid.new(guide.grid.widths)
-
-
-def _placed(known: Integers, codes: Integers) -> tuple[Integers, Integers]:
-    """The known codes and then the new ones among these; and each of these codes' place there."""
-    every, places = numbered(np.concatenate([known, codes]))
-    return every, places[len(known) :]
 
 
 def _padded(values: Floats, count: int) -> Floats:

@@ -76,7 +76,7 @@ class Slicer:
 
     def _relieved(self, timeline: Timeline, nbytes: float) -> Timeline:
         """Each key gets a fair share: up to half for its slices' floors, the rest by their counts."""
-        slices, places, rows, counts = census(timeline.blocks, timeline.grid)
+        slices, places, rows, counts = census(timeline.blocks, timeline.grid, self.settings.threads)
         row_bytes = sum(block.nbytes for block in timeline.blocks) / len(places)
         wants = sums(keys_of(slices), rows)
         share = max(1.0, fair_share(wants, nbytes / row_bytes))

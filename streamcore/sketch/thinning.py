@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, starmap
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from .._types import Floats, Integers
+from ..kernels.sharing import SharedJobs
 from ..kernels.slices import sample_slices, sort_by_slice
 from ..spaces.base import Space
 from .cells import Cells
@@ -110,7 +112,8 @@ class Thinner:
                 Block.concat(parts), np.concatenate(numbers), sizes[first:stop], None, is_short
             )
 
-        return tuple(starmap(sampled, pairwise(np.unique(np.append(cuts, len(sizes))))))
+        jobs = [partial(sampled, *run) for run in pairwise(np.unique(np.append(cuts, len(sizes))))]
+        return tuple(SharedJobs(jobs, self.settings.threads).results())
 
 
 def key_rates(rates: Floats, keys: Integers) -> Floats:
@@ -118,9 +121,14 @@ def key_rates(rates: Floats, keys: Integers) -> Floats:
     return np.append(rates, np.inf)[np.minimum(keys, len(rates))]
 
 
-def census(blocks: Sequence[Block], grid: Grid) -> tuple[Integers, Integers, Floats, Floats]:
+def census(
+    blocks: Sequence[Block], grid: Grid, threads: int = 1
+) -> tuple[Integers, Integers, Floats, Floats]:
     """The slices, each row's place among them, and each slice's rows and events."""
-    slices, places = grid.slices(np.concatenate([block.codes for block in blocks]))
+    # A block's own codes are few enough to stay in the cache.
+    own = SharedJobs([partial(grid.slices, block.codes) for block in blocks], threads).results()
+    slices = np.unique(np.concatenate([slices for slices, _ in own]))
+    places = np.concatenate([slices.searchsorted(s).astype(np.int32).take(at) for s, at in own])
     counts = np.concatenate([block.events.counts for block in blocks])
     return slices, places, *rows_and_sums(places, counts, len(slices))
 

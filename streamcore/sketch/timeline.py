@@ -25,7 +25,7 @@ from .grid import (
     seconds_of,
     with_keys,
 )
-from .keys import Found, Keys, values_in
+from .keys import Keys, values_in
 from .segments import Segment
 from .settings import TreeSettings
 from .stored import StoredEvents
@@ -123,13 +123,12 @@ class Timeline:
     def totals_bytes(self) -> int:
         return bytes_of(self.totals)
 
-    def periods_of(self, clock: Integers, found: Found) -> tuple["Timeline", Integers, Integers]:
-        """The timeline with some events' new keys; their distinct codes; and each one's place there."""
-        keys, numbers = self.keys.of(found)
+    def periods_of(self, clock: Integers, numbers: Integers | None) -> tuple[Integers, Integers]:
+        """The distinct codes of events at these times and with these keys, and each one's place there."""
         width = self.totals_grid.widths[0]
         # Every period is made of whole ticks, of which few are distinct.
         tick = math.gcd(width, DAY) if width > 0 else DAY
-        if keys.fields:
+        if numbers is not None:
             distinct, places = numbered(pack(numbers, clock // (tick * 1_000_000)))
         else:
             ticks, places = numbered(clock, tick * 1_000_000)
@@ -138,17 +137,16 @@ class Timeline:
         if tick != width:
             codes, wider = numbered(codes)
             places = wider.take(places)
-        return self if keys is self.keys else replace(self, keys=keys), codes, places
+        return codes, places
 
     def coded(self, parts: Sequence[StoredEvents]) -> tuple["Timeline", list[Block]]:
         """The parts as blocks, and the timeline with any keys that are new in them."""
-        timeline, blocks = self, []
+        keys, blocks = self.keys, []
         for events in parts:
-            timeline, codes, places = timeline.periods_of(
-                events.clock, values_in(events, self.keys.fields)
-            )
+            keys, numbers = keys.of(values_in(events, keys.fields))
+            codes, places = self.periods_of(events.clock, numbers if keys.fields else None)
             blocks.append(Block(events, codes.take(places)))
-        return timeline, blocks
+        return self if keys is self.keys else replace(self, keys=keys), blocks
 
     def with_totals(self, added: Totals) -> "Timeline":
         return replace(self, totals=with_run(self.totals, added, self.totals_grid))
