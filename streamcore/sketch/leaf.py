@@ -22,7 +22,7 @@ THINNEST = 48
 # A short one is thinned less: at a rate that would leave so many buckets' worth of all its events.
 _LEAST_BUCKETS = 3
 # A leaf stands for as many events as came before it, until it has so many buckets' worth of survivors.
-_MOST_BUCKETS = 4
+_MOST_BUCKETS = 2
 # It is full past so many rounds, which leaves room for one more, and for the round that is filling.
 _FULL_ROUNDS = LEAF_ROUNDS - 2
 _PLACE = -3

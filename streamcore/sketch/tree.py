@@ -17,6 +17,8 @@ from .stored import StoredEvents
 # Four buckets fold into one: a third of the work of folding pairs, and half as many levels of
 # error. The newest two of a level are spared, so that recent ranges stay finely sampled.
 _FAN_IN, _SPARED = 4, 2
+#: What the sieve has sampled already stays as it is in a bucket, up to so many times `size`.
+SIEVED_SIZES = 2.5
 
 
 class Loss(NamedTuple):
@@ -76,7 +78,7 @@ class TreeBuilder:
         """Drop what has expired, carry full levels upward, and fold down to the memory cap."""
         tree = [bucket for bucket in expire(buckets, self.horizon) if len(bucket.events)]
         for place, bucket in enumerate(tree):
-            if len(bucket.events) > self.settings.size:  # It was the leaf of a merged summary.
+            if len(bucket.events) > SIEVED_SIZES * self.settings.size:  # A merged summary's leaf.
                 tree[place], _ = self._reduce(bucket.events, 0, [bucket.loss], None)
         level = 0
         while any(bucket.level >= level for bucket in tree):
@@ -109,16 +111,17 @@ class TreeBuilder:
         stream: Callable[[], list[StoredEvents]] | None,
     ) -> tuple[Bucket, Reduced]:
         settings, raw = self.settings, self.raw
-        size = self._size_for(events)
+        size = self._size_for(events, is_sieved=len(losses) == 1 and losses[0] is not None)
         ages = None if stream is None or raw is None else partial(self._ages, raw, stream)
         rng = node_rng(settings.seed, level, events)
         reduced = reduce_events(events, self.space_for(events), size, settings.max_k, rng, ages)
         loss = Loss.total([*losses, Loss.of(events) if len(reduced.sample) < len(events) else None])
         return Bucket(reduced.sample, level, loss), reduced
 
-    def _size_for(self, events: StoredEvents) -> int:
+    def _size_for(self, events: StoredEvents, is_sieved: bool) -> int:
         """Long strings leave room for fewer rows. Measuring them is slow, and a leaf has a bound."""
-        size, room = self.settings.size, len(events) * self.budget.tree_bytes // 2
+        size = int(self.settings.size * (SIEVED_SIZES if is_sieved else 1))
+        room = len(events) * self.budget.tree_bytes // 2
         if events.are_raw and room >= 2 * size * self.budget.leaf_bytes:
             return size
         return min(size, max(1, room // events.nbytes))
