@@ -162,18 +162,20 @@ def encode_points(
 
 
 def read_weights(column: pa.Array, name: str, faults: Faults) -> Floats:
-    weights = filled_or_marked(
-        read_numbers(column, name, faults), column, name, None, LARGEST_WEIGHT, faults
-    )
+    weights = read_numbers(column, name, faults).astype(np.float64, copy=False)
+    if len(weights) and weights.min() >= SMALLEST_WEIGHT and weights.max() <= LARGEST_WEIGHT:
+        return weights
+    weights = filled_or_marked(weights, column, name, None, LARGEST_WEIGHT, faults)
     faults.mark(weights < 0, f"{name} is negative", column)
-    return np.where(weights >= SMALLEST_WEIGHT, weights, 0).astype(np.float64)
+    return np.where(weights >= SMALLEST_WEIGHT, weights, 0.0)
 
 
 def read_times(
     column: pa.Array, name: str, faults: Faults, style: TimeStyle, previous: int | None
 ) -> Integers:
     times = as_times(column, style, previous)
-    if (unread := times == NO_TIME).any():
+    if times.min(initial=0) == NO_TIME:
+        unread = times == NO_TIME
         if not pa.types.is_temporal(column.type):
             faults.mark(unread & mask(as_words(column).is_valid()), f"{name} is not a time", column)
         faults.mark(unread, f"{name} is missing")

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from ..errors import DataError
 from .dicts import table_of
+from .epochs import plain_microseconds
 from .names import fold, match_field, require_field
 from .sparse import is_vector
 from .values import column_of, flat
@@ -106,6 +107,11 @@ def as_column(values: Any) -> pa.Array:
         if values.dtype == np.float64 and values.ndim == 1 and not np.isnan(values.min(initial=0)):
             return pa.array(values)
         if values.dtype.kind == "M":
+            unit, steps = np.datetime_data(values.dtype)
+            if steps == 1 and values.ndim == 1 and values.dtype.isnative:
+                times = plain_microseconds(values.view(np.int64), unit)
+                if times is not None:
+                    return pa.array(times).view(pa.timestamp("us"))
             values = values.astype("datetime64[us]")
     return flat(column_of(values if hasattr(values, "__len__") else list(values)))
 

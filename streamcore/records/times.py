@@ -14,6 +14,7 @@ from ..spelling import setting
 from ..zones import zone_named
 from .abbreviations import ZONE_FORMS, form_for, has_several_meanings, is_unlisted, offset_of
 from .dates import DAY, ENGLISH_MONTH, EPOCH, NO_TIME, WORD, DateOrder, parse_dates, settle_order
+from .epochs import plain_microseconds
 from .local_times import from_wall_clock, in_utc
 from .numeric_times import COMPACT_DATE, are_compact_dates, form_of_numbers
 from .time_formats import CALENDAR_UNITS, EPOCH_UNITS, read_counts, read_pattern
@@ -59,9 +60,7 @@ def as_times(
     kind, form = column.type, style.form
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         own_zone = getattr(kind, "tz", None)
-        micros = column.cast(pa.timestamp("us", own_zone), safe=False)
-        times = _in_range(micros.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
-        return from_wall_clock(times, None if own_zone else style.zone, previous)
+        return from_wall_clock(_from_temporal(column), None if own_zone else style.zone, previous)
     if form in EPOCH_UNITS:
         return _in_range(read_counts(as_numbers(column)[0], form))
     if form in CALENDAR_UNITS:
@@ -77,7 +76,7 @@ def as_times(
         dates = read_pattern(coded.dictionary, form).take(coded.indices.to_numpy())
         return _in_range(in_utc(dates, style.zone, "zoned", previous))
     if pa.types.is_signed_integer(kind) and style.order != "ymd":
-        return _from_epoch(column.cast(pa.int64()).fill_null(NO_TIME).to_numpy())
+        return _from_epoch(_counts(column))
     if is_numeric(kind) and style.order != "ymd":
         return _from_epoch(as_numbers(column)[0].astype(np.float64, copy=False))
     return _in_range(_from_text(_as_integers(column), style, previous))
@@ -211,15 +210,24 @@ def _in_range(times: Integers) -> Integers:
     return np.where((times < _EARLIEST) | (times > _LATEST), NO_TIME, times)
 
 
+def _counts(column: pa.Array) -> Integers:
+    """Whole numbers or timestamps as int64, with `NO_TIME` for a gap."""
+    counts = column.view(pa.int64()) if column.type.bit_width == 64 else column.cast(pa.int64())
+    return np.asarray((counts.fill_null(NO_TIME) if counts.null_count else counts).to_numpy())
+
+
+def _from_temporal(column: pa.Array) -> Integers:
+    is_stamp = pa.types.is_timestamp(kind := column.type)
+    if is_stamp and (times := plain_microseconds(_counts(column), kind.unit)) is not None:
+        return times
+    micros = column.cast(pa.timestamp("us", kind.tz if is_stamp else None), safe=False)
+    return _in_range(_counts(micros))
+
+
 def _from_epoch(values: Array) -> Integers:
     """Seconds, milliseconds, microseconds or nanoseconds: whichever gives a year before 5138."""
-    low, high = (values.min(), values.max()) if len(values) else (0, np.inf)
-    for least, limit, unit in ((0, 1e11, 1_000_000), (1e11, 1e14, 1000), (1e14, 1e17, 1)):
-        if least <= low and high < limit:  # All have one unit, as they nearly always do.
-            whole = values * unit
-            return np.asarray(
-                np.rint(whole, out=whole) if whole.dtype.kind == "f" else whole, np.int64
-            )
+    if (times := plain_microseconds(values)) is not None:
+        return times
     size = np.abs(values.astype(np.float64))
     factor = np.where(size < 1e11, 1_000_000, np.where(size < 1e14, 1000, 1))
     if values.dtype.kind == "f":

@@ -22,6 +22,7 @@ MISSING = ("", "na", "n/a", "#n/a", "#na", "n.a.", "nan", "-nan", "null", "none"
 TRUE, FALSE = ("true", "yes"), ("false", "no")
 COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_PLAIN = pa.string(), pa.float64(), pa.int64(), pa.bool_(), pa.null()
 
 
 def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -181,7 +182,7 @@ def as_lists(column: pa.Array) -> pa.Array:
 def as_plain(column: pa.Array) -> pa.Array:
     """The column in one of the few types that kept fields have."""
     kind = column.type
-    if pa.types.is_null(kind) or pa.types.is_boolean(kind):
+    if kind in _PLAIN:
         return column
     if pa.types.is_floating(kind):
         return column.cast(pa.float64())
