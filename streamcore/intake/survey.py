@@ -34,7 +34,13 @@ def thinned(table: pa.Table) -> pa.Table:
     most = min(_MOST_ROWS, max(1000, _MOST_CELLS // max(1, table.num_columns)))
     if len(table) <= most:
         return table
-    return table.take(np.sort(np.random.default_rng(0).choice(len(table), most, replace=False)))
+    rows = np.sort(np.random.default_rng(0).choice(len(table), most, replace=False))
+    start, taken = 0, []
+    for part in table.to_batches():  # Taking from the whole table would first join its chunks.
+        first, last = np.searchsorted(rows, [start, start + len(part)])
+        taken.append(part.take(rows[first:last] - start))
+        start += len(part)
+    return pa.Table.from_batches(taken).combine_chunks()
 
 
 class Survey:

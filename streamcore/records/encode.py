@@ -21,6 +21,7 @@ from .filters import Columns
 from .nearest import TypicalRecords
 from .schema import Schema
 from .sparse import projected
+from .stacking import side_by_side
 from .times import TimeStyle, as_times
 from .values import (
     LARGEST_WEIGHT,
@@ -30,6 +31,7 @@ from .values import (
     as_text,
     as_words,
     flat,
+    is_numeric,
     mask,
     plain_lines,
 )
@@ -148,17 +150,29 @@ def encode_points(
 ) -> Array:
     if schema.text is not None:
         return _strings(_texts(columns[schema.text], schema.text, faults))
-    blocks = [coordinates(columns, schema, place, faults) for place in range(len(schema.features))]
-    blocks = filling.of_blocks(blocks, faults, True if wanted is None else wanted)
-    if schema.is_projected:
-        points = projected(blocks, schema.axes[0].width)
-    elif len(blocks) == 1:
-        points = blocks[0]
-    else:  # Stacking by column and transposing once is faster than many strided writes.
-        points = np.concatenate([block.T for block in blocks]).T
+    points = None if filling.learns_from(len(faults.codes)) else _clean_points(columns, schema)
+    if points is None:
+        blocks = [coordinates(columns, schema, at, faults) for at in range(len(schema.features))]
+        blocks = filling.of_blocks(blocks, faults, True if wanted is None else wanted)
+        if schema.is_projected:
+            points = projected(blocks, schema.axes[0].width)
+        else:
+            points = blocks[0] if len(blocks) == 1 else side_by_side(blocks).points
     for rows, cause in space.faults(points):
         faults.mark(rows, cause)
     return points
+
+
+def _clean_points(columns: Mapping[str, pa.Array], schema: Schema) -> Array | None:
+    """The fast way, where each feature is a column of numbers with nothing to fill or to reject."""
+    features = schema.features
+    if schema.is_projected or any(f.kind != "number" or f.is_formula or f.length for f in features):
+        return None
+    own = [columns[feature.field] for feature in features]
+    if len(own) < 2 or any(column.null_count or not is_numeric(column.type) for column in own):
+        return None
+    points, is_usable = side_by_side([as_numbers(column)[0][:, None] for column in own])
+    return points if is_usable else None
 
 
 def read_weights(column: pa.Array, name: str, faults: Faults) -> Floats:

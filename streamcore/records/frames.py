@@ -101,19 +101,27 @@ def as_column(values: Any) -> pa.Array:
         return flat(values)
     if hasattr(values, "to_arrow"):
         return flat(values.to_arrow())
+    if hasattr(values, "to_numpy") and _holds_floats(values) and values.ndim == 1:
+        values = values.to_numpy()  # Arrow looks at a Series' values one by one.
     if isinstance(values, np.ndarray):
         if values.ndim == 2:
             return pa.FixedSizeListArray.from_arrays(column_of(values.ravel()), values.shape[1])
-        if values.dtype == np.float64 and values.ndim == 1 and not np.isnan(values.min(initial=0)):
+        is_plain = values.ndim == 1 and not np.ma.isMaskedArray(values)
+        if is_plain and _holds_floats(values) and not np.isnan(values.min(initial=0)):
             return pa.array(values)
         if values.dtype.kind == "M":
             unit, steps = np.datetime_data(values.dtype)
-            if steps == 1 and values.ndim == 1 and values.dtype.isnative:
+            if is_plain and steps == 1 and values.dtype.isnative:
                 times = plain_microseconds(values.view(np.int64), unit)
                 if times is not None:
                     return pa.array(times).view(pa.timestamp("us"))
             values = values.astype("datetime64[us]")
     return flat(column_of(values if hasattr(values, "__len__") else list(values)))
+
+
+def _holds_floats(values: Any) -> bool:
+    dtype = getattr(values, "dtype", None)
+    return isinstance(dtype, np.dtype) and dtype in (np.float32, np.float64)
 
 
 def corner_cells(data: Any, rows: int, columns: int) -> Iterator[Any]:

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from .._types import Array, Floats, Mask
+from .._types import Array, Floats, Integers, Mask
 
 _MOST_RECORDS, _ROWS_FOR_EACH, _MOST_VALUES = 24, 10, 2000
 _MOST_ROWS, _ROUNDS = 5000, 20
@@ -48,7 +48,7 @@ class TypicalRecords(msgspec.Struct, frozen=True):
 
     def filled(self, values: Array) -> Array:
         gaps = np.isnan(values)
-        rows = np.flatnonzero(gaps.any(axis=1))
+        rows = rows_with_any(gaps)
         sizes, means, variances = self._parts(len(self.sizes))
         nearest = _likelihoods(self._measured(values[rows]), sizes, means, variances).argmax(axis=1)
         values, fillers = values.copy(), self.origin + self.units * means
@@ -102,6 +102,12 @@ class TypicalRecords(msgspec.Struct, frozen=True):
     def _measured(self, values: Array) -> Floats:
         own = (values.clip(-1e100, 1e100, dtype=float) - self.origin) / self.units
         return np.asarray(own.clip(-_FARTHEST, _FARTHEST))
+
+
+def rows_with_any(gaps: Mask) -> Integers:
+    """As few rows have one, this is many times as fast as `any` along each row."""
+    rows = np.flatnonzero(gaps) // gaps.shape[1]
+    return np.asarray(rows[np.diff(rows, prepend=-1) > 0])
 
 
 def _as_rows(values: Floats) -> Rows:
