@@ -32,6 +32,8 @@ _BY_POINT = (
     rf"^(?:{_SPACED}|{_FIRST_GROUP}(?:(?:,\d{{3}})+|(?:,\d\d)+,\d{{3}}))(?:\.\d*)?{_EXPONENT}"
 )
 _BY_COMMA = rf"^(?:{_SPACED}|{_FIRST_GROUP}(?:\.\d{{3}})+)(?:,\d+)?{_EXPONENT}"
+#: Most cells are like this, and need no more thought.
+_PLAIN = re.compile(r"-?[0-9]{1,100}(?:\.[0-9]{1,100})?")
 _LONGEST = 400
 _LOOKALIKES = {"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u066b": ".", "\u066c": ","}
 
@@ -61,6 +63,8 @@ def _digits(cell: str) -> str | None:
 
 
 def is_number(cell: str) -> bool:
+    if _PLAIN.fullmatch(cell):
+        return True
     digits = _digits(cell) or "?"
     return bool(re.match(_BY_POINT, digits) or ("," in digits and re.match(_BY_COMMA, digits)))
 
@@ -96,7 +100,9 @@ def _lead_of_commas(cells: Iterable[str]) -> int:
     """How many more cells can be read only with a decimal comma than only with a decimal point."""
     lead = 0
     for cell in cells:
-        if ("." in cell or "," in cell) and is_number(cell):
+        if _PLAIN.fullmatch(cell):
+            lead -= "." in cell and not re.match(_BY_COMMA, cell.lstrip("-"))
+        elif ("." in cell or "," in cell) and is_number(cell):
             by_comma, by_point = (re.match(f, _digits(cell) or "") for f in (_BY_COMMA, _BY_POINT))
             lead += bool(by_comma) - bool(by_point)
     return lead

@@ -1,10 +1,12 @@
 """Numbers as people write them."""
 
 import random
+import re
 
 import pyarrow as pa
 import pytest
 
+from streamcore.records import numbers
 from streamcore.records.field_types import FieldType, typed
 from streamcore.records.numbers import is_number, plain_numbers
 
@@ -48,3 +50,15 @@ def test_junk_is_a_number_to_both_readers_or_to_neither():
         for text, value in zip(texts, read, strict=True)
         if is_number(text) != (value is not None)
     ] == []
+
+
+def test_plain_cells_are_judged_as_any_others_are(monkeypatch):
+    rng = random.Random(0)
+    cells = ["".join(rng.choices("-..,0012345", k=rng.randint(1, 7))) for _ in range(3000)]
+
+    def judged():
+        return [(is_number(cell), numbers.decimal_marks([[cell]], ".")) for cell in cells]
+
+    quickly = judged()
+    monkeypatch.setattr(numbers, "_PLAIN", re.compile("(?!)"))
+    assert quickly == judged()
