@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import accumulate
 from typing import IO, Any
@@ -21,6 +21,8 @@ from streamcore.toolkit import MOST_COLUMNS, as_table, flat, flattened, mask, ma
 from ..bytes.content import BLOCK_BYTES, CutShortError
 
 MOST_ROWS = 65_536
+#: A state takes long batches more cheaply, so those of a local Parquet file are so much longer.
+_LONGER = 2
 _MOST_FETCHED = 32 * 1024 * 1024
 _GUESSED_LONGEST = 16 * 1024
 _DAY = 86_400_000
@@ -70,9 +72,11 @@ def reading_as(format: str, name: str) -> Iterator[None]:
 
 
 def read_parquet(file: IO[bytes], name: str, fields: Fields | None, skip: int) -> Iterator[Batch]:
-    opened = partial(pq.ParquetFile, file, coerce_int96_timestamp_unit="us")
-    with reading_as("Parquet", name):
-        reader = opened(buffer_size=1 << 20, pre_buffer=False)
+    is_remote = isinstance(file, pa.NativeFile)
+    with reading_as("Parquet", name), _for_arrow_alone(file) as source:
+        opened = partial(pq.ParquetFile, source, coerce_int96_timestamp_unit="us")
+        # A page that is larger than the buffer is read straight to its place.
+        reader = opened(buffer_size=1 << (20 if is_remote else 16), pre_buffer=False)
         available = flattened(reader.schema_arrow.empty_table(), fields is not None).column_names
         names, optional = (fields.names, fields.optional) if fields else (unindexed(available), ())
         empty = select(reader.schema_arrow.empty_table(), names, name, optional)
@@ -93,12 +97,11 @@ def read_parquet(file: IO[bytes], name: str, fields: Fields | None, skip: int) -
                 continue
             values = sum(about.column(column).num_values for column in range(about.num_columns))
             row_bytes = max(about.total_byte_size, 8 * values, 1) / max(about.num_rows, 1)
-            row_bytes += _repeated_bytes(file, reader, group, roots)
+            row_bytes += _repeated_bytes(source, reader, group, roots)
             step = int(min(MOST_ROWS, 2 * BLOCK_BYTES / row_bytes + 1))
+            step *= 1 if is_remote or fields is None else _LONGER
             # A store answers each request slowly, so a row group that is not large is fetched at once.
-            is_fetched = (
-                isinstance(file, pa.NativeFile) and _stored_bytes(about, roots) <= _MOST_FETCHED
-            )
+            is_fetched = is_remote and _stored_bytes(about, roots) <= _MOST_FETCHED
             own = opened(metadata=reader.metadata, pre_buffer=True) if is_fetched else reader
             for batch in own.iter_batches(step, [group], roots):
                 unread = batch.slice(max(0, skip - before))
@@ -107,7 +110,17 @@ def read_parquet(file: IO[bytes], name: str, fields: Fields | None, skip: int) -
                     table = select(
                         _with_durations(pa.table(unread), intervals), names, name, optional
                     )
+                    if source is not file:  # Its position is what shows the progress.
+                        file.seek(source.size() * before // max(1, reader.metadata.num_rows))
                     yield row_batch(table, name, before - unread.num_rows)
+
+
+def _for_arrow_alone(file: IO[bytes]) -> AbstractContextManager[Any]:
+    """The same file, opened so that Arrow's threads need neither Python's lock nor its copies."""
+    if not isinstance(file, pa.NativeFile):
+        with suppress(OSError):
+            return closing(pa.OSFile(f"/dev/fd/{file.fileno()}"))
+    return nullcontext(file)
 
 
 def _with_durations(table: pa.Table, intervals: list[str]) -> pa.Table:

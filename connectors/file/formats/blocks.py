@@ -12,15 +12,15 @@ import pyarrow as pa
 from streamcore import DataError
 from streamcore.runtime import Batch, Decoded, Fields, Hints, Reject
 
-from ...arrays import Array, Integers
+from ...arrays import Integers
 from ..bytes.content import Content
+from .search import NEWLINE, count_of, places_of
 
 LONGEST_RECORD = 32 * 1024 * 1024
 #: The bytes of a block that each of Arrow's threads parses.
 THREAD_SHARE = 512 * 1024
 # Short records cost more memory once parsed than their bytes suggest.
 _MOST_RECORDS, _MOST_CELLS = 200_000, 1_000_000
-_CACHED = 512 * 1024
 BOM = b"\xef\xbb\xbf"
 
 
@@ -74,7 +74,7 @@ class Block:
 
     @cached_property
     def _newlines(self) -> Integers:
-        return np.flatnonzero(np.frombuffer(self.data, np.uint8, self._parsed.used) == 10)
+        return places_of(NEWLINE, self.data, self._parsed.used)
 
     def _place(self, byte: int) -> str:
         return f"{self._name}:{self._first_line + int(np.searchsorted(self._newlines, byte))}"
@@ -137,7 +137,7 @@ def read_blocks(
             is_log=parser.is_log,
             hints=parser.hints,
         )
-        line += _count(np.frombuffer(data, np.uint8, parsed.used), 10)
+        line += count_of(NEWLINE, data, parsed.used)
         yield Step(
             batch, memoryview(buffer)[: parsed.used], line, len(buffer) - parsed.used, is_last
         )
@@ -153,14 +153,9 @@ def read_blocks(
 def _limited(chunks: Iterator[bytes], most: int, mark: bytes) -> Iterator[bytes]:
     """Cut so that none has more than about `most` records, each of which has one `mark`."""
     for chunk in chunks:
-        parts = _count(np.frombuffer(chunk, np.uint8), ord(mark)) // most + 1
+        parts = count_of(ord(mark), chunk, len(chunk)) // most + 1
         step = len(chunk) // parts + 1
         yield from (chunk[start : start + step] for start in range(0, len(chunk) or 1, step))
-
-
-def _count(data: Array, byte: int) -> int:
-    starts = range(0, len(data), _CACHED)
-    return sum(int(np.count_nonzero(data[start : start + _CACHED] == byte)) for start in starts)
 
 
 def whole_lines(buffer: bytes, final: bool) -> int:
@@ -169,7 +164,7 @@ def whole_lines(buffer: bytes, final: bool) -> int:
 
 def line_column(buffer: bytes, used: int) -> tuple[pa.Array, Integers]:
     """The lines of `buffer[:used]`, ends included, without copying; and their offsets."""
-    ends = np.flatnonzero(np.frombuffer(buffer, np.uint8, used) == 10) + 1
+    ends = places_of(NEWLINE, buffer, used) + 1
     unfinished = [used] if used > (ends[-1] if len(ends) else 0) else []
     offsets = np.concatenate([[0], ends, unfinished]).astype(np.int32)
     return column_at(buffer, offsets), offsets

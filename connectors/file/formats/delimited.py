@@ -1,6 +1,8 @@
 """CSV and its relatives. Arrow parses; this finds the records, and sets the bad ones aside."""
 
+import math
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +27,7 @@ from .blocks import THREAD_SHARE, BlockError, BlockParser, Parsed, whole_lines
 from .dialect import SPACES, UNKNOWN, Dialect, with_doubled_quotes
 from .footers import footer_start
 from .scan import BLANK, UNCLOSED, are_quotes_plain, scan_csv
+from .search import NEWLINE, count_of, places_of
 
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())})
 
@@ -33,6 +36,8 @@ class Delimited(BlockParser):
     def __init__(self, dialect: Dialect, head: bytes, name: str, decimal: str | None) -> None:
         self._dialect, self._name, self._width = dialect, name, dialect.width
         self._head = head
+        #: Whether a column of numbers has had a word, such as NA. Looking for those slows Arrow.
+        self._has_words = False
         marks = decimal * dialect.width if decimal else dialect.decimals
         self._decimals: list[Any] = [
             None if mark == UNKNOWN else mark for mark in marks or UNKNOWN * dialect.width
@@ -41,9 +46,7 @@ class Delimited(BlockParser):
 
     def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
         """A row of totals waits until it is known to be the last, and is then left out."""
-        end = footer_start(
-            buffer[: whole_lines(buffer, final)], self._dialect.delimiter, self._head
-        )
+        end = footer_start(buffer, whole_lines(buffer, final), self._dialect.delimiter, self._head)
         if end is None or (final and self._is_disproved(buffer[end:])):
             return self._parse(buffer, fields, final)
         parsed = self._parse(buffer[:end], fields, final)
@@ -116,14 +119,11 @@ class Delimited(BlockParser):
         if not used or not columns or _has_lone_return(text):
             return None
         if b'"' in text:
-            data = np.frombuffer(text, np.uint8, used)
-            quotes = np.flatnonzero(data == ord('"'))
+            data, quotes = np.frombuffer(text, np.uint8, used), places_of(ord('"'), text, used)
             if not are_quotes_plain(data, quotes, ord(self._dialect.delimiter)):
                 return None
         try:
-            table = self._read(
-                pa.py_buffer(text)[:used], columns, self._typed(numbers), pa.string(), False
-            )
+            table = self._read_clean(pa.py_buffer(text)[:used], columns, self._typed(numbers))
         except pa.ArrowInvalid:
             return None
         if _may_have_blank_rows(table):
@@ -134,6 +134,15 @@ class Delimited(BlockParser):
             return all_spans[np.flatnonzero(counts != BLANK)]
 
         return Parsed(used, table, spans)
+
+    def _read_clean(self, data: pa.Buffer, columns: dict[str, int], typed: set[int]) -> pa.Table:
+        if not self._has_words:
+            with suppress(pa.ArrowInvalid):
+                table = self._read(data, columns, typed, pa.string(), False, [""])
+                if not any(_has_nan(column) for column in table.columns):
+                    return table
+            self._has_words = True
+        return self._read(data, columns, typed, pa.string(), False)
 
     def _parse_carefully(
         self, text: bytes, columns: dict[str, int], numbers: set[int], final: bool, sampling: bool
@@ -158,7 +167,7 @@ class Delimited(BlockParser):
 
     def _scan(self, text: bytes, final: bool) -> tuple[Integers, Integers]:
         data = np.frombuffer(text, np.uint8)
-        ends, counts = np.zeros((2, int(np.count_nonzero(data == 10)) + 2), np.int64)
+        ends, counts = np.zeros((2, count_of(NEWLINE, text, len(text)) + 2), np.int64)
         found = scan_csv(data, ord(self._dialect.delimiter), self._width, final, ends[1:], counts)
         return np.column_stack([ends[:found], ends[1 : found + 1]]), counts[:found]
 
@@ -172,6 +181,7 @@ class Delimited(BlockParser):
         typed: set[int],
         others: pa.DataType,
         quoted: bool,
+        nulls: list[str] = _NULLS,
     ) -> pa.Table:
         types = {str(at): pa.float64() if at in typed else others for at in columns.values()}
         if not data.size or not columns:
@@ -186,7 +196,7 @@ class Delimited(BlockParser):
             ),
             pyarrow.csv.ParseOptions(delimiter=self._dialect.delimiter, newlines_in_values=quoted),
             pyarrow.csv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=_NULLS
+                column_types=types, include_columns=list(types), null_values=nulls
             ),
         )
         return pa.table({name: table[str(place)] for name, place in columns.items()})
@@ -207,8 +217,15 @@ def _miscount(found: int, width: int, record: bytes) -> str:
     return f"the row has {'more' if found > width else 'fewer'} fields than the {width} expected"
 
 
+def _has_nan(column: pa.ChunkedArray) -> bool:
+    return column.type == pa.float64() and math.isnan(pc.sum(column, min_count=0).as_py())
+
+
 def _has_lone_return(text: bytes) -> bool:
-    return b"\r" in text and text.count(b"\r") != text.count(b"\r\n")
+    if b"\r" not in text:
+        return False
+    following = np.frombuffer(text, np.uint8).take(places_of(13, text, len(text)) + 1, mode="clip")
+    return bool((following != NEWLINE).any())
 
 
 def _may_have_blank_rows(table: pa.Table) -> bool:

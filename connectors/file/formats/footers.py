@@ -7,10 +7,9 @@ from streamcore.toolkit import is_number, is_totals_label
 _MOST_NOTES, _TAIL = 8, 64 * 1024
 
 
-def footer_start(lines: bytes, delimiter: str, head: bytes) -> int | None:
-    """Where it begins, if these lines end with one. `head` is the start of the file."""
-    end = len(lines)
-    for line in lines[-_TAIL:].splitlines(keepends=True)[: -_MOST_NOTES - 2 : -1]:
+def footer_start(lines: bytes, end: int, delimiter: str, head: bytes) -> int | None:
+    """Where it begins, if `lines[:end]` ends with one. `head` is the start of the file."""
+    for line in lines[max(0, end - _TAIL) : end].splitlines(keepends=True)[: -_MOST_NOTES - 2 : -1]:
         end -= len(line)
         cells = [cell.strip(' "\r\n') for cell in line.decode(errors="replace").split(delimiter)]
         first, *others = [cell for cell in cells if cell] or [""]
