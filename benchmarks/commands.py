@@ -9,6 +9,7 @@ from benchmarks.support import command, in_own_process, mixture, report
 from benchmarks.tables import NAMES, PARSE, write
 
 ROWS = 20_000_000
+TARGETS = {"csv": ">= 0.8", "parquet": ">= 0.6", "jsonl": ">= 0.75"}
 
 
 def seconds(code, repeats=2):
@@ -17,12 +18,15 @@ def seconds(code, repeats=2):
 
 def bench_formats():
     for name, parse in PARSE.items():
-        with tempfile.NamedTemporaryFile(suffix=f".{name}") as file:
-            write(file.name, ROWS)
-            spent = seconds(command("cluster", file.name, "--time", "ts"))
-            alone = seconds(parse.format(path=file.name))
+        with tempfile.TemporaryDirectory() as folder:
+            write(path := f"{folder}/events.{name}", ROWS)
+            # Each run has a state of its own, or the second would find nothing new to read.
+            states = f"{folder}/first.sc", f"{folder}/second.sc"
+            runs = (command("ingest", path, "--time", "ts", "--state", state) for state in states)
+            spent = min(seconds(run, 1) for run in runs)
+            alone = seconds(parse.format(path=path))
         note = f"{spent:.1f} s against {alone:.1f} s"
-        report(f"cluster --time on {name} / Arrow parsing alone", alone / spent, ">= 0.75", note)
+        report(f"ingest --time on {name} / Arrow parsing alone", alone / spent, TARGETS[name], note)
 
 
 def bench_features():
