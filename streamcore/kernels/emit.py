@@ -4,11 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending
-from numba.core import cgutils
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+from .lazy import Lazy, lazy_module
+
+cgutils, types = lazy_module("numba.core.cgutils"), lazy_module("numba.core.types")
 INDEX = ir.IntType(32)
+HAS_AVX512: bool = _multiarray_umath.__cpu_features__.get("AVX512F", False)
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    return Lazy(lambda: lazy_module("numba.extending").intrinsic(definition))
 
 
 def address_of(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:

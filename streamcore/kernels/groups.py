@@ -3,15 +3,13 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, codegen, types
-from numba.core.types.containers import UniTuple
 
-from .emit import INDEX, address_of, call, convert, intrinsic, repeat
+from .emit import HAS_AVX512, INDEX, address_of, call, cgutils, convert, intrinsic, repeat, types
 
 LANES = 16
 #: Two groups are at work at once, which hides the latency of a multiply-add. Without AVX-512 each
 #: sum takes several registers, and more would spill.
-GROUP = 8 if "+avx512f" in codegen.get_host_cpu_features() else 2
+GROUP = 8 if HAS_AVX512 else 2
 
 
 def _terms(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, count: int) -> Any:
@@ -32,7 +30,7 @@ def start_group(typing: Any, lanes: Any, array: Any, offset: Any) -> Any:
         terms = _terms(context, builder, array, arguments[1], arguments[2], lanes.count)
         return cgutils.pack_array(builder, [builder.fadd(arguments[0], term) for term in terms])
 
-    return UniTuple(lanes, GROUP)(lanes, array, types.intp), emit
+    return types.UniTuple(lanes, GROUP)(lanes, array, types.intp), emit
 
 
 @intrinsic

@@ -10,10 +10,8 @@ Offsets count elements from the start of a C-ordered array, and are not checked.
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import models, register_model
 
-from .emit import INDEX, address_of, call, convert, intrinsic, repeat
+from .emit import INDEX, address_of, call, cgutils, convert, intrinsic, repeat, types
 
 LANE_BYTES = 64
 #: How far ahead to prefetch, so that memory answers in time.
@@ -22,18 +20,10 @@ AHEAD_BYTES = 4096
 SQUARES, ABSOLUTE = None, True
 
 
-class Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        self.count = LANE_BYTES * 8 // dtype.bitwidth
-        super().__init__(f"Lanes({dtype})")
+def Lanes(dtype: Any) -> Any:
+    from .lanes_type import LanesType  # It imports Numba.
 
-
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
-        element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+    return LanesType(dtype, LANE_BYTES * 8 // dtype.bitwidth)
 
 
 @intrinsic

@@ -14,7 +14,7 @@ import streamcore
 JOB = """
 import sys
 import numpy as np
-from streamcore.kernels.compile import kernel
+from streamcore.kernels.compile import kernel, on_first_compile
 
 EXTRA = 0
 
@@ -22,8 +22,11 @@ EXTRA = 0
 def total(values):
     return values[0] + values[1] + EXTRA
 
-sums = [int(total(np.array([40, 2], dtype))) for dtype in sys.argv[1:]]
-print(*sums, sum(total.stats.cache_hits.values()))
+sums, compiled = [], []
+for dtype in sys.argv[1:]:
+    on_first_compile(lambda: compiled.append(dtype))
+    sums.append(int(total(np.array([40, 2], dtype))))
+print(*sums, len(sums) - len(compiled))
 """
 
 
@@ -32,8 +35,8 @@ def _job():
     Path("job.py").write_text(JOB)
 
 
-def run(*dtypes, cache="cache"):
-    environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": "1"}
+def run(*dtypes, cache="cache", **settings):
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": "1"} | settings
     printed = subprocess.check_output([sys.executable, "job.py", *dtypes], env=environment)
     return [int(word) for word in printed.split()]
 
@@ -82,6 +85,18 @@ def test_an_upgrade_of_another_file_that_a_kernel_is_built_from():
             lanes.write(f"EXTRA = {extra}\n")
         assert run("float64") == [42 + extra, 0]
     assert run("float64") == [142, 1]
+
+
+def test_code_that_was_compiled_under_other_settings():
+    assert run("float64") == run("float64", NUMBA_CPU_NAME="generic") == [42, 0]
+    assert run("float64") == [42, 1]
+
+
+def test_the_home_folder_serves_where_the_sources_cannot_be_written():
+    Path("__pycache__").touch()
+    assert run("float64", cache="", XDG_CACHE_HOME="home") == [42, 0]
+    assert run("float64", cache="", XDG_CACHE_HOME="home") == [42, 1]
+    assert len(code_files("home")) == 1
 
 
 @pytest.mark.parametrize("damage", ["empty", "junk", "hole", "folder"])
