@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .._types import Array, Floats, Integers, Mask
+from ..kernels.compile import are_kernels_in_use
 from ..kernels.slices import add_up, number_codes
 
 Columns = TypeVar("Columns", bound=tuple[Any, ...])
@@ -152,8 +153,27 @@ class Grid(NamedTuple):
 
 
 def numbered(codes: Integers, step: int = 1) -> tuple[Integers, Integers]:
-    """The distinct values of `codes // step`, and each one's place among them."""
-    places, codes = np.empty(len(codes), np.int32), np.ascontiguousarray(codes, np.int64)
+    """The distinct values of `codes // step` as they first come, and each one's place among them."""
+    codes = np.ascontiguousarray(codes, np.int64)
+    # Counting needs no other kernel, and is done before the first could be loaded.
+    return (_numbered_by_hashing if are_kernels_in_use() else _numbered_by_sorting)(codes, step)
+
+
+def _numbered_by_sorting(codes: Integers, step: int) -> tuple[Integers, Integers]:
+    codes = codes // step if step > 1 else codes
+    is_start = np.ones(len(codes), bool)
+    is_start[1:] = codes[1:] != codes[:-1]
+    starts = np.flatnonzero(is_start)  # Equal codes mostly come in runs.
+    distinct, runs = np.unique(codes[starts], return_inverse=True)
+    firsts = np.full(len(distinct), len(runs))
+    np.minimum.at(firsts, runs, np.arange(len(runs)))
+    order, ranks = np.argsort(firsts), np.empty(len(distinct), np.int32)
+    ranks[order] = np.arange(len(order))
+    return distinct[order], np.repeat(ranks[runs], np.diff(starts, append=len(codes)))
+
+
+def _numbered_by_hashing(codes: Integers, step: int) -> tuple[Integers, Integers]:
+    places = np.empty(len(codes), np.int32)
     for most in (min(len(codes), 16_384 if step == 1 else 2047), len(codes)):
         table, distinct = np.zeros(2 << most.bit_length(), np.int32), np.empty(most, np.int64)
         if (count := number_codes(codes, step, table, distinct, places)) >= 0:
