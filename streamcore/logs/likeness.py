@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from rapidfuzz.distance import LCSseq
-
 from .forms import FIRM, FIRST_FIXED, FIRST_WORD, KEY, PLAIN, VALUE, WIDEST, Form
 
 #: How many different words must have stood in one place for it to be a slot.
@@ -59,6 +57,8 @@ def _width(tokens: str) -> int:
 
 def likeness(one: Form, other: Form) -> Likeness | None:
     """None if no evidence could join them."""
+    from rapidfuzz.distance import LCSseq  # Slow to import, and only text needs it.
+
     places = [[at for at, t in enumerate(f.tokens) if t >= FIRST_WORD] for f in (one, other)]
     blocks = LCSseq.opcodes(one.words, other.words).as_matching_blocks()
     shared = [(places[0][a + n], places[1][b + n]) for a, b, size in blocks for n in range(size)]

@@ -10,8 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import Indel
 
 from .._types import Array, Integers
 from ..sketch.grid import first_places, numbered
@@ -132,10 +130,12 @@ class Miner:
         rarest = sorted(_anchors(form), key=lambda word: len(self._by_anchor[word]))[:_LISTS]
         if not (others := [n for n in self._listed_under(rarest) if n != number]):
             return None
+        from rapidfuzz import distance, process  # Slow to import, and only text needs it.
+
         near = process.extract(
             words,
             [self._words[other] for other in others],
-            scorer=Indel.normalized_similarity,
+            scorer=distance.Indel.normalized_similarity,
             score_cutoff=0.5,
             limit=_MOST_COMPARED,
         )

@@ -17,9 +17,20 @@ def inert(text: str) -> str:
     >>> print(inert("red\x1b[31m\nnext"))
     red\x1b[31m\nnext
     """
+    if text.isascii() and text.isprintable():
+        return text
     text = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells, of text that is inert."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 class Table(NamedTuple):
@@ -30,14 +41,12 @@ class Table(NamedTuple):
 
     def lines(self) -> list[str]:
         """In aligned columns, with figures to the right."""
-        from rich.cells import cell_len
-
         table = [[inert(cell) for cell in row] for row in (self.header, *self.rows)]
         columns = list(zip(*table, strict=True))
-        widths = [max(map(cell_len, column)) for column in columns]
+        widths = [max(map(_width, column)) for column in columns]
         numeric, lines = [all(map(_NUMERIC.fullmatch, column[1:])) for column in columns], []
         for index, row in enumerate(table):
-            gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+            gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
             cells = zip(row, gaps, numeric, strict=True)
             padded = (gap + cell if right else cell + gap for cell, gap, right in cells)
             lines.append("  ".join(padded).rstrip())

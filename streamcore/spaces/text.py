@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-from rapidfuzz import distance, process
 
 from .._types import Array, Floats, Integers
 from .base import Space
@@ -30,6 +29,8 @@ class Levenshtein(TextSpace):
     affordable = 2_000_000
 
     def distances(self, points: Array, centres: Array) -> Floats:
+        from rapidfuzz import distance, process  # Slow to import, and only text needs it.
+
         scorer = distance.Levenshtein.distance
         return process.cdist(
             _cut(centres), _cut(points), scorer=scorer, dtype=np.float64, workers=self.threads
@@ -53,6 +54,8 @@ class Tokens(TextSpace):
     novelty = 0.4
 
     def distances(self, points: Array, centres: Array) -> Floats:
+        from rapidfuzz import distance, process
+
         words = _one_character_a_token(Tokenised.of(np.concatenate([centres, points])))
         return process.cdist(
             words[: len(centres)],

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import msgspec
 import numpy as np
-import regex
 
 from ...records.values import as_text, flat
 from ...solvers.alternate import members_of
@@ -17,7 +16,7 @@ from .fit import Fit
 _WORDS, _MOST_TEXTS, _LONGEST = 4, 1000, 2000
 # A word that is not this much commoner here than in the other clusters is everyone's.
 _LEAST_LIFT = 2.0
-_WORD = regex.compile(r"\p{Han}{2}|[\p{L}--\p{Han}][[\p{L}\p{M}\d]--\p{Han}]+", regex.V1)
+_WORD = r"(?V1)\p{Han}{2}|[\p{L}--\p{Han}][[\p{L}\p{M}\d]--\p{Han}]+"
 # These can mark a cluster's style, but say nothing of its subject.
 _GLUE = frozenset(
     """an and are as at be but by can for from had has have he her his in is it its me my no not of on
@@ -29,13 +28,16 @@ def labels(fit: Fit, field: str) -> list[str]:
     events = fit.selection.events
     if events.kept is None or field not in events.kept.column_names:
         return [""] * len(fit.centres)
+    import regex  # Slow to import, and only text needs it.
+
+    find_words = regex.compile(_WORD).findall
     texts, shares, uses = as_text(flat(events.kept[field])), [], []
     for members in members_of(fit.labels, len(fit.centres)):
         members = members[:: len(members) // _MOST_TEXTS + 1]
         weights = events.weights[members] / events.weights[members].sum()
         share, used = dict[str, float](), Counter[str]()
         for text, weight in zip(texts.take(members).to_pylist(), weights.tolist(), strict=True):
-            words = set(_WORD.findall((text or "")[:_LONGEST].lower())) - _GLUE
+            words = set(find_words((text or "")[:_LONGEST].lower())) - _GLUE
             used.update(words)
             share.update({word: share.get(word, 0) + weight for word in words})
         shares.append(share)
