@@ -66,7 +66,7 @@ def pool_for(
     events, are_lost = _calibrated(pool.events, places, counted, grid.slices(totalled)[1])
 
     def having(rows: Mask) -> Mask:
-        return sums(owners, rows[: len(owners)], len(slices)) > 0
+        return sums(owners[rows[: len(owners)]], None, len(slices)) > 0
 
     is_sampled = by_tree | having(pool.events.variance > 0)
     are_pure = is_whole & ~by_tree & ~having(~pool.events.are_pure) & ~are_lost.any()
@@ -189,13 +189,13 @@ def _calibrated(
     `slices` groups the totals as the samples are grouped.
     """
     count, rows = len(slices), np.flatnonzero(np.append(counted.are_known, False)[places])
-    own, scaled = slices[places[rows]], []
+    own, scaled = slices[places[rows]].astype(np.intp), []
+    sampled = rows[events.variance[rows] > 0]
     for values, totals in ((events.weights, counted.weights), (events.counts, counted.counts)):
         known = sums(slices, totals * counted.are_known, count)
-        found, values = sums(own, values[rows], count), values.copy()
-        values[rows] *= known[own] / found[own]
+        found, values = sums(own, before := values[rows], count), values.copy()
+        values[rows] = before * np.divide(known, found, out=np.ones(count), where=found > 0)[own]
         # The other slices' sampled rows stand in for those with no row.
-        sampled = rows[events.variance[rows] > 0]
         if len(sampled):
             values[sampled] *= 1 + known[found == 0].sum() / values[sampled].sum()
         scaled.append(values)
