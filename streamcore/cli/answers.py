@@ -1,13 +1,9 @@
-"""Asking a state about its clusters, and showing the answer."""
+"""Asking a state about its clusters, and showing the answer. What only a flag needs, it imports."""
 
 from typing import Any
 
-from ..clustering import Clustering
 from ..errors import UsageError
 from ..intake.advice import advise
-from ..model import Model
-from ..questions.changes.beside import clusters_with_changes
-from ..questions.changes.wording import since_before_lines
 from ..questions.clusters.answer import Answer, ask
 from ..questions.clusters.identity import Identity
 from ..questions.clusters.options import ClusterOptions
@@ -17,7 +13,6 @@ from ..questions.clusters.wording import report_lines
 from ..questions.wording import key_text
 from ..state.state import State
 from ..store.files import is_state_file
-from ..summary import identity_of
 from .flags import Showing
 from .terminal import print_report, warn
 
@@ -36,6 +31,8 @@ def check_showing(showing: Showing, by: object) -> None:
     if by is not None and (showing.save_model or showing.previous):
         raise UsageError("a model is of one answer: choose a key with query --where, not --by")
     if showing.previous is not None:
+        from ..model import Model
+
         Model.load(showing.previous)
     if showing.save_model is not None and is_state_file(showing.save_model):
         raise UsageError(f"--save-model {showing.save_model} would replace a state file")
@@ -51,9 +48,17 @@ def show(
     state: State, options: ClusterOptions, showing: Showing, most_k: int | None = None
 ) -> None:
     asked, previous = ClusterQuestion(state, options, most_k), _previous(showing.previous, state)
-    is_kept = showing.plot or showing.save_model
-    result = Clustering(ask(asked.state, asked.question, previous)) if is_kept else None
-    report = clusters_with_changes(asked, previous) if showing.changes else asked.report(previous)
+    result = None
+    if showing.plot or showing.save_model:
+        from ..clustering import Clustering
+
+        result = Clustering(ask(asked.state, asked.question, previous))
+    if showing.changes:
+        from ..questions.changes.beside import clusters_with_changes
+
+        report = clusters_with_changes(asked, previous)
+    else:
+        report = asked.report(previous)
     if "answers" in report:
         _warn_by_key(state, report["answers"])
     with_examples, more = options.get("examples") is not None, _changes_if_any
@@ -67,7 +72,11 @@ def show(
 
 
 def _changes_if_any(answer: dict[str, Any]) -> list[str]:
-    return since_before_lines(answer) if "changes" in answer else []
+    if "changes" not in answer:
+        return []
+    from ..questions.changes.wording import since_before_lines
+
+    return since_before_lines(answer)
 
 
 def _warn_by_key(state: State, answers: list[dict[str, Any]]) -> None:
@@ -83,7 +92,12 @@ def _warn_by_key(state: State, answers: list[dict[str, Any]]) -> None:
 
 
 def _previous(path: str | None, state: State) -> Identity | None:
+    if path is None:
+        return None
+    from ..model import Model
+    from ..summary import identity_of
+
     try:
-        return identity_of(None if path is None else Model.load(path), state)
+        return identity_of(Model.load(path), state)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None

@@ -1,14 +1,16 @@
 """Showing typer a command whose parameters are groups of flags, and listing those under headings."""
 
+import copy
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import Field, fields, is_dataclass
 from inspect import Parameter
-from typing import Any, is_typeddict
+from typing import Annotated, Any, get_args, get_origin, is_typeddict
 
-from typer import Option
-from typer.core import TyperCommand
+from typer import Option, Typer
+from typer.core import TyperCommand, TyperGroup
 
 from ..questions.options import declared
 from ..questions.range.options import EventOptions
@@ -31,9 +33,20 @@ _FIRSTS = (
 )
 #: A command with no more flags than this lists them as they are.
 _SCREENFUL = 15
+_DIGITS = re.compile("[0-9]{1,18}")
 
 
-class GroupedHelp(TyperCommand):
+class Group(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _take_plain_values(self, ctx)
+        return super().parse_args(ctx, args)
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _take_plain_values(self, ctx)
+        return super().parse_args(ctx, args)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         parameters = self.get_params(ctx)
         sections: dict[str, list[Any]] = {"Arguments": [], _START: []}
@@ -52,6 +65,39 @@ class GroupedHelp(TyperCommand):
             if records := [record for each in members if (record := each.get_help_record(ctx))]:
                 with formatter.section(heading):
                     formatter.write_dl(records)
+
+
+def narrowed_to(app: Typer, name: str) -> Typer:
+    """With only the command of this name, if there is one. Typer builds every one that it has."""
+    narrowed, commands = copy.copy(app), app.registered_commands
+    named = [each for each in commands if each.callback and each.callback.__name__ == name]
+    narrowed.registered_commands = named or commands
+    return narrowed
+
+
+def _take_plain_values(command: Any, context: Any) -> None:
+    """Typer imports pydantic to convert any value, which takes a sixth of a short command's time.
+
+    So it is left only those that need judging, and it still words every error.
+    """
+    kinds = command.callback.__annotations__
+    for parameter in command.get_params(context):
+        kind = kinds.get(parameter.name)
+        kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
+        parameter.process_value = functools.partial(_value_for, parameter, kind)
+
+
+def _value_for(parameter: Any, kind: Any, context: Any, value: Any) -> Any:
+    if value is None and not parameter.required:
+        return None
+    if parameter.callback is None:
+        if type(value) in (str, int, bool) and kind in (type(value), type(value) | None):
+            return value
+        if kind in (int, int | None) and type(value) is str and _DIGITS.fullmatch(value):
+            return int(value)
+        if kind in (list[str], list[str] | None) and type(value) in (list, tuple) and value:
+            return list(value)
+    return type(parameter).process_value(parameter, context, value)
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:

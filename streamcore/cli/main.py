@@ -1,10 +1,7 @@
 """The commands and their arguments. Each loads its own code, so that `--help` starts at once."""
 
-import atexit
-import gc
 import os
 import sys
-import threading
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -18,12 +15,15 @@ from ..questions.counts.options import CountOptions
 from ..questions.patterns.options import PatternOptions
 from ..questions.range.options import EventOptions
 from ..spelling import as_flags
+from ..store.container import ReadAhead
 from . import flags
-from .commands import GroupedHelp, with_flags
+from .commands import Command, Group, narrowed_to, with_flags
 from .flags import CHECKPOINT_EVERY, FOLLOW, JSON, THREADS, flag, switch
+from .start_up import tune_process
 from .terminal import printing_warnings, say
 
 app = typer.Typer(
+    cls=Group,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -43,7 +43,7 @@ STATE = flag("FILE", "The state file to build or resume.", default=...)
 
 
 def command(function: Callable[..., None]) -> None:
-    app.command(cls=GroupedHelp)(with_flags(function))
+    app.command(cls=Command)(with_flags(function))
 
 
 def _output(text: str) -> Any:
@@ -149,17 +149,19 @@ def query(
     threads: int | None = THREADS,
 ) -> None:
     """Print the clusters of a saved summary."""
-    from .saved import query
+    ahead = ReadAhead(file)
+    from .query import query
 
-    query(file, options, showing, threads)
+    query(ahead, options, showing, threads)
 
 
 @command
 def counts(file: StateFile, options: CountOptions, json: bool = JSON) -> None:
     """Print how many events a saved summary took, by key and period."""
+    ahead = ReadAhead(file)
     from .counts import counts
 
-    counts(file, options, json)
+    counts(ahead, options, json)
 
 
 @command
@@ -327,25 +329,19 @@ def plan(
 
 
 def main() -> None:
-    # Kernels run on our own threads. Starting BLAS's would only slow the imports.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Start-up makes many objects and little garbage. Collecting then, and again as the process
-    # ends, would take half a second.
-    gc.disable()
-    # A batch of messages is many small objects, which the usual threshold would search again and again.
-    gc.set_threshold(100_000)
-    started = threading.Timer(2, gc.enable)
-    started.daemon = True
-    started.start()
-    atexit.register(gc.freeze)
+    tune_process(_command_name())
     run_commands()
+
+
+def _command_name() -> str:
+    return sys.argv[1] if len(sys.argv) > 1 else ""
 
 
 def run_commands() -> None:
     """An expected error becomes one line and an exit code."""
     try:
         with as_flags(), printing_warnings():
-            app(prog_name="streamcore")
+            narrowed_to(app, _command_name())(prog_name="streamcore")
     except StreamcoreError as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

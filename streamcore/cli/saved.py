@@ -1,9 +1,8 @@
-"""`streamcore query`, `merge` and `export`: the commands that read only state files."""
+"""`streamcore merge` and `export`: the commands that write what state files hold."""
 
 import os
 
 from ..errors import UsageError
-from ..questions.clusters.options import ClusterOptions
 from ..questions.range.events import weighted_table
 from ..questions.range.options import EventOptions
 from ..questions.range.sample import sample_for
@@ -15,17 +14,9 @@ from ..store.container import MAGIC
 from ..store.files import sole_writer
 from ..store.statefile import load_state, load_to_resume, save_state
 from ..store.upkeep import in_place_of, trimmed
-from .answers import check_showing, show
-from .flags import Showing
 from .job import require_distinct
 from .progress import announce_compiling
 from .terminal import say, warn
-
-
-def query(path: str, options: ClusterOptions, showing: Showing, threads: int | None) -> None:
-    check_showing(showing, options["by"])
-    announce_compiling()
-    show(load_state(path, threads=threads), options, showing)
 
 
 def merge(paths: list[str], output: str) -> None:

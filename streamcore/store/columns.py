@@ -126,6 +126,11 @@ def _read_points(table: pa.Table) -> Array:
     lists = flat(table["point"])
     values = np.array(lists.flatten().to_numpy(zero_copy_only=False))
     points = values.reshape(-1, lists.type.list_size)
-    if points.dtype not in (np.float32, np.float64) or not are_usable(points).all():
+    if points.dtype not in (np.float32, np.float64) or not are_usable(_extremes(points)).all():
         raise ValueError("a point is out of range")
     return points
+
+
+def _extremes(values: Array) -> Array:
+    """The least and the greatest, which are NaN if any value is."""
+    return np.array([values.min(initial=0), values.max(initial=0)])

@@ -3,12 +3,15 @@
 This needs only the standard library, so that `streamcore info` starts at once.
 """
 
+import mmap
 import os
 import struct
+import threading
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ..errors import StateError
 
@@ -32,27 +35,68 @@ def pack(
     yield _CHECKSUM.pack(checksum)
 
 
-def unpack(data: bytes, name: str) -> tuple[memoryview, memoryview]:
+def unpack(data: bytes | memoryview, name: str) -> tuple[memoryview, memoryview]:
     """The header and the body, once the whole file is known to be sound."""
-    header_end, body_end = _extent(data[: _PREFIX.size], len(data), name)
+    header_end, body_end = _extent(bytes(data[: _PREFIX.size]), len(data), name)
     view = memoryview(data)
     if _CHECKSUM.pack(zlib.crc32(view[:body_end])) != data[body_end:]:
         raise StateError(f"{name} is corrupt: its checksum does not match. Restore it from a copy")
     return view[_PREFIX.size : header_end], view[header_end:body_end]
 
 
-def version_of(data: bytes) -> int:
+def version_of(data: bytes | memoryview) -> int:
     return int(_PREFIX.unpack_from(data)[1])
 
 
-def read_file(path: FilePath) -> bytes:
+class Contents(NamedTuple):
+    """Those of a file that is known to be sound."""
+
+    version: int
+    header: memoryview
+    body: memoryview
+
+    @classmethod
+    def of(cls, data: bytes | memoryview, name: str) -> "Contents":
+        header, body = unpack(data, name)
+        return cls(version_of(data), header, body)
+
+
+class ReadAhead(os.PathLike[str]):
+    """A path whose file is read and checked on a thread, while a command imports its libraries."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._found = path, list[Contents]()
+        self._reading = threading.Thread(target=self._read, daemon=True)
+        self._reading.start()
+
+    def __fspath__(self) -> str:
+        return self._path
+
+    def _read(self) -> None:
+        with suppress(Exception):  # `taken` reads again, which raises it where it is expected.
+            self._found.append(read_contents(self._path))
+
+    def taken(self) -> Contents:
+        self._reading.join()
+        return self._found.pop() if self._found else read_contents(self._path)
+
+
+def read_contents(path: FilePath) -> Contents:
+    if isinstance(path, ReadAhead):
+        return path.taken()
+    return Contents.of(read_file(path), os.fspath(path))
+
+
+def read_file(path: FilePath) -> memoryview:
     """The file's bytes. A large file of another kind is refused before it is read."""
     name = os.fspath(path)
     try:
         with open(path, "rb") as file:
-            _extent(file.read(_PREFIX.size), os.fstat(file.fileno()).st_size, name)
+            size = os.fstat(file.fileno()).st_size
+            _extent(file.read(_PREFIX.size), size, name)
             file.seek(0)
-            return file.read()
+            room = _room_for(size)
+            return room[: file.readinto(room)]
     except FileNotFoundError:
         raise
     except OSError as error:
@@ -64,6 +108,14 @@ def read_header(path: FilePath) -> bytes:
     with open(path, "rb") as file:
         end, _ = _extent(file.read(_PREFIX.size), os.fstat(file.fileno()).st_size, os.fspath(path))
         return file.read(end - _PREFIX.size)
+
+
+def _room_for(size: int) -> memoryview:
+    """In huge pages where there are any. Small ones take longer to get than to read into."""
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    with suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memoryview(memory)
 
 
 def _extent(prefix: bytes, size: int, name: str) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from ..errors import StateError, UsageError
 from ..spaces.metrics import Metric
 from ..state.state import State, WrongMetricError
 from . import v1, v2, v3
-from .container import FilePath, read_file, unpack, version_of
+from .container import Contents, FilePath, read_contents
 from .files import UnsyncedError, replacing
 from .history import claimed, history_of, opened_at
 from .upkeep import listed_in, tidy
@@ -49,7 +49,7 @@ def load_to_resume(
     path: FilePath, metric: Metric | None = None, threads: int | None = None
 ) -> State:
     """The state with its drafts still apart, for a run that may find the rest of them."""
-    state = _decoded(read_file(path), os.fspath(path), metric, threads)
+    state = _decoded(read_contents(path), os.fspath(path), metric, threads)
     return opened_at(replace(state, access=access_of(path)), path)
 
 
@@ -58,13 +58,13 @@ def encode_state(state: State) -> bytes:
 
 
 def decode_state(data: bytes, name: str, metric: Metric | None, threads: int | None) -> State:
-    return opened_at(replace(_decoded(data, name, metric, threads), access=NO_FILE), None).whole
+    state = _decoded(Contents.of(data, name), name, metric, threads)
+    return opened_at(replace(state, access=NO_FILE), None).whole
 
 
-def _decoded(data: bytes, name: str, metric: Metric | None, threads: int | None) -> State:
-    header, body = unpack(data, name)
+def _decoded(contents: Contents, name: str, metric: Metric | None, threads: int | None) -> State:
     try:
-        return _DECODERS[version_of(data)](header, body, metric, threads)
+        return _DECODERS[contents.version](contents.header, contents.body, metric, threads)
     except WrongMetricError as error:
         raise UsageError(f"{name} {error}") from None
     except (*_DAMAGE, pa.ArrowException, MemoryError) as error:
