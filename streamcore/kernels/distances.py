@@ -12,7 +12,9 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
-from .lanes import LANE_BYTES, add_gap, fill, gather, if_less, load, store
+from .lanes import LANE_BYTES, add_gap, fill, gather, if_less, load, store, sum_of
+
+_MOST_MISSES = 5
 
 
 @kernel
@@ -123,20 +125,21 @@ def fill_gaps(tiles: Array, centres: Array, form: Any, gaps: Floats) -> None:
 
 
 @kernel
-def seed_tiles(tiles: Array, count: int, form: Any, uniforms: Floats, chosen: Integers) -> int:
+def seed_tiles(
+    tiles: Array, count: int, form: Any, uniforms: Floats, sure: int, reach: float, chosen: Integers
+) -> int:
     """Seed the first `count` points, each next seed drawn in proportion to its gap to the rest.
 
-    Writes one row number to `chosen` for each of `uniforms`, and returns how many: fewer when
-    every point coincides with a seed.
+    Each of `uniforms` is one draw. After the first `sure` seeds, a draw is taken only if it is of a far
+    group: if it brings another point's gap down to `reach` times its own. A few draws in a row that
+    are not end the seeding. Writes the seeds' rows to `chosen`, and returns how many.
     """
     _, width, lanes = tiles.shape
-    gaps = np.empty(len(tiles) * lanes, tiles.dtype)
-    centre = np.empty(width, tiles.dtype)
-    row = int(uniforms[0] * count)
-    for seed in range(len(chosen)):
-        chosen[seed] = row
-        if seed == len(chosen) - 1:
-            break
+    gaps, fresh = np.full(len(tiles) * lanes, np.inf), np.empty(len(tiles) * lanes)
+    centre, sums = np.empty(width, tiles.dtype), np.empty(len(tiles))
+    seeds, misses, total = 0, 0, 0.0
+    for uniform in uniforms:
+        row = _drawn_row(gaps, sums, lanes, uniform * total) if seeds else int(uniform * count)
         for axis in range(width):
             centre[axis] = tiles[row // lanes, axis, row % lanes]
         for tile in range(len(tiles)):
@@ -144,18 +147,42 @@ def seed_tiles(tiles: Array, count: int, form: Any, uniforms: Floats, chosen: In
             for axis in range(width):
                 values = load(tiles, (tile * width + axis) * lanes)
                 gap = add_gap(gap, values, centre, axis, form)
-            known = load(gaps, tile * lanes) if seed else gap
-            store(gaps, tile * lanes, if_less(gap, known, gap, known))
-        total = 0.0
-        for index in range(count):
-            total += gaps[index]
-        if total == 0:
-            return seed + 1
-        remaining = uniforms[seed + 1] * total
-        for index in range(count):
-            if gaps[index] > 0:
-                row = index
-                remaining -= gaps[index]
-                if remaining < 0:
-                    break
-    return len(chosen)
+            store(fresh, tile * lanes, gap)
+        if seeds >= sure:
+            close, limit = 0, reach * gaps[row]
+            for index in range(count):
+                close += fresh[index] <= limit
+            misses = 0 if close > 1 else misses + 1
+            if misses == _MOST_MISSES:
+                break
+            if misses:
+                continue
+        chosen[seeds], seeds, total = row, seeds + 1, 0.0
+        gaps[count:] = 0
+        for tile in range(len(tiles)):
+            gap, known = load(fresh, tile * lanes), load(gaps, tile * lanes)
+            gap = if_less(gap, known, gap, known)
+            store(gaps, tile * lanes, gap)
+            sums[tile] = sum_of(gap)
+            total += sums[tile]
+        if total == 0 or seeds == len(chosen):
+            break
+    return seeds
+
+
+@inlined
+def _drawn_row(gaps: Floats, sums: Floats, lanes: int, remaining: float) -> int:
+    """The row at which the running sum of the gaps passes `remaining`. `sums` are each tile's."""
+    first = row = 0
+    for tile in range(len(sums)):
+        if sums[tile] > 0:
+            first = tile * lanes
+            if remaining < sums[tile]:
+                break
+            remaining -= sums[tile]
+    for index in range(first, first + lanes):
+        if gaps[index] > 0:
+            row, remaining = index, remaining - gaps[index]
+            if remaining < 0:
+                break
+    return row

@@ -51,7 +51,8 @@ def assign_by_products(
     turns = _WORTH_TURNING <= depth == width
     padded = np.zeros((_BLOCK + LANES, width * turns), rows.dtype)
     ahead = max(2 * _BLOCK * width, AHEAD_BYTES // rows.itemsize)
-    own_units, last, searches = shifts[1], np.uint64(depth), 0
+    own_units, last, searches, least = shifts[1], np.uint64(depth), 0, np.float32(harmless)
+    last_centre = np.int32(len(centres) - 1)
     for first in range(0, count, _BLOCK):
         doubts, filled = 0, min(_BLOCK, count - first)
         if first % RUN == 0:
@@ -65,19 +66,22 @@ def assign_by_products(
                 for axis in range(width):
                     padded[lane, axis] = rows[first + lane, axis]
             _turn_block(padded, 0, shifts, tiles)
-        _find_winners(tiles, depth, terms, winners, found, rows, first * width + ahead)
+        # A later block is fetched during whichever step takes the longer.
+        coming = first * width + ahead
+        fetched = 0 if partial else _BLOCK * width
+        _find_winners(tiles, depth, terms, winners, found, rows, coming, coming + fetched)
         for lane in range(filled):
             row = np.uint64(first + lane)
-            labels[row], gaps[row] = min(winners[lane], len(centres) - 1), found[lane]
-            doubts += not _is_sure(found[lane], tiles[last, lane])
+            labels[row], gaps[row] = min(winners[lane], last_centre), abs(found[lane])
+            doubts += not _is_sure(found[lane], least, tiles[last, lane])
         for lane in range(filled if partial or doubts else 0):
             row = np.uint64(first + lane)
-            if partial or not _is_sure(found[lane], tiles[last, lane]):
-                gap = _true_gap(rows, first + lane, centres, labels[row], own_units)
+            if partial or not _is_sure(found[lane], least, tiles[last, lane]):
+                gap = _true_gap(rows, first + lane, centres, labels[row], own_units, ahead)
                 if harmless < gap < 8 * _NOISE * tiles[last, lane]:
                     searches += 1
                     labels[row] = _true_nearest(rows, first + lane, centres, own_units)
-                    gap = _true_gap(rows, first + lane, centres, labels[row], own_units)
+                    gap = _true_gap(rows, first + lane, centres, labels[row], own_units, 0)
                 is_in_range &= gap < _LARGEST
                 if may_give_up and (not is_in_range or 0 < gap < _SMALLEST or searches > RUN // 16):
                     return False
@@ -86,8 +90,10 @@ def assign_by_products(
 
 
 @inlined
-def _is_sure(gap: float, square: float) -> Any:
-    return (gap > np.float32(100) * _NOISE * square + _SMALLEST) & (gap < _LARGEST)
+def _is_sure(gap: float, harmless: float, square: float) -> Any:
+    """Whether the error is a small part of the gap, or of one that does no harm."""
+    error = np.float32(100) * _NOISE * square + _SMALLEST
+    return ((gap > error) | (harmless > error)) & (gap < _LARGEST)
 
 
 @inlined
@@ -134,9 +140,16 @@ def _fill_block(
 
 @inlined
 def _find_winners(
-    tiles: Array, depth: int, terms: Array, winners: Integers, gaps: Array, rows: Array, coming: int
+    tiles: Array,
+    depth: int,
+    terms: Array,
+    winners: Integers,
+    gaps: Array,
+    rows: Array,
+    coming: int,
+    end: int,
 ) -> None:
-    """Find the nearest centres and the gaps to them, while a later block of `rows` is fetched.
+    """Find the nearest centres and the gaps to them, while `rows` are fetched from `coming` to `end`.
 
     The rows' squares go after their `depth` axes. A centre's number rides in the lowest bits of its
     gap, so one minimum finds both.
@@ -148,7 +161,7 @@ def _find_winners(
     for place in range(0, depth * _BLOCK, _BLOCK):
         left_squares = add_square(left_squares, load(tiles, place), zero, one)
         right_squares = add_square(right_squares, load(tiles, place + LANES), zero, one)
-    line, end = LANE_BYTES // rows.itemsize, coming + _BLOCK * rows.shape[1]
+    line = LANE_BYTES // rows.itemsize
     step = ((end - coming) // len(terms) // line + 1) * line
     left_best, right_best, at = fill(tiles, np.inf), fill(tiles, np.inf), 0
     for number in range(0, len(terms) * GROUP, GROUP):
@@ -174,17 +187,18 @@ def _find_winners(
 def _true_nearest(rows: Array, row: int, centres: Array, units: Array) -> int:
     nearest, smallest = 0, np.inf
     for centre in range(len(centres)):
-        gap = _true_gap(rows, row, centres, centre, units)
+        gap = _true_gap(rows, row, centres, centre, units, 0)
         if gap < smallest:
             nearest, smallest = centre, gap
     return nearest
 
 
 @inlined
-def _true_gap(rows: Array, row: int, centres: Array, centre: int, units: Array) -> Any:
+def _true_gap(rows: Array, row: int, centres: Array, centre: int, units: Array, ahead: int) -> Any:
     width, lanes = rows.shape[1], LANE_BYTES // rows.itemsize
     sums, axis = fill(rows, 0), 0
     while axis + lanes <= width:
+        prefetch(rows, row * width + axis + ahead)
         own, other = load(rows, row * width + axis), load(centres, centre * width + axis)
         sums = add_square(sums, own, other, load(units, axis))
         axis += lanes

@@ -22,11 +22,7 @@ class Cells:
     labels: Integers
     #: Each event's distance to its cell's centre.
     distances: Floats
-    centres: Array
-
-    @property
-    def count(self) -> int:
-        return len(self.centres)
+    count: int
 
 
 def draw(
@@ -51,11 +47,11 @@ def find_cells(
         return _seed_cells(space, points, weights, seeds, size, rng, not len(events.own_weights))
     examples = first_places(kinds)
     if len(examples) <= size:
-        return Cells(kinds, np.zeros(len(points)), points[examples])
+        return Cells(kinds, np.zeros(len(points)), len(examples))
     cells = _seed_cells(
         space, points[examples], np.bincount(kinds, weights).astype(float), seeds, size, rng
     )
-    return Cells(cells.labels[kinds], cells.distances[kinds], cells.centres)
+    return Cells(cells.labels[kinds], cells.distances[kinds], cells.count)
 
 
 def _seed_cells(
@@ -75,7 +71,7 @@ def _seed_cells(
     )
     pilot = points.take(rows, axis=0)
     centres = pilot[space.seed(pilot, rng.random(seeds))]
-    cells = Cells(*space.near(points, weights, centres), centres)
+    cells = Cells(*space.near(points, weights, centres), len(centres))
     while (room := max(seeds, size // 16) - cells.count) > 0:
         count, power = min(_PROBES, max(64, size // 32)), 2 if space.has_mean else 1
         probes = draw(own, cells.distances, count, rng, power)
@@ -84,11 +80,18 @@ def _seed_cells(
         found = _far_groups(space, points[probes], cells.distances[probes], owed)[:room]
         if not found:
             break
-        added = points[probes[found]]
-        cells = _with_centres(cells, *space.near(points, weights, added), added)
+        cells = _with_centres(
+            cells, *space.near(points, weights, points[probes[found]]), len(found)
+        )
     return (
         cells if space.novelty == np.inf else _cover_novelties(space, points, cells, size * 3 // 4)
     )
+
+
+def group_reach(like: Array) -> float:
+    """Events are of one far group if they are within this share of their distance to any centre."""
+    # Chance alone puts them close together more often in few dimensions.
+    return float(min(0.3, 0.1 ** (2 / (like.shape[1] if like.ndim == 2 else 8))))
 
 
 def _far_groups(space: Space, probes: Array, distances: Floats, owed: int) -> list[int]:
@@ -98,9 +101,7 @@ def _far_groups(space: Space, probes: Array, distances: Floats, owed: int) -> li
     """
     if not len(probes):
         return []
-    # Chance alone puts probes close together more often in few dimensions.
-    width = probes.shape[1] if probes.ndim == 2 else 8
-    reach = min(0.3, 0.1 ** (2 / width)) * distances
+    reach = group_reach(probes) * distances
     # Most streams have no such groups, which a few of the probes are enough to show.
     glance = space.distances(probes[:_GLANCE], probes) <= reach[:_GLANCE]
     if not owed and np.count_nonzero(glance) <= glance.shape[1] * (1 + _FAR_SHARE / 2):
@@ -132,15 +133,13 @@ def _cover_novelties(space: Space, points: Array, cells: Cells, limit: int) -> C
         found = probes[_leaders(close, np.arange(len(probes)))[: limit - cells.count]]
         labels, distances = np.zeros_like(cells.labels), np.full(len(points), np.inf)
         labels[far], distances[far] = space.nearest(points[far], points[found])
-        cells = _with_centres(cells, labels, distances, points[found])
+        cells = _with_centres(cells, labels, distances, len(found))
         covered = np.count_nonzero(distances <= space.novelty)
         if covered < 2 * len(found) and len(far) > 4 * limit:
             break  # Nearly every event is a novelty, as in random text, so few could be kept.
     return cells
 
 
-def _with_centres(cells: Cells, labels: Integers, distances: Floats, added: Array) -> Cells:
+def _with_centres(cells: Cells, labels: Integers, distances: Floats, added: int) -> Cells:
     labels = np.where(distances < cells.distances, labels + cells.count, cells.labels)
-    return Cells(
-        labels, np.minimum(distances, cells.distances), np.concatenate([cells.centres, added])
-    )
+    return Cells(labels, np.minimum(distances, cells.distances), cells.count + added)

@@ -25,7 +25,7 @@ _LEAST_BUCKETS = 3
 _MOST_BUCKETS = 2
 # It is full past so many rounds, which leaves room for one more, and for the round that is filling.
 _FULL_ROUNDS = LEAF_ROUNDS - 2
-_PLACE = -3
+_PLACE = -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,8 @@ class Leaf:
     count: int = 0
     #: That of all its survivors. Expiry leaves it, so that a restart does not move the leaf's end.
     load: int = 0
-    #: The survivors of the stretches that have ended, and the stretch that goes on.
-    blocks: tuple[Block, ...] = ()
+    #: The stretches that have ended, or their survivors once weighed; and the stretch that goes on.
+    ended: tuple[Stretch | Block, ...] = ()
     stretch: Stretch | None = None
     #: That of all its events, and whether any was sampled away.
     extent: Loss | None = None
@@ -56,6 +56,11 @@ class Leaf:
     def loss(self) -> Loss | None:
         return self.extent if self.is_thinned else None
 
+    @property
+    def blocks(self) -> list[Block]:
+        """The survivors of the stretches that have ended."""
+        return [each if isinstance(each, Block) else each.weighed for each in self.ended]
+
     @cached_property
     def block(self) -> Block | None:
         """All the survivors, with their weights."""
@@ -65,8 +70,8 @@ class Leaf:
     def without_stretch(self) -> "Leaf":
         if self.stretch is None:
             return self
-        ended = [self.stretch.weighed()] if self.stretch.survivors else []
-        return replace(self, blocks=(*self.blocks, *ended), stretch=None)
+        ended = [self.stretch] if self.stretch.survivors else []
+        return replace(self, ended=(*self.ended, *ended), stretch=None)
 
     def after(self, horizon: int | None) -> "Leaf":
         """Without what has expired. Cells are events too, so their stretch ends as they expire."""
@@ -74,7 +79,7 @@ class Leaf:
             return self
         leaf = self.without_stretch() if self.has_expired_stretch(horizon) else self
         blocks = (block.where(block.events.clock > horizon) for block in leaf.blocks)
-        return replace(leaf, blocks=tuple(filter(len, blocks)), periods=self.periods.after(horizon))
+        return replace(leaf, ended=tuple(filter(len, blocks)), periods=self.periods.after(horizon))
 
     def has_expired_stretch(self, horizon: int) -> bool:
         oldest = None if self.stretch is None else self.stretch.oldest
@@ -96,10 +101,10 @@ class Leaf:
         if not isinstance(settings.space, VectorSpace):
             return replace(self, stretch=Stretch(Sieve.open(), 1.0, 0, None))
         pilot = pilot_of(coming, settings, check)
-        seed = int(node_rng(settings.seed, _PLACE, pilot).integers(2**62))
+        rng = node_rng(settings.seed, _PLACE, pilot)
         oldest = None if pilot.times is None else pilot.span[0]
-        sieve = Sieve.fitted(pilot, settings, known, self.rate)
-        return replace(self, stretch=Stretch(sieve, self.rate, seed, oldest))
+        sieve = Sieve.fitted(pilot, settings, known, self.rate, rng)
+        return replace(self, stretch=Stretch(sieve, self.rate, int(rng.integers(2**62)), oldest))
 
     def sifted(
         self,

@@ -16,10 +16,10 @@ from ..kernels.sifting import BASE, SLOPE
 from ..spaces.scaling import Moments
 from ..spaces.shortcut import telling_axes
 from ..spaces.vectors import Euclidean, VectorSpace
-from .cells import find_cells
+from .cells import group_reach
 from .new_events import PLAINLY_FIT, Check
 from .queue import Queue
-from .reduce import node_rng, seed_count
+from .reduce import seed_count
 from .settings import TreeSettings
 from .stored import StoredEvents
 
@@ -36,7 +36,6 @@ _TOO_FAR = 1e7
 _REACH = 1e4
 # A job reads about so many bytes, which is long enough to hide the cost of handing it over.
 _JOB_BYTES, _FEWEST_JOB_ROWS, _MOST_JOB_ROWS = 2**20, 1024, 16_384
-_PLACE = -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,17 +65,19 @@ class Sieve:
 
     @classmethod
     def fitted(
-        cls, pilot: StoredEvents, settings: TreeSettings, known: Moments | None, rate: float
+        cls,
+        pilot: StoredEvents,
+        settings: TreeSettings,
+        known: Moments | None,
+        rate: float,
+        rng: np.random.Generator,
     ) -> "Sieve":
         """For events like the pilot's, of which about `rate` are to survive."""
         assert isinstance(settings.space, VectorSpace)
         rows, weights = settings.space.embed(pilot.points), pilot.weights / pilot.weights.max()
-        moments, rng = settings.moments_of([pilot], known), node_rng(settings.seed, _PLACE, pilot)
+        moments = settings.moments_of([pilot], known)
         units = np.ones(rows.shape[1]) if moments is None else _scaling(moments, settings)
-        even = StoredEvents.raw(rows, np.ones(len(rows)), pilot.sequence)
-        seeds = _seeds(pilot.points, settings)
-        found = find_cells(Euclidean(units), even, seeds, settings.size, rng).centres
-        centres, units = _within_float32(found, units)
+        centres, units = _within_float32(_centres(rows, units, settings, rng), units)
         axes = telling_axes(rows, weights, centres, units)
         labels, gaps = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
         assign_by_products(_read_only(rows), centres, units, axes, 1e-30, labels, gaps)
@@ -139,6 +140,13 @@ def pilot_of(queue: Queue, settings: TreeSettings, check: Check | None) -> Store
 def _seeds(like: Array, settings: TreeSettings) -> int:
     """Half as many as a reduction has, since every event is measured against them."""
     return min((seed_count(like, settings.size, settings.max_k) + 1) // 2, _MOST_SEEDS)
+
+
+def _centres(rows: Array, units: Floats, settings: TreeSettings, rng: np.random.Generator) -> Array:
+    """From half of the pilot, so that the rest shows how well they serve."""
+    half, seeds = rows[rng.permutation(len(rows))[: (len(rows) + 1) // 2]], _seeds(rows, settings)
+    draws = rng.random(min(max(seeds, settings.size // 16), _MOST_SEEDS))
+    return half[Euclidean(units).seed_with_far_groups(half, draws, seeds, group_reach(rows) ** 2)]
 
 
 def _squares(points: Array) -> float:

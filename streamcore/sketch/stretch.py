@@ -1,6 +1,7 @@
 """A stretch of the stream that passes through one sieve, and the weights of its survivors."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -115,6 +116,7 @@ class Stretch:
         )
         return Sifted(stretch, rounds, survivors)
 
+    @cached_property
     def weighed(self) -> Block:
         """The survivors, weighted so that each group keeps its exact totals.
 

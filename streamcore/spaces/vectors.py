@@ -76,13 +76,19 @@ class VectorSpace(Space):
         return labels, self.from_gaps(gaps)
 
     def seed(self, points: Array, uniforms: Floats) -> Integers:
+        return self.seed_with_far_groups(points, uniforms, len(uniforms), 0.0)
+
+    def seed_with_far_groups(
+        self, points: Array, uniforms: Floats, sure: int, reach: float
+    ) -> Integers:
+        """So many `sure` seeds, and then those that have a neighbour within `reach` times their gap."""
         rows = self.embed(points)
         units = self.units_for(rows)
         if self._form is SQUARES:
-            rows, units = sketch_for_seeding(rows, units, len(uniforms))
-        tiles = Tiles(rows, np.zeros(rows.shape[1]), units, np.float64)
+            rows, units = sketch_for_seeding(rows, units, sure)
+        tiles = Tiles(rows, np.zeros(rows.shape[1]), units, np.float64).data
         chosen = np.empty(len(uniforms), np.int64)
-        return chosen[: seed_tiles(tiles.data, len(rows), self._form, uniforms, chosen)]
+        return chosen[: seed_tiles(tiles, len(rows), self._form, uniforms, sure, reach, chosen)]
 
     def _assign_exactly(self, rows: Array, centres: Array) -> tuple[Integers, Floats]:
         if self._form is SQUARES and is_large(*centres.shape):

@@ -100,7 +100,7 @@ def saved_sieve(stream: Snapshot) -> tuple[SavedSieve, list[pa.Table]]:
         leaf.load,
         leaf.extent,
         leaf.is_thinned,
-        len(leaf.blocks),
+        len(leaf.ended),
         saved_stretch,
         saved_periods,
         [written_size(table) for table in tables],
