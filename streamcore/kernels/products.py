@@ -90,7 +90,7 @@ def assign_by_products(
 
 
 @inlined
-def _is_sure(gap: float, harmless: float, square: float) -> Any:
+def _is_sure(gap: float, harmless: Any, square: float) -> Any:
     """Whether the error is a small part of the gap, or of one that does no harm."""
     error = np.float32(100) * _NOISE * square + _SMALLEST
     return ((gap > error) | (harmless > error)) & (gap < _LARGEST)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Generic, TypeVar
 
@@ -11,16 +12,20 @@ Result = TypeVar("Result")
 
 
 class SharedJobs(Generic[Result]):
-    """Helpers begin on the jobs at once, and `results` joins in.
+    """Helpers begin on the jobs at `start`, and `results` joins in.
 
     No job waits for a helper, since its core may be busy for longer than all the jobs take.
     """
 
     def __init__(self, jobs: Sequence[Callable[[], Result]], threads: int) -> None:
-        self._waiting = deque(enumerate(jobs))
+        self._waiting, self._others = deque(enumerate(jobs)), threads - 1
         self._results: dict[int, Result] = {}
-        helpers = range(min(threads - 1, len(jobs)))
-        self._helpers = [pool("sieve", threads - 1).submit(self._work) for _ in helpers]
+        self._helpers: list[Future[None]] = []
+
+    def start(self) -> "SharedJobs[Result]":
+        while len(self._helpers) < min(self._others, len(self._waiting)):
+            self._helpers.append(pool("shared", self._others).submit(self._work))
+        return self
 
     def results(self) -> list[Result]:
         self._work()

@@ -12,7 +12,7 @@ from .queue import Queue
 from .reduce import node_rng
 from .rounds import loads_of
 from .settings import LEAF_ROUNDS, Budget, TreeSettings
-from .sieve import Sieve, pilot_of
+from .sieve import Measured, Sieve, pilot_of
 from .stretch import Stretch
 from .timeline import Block
 from .tree import Loss
@@ -79,7 +79,9 @@ class Leaf:
             return self
         leaf = self.without_stretch() if self.has_expired_stretch(horizon) else self
         blocks = (block.where(block.events.clock > horizon) for block in leaf.blocks)
-        return replace(leaf, ended=tuple(filter(len, blocks)), periods=self.periods.after(horizon))
+        return replace(
+            leaf, ended=tuple(b for b in blocks if len(b)), periods=self.periods.after(horizon)
+        )
 
     def has_expired_stretch(self, horizon: int) -> bool:
         oldest = None if self.stretch is None else self.stretch.oldest
@@ -110,14 +112,14 @@ class Leaf:
         self,
         queue: Queue,
         ends: Integers,
+        measured: Measured,
         settings: TreeSettings,
         budget: Budget,
-        check: Check | None,
     ) -> tuple["Leaf", int]:
         """With the survivors of the rounds that end at these rows; and how many of those it took
         before its sieve was stale."""
         assert self.stretch is not None
-        measured, times = self.stretch.sieve.measuring(queue, settings, check), queue.times
+        times = queue.times
         counting = self.periods and self.periods.counting(queue, times, settings)
         stretch, rounds, survivors = self.stretch.sifted(queue, ends, *measured(), counting)
         count = int(ends[rounds - 1])

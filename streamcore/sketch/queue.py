@@ -1,7 +1,7 @@
 """The tail and a batch, end to end. The sieve reads both where they lie."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,8 @@ from .stored import StoredEvents
 _NO_PLACES = np.empty(0, np.int64)
 
 
-class Queue(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Queue:
     """Some events in their order of arrival, in one or two parts."""
 
     parts: Sequence[NewEvents]

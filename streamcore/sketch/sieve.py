@@ -6,6 +6,7 @@ A gap is the squared Euclidean distance to a near centre, where the metric's own
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -36,6 +37,9 @@ _TOO_FAR = 1e7
 _REACH = 1e4
 # A job reads about so many bytes, which is long enough to hide the cost of handing it over.
 _JOB_BYTES, _FEWEST_JOB_ROWS, _MOST_JOB_ROWS = 2**20, 1024, 16_384
+
+#: Finishes measuring some events, and gives each one's cell and gap.
+Measured: TypeAlias = Callable[[], tuple[Integers, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +92,8 @@ class Sieve:
         is_blind = settings.space.embeds or bool(units.min() < 1e-50 or _squares(centres) > 1e100)
         return cls(centres, units, axes, harmless, cells, is_blind)
 
-    def measuring(
-        self, queue: Queue, settings: TreeSettings, check: Check | None
-    ) -> Callable[[], tuple[Integers, Floats]]:
-        """Starts to find each event's cell and gap. What it returns finishes that, and gives them."""
+    def measuring(self, queue: Queue, settings: TreeSettings, check: Check | None) -> Measured:
+        """Other threads start to find each event's cell and gap."""
         if self.is_open:
             return lambda: (np.zeros(queue.count, np.int32), np.zeros(queue.count, np.float32))
         labels, gaps = np.empty(queue.count, np.int32), np.empty(queue.count, np.float32)
@@ -114,7 +116,7 @@ class Sieve:
             for start in range(0, len(part.points), step):
                 jobs.append(partial(measure, part.points[start : start + step], first + start))
             first += len(part.points)
-        shared = SharedJobs(jobs, settings.threads if len(jobs) > 2 else 1)
+        shared = SharedJobs(jobs, settings.threads if len(jobs) > 2 else 1).start()
 
         def finish() -> tuple[Integers, Floats]:
             if not all(shared.results()) and check is not None:

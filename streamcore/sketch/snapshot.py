@@ -31,7 +31,7 @@ class Reductions(NamedTuple):
     timeline: Timeline | None = None
 
     @property
-    def count(self) -> float:
+    def event_count(self) -> float:
         """How many events the tree stands for."""
         return sum(float(bucket.events.counts.sum()) for bucket in self.tree)
 

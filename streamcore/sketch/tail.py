@@ -3,6 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -86,8 +87,10 @@ class Tail:
             if skipped < count:
                 kept.append((count - skipped, table and table.slice(skipped)))
             skipped = max(0, skipped - count)
-        columns = self.times, self.weights, self.signatures
-        times, weights, signatures = (None if each is None else each[first:] for each in columns)
+        times, weights, signatures = (
+            cast(Array | None, None if each is None else each[first:])
+            for each in (self.times, self.weights, self.signatures)
+        )
         arrays = self.points[first:], times, weights, self.sequence[first:]
         return Tail(*arrays, self.filled - first, rounds, tuple(kept), signatures, self.claim)
 

@@ -113,7 +113,7 @@ class Thinner:
             )
 
         jobs = [partial(sampled, *run) for run in pairwise(np.unique(np.append(cuts, len(sizes))))]
-        return tuple(SharedJobs(jobs, self.settings.threads).results())
+        return tuple(SharedJobs(jobs, self.settings.threads).start().results())
 
 
 def key_rates(rates: Floats, keys: Integers) -> Floats:
@@ -126,7 +126,11 @@ def census(
 ) -> tuple[Integers, Integers, Floats, Floats]:
     """The slices, each row's place among them, and each slice's rows and events."""
     # A block's own codes are few enough to stay in the cache.
-    own = SharedJobs([partial(grid.slices, block.codes) for block in blocks], threads).results()
+    own = (
+        SharedJobs([partial(grid.slices, block.codes) for block in blocks], threads)
+        .start()
+        .results()
+    )
     slices = np.unique(np.concatenate([slices for slices, _ in own]))
     places = np.concatenate([slices.searchsorted(s).astype(np.int32).take(at) for s, at in own])
     counts = np.concatenate([block.events.counts for block in blocks])

@@ -1,8 +1,10 @@
 """From one snapshot to the next: events join the tail, pass the sieve, and fill leaves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,11 +23,11 @@ from .settings import TreeSettings
 from .snapshot import Reductions, Snapshot, finished
 from .steps import settled, take_leaf, take_other
 from .stored import StoredEvents
-from .tail import Tail
 
 # Each leaf in flight holds memory, and one producer cannot feed more than this.
 _MOST_IN_FLIGHT = 4
-_CONVERTED_BYTES = 32 * 2**20
+_PIECE_ROWS, _COPIED_BYTES = 2**19, 2**25
+_NEVER = -(2**62)
 
 
 class Writer:
@@ -34,8 +36,6 @@ class Writer:
     def __init__(self, start: Snapshot) -> None:
         self._snapshot, self._settings = start, start.settings
         self._check: Check | None = None
-        #: The events that the clock has yet to be told of.
-        self._untimed: NewEvents | None = None
 
     def add(self, events: NewEvents, check: Check | None = None) -> Snapshot:
         end = self._snapshot.count + len(events.points)
@@ -46,8 +46,8 @@ class Writer:
             events = events.take(np.flatnonzero(events.weights))
         self._widen_for(events.points)
         self._check = check
-        for piece in _converted(events, self._snapshot.like):
-            self._append(piece, moves_clock=True)
+        for piece in _pieces(events, self._snapshot.like):
+            self._append(piece, moves_clock=events.times is not None)
         return self._set(count=end)
 
     def merge(self, other: Snapshot) -> Snapshot:
@@ -95,108 +95,115 @@ class Writer:
 
     def _begin_after(self, reductions: Reductions) -> None:
         """They include the leaf, so a new one begins."""
-        leaf = Leaf.following(reductions.count, self._settings.size, self._snapshot.budget)
+        leaf = Leaf.following(reductions.event_count, self._settings.size, self._snapshot.budget)
         self._set(pending=(finished(reductions),), leaf=leaf)
 
     def _reappend(self, events: StoredEvents, offset: int) -> None:
         placed = NewEvents.of(events)._replace(sequence=events.sequence + offset)
-        for piece in _converted(placed, self._snapshot.like):
+        for piece in _pieces(placed, self._snapshot.like):
             self._append(piece, moves_clock=False)
 
     def _append(self, events: NewEvents, moves_clock: bool) -> None:
-        tail, count = self._snapshot.tail, len(events.points)
-        rounds = tail.rounds.extended(tail.filled, events, self._snapshot.budget)
-        self._untimed = events if moves_clock and events.times is not None else None
-        if not (rounds.due and self._may_expire(events)):
-            self._pass_on(events, rounds)
-            return
-        # What has expired is dropped before it is sifted, so now must be known at each round's end.
-        ends, start = [end - tail.filled for end in rounds.ends[len(tail.rounds.ends) :]], 0
-        for stop in dict.fromkeys([*ends, count]):
-            snapshot, piece, start = self._snapshot, events.view(start, stop), stop
-            rounds = snapshot.tail.rounds.extended(snapshot.tail.filled, piece, snapshot.budget)
-            tail = snapshot.tail.append(piece, rounds, snapshot.budget, self._check)
-            snapshot = self._set(tail=tail, clock=self._clock_until(count - stop))
-            if rounds.due:
-                tail, leaf = tail.after(snapshot.horizon), snapshot.leaf.after(snapshot.horizon)
-                self._set(tail=tail, leaf=leaf)
-                self._sift(Queue([tail.rows]), tail.rounds, self._untimed_count())
-                self._set(tail=_without_due(tail))
-
-    def _may_expire(self, events: NewEvents) -> bool:
-        """Whether an event that the sieve has or is to get could expire while these are added."""
-        snapshot, retain = self._snapshot, self._settings.retain
-        if retain is None or events.times is None:
-            return False
-        # A stray time that these bear out can become now.
-        clock = snapshot.clock if self._untimed is None else snapshot.clock.advance(events.times)
-        latest = max(int(events.times.max()), clock.read(retain).now or -(2**62))
-        horizon = max(latest - retain, snapshot.horizon or -(2**62))
-        earliest = snapshot.tail.events.clock.min(initial=events.times.min())
-        return bool(earliest <= horizon) or snapshot.leaf.has_expired_stretch(horizon)
-
-    def _pass_on(self, events: NewEvents, rounds: Rounds) -> None:
         """Sift the rounds that are due, and copy only the rest of these events to the tail."""
-        tail, budget, count = self._snapshot.tail, self._snapshot.budget, len(events.points)
+        snapshot, count = self._snapshot, len(events.points)
+        tail, budget = snapshot.tail, snapshot.budget
+        rounds = tail.rounds.extended(tail.filled, events, budget)
+
+        def clock_at(row: int) -> Clock:
+            """As it was when so many rows of the tail and these had come."""
+            told = events.view(0, max(0, row - tail.filled))
+            if not moves_clock or told.times is None or not len(told.times):
+                return snapshot.clock
+            return snapshot.clock.advance(told.times, told.are_stamped)
+
+        final_clock = partial(clock_at, tail.filled + count)
         if not rounds.due:
-            tail = tail.append(events, rounds, budget, self._check)
+            self._set(tail=tail.append(events, rounds, budget, self._check), clock=final_clock())
+        elif self._settings.retains and _may_expire(snapshot, events, final_clock()):
+            self._append_expiring(events, rounds, moves_clock)
         else:
             gone, rest = rounds.start_of(rounds.due), rounds.without_first(rounds.due)
-            staying = events.view(max(0, gone - tail.filled), count)
             shorter = tail.from_row(min(gone, tail.filled), rest)
+            staying = events.view(max(0, gone - tail.filled), count)
             copy = partial(shorter.append, staying, rest, budget, self._check)
-            copying = SharedJobs([copy], self._settings.threads)
-            self._sift(Queue([tail.rows, events]), rounds, 0)
-            (tail,) = copying.results()
-        self._set(tail=tail, clock=self._clock_until(0))
+            chores = SharedJobs[Any]([copy, final_clock], self._settings.threads)
+            self._sift(Queue([tail.rows, events]), rounds, clock_at, chores.start)
+            copied, clock = chores.results()
+            self._set(tail=copied, clock=clock)
 
-    def _sift(self, queue: Queue, rounds: Rounds, later: int) -> None:
-        """`later` events of the batch come after the queue."""
+    def _append_expiring(self, events: NewEvents, rounds: Rounds, moves_clock: bool) -> None:
+        """What has expired is dropped before it is sifted, so now must be known at each round's end."""
+        tail, budget = self._snapshot.tail, self._snapshot.budget
+        ends = (end - tail.filled for end in rounds.ends[len(tail.rounds.ends) :])
+        for start, stop in pairwise(sorted({0, *ends, len(events.points)})):
+            tail, clock, piece = self._snapshot.tail, self._snapshot.clock, events.view(start, stop)
+            if moves_clock and piece.times is not None:
+                clock = clock.advance(piece.times, piece.are_stamped)
+            rounds = tail.rounds.extended(tail.filled, piece, budget)
+            snapshot = self._set(tail=tail.append(piece, rounds, budget, self._check), clock=clock)
+            if due := rounds.due:
+                tail = snapshot.tail.after(snapshot.horizon)
+                self._set(leaf=snapshot.leaf.after(snapshot.horizon))
+                self._sift(Queue([tail.rows]), tail.rounds, lambda _: self._snapshot.clock, None)
+                self._set(
+                    tail=tail.from_row(tail.rounds.start_of(due), tail.rounds.without_first(due))
+                )
+
+    def _sift(
+        self,
+        queue: Queue,
+        rounds: Rounds,
+        clock_at: Callable[[int], Clock],
+        meanwhile: Callable[[], object] | None,
+    ) -> None:
+        """`meanwhile` gives other threads work for when they have measured the events."""
         settings, budget, done = self._settings, self._snapshot.budget, 0
         while done < rounds.due:
-            snapshot, start = self._snapshot, rounds.start_of(done)
+            start = rounds.start_of(done)
             if rounds.ends[done] == start:
                 done += 1
                 continue
-            leaf, moments = snapshot.leaf, snapshot.moments
-            if leaf.periods is None and snapshot.is_sliced:
-                timeline = snapshot.reductions().timeline_for(snapshot)
-                leaf = replace(leaf, periods=PeriodCounts.following(timeline))
-            if leaf.stretch is None:
-                coming = queue.view(start, rounds.ends[done + NEWEST_ROUNDS])
-                leaf = leaf.with_stretch(coming, settings, moments, self._check)
+            leaf = self._ready_leaf(queue, start, rounds.ends[done + NEWEST_ROUNDS])
+            assert leaf.stretch is not None
             ends = np.array(rounds.ends[done : rounds.due]) - start
             ends = ends[: max(1, leaf.rounds_with_room(ends, budget))]
             run = queue.view(start, start + ends[-1])
-            leaf, taken = leaf.sifted(run, ends, settings, budget, self._check)
+            measured = leaf.stretch.sieve.measuring(run, settings, self._check)
+            if meanwhile is not None:
+                meanwhile()
+            leaf, taken = leaf.sifted(run, ends, measured, settings, budget)
+            self._set(leaf=leaf, moments=self._moments_with(run, ends[taken - 1]))
             done += taken
-            if settings.scaled and not settings.retains:
-                for part in run.view(0, ends[taken - 1]).parts:
-                    moments = Moments.of(part.points, weights_of(part), moments)
-            self._set(leaf=leaf, moments=moments)
             if not leaf.rounds_with_room(ends, budget):
                 # It ends as it would have if the batch had ended when its last round was due.
-                self._set(clock=self._clock_until(later + queue.count - rounds.due_at(done)))
+                self._set(clock=clock_at(rounds.due_at(done)))
                 self._end_leaf(queue.view(rounds.start_of(done), rounds.due_at(done)))
 
-    def _untimed_count(self) -> int:
-        return 0 if self._untimed is None else len(self._untimed.points)
+    def _ready_leaf(self, queue: Queue, start: int, stop: int) -> Leaf:
+        """The leaf, with what it needs in order to take these rows."""
+        snapshot, leaf = self._snapshot, self._snapshot.leaf
+        if leaf.periods is None and snapshot.is_sliced:
+            timeline = snapshot.reductions().timeline_for(snapshot)
+            leaf = replace(leaf, periods=PeriodCounts.following(timeline))
+        if leaf.stretch is not None:
+            return leaf
+        coming = queue.view(start, stop)
+        return leaf.with_stretch(coming, self._settings, snapshot.moments, self._check)
 
-    def _clock_until(self, later: int) -> Clock:
-        """The clock once it has been told of all the batch's events but so many `later` ones."""
-        clock, events, count = self._snapshot.clock, self._untimed, self._untimed_count()
-        if events is None or count <= later:
-            return clock
-        told, self._untimed = events.view(0, count - later), events.view(count - later, count)
-        assert told.times is not None
-        return clock.advance(told.times, told.are_stamped)
+    def _moments_with(self, queue: Queue, count: int) -> Moments | None:
+        """With the first events of the queue, whether or not they survived."""
+        moments = self._snapshot.moments
+        if self._settings.scaled and not self._settings.retains:
+            for part in queue.view(0, count).parts:
+                moments = Moments.of(part.points, weights_of(part), moments)
+        return moments
 
     def _end_leaf(self, coming: Queue) -> None:
         settings = self._settings
         snapshot = self._set(forgotten=self._snapshot.horizon)
         step = partial(take_leaf, snapshot, coming.without_points())
         if settings.threads == 1:
-            pending = (finished(step()),)
+            pending: tuple[Future[Reductions], ...] = (finished(step()),)
         else:
             # With keys most of a step waits for the one before, and each thread keeps memory of its own.
             # Without, one is usually waiting so, and a spare takes its core.
@@ -209,9 +216,16 @@ class Writer:
         self._set(pending=pending, leaf=_next_leaf(snapshot))
 
 
-def _without_due(tail: Tail) -> Tail:
-    rounds = tail.rounds
-    return tail.from_row(rounds.start_of(rounds.due), rounds.without_first(rounds.due))
+def _may_expire(snapshot: Snapshot, events: NewEvents, later: Clock) -> bool:
+    """Whether an event that the sieve has or is to get could expire while these are added."""
+    retain = snapshot.settings.retain
+    if retain is None or events.times is None:
+        return False
+    # A stray time that these bear out can become now.
+    latest = max(int(events.times.max()), later.read(retain).now or _NEVER)
+    horizon = max(latest - retain, snapshot.horizon or _NEVER)
+    earliest = snapshot.tail.events.clock.min(initial=events.times.min())
+    return bool(earliest <= horizon) or snapshot.leaf.has_expired_stretch(horizon)
 
 
 def _next_leaf(snapshot: Snapshot) -> Leaf:
@@ -221,19 +235,20 @@ def _next_leaf(snapshot: Snapshot) -> Leaf:
     if leaf.periods is not None:
         earlier = snapshot.reductions()
         periods = leaf.periods.for_next_leaf(earlier.timeline_for(snapshot), settings)
-        before = earlier.count + leaf.count if settings.retains else before
+        before = earlier.event_count + leaf.count if settings.retains else before
     following = Leaf.following(before, settings.size, snapshot.budget)
     stretch = leaf.stretch and leaf.stretch.renewed(following.rate)
     return replace(following, stretch=stretch, periods=periods)
 
 
-def _converted(events: NewEvents, like: Array) -> Iterator[NewEvents]:
-    """The events, with their points C-ordered and of this type. Others are copied a piece at a time."""
-    points, count = events.points, len(events.points)
-    if points.dtype == like.dtype and points.flags.c_contiguous and points.flags.aligned:
-        yield from [events] if count else []
-        return
-    step = _CONVERTED_BYTES // (like.itemsize * points[:1].size or 1) + 1
-    for start in range(0, count, step):
-        piece = events.view(start, start + step)
-        yield piece._replace(points=np.require(piece.points, like.dtype, ["C", "A"]))
+def _pieces(events: NewEvents, like: Array) -> Iterator[NewEvents]:
+    """The events, with their points C-ordered and of this type. Only others are copied."""
+    points, step = events.points, _PIECE_ROWS
+    is_alike = points.dtype == like.dtype and points.flags.c_contiguous and points.flags.aligned
+    if not is_alike:
+        step = min(step, _COPIED_BYTES // max(1, like.itemsize * points[:1].size) + 1)
+    for start in range(0, len(points), step):
+        piece = events if len(points) <= step else events.view(start, start + step)
+        if not is_alike:
+            piece = piece._replace(points=np.require(piece.points, like.dtype, ["C", "A"]))
+        yield piece
