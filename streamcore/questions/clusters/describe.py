@@ -1,5 +1,6 @@
 """What each cluster is like, from the weighted events in it."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from .intervals import total_intervals
 from .labels import labels
 
 _QUANTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
+_LEVELS = np.array(list(_QUANTILES.values()))
 _MOST_DESCRIBED = 64
 _DISTINCT_DEVIATIONS = 0.5
 _TOP = 3
@@ -36,10 +38,12 @@ def describe(answer: Answer, examples: int) -> list[dict[str, Any]]:
     overall = {name: _mean_and_deviation(*pair) for name, pair in everyone.items()}
     names = None if schema.label is None else labels(fit, schema.label)
     descriptions: list[dict[str, Any]] = []
-    for cluster, members in enumerate(members_of(fit.labels, len(fit.centres))):
+    groups = members_of(fit.labels, len(fit.centres))
+    shown = [_example_rows(events, members, fit.distances, examples) for members in groups]
+    records = iter(event_records(events.take(np.concatenate(shown)), schema))
+    for cluster, members in enumerate(groups):
         weights = events.weights[members]
         own = _observed({name: values[members] for name, values in numbers.items()}, weights)
-        rows = _example_rows(events, members, fit.distances, examples)
         description = {
             "id": int(answer.identity.ids[cluster]),
             "share": float(weights.sum() / events.weights.sum()),
@@ -50,7 +54,7 @@ def describe(answer: Answer, examples: int) -> list[dict[str, Any]]:
             "quantiles": {name: _quantiles(*pair) for name, pair in own.items()},
             "distinctive": _distinctive(own, overall),
             "top_values": {name: each[cluster] for name, each in tops.items()},
-            "examples": event_records(events.take(rows), schema),
+            "examples": list(islice(records, len(shown[cluster]))),
         }
         if names is not None:
             description["label"] = names[cluster]
@@ -101,10 +105,13 @@ def _numeric_fields(events: StoredEvents, schema: Schema) -> dict[str, Array]:
 
 def _observed(numbers: dict[str, Array], weights: Floats) -> dict[str, tuple[Array, Floats]]:
     """Each field's values and their weights, without the gaps. A field with no value is left out."""
-    are_there = {name: ~np.isnan(values) for name, values in numbers.items()}
-    return {
-        name: (numbers[name][rows], weights[rows]) for name, rows in are_there.items() if rows.any()
-    }
+    observed = {}
+    for name, values in numbers.items():
+        if not (gaps := np.count_nonzero(are_gaps := np.isnan(values))):
+            observed[name] = values, weights
+        elif gaps < len(values):
+            observed[name] = values[~are_gaps], weights[~are_gaps]
+    return observed
 
 
 def on_circles(centre: Array, schema: Schema) -> dict[str, float | None]:
@@ -120,14 +127,19 @@ def on_circles(centre: Array, schema: Schema) -> dict[str, float | None]:
 
 
 def _mean_and_deviation(values: Array, weights: Floats) -> tuple[float, float]:
-    mean = float(np.average(values - values[0], weights=weights) + values[0])
-    return mean, float(np.average((values - mean) ** 2, weights=weights)) ** 0.5
+    mean = _mean(values - values[0], weights) + float(values[0])
+    return mean, _mean((values - mean) ** 2, weights) ** 0.5
+
+
+def _mean(values: Array, weights: Floats) -> float:
+    """`np.average` takes longer over its checks than over a small cluster."""
+    return float((values * weights).sum() / weights.sum())
 
 
 def _quantiles(values: Array, weights: Floats) -> dict[str, float]:
-    order = np.argsort(values)
-    reached = np.cumsum(weights[order])
-    places = np.searchsorted(reached, np.array(list(_QUANTILES.values())) * reached[-1])
+    order = values.argsort()
+    reached = weights[order].cumsum()
+    places = reached.searchsorted(_LEVELS * reached[-1])
     return dict(zip(_QUANTILES, values[order[places]].tolist(), strict=True))
 
 
@@ -139,7 +151,7 @@ def _distinctive(
     for name, (values, weights) in own.items():
         mean, deviation = overall[name]
         if deviation > 0:
-            shifts[name] = (float(np.average(values, weights=weights)) - mean) / deviation
+            shifts[name] = (_mean(values, weights) - mean) / deviation
     names = sorted(shifts, key=lambda name: -abs(shifts[name]))[:_TOP]
     return [{"feature": n, "z": shifts[n]} for n in names if abs(shifts[n]) >= _DISTINCT_DEVIATIONS]
 

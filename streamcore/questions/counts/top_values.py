@@ -74,8 +74,8 @@ def _by_cluster(
     weights, rows = (
         sums(cells, each, k * shape[1]).reshape(shape) for each in (events.weights, None)
     )
-    margin = margins(selection.noise, events, False, labels, ranks, shape, True)
-    margin *= not is_fixed
+    noise = None if is_fixed else selection.noise
+    margin = margins(noise, events, False, labels, ranks, shape, True)
     totals = weights.sum(axis=1, keepdims=True)
     shares, intervals = weights / totals, around(weights / totals, margin / totals, 1.0)
     are_reliable = (selection.exact or is_fixed) | (
