@@ -19,7 +19,8 @@ from .questions.changes.default_range import with_default_range
 from .questions.changes.options import ChangeOptions
 from .questions.changes.other_summary import OtherSummary
 from .questions.changes.result import Changes
-from .questions.clusters.answer import Answer, ask, ask_by_key
+from .questions.clusters.answer import Answer, ask
+from .questions.clusters.by_key import ask_by_key
 from .questions.clusters.identity import Identity
 from .questions.clusters.labels import with_label
 from .questions.clusters.options import FitOptions

@@ -1,5 +1,6 @@
 """Asking a state about its clusters, and showing the answer. What only a flag needs, it imports."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from ..errors import UsageError
@@ -53,12 +54,13 @@ def show(
         from ..clustering import Clustering
 
         result = Clustering(ask(asked.state, asked.question, previous))
-    if showing.changes:
-        from ..questions.changes.beside import clusters_with_changes
+    with nullcontext() if options.get("by") is None else _progress():
+        if showing.changes:
+            from ..questions.changes.beside import clusters_with_changes
 
-        report = clusters_with_changes(asked, previous)
-    else:
-        report = asked.report(previous)
+            report = clusters_with_changes(asked, previous)
+        else:
+            report = asked.report(previous)
     if "answers" in report:
         _warn_by_key(state, report["answers"])
     with_examples, more = options.get("examples") is not None, _changes_if_any
@@ -69,6 +71,12 @@ def show(
         from ..plot.files import save_overview
 
         save_overview(result, asked.every, showing.plot)
+
+
+def _progress() -> AbstractContextManager[None]:
+    from .progress import progress_by_key
+
+    return progress_by_key()
 
 
 def _changes_if_any(answer: dict[str, Any]) -> list[str]:

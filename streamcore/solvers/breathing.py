@@ -3,15 +3,26 @@
 import numpy as np
 
 from .._types import Floats
+from ..kernels.abandon import stop_if_abandoned
+from ..kernels.local_search import search_tiles
+from ..kernels.turns import out_of_turn
 from ..sketch.cells import draw
-from .lloyd import Partition, Problem
+from .lloyd import MOST_ITERATIONS, Partition, Problem
 
 _DEPTH = 5
 _SWAPS, _MOST_TO_SWAP = 25, 256
 _TOLERANCE = 1e-4
+# Up to these multiply-adds in a pass, and these centres, the passes cost less than calling them.
+_SMALL_PASS, _FEW_CENTRES = 2_000_000, 64
+_MOST_DRAWS = 1024
 
 
-def improve(problem: Problem, centres: Floats, rng: np.random.Generator) -> Partition:
+def improve(
+    problem: Problem, centres: Floats, rng: np.random.Generator, is_one_of_many: bool
+) -> Partition:
+    """The search in one call takes seconds to compile, which only many small problems repay."""
+    if is_one_of_many and _is_small(problem, centres):
+        return problem.descend(_search_in_one_call(problem, centres, rng), _TOLERANCE)
     best = problem.descend(centres, _TOLERANCE)
     if len(centres) > 1 and best.cost > 0:
         best = _breathe(problem, best, rng)
@@ -19,6 +30,35 @@ def improve(problem: Problem, centres: Floats, rng: np.random.Generator) -> Part
         if len(centres) <= _MOST_TO_SWAP:
             best = _swap(problem, best, rng)
     return best
+
+
+def _is_small(problem: Problem, centres: Floats) -> bool:
+    """And plain: running sums suit neither a sphere, nor points or weights of very unlike sizes."""
+    weights = problem.weights
+    return (
+        1 < len(centres) <= _FEW_CENTRES
+        and len(weights) * centres.size <= _SMALL_PASS
+        and problem.tiles.data.dtype == np.float32
+        and not problem.is_spherical
+        and bool(problem.units.all() and weights.min() > 1e-9 * weights.max())
+    )
+
+
+def _search_in_one_call(problem: Problem, centres: Floats, rng: np.random.Generator) -> Floats:
+    stop_if_abandoned()
+    tiles, weights = problem.tiles.data, np.array(problem.weights)
+    terms = problem.place(problem.rows) * weights[:, None], weights, np.ones(len(weights))
+    weighted = np.ascontiguousarray(np.column_stack(terms))
+    placed, depth = problem.place(centres).astype(np.float32, "C"), min(_DEPTH, len(centres))
+    before, uniforms = rng.bit_generator.state, rng.random(_MOST_DRAWS)
+    with out_of_turn():
+        used = search_tiles(
+            tiles, weights, weighted, placed, depth, _SWAPS, _TOLERANCE, MOST_ITERATIONS, uniforms
+        )
+    # Later draws are then those that would have followed the search in Python.
+    rng.bit_generator.state = before
+    rng.random(used)
+    return problem.unplace(placed)
 
 
 def _breathe(problem: Problem, best: Partition, rng: np.random.Generator) -> Partition:

@@ -24,6 +24,7 @@ def fit_kmeans(
     events: StoredEvents,
     k: int,
     rng: np.random.Generator,
+    is_one_of_many: bool = False,
 ) -> Floats:
     """Centres for `events`, of which `coreset` gives a sample. Fewer than k if the points run out."""
     # Sampling error is about k / n, and steps far below it only fit the sample.
@@ -38,8 +39,8 @@ def fit_kmeans(
     sample = coreset()
     problem, centres, dtype = seeded_problem(space, sample, k, rng)
     if len(centres) < k and sample is not events:
-        return fit_kmeans(space, lambda: events, events, k, rng)
-    centres = improve(problem, centres, rng).centres
+        return fit_kmeans(space, lambda: events, events, k, rng, is_one_of_many)
+    centres = improve(problem, centres, rng, is_one_of_many).centres
     if sample is events:
         return problem.descend(centres, 0.0).centres
     whole = _problem(space, space.embed(events.points), events.weights, dtype)

@@ -12,7 +12,7 @@ from ..sketch.cells import draw
 from ..sketch.grid import sums
 from ..spaces.tiles import Tiles
 
-_MOST_ITERATIONS = 200
+MOST_ITERATIONS = 200
 # Below this many coordinates among the centres, a full pass is quicker than the bookkeeping.
 _WORTH_UPDATING = 1024
 
@@ -38,7 +38,7 @@ class Problem:
         spherical: bool,
         threads: int,
     ) -> None:
-        self.rows, self.weights, self.units, self._spherical = rows, weights, units, spherical
+        self.rows, self.weights, self.units, self.is_spherical = rows, weights, units, spherical
         self.threads = threads
         # float32 needs an origin among the points. float64 is exact about zero.
         self._origin = np.zeros(rows.shape[1]) if dtype is np.float64 else typical_row(rows)
@@ -47,14 +47,14 @@ class Problem:
         )
 
     @functools.cached_property
-    def _tiles(self) -> Tiles:
+    def tiles(self) -> Tiles:
         return self._tiled(self.rows)
 
     def gaps(self, centres: Array) -> Floats:
-        return self._tiles.gaps(self._place(centres))
+        return self.tiles.gaps(self.place(centres))
 
     def runner_up(self, centres: Floats) -> Floats:
-        return self._tiles.runner_up(self._place(centres))
+        return self.tiles.runner_up(self.place(centres))
 
     def neighbour(self, centres: Floats, centre: int) -> int:
         """The centre that is nearest to this one."""
@@ -93,8 +93,8 @@ class Problem:
         return labels, gaps
 
     def _nearest(self, centres: Floats, rows: Integers | None = None) -> tuple[Integers, Floats]:
-        tiles = self._tiles if rows is None else self._tiled(self.rows[rows])
-        return tiles.nearest(self._place(centres))
+        tiles = self.tiles if rows is None else self._tiled(self.rows[rows])
+        return tiles.nearest(self.place(centres))
 
     def seed(self, k: int, rng: np.random.Generator) -> Floats:
         """Greedy k-means++. There are fewer than k centres if the points run out."""
@@ -120,7 +120,7 @@ class Problem:
     ) -> Partition:
         """Iterate until a step gains less than `tolerance`, or has no hope of beating `rival`."""
         partition, stale = self.assign(centres, known), np.ones(len(centres), bool)
-        for _ in range(_MOST_ITERATIONS):
+        for _ in range(MOST_ITERATIONS):
             moved = self.assign(self.means(partition, stale), partition)
             changed = np.flatnonzero(moved.labels != partition.labels)
             stale[:] = False
@@ -136,7 +136,7 @@ class Problem:
         add_offsets(self.rows, self.weights, partition.labels, stale, centres, totals)
         filled = totals[:, -1] > 0
         centres[filled] += totals[filled, :-1] / totals[filled, -1:]
-        if self._spherical:
+        if self.is_spherical:
             norms = np.linalg.norm(centres, axis=1, keepdims=True)
             centres = np.divide(centres, norms, out=partition.centres.copy(), where=norms > 1e-12)
         if centres.size >= _WORTH_UPDATING and stale.all():
@@ -149,9 +149,14 @@ class Problem:
             centres[empty[: len(costliest)]] = self.rows[costliest]
         return centres
 
-    def _place(self, centres: Array) -> Floats:
+    def place(self, centres: Array) -> Floats:
         return (centres - self._origin) * self.units
+
+    def unplace(self, placed: Array) -> Floats:
+        return np.asarray(placed / self.units + self._origin)
 
 
 def typical_row(rows: Array) -> Floats:
-    return np.asarray(np.median(rows[:: len(rows) // 64 + 1], axis=0), np.float64)
+    """The median of a few. `np.median` would take five times as long."""
+    few = np.sort(rows[:: len(rows) // 64 + 1], axis=0)
+    return np.asarray((few[(len(few) - 1) // 2] + few[len(few) // 2]) / 2, np.float64)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
-from ...kernels.abandon import stop_if_abandoned
 from ...records.names import match_field
 from ...sketch.keys import Values
 from ...state.state import State
@@ -14,6 +13,7 @@ from ..clusters.options import FitOptions
 from ..clusters.question import Question, make_question
 from ..counts.by_key import narrowed, scopes_by_key
 from ..range.keys import spelt_key
+from ..range.progress import one_by_one
 from ..range.scope import Scope
 from ..range.window import EmptyRangeError
 from ..reading import options_among, read_options
@@ -141,8 +141,7 @@ def _of_clusters(
         for each, scope in ((baseline.state, baseline.scope), (state, question.scope))
     )
     names = list(dict.fromkeys((*later, *earlier)))
-    for name in names:
-        stop_if_abandoned()
+    for name in one_by_one(names):
         key = (later.get(name) or earlier[name])[0]
         then = earlier[name][1] if name in earlier else narrowed(baseline.state, baseline.scope, ())
         now = later[name][1] if name in later else narrowed(state, question.scope, ())

@@ -1,6 +1,6 @@
 """From a question as users put it to its answer."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,9 +10,7 @@ import numpy as np
 
 from ..._types import Array, Integers
 from ...access import NO_FILE, Access
-from ...errors import DataError
 from ...intake.advice import advise
-from ...kernels.abandon import stop_if_abandoned
 from ...records.features import in_user_units
 from ...records.names import comma_list
 from ...records.schema import Schema
@@ -24,9 +22,8 @@ from ...state.state import State, Tally
 from ..anomalies.assigner import Assigner
 from ..anomalies.oddness import Oddness
 from ..anomalies.reference import against_stream, against_vectors
-from ..counts.by_key import scopes_by_key
 from ..range.scope import Scope, stream_of
-from ..range.selecting import select, select_finest
+from ..range.selecting import select_finest
 from ..range.window import EmptyRangeError, Selection, Window
 from .fit import Fit, fit_for
 from .identity import Identity, IdSource
@@ -107,9 +104,11 @@ def ask(
     state: State, question: Question, ids: IdSource | None = None, advice: bool = True
 ) -> Answer:
     """With no source of `ids`, the clusters are numbered from the heaviest."""
-    stream, scope = stream_of(state), question.scope
-    fit = fit_for(stream, question)
-    selection = fit.selection
+    return answer_of(state, question.scope, fit_for(stream_of(state), question), ids, advice)
+
+
+def answer_of(state: State, scope: Scope, fit: Fit, ids: IdSource | None, advice: bool) -> Answer:
+    stream, selection = stream_of(state), fit.selection
     notices = [*fit.notices, *(advise(state) if advice else [])]
     notices += [*_about_filling(state, selection), *about_strays(state)]
     if state.history_fault is not None:
@@ -144,22 +143,6 @@ def ask_if_any(
         if not select_finest(stream_of(state), question.scope.window, question.scope.where).exact:
             raise
         return None
-
-
-def ask_by_key(
-    state: State, question: Question, by: Sequence[str], ids: IdSource | None = None
-) -> Iterator[tuple[dict[str, Any], Answer | DataError]]:
-    """Each key with events in the range, largest first, and its answer or why it has none."""
-    if not (scopes := scopes_by_key(state, question.scope, by)):
-        select(stream_of(state), question.scope.window, question.scope.where)  # Says why.
-    for key, scope in scopes:
-        stop_if_abandoned()
-        try:
-            yield key, ask(state, question._replace(scope=scope), ids, advice=False)
-        except EmptyRangeError:
-            continue
-        except DataError as error:
-            yield key, error
 
 
 def _about_filling(state: State, selection: Selection) -> list[str]:

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..._types import Array, Floats, Integers
 from ...errors import DataError
-from ...sketch.snapshot import Snapshot
+from ...sketch.snapshot import Coded, Snapshot
 from ...sketch.stored import StoredEvents
 from ...solvers.kmeans import fit_kmeans, polish
 from ...solvers.kmedoids import (
@@ -95,25 +96,30 @@ _recent: WeakKeyDictionary[Snapshot, _RecentFits] = WeakKeyDictionary()
 _recent_lock = threading.Lock()
 
 
-def fit_for(stream: Snapshot, question: Question) -> Fit:
+def fit_for(stream: Snapshot, question: Question, own: Coded | None = None) -> Fit:
+    """`own` is as for `select`."""
     with _recent_lock:
         recent = _recent.get(stream)
     if (fit := recent.fits.get(question) if recent else None) is None:
-        fit, empty = _fit(stream, question), _RecentFits(stream)
+        fit = _fit(
+            stream, question, select(stream, question.scope.window, question.scope.where, own)
+        )
+        empty = recent or _RecentFits(stream)
         with _recent_lock:
             _recent.setdefault(stream, empty).keep(question, fit)
     return fit
 
 
-def _fit(stream: Snapshot, question: Question) -> Fit:
-    space, selection = stream.space, select(stream, question.scope.window, question.scope.where)
-    notices = list(selection.notices)
+def _fit(stream: Snapshot, question: Question, selection: Selection) -> Fit:
+    space, notices = stream.space, list(selection.notices)
     choice = Choice(0, [])
     rng = np.random.default_rng(stream.settings.seed)
     events, k = selection.events, question.k
+    # A key that is asked for alone must get the same answer as among all the keys.
+    is_one_of_many = bool(stream.settings.by) and question.scope.where is not None
     if k == "auto":
         most = question.most_k or stream.settings.max_k
-        choice = choose_k(stream, selection, question.method == "kmeans", most)
+        choice = choose_k(stream, selection, question.method == "kmeans", most, is_one_of_many)
         if question.scope.window != Window():  # Ranges are there to be compared.
             choice = sliced(choice)
         k = choice.k
@@ -136,7 +142,8 @@ def _fit(stream: Snapshot, question: Question) -> Fit:
     if question.method == "kmeans":
         assert isinstance(space, VectorSpace)
         if choice.centres is None:
-            centres = fit_kmeans(space, lambda: _sample(stream, selection, k), events, k, rng)
+            sample = partial(_sample, stream, selection, k)
+            centres = fit_kmeans(space, sample, events, k, rng, is_one_of_many)
         else:  # A search would give up a small group to halve a large one.
             centres = polish(space, events, choice.centres)
     else:

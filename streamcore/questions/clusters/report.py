@@ -10,7 +10,8 @@ from ..anomalies.oddest import oddest
 from ..range.auto_period import about_periods, chosen_period
 from ..range.events import plain_data
 from ..reading import options_among, read_options
-from .answer import Answer, ask, ask_by_key
+from .answer import Answer, ask
+from .by_key import ask_by_key
 from .describe import central_events, describe
 from .identity import IdSource
 from .intervals import total_intervals

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._types import Floats, Integers
 from ...errors import UsageError
 from ...records.periods import Step
-from ...sketch.grid import sums, taken
+from ...sketch.grid import keys_of, sums, taken
 from ...sketch.keys import MOST_KEYS, OTHERS, Keys, values_in
+from ...sketch.snapshot import Snapshot
 from ...spelling import option, setting
 from ...state.notices import about_strays
 from ...state.state import State
@@ -16,6 +18,7 @@ from ..range.keys import key_fields, key_groups
 from ..range.scope import Scope, stream_of
 from ..range.selecting import select_to_count
 from ..range.where import Where, stored_field
+from ..range.window import Window
 from .counting import count
 from .counts import Counts
 
@@ -85,12 +88,27 @@ def scopes_by_key(
     """Each key that may have events in the range, largest first, with the range narrowed to it."""
     stream = stream_of(state)
     names, places = key_groups(stream.coded.timeline.keys, key_fields(state, by))
-    found = count(select_to_count(stream, scope.window, scope.where), None, places)
-    found = taken(found, found.intervals[:, 1] > 0)
+    groups, counts = _groups_with_events(stream, scope, places)
     return [
         (names[group], narrowed(state, scope, np.flatnonzero(places == group).tolist()))
-        for group in found.groups[np.argsort(-found.counts, kind="stable")].tolist()
+        for group in groups[np.argsort(-counts, kind="stable")].tolist()
     ]
+
+
+def _groups_with_events(
+    stream: Snapshot, scope: Scope, places: Integers
+) -> tuple[Integers, Floats]:
+    """And their counts. `places` has each key's group."""
+    timeline, _, raw = stream.coded
+    if scope[:2] == (Window(), None) and stream.horizon is None and timeline.unsliced is None:
+        # The totals say it all, so no sample needs to be selected.
+        parts = [run[:2] for run in timeline.totals] + [(b.codes, b.events.counts) for b in raw]
+        codes, each = map(np.concatenate, zip(*parts, strict=True))
+        counts = sums(places[keys_of(codes)], each)
+        return np.flatnonzero(counts), counts[counts > 0]
+    found = count(select_to_count(stream, scope.window, scope.where), None, places)
+    found = taken(found, found.intervals[:, 1] > 0)
+    return found.groups, found.counts
 
 
 def narrowed(state: State, scope: Scope, key_numbers: Sequence[int]) -> Scope:

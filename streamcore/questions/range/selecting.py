@@ -8,7 +8,7 @@ from ..._types import Mask
 from ...errors import DataError, UsageError
 from ...sketch.grid import keys_of
 from ...sketch.keys import MOST_KEYS, OTHERS, Keys
-from ...sketch.snapshot import Snapshot
+from ...sketch.snapshot import Coded, Snapshot
 from ...sketch.stored import StoredEvents
 from ...spelling import option, setting
 from .coverage import Coverage, Sampled
@@ -32,9 +32,14 @@ _HALF_LIVES = 100
 _FAINTEST = 1e-100
 
 
-def select(stream: Snapshot, window: Window, where: Where | None = None) -> Selection:
-    """The events to fit centres to. The whole stream's come from the tree."""
-    selection = _select_decayed(stream, window, where, is_thorough=False)
+def select(
+    stream: Snapshot, window: Window, where: Where | None = None, own: Coded | None = None
+) -> Selection:
+    """The events to fit centres to. The whole stream's come from the tree.
+
+    `own` is the part of the stream that has the keys of `where`, if that is at hand.
+    """
+    selection = _select_decayed(stream, window, where, is_thorough=False, own=own)
     if not len(selection.events):
         raise _emptiness(stream, selection, where)
     return selection
@@ -51,14 +56,18 @@ def select_to_count(stream: Snapshot, window: Window, where: Where | None) -> Se
 
 
 def _select_decayed(
-    stream: Snapshot, window: Window, where: Where | None, is_thorough: bool
+    stream: Snapshot,
+    window: Window,
+    where: Where | None,
+    is_thorough: bool,
+    own: Coded | None = None,
 ) -> Selection:
-    selection = _select(stream, window, where, is_thorough)
+    selection = _select(stream, window, where, is_thorough, own)
     if window.half_life is None or not len(selection.events):
         return selection
     newest = int(selection.events.clock.max())
     if (faded := newest - _HALF_LIVES * window.half_life) > selection.coverage.extent[0]:
-        selection = _select(stream, window._replace(since=faded), where, is_thorough)
+        selection = _select(stream, window._replace(since=faded), where, is_thorough, own)
     return _decayed(stream, window, selection)
 
 
@@ -80,7 +89,13 @@ def _decayed(stream: Snapshot, window: Window, selection: Selection) -> Selectio
     )
 
 
-def _select(stream: Snapshot, window: Window, where: Where | None, is_thorough: bool) -> Selection:
+def _select(
+    stream: Snapshot,
+    window: Window,
+    where: Where | None,
+    is_thorough: bool,
+    own: Coded | None = None,
+) -> Selection:
     bounds, sequences = time_bounds(stream, window), _sequences(stream, window)
     keys = stream.coded.timeline.keys if stream.settings.by else Keys()
     wanted, by_keys = (np.ones(len(keys), bool), True) if where is None else where.of_keys(keys)
@@ -98,7 +113,7 @@ def _select(stream: Snapshot, window: Window, where: Where | None, is_thorough: 
     whole = has_all and where is None and not (stream.timeline and _has_forgotten(stream))
     by_tree = (whole and not is_thorough) or window.last_events is not None or not reached
     if stream.is_sliced and not by_tree:
-        pool = pool_for(stream, bounds, wanted, not by_keys, is_thorough)
+        pool = pool_for(stream, own or stream.coded, bounds, wanted, not by_keys, is_thorough)
     else:
         pool = _from_tree(stream, bounds, sequences, wanted, reached, has_all)
     passes = np.ones(len(pool.events), bool)
@@ -204,7 +219,7 @@ def _has_forgotten(stream: Snapshot) -> bool:
 def stream_extent(stream: Snapshot) -> tuple[int, int]:
     """The first and last clock of the events that count, stored or not."""
     ends = [end for bucket in stream.tree if bucket.loss for end in bucket.loss[:2]]
-    ends += [int(end) for part in stream.parts for end in (part.clock.min(), part.clock.max())]
+    ends += [end for part in stream.parts for end in part.span]
     first, last = min(ends, default=0), max(ends, default=0)
     return first if stream.horizon is None else max(first, stream.horizon + 1), last
 

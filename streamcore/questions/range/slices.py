@@ -1,5 +1,6 @@
 """A range's stored events from the timeline, or from the tree where that is finer."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from ..._types import Floats, Integers, Mask
 from ...errors import StateError
 from ...sketch.grid import EARLIEST, LATEST, Grid, keys_of, pack, seconds_of, sums
-from ...sketch.snapshot import Snapshot
+from ...sketch.snapshot import Coded, Snapshot
 from ...sketch.stored import StoredEvents
 from ...sketch.timeline import Block, Timeline
 from ...sketch.totals import Totals
@@ -37,14 +38,19 @@ class Pool(NamedTuple):
 
 
 def pool_for(
-    stream: Snapshot, bounds: tuple[int, int], wanted: Mask, is_filtered: bool, is_thorough: bool
+    stream: Snapshot,
+    coded: Coded,
+    bounds: tuple[int, int],
+    wanted: Mask,
+    is_filtered: bool,
+    is_thorough: bool,
 ) -> Pool:
     """`wanted` picks keys. `is_thorough` asks for the history even over a wide range."""
-    timeline, buckets, raw = stream.coded
+    timeline, buckets, raw = coded
     # No event is later than the latest, so a range that reaches it has all of the last slices.
     if stream.timed and bounds[1] >= (stream.clock.latest or 0):
         bounds = bounds[0], LATEST * 1_000_000
-    sliced, grid, notices = _finest(stream, bounds, wanted, is_filtered or is_thorough)
+    sliced, grid, notices = _finest(stream, timeline, bounds, wanted, is_filtered or is_thorough)
     rivals = _touched(buckets, grid, bounds, wanted)
     codes = np.concatenate([np.empty(0, np.int64), *(block.codes for block in sliced + rivals)])
     slices, places = grid.slices(codes)
@@ -80,7 +86,9 @@ def pool_for(
         uncounted = None
     begins, ends, purity = np.concatenate(spans).T
     is_complete = uncounted is None and bool(counted.are_known.all())
-    is_complete &= bool(np.isclose(events.counts[places >= 0].sum(), counted.counts.sum(), 1e-9))
+    is_complete &= math.isclose(
+        events.counts[places >= 0].sum(), counted.counts.sum(), abs_tol=1e-8
+    )
     sampled, keys = Sampled(begins, ends, purity == 1), keys_of(pool.codes)
     coverage = Coverage(counted, sampled, places, keys, bounds, uncounted, False, is_complete)
     exact = not len(begins)
@@ -88,10 +96,9 @@ def pool_for(
 
 
 def _finest(
-    stream: Snapshot, bounds: tuple[int, int], wanted: Mask, needs_all: bool
+    stream: Snapshot, timeline: Timeline, bounds: tuple[int, int], wanted: Mask, needs_all: bool
 ) -> tuple[list[Block], Grid, list[str]]:
     """The range's slices: from the history, unless the state file has plenty or a segment is lost."""
-    timeline = stream.coded.timeline
     blocks = _touched(timeline.blocks, timeline.grid, bounds, wanted)
     if timeline.unwritten is None:
         return blocks, timeline.grid, []

@@ -40,14 +40,16 @@ class Choice(NamedTuple):
     centres: Floats | None = None
 
 
-def choose_k(stream: Snapshot, selection: Selection, is_kmeans: bool, most: int) -> Choice:
+def choose_k(
+    stream: Snapshot, selection: Selection, is_kmeans: bool, most: int, is_one_of_many: bool
+) -> Choice:
     """`most` is the largest k that may be chosen."""
     rng, events = np.random.default_rng(stream.settings.seed), selection.events
     if not (selection.exact or selection.whole):
         most = max(1, min(most, int(selection.effective_size)))
     if stream.space.name == "tokens":
         return _one_for_each_kind(stream, events, min(most, stream.settings.max_k), rng)
-    search = Search(stream, events, rng)
+    search = Search(stream, events, rng, is_one_of_many)
     limit = min(most, max(2, len(events) // _FEWEST_FOR_EACH_K))
     best = last = search.up_to(min(limit, FIRST_REACH))
     while last.reach < limit and search.may_find_more(last):

@@ -45,6 +45,7 @@ class Search:
     stream: Snapshot
     events: StoredEvents
     rng: np.random.Generator
+    is_one_of_many: bool
 
     def up_to(self, reach: int) -> Round:
         sample = self._sample(reach)
@@ -84,7 +85,8 @@ class Search:
     def _round(self, sample: StoredEvents, steps: Floats, reach: int) -> Round:
         count = max(reach + 1, min(max(2 * reach, 16), len(sample) // 3))
         problem, seeds = self._seeded(sample, steps, count)
-        return Round(reach, sample, find_structure(problem, seeds, reach, self.rng))
+        finding = find_structure(problem, seeds, reach, self.rng, self.is_one_of_many)
+        return Round(reach, sample, finding)
 
     def _sample(self, reach: int) -> StoredEvents:
         if not isinstance(space := self.stream.space, VectorSpace):

@@ -49,15 +49,17 @@ class Finding(NamedTuple):
         return self.structure == "clear" and bool(self.bends[self.k - 1] >= _STRONG_BEND)
 
 
-def find_structure(problem: Problem, seeds: Floats, most: int, rng: np.random.Generator) -> Finding:
+def find_structure(
+    problem: Problem, seeds: Floats, most: int, rng: np.random.Generator, is_one_of_many: bool
+) -> Finding:
     """`seeds` should be about twice `most`, which is the largest k that may be chosen."""
     curve = Curve(problem)
     groups = with_small_groups(curve, join_within_groups(curve, seeds, most + 4), rng)
-    bent = _completed(curve, len(groups.centres), rng)
+    bent = _completed(curve, len(groups.centres), rng, is_one_of_many)
     return Finding(*_verdict(curve, bent, groups, most), curve, bent)
 
 
-def _completed(curve: Curve, groups: int, rng: np.random.Generator) -> Floats:
+def _completed(curve: Curve, groups: int, rng: np.random.Generator, is_one_of_many: bool) -> Floats:
     """Fill in the curve down to k = 1, and give its bends."""
     problem, top = curve.problem, max(curve.centres)
     curve.descend(curve.partition(max(groups, _SMOOTH_FROM)))
@@ -65,7 +67,7 @@ def _completed(curve: Curve, groups: int, rng: np.random.Generator) -> Floats:
     if sharpest != groups or bend < _STRONG_BEND:
         # One misplaced centre moves a bend by one, so search harder where the answer may be.
         near = max(sharpest + 3 if bend >= _STRONG_BEND else 0, MOST_WEAK + 4)
-        curve.descend(improve(problem, curve.partition(near).centres, rng))
+        curve.descend(improve(problem, curve.partition(near).centres, rng, is_one_of_many))
         curve.ascend(min(top, MOST_WEAK + 2), rng)
     return bends(curve.costs, len(problem.rows))
 
