@@ -11,8 +11,9 @@ from streamcore.runtime import Batch, Decoded, Decoder, Fields, ReadOptions, Rej
 from streamcore.toolkit import ENVELOPE, as_text, open_decoder
 
 from .arrays import Array, Integers, Mask
+from .decoders.flat_json import flat_table
 from .decoders.framed import FramedDecoder
-from .decoders.json import MALFORMED
+from .decoders.json import MALFORMED, JsonDecoder
 from .decoders.logs import LogDecoder
 
 Headers: TypeAlias = Sequence[tuple[str, bytes | None]] | None
@@ -32,15 +33,16 @@ class Messages:
     #: In milliseconds; negative where there is none.
     times: Integers
     values: Array
-    #: Each key with its headers. None unless asked for, since few jobs use them.
-    extras: Array | None
+    #: Both are None unless asked for, since few jobs use them.
+    keys: Array | None
+    headers: Array | None
 
     def __len__(self) -> int:
         return len(self.offsets)
 
     @property
     def _columns(self) -> tuple[Any, ...]:
-        return self.partitions, self.offsets, self.times, self.values, self.extras
+        return self.partitions, self.offsets, self.times, self.values, self.keys, self.headers
 
     def take(self, rows: Integers | Mask | slice) -> "Messages":
         taken: list[Any] = [None if column is None else column[rows] for column in self._columns]
@@ -71,14 +73,17 @@ def as_batch(
     messages: Messages, topic: str, decoder: Decoder, fields: Fields | None, envelope: Sequence[str]
 ) -> Batch:
     """The decoded `fields` (None for all there are), and the `envelope` fields beside them."""
-    rows, columns, metadata = np.arange(len(messages)), {}, None
+    rows, columns, metadata, flat = np.arange(len(messages)), {}, None, None
     causes: dict[int, str] = {}
     if fields is None or fields.names or not envelope:
-        records, causes = _decoded(_values(messages, decoder), decoder, fields)
+        values = _values(messages, decoder)
+        if fields is not None and "_value" in envelope and type(decoder) is JsonDecoder:
+            flat = flat_table(values, fields.names)
+        records, causes = _decoded(values, decoder, fields) if flat is None else (flat, {})
         rows, metadata = np.delete(rows, list(causes)), records.schema.metadata
         columns = dict(zip(records.column_names, records.columns, strict=True))
     if envelope:
-        good = messages.take(rows)
+        good = messages.take(rows) if causes else messages
         columns |= {name: _envelope_field(good, name, "_value" in envelope) for name in envelope}
 
     def place(index: int) -> str:
@@ -96,7 +101,11 @@ def as_batch(
     bad = messages.take(np.array(sorted(causes), np.int64))
     remains = {name: _envelope_field(bad, name, "_value" in envelope) for name in envelope}
     return replace(
-        batch, hints=decoder.hints, remains=pa.table(remains) if causes else None, is_log=True
+        batch,
+        hints=decoder.hints,
+        remains=pa.table(remains) if causes else None,
+        is_log=True,
+        has_flat_values=flat is not None,
     )
 
 
@@ -109,8 +118,8 @@ def split_fields(fields: Fields) -> tuple[Fields, list[str]]:
 def _values(messages: Messages, decoder: Decoder) -> list[Any]:
     """Each with its frame before it, where a header holds that."""
     values: list[Any] = messages.values.tolist()
-    if isinstance(decoder, FramedDecoder) and messages.extras is not None:
-        for row, (_, headers) in enumerate(messages.extras.tolist()):
+    if isinstance(decoder, FramedDecoder) and messages.headers is not None:
+        for row, headers in enumerate(messages.headers.tolist()):
             if headers and values[row] is not None:
                 values[row] = (dict(headers).get("__value_schema_id") or b"") + values[row]
     return values
@@ -139,9 +148,11 @@ def _envelope_field(messages: Messages, name: str, verbatim: bool) -> pa.Array:
         return pa.array(messages.values, pa.large_binary())
     if name in ("_partition", "_offset"):
         return pa.array(messages.partitions if name == "_partition" else messages.offsets)
-    extras = messages.extras
-    assert extras is not None
+    assert messages.keys is not None
+    assert messages.headers is not None
     if name == "_headers":
-        return pa.array([headers or None for _, headers in extras], _HEADERS)
-    keys = pa.array([key for key, _ in extras], pa.binary())
+        if not any(listed := messages.headers.tolist()):
+            return pa.nulls(len(listed), _HEADERS)
+        return pa.array([headers or None for headers in listed], _HEADERS)
+    keys = pa.array(messages.keys, pa.binary())
     return keys if verbatim else as_text(keys)

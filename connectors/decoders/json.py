@@ -16,7 +16,7 @@ from streamcore.toolkit import as_record, column_of, table_of, uncoloured
 
 NOT_UTF8 = "the text is not UTF-8 (name its encoding with --encoding)"
 MALFORMED = "the JSON is malformed"
-_JOURNAL_MESSAGE = "MESSAGE"
+JOURNAL_MESSAGE = "MESSAGE"
 _ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
@@ -29,7 +29,7 @@ class JsonDecoder(Decoder):
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
         if values and values[0][:1] == b"\0":
             values = list(map(_unframed, values))
-        if fields is not None and _JOURNAL_MESSAGE not in fields.names:
+        if fields is not None and JOURNAL_MESSAGE not in fields.names:
             for fast_way in (_number_table, _uniform_table):
                 if (table := fast_way(values, fields)) is not None:
                     return Decoded(table, {})
@@ -43,8 +43,8 @@ class JsonDecoder(Decoder):
             if fields and fields.text and record in (None, MALFORMED):
                 record = {fields.text: _line(value)}
             if isinstance(record, dict):
-                if _JOURNAL_MESSAGE in record:
-                    record[_JOURNAL_MESSAGE] = journal_text(record[_JOURNAL_MESSAGE])
+                if JOURNAL_MESSAGE in record:
+                    record[JOURNAL_MESSAGE] = journal_text(record[JOURNAL_MESSAGE])
                 records.append(record)
             else:
                 failures[index] = record or "the JSON is not an object"

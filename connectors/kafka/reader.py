@@ -170,7 +170,9 @@ class TopicReader:
     ) -> dict[int, Messages]:
         """Each partition's new messages before its stop. Moves `fetched` on."""
         runs = {}
-        for partition in [] if polled is None else np.unique(polled.partitions).tolist():
+        for partition in (
+            [] if polled is None else np.flatnonzero(np.bincount(polled.partitions)).tolist()
+        ):
             assert polled is not None
             # Pausing or assigning again can make a client deliver some messages twice.
             is_new = (polled.partitions == partition) & (polled.offsets >= fetched[partition])

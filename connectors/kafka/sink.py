@@ -46,17 +46,19 @@ class KafkaSink(Sink):
         send, count = self._producer.send, self._producer.partitions
         self._producer.begin()
         if "_value" not in records.column_names:
-            for value in json_values(records):
-                send(value, None, None, None, None)
+            self._producer.send_plain(json_values(records), [None] * len(records))
             return
         if "_timestamp" in records.column_names:
             times = records["_timestamp"].cast(pa.int64())
             records = records.drop_columns("_timestamp").append_column("_timestamp", times)
-        columns = (
+        values, keys, *rest = (
             python_values(records[name]) if name in records.column_names else [None] * len(records)
             for name in ("_value", "_key", "_timestamp", "_partition", "_headers")
         )
-        for value, key, time, partition, headers in zip(*columns, strict=True):
+        if all(column.count(None) == len(column) for column in rest):
+            self._producer.send_plain(values, keys)
+            return
+        for value, key, time, partition, headers in zip(values, keys, *rest, strict=True):
             pairs = headers and [(header["key"], header["value"]) for header in headers]
             send(value, key, time, partition and partition % count, pairs)
 

@@ -82,6 +82,8 @@ class Batch:
     decimals: DecimalMarks = None
     #: For a sample: gives records from all over the input, if that can be read again.
     spread: Callable[[], Sequence[pa.Table]] | None = None
+    #: Whether each `_value` is a flat JSON object of exactly the fields that were decoded from it.
+    has_flat_values: bool = False
 
 
 def hints_of(sample: Batch) -> Hints:

@@ -19,6 +19,7 @@ from ..records.field_types import FieldType, typed
 from ..records.filters import Columns
 from ..records.names import match_field
 from ..records.schema import Schema
+from ..records.splicing import spliced
 from ..records.values import as_floats, flat, text_columns
 from ..sketch.new_events import NewEvents
 from .held_rows import HeldRows
@@ -58,7 +59,11 @@ class Scoring:
     def finished(self, table: pa.Table) -> pa.Table:
         if not self.forwards:
             return table
-        values = pa.array(json_values(table.drop_columns(list(_MESSAGE))), pa.large_binary())
+        if table["_value"].null_count:
+            values = pa.array(json_values(table.drop_columns(list(_MESSAGE))), pa.large_binary())
+        else:
+            carried = self.reading.state.schema.fields().names
+            values = spliced(flat(table["_value"]), table.drop_columns(list(carried)))
         return table.select(_MESSAGE[1:]).append_column("_value", values)
 
     def _adapted(self, schema: Schema, available: list[str]) -> Schema:
@@ -82,6 +87,7 @@ class Scoring:
         else:
             table = _carried(encoded.columns, batch, schema)
             places, events = encoded.places, encoded.events
+        may_splice = self.forwards and _are_as_read(table, batch)
         if self.keeps_unplaced:
             table, places = _with_rejects(table, places, batch)
         elif len(places) < table.num_rows:
@@ -89,10 +95,27 @@ class Scoring:
         columns = {name: table[name] for name in (*schema.carried, *table.column_names)}
         for name in {f.field for f in schema.features if f.inputs.get(f.field)}:
             if table[name].type == pa.string():
-                columns[name] = _as_numbers(flat(table[name]))
+                columns[name], may_splice = _as_numbers(flat(table[name])), False
         found = self.assigner.columns(events)
         self.lookout.see(self.assigner, self.assigner.shares(events, found))
+        # A value stays only if the output may be made by adding to it.
+        if self.forwards and not (may_splice and found.keys().isdisjoint(columns)):
+            columns["_value"] = pa.nulls(table.num_rows, pa.large_binary())
         return with_columns(columns, spread(found, places, table.num_rows))
+
+
+def _are_as_read(table: pa.Table, batch: Batch) -> bool:
+    """Whether each message's value says just what its row does."""
+    read = batch.records
+    if not batch.has_flat_values or table.shape != read.shape:
+        return False
+    for name in set(read.column_names).difference(_MESSAGE):
+        own, given = table[name], read[name]
+        if pa.types.is_integer(given.type) and pa.types.is_floating(own.type):
+            given = given.cast(own.type, safe=False)
+        if not own.equals(given):
+            return False
+    return True
 
 
 def _carried(columns: Columns, batch: Batch, schema: Schema) -> pa.Table:

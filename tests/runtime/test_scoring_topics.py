@@ -84,3 +84,29 @@ def test_alerts_go_to_a_topic(topics):
     ok("watch", "s.sc", "--last", "10m", "--once", "-o", topics[1].url, "--on", "appeared")
     (message,) = messages(topics[1])
     assert json.loads(message.value())["alert_id"] == message.key().decode()
+
+
+@pytest.mark.parametrize(
+    ("value", "flags", "is_spliced"),
+    [
+        (b'{"x": 1.50, "y": 2, "s": "\\u00e9", "gap": null} \n', [], True),
+        (b'{"x": 1.50, "y": 2}', ["--top", "100%"], True),
+        (b'{"x": 1.50, "y": 2}', ["--no-anomaly", "--keep-unplaced"], True),
+        (b'{"x": 1.50, "y": 2, "s": "a"}', ["--keep", "x"], False),
+        (b'{"x": 1.50, "y": 2, "cluster": "mine"}', [], False),
+        (b'{"x": 1.50, "y": "2"}', [], False),
+        (b'{"x": 1.50, "y": 2, "a": {"b": 1}}', [], False),
+        (b'\xef\xbb\xbf{"x": 1.50, "y": 2}', [], False),
+    ],
+)
+def test_a_spliced_message_says_what_an_encoded_one_does(
+    topics, monkeypatch, value, flags, is_spliced
+):
+    source, target = topics
+    source.send([value] * 3)
+    ok("assign", "m.json", source.url, "-o", target.url, *flags)
+    monkeypatch.setattr("streamcore.connectors.messages.flat_table", lambda *_: None)
+    ok("assign", "m.json", source.url, "-o", target.url, *flags)
+    found = [message.value() for message in messages(target)]
+    assert [b"1.50" in each for each in found] == [is_spliced] * 3 + [False] * 3
+    assert list(map(json.loads, found[:3])) == list(map(json.loads, found[3:]))

@@ -31,8 +31,9 @@ class Recording(BlockParser):
         numbers = [(p, offset, -1 if time is None else time) for p, offset, time, *_ in lines]
         partitions, offsets, times = np.array(numbers, np.int64).reshape(-1, 3).T.copy()
         values = objects([value for *_, value, _ in lines])
-        extras = objects([(key, headers) for *_, key, _, headers in lines])
-        messages = Messages(partitions, offsets, times, values, extras)
+        keys = objects([key for *_, key, _, _ in lines])
+        headers = objects([own for *_, own in lines])
+        messages = Messages(partitions, offsets, times, values, keys, headers)
         chosen = np.ones(len(lines), bool) if fields is None else self._chosen(messages)
         inner = fields and split_fields(fields)[0]
         batch = as_batch(messages.take(chosen), self._topic, self._decoder, inner, self._envelope)

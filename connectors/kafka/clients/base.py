@@ -1,7 +1,7 @@
 """The little that streamcore needs from a Kafka client, so that either library can serve."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from streamcore import SourceError, UsageError
@@ -134,6 +134,11 @@ class Producer(Client, ABC):
         partition: int | None,
         headers: Headers,
     ) -> None: ...
+
+    def send_plain(self, values: Sequence[bytes | None], keys: Sequence[bytes | None]) -> None:
+        """Messages with no time, partition or headers of their own."""
+        for value, key in zip(values, keys, strict=True):
+            self.send(value, key, None, None, None)
 
     @abstractmethod
     def finish(self) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from operator import itemgetter
 from typing import Any
@@ -12,8 +12,9 @@ import numpy as np
 from confluent_kafka import KafkaError, KafkaException, Message, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient
 
+from ...arrays import Array
 from ...bounds import LATEST
-from ...messages import Headers, Messages, objects
+from ...messages import Headers, Messages
 from ...remote.properties import TIMEOUT, Properties
 from ..address import Address
 from . import base
@@ -164,12 +165,17 @@ class Consumer(_Client, base.Consumer):
         times_sent = map(itemgetter(1), map(Message.timestamp, polled))
         numbers = map(Message.partition, polled), map(Message.offset, polled), times_sent
         partitions, offsets, times = (np.fromiter(each, np.int64, len(polled)) for each in numbers)
-        for partition, last in dict(zip(partitions.tolist(), polled, strict=True)).items():
+        # Messages come in long runs from one partition, and only the last of each matters.
+        for place in np.flatnonzero(partitions != np.append(partitions[1:], -1)).tolist():
+            last = polled[place]
             epoch = last.leader_epoch()
-            found.lasts[partition] = Witness(last.offset(), -1 if epoch is None else epoch)
-        values = np.fromiter(map(Message.value, polled), object, len(polled))
-        keyed = objects([(each.key(), each.headers()) for each in polled]) if extras else None
-        return Messages(partitions, offsets, times, values, keyed)
+            found.lasts[last.partition()] = Witness(last.offset(), -1 if epoch is None else epoch)
+
+        def column(part: Callable[[Any], Any]) -> Array:
+            return np.fromiter(map(part, polled), object, len(polled))
+
+        keys, headers = (column(Message.key), column(Message.headers)) if extras else (None, None)
+        return Messages(partitions, offsets, times, column(Message.value), keys, headers)
 
     def _handle(self, message: Any, error: Any, reached: dict[int, int]) -> None:
         if error.code() == KafkaError._PARTITION_EOF:
@@ -246,6 +252,8 @@ class Producer(_Client, base.Producer):
             with closing(self._open(confluent_kafka.Consumer, {"group.id": group})) as consumer:
                 self._identity = consumer.consumer_group_metadata()
             with self._asking(self._producer):
+                # If no connection is up, librdkafka waits half a second before it tries again.
+                self._producer.list_topics(address.topic, TIMEOUT)
                 self._producer.init_transactions(_PATIENCE)
 
     def begin(self) -> None:
@@ -284,6 +292,15 @@ class Producer(_Client, base.Producer):
                 self._raise_any()
             except KafkaException as error:
                 raise self._failure(error.args[0].str()) from None
+
+    def send_plain(self, values: Sequence[bytes | None], keys: Sequence[bytes | None]) -> None:
+        # The client takes twice as long over a call with keywords.
+        produce, topic = self._producer.produce, self.address.topic
+        for value, key in zip(values, keys, strict=True):
+            try:
+                produce(topic, value, key)
+            except (BufferError, KafkaException):
+                self.send(value, key, None, None, None)  # Which waits for room, or says why not.
 
     def finish(self) -> None:
         if self.is_in_transaction:

@@ -185,9 +185,10 @@ class Consumer(_Client, base.Consumer):
             for name in ("partition", "offset", "timestamp")
         )
         values = objects([record.value for record in records])
-        keyed = objects([(record.key, record.headers) for record in records]) if extras else None
+        keys = objects([record.key for record in records]) if extras else None
+        headers = objects([record.headers for record in records]) if extras else None
         lasts = {run[-1].partition: _witness(run[-1]) for run in runs if run}
-        return Polled(Messages(partitions, offsets, times, values, keyed), reached, lasts)
+        return Polled(Messages(partitions, offsets, times, values, keys, headers), reached, lasts)
 
     def set_paused(self, partitions: Collection[int], paused: bool) -> None:
         (self._consumer.pause if paused else self._consumer.resume)(*self._places(partitions))
