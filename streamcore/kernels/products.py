@@ -43,8 +43,10 @@ def assign_by_products(
     if not 1e-12 < _fill_terms(centres, units, axes, terms) < 1e24 and may_give_up:
         return False
     depth, partial = len(axes), len(axes) < width
-    tiles, found = np.zeros((depth + LANES, _BLOCK), np.float32), np.zeros(_BLOCK, np.float32)
-    winners, shifts = np.zeros(_BLOCK, np.int32), np.zeros((2, width + LANES), rows.dtype)
+    tiles = _aligned((depth + LANES) * _BLOCK, terms).reshape((depth + LANES, _BLOCK))
+    found, winners = _aligned(_BLOCK, terms), _aligned(_BLOCK, labels)
+    padded_width = (width + LANES) // LANES * LANES
+    shifts = _aligned(2 * padded_width, rows).reshape((2, padded_width))
     for axis in range(width):
         shifts[0, axis], shifts[1, axis] = centres[0, axis], units[axis]
     # Turning reads a little past the last of its rows, so the last ones are turned from a copy.
@@ -87,6 +89,14 @@ def assign_by_products(
                     return False
                 gaps[row] = gap if gap < _LARGEST else _LARGEST
     return is_in_range
+
+
+@kernel
+def _aligned(count: int, like: Array) -> Array:
+    """Zeros that start a cache line. A load that straddles two takes twice as long."""
+    values = np.zeros(count + LANES, like.dtype)
+    first = -np.int64(values.ctypes.data) % LANE_BYTES // values.itemsize
+    return values[first : first + count]
 
 
 @inlined

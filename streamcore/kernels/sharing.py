@@ -1,9 +1,8 @@
 """Short jobs that the calling thread shares with whichever other threads are free."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 from .threads import pool
@@ -12,34 +11,57 @@ Result = TypeVar("Result")
 
 
 class SharedJobs(Generic[Result]):
-    """Helpers begin on the jobs at `start`, and `results` joins in.
+    """Helpers take the jobs in order from `start` on, and whoever wants their results joins in.
 
     No job waits for a helper, since its core may be busy for longer than all the jobs take.
     """
 
     def __init__(self, jobs: Sequence[Callable[[], Result]], threads: int) -> None:
-        self._waiting, self._others = deque(enumerate(jobs)), threads - 1
+        self._waiting, self._idle = deque(enumerate(jobs)), min(threads - 1, len(jobs))
+        self._pool = pool("shared", max(1, threads - 1))
         self._results: dict[int, Result] = {}
-        self._helpers: list[Future[None]] = []
+        self._errors: dict[int, BaseException] = {}
+        #: Each is held until its job has ended.
+        self._ends = [threading.Lock() for _ in jobs]
+        for end in self._ends:
+            end.acquire()
 
     def start(self) -> "SharedJobs[Result]":
-        while len(self._helpers) < min(self._others, len(self._waiting)):
-            self._helpers.append(pool("shared", self._others).submit(self._work))
+        while self._idle:
+            self._idle -= 1
+            self._pool.submit(self._help)
         return self
 
-    def results(self) -> list[Result]:
-        self._work()
-        for helper in self._helpers:
-            if not helper.cancel():
-                helper.result()
-        return [result for _, result in sorted(self._results.items())]
+    def results(self, count: int | None = None) -> list[Result]:
+        """Those of the first `count` jobs, or of all."""
+        ends = self._ends[:count]
+        while ends and (taken := self._take(len(ends))) is not None:
+            self._run(*taken)
+        for place, end in enumerate(ends):
+            with end:
+                if place in self._errors:
+                    raise self._errors[place]
+        return [self._results[place] for place in range(len(ends))]
 
-    def _work(self) -> None:
-        while (taken := self._next()) is not None:
-            place, job = taken
+    def drop(self) -> None:
+        """No more of them are wanted."""
+        self._waiting.clear()
+
+    def _help(self) -> None:
+        while (taken := self._take(len(self._ends))) is not None:
+            self._run(*taken)
+
+    def _take(self, limit: int) -> tuple[int, Callable[[], Result]] | None:
+        try:
+            return self._waiting.popleft() if self._waiting[0][0] < limit else None
+        except IndexError:
+            return None
+
+    def _run(self, place: int, job: Callable[[], Result]) -> None:
+        try:
             self._results[place] = job()
-
-    def _next(self) -> tuple[int, Callable[[], Result]] | None:
-        with suppress(IndexError):
-            return self._waiting.popleft()
-        return None
+        except BaseException as error:
+            self._errors[place] = error
+            raise
+        finally:
+            self._ends[place].release()

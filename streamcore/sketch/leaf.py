@@ -1,9 +1,10 @@
 """The survivors of the sieve, on their way to the tree and the timeline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .._types import Integers
+from .._types import Floats, Integers
 from ..spaces.scaling import Moments
 from ..spaces.vectors import VectorSpace
 from .new_events import Check, NewEvents
@@ -12,7 +13,7 @@ from .queue import Queue
 from .reduce import node_rng
 from .rounds import loads_of
 from .settings import LEAF_ROUNDS, Budget, TreeSettings
-from .sieve import Measured, Sieve, pilot_of
+from .sieve import Sieve, pilot_of
 from .stretch import Stretch
 from .timeline import Block
 from .tree import Loss
@@ -112,16 +113,16 @@ class Leaf:
         self,
         queue: Queue,
         ends: Integers,
-        measured: Measured,
+        measure: Callable[[], tuple[Integers, Floats]],
         settings: TreeSettings,
         budget: Budget,
     ) -> tuple["Leaf", int]:
         """With the survivors of the rounds that end at these rows; and how many of those it took
-        before its sieve was stale."""
+        before its sieve was stale. `measure` waits for their cells and gaps."""
         assert self.stretch is not None
         times = queue.times
         counting = self.periods and self.periods.counting(queue, times, settings)
-        stretch, rounds, survivors = self.stretch.sifted(queue, ends, *measured(), counting)
+        stretch, rounds, survivors = self.stretch.sifted(queue, ends, *measure(), counting)
         count = int(ends[rounds - 1])
         extent = _extent(queue.view(0, count), None if times is None else times[:count])
         if times is not None and (stretch.oldest is None or extent.first_clock < stretch.oldest):

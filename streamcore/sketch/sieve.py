@@ -3,43 +3,38 @@
 A gap is the squared Euclidean distance to a near centre, where the metric's own points are embedded.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
 from .._types import Array, Floats, Integers
 from ..kernels.products import assign_by_products
-from ..kernels.sharing import SharedJobs
 from ..kernels.sifting import BASE, SLOPE
+from ..spaces.base import Space
 from ..spaces.scaling import Moments
 from ..spaces.shortcut import telling_axes
 from ..spaces.vectors import Euclidean, VectorSpace
 from .cells import group_reach
+from .grid import DAY, HOUR
 from .new_events import PLAINLY_FIT, Check
 from .queue import Queue
 from .reduce import seed_count
 from .settings import TreeSettings
 from .stored import StoredEvents
 
-_SMALLEST_PILOT, _PILOT_PER_SEED, _MOST_SEEDS = 2048, 16, 4096
+_SMALLEST_PILOT, _PILOT_PER_SEED, _MOST_SEEDS = 2048, 8, 4096
 # The shares of the rate that go by an event's cost among all, by its cost in its cell, by its weight
 # among all, and by its weight in its cell. With EVEN_SHARE they sum to 1.
 _COST, _CELL_COST, _WEIGHT, _CELL_WEIGHT = 0.3, 0.15, 0.2, 0.2
 # The cost of a cell with fewer rows than this in the pilot is not known.
 _FEW_ROWS = 8
+# At this rate the sieve has as many cells as a reduction. Slices need theirs sooner, for their counts.
+_RATE_FOR_ALL_SEEDS, _SLICE_FAVOUR = 1 / 16, 4
 _STEEPEST = 1e60
 # float32 has no room for centres that are this many times as far out as the usual one.
 _TOO_FAR = 1e7
 # In units where the farthest centre is this far, float32 has the most room on both sides.
 _REACH = 1e4
-# A job reads about so many bytes, which is long enough to hide the cost of handing it over.
-_JOB_BYTES, _FEWEST_JOB_ROWS, _MOST_JOB_ROWS = 2**20, 1024, 16_384
-
-#: Finishes measuring some events, and gives each one's cell and gap.
-Measured: TypeAlias = Callable[[], tuple[Integers, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +76,9 @@ class Sieve:
         rows, weights = settings.space.embed(pilot.points), pilot.weights / pilot.weights.max()
         moments = settings.moments_of([pilot], known)
         units = np.ones(rows.shape[1]) if moments is None else _scaling(moments, settings)
-        centres, units = _within_float32(_centres(rows, units, settings, rng), units)
+        centres, units = _within_float32(
+            _centres(rows, units, _seeds(pilot, settings, rate), settings.size, rng), units
+        )
         axes = telling_axes(rows, weights, centres, units)
         labels, gaps = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
         assign_by_products(_read_only(rows), centres, units, axes, 1e-30, labels, gaps)
@@ -92,43 +89,26 @@ class Sieve:
         is_blind = settings.space.embeds or bool(units.min() < 1e-50 or _squares(centres) > 1e100)
         return cls(centres, units, axes, harmless, cells, is_blind)
 
-    def measuring(self, queue: Queue, settings: TreeSettings, check: Check | None) -> Measured:
-        """Other threads start to find each event's cell and gap."""
-        if self.is_open:
-            return lambda: (np.zeros(queue.count, np.int32), np.zeros(queue.count, np.float32))
-        labels, gaps = np.empty(queue.count, np.int32), np.empty(queue.count, np.float32)
-        space, jobs, first = settings.space, [], 0
-        assert isinstance(space, VectorSpace)
-
-        def measure(points: Array, first: int) -> bool:
-            if self.is_blind and check is not None and not _squares(points) < PLAINLY_FIT:
-                check()
-            rows, own = (
-                _read_only(space.embed(points) if space.embeds else points),
-                slice(first, None),
-            )
-            return assign_by_products(
-                rows, self.centres, self.units, self.axes, self.harmless, labels[own], gaps[own]
-            )
-
-        for part in queue.parts:
-            step = min(max(_JOB_BYTES // part.points[0].nbytes, _FEWEST_JOB_ROWS), _MOST_JOB_ROWS)
-            for start in range(0, len(part.points), step):
-                jobs.append(partial(measure, part.points[start : start + step], first + start))
-            first += len(part.points)
-        shared = SharedJobs(jobs, settings.threads if len(jobs) > 2 else 1).start()
-
-        def finish() -> tuple[Integers, Floats]:
-            if not all(shared.results()) and check is not None:
-                check()
-            return labels, gaps
-
-        return finish
+    def measure(
+        self, points: Array, space: Space, check: Check | None, labels: Integers, gaps: Floats
+    ) -> None:
+        """Write each point's cell and gap. A bad value shows in its gap, so it needs no pass of its own."""
+        if not isinstance(space, VectorSpace):
+            labels[:], gaps[:] = 0, 0
+            return
+        if self.is_blind and check is not None and not _squares(points) < PLAINLY_FIT:
+            check()
+        rows, lines = (
+            _read_only(space.embed(points) if space.embeds else points),
+            (self.centres, self.units, self.axes),
+        )
+        if not assign_by_products(rows, *lines, self.harmless, labels, gaps) and check is not None:
+            check()
 
 
 def pilot_of(queue: Queue, settings: TreeSettings, check: Check | None) -> StoredEvents:
     """A few of these events, from all along them."""
-    wanted = max(_SMALLEST_PILOT, _PILOT_PER_SEED * _seeds(queue.parts[0].points, settings))
+    wanted = max(_SMALLEST_PILOT, _PILOT_PER_SEED * _most_seeds(queue.parts[0].points, settings))
     count, steps = queue.count, np.arange(min(queue.count, wanted))
     # The golden ratio leaves no stride that could alias.
     rows = ((steps + steps * 0.6180339887 % 1) * (count / len(steps))).astype(np.int64)
@@ -139,15 +119,28 @@ def pilot_of(queue: Queue, settings: TreeSettings, check: Check | None) -> Store
     return pilot
 
 
-def _seeds(like: Array, settings: TreeSettings) -> int:
-    """Half as many as a reduction has, since every event is measured against them."""
-    return min((seed_count(like, settings.size, settings.max_k) + 1) // 2, _MOST_SEEDS)
+def _most_seeds(like: Array, settings: TreeSettings) -> int:
+    return min(seed_count(like, settings.size, settings.max_k), _MOST_SEEDS)
 
 
-def _centres(rows: Array, units: Floats, settings: TreeSettings, rng: np.random.Generator) -> Array:
-    """From half of the pilot, so that the rest shows how well they serve."""
-    half, seeds = rows[rng.permutation(len(rows))[: (len(rows) + 1) // 2]], _seeds(rows, settings)
-    draws = rng.random(min(max(seeds, settings.size // 16), _MOST_SEEDS))
+def _seeds(pilot: StoredEvents, settings: TreeSettings, rate: float) -> int:
+    """Every event is measured against every cell. So the fewer survive, the fewer cells pay."""
+    if settings.by:
+        rate = 1.0
+    elif pilot.times is not None:
+        # Small slices keep more. A few stray times do not stretch the span between quartiles.
+        width, events = settings.resolution or HOUR, int(pilot.sequence[-1] - pilot.sequence[0]) + 1
+        quarters = np.sort(pilot.times)[[len(pilot) // 4, len(pilot) * 3 // 4]]
+        slices = 2 * int(quarters[1] - quarters[0]) / 1e6 / (width if width > 0 else 30 * DAY)
+        rate += slices * settings.slice_size(width) / events * _SLICE_FAVOUR
+    most = _most_seeds(pilot.points, settings)
+    return min(most, max(1, int(most * rate / _RATE_FOR_ALL_SEEDS) // 8) * 8)
+
+
+def _centres(rows: Array, units: Floats, seeds: int, size: int, rng: np.random.Generator) -> Array:
+    """From half of the pilot, so that the rest shows how well they serve. Each far group gets one."""
+    half = rows[rng.permutation(len(rows))[: (len(rows) + 1) // 2]]
+    draws = rng.random(min(max(seeds, size // 16), _MOST_SEEDS))
     return half[Euclidean(units).seed_with_far_groups(half, draws, seeds, group_reach(rows) ** 2)]
 
 

@@ -65,7 +65,7 @@ class Stretch:
 
     def renewed(self, rate: float) -> "Stretch | None":
         """An empty one with the same sieve, if that still fits the stream well."""
-        if not 1 / _WORN < self.gain < _WORN or self.sieve.is_open:
+        if rate != self.rate or not 1 / _WORN < self.gain < _WORN:
             return None
         return Stretch(self.sieve, rate, self.seed, self.oldest, self.gain)
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from .._types import Array, Floats, Integers
 from ..kernels.rows import copy_values
 from .kept import concat_kept, copied
+from .measuring import Measured
 from .new_events import PLAINLY_FIT, Check, NewEvents
 from .recycling import recycled
 from .rounds import FIRST_ROUNDS, Rounds
@@ -40,6 +41,7 @@ class Tail:
     kept: KeptRuns = ()
     #: Those of the rows, while every row has come with one.
     signatures: Integers | None = None
+    measured: Measured | None = None
     #: Taken by the first to append, and never given back.
     claim: threading.Lock = field(default_factory=threading.Lock)
 
@@ -92,7 +94,7 @@ class Tail:
             for each in (self.times, self.weights, self.signatures)
         )
         arrays = self.points[first:], times, weights, self.sequence[first:]
-        return Tail(*arrays, self.filled - first, rounds, tuple(kept), signatures, self.claim)
+        return Tail(*arrays, self.filled - first, rounds, tuple(kept), signatures, None, self.claim)
 
     def append(
         self, events: NewEvents, rounds: Rounds, budget: Budget, check: Check | None = None
@@ -104,9 +106,15 @@ class Tail:
             capacity = max(needed, FIRST_ROUNDS * budget.round_rows)
             tail = Tail.empty(self.points, self.times is not None, capacity)
             tail = tail.written(self.rows, self.rounds, None) if self.filled else tail
-        return tail.written(events, rounds, check)
+        return tail.written(events, rounds, check, self.measured)
 
-    def written(self, events: NewEvents, rounds: Rounds, check: Check | None) -> "Tail":
+    def written(
+        self,
+        events: NewEvents,
+        rounds: Rounds,
+        check: Check | None,
+        measured: Measured | None = None,
+    ) -> "Tail":
         """As `append`, for one who has the claim, and has made the room."""
         count = len(events.points)
         room = slice(self.filled, self.filled + count)
@@ -124,7 +132,7 @@ class Tail:
             signatures[room] = events.signatures
         kept = self._kept_with(count, None if events.kept is None else copied(events.kept))
         arrays = self.points, self.times, weights, self._sequence_with(events, room)
-        return Tail(*arrays, room.stop, rounds, kept, signatures)
+        return Tail(*arrays, room.stop, rounds, kept, signatures, measured)
 
     def _sequence_with(self, events: NewEvents, room: slice) -> Integers | range:
         own, added = self.sequence, events.sequence

@@ -15,6 +15,7 @@ from ..kernels.threads import pool
 from ..spaces.scaling import Moments
 from .clock import Clock
 from .leaf import Leaf
+from .measuring import Measured, Measuring
 from .new_events import Check, NewEvents
 from .periods import PeriodCounts
 from .queue import Queue, weights_of
@@ -107,11 +108,11 @@ class Writer:
         """Sift the rounds that are due, and copy only the rest of these events to the tail."""
         snapshot, count = self._snapshot, len(events.points)
         tail, budget = snapshot.tail, snapshot.budget
-        rounds = tail.rounds.extended(tail.filled, events, budget)
+        held, rounds = tail.filled, tail.rounds.extended(tail.filled, events, budget)
 
         def clock_at(row: int) -> Clock:
             """As it was when so many rows of the tail and these had come."""
-            told = events.view(0, max(0, row - tail.filled))
+            told = events.view(0, max(0, row - held))
             if not moves_clock or told.times is None or not len(told.times):
                 return snapshot.clock
             return snapshot.clock.advance(told.times, told.are_stamped)
@@ -127,9 +128,11 @@ class Writer:
             staying = events.view(max(0, gone - tail.filled), count)
             copy = partial(shorter.append, staying, rest, budget, self._check)
             chores = SharedJobs[Any]([copy, final_clock], self._settings.threads)
-            self._sift(Queue([tail.rows, events]), rounds, clock_at, chores.start)
-            copied, clock = chores.results()
-            self._set(tail=copied, clock=clock)
+            queue = Queue([tail.rows, events])
+            measuring = self._sift(queue, rounds, tail.measured, clock_at, chores.start)
+            measured = measuring and measuring.rest(gone)
+            tail, clock = chores.results()
+            self._set(tail=replace(tail, measured=measured), clock=clock)
 
     def _append_expiring(self, events: NewEvents, rounds: Rounds, moves_clock: bool) -> None:
         """What has expired is dropped before it is sifted, so now must be known at each round's end."""
@@ -144,7 +147,11 @@ class Writer:
             if due := rounds.due:
                 tail = snapshot.tail.after(snapshot.horizon)
                 self._set(leaf=snapshot.leaf.after(snapshot.horizon))
-                self._sift(Queue([tail.rows]), tail.rounds, lambda _: self._snapshot.clock, None)
+                queue = Queue([tail.rows])
+                if measuring := self._sift(
+                    queue, tail.rounds, None, lambda _: self._snapshot.clock
+                ):
+                    measuring.drop()
                 self._set(
                     tail=tail.from_row(tail.rounds.start_of(due), tail.rounds.without_first(due))
                 )
@@ -153,11 +160,15 @@ class Writer:
         self,
         queue: Queue,
         rounds: Rounds,
+        known: Measured | None,
         clock_at: Callable[[int], Clock],
-        meanwhile: Callable[[], object] | None,
-    ) -> None:
-        """`meanwhile` gives other threads work for when they have measured the events."""
-        settings, budget, done = self._settings, self._snapshot.budget, 0
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> Measuring | None:
+        """Returns the measuring of the other rows, if that goes on.
+
+        `meanwhile` gives other threads work for when they have measured the events.
+        """
+        settings, budget, done, measuring = self._settings, self._snapshot.budget, 0, None
         while done < rounds.due:
             start = rounds.start_of(done)
             if rounds.ends[done] == start:
@@ -168,16 +179,24 @@ class Writer:
             ends = np.array(rounds.ends[done : rounds.due]) - start
             ends = ends[: max(1, leaf.rounds_with_room(ends, budget))]
             run = queue.view(start, start + ends[-1])
-            measured = leaf.stretch.sieve.measuring(run, settings, self._check)
-            if meanwhile is not None:
+            if measuring is None:
+                measuring = Measuring(
+                    leaf.stretch.sieve, queue, start, known, settings, self._check
+                )
                 meanwhile()
-            leaf, taken = leaf.sifted(run, ends, measured, settings, budget)
+            measure = partial(measuring.rows, start, start + ends[-1])
+            leaf, taken = leaf.sifted(run, ends, measure, settings, budget)
             self._set(leaf=leaf, moments=self._moments_with(run, ends[taken - 1]))
             done += taken
             if not leaf.rounds_with_room(ends, budget):
                 # It ends as it would have if the batch had ended when its last round was due.
                 self._set(clock=clock_at(rounds.due_at(done)))
                 self._end_leaf(queue.view(rounds.start_of(done), rounds.due_at(done)))
+            stretch = self._snapshot.leaf.stretch
+            if stretch is None or stretch.sieve is not measuring.sieve:
+                measuring.drop()
+                measuring = None
+        return measuring
 
     def _ready_leaf(self, queue: Queue, start: int, stop: int) -> Leaf:
         """The leaf, with what it needs in order to take these rows."""
