@@ -214,14 +214,14 @@ def _bound_to_records(
 
 
 def _weights(argument: Any, data: Any, schema: Schema, faults: Faults) -> Floats:
-    column, name = _column(argument, "the weight", data, len(faults.codes))
+    column, name = _column(argument, "the weight", data, len(faults))
     column = typed_columns(pa.table({name: column}), replace(schema, weight=name))[name]
     return read_weights(column, name, faults)
 
 
 def _times(argument: Any, data: Any, state: State, faults: Faults) -> tuple[State, Integers]:
     """The state, which keeps any order of day and month that these times show; and the times."""
-    column, name = _column(argument, "the time", data, len(faults.codes))
+    column, name = _column(argument, "the time", data, len(faults))
     schema = state.schema
     style = schema.field_types.style(name)
     if schema.field_types.of(name) is None and column.type == pa.string():

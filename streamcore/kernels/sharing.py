@@ -1,13 +1,43 @@
 """Short jobs that the calling thread shares with whichever other threads are free."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from queue import SimpleQueue
 from typing import Generic, TypeVar
 
-from .threads import pool
-
 Result = TypeVar("Result")
+
+
+class _Helpers:
+    """Threads that wait for work. An executor's futures would take a tenth of a batch's time."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._count = 0
+
+    def call(self, work: Callable[[], None], threads: int) -> None:
+        while self._count < threads:
+            self._count += 1
+            with suppress(RuntimeError):  # None can be started, and the caller does all the jobs.
+                threading.Thread(target=self._serve, name="streamcore-helper", daemon=True).start()
+        for _ in range(threads):
+            self._calls.put(work)
+
+    def _serve(self) -> None:
+        while True:
+            with suppress(Exception):  # Whoever wants the result gets the error.
+                self._calls.get()()
+
+
+_helpers = _Helpers()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helpers.forget)
 
 
 class SharedJobs(Generic[Result]):
@@ -18,7 +48,6 @@ class SharedJobs(Generic[Result]):
 
     def __init__(self, jobs: Sequence[Callable[[], Result]], threads: int) -> None:
         self._waiting, self._idle = deque(enumerate(jobs)), min(threads - 1, len(jobs))
-        self._pool = pool("shared", max(1, threads - 1))
         self._results: dict[int, Result] = {}
         self._errors: dict[int, BaseException] = {}
         #: Each is held until its job has ended.
@@ -27,9 +56,8 @@ class SharedJobs(Generic[Result]):
             end.acquire()
 
     def start(self) -> "SharedJobs[Result]":
-        while self._idle:
-            self._idle -= 1
-            self._pool.submit(self._help)
+        _helpers.call(self._help, self._idle)
+        self._idle = 0
         return self
 
     def results(self, count: int | None = None) -> list[Result]:

@@ -1,6 +1,7 @@
 """Why rows cannot be taken."""
 
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +15,19 @@ class Faults:
     """The first fault of each row in a batch."""
 
     def __init__(self, rows: int) -> None:
-        #: 0 for a good row, else one more than the index into `causes`.
-        self.codes = np.zeros(rows, np.int32)
+        self._count = rows
         self.causes: list[str] = []
         #: The causes that filling gaps would remove.
         self.gaps: set[str] = set()
         self._columns: list[pa.Array | None] = []
+
+    @cached_property
+    def codes(self) -> Integers:
+        """0 for a good row, else one more than the index into `causes`."""
+        return np.zeros(self._count, np.int32)
+
+    def __len__(self) -> int:
+        return self._count
 
     def mark(self, rows: Mask | np.bool_, cause: str, column: pa.Array | None = None) -> None:
         """`column` holds the values at fault, where showing one helps."""

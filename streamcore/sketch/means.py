@@ -18,19 +18,20 @@ def match_means(
     shares = sampled / totals[own]
 
     def per_cell(values: Array) -> Floats:
-        """For each sampled row, the weighted mean of `values` in its cell."""
-        return np.column_stack([np.bincount(own, shares * column)[own] for column in values.T])
+        """The weighted mean of the sampled rows' `values` in each cell."""
+        return np.column_stack([np.bincount(own, shares * each, len(totals)) for each in values.T])
 
     sums = np.column_stack([np.bincount(labels, weights * column) for column in points.T])
     means = per_cell(points[rows])
-    offsets, gaps = points[rows] - means, sums[own] / totals[own, None] - means
+    offsets = points[rows] - means[own]
+    gaps = sums / np.where(totals > 0, totals, 1)[:, None] - means
     # In units of the cell's own spread. Where that is only rounding, nothing is tilted.
     spreads = np.sqrt(per_cell(offsets**2).mean(axis=1))[:, None]
     spreads[spreads <= 1e-9 * np.abs(means).max(axis=1, keepdims=True)] = np.inf
-    offsets, gaps = offsets / spreads, gaps / spreads
+    offsets, gaps = offsets / spreads[own], gaps / spreads
     # The regression estimator (Deville and Särndal 1992), with a ridge and bounded factors.
     scatter = np.stack([per_cell(offsets * axis[:, None]) for axis in offsets.T], axis=1)
-    slopes = np.linalg.solve(scatter + _RIDGE * np.eye(points.shape[1]), gaps[..., None])[..., 0]
+    slopes = np.linalg.solve(scatter + _RIDGE * np.eye(points.shape[1]), gaps[..., None])[own, :, 0]
     tilted = sampled * np.clip(1 + (offsets * slopes).sum(axis=1), 1 / _MOST_TILT, _MOST_TILT)
     matched: Floats = tilted * (totals[own] / np.bincount(own, tilted)[own])
     return matched

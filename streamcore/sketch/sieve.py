@@ -30,6 +30,7 @@ _COST, _CELL_COST, _WEIGHT, _CELL_WEIGHT = 0.3, 0.15, 0.2, 0.2
 _FEW_ROWS = 8
 # At this rate the sieve has as many cells as a reduction. Slices need theirs sooner, for their counts.
 _RATE_FOR_ALL_SEEDS, _SLICE_FAVOUR = 1 / 16, 4
+_WIDE = 32
 _STEEPEST = 1e60
 # float32 has no room for centres that are this many times as far out as the usual one.
 _TOO_FAR = 1e7
@@ -138,10 +139,11 @@ def _seeds(pilot: StoredEvents, settings: TreeSettings, rate: float) -> int:
 
 
 def _centres(rows: Array, units: Floats, seeds: int, size: int, rng: np.random.Generator) -> Array:
-    """From half of the pilot, so that the rest shows how well they serve. Each far group gets one."""
-    half = rows[rng.permutation(len(rows))[: (len(rows) + 1) // 2]]
+    """From a part of the pilot, so that the rest shows how well they serve. Each far group gets one."""
+    share = 4 if rows.shape[1] > _WIDE and len(rows) >= 4 * _PILOT_PER_SEED * seeds else 2
+    some = rows.take(rng.permutation(len(rows))[: -(-len(rows) // share)], axis=0)
     draws = rng.random(min(max(seeds, size // 16), _MOST_SEEDS))
-    return half[Euclidean(units).seed_with_far_groups(half, draws, seeds, group_reach(rows) ** 2)]
+    return some[Euclidean(units).seed_with_far_groups(some, draws, seeds, group_reach(rows) ** 2)]
 
 
 def _squares(points: Array) -> float:

@@ -130,8 +130,8 @@ class Writer:
             chores = SharedJobs[Any]([copy, final_clock], self._settings.threads)
             queue = Queue([tail.rows, events])
             measuring = self._sift(queue, rounds, tail.measured, clock_at, chores.start)
-            measured = measuring and measuring.rest(gone)
             tail, clock = chores.results()
+            measured = measuring and measuring.rest(gone)
             self._set(tail=replace(tail, measured=measured), clock=clock)
 
     def _append_expiring(self, events: NewEvents, rounds: Rounds, moves_clock: bool) -> None:
