@@ -146,16 +146,6 @@ def add_square(typing: Any, total: Any, left: Any, right: Any, units: Any) -> An
 
 
 @intrinsic
-def times(typing: Any, left: Any, right: Any) -> Any:
-    """Lane by lane, `left * right`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fmul(*arguments)
-
-    return left(left, right), emit
-
-
-@intrinsic
 def sum_of(typing: Any, lanes: Any) -> Any:
     """The sum of the lanes, in a fixed order."""
 

@@ -7,7 +7,6 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
 from .hashing import mixed
-from .lanes import LANE_BYTES, fill, load, store, times
 from .sampling import next_uniform, past_limit
 
 #: The columns of the table of cells. An event's own chance is rate x weight x (slope x gap + base).
@@ -61,7 +60,7 @@ def sift(
     index, has_group = np.empty((len(periods) + 1) * width, np.uint32), np.zeros(width, np.bool_)
     starts, firsts = np.full(len(slice_counts), -1), np.zeros(len(periods), np.uint64)
     used = _fill_index(groups[:known], periods, index, starts, has_group)
-    lines, wanted = np.ones(2 * len(cells) + LANE_BYTES), np.zeros(2 * len(periods))
+    lines, wanted = np.empty(2 * len(cells)), np.zeros(2 * len(periods))
     even, start, taken, done = EVEN_SHARE * rate, 0, 0, 0
     for stop in ends:
         done += 1
@@ -70,7 +69,8 @@ def sift(
         if places is not None:
             _count_round(places, weights, start, stop, periods, slice_counts)
             _fill_wanted(periods, slice_counts, rate, wanted)
-        _scale_lines(cells, gain * rate, lines)
+        for at in range(len(lines)):
+            lines[at] = gain * rate * cells[at // 2, at % 2]
         state, expected, row = mixed(np.uint64(seed)), 0.0, np.uint64(start)
         while True:
             row, chance, expected = _pass_over(
@@ -114,16 +114,6 @@ def sift(
         if not 1 / STALE < gain < STALE:
             break
     return done, taken, known, gain
-
-
-@inlined
-def _scale_lines(cells: Floats, factor: float, lines: Floats) -> None:
-    """In whole lanes. An Intel core that has not used its widest ones for 0.7 ms is slow to again,
-    and the next batch is measured in them."""
-    for at in range(cells.size):
-        lines[at] = cells[at // 2, at % 2]
-    for at in range(0, cells.size, LANE_BYTES // lines.itemsize):
-        store(lines, at, times(load(lines, at), fill(lines, factor)))
 
 
 @inlined

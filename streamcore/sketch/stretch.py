@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Integers
+from ..kernels.products import keep_lanes_awake
 from ..kernels.sifting import CODE, COLUMNS, COUNT, NO_GROUP, STALE, SURE, WEIGHT, sift
 from .grid import sums
 from .new_events import NewEvents
@@ -103,6 +104,7 @@ class Stretch:
             owners,
         )
         rows, survivors = rows[:taken], queue.take(rows[:taken])
+        keep_lanes_awake()
         codes = 0 * rows if counting is None else counting.codes[counting.places[rows]]
         stretch = Stretch(
             self.sieve,
@@ -126,17 +128,20 @@ class Stretch:
         codes, chances, owners = self.drawn
         if not self.is_thinned:
             return Block(events, codes)
-        pools, rows = self._pools(), np.flatnonzero(owners != NO_GROUP)
-        own, chances = pools[owners[rows]], chances[rows]
-        weights, counts = events.weights.copy(), np.ones(len(events))
-        for values, column in ((weights, WEIGHT), (counts, COUNT)):
-            estimates = values[rows] / chances
-            totals = sums(pools, self.groups[:, column])
-            values[rows] = estimates / sums(own, estimates)[own] * totals[own]
-        variance, tags = np.zeros(len(events)), np.zeros(len(events), np.int32)
-        variance[rows] = weights[rows] ** 2 * (1 - np.minimum(chances, 1 / counts[rows]))
-        tags[rows] = 2 * np.random.default_rng(self.seed).integers(1, 2**30, len(pools))[own]
-        events = replace(events, weights=weights, counts=counts, variance=variance, cells=tags)
+        pools, chances = self._pools(), np.minimum(chances, 1)
+        own = pools.take(owners)
+
+        def calibrated(values: Floats | float, column: int) -> Floats:
+            estimates, totals = values / chances, sums(pools, self.groups[:, column], len(pools))
+            found = sums(own, estimates, len(pools))
+            factors = np.divide(totals, found, np.ones(len(pools)), where=totals > 0)
+            return np.asarray(estimates * factors.take(own))
+
+        weights, counts = calibrated(events.weights, WEIGHT), calibrated(1.0, COUNT)
+        variance = weights * weights * (1 - np.minimum(chances, 1 / counts))
+        tags = 2 * np.random.default_rng(self.seed).integers(1, 2**30, len(pools), np.int32)
+        tags[NO_GROUP] = 0
+        events = replace(events, weights=weights, counts=counts, variance=variance, cells=tags.take(own))
         return Block(events, codes)
 
     def _pools(self) -> Integers:
@@ -145,4 +150,6 @@ class Stretch:
         slices, cells = np.divmod(self.groups[:, CODE].astype(np.int64), width)
         pools = np.zeros(slices.max() + 1, np.int64)
         pools[slices[cells == width - 1]] = np.flatnonzero(cells == width - 1)
-        return np.where(self.groups[:, SURE] > 0, np.arange(len(slices)), pools[slices])
+        own = np.where(self.groups[:, SURE] > 0, np.arange(len(slices)), pools[slices])
+        own[NO_GROUP] = NO_GROUP
+        return own
