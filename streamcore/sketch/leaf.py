@@ -54,6 +54,10 @@ class Leaf:
         return cls(min(1.0, max(1 / THINNEST, rate)), span)
 
     @property
+    def sieve(self) -> Sieve | None:
+        return None if self.stretch is None else self.stretch.sieve
+
+    @property
     def loss(self) -> Loss | None:
         return self.extent if self.is_thinned else None
 
@@ -88,14 +92,17 @@ class Leaf:
         oldest = None if self.stretch is None else self.stretch.oldest
         return oldest is not None and oldest <= horizon
 
+    def is_full(self, budget: Budget) -> bool:
+        return self._room(budget) < 0 or self.count >= self.span
+
     def rounds_with_room(self, ends: Integers, budget: Budget) -> int:
-        """How many of the rounds that end at these rows it can take, even if all events survive.
-        None, once it is full."""
+        """How many of the rounds that end at these rows it can take, even if all events survive."""
+        by_load = max(0, self._room(budget)) // budget.round_load
+        return min(by_load, int(ends.searchsorted(self.span - self.count))) + 1
+
+    def _room(self, budget: Budget) -> int:
         groups = 0 if self.stretch is None else len(self.stretch.groups)
-        room = _FULL_ROUNDS * budget.round_load - max(self.load, groups * budget.least_load)
-        if room < 0 or self.count >= self.span:
-            return 0
-        return min(room // budget.round_load, int(ends.searchsorted(self.span - self.count))) + 1
+        return _FULL_ROUNDS * budget.round_load - max(self.load, groups * budget.least_load)
 
     def with_stretch(
         self, coming: Queue, settings: TreeSettings, known: Moments | None, check: Check | None

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from ..kernels.sharing import SharedJobs
+from ..spaces.base import Space
 from .new_events import Check
 from .queue import Queue
-from .settings import TreeSettings
 from .sieve import Sieve
 
 # A job reads about so many bytes, which is long enough to hide the cost of handing it over.
@@ -34,11 +34,12 @@ class Measuring:
         queue: Queue,
         start: int,
         known: Measured | None,
-        settings: TreeSettings,
+        space: Space,
+        threads: int,
         check: Check | None,
     ) -> None:
         """For the rows from `start` on."""
-        self.sieve, self._space, self._check = sieve, settings.space, check
+        self.sieve, self._space, self._check = sieve, space, check
         self._labels, self._gaps = (
             np.empty(queue.count, np.int32),
             np.empty(queue.count, np.float32),
@@ -55,7 +56,7 @@ class Measuring:
                 jobs.append(partial(self._measure, points[first : first + step], start + first))
             start += len(points)
         is_worth_sharing = queue.count > 2 * _FEWEST_JOB_ROWS and not sieve.is_open
-        self._jobs = SharedJobs(jobs, settings.threads if is_worth_sharing else 1).start()
+        self._jobs = SharedJobs(jobs, threads if is_worth_sharing else 1).start()
 
     def rows(self, start: int, stop: int) -> tuple[Integers, Floats]:
         self._jobs.results(bisect_left(self._firsts, stop))

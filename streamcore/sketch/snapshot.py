@@ -89,6 +89,11 @@ class Snapshot:
         return self.tail.points[:0]
 
     @property
+    def free_threads(self) -> int:
+        """A job that had to share a core with a leaf's reduction would keep the rest waiting."""
+        return max(1, self.settings.threads - (not self.pending[-1].done()))
+
+    @property
     def timed(self) -> bool:
         return self.tail.times is not None
 

@@ -141,7 +141,9 @@ class Stretch:
         variance = weights * weights * (1 - np.minimum(chances, 1 / counts))
         tags = 2 * np.random.default_rng(self.seed).integers(1, 2**30, len(pools), np.int32)
         tags[NO_GROUP] = 0
-        events = replace(events, weights=weights, counts=counts, variance=variance, cells=tags.take(own))
+        events = replace(
+            events, weights=weights, counts=counts, variance=variance, cells=tags.take(own)
+        )
         return Block(events, codes)
 
     def _pools(self) -> Integers:

@@ -1,7 +1,6 @@
 """From one snapshot to the next: events join the tail, pass the sieve, and fill leaves."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -11,24 +10,19 @@ import numpy as np
 
 from .._types import Array
 from ..kernels.sharing import SharedJobs
-from ..kernels.threads import pool
-from ..spaces.scaling import Moments
 from .clock import Clock
 from .leaf import Leaf
-from .measuring import Measured, Measuring
 from .new_events import Check, NewEvents
-from .periods import PeriodCounts
-from .queue import Queue, weights_of
-from .rounds import NEWEST_ROUNDS, Rounds
+from .queue import Queue
+from .rounds import Rounds
 from .settings import TreeSettings
+from .sifter import Sifter
 from .snapshot import Reductions, Snapshot, finished
-from .steps import settled, take_leaf, take_other
+from .steps import settled, take_other
 from .stored import StoredEvents
 
-# Each leaf in flight holds memory, and one producer cannot feed more than this.
-_MOST_IN_FLIGHT = 4
 _PIECE_ROWS, _COPIED_BYTES = 2**19, 2**25
-_NEVER = -(2**62)
+_NEVER, _ALL = -(2**62), 2**62
 
 
 class Writer:
@@ -58,7 +52,7 @@ class Writer:
             moments = self._settings.moments_of([bucket.events for bucket in theirs.tree])
         self._widen_for(other.like)
         gaps = own.lacks_to, other.lacks_to, other.horizon if other.has_lost_events else None
-        snapshot = self._set(
+        self._set(
             count=own.count + other.count,
             lacks_to=max((gap for gap in gaps if gap is not None), default=None),
             clock=own.clock.plus(other.clock, other.settings.retain),
@@ -66,7 +60,7 @@ class Writer:
             merged=own.merged or other.merged or bool(own.count and other.count),
         )
         if theirs.tree or theirs.timeline:
-            self._begin_after(take_other(snapshot, other, own.count))
+            self._begin_after(take_other(self._snapshot, other, own.count))
         self._reappend(other.newest, own.count)
         return self._snapshot
 
@@ -105,134 +99,59 @@ class Writer:
             self._append(piece, moves_clock=False)
 
     def _append(self, events: NewEvents, moves_clock: bool) -> None:
-        """Sift the rounds that are due, and copy only the rest of these events to the tail."""
-        snapshot, count = self._snapshot, len(events.points)
+        snapshot, settings = self._snapshot, self._settings
         tail, budget = snapshot.tail, snapshot.budget
-        held, rounds = tail.filled, tail.rounds.extended(tail.filled, events, budget)
-
-        def clock_at(row: int) -> Clock:
-            """As it was when so many rows of the tail and these had come."""
-            told = events.view(0, max(0, row - held))
-            if not moves_clock or told.times is None or not len(told.times):
-                return snapshot.clock
-            return snapshot.clock.advance(told.times, told.are_stamped)
-
-        final_clock = partial(clock_at, tail.filled + count)
+        rounds = tail.rounds.extended(tail.filled, events, budget)
+        clock_at = partial(_clock_at, snapshot, events if moves_clock else None)
         if not rounds.due:
-            self._set(tail=tail.append(events, rounds, budget, self._check), clock=final_clock())
-        elif self._settings.retains and _may_expire(snapshot, events, final_clock()):
+            self._set(tail=tail.append(events, rounds, budget, self._check), clock=clock_at(_ALL))
+        elif settings.retains and _may_expire(snapshot, events, clock_at(_ALL)):
             self._append_expiring(events, rounds, moves_clock)
         else:
-            gone, rest = rounds.start_of(rounds.due), rounds.without_first(rounds.due)
-            shorter = tail.from_row(min(gone, tail.filled), rest)
-            staying = events.view(max(0, gone - tail.filled), count)
-            copy = partial(shorter.append, staying, rest, budget, self._check)
-            chores = SharedJobs[Any]([copy, final_clock], self._settings.threads)
-            queue = Queue([tail.rows, events])
-            measuring = self._sift(queue, rounds, tail.measured, clock_at, chores.start)
-            tail, clock = chores.results()
-            measured = measuring and measuring.rest(gone)
-            self._set(tail=replace(tail, measured=measured), clock=clock)
+            self._pass_on(events, rounds, clock_at)
+
+    def _pass_on(self, events: NewEvents, rounds: Rounds, clock_at: Callable[[int], Clock]) -> None:
+        """The rounds that are due are read where they lie, and only the rest go to the tail."""
+        snapshot, tail = self._snapshot, self._snapshot.tail
+        gone, rest = rounds.start_of(rounds.due), rounds.without_first(rounds.due)
+        shorter = tail.from_row(min(gone, tail.filled), rest)
+        staying = events.view(max(0, gone - tail.filled), len(events.points))
+        copy = partial(shorter.append, staying, rest, snapshot.budget, self._check)
+        chores = SharedJobs[Any]([copy, partial(clock_at, _ALL)], snapshot.free_threads)
+        sifter = Sifter(snapshot, Queue([tail.rows, events]), rounds, clock_at, self._check)
+        changes = sifter.sift(tail.measured, chores.start)
+        tail, clock = chores.results()
+        self._set(tail=replace(tail, measured=sifter.measured_rest()), clock=clock, **changes)
 
     def _append_expiring(self, events: NewEvents, rounds: Rounds, moves_clock: bool) -> None:
         """What has expired is dropped before it is sifted, so now must be known at each round's end."""
         tail, budget = self._snapshot.tail, self._snapshot.budget
         ends = (end - tail.filled for end in rounds.ends[len(tail.rounds.ends) :])
         for start, stop in pairwise(sorted({0, *ends, len(events.points)})):
-            tail, clock, piece = self._snapshot.tail, self._snapshot.clock, events.view(start, stop)
-            if moves_clock and piece.times is not None:
-                clock = clock.advance(piece.times, piece.are_stamped)
+            tail, piece = self._snapshot.tail, events.view(start, stop)
+            clock = _clock_at(self._snapshot, piece if moves_clock else None, _ALL)
             rounds = tail.rounds.extended(tail.filled, piece, budget)
-            snapshot = self._set(tail=tail.append(piece, rounds, budget, self._check), clock=clock)
-            if due := rounds.due:
-                tail = snapshot.tail.after(snapshot.horizon)
-                self._set(leaf=snapshot.leaf.after(snapshot.horizon))
-                queue = Queue([tail.rows])
-                if measuring := self._sift(
-                    queue, tail.rounds, None, lambda _: self._snapshot.clock
-                ):
-                    measuring.drop()
-                self._set(
-                    tail=tail.from_row(tail.rounds.start_of(due), tail.rounds.without_first(due))
-                )
+            self._set(tail=tail.append(piece, rounds, budget, self._check), clock=clock)
+            if rounds.due:
+                self._pass_on_unexpired()
 
-    def _sift(
-        self,
-        queue: Queue,
-        rounds: Rounds,
-        known: Measured | None,
-        clock_at: Callable[[int], Clock],
-        meanwhile: Callable[[], object] = lambda: None,
-    ) -> Measuring | None:
-        """Returns the measuring of the other rows, if that goes on.
+    def _pass_on_unexpired(self) -> None:
+        horizon, clock = self._snapshot.horizon, self._snapshot.clock
+        snapshot = self._set(leaf=self._snapshot.leaf.after(horizon))
+        tail = snapshot.tail.after(horizon)
+        sifter = Sifter(snapshot, Queue([tail.rows]), tail.rounds, lambda _: clock, None)
+        changes, due = sifter.sift(tail.measured), tail.rounds.due
+        tail = tail.from_row(tail.rounds.start_of(due), tail.rounds.without_first(due))
+        self._set(tail=replace(tail, measured=sifter.measured_rest()), **changes)
 
-        `meanwhile` gives other threads work for when they have measured the events.
-        """
-        settings, budget, done, measuring = self._settings, self._snapshot.budget, 0, None
-        while done < rounds.due:
-            start = rounds.start_of(done)
-            if rounds.ends[done] == start:
-                done += 1
-                continue
-            leaf = self._ready_leaf(queue, start, rounds.ends[done + NEWEST_ROUNDS])
-            assert leaf.stretch is not None
-            ends = np.array(rounds.ends[done : rounds.due]) - start
-            ends = ends[: max(1, leaf.rounds_with_room(ends, budget))]
-            run = queue.view(start, start + ends[-1])
-            if measuring is None:
-                measuring = Measuring(
-                    leaf.stretch.sieve, queue, start, known, settings, self._check
-                )
-                meanwhile()
-            measure = partial(measuring.rows, start, start + ends[-1])
-            leaf, taken = leaf.sifted(run, ends, measure, settings, budget)
-            self._set(leaf=leaf, moments=self._moments_with(run, ends[taken - 1]))
-            done += taken
-            if not leaf.rounds_with_room(ends, budget):
-                # It ends as it would have if the batch had ended when its last round was due.
-                self._set(clock=clock_at(rounds.due_at(done)))
-                self._end_leaf(queue.view(rounds.start_of(done), rounds.due_at(done)))
-            stretch = self._snapshot.leaf.stretch
-            if stretch is None or stretch.sieve is not measuring.sieve:
-                measuring.drop()
-                measuring = None
-        return measuring
 
-    def _ready_leaf(self, queue: Queue, start: int, stop: int) -> Leaf:
-        """The leaf, with what it needs in order to take these rows."""
-        snapshot, leaf = self._snapshot, self._snapshot.leaf
-        if leaf.periods is None and snapshot.is_sliced:
-            timeline = snapshot.reductions().timeline_for(snapshot)
-            leaf = replace(leaf, periods=PeriodCounts.following(timeline))
-        if leaf.stretch is not None:
-            return leaf
-        coming = queue.view(start, stop)
-        return leaf.with_stretch(coming, self._settings, snapshot.moments, self._check)
-
-    def _moments_with(self, queue: Queue, count: int) -> Moments | None:
-        """With the first events of the queue, whether or not they survived."""
-        moments = self._snapshot.moments
-        if self._settings.scaled and not self._settings.retains:
-            for part in queue.view(0, count).parts:
-                moments = Moments.of(part.points, weights_of(part), moments)
-        return moments
-
-    def _end_leaf(self, coming: Queue) -> None:
-        settings = self._settings
-        snapshot = self._set(forgotten=self._snapshot.horizon)
-        step = partial(take_leaf, snapshot, coming.without_points())
-        if settings.threads == 1:
-            pending: tuple[Future[Reductions], ...] = (finished(step()),)
-        else:
-            # With keys most of a step waits for the one before, and each thread keeps memory of its own.
-            # Without, one is usually waiting so, and a spare takes its core.
-            workers = 1 if settings.by else min(settings.threads + 1, _MOST_IN_FLIGHT)
-            pending = (*snapshot.pending, pool("ingest", workers).submit(step))
-            fitting = max(1, snapshot.budget.memory // max(1, 2 * snapshot.leaf.load))
-            while len(pending) > min(settings.threads + 1, _MOST_IN_FLIGHT, fitting + 1):
-                pending[0].result()
-                pending = pending[1:]
-        self._set(pending=pending, leaf=_next_leaf(snapshot))
+def _clock_at(snapshot: Snapshot, events: NewEvents | None, row: int) -> Clock:
+    """The clock when so many rows of the tail and then of these events had come."""
+    count = row - snapshot.tail.filled
+    if events is None or events.times is None or count <= 0:
+        return snapshot.clock
+    stamped = None if events.are_stamped is None else events.are_stamped[:count]
+    return snapshot.clock.advance(events.times[:count], stamped)
 
 
 def _may_expire(snapshot: Snapshot, events: NewEvents, later: Clock) -> bool:
@@ -245,19 +164,6 @@ def _may_expire(snapshot: Snapshot, events: NewEvents, later: Clock) -> bool:
     horizon = max(latest - retain, snapshot.horizon or _NEVER)
     earliest = snapshot.tail.events.clock.min(initial=events.times.min())
     return bool(earliest <= horizon) or snapshot.leaf.has_expired_stretch(horizon)
-
-
-def _next_leaf(snapshot: Snapshot) -> Leaf:
-    """It goes by what came before the snapshot's own leaf, which is still being reduced."""
-    leaf, settings, periods = snapshot.leaf, snapshot.settings, None
-    before = leaf.extent.last_sequence if leaf.extent else 0.0
-    if leaf.periods is not None:
-        earlier = snapshot.reductions()
-        periods = leaf.periods.for_next_leaf(earlier.timeline_for(snapshot), settings)
-        before = earlier.event_count + leaf.count if settings.retains else before
-    following = Leaf.following(before, settings.size, snapshot.budget)
-    stretch = leaf.stretch and leaf.stretch.renewed(following.rate)
-    return replace(following, stretch=stretch, periods=periods)
 
 
 def _pieces(events: NewEvents, like: Array) -> Iterator[NewEvents]:

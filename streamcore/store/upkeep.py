@@ -33,10 +33,11 @@ def trimmed(state: State, path: FilePath) -> State:
     """Rewrite each segment that holds both expired and live events, with only the live ones."""
     stream, history = state.stream, history_of(state)
     overdue = _overdue(state, path)
-    if not (overdue and history and stream and stream.timeline) or stream.horizon is None:
+    if not (overdue and history and stream) or stream.horizon is None:
         return state
-    segments = []
-    for segment in stream.timeline.segments:
+    (tree, timeline), segments = stream.reductions(), []
+    assert timeline is not None
+    for segment in timeline.segments:
         with suppress(OSError, StateError):  # The next save tries again.
             if segment in overdue:
                 if not len(events := history.read(segment).after(stream.horizon)):
@@ -44,7 +45,7 @@ def trimmed(state: State, path: FilePath) -> State:
                 span = stream.horizon + 1, segment.last
                 segment = history.write(events, span, stream.settings.names, state.count - 1)
         segments.append(segment)
-    reductions = Reductions(stream.tree, replace(stream.timeline, segments=tuple(segments)))
+    reductions = Reductions(tree, replace(timeline, segments=tuple(segments)))
     stream = replace(stream, pending=(finished(reductions),), forgotten=stream.horizon)
     return replace(state, stream=stream)
 
