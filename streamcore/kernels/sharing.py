@@ -5,10 +5,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
+from .._types import Array
+
 Result = TypeVar("Result")
+_RUN_BYTES = 2**22
 
 
 class _Helpers:
@@ -93,3 +97,12 @@ class SharedJobs(Generic[Result]):
             raise
         finally:
             self._ends[place].release()
+
+
+def in_runs(task: Callable[[slice], Result], rows: Array, threads: int) -> list[Result]:
+    """The results of a task on runs of these rows. Only many megabytes are worth cutting up."""
+    step = max(1, _RUN_BYTES // max(1, rows[:1].nbytes))
+    if len(rows) <= step or threads == 1:
+        return [task(slice(None))]
+    jobs = [partial(task, slice(start, start + step)) for start in range(0, len(rows), step)]
+    return SharedJobs(jobs, threads).start().results()

@@ -22,7 +22,7 @@ NO_GROUP = 0
 #: This share of the rate goes to all events alike, whatever their weights and places.
 EVEN_SHARE = 0.15
 #: Past so many times too many survivors, or too few, the cells no longer fit the stream.
-STALE = 3.0
+STALE = 5.0
 # A slice gets this much more than it will keep, as its later events must not be too thin.
 _AMPLE = 1.5
 # A difference of a few survivors in a short round means nothing.

@@ -22,7 +22,7 @@ from .reduce import seed_count
 from .settings import TreeSettings
 from .stored import StoredEvents
 
-_SMALLEST_PILOT, _PILOT_PER_SEED, _MOST_SEEDS = 2048, 8, 4096
+_SMALLEST_PILOT, _PILOT_PER_SEED, _MOST_SEEDS = 1024, 16, 4096
 # The shares of the rate that go by an event's cost among all, by its cost in its cell, by its weight
 # among all, and by its weight in its cell. With EVEN_SHARE they sum to 1.
 _COST, _CELL_COST, _WEIGHT, _CELL_WEIGHT = 0.3, 0.15, 0.2, 0.2
@@ -30,7 +30,6 @@ _COST, _CELL_COST, _WEIGHT, _CELL_WEIGHT = 0.3, 0.15, 0.2, 0.2
 _FEW_ROWS = 8
 # At this rate the sieve has as many cells as a reduction. Slices need theirs sooner, for their counts.
 _RATE_FOR_ALL_SEEDS, _SLICE_FAVOUR = 1 / 16, 4
-_WIDE = 32
 _STEEPEST = 1e60
 # float32 has no room for centres that are this many times as far out as the usual one.
 _TOO_FAR = 1e7
@@ -139,9 +138,8 @@ def _seeds(pilot: StoredEvents, settings: TreeSettings, rate: float) -> int:
 
 
 def _centres(rows: Array, units: Floats, seeds: int, size: int, rng: np.random.Generator) -> Array:
-    """From a part of the pilot, so that the rest shows how well they serve. Each far group gets one."""
-    share = 4 if rows.shape[1] > _WIDE and len(rows) >= 4 * _PILOT_PER_SEED * seeds else 2
-    some = rows.take(rng.permutation(len(rows))[: -(-len(rows) // share)], axis=0)
+    """From half of the pilot, so that the rest shows how well they serve. Each far group gets one."""
+    some = rows.take(rng.permutation(len(rows))[: (len(rows) + 1) // 2], axis=0)
     draws = rng.random(min(max(seeds, size // 16), _MOST_SEEDS))
     return some[Euclidean(units).seed_with_far_groups(some, draws, seeds, group_reach(rows) ** 2)]
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels.threads import pool
 from ..spaces.scaling import Moments
 from .clock import Clock
-from .leaf import Leaf
+from .leaf import THINNEST, Leaf
 from .measuring import Measured, Measuring
 from .new_events import Check
 from .periods import PeriodCounts
@@ -133,5 +133,7 @@ def _next_leaf(snapshot: Snapshot) -> Leaf:
         periods = leaf.periods.for_next_leaf(earlier.timeline_for(snapshot), settings)
         before = earlier.event_count + leaf.count if settings.retains else before
     following = Leaf.following(before, settings.size, snapshot.budget)
-    stretch = leaf.stretch and leaf.stretch.renewed(following.rate)
+    # Once the stream is long, fewer cells pay.
+    has_grown_long = following.rate <= 1 / THINNEST < leaf.rate
+    stretch = None if has_grown_long else leaf.stretch and leaf.stretch.renewed(following.rate)
     return replace(following, stretch=stretch, periods=periods)

@@ -199,7 +199,7 @@ class Snapshot:
 
     @cached_property
     def coreset(self) -> StoredEvents:
-        events = StoredEvents.concat(self.parts or self.raw)
+        events = StoredEvents.concat(self.parts or self.raw, self.settings.threads)
         return self.condense(events, self.settings.size, final=True)
 
     def condense(self, events: StoredEvents, size: int, final: bool = False) -> StoredEvents:

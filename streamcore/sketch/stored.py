@@ -3,18 +3,20 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers, Mask
+from ..kernels.sharing import SharedJobs
 from .filled import gaps_in
 from .kept import concat_kept, row_bytes
 
 #: A row's weight, sequence number, time, count and variance.
 ROW_OVERHEAD = 40
+_WORTH_THREADS = 2**23
 _ONES, _ZEROS = (np.broadcast_to(value, 2**40) for value in (1.0, 0.0))
 
 
@@ -56,14 +58,18 @@ class StoredEvents:
         )
 
     @classmethod
-    def concat(cls, parts: Sequence["StoredEvents"]) -> "StoredEvents":
+    def concat(cls, parts: Sequence["StoredEvents"], threads: int = 1) -> "StoredEvents":
         if len(parts) == 1:
             return parts[0]
 
         def joined(field: str) -> Array:
             return np.concatenate([getattr(part, field) for part in parts])
 
-        columns = joined("points"), joined("weights"), joined("sequence")
+        columns = (
+            _stacked([part.points for part in parts], threads),
+            joined("weights"),
+            joined("sequence"),
+        )
         times = None if parts[0].times is None else joined("times")
         kept = concat_kept([part.kept for part in parts], [len(part) for part in parts])
         if all(part.are_raw for part in parts):
@@ -163,6 +169,17 @@ class StoredEvents:
 
     def after(self, time: int | None) -> "StoredEvents":
         return self if time is None or self.times is None else self.where(self.times > time)
+
+
+def _stacked(parts: list[Array], threads: int) -> Array:
+    """On wide points, copying them to fresh memory is most of a reduction's time."""
+    if threads == 1 or sum(part.nbytes for part in parts) < _WORTH_THREADS:
+        return np.concatenate(parts)
+    ends = np.cumsum([len(part) for part in parts])
+    points = np.empty((ends[-1], *parts[0].shape[1:]), np.result_type(*parts))
+    jobs = [partial(np.copyto, *pair) for pair in zip(np.split(points, ends), parts, strict=False)]
+    SharedJobs(jobs, threads).start().results()
+    return points
 
 
 def variable_bytes(

@@ -66,7 +66,7 @@ class Stretch:
 
     def renewed(self, rate: float) -> "Stretch | None":
         """An empty one with the same sieve, if that still fits the stream well."""
-        if rate != self.rate or not 1 / _WORN < self.gain < _WORN:
+        if not 1 / _WORN < self.gain < _WORN:
             return None
         return Stretch(self.sieve, rate, self.seed, self.oldest, self.gain)
 

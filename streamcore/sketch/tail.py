@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from .._types import Array, Floats, Integers
 from ..kernels.rows import copy_values
+from ..kernels.sharing import in_runs
 from .kept import concat_kept, copied
 from .measuring import Measured
 from .new_events import PLAINLY_FIT, Check, NewEvents
@@ -97,7 +98,12 @@ class Tail:
         return Tail(*arrays, self.filled - first, rounds, tuple(kept), signatures, None, self.claim)
 
     def append(
-        self, events: NewEvents, rounds: Rounds, budget: Budget, check: Check | None = None
+        self,
+        events: NewEvents,
+        rounds: Rounds,
+        budget: Budget,
+        check: Check | None = None,
+        threads: int = 1,
     ) -> "Tail":
         """`events` have their places, and C-ordered points of this type. `rounds` include them."""
         needed, tail = self.filled + len(events.points), self
@@ -105,21 +111,20 @@ class Tail:
         if needed > len(self.points) or not (self.filled and self.claim.acquire(blocking=False)):
             capacity = max(needed, FIRST_ROUNDS * budget.round_rows)
             tail = Tail.empty(self.points, self.times is not None, capacity)
-            tail = tail.written(self.rows, self.rounds, None) if self.filled else tail
-        return tail.written(events, rounds, check, self.measured)
+            if self.filled:
+                _copy(self.rows.points, tail.points[: self.filled], threads)
+                tail = tail.with_columns_of(self.rows, self.rounds, None)
+        is_fit = _copy(events.points, tail.points[self.filled : needed], threads)
+        if not is_fit and check is not None:
+            check()
+        return tail.with_columns_of(events, rounds, self.measured)
 
-    def written(
-        self,
-        events: NewEvents,
-        rounds: Rounds,
-        check: Check | None,
-        measured: Measured | None = None,
+    def with_columns_of(
+        self, events: NewEvents, rounds: Rounds, measured: Measured | None
     ) -> "Tail":
-        """As `append`, for one who has the claim, and has made the room."""
+        """The rest of an append, once the points have been written."""
         count = len(events.points)
         room = slice(self.filled, self.filled + count)
-        if not _copy(events.points, self.points[room]) and check is not None:
-            check()
         if self.times is not None and events.times is not None:
             self.times[room] = events.times
         weights, signatures = self.weights, None
@@ -155,11 +160,15 @@ class Tail:
         return (*runs, (count, table))
 
 
-def _copy(source: Array, target: Array) -> bool:
+def _copy(source: Array, target: Array, threads: int) -> bool:
     """Returns whether the points are plainly fit."""
     if target.dtype == object:
         target[:] = source
         return True
-    values, room = source.reshape(-1), target.reshape(-1)
-    values.flags.writeable = False  # So that one compiled form serves all arrays.
-    return copy_values(values, room, room.__array_interface__["data"][0]) < PLAINLY_FIT
+
+    def squares_of(rows: slice) -> float:
+        values, room = source[rows].reshape(-1), target[rows].reshape(-1)
+        values.flags.writeable = False  # So that one compiled form serves all arrays.
+        return copy_values(values, room, room.ctypes.data)
+
+    return sum(in_runs(squares_of, source, threads)) < PLAINLY_FIT

@@ -104,7 +104,8 @@ class Writer:
         rounds = tail.rounds.extended(tail.filled, events, budget)
         clock_at = partial(_clock_at, snapshot, events if moves_clock else None)
         if not rounds.due:
-            self._set(tail=tail.append(events, rounds, budget, self._check), clock=clock_at(_ALL))
+            tail = tail.append(events, rounds, budget, self._check, snapshot.free_threads)
+            self._set(tail=tail, clock=clock_at(_ALL))
         elif settings.retains and _may_expire(snapshot, events, clock_at(_ALL)):
             self._append_expiring(events, rounds, moves_clock)
         else:
