@@ -7,8 +7,11 @@ from ..questions.tables import Table
 from ..records.features import MOST_COORDINATES
 from ..records.quantities import whole_number
 from ..records.schema import Schema
+from ..sketch.leaf import Leaf
+from ..sketch.rounds import FIRST_ROUNDS, NEWEST_ROUNDS
+from ..sketch.settings import Budget
 from ..sketch.stored import ROW_OVERHEAD
-from ..sketch.tree import most_buckets
+from ..sketch.tree import MOST_AT_A_LEVEL, SIEVED_SIZES, most_buckets
 from ..solvers.work import equal_size_steps, fastest_k, simulated_steps
 from ..state.shape import make_shape
 from ..state.state import State
@@ -31,9 +34,13 @@ def make_plan(
         make_shape(max_k=max_k, size=size, memory=memory).sized_for(width), Schema()
     ).settings
     budget = settings.budget(width * (4 if float32 else 8) + ROW_OVERHEAD)
-    raw = min(count, budget.leaf_rows * 5 // 4)
-    leaves = max(0, count - budget.leaf_rows // 4) // budget.leaf_rows
-    buckets = most_buckets(leaves)
+    leaves, span = _leaves(count, settings.size, budget)
+    buckets = most_buckets(max(0, leaves - 1)) + (leaves > 0)  # The last leaf is seen as one too.
+    sieved = min(leaves, MOST_AT_A_LEVEL + 1)
+    rows = (NEWEST_ROUNDS + 1) * budget.round_rows + settings.size * (
+        buckets + sieved * (SIEVED_SIZES - 1)
+    )
+    rows = min(count, max(int(rows), FIRST_ROUNDS * budget.round_rows))
     n = min(count, settings.size)
     best = fastest_k(n)
     powers = (2**power for power in range(min(n, 16 * best).bit_length()))
@@ -42,10 +49,10 @@ def make_plan(
         "events": count,
         "dimensions": width,
         "size": settings.size,
-        "leaf_events": budget.leaf_rows,
+        "leaf_events": span,
         "most_buckets": buckets,
         "coreset_bytes": n * budget.row_bytes,
-        "most_bytes": min(budget.memory, (raw + buckets * settings.size) * budget.row_bytes),
+        "most_bytes": min(budget.memory, rows * budget.row_bytes),
         "memory_cap": budget.memory,
         "solver_events": n,
         "fastest_k": best,
@@ -59,6 +66,19 @@ def make_plan(
             for k in ks
         ],
     }
+
+
+def _leaves(count: int, size: int, budget: Budget) -> tuple[int, int]:
+    """How many leaves a stream of so many events begins, and how many events the last stands for."""
+    sifted = (count // budget.round_rows - NEWEST_ROUNDS) * budget.round_rows
+    sifted = sifted if count >= FIRST_ROUNDS * budget.round_rows else 0
+    leaves, before, span = 0, 0, 0
+    while True:
+        earlier, span = span, Leaf.following(before, size, budget).span
+        span = -(-span // budget.round_rows) * budget.round_rows
+        if before + span >= sifted or (leaves > 2 and span == earlier):
+            return leaves + -(-(sifted - before) // span), span
+        leaves, before = leaves + 1, before + span
 
 
 def show_plan(plan: dict[str, Any], as_json: bool, plot: str | None) -> None:

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba.core import types
 
 from .._types import Array, Integers
 from .compile import kernel
-from .emit import intrinsic
+from .emit import intrinsic, types
 
 #: So many rows are written at a time. They stay in the cache until every column has been by.
 _TILE = 64

@@ -127,7 +127,7 @@ class Sifter:
 def _next_leaf(snapshot: Snapshot) -> Leaf:
     """It goes by what came before the snapshot's own leaf, which is still being reduced."""
     leaf, settings, periods = snapshot.leaf, snapshot.settings, None
-    before = leaf.extent.last_sequence if leaf.extent else 0.0
+    before = leaf.extent.last_sequence + 1 if leaf.extent else 0.0
     if leaf.periods is not None:
         earlier = snapshot.reductions()
         periods = leaf.periods.for_next_leaf(earlier.timeline_for(snapshot), settings)

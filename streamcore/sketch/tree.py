@@ -17,6 +17,7 @@ from .stored import StoredEvents
 # Four buckets fold into one: a third of the work of folding pairs, and half as many levels of
 # error. The newest two of a level are spared, so that recent ranges stay finely sampled.
 _FAN_IN, _SPARED = 4, 2
+MOST_AT_A_LEVEL = _FAN_IN + _SPARED - 1
 #: What the sieve has sampled already stays as it is in a bucket, up to so many times `size`.
 SIEVED_SIZES = 2.5
 
@@ -83,7 +84,7 @@ class TreeBuilder:
         level = 0
         while any(bucket.level >= level for bucket in tree):
             places = [place for place, bucket in enumerate(tree) if bucket.level == level]
-            if len(places) >= _FAN_IN + _SPARED:
+            if len(places) > MOST_AT_A_LEVEL:
                 self._fold(tree, places[:_FAN_IN], lambda: [b.events for b in tree])
             else:
                 level += 1
@@ -140,11 +141,10 @@ class TreeBuilder:
 
 def most_buckets(leaves: int) -> int:
     """The most that a tree holds at any moment while it takes in this many leaves."""
-    fullest = _FAN_IN + _SPARED - 1
-    if leaves <= fullest:
+    if leaves <= MOST_AT_A_LEVEL:
         return leaves
     folds, over = divmod(leaves - _SPARED, _FAN_IN)
-    return max(_SPARED + over + most_buckets(folds), fullest + most_buckets(folds - 1))
+    return max(_SPARED + over + most_buckets(folds), MOST_AT_A_LEVEL + most_buckets(folds - 1))
 
 
 def expire(buckets: Sequence[Bucket], horizon: int | None) -> Tree:

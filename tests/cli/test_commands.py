@@ -149,12 +149,12 @@ def test_light_imports_stay_light():
 
 
 def test_plan_bounds_the_real_memory_at_its_peak():
-    summary, leaf, buckets, peak = Summary(size=32, max_k=2), 16 * 32, 0, 0
+    summary, leaf, buckets, peak = Summary(size=128, max_k=2), 16 * 128, 0, 0
     for step in range(1, 450):
         summary.add(blobs(leaf // 4, step))
         buckets, peak = max(buckets, len(summary._state.stream.tree)), max(peak, summary.nbytes)
         if step % 15 == 0:
-            plan = ok("plan", "--events", summary.count, "-d", 2, "--size", 32, "--json").json
+            plan = ok("plan", "--events", summary.count, "-d", 2, "--size", 128, "--json").json
             assert buckets == plan["most_buckets"]
             assert plan["most_bytes"] / 2 < peak <= plan["most_bytes"]
     plan = ok("plan", "--events", 300_000, "-d", 2, "--size", 200, "--json").json
