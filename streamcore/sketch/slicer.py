@@ -140,9 +140,10 @@ class Slicer:
             segment = archive.write(closed, span, self.settings.names, self.count)
         except OSError as error:
             if block.nbytes > self.memory // 2:  # The samples thin, since they cannot leave.
-                halves = np.ceil(sums(places, None) / 2).astype(np.int64)
+                share = RELIEVED * self.memory / 2 / block.nbytes
+                sizes = np.ceil(share * sums(places, None)).astype(np.int64)
                 timeline = replace(
-                    timeline, unwritten=self.thinner.chunks([block], places, halves, True)
+                    timeline, unwritten=self.thinner.chunks([block], places, sizes, True)
                 )
             return replace(timeline, fault=f"cannot write {error.filename}: {error.strerror}")
         rest = () if is_closed.all() else (block.where(~is_closed),)
