@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 from .._types import Array
 
 Result = TypeVar("Result")
-_RUN_BYTES = 2**22
+RUN_BYTES = 2**21
 
 
 class _Helpers:
@@ -60,34 +60,25 @@ class SharedJobs(Generic[Result]):
             end.acquire()
 
     def start(self) -> "SharedJobs[Result]":
-        _helpers.call(self._help, self._idle)
+        _helpers.call(self._work, self._idle)
         self._idle = 0
         return self
 
-    def results(self, count: int | None = None) -> list[Result]:
-        """Those of the first `count` jobs, or of all."""
-        ends = self._ends[:count]
-        while ends and (taken := self._take(len(ends))) is not None:
-            self._run(*taken)
-        for place, end in enumerate(ends):
+    def results(self) -> list[Result]:
+        self._work()
+        for place, end in enumerate(self._ends):
             with end:
                 if place in self._errors:
                     raise self._errors[place]
-        return [self._results[place] for place in range(len(ends))]
+        return [self._results[place] for place in range(len(self._ends))]
 
-    def drop(self) -> None:
-        """No more of them are wanted."""
-        self._waiting.clear()
-
-    def _help(self) -> None:
-        while (taken := self._take(len(self._ends))) is not None:
-            self._run(*taken)
-
-    def _take(self, limit: int) -> tuple[int, Callable[[], Result]] | None:
-        try:
-            return self._waiting.popleft() if self._waiting[0][0] < limit else None
-        except IndexError:
-            return None
+    def _work(self) -> None:
+        while True:
+            try:
+                place, job = self._waiting.popleft()
+            except IndexError:
+                return
+            self._run(place, job)
 
     def _run(self, place: int, job: Callable[[], Result]) -> None:
         try:
@@ -101,7 +92,7 @@ class SharedJobs(Generic[Result]):
 
 def in_runs(task: Callable[[slice], Result], rows: Array, threads: int) -> list[Result]:
     """The results of a task on runs of these rows. Only many megabytes are worth cutting up."""
-    step = max(1, _RUN_BYTES // max(1, rows[:1].nbytes))
+    step = max(1, RUN_BYTES // max(1, rows[:1].nbytes))
     if len(rows) <= step or threads == 1:
         return [task(slice(None))]
     jobs = [partial(task, slice(start, start + step)) for start in range(0, len(rows), step)]

@@ -1,124 +1,171 @@
-"""The sieve's loop: each event's chance, the draw, and the exact totals of what is not drawn."""
+"""The sieve's loop: each event's cell and chance, the draw, and the exact totals of what is not drawn.
 
-from typing import Any
+Each round is cut into a few equal lanes. A lane has its own groups, so threads can take one each.
+"""
 
 import numpy as np
 
 from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
 from .hashing import mixed
+from .products import assign_by_products
 from .sampling import next_uniform, past_limit
 
 #: The columns of the table of cells. An event's own chance is rate x weight x (slope x gap + base).
 SLOPE, BASE = range(2)
-#: Those of the table of periods: the exact totals, the slice, and what that slice may keep.
-COUNT, WEIGHT, SLICE, MOST_ROWS, FEWEST_ROWS, KEY_RATE = range(6)
-#: Those of the table of groups, after their COUNT and WEIGHT. A group is a cell's part of a slice,
-#: and holds only the events that were not certain. It is SURE of a row once its chances sum to 1.
-CODE, LEFT, LIMIT, SURE = range(2, 6)
-COLUMNS = 6
-#: The group of an event that was certain to be drawn. Its row of the table is never used.
+#: Those of a table of groups. A group is a cell's part of a slice, and holds only the events that
+#: were not certain. It is SURE of a row once its chances sum to 1.
+COUNT, WEIGHT, CODE, LEFT, LIMIT, SURE = range(COLUMNS := 6)
+#: Those of the table of lanes: how many groups it has, the gain that holds its draws to the rate, and
+#: how many rounds it sifted.
+GROUPS, GAIN, ROUNDS = range(3)
+#: Those of the table of draws. A group is given as its number x the number of lanes + its lane.
+ROW, CHANCE, GROUP = range(3)
+#: The group of an event that was certain to be drawn. Its row of each table is never used.
 NO_GROUP = 0
 #: This share of the rate goes to all events alike, whatever their weights and places.
 EVEN_SHARE = 0.15
 #: Past so many times too many survivors, or too few, the cells no longer fit the stream.
 STALE = 5.0
-# A slice gets this much more than it will keep, as its later events must not be too thin.
-_AMPLE = 1.5
 # A difference of a few survivors in a short round means nothing.
 _FEW = 8.0
-_BLOCK = 64
 
 
 @kernel
 def sift(
+    first_lane: int,
+    stop_lane: int,
     ends: Integers,
-    labels: Integers,
-    gaps: Floats,
+    older: Array,
+    newer: Array,
     weights: Floats | None,
-    places: Integers | None,
-    periods: Floats,
-    slice_counts: Floats,
+    centres: Array,
+    units: Floats,
+    axes: Integers,
+    harmless: float,
     cells: Floats,
-    groups: Floats,
-    known: int,
+    places: Integers | None,
+    slices: Integers,
+    wanted: Floats,
     rate: float,
-    gain: float,
     seed: int,
+    lanes: Floats,
+    groups: Floats,
+    draws: Floats,
+    drawn: Integers,
+) -> bool:
+    """Draw from these lanes of the rounds that end at `ends`, in each until its cells are stale.
+
+    The points are `older` and then `newer`. With a timeline, `places` gives each event's period,
+    `slices` each period's slice, and `wanted` each round's lines from `periods.py`. Writes a lane's
+    `draws` from its first row on, and their number in `drawn` (rounds, lanes). Returns whether all the
+    values were in range.
+    """
+    width, even, is_in_range = len(cells) + 1, EVEN_SHARE * rate, True
+    longest = 1
+    for number in range(len(ends)):
+        longest = max(
+            longest, (ends[number] - (ends[number - 1] if number else 0)) // len(lanes) + 1
+        )
+    labels, gaps = np.zeros(longest, np.int32), np.zeros(longest, np.float32)
+    # For each slice that needs one, `index` has a row of its cells' groups. The first row has none.
+    index, lines = np.empty((len(slices) + 1) * width, np.uint32), np.empty(2 * len(cells))
+    for lane in range(first_lane, stop_lane):
+        own, known, gain = groups[lane], int(lanes[lane, GROUPS]), lanes[lane, GAIN]
+        starts, firsts = np.full(slices.max() + 1, -1), np.zeros(len(slices), np.uint64)
+        has_group, table = np.zeros(width, np.bool_), own.reshape(-1)
+        used = _fill_index(own[:known], slices, index, starts, has_group)
+        done = filled = 0
+        while done < len(ends) and 1 / STALE < gain < STALE:
+            begin = ends[done - 1] if done else 0
+            length, round_lines = ends[done] - begin, wanted[min(done, len(wanted) - 1)]
+            start = begin + length * lane // len(lanes)
+            stop = begin + length * (lane + 1) // len(lanes)
+            split = min(max(start, len(older)), stop)
+            if len(centres) and start < split:
+                rows = older[start:split]
+                is_in_range &= assign_by_products(
+                    rows, centres, units, axes, harmless, labels, gaps
+                )
+            if len(centres) and split < stop:
+                rows, at = newer[split - len(older) : stop - len(older)], split - start
+                is_in_range &= assign_by_products(
+                    rows, centres, units, axes, harmless, labels[at:], gaps[at:]
+                )
+            for at in range(len(lines)):
+                lines[at] = gain * rate * cells[at // 2, at % 2]
+            state = mixed(mixed(np.uint64(seed + filled)) + np.uint64(lane))
+            expected, row, taken = 0.0, np.uint64(start), start
+            while True:
+                row, chance, expected = _pass_over(
+                    row,
+                    np.uint64(start),
+                    np.uint64(stop),
+                    labels,
+                    gaps,
+                    weights,
+                    places,
+                    lines,
+                    even,
+                    round_lines,
+                    firsts,
+                    index,
+                    table,
+                    expected,
+                )
+                if row == stop:
+                    break
+                group, is_drawn = NO_GROUP, True
+                if chance < 1:
+                    period = 0
+                    if places is not None:
+                        period = places[row]
+                    part, cell = slices[period], labels[row - np.uint64(start)]
+                    used = _with_row(part, index, starts, used, width)
+                    firsts[period] = starts[part]
+                    group = index[starts[part] + cell]
+                    if group == NO_GROUP:
+                        group, known = known, known + 1
+                        row_of_slice = index[starts[part] :]
+                        state = _begin_group(group, part, cell, own, row_of_slice, has_group, state)
+                        chance = max(chance, own[group, SURE])
+                    state, is_drawn = _add_event(
+                        own, group, _weight_of(weights, row), chance, state
+                    )
+                draws[taken, ROW], draws[taken, CHANCE] = row, min(chance, 1.0)
+                draws[taken, GROUP] = group * len(lanes) + lane
+                taken, row = taken + is_drawn, row + np.uint64(1)
+            if rate < 1:
+                gain *= ((rate - even) * (stop - start) + _FEW) / (expected + _FEW)
+            drawn[done, lane], done, filled = taken - start, done + 1, filled + (length > 0)
+        lanes[lane, GROUPS], lanes[lane, GAIN], lanes[lane, ROUNDS] = known, gain, done
+    return is_in_range
+
+
+@kernel
+def gather_draws(
+    ends: Integers,
+    draws: Floats,
+    drawn: Integers,
     rows: Integers,
     chances: Floats,
-    owners: Integers,
-) -> tuple[int, int, int, float]:
-    """Draw from the rounds of events that end at `ends`, until the cells are stale.
-
-    `places` gives each event's row of `periods`, if there is a timeline. Writes the `rows` drawn, with
-    their chances and their groups. Returns how many rounds were sifted, rows drawn and groups known;
-    and the `gain` that holds the draws to the `rate`.
-    """
-    width, table = len(cells) + 1, groups.reshape(-1)
-    # For each slice that needs one, `index` has a row of its cells' groups. The first row has none.
-    index, has_group = np.empty((len(periods) + 1) * width, np.uint32), np.zeros(width, np.bool_)
-    starts, firsts = np.full(len(slice_counts), -1), np.zeros(len(periods), np.uint64)
-    used = _fill_index(groups[:known], periods, index, starts, has_group)
-    lines, wanted = np.empty(2 * len(cells)), np.zeros(2 * len(periods))
-    even, start, taken, done = EVEN_SHARE * rate, 0, 0, 0
-    for stop in ends:
-        done += 1
-        if stop == start:
-            continue
-        if places is not None:
-            _count_round(places, weights, start, stop, periods, slice_counts)
-            _fill_wanted(periods, slice_counts, rate, wanted)
-        for at in range(len(lines)):
-            lines[at] = gain * rate * cells[at // 2, at % 2]
-        state, expected, row = mixed(np.uint64(seed)), 0.0, np.uint64(start)
-        while True:
-            row, chance, expected = _pass_over(
-                row,
-                np.uint64(stop),
-                labels,
-                gaps,
-                weights,
-                places,
-                lines,
-                even,
-                wanted,
-                firsts,
-                index,
-                table,
-                expected,
-            )
-            if row == stop:
-                break
-            group, is_drawn = NO_GROUP, True
-            if chance < 1:
-                period = 0
-                if places is not None:
-                    period = places[row]
-                own, cell = int(periods[period, SLICE]), labels[row]
-                used = _with_row(own, index, starts, used, width)
-                firsts[period] = starts[own]
-                group = index[starts[own] + cell]
-                if group == NO_GROUP:
-                    group, known = known, known + 1
-                    state = _begin_group(
-                        group, own, cell, groups, index[starts[own] :], has_group, state
-                    )
-                    chance = max(chance, groups[group, SURE])
-                state, is_drawn = _add_event(groups[group], _weight_of(weights, row), chance, state)
-            rows[taken], chances[taken], owners[taken] = row, chance, group
-            taken, row = taken + is_drawn, row + np.uint64(1)
-        if rate < 1:
-            gain *= ((rate - even) * (stop - start) + _FEW) / (expected + _FEW)
-        start, seed = stop, seed + 1
-        if not 1 / STALE < gain < STALE:
-            break
-    return done, taken, known, gain
+    groups: Integers,
+) -> None:
+    """Those of all the lanes, in their order of arrival."""
+    taken, lanes = 0, drawn.shape[1]
+    for number in range(len(ends)):
+        begin = ends[number - 1] if number else 0
+        for lane in range(lanes):
+            start = begin + (ends[number] - begin) * lane // lanes
+            for at in range(start, start + drawn[number, lane]):
+                rows[taken], chances[taken] = draws[at, ROW], draws[at, CHANCE]
+                groups[taken], taken = draws[at, GROUP], taken + 1
 
 
 @inlined
 def _pass_over(
     row: np.uint64,
+    start: np.uint64,
     stop: np.uint64,
     labels: Integers,
     gaps: Floats,
@@ -133,11 +180,11 @@ def _pass_over(
     expected: float,
 ) -> tuple[np.uint64, float, float]:
     """Add events to their groups, up to one that may be drawn. Returns its row and its chance, and the
-    sum of the events' own chances. Nearly all the sieve's time is spent here."""
+    sum of the events' own chances. `labels` and `gaps` begin at the row `start`."""
     one, chance = np.uint64(1), 0.0
     while row < stop:
-        cell = np.uint64(np.uint32(labels[row]))
-        chance = lines[cell + cell] * gaps[row] + lines[cell + cell + one]
+        cell = np.uint64(np.uint32(labels[row - start]))
+        chance = lines[cell + cell] * gaps[row - start] + lines[cell + cell + one]
         chance *= _weight_of(weights, row)
         chance = chance if chance < 1 else 1.0
         expected += chance
@@ -187,18 +234,18 @@ def _begin_group(
 
 @inlined
 def _add_event(
-    group: Floats, weight: float, chance: float, state: np.uint64
+    groups: Floats, group: int, weight: float, chance: float, state: np.uint64
 ) -> tuple[np.uint64, bool]:
     """Returns the random state, and whether the event is drawn."""
-    group[COUNT] += 1
-    group[WEIGHT] += weight
-    if chance < group[LEFT]:
-        group[LEFT] -= chance
+    groups[group, COUNT] += 1
+    groups[group, WEIGHT] += weight
+    left, limit = groups[group, LEFT], groups[group, LIMIT]
+    if chance < left:
+        groups[group, LEFT] = left - chance
         return state, False
-    before = group[LIMIT] - group[LEFT]
-    group[SURE] = max(group[SURE], before + chance >= 1)
-    state, mass, limit, is_drawn = past_limit(state, before, group[LIMIT], chance)
-    group[LEFT], group[LIMIT] = limit - mass, limit
+    groups[group, SURE] = max(groups[group, SURE], limit - left + chance >= 1)
+    state, mass, limit, is_drawn = past_limit(state, limit - left, limit, chance)
+    groups[group, LEFT], groups[group, LIMIT] = limit - mass, limit
     return state, is_drawn
 
 
@@ -211,21 +258,21 @@ def _weight_of(weights: Floats | None, row: np.uint64) -> float:
 
 @inlined
 def _fill_index(
-    groups: Floats, periods: Floats, index: Array, starts: Integers, has_group: Array
+    groups: Floats, slices: Integers, index: Array, starts: Integers, has_group: Array
 ) -> int:
-    """List the groups of the slices that these periods are in, and mark the cells that have a group in
+    """List the groups of these slices, and mark the cells that have a group in
     any slice. Returns how much of the index is used."""
     used = width = len(has_group)
     for cell in range(width):
         index[cell] = NO_GROUP
-    for period in range(len(periods)):
-        starts[int(periods[period, SLICE])] = 0
+    for own in slices:
+        starts[own] = 0
     per_width = 1 / width
     for group in range(NO_GROUP + 1, len(groups)):
         own = int((groups[group, CODE] + 0.5) * per_width)
         cell = int(groups[group, CODE]) - own * width
         has_group[cell] = True
-        if starts[own] >= 0:
+        if own < len(starts) and starts[own] >= 0:
             used = _with_row(own, index, starts, used, width)
             index[starts[own] + cell] = group
     return used
@@ -239,41 +286,3 @@ def _with_row(own: int, index: Array, starts: Integers, used: int, width: int) -
     for at in range(used, used + width):
         index[at] = NO_GROUP
     return used + width
-
-
-@inlined
-def _count_round(
-    places: Any,
-    weights: Floats | None,
-    start: int,
-    stop: int,
-    periods: Floats,
-    slice_counts: Floats,
-) -> None:
-    """Add a round's events to the totals of their periods and slices. Most come in runs of one."""
-    for first in range(start, stop, _BLOCK):
-        end, period, differs = min(stop, first + _BLOCK), places[first], np.int32(0)
-        for row in range(first, end):
-            differs = np.int32(differs | (places[np.uint64(row)] ^ period))
-        step = 1 if differs else end - first
-        for row in range(first, end, step):
-            own, weight = np.uint32(places[np.uint64(row)]), float(step)
-            if weights is not None:
-                weight = 0.0
-                for member in range(row, row + step):
-                    weight += weights[np.uint64(member)]
-            periods[own, COUNT] += step
-            periods[own, WEIGHT] += weight
-            slice_counts[np.uint32(periods[own, SLICE])] += step
-
-
-@inlined
-def _fill_wanted(periods: Floats, slice_counts: Floats, rate: float, wanted: Floats) -> None:
-    """For each period, the line from an event's own chance to the one that its slice needs. Half of
-    that goes to all events alike."""
-    for period in range(len(periods)):
-        count = max(1.0, slice_counts[int(periods[period, SLICE])])
-        most = periods[period, MOST_ROWS] / count
-        allowed = max(periods[period, KEY_RATE], periods[period, FEWEST_ROWS] / count)
-        half = 1.0 if min(most, allowed) >= 1 else min(_AMPLE * most, allowed) / 2
-        wanted[2 * period], wanted[2 * period + 1] = half / rate, half

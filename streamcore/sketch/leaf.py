@@ -1,10 +1,11 @@
 """The survivors of the sieve, on their way to the tree and the timeline."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .._types import Floats, Integers
+import numpy as np
+
+from .._types import Integers
 from ..spaces.scaling import Moments
 from ..spaces.vectors import VectorSpace
 from .new_events import Check, NewEvents
@@ -14,7 +15,7 @@ from .reduce import node_rng
 from .rounds import loads_of
 from .settings import LEAF_ROUNDS, Budget, TreeSettings
 from .sieve import Sieve, pilot_of
-from .stretch import Stretch
+from .stretch import Sharing, Stretch
 from .timeline import Block
 from .tree import Loss
 
@@ -26,6 +27,7 @@ _LEAST_BUCKETS = 3
 _MOST_BUCKETS = 2
 # It is full past so many rounds, which leaves room for one more, and for the round that is filling.
 _FULL_ROUNDS = LEAF_ROUNDS - 2
+_LANES, _SHORTEST_LANE = 4, 256
 _PLACE = -2
 
 
@@ -52,10 +54,6 @@ class Leaf:
         span = int(min(max(2 * budget.leaf_rows, before), _MOST_BUCKETS * size * THINNEST))
         rate = min(size / budget.leaf_rows, _LEAST_BUCKETS * size / (before + span / 2))
         return cls(min(1.0, max(1 / THINNEST, rate)), span)
-
-    @property
-    def sieve(self) -> Sieve | None:
-        return None if self.stretch is None else self.stretch.sieve
 
     @property
     def loss(self) -> Loss | None:
@@ -101,37 +99,50 @@ class Leaf:
         return min(by_load, int(ends.searchsorted(self.span - self.count))) + 1
 
     def _room(self, budget: Budget) -> int:
-        groups = 0 if self.stretch is None else len(self.stretch.groups)
+        groups = 0 if self.stretch is None else self.stretch.group_count
         return _FULL_ROUNDS * budget.round_load - max(self.load, groups * budget.least_load)
 
     def with_stretch(
-        self, coming: Queue, settings: TreeSettings, known: Moments | None, check: Check | None
+        self,
+        coming: Queue,
+        settings: TreeSettings,
+        budget: Budget,
+        known: Moments | None,
+        check: Check | None,
     ) -> "Leaf":
         """With a new sieve, for events like those that are coming."""
         if not isinstance(settings.space, VectorSpace):
-            return replace(self, stretch=Stretch(Sieve.open(), 1.0, 0, None))
+            return replace(self, stretch=Stretch.new(Sieve.open(), 1.0, 0, None, np.ones(1)))
         pilot = pilot_of(coming, settings, check)
         rng = node_rng(settings.seed, _PLACE, pilot)
         oldest = None if pilot.times is None else pilot.span[0]
         sieve = Sieve.fitted(pilot, settings, known, self.rate, rng)
-        return replace(self, stretch=Stretch(sieve, self.rate, int(rng.integers(2**62)), oldest))
+        # Keys have many light groups, and lanes would make those lighter still.
+        gains = np.ones(1 if settings.by or budget.round_rows < _LANES * _SHORTEST_LANE else _LANES)
+        stretch = Stretch.new(sieve, self.rate, int(rng.integers(2**62)), oldest, gains)
+        return replace(self, stretch=stretch)
 
     def sifted(
         self,
         queue: Queue,
         ends: Integers,
-        measure: Callable[[], tuple[Integers, Floats]],
         settings: TreeSettings,
         budget: Budget,
+        shared: Sharing,
     ) -> tuple["Leaf", int]:
         """With the survivors of the rounds that end at these rows; and how many of those it took
-        before its sieve was stale. `measure` waits for their cells and gaps."""
+        before its sieve was stale."""
         assert self.stretch is not None
-        times = queue.times
-        counting = self.periods and self.periods.counting(queue, times, settings)
-        stretch, rounds, survivors = self.stretch.sifted(queue, ends, *measure(), counting)
+        times, rate = queue.times, self.stretch.rate
+        counted = self.periods and self.periods.counting(queue, times, ends, rate, settings)
+        drawing = self.stretch.drawing(queue, ends, counted, settings.space, shared)
+        # The lanes and the counts that went past that round have to be done again.
+        if (rounds := drawing.fewest_rounds) < (len(ends) if counted else drawing.most_rounds):
+            shorter = queue.view(0, int(ends[rounds - 1]))
+            return self.sifted(shorter, ends[:rounds], settings, budget, shared)
+        stretch, survivors = self.stretch.with_drawing(drawing, queue, ends[:rounds], counted)
         count = int(ends[rounds - 1])
-        extent = _extent(queue.view(0, count), None if times is None else times[:count])
+        extent = _extent(queue.view(0, count), times)
         if times is not None and (stretch.oldest is None or extent.first_clock < stretch.oldest):
             stretch = replace(stretch, oldest=extent.first_clock)
         leaf = replace(
@@ -141,7 +152,7 @@ class Leaf:
             stretch=stretch,
             extent=Loss.total([self.extent, extent]),
             is_thinned=self.is_thinned or stretch.is_thinned,
-            periods=counting and counting.counted(),
+            periods=counted and counted.counts,
         )
         return leaf.without_stretch() if stretch.is_stale else leaf, rounds
 

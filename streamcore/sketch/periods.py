@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Integers
-from ..kernels.sifting import COUNT, FEWEST_ROWS, KEY_RATE, MOST_ROWS, SLICE, WEIGHT
-from .grid import Grid, keys_of, numbered_after, taken
+from ..kernels.periods import COLUMNS, COUNT, FEWEST_ROWS, KEY_RATE, MOST_ROWS, WEIGHT, count_rounds
+from .grid import Grid, keys_of, numbered_after
 from .key_memo import KeyMemo
 from .queue import Queue
 from .settings import TreeSettings
@@ -16,24 +16,17 @@ from .timeline import Timeline
 from .totals import Totals
 
 
-class Counting(NamedTuple):
-    """The periods of some events that are about to be sifted, as the kernel takes them."""
+class Counted(NamedTuple):
+    """The periods of some events that are about to be sifted."""
 
+    #: With these events.
     counts: "PeriodCounts"
-    #: Each event's period; and each period's code, its place in the totals, and its row of figures.
+    #: Each event's period; and each period's code and slice.
     places: Integers
     codes: Integers
-    totalled: Integers
-    figures: Floats
-
-    def counted(self) -> "PeriodCounts":
-        """Once the kernel has added to the figures. It may not have reached the last periods."""
-        guide, totals, slices, seen, memo = self.counts
-        totals.counts[self.totalled] = self.figures[:, COUNT]
-        totals.weights[self.totalled] = self.figures[:, WEIGHT]
-        reached, sliced = np.count_nonzero(totals.counts), np.count_nonzero(seen)
-        totals = taken(totals, slice(reached))
-        return PeriodCounts(guide, totals, slices[:sliced], seen[:sliced], memo)
+    slices: Integers
+    #: For each round, the chances that the slices need, as `count_rounds` gives them.
+    wanted: Floats
 
 
 class PeriodCounts(NamedTuple):
@@ -62,7 +55,15 @@ class PeriodCounts(NamedTuple):
         counts = np.bincount(places, self.slice_counts[recent], len(slices)).astype(float)
         return following._replace(slices=slices, slice_counts=counts, memo=self.memo)
 
-    def counting(self, queue: Queue, times: Integers | None, settings: TreeSettings) -> Counting:
+    def counting(
+        self,
+        queue: Queue,
+        times: Integers | None,
+        ends: Integers,
+        rate: float,
+        settings: TreeSettings,
+    ) -> Counted:
+        """For the rounds that end at these rows."""
         guide, memo, numbers = self.guide, self.memo, None
         if settings.by:
             memo, keys, numbers = memo.numbering(guide.keys, queue.kept(settings.by), queue.count)
@@ -73,15 +74,22 @@ class PeriodCounts(NamedTuple):
         every, totalled = numbered_after(self.totals.codes, codes)
         slices, sliced = numbered_after(self.slices, grid.starts(codes))
         totals = Totals(every, *(_padded(each, len(every)) for each in self.totals[1:]))
-        figures, most = np.empty((len(codes), 6)), settings.slice_size(grid.widths[0])
+        figures, most = np.empty((len(codes), COLUMNS)), settings.slice_size(grid.widths[0])
         figures[:, COUNT], figures[:, WEIGHT] = totals.counts[totalled], totals.weights[totalled]
-        figures[:, SLICE], figures[:, FEWEST_ROWS] = sliced, min(FLOOR, most)
+        figures[:, FEWEST_ROWS] = min(FLOOR, most)
         figures[:, MOST_ROWS], figures[:, KEY_RATE] = most, np.inf
         if settings.archive is None and len(guide.rates):
             figures[:, KEY_RATE] = rates = key_rates(guide.rates, keys_of(codes))
             figures[(grid.levels(codes) > 0) & np.isfinite(rates), MOST_ROWS] = np.inf
-        counts = PeriodCounts(guide, totals, slices, _padded(self.slice_counts, len(slices)), memo)
-        return Counting(counts, places, codes, totalled, figures)
+        seen, wanted = (
+            _padded(self.slice_counts, len(slices)),
+            np.empty((len(ends), 2 * len(codes))),
+        )
+        count_rounds(ends, places, queue.weights, sliced, rate, figures, seen, wanted)
+        totals.counts[totalled], totals.weights[totalled] = figures[:, COUNT], figures[:, WEIGHT]
+        return Counted(
+            PeriodCounts(guide, totals, slices, seen, memo), places, codes, sliced, wanted
+        )
 
     def added_to(self, timeline: Timeline) -> Timeline:
         """The timeline with these keys and totals."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -43,7 +44,7 @@ class Queue:
             first += len(part.points)
         return taken
 
-    @property
+    @cached_property
     def weights(self) -> Floats | None:
         if all(part.weights is None for part in self.parts):
             return None

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from ..kernels.products import assign_by_products
+from ..kernels.sharing import in_runs
 from ..kernels.sifting import BASE, SLOPE
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
@@ -89,21 +90,16 @@ class Sieve:
         is_blind = settings.space.embeds or bool(units.min() < 1e-50 or _squares(centres) > 1e100)
         return cls(centres, units, axes, harmless, cells, is_blind)
 
-    def measure(
-        self, points: Array, space: Space, check: Check | None, labels: Integers, gaps: Floats
-    ) -> None:
-        """Write each point's cell and gap. A bad value shows in its gap, so it needs no pass of its own."""
+    def rows_of(self, queue: Queue, space: Space, threads: int, check: Check | None) -> list[Array]:
+        """The queue's points in two parts, as the kernel measures them."""
         if not isinstance(space, VectorSpace):
-            labels[:], gaps[:] = 0, 0
-            return
-        if self.is_blind and check is not None and not _squares(points) < PLAINLY_FIT:
+            return [_read_only(self.centres)] * 2
+        parts = [part.points for part in queue.parts]
+        if self.is_blind and check is not None and not sum(map(_squares, parts)) < PLAINLY_FIT:
             check()
-        rows, lines = (
-            _read_only(space.embed(points) if space.embeds else points),
-            (self.centres, self.units, self.axes),
-        )
-        if not assign_by_products(rows, *lines, self.harmless, labels, gaps) and check is not None:
-            check()
+        if space.embeds:
+            parts = [_embedded(points, space, threads) for points in parts]
+        return [_read_only(rows) for rows in (parts[0][:0], *parts)[-2:]]
 
 
 def pilot_of(queue: Queue, settings: TreeSettings, check: Check | None) -> StoredEvents:
@@ -146,6 +142,11 @@ def _centres(rows: Array, units: Floats, seeds: int, size: int, rng: np.random.G
 
 def _squares(points: Array) -> float:
     return float(np.einsum("ij,ij", points, points))
+
+
+def _embedded(points: Array, space: VectorSpace, threads: int) -> Array:
+    runs = in_runs(lambda rows: space.embed(points[rows]), points, threads)
+    return runs[0] if len(runs) == 1 else np.concatenate(runs)
 
 
 def _read_only(rows: Array) -> Array:

@@ -12,13 +12,13 @@ from ..kernels.threads import pool
 from ..spaces.scaling import Moments
 from .clock import Clock
 from .leaf import THINNEST, Leaf
-from .measuring import Measured, Measuring
 from .new_events import Check
 from .periods import PeriodCounts
 from .queue import Queue, weights_of
 from .rounds import NEWEST_ROUNDS, Rounds
-from .snapshot import Reductions, Snapshot, finished
+from .snapshot import Reductions, Snapshot, finished, free_threads
 from .steps import take_leaf
+from .stretch import Sharing
 
 # Each leaf in flight holds memory, and one producer cannot feed more than this.
 _MOST_IN_FLIGHT = 4
@@ -40,13 +40,9 @@ class Sifter:
         self._queue, self._rounds, self._clock_at, self._check = queue, rounds, clock_at, check
         self._leaf, self._moments, self._pending = snapshot.leaf, snapshot.moments, snapshot.pending
         self._forgotten = snapshot.forgotten
-        self._measuring: Measuring | None = None
 
-    def sift(
-        self, known: Measured | None, meanwhile: Callable[[], object] = lambda: None
-    ) -> dict[str, Any]:
-        """Returns the snapshot's new fields. `meanwhile` gives other threads work for when they have
-        measured the events."""
+    def sift(self, meanwhile: Callable[[], object] = lambda: None) -> dict[str, Any]:
+        """Returns the snapshot's new fields. `meanwhile` gives other threads their next work."""
         rounds, settings, budget, done = self._rounds, self._settings, self._snapshot.budget, 0
         while done < rounds.due:
             start = rounds.start_of(done)
@@ -54,32 +50,16 @@ class Sifter:
                 done += 1
                 continue
             leaf = self._ready_leaf(start, rounds.ends[done + NEWEST_ROUNDS])
-            assert leaf.sieve is not None
-            if self._measuring is None:
-                threads = self._snapshot.free_threads
-                self._measuring = Measuring(
-                    leaf.sieve, self._queue, start, known, settings.space, threads, self._check
-                )
-                meanwhile()
             ends = np.array(rounds.ends[done : rounds.due]) - start
             ends = ends[: leaf.rounds_with_room(ends, budget)]
-            run = self._queue.view(start, stop := start + int(ends[-1]))
-            measure = partial(self._measuring.rows, start, stop)
-            self._leaf, taken = leaf.sifted(run, ends, measure, settings, budget)
+            run = self._queue.view(start, start + int(ends[-1]))
+            sharing = Sharing(free_threads(settings, self._pending), meanwhile, self._check)
+            self._leaf, taken = leaf.sifted(run, ends, settings, budget, sharing)
             self._add_moments(run, int(ends[taken - 1]))
             done += taken
             if self._leaf.is_full(budget):
                 self._end_leaf(done)
-            if self._leaf.sieve is not self._measuring.sieve:
-                self._measuring.drop()
-                self._measuring = None
         return self._changes()
-
-    def measured_rest(self) -> Measured | None:
-        """Of the rows that are not due, which other threads have been at meanwhile."""
-        if self._measuring is None:
-            return None
-        return self._measuring.rest(self._rounds.start_of(self._rounds.due))
 
     def _changes(self) -> dict[str, Any]:
         sifted = {"leaf": self._leaf, "moments": self._moments}
@@ -94,7 +74,9 @@ class Sifter:
         if leaf.stretch is not None:
             return leaf
         coming = self._queue.view(start, stop)
-        return leaf.with_stretch(coming, self._settings, self._moments, self._check)
+        return leaf.with_stretch(
+            coming, self._settings, snapshot.budget, self._moments, self._check
+        )
 
     def _add_moments(self, queue: Queue, count: int) -> None:
         """Those of the queue's first events, whether or not they survived."""

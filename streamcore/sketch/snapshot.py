@@ -3,6 +3,7 @@
 A snapshot never changes, so a reader needs no lock. `Writer` makes the next one.
 """
 
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -54,6 +55,11 @@ def finished(reductions: Reductions) -> "Future[Reductions]":
     return future
 
 
+def free_threads(settings: TreeSettings, pending: "Sequence[Future[Reductions]]") -> int:
+    """A job that had to share a core with a leaf's reduction would keep the rest waiting."""
+    return max(1, settings.threads - (not pending[-1].done()))
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     settings: TreeSettings
@@ -87,11 +93,6 @@ class Snapshot:
     def like(self) -> Array:
         """No points, in the type and width of this stream's."""
         return self.tail.points[:0]
-
-    @property
-    def free_threads(self) -> int:
-        """A job that had to share a core with a leaf's reduction would keep the rest waiting."""
-        return max(1, self.settings.threads - (not self.pending[-1].done()))
 
     @property
     def timed(self) -> bool:

@@ -1,25 +1,68 @@
 """A stretch of the stream that passes through one sieve, and the weights of its survivors."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._types import Floats, Integers
-from ..kernels.products import keep_lanes_awake
-from ..kernels.sifting import CODE, COLUMNS, COUNT, NO_GROUP, STALE, SURE, WEIGHT, sift
+from ..kernels.sharing import SharedJobs
+from ..kernels.sifting import (
+    CODE,
+    COLUMNS,
+    COUNT,
+    GAIN,
+    GROUPS,
+    NO_GROUP,
+    ROUNDS,
+    STALE,
+    SURE,
+    WEIGHT,
+    gather_draws,
+    sift,
+)
+from ..spaces.base import Space
 from .grid import sums
-from .new_events import NewEvents
-from .periods import Counting
+from .new_events import Check, NewEvents
+from .periods import Counted
 from .queue import Queue
 from .sieve import Sieve
 from .stored import StoredEvents
 from .timeline import Block
 
 # Without a timeline, all events are of one period in one slice.
-_ONE_PERIOD = None, np.zeros((1, COLUMNS)), np.zeros(1)
+_ONE_PERIOD = None, np.zeros(1, np.int32), np.zeros((1, 2))
+# A sieve whose gain is off by more than this is not used for another leaf.
 _WORN = 1.25
+
+
+class Sharing(NamedTuple):
+    """How the work of one call is done. None of it changes the result."""
+
+    threads: int
+    #: Gives the other threads their next work.
+    meanwhile: Callable[[], object]
+    check: Check | None
+
+
+class Drawing(NamedTuple):
+    """The tables that `sift` has filled in."""
+
+    lanes: Floats
+    groups: Floats
+    draws: Floats
+    drawn: Integers
+
+    @property
+    def fewest_rounds(self) -> int:
+        return int(min(self.lanes[:, ROUNDS].tolist()))
+
+    @property
+    def most_rounds(self) -> int:
+        return int(max(self.lanes[:, ROUNDS].tolist()))
 
 
 class Draws(NamedTuple):
@@ -30,12 +73,6 @@ class Draws(NamedTuple):
     groups: Integers
 
 
-class Sifted(NamedTuple):
-    stretch: "Stretch"
-    rounds: int
-    survivors: list[NewEvents]
-
-
 @dataclass(frozen=True, eq=False)
 class Stretch:
     sieve: Sieve
@@ -44,21 +81,33 @@ class Stretch:
     seed: int
     #: The earliest time of its events, and of those that the cells were taken from.
     oldest: int | None
-    #: What the lines are multiplied by, to hold the survivors to the rate.
-    gain: float = 1.0
-    #: A row for each, with the columns of `kernels/sifting.py`.
-    groups: Floats = field(default_factory=lambda: np.zeros((1, COLUMNS)))
+    #: A row for each lane, and a table of groups for each, as `kernels/sifting.py` has them.
+    lanes: Floats
+    groups: Floats
     #: As they came, and with their own weights.
     survivors: tuple[StoredEvents, ...] = ()
     draws: tuple[Draws, ...] = ()
 
+    @classmethod
+    def new(
+        cls, sieve: Sieve, rate: float, seed: int, oldest: int | None, gains: Floats
+    ) -> "Stretch":
+        """With a lane for each gain."""
+        lanes = np.zeros((len(gains), 3))
+        lanes[:, GROUPS], lanes[:, GAIN] = NO_GROUP + 1, gains
+        return cls(sieve, rate, seed, oldest, lanes, np.zeros((len(gains), 1, COLUMNS)))
+
     @property
     def is_stale(self) -> bool:
-        return not 1 / STALE < self.gain < STALE
+        return not all(1 / STALE < gain < STALE for gain in self.lanes[:, GAIN].tolist())
 
     @property
     def is_thinned(self) -> bool:
-        return len(self.groups) > NO_GROUP + 1
+        return self.group_count > 0
+
+    @property
+    def group_count(self) -> int:
+        return len(self.lanes) * (len(self.groups[0]) - 1)
 
     @property
     def drawn(self) -> Draws:
@@ -66,92 +115,99 @@ class Stretch:
 
     def renewed(self, rate: float) -> "Stretch | None":
         """An empty one with the same sieve, if that still fits the stream well."""
-        if not 1 / _WORN < self.gain < _WORN:
+        if not 1 / _WORN < self.lanes[:, GAIN].mean() < _WORN:
             return None
-        return Stretch(self.sieve, rate, self.seed, self.oldest, self.gain)
+        return Stretch.new(self.sieve, rate, self.seed, self.oldest, self.lanes[:, GAIN])
 
-    def sifted(
-        self,
-        queue: Queue,
-        ends: Integers,
-        labels: Integers,
-        gaps: Floats,
-        counting: Counting | None,
-    ) -> Sifted:
-        """After the rounds that end at these rows, or after as many as leave it stale."""
-        count, cells, known = len(labels), self.sieve.cells, len(self.groups)
-        periods: tuple[Integers | None, Floats, Floats] = _ONE_PERIOD
-        if counting is not None:
-            periods = counting.places, counting.figures, counting.counts.slice_counts
-        groups = np.empty((known + min(count, len(periods[1]) * (len(cells) + 1)), COLUMNS))
-        groups[:known] = self.groups
-        rows, chances = np.empty(count + 1, np.int64), np.empty(count + 1)
-        owners = np.empty(count + 1, np.int32)
-        rounds, taken, known, gain = sift(
-            ends,
-            labels,
-            gaps,
-            queue.weights,
-            *periods,
-            cells,
-            groups,
-            known,
-            self.rate,
-            self.gain,
-            self.seed,
-            rows,
-            chances,
-            owners,
+    def drawing(
+        self, queue: Queue, ends: Integers, counted: Counted | None, space: Space, sharing: Sharing
+    ) -> Drawing:
+        """From the rounds that end at these rows."""
+        sieve, count, (lanes, known, _) = self.sieve, int(ends[-1]), self.groups.shape
+        periods = (
+            _ONE_PERIOD if counted is None else (counted.places, counted.slices, counted.wanted)
         )
-        rows, survivors = rows[:taken], queue.take(rows[:taken])
-        keep_lanes_awake()
-        codes = 0 * rows if counting is None else counting.codes[counting.places[rows]]
+        room = min(count // lanes + len(ends), len(periods[1]) * (len(sieve.cells) + 1))
+        groups, drawn = np.empty((lanes, known + room, COLUMNS)), np.empty((len(ends), lanes), int)
+        groups[:, :known] = self.groups
+        drawing = Drawing(self.lanes.copy(), groups, np.empty((count, 3)), drawn)
+        points = sieve.rows_of(queue, space, sharing.threads, sharing.check)
+        cells = sieve.centres, sieve.units, sieve.axes, sieve.harmless, sieve.cells
+        given: list[Any] = [ends, *points, queue.weights, *cells, *periods, self.rate, self.seed]
+        parts = min(lanes, sharing.threads)
+        shares = pairwise(lanes * part // parts for part in range(parts + 1))
+        jobs = SharedJobs(
+            [partial(sift, *share, *given, *drawing) for share in shares], parts
+        ).start()
+        sharing.meanwhile()
+        if not all(jobs.results()) and sharing.check is not None:
+            sharing.check()
+        return drawing
+
+    def with_drawing(
+        self, drawing: Drawing, queue: Queue, ends: Integers, counted: Counted | None
+    ) -> tuple["Stretch", list[NewEvents]]:
+        """After the rounds that end at these rows, which every lane has sifted; and their survivors."""
+        lanes, groups, draws, drawn = drawing
+        count, known = (
+            int(drawn[: len(ends)].sum()),
+            [int(each) for each in lanes[:, GROUPS].tolist()],
+        )
+        rows, chances, owners = (
+            np.empty(count, np.int64),
+            np.empty(count),
+            np.empty(count, np.int32),
+        )
+        gather_draws(ends, draws, drawn, rows, chances, owners)
+        for lane, own in enumerate(known):
+            groups[lane, own : max(known)] = 0
+        survivors = queue.take(rows)
+        codes = 0 * rows if counted is None else counted.codes.take(counted.places.take(rows))
         stretch = Stretch(
             self.sieve,
             self.rate,
-            self.seed + len({0, *ends[:rounds].tolist()}) - 1,  # An empty round is no round.
+            self.seed + len({0, *ends.tolist()}) - 1,  # An empty round is no round.
             self.oldest,
-            gain,
-            groups[:known],
+            lanes,
+            groups[:, : max(known)],
             (*self.survivors, *(part.stored() for part in survivors)),
-            (*self.draws, Draws(codes, chances[:taken].copy(), owners[:taken].copy())),
+            (*self.draws, Draws(codes, chances, owners)),
         )
-        return Sifted(stretch, rounds, survivors)
+        return stretch, survivors
 
     @cached_property
     def weighed(self) -> Block:
-        """The survivors, weighted so that each group keeps its exact totals.
-
-        A group that was not sure of a row would be short on average, so those of a slice are pooled.
-        """
-        events = StoredEvents.concat(self.survivors)
-        codes, chances, owners = self.drawn
+        """The survivors, weighted so that each group keeps its exact totals."""
+        events, (codes, chances, owners) = StoredEvents.concat(self.survivors), self.drawn
         if not self.is_thinned:
             return Block(events, codes)
-        pools, chances = self._pools(), np.minimum(chances, 1)
-        own = pools.take(owners)
+        lanes, groups = len(self.lanes), self.groups.transpose(1, 0, 2).reshape(-1, COLUMNS)
+        pools = self._pools(groups)
+        own, count = pools.take(owners), int(pools.max()) + 1
 
         def calibrated(values: Floats | float, column: int) -> Floats:
-            estimates, totals = values / chances, sums(pools, self.groups[:, column], len(pools))
-            found = sums(own, estimates, len(pools))
-            factors = np.divide(totals, found, np.ones(len(pools)), where=totals > 0)
+            estimates, totals = values / chances, sums(pools, groups[:, column], count)
+            found = sums(own, estimates, count)
+            factors = np.divide(totals, found, np.ones(count), where=totals > 0)
             return np.asarray(estimates * factors.take(own))
 
         weights, counts = calibrated(events.weights, WEIGHT), calibrated(1.0, COUNT)
         variance = weights * weights * (1 - np.minimum(chances, 1 / counts))
-        tags = 2 * np.random.default_rng(self.seed).integers(1, 2**30, len(pools), np.int32)
+        # Each lane's draws are spread along that lane alone.
+        tags = 2 * np.random.default_rng(self.seed).integers(1, 2**30, (count, lanes), np.int32)
         tags[NO_GROUP] = 0
-        events = replace(
-            events, weights=weights, counts=counts, variance=variance, cells=tags.take(own)
-        )
+        tags = tags[pools, np.arange(len(pools)) % lanes].take(owners)
+        events = replace(events, weights=weights, counts=counts, variance=variance, cells=tags)
         return Block(events, codes)
 
-    def _pools(self) -> Integers:
-        """For each group, the one that it is weighed with: itself, or its slice's pool."""
-        width = len(self.sieve.cells) + 1
-        slices, cells = np.divmod(self.groups[:, CODE].astype(np.int64), width)
-        pools = np.zeros(slices.max() + 1, np.int64)
-        pools[slices[cells == width - 1]] = np.flatnonzero(cells == width - 1)
-        own = np.where(self.groups[:, SURE] > 0, np.arange(len(slices)), pools[slices])
-        own[NO_GROUP] = NO_GROUP
-        return own
+    def _pools(self, groups: Floats) -> Integers:
+        """Numbers that are equal for the groups which are weighed together.
+
+        Those are a group's parts in all the lanes. One that was not sure of a row would be short on
+        average, so all such in a slice are pooled.
+        """
+        width, own = len(self.sieve.cells) + 1, groups[:, CODE].astype(np.int64)
+        codes, places = np.unique(np.where(groups[:, COUNT] > 0, own, -1), return_inverse=True)
+        is_apart = (sums(places, groups[:, SURE]) > 0) | (codes < 0)
+        pooled = np.where(is_apart, codes, codes // width * width + width - 1)
+        return np.unique(pooled, return_inverse=True)[1].take(places)

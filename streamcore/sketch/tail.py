@@ -12,7 +12,6 @@ from .._types import Array, Floats, Integers
 from ..kernels.rows import copy_values
 from ..kernels.sharing import in_runs
 from .kept import concat_kept, copied
-from .measuring import Measured
 from .new_events import PLAINLY_FIT, Check, NewEvents
 from .recycling import recycled
 from .rounds import FIRST_ROUNDS, Rounds
@@ -42,7 +41,6 @@ class Tail:
     kept: KeptRuns = ()
     #: Those of the rows, while every row has come with one.
     signatures: Integers | None = None
-    measured: Measured | None = None
     #: Taken by the first to append, and never given back.
     claim: threading.Lock = field(default_factory=threading.Lock)
 
@@ -95,7 +93,7 @@ class Tail:
             for each in (self.times, self.weights, self.signatures)
         )
         arrays = self.points[first:], times, weights, self.sequence[first:]
-        return Tail(*arrays, self.filled - first, rounds, tuple(kept), signatures, None, self.claim)
+        return Tail(*arrays, self.filled - first, rounds, tuple(kept), signatures, self.claim)
 
     def append(
         self,
@@ -113,15 +111,13 @@ class Tail:
             tail = Tail.empty(self.points, self.times is not None, capacity)
             if self.filled:
                 _copy(self.rows.points, tail.points[: self.filled], threads)
-                tail = tail.with_columns_of(self.rows, self.rounds, None)
+                tail = tail.with_columns_of(self.rows, self.rounds)
         is_fit = _copy(events.points, tail.points[self.filled : needed], threads)
         if not is_fit and check is not None:
             check()
-        return tail.with_columns_of(events, rounds, self.measured)
+        return tail.with_columns_of(events, rounds)
 
-    def with_columns_of(
-        self, events: NewEvents, rounds: Rounds, measured: Measured | None
-    ) -> "Tail":
+    def with_columns_of(self, events: NewEvents, rounds: Rounds) -> "Tail":
         """The rest of an append, once the points have been written."""
         count = len(events.points)
         room = slice(self.filled, self.filled + count)
@@ -137,7 +133,7 @@ class Tail:
             signatures[room] = events.signatures
         kept = self._kept_with(count, None if events.kept is None else copied(events.kept))
         arrays = self.points, self.times, weights, self._sequence_with(events, room)
-        return Tail(*arrays, room.stop, rounds, kept, signatures, measured)
+        return Tail(*arrays, room.stop, rounds, kept, signatures)
 
     def _sequence_with(self, events: NewEvents, room: slice) -> Integers | range:
         own, added = self.sequence, events.sequence
@@ -169,6 +165,6 @@ def _copy(source: Array, target: Array, threads: int) -> bool:
     def squares_of(rows: slice) -> float:
         values, room = source[rows].reshape(-1), target[rows].reshape(-1)
         values.flags.writeable = False  # So that one compiled form serves all arrays.
-        return copy_values(values, room, room.ctypes.data)
+        return copy_values(values, room, room.__array_interface__["data"][0])
 
     return sum(in_runs(squares_of, source, threads)) < PLAINLY_FIT

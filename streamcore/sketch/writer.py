@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array
-from ..kernels.sharing import SharedJobs
+from ..kernels.sharing import RUN_BYTES, SharedJobs
 from .clock import Clock
 from .leaf import Leaf
 from .new_events import Check, NewEvents
@@ -17,7 +17,7 @@ from .queue import Queue
 from .rounds import Rounds
 from .settings import TreeSettings
 from .sifter import Sifter
-from .snapshot import Reductions, Snapshot, finished
+from .snapshot import Reductions, Snapshot, finished, free_threads
 from .steps import settled, take_other
 from .stored import StoredEvents
 
@@ -104,7 +104,7 @@ class Writer:
         rounds = tail.rounds.extended(tail.filled, events, budget)
         clock_at = partial(_clock_at, snapshot, events if moves_clock else None)
         if not rounds.due:
-            tail = tail.append(events, rounds, budget, self._check, snapshot.free_threads)
+            tail = tail.append(events, rounds, budget, self._check, self._free_threads())
             self._set(tail=tail, clock=clock_at(_ALL))
         elif settings.retains and _may_expire(snapshot, events, clock_at(_ALL)):
             self._append_expiring(events, rounds, moves_clock)
@@ -117,12 +117,19 @@ class Writer:
         gone, rest = rounds.start_of(rounds.due), rounds.without_first(rounds.due)
         shorter = tail.from_row(min(gone, tail.filled), rest)
         staying = events.view(max(0, gone - tail.filled), len(events.points))
-        copy = partial(shorter.append, staying, rest, snapshot.budget, self._check)
-        chores = SharedJobs[Any]([copy, partial(clock_at, _ALL)], snapshot.free_threads)
+        threads = self._free_threads()
+        copy = partial(shorter.append, staying, rest, snapshot.budget, self._check, threads)
+        chores = SharedJobs[Any]([copy, partial(clock_at, _ALL)], threads)
         sifter = Sifter(snapshot, Queue([tail.rows, events]), rounds, clock_at, self._check)
-        changes = sifter.sift(tail.measured, chores.start)
+        # Another thread does the chores while this one ends the sifting. A long copy needs both.
+        changes = (
+            sifter.sift() if staying.points.nbytes > 2 * RUN_BYTES else sifter.sift(chores.start)
+        )
         tail, clock = chores.results()
-        self._set(tail=replace(tail, measured=sifter.measured_rest()), clock=clock, **changes)
+        self._set(tail=tail, clock=clock, **changes)
+
+    def _free_threads(self) -> int:
+        return free_threads(self._settings, self._snapshot.pending)
 
     def _append_expiring(self, events: NewEvents, rounds: Rounds, moves_clock: bool) -> None:
         """What has expired is dropped before it is sifted, so now must be known at each round's end."""
@@ -141,9 +148,9 @@ class Writer:
         snapshot = self._set(leaf=self._snapshot.leaf.after(horizon))
         tail = snapshot.tail.after(horizon)
         sifter = Sifter(snapshot, Queue([tail.rows]), tail.rounds, lambda _: clock, None)
-        changes, due = sifter.sift(tail.measured), tail.rounds.due
+        changes, due = sifter.sift(), tail.rounds.due
         tail = tail.from_row(tail.rounds.start_of(due), tail.rounds.without_first(due))
-        self._set(tail=replace(tail, measured=sifter.measured_rest()), **changes)
+        self._set(tail=tail, **changes)
 
 
 def _clock_at(snapshot: Snapshot, events: NewEvents | None, row: int) -> Clock:

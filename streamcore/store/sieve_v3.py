@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array
-from ..kernels.sifting import CODE, COLUMNS, NO_GROUP
+from ..kernels.sifting import CODE, COLUMNS, GAIN, GROUPS, NO_GROUP
 from ..sketch.grid import Grid, keys_of
 from ..sketch.keys import Keys
 from ..sketch.leaf import Leaf
@@ -38,7 +38,10 @@ class SavedStretch(msgspec.Struct):
     has_survivors: bool
     seed: Annotated[int, msgspec.Meta(ge=0, le=2**62 + 2**61)]
     oldest: int | None
-    gain: Positive
+    #: For each lane: how many groups it has, and its gain.
+    lanes: Annotated[
+        list[tuple[Annotated[int, msgspec.Meta(ge=1)], Positive]], msgspec.Meta(min_length=1)
+    ]
     harmless: Positive
     is_blind: bool
 
@@ -74,7 +77,8 @@ def saved_sieve(stream: Snapshot) -> tuple[SavedSieve, list[pa.Table]]:
     tables = [_table_of(block) for block in leaf.blocks]
     saved_stretch = saved_periods = None
     if (stretch := leaf.stretch) is not None:
-        sieve, figures = stretch.sieve, (stretch.seed, stretch.oldest, stretch.gain)
+        lanes = [(int(lane[GROUPS]), lane[GAIN]) for lane in stretch.lanes.tolist()]
+        sieve, figures = stretch.sieve, (stretch.seed, stretch.oldest, lanes)
         saved_stretch = SavedStretch(
             stretch.rate, bool(stretch.survivors), *figures, sieve.harmless, sieve.is_blind
         )
@@ -118,7 +122,7 @@ def with_sieve(stream: Snapshot, saved: SavedSieve, tables: Iterator[pa.Table]) 
     _require(stream.is_sliced or periods is None)
     if stretch is not None:
         slices = 1 if periods is None else max(1, len(periods.slices))
-        _require(stretch.groups[:, CODE].max() < slices * (len(stretch.sieve.cells) + 1))
+        _require(stretch.groups[..., CODE].max() < slices * (len(stretch.sieve.cells) + 1))
     extent = saved.extent and Loss(*saved.extent)
     figures = saved.rate, saved.span, saved.count, saved.load
     leaf = Leaf(*figures, blocks, stretch, extent, saved.is_thinned, periods)
@@ -159,7 +163,8 @@ def _block(table: pa.Table, stream: Snapshot) -> Block:
 def _stretch(saved: SavedStretch, tables: Iterator[pa.Table], stream: Snapshot) -> Stretch:
     """Compiled code indexes with these, and so they are checked."""
     centres, units, axes = (_array(tables, kind) for kind in (np.float64, np.float64, np.int64))
-    cells, groups = _array(tables, np.float64, -1, 2), _array(tables, np.float64, -1, COLUMNS)
+    cells = _array(tables, np.float64, -1, 2)
+    groups = _array(tables, np.float64, len(saved.lanes), max(saved.lanes)[0], COLUMNS)
     sieve = Sieve.open()
     if isinstance(space := stream.settings.space, VectorSpace):
         like = space.embed(stream.like)
@@ -167,13 +172,15 @@ def _stretch(saved: SavedStretch, tables: Iterator[pa.Table], stream: Snapshot) 
         _require(len(cells) and len(units) == like.shape[1] >= len(axes) > 0)
         _require(0 <= axes.min() <= axes.max() < len(units))
         sieve = Sieve(centres, units, axes, saved.harmless, cells, saved.is_blind)
-    _require(len(groups) and not groups[NO_GROUP].any() and (groups[:, CODE] >= 0).all())
-    stretch = Stretch(sieve, saved.rate, saved.seed, saved.oldest, saved.gain, groups)
+    _require(not groups[:, NO_GROUP].any() and (groups[..., CODE] >= 0).all())
+    lanes = np.array([(count, gain, 0) for count, gain in saved.lanes], float)
+    stretch = Stretch(sieve, saved.rate, saved.seed, saved.oldest, lanes, groups)
+    _require(not stretch.is_stale)
     if not saved.has_survivors:
         return stretch
     block = _block(_next(tables), stream)
     chances, owners = (_array(tables, kind, len(block)) for kind in (np.float64, np.int32))
-    _require(((owners >= NO_GROUP) & (owners < len(groups))).all())
+    _require(((owners >= NO_GROUP) & (owners < groups[..., CODE].size)).all())
     return replace(stretch, survivors=(block.events,), draws=(Draws(block.codes, chances, owners),))
 
 

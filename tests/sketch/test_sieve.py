@@ -48,7 +48,10 @@ CASES = [
 @pytest.mark.parametrize(("seed", "options"), list(enumerate(CASES)))
 def test_any_batches_threads_and_restarts_give_the_same_summary(seed, options):
     (points, weights, times, keep), rng = hard_stream(seed), np.random.default_rng(seed)
-    whole, cut = (Summary(size=100, max_k=4, threads=threads, **options) for threads in (1, 3))
+    whole, cut = (
+        Summary(size=(100, 600)[seed < 4], max_k=4, threads=threads, **options)
+        for threads in (1, 3)
+    )
     whole.add(points, weights, times, keep)
     start = 0
     while start < len(points):
