@@ -76,6 +76,7 @@ def bench_speed():
 
 def bench_timed():
     """The peers take no times."""
+    jittered = []
     for name, points in mixtures():
         ticks, peer = np.arange(len(points)), max(peer_rates(points).values())
         jitter = np.random.default_rng(0).random(len(points))
@@ -87,6 +88,8 @@ def bench_timed():
             rate = our_rate(points, 1_700_000_000.0 + seconds)
             note = f"M/s: {rate / 1e6:.3g} against {peer / 1e6:.3g}"
             report(f"{name}, {kind}: ingest / fastest peer", rate / peer, target, note)
+            jittered += [rate / peer] if kind == "with jitter" else []
+    report("with jitter: geometric mean", np.exp(np.log(jittered).mean()), ">= 4")
 
 
 _LONG_STREAM = """

@@ -125,7 +125,7 @@ def bench_keys():
         found[int(row["key"]["tenant"][1:]) * 30 + day] = row["count"] if row["exact"] else -1
     report("keys: daily counts that are not exact", np.count_nonzero(found != true), "<= 0")
     spent, results = timed(lambda: summary.kmeans(K, by="tenant"))
-    report("keys: seconds to answer for all 1,000", spent)
+    report("keys: seconds to answer for all 1,000", spent, "<= 4.5")
     costs = []
     for key in [*range(1, 20), *range(20, 1000, 5)]:
         own = points[keys == key]

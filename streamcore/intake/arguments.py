@@ -15,6 +15,7 @@ from .._types import Floats, Integers
 from ..errors import DataError, StreamcoreWarning, UsageError
 from ..records.arrays import refuse_invalid, require_narrow
 from ..records.encode import kept_table, overlooked, read_times, read_weights, typed_columns
+from ..records.epochs import plain_microseconds
 from ..records.faults import Faults
 from ..records.filling import Filling
 from ..records.frames import are_dicts, as_column, as_table, has_fields
@@ -221,14 +222,27 @@ def _weights(argument: Any, data: Any, schema: Schema, faults: Faults) -> Floats
 
 def _times(argument: Any, data: Any, state: State, faults: Faults) -> tuple[State, Integers]:
     """The state, which keeps any order of day and month that these times show; and the times."""
-    column, name = _column(argument, "the time", data, len(faults))
     schema = state.schema
+    if (times := _plain_times(argument, len(faults), schema)) is not None:
+        return state, times
+    column, name = _column(argument, "the time", data, len(faults))
     style = schema.field_types.style(name)
     if schema.field_types.of(name) is None and column.type == pa.string():
         style = settled_style(column, name, style)
         if style.order in ("dmy", "mdy"):
             state = dataclasses.replace(state, schema=replace(schema, date_order=style.order))
     return state, read_times(column, name, faults, style, state.last_time)
+
+
+def _plain_times(argument: Any, count: int, schema: Schema) -> Integers | None:
+    """A clean array of counts since 1970 needs no Arrow, which would double a narrow batch's passes."""
+    if type(argument) is not np.ndarray or argument.shape != (count,):
+        return None
+    style = schema.field_types.style("the time")
+    is_plain = (
+        argument.dtype in (np.float64, np.int64) and style.form is None and style.order != "ymd"
+    )
+    return plain_microseconds(argument) if is_plain else None
 
 
 def _name(argument: Any) -> str | None:

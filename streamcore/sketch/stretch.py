@@ -134,11 +134,10 @@ class Stretch:
         points = sieve.rows_of(queue, space, sharing.threads, sharing.check)
         cells = sieve.centres, sieve.units, sieve.axes, sieve.harmless, sieve.cells
         given: list[Any] = [ends, *points, queue.weights, *cells, *periods, self.rate, self.seed]
+        given += drawing
         parts = min(lanes, sharing.threads)
         shares = pairwise(lanes * part // parts for part in range(parts + 1))
-        jobs = SharedJobs(
-            [partial(sift, *share, *given, *drawing) for share in shares], parts
-        ).start()
+        jobs = SharedJobs([partial(sift, *share, *given) for share in shares], parts).start()
         sharing.meanwhile()
         if not all(jobs.results()) and sharing.check is not None:
             sharing.check()
