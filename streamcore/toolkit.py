@@ -4,10 +4,11 @@ from .access import NO_FILE, OPEN, Access, access_of, open_within
 from .errors import UnavailableError
 from .extras import require
 from .kernels.compile import kernel
-from .records.dicts import MOST_COLUMNS, as_record, json_values, python_values, table_of
+from .records.dicts import MOST_COLUMNS, as_record, json_values, table_of
 from .records.frames import as_table, flattened, select
 from .records.names import fold, match_field, require_field
 from .records.numbers import are_numbers, decimal_marks, is_number
+from .records.objects import python_values
 from .records.times import moment
 from .records.totals import is_totals_label, totals_row
 from .records.values import COLOUR_CODE, MISSING, NUMBER, as_text, column_of, flat, mask, uncoloured

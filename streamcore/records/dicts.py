@@ -9,6 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from .names import match_field
+from .objects import python_values
 from .sparse import VECTOR_FIELDS
 from .values import column_of
 
@@ -43,17 +44,6 @@ def json_values(table: pa.Table) -> list[bytes]:
 def _struct(names: tuple[str, ...]) -> Any:
     renamed = {f"f{place}": name for place, name in enumerate(names)}
     return msgspec.defstruct("Row", list(renamed), rename=renamed, gc=False)
-
-
-def python_values(column: pa.Array | pa.ChunkedArray) -> list[Any]:
-    """As `to_pylist`, by way of numpy where that is the same and faster."""
-    if column.null_count == len(column):
-        return [None] * len(column)
-    kind = column.type
-    is_number = (pa.types.is_integer(kind) or pa.types.is_floating(kind)) and not column.null_count
-    if is_number or kind in (pa.string(), pa.binary(), pa.large_binary()):
-        return list(column.to_numpy(zero_copy_only=False).tolist())
-    return list(column.to_pylist())
 
 
 def as_record(value: Any) -> dict[str, Any] | None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from .._types import Integers, Mask
 from ..errors import DataError
 from ..spelling import setting
+from .objects import python_values
 
 
 class Faults:
@@ -53,7 +54,7 @@ class Faults:
         column = self._columns[int(self.codes[row]) - 1]
         if column is None:
             return self.cause(row)
-        cause, value = self.cause(row), repr(column[row].as_py())
+        cause, value = self.cause(row), repr(python_values(column.slice(row, 1))[0])
         detail = f"{cause}: {value if len(value) <= 60 else value[:57] + '...'}"
         if cause.endswith("not a time"):
             return f"{detail}. Say how it is written with {setting('time_format')}"

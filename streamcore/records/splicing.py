@@ -4,7 +4,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .dicts import python_values
+from .objects import python_values
 from .values import flat
 
 _BYTES = pa.large_binary()

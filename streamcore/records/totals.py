@@ -9,6 +9,7 @@ import pyarrow as pa
 from .batch import DecimalMarks
 from .field_types import FieldType, typed
 from .frames import corner_cells
+from .objects import python_values
 from .values import as_numbers, flat
 
 #: The most rows of notes that may follow the totals.
@@ -40,7 +41,7 @@ def totals_row(table: pa.Table, marks: DecimalMarks = None, is_whole: bool = Tru
     With subtotals among those, it is half of their sum. The last part of a table has only some of them.
     """
     start = max(1, len(table) - MOST_NOTES - 1)
-    labels = (column[start:].to_pylist() for column in table.columns[:_LABELLED])
+    labels = (python_values(column[start:]) for column in table.columns[:_LABELLED])
     called = {
         start + at
         for own in labels

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Array, Floats, Mask
+from .objects import python_values
 
 #: Larger coordinates and weights could overflow a cost.
 LARGEST_VALUE = 1e100
@@ -100,7 +101,7 @@ def as_text(column: pa.Array) -> pa.Array:
             return column.cast(pa.string())
         except pa.ArrowException:  # Bytes that are not UTF-8, mostly.
             pass
-    return pa.array([_spell(value) for value in column.to_pylist()], pa.string())
+    return pa.array([_spell(value) for value in python_values(column)], pa.string())
 
 
 def uncoloured(texts: pa.Array) -> pa.Array:

@@ -17,6 +17,7 @@ from ..records.dates import NO_TIME
 from ..records.field_types import FieldType, typed
 from ..records.names import require_field
 from ..records.numbers import DecimalMark, are_numbers
+from ..records.objects import python_values
 from ..records.times import TimeStyle, as_times, settled_style
 from ..records.values import as_numbers, as_text, flat, mask
 from ..spelling import option
@@ -88,7 +89,7 @@ def _values(batch: Batch, numbers: frozenset[str], is_text: bool) -> pa.Array:
     columns = {
         name: _numbers(flat(records[name]), (batch.decimals or {}).get(name))
         if name in numbers
-        else records[name].to_pylist()
+        else python_values(records[name])
         for name in records.column_names
     }
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
@@ -111,7 +112,7 @@ def _numbers(column: pa.Array, decimal: DecimalMark | None) -> list[object]:
     cells: list[object] = numbers.to_pylist()
     if others is not None:
         for row in np.flatnonzero(others).tolist():
-            cells[row] = column[row].as_py()
+            cells[row] = python_values(column.slice(row, 1))[0]
     return cells
 
 

@@ -16,7 +16,16 @@ import pyarrow.parquet as pq
 
 from streamcore import DataError
 from streamcore.runtime import Batch, Fields, Hints
-from streamcore.toolkit import MOST_COLUMNS, as_table, flat, flattened, mask, match_field, select
+from streamcore.toolkit import (
+    MOST_COLUMNS,
+    as_table,
+    flat,
+    flattened,
+    mask,
+    match_field,
+    python_values,
+    select,
+)
 
 from ..bytes.content import BLOCK_BYTES, CutShortError
 
@@ -30,7 +39,9 @@ _DAY = 86_400_000
 
 def row_batch(table: pa.Table, name: str, before: int, is_open: bool = False) -> Batch:
     def raw(row: int) -> str:
-        return msgspec.json.encode(table.slice(row, 1).to_pylist()[0], enc_hook=str).decode()
+        cells = (python_values(column)[0] for column in table.slice(row, 1).columns)
+        record = dict(zip(table.column_names, cells, strict=True))
+        return msgspec.json.encode(record, enc_hook=str).decode()
 
     def place(row: int) -> str:
         return f"{name}: row {before + row + 1}"
