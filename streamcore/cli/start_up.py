@@ -7,15 +7,13 @@ import os
 import sys
 import threading
 
-# Commands that read sources are not among these. A plug-in may bring pandas objects, and pyarrow
-# needs pandas to give Python a time in nanoseconds, which no state file holds.
-_WITHOUT_PANDAS = "query", "counts"
+_READING_STATES, _READING_SOURCES = ("query", "counts"), ("ingest", "cluster", "assign")
 
 
 def tune_process(command: str) -> None:
     # Kernels run on our own threads. Starting BLAS's would only slow the imports.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if command in _WITHOUT_PANDAS:
+    if command in _READING_STATES or (command in _READING_SOURCES and not _has_plugins()):
         sys.meta_path.insert(0, _NoPandasForArrow())
     # Start-up makes many objects and little garbage. Collecting then, and again as the process
     # ends, would take half a second.
@@ -26,6 +24,16 @@ def tune_process(command: str) -> None:
     started.daemon = True
     started.start()
     atexit.register(gc.freeze)
+
+
+def _has_plugins() -> bool:
+    """A plug-in may give pandas objects to pyarrow, which looks for pandas only once.
+
+    A saved state can name one, so the command line does not tell whether it will be used.
+    """
+    from ..installed import plugin_names
+
+    return bool(plugin_names())
 
 
 class _NoPandasForArrow:

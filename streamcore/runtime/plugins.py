@@ -7,6 +7,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from ..errors import UsageError
+from ..installed import plugin_names
 from ..spelling import option
 from .contracts import Decoder, ExtentsReader, ReadOptions, Sink, Source
 
@@ -41,8 +42,7 @@ def extents_reader(kind: str) -> ExtentsReader | None:
 
 def require_owners(options: Sequence[str]) -> None:
     """Refuse an option that no installed plug-in would look at. Our own connectors take none."""
-    groups = (entry_points(group=f"streamcore.{g}") for g in ("sources", "sinks", "decoders"))
-    plugins = {e.name for group in groups for e in group if not e.module.startswith("streamcore.")}
+    plugins = plugin_names()
     for given in options:
         if not (parts := re.match(r"([^.=]+)\.[^=]+=", given)) or parts[1] not in plugins:
             raise UsageError(

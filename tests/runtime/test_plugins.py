@@ -55,6 +55,15 @@ def streamcore():
 
 
 @pytest.mark.slow
+def test_it_can_give_pandas_objects_to_pyarrow(streamcore):
+    """Only if pyarrow has found pandas does it know `pd.NA`, and a frame for a frame."""
+    check = "assert pa.array([1, pd.NA], from_pandas=True).null_count and pa.table(pd.DataFrame())"
+    Path("site/counter.py").write_text(f"{PLUGIN}\n{check} is not None")
+    done = streamcore("cluster counter:// -k 2 --features x")
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.slow
 def test_its_options_are_typed_saved_and_may_change(streamcore):
     runs = ["counter:// --option counter.upto=5", "", "--option counter.upto=7"]
     counts = [streamcore(f"ingest {run} --state s.sc").stderr.split()[-1] for run in runs]
