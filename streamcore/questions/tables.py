@@ -26,11 +26,20 @@ def inert(text: str) -> str:
 
 def _width(text: str) -> int:
     """In a terminal's cells, of text that is inert."""
-    if text.isascii():
+    if text.replace("±", "").isascii():  # Most estimates have that sign.
         return len(text)
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+def _aligned(column: Sequence[str]) -> list[str]:
+    """A heading and its cells, inert and all of one width."""
+    is_plain = (joined := "".join(column)).isascii() and joined.isprintable()
+    cells = column if is_plain else list(map(inert, column))
+    widths = list(map(len if is_plain else _width, cells))
+    pad, widest = str.rjust if all(map(_NUMERIC.fullmatch, cells[1:])) else str.ljust, max(widths)
+    return [pad(cell, len(cell) + widest - own) for cell, own in zip(cells, widths, strict=True)]
 
 
 class Table(NamedTuple):
@@ -41,17 +50,12 @@ class Table(NamedTuple):
 
     def lines(self) -> list[str]:
         """In aligned columns, with figures to the right."""
-        table = [[inert(cell) for cell in row] for row in (self.header, *self.rows)]
-        columns = list(zip(*table, strict=True))
-        widths = [max(map(_width, column)) for column in columns]
-        numeric, lines = [all(map(_NUMERIC.fullmatch, column[1:])) for column in columns], []
-        for index, row in enumerate(table):
-            gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
-            cells = zip(row, gaps, numeric, strict=True)
-            padded = (gap + cell if right else cell + gap for cell, gap, right in cells)
-            lines.append("  ".join(padded).rstrip())
+        columns = map(_aligned, zip(self.header, *self.rows, strict=True))
+        lines = []
+        for index, row in enumerate(zip(*columns, strict=True)):
+            lines.append("  ".join(row).rstrip())
             for note in self.notes[index - 1] if index and self.notes else ():
-                lines.append(" " * (widths[0] + 4) + inert(note))
+                lines.append(" " * (_width(row[0]) + 4) + inert(note))
         return lines
 
     def html(self, caption: str) -> str:

@@ -1,5 +1,7 @@
 """The alternating k-medoids method: assign, then let each cluster pick its best member."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from .._types import Array, Floats, Integers
@@ -31,8 +33,10 @@ def iterate(space: Space, points: Array, weights: Floats, medoids: Integers) -> 
 
 
 def members_of(labels: Integers, k: int) -> list[Integers]:
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.cumsum(np.bincount(labels, minlength=k))[:-1])
+    ends = np.bincount(labels, minlength=k).cumsum().tolist()
+    # NumPy sorts integers of one or two bytes in linear time.
+    order = labels.astype(np.min_scalar_type(len(ends))).argsort(kind="stable")
+    return [order[start:end] for start, end in pairwise([0, *ends])]
 
 
 def _costs_as_medoid(space: Space, points: Array, weights: Floats) -> Floats:

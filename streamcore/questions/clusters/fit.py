@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -12,6 +12,7 @@ from ..._types import Array, Floats, Integers
 from ...errors import DataError
 from ...sketch.snapshot import Coded, Snapshot
 from ...sketch.stored import StoredEvents
+from ...solvers.alternate import members_of
 from ...solvers.kmeans import fit_kmeans, polish
 from ...solvers.kmedoids import (
     MOST_PAM_MEDOIDS,
@@ -28,7 +29,7 @@ from ..range.selecting import select
 from ..range.window import Selection, Window
 from .auto_k.choice import Choice, Score, choose_k, sliced
 from .auto_k.structure import Structure
-from .intervals import cost_interval
+from .intervals import ClusterIntervals, cluster_intervals, cost_interval
 from .question import Question
 
 _THIN = 50
@@ -66,6 +67,14 @@ class Fit:
         return np.bincount(self.labels, weights * self.distances) / np.bincount(
             self.labels, weights
         )
+
+    @property
+    def members(self) -> list[Integers]:
+        return members_of(self.labels, len(self.centres))
+
+    @cached_property
+    def intervals(self) -> ClusterIntervals:
+        return cluster_intervals(self.selection, self.labels, len(self.centres))
 
     def measured_in(self, space: Space) -> "Fit":
         """The same clusters, in the units of another summary."""

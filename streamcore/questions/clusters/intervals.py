@@ -1,5 +1,7 @@
 """90% intervals for the true cost and weights of clusters that were fitted on a sample."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._types import Floats, Integers
@@ -43,15 +45,30 @@ def _calibration_bias(selection: Selection, cost_shares: Floats) -> float:
     return _RATIO_BIAS * float((cost_shares * are_drawn / noise.lengths).sum())
 
 
+class ClusterIntervals(NamedTuple):
+    weights: Floats
+    counts: Floats
+
+
+def cluster_intervals(selection: Selection, labels: Integers, k: int) -> ClusterIntervals:
+    events, noise = selection.events, selection.noise
+    weights = total_intervals(selection, labels, k, of_counts=False)
+    is_unweighted = (
+        not selection.coverage.is_decayed
+        and (noise is None or noise.typical[0] == noise.typical[1])
+        and np.array_equal(events.weights, events.counts)
+    )
+    counts = weights if is_unweighted else total_intervals(selection, labels, k, of_counts=True)
+    return ClusterIntervals(weights, counts)
+
+
 def total_intervals(selection: Selection, labels: Integers, k: int, of_counts: bool) -> Floats:
     """(k, 2), for each cluster's weight, or its count of events."""
     events, coverage = selection.events, selection.coverage
     values, factor = (events.counts, 1.0) if of_counts else (events.weights, selection.factor)
     totals, is_fixed = sums(labels, values, k), coverage.is_complete
-    if selection.has_exact_weights:
-        return around(totals, np.zeros(k)) * factor
     is_fixed &= of_counts or not coverage.is_decayed
+    if selection.has_exact_weights or (is_fixed and k == 1):
+        return around(totals, np.zeros(k)) * factor
     margin = margins(selection.noise, events, of_counts, 0 * labels, labels, (1, k), is_fixed)[0]
-    if is_fixed and k == 1:
-        margin *= 0
     return around(totals, margin, totals.sum() if is_fixed else np.inf) * factor

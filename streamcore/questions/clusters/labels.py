@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 
 from ...records.values import as_text, flat
-from ...solvers.alternate import members_of
 from ...state.state import State
 from ..range.where import stored_field
 from .fit import Fit
@@ -32,7 +31,7 @@ def labels(fit: Fit, field: str) -> list[str]:
 
     find_words = regex.compile(_WORD).findall
     texts, shares, uses = as_text(flat(events.kept[field])), [], []
-    for members in members_of(fit.labels, len(fit.centres)):
+    for members in fit.members:
         members = members[:: len(members) // _MOST_TEXTS + 1]
         weights = events.weights[members] / events.weights[members].sum()
         share, used = dict[str, float](), Counter[str]()

@@ -68,8 +68,7 @@ class ClusterQuestion:
 def answer_report(answer: Answer, examples: int = 1) -> dict[str, Any]:
     fit, k = answer.fit, len(answer.fit.centres)
     total = total_intervals(fit.selection, 0 * fit.labels, 1, of_counts=False)[0]
-    intervals = total_intervals(fit.selection, fit.labels, k, of_counts=False)
-    columns = fit.weights.tolist(), intervals.tolist(), answer.centres.tolist()
+    columns = fit.weights.tolist(), fit.intervals.weights.tolist(), answer.centres.tolist()
     report = {
         "method": fit.method,
         "k": k,

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..._types import Integers
 from ...records.schema import Schema
@@ -65,11 +64,14 @@ def _by_cluster(
 ) -> list[list[dict[str, Any]]]:
     events, k = selection.events, int(labels.max()) + 1
     ranks, tops, shape = np.full(len(codes), _TOP), [], (k, _TOP + 1)
-    for members in members_of(labels, k):
-        present, places = np.unique(codes[members], return_inverse=True)
-        order = np.argsort(-np.bincount(places, events.weights[members]), kind="stable")
-        ranks[members] = np.minimum(np.argsort(order)[places], _TOP)
-        tops.append(present[order[:_TOP]].tolist())
+    if len(values) == 1:  # As a key's own field has.
+        ranks[:], tops = 0, [[0]] * k
+    else:
+        for members in members_of(labels, k):
+            present, places = np.unique(codes[members], return_inverse=True)
+            order = np.argsort(-np.bincount(places, events.weights[members]), kind="stable")
+            ranks[members] = np.minimum(np.argsort(order)[places], _TOP)
+            tops.append(present[order[:_TOP]].tolist())
     cells = labels.astype(np.int64) * shape[1] + ranks
     weights, rows = (
         sums(cells, each, k * shape[1]).reshape(shape) for each in (events.weights, None)
@@ -108,14 +110,18 @@ def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Arra
     if (kept := users_fields(events.kept)) is None:
         return {}
     quantities = {name for f in schema.features if f.kind != "onehot" for name in f.inputs}
-    coded = {
-        name: pc.dictionary_encode(_trimmed(flat(kept[name])), null_encoding="encode")
+    return {
+        name: _coded(flat(kept[name]))
         for name in kept.column_names
         if name not in (*quantities, schema.label) and kept[name].null_count < len(events)
     }
-    return {name: (column.dictionary, column.indices.to_numpy()) for name, column in coded.items()}
 
 
-def _trimmed(column: pa.Array) -> pa.Array:
-    """As keys are, and like them missing if blank."""
-    return as_trimmed(column) if column.type == pa.string() else column
+def _coded(column: pa.Array) -> tuple[pa.Array, Integers]:
+    """Text is trimmed as keys are, and like them missing if blank."""
+    coded = column.dictionary_encode("encode")
+    values, places = coded.dictionary, coded.indices.to_numpy()
+    if column.type != pa.string():
+        return values, places
+    trimmed = as_trimmed(values).dictionary_encode("encode")
+    return trimmed.dictionary, trimmed.indices.to_numpy()[places]

@@ -1,0 +1,102 @@
+"""The quantiles and the means of weighted events' numeric fields, many fields at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..._types import Floats, Integers
+from ...records.columns import own_fields
+from ...records.schema import Schema
+from ...sketch.stored import StoredEvents
+
+_QUANTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
+_LEVELS = np.array(list(_QUANTILES.values()))
+_MOST_DESCRIBED = 64
+_DISTINCT_DEVIATIONS = 0.5
+_TOP = 3
+
+
+class Numbers:
+    """`values` has a row for each field, with NaN for a gap. A field with no value is left out."""
+
+    def __init__(self, names: list[str], values: Floats, weights: Floats) -> None:
+        self._names, self._values, self._weights = names, values, weights
+        self._parts = list(_observed(names, values, weights))
+
+    @classmethod
+    def of(cls, events: StoredEvents, schema: Schema) -> "Numbers":
+        fields = _numeric_fields(events, schema)
+        values = np.array(list(fields.values())).reshape(len(fields), len(events))
+        return cls(list(fields), values, events.weights)
+
+    def among(self, members: Integers) -> "Numbers":
+        return Numbers(self._names, self._values.take(members, axis=1), self._weights[members])
+
+    def quantiles(self) -> dict[str, dict[str, float]]:
+        found = {}
+        for names, values, weights in self._parts:
+            order, fields = values.argsort(), np.arange(len(names))[:, None]
+            reached = weights.take(order).cumsum(axis=1)
+            wanted = zip(reached, _LEVELS * reached[:, -1:], strict=True)
+            places = np.array([own.searchsorted(levels) for own, levels in wanted])
+            for name, own in zip(
+                names, values[fields, order[fields, places]].tolist(), strict=True
+            ):
+                found[name] = dict(zip(_QUANTILES, own, strict=True))
+        return {name: found[name] for name in self._names if name in found}
+
+    def means_and_deviations(self) -> dict[str, tuple[float, float]]:
+        found = {}
+        for names, values, weights in self._parts:
+            means = _means(values - values[:, :1], weights) + values[:, 0]
+            variances = _means((values - means[:, None]) ** 2, weights)
+            for name, mean, variance in zip(names, means.tolist(), variances.tolist(), strict=True):
+                found[name] = mean, variance**0.5
+        return found
+
+    def distinctive(self, overall: dict[str, tuple[float, float]]) -> list[dict[str, Any]]:
+        """The fields whose mean here is farthest from everyone's, in standard deviations."""
+        shifts = {}
+        for names, values, weights in self._parts:
+            for name, own in zip(names, _means(values, weights).tolist(), strict=True):
+                mean, deviation = overall[name]
+                if deviation > 0 and abs(shift := (own - mean) / deviation) >= _DISTINCT_DEVIATIONS:
+                    shifts[name] = shift
+        far = sorted((n for n in self._names if n in shifts), key=lambda name: -abs(shifts[name]))
+        return [{"feature": name, "z": shifts[name]} for name in far[:_TOP]]
+
+
+def _numeric_fields(events: StoredEvents, schema: Schema) -> dict[str, Floats]:
+    if events.points.ndim == 1:
+        return {}
+    width = events.points.shape[1]
+    if width > _MOST_DESCRIBED and len(schema.axes) in (0, width):
+        return {}  # Pixels or an embedding: no single column tells much.
+    circles = {feature.field for feature in schema.axes if feature.circle}
+    columns = (pair for pair in own_fields(events, schema).items() if pair[0] not in circles)
+    return {
+        name: column.to_numpy(zero_copy_only=False)
+        for name, column in columns
+        if column.type == pa.float64()
+    }
+
+
+def _observed(
+    names: list[str], values: Floats, weights: Floats
+) -> Iterator[tuple[list[str], Floats, Floats]]:
+    """All the fields together, if none has a gap. Or else each alone, without its gaps."""
+    are_gaps = np.isnan(values)
+    if names and not np.count_nonzero(are_gaps):
+        yield names, values, weights
+        return
+    for name, own, are_seen in zip(names, values, ~are_gaps, strict=True):
+        if are_seen.any():
+            yield [name], own[are_seen][None], weights[are_seen]
+
+
+def _means(values: Floats, weights: Floats) -> Floats:
+    """`np.average` takes longer over its checks than over a small cluster."""
+    means: Floats = (values * weights).sum(axis=1) / weights.sum()
+    return means
