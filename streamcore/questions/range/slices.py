@@ -196,16 +196,22 @@ def _calibrated(
     `slices` groups the totals as the samples are grouped.
     """
     count, rows = len(slices), np.flatnonzero(np.append(counted.are_known, False)[places])
-    own, scaled = slices[places[rows]].astype(np.intp), []
-    sampled = rows[events.variance[rows] > 0]
-    for values, totals in ((events.weights, counted.weights), (events.counts, counted.counts)):
+    own, sampled = slices[places[rows]].astype(np.intp), rows[events.variance[rows] > 0]
+
+    def scale(values: Floats, totals: Floats) -> tuple[Floats, Floats]:
         known = sums(slices, totals * counted.are_known, count)
         found, values = sums(own, before := values[rows], count), values.copy()
         values[rows] = before * np.divide(known, found, out=np.ones(count), where=found > 0)[own]
         # The other slices' sampled rows stand in for those with no row.
-        if len(sampled):
-            values[sampled] *= 1 + known[found == 0].sum() / values[sampled].sum()
-        scaled.append(values)
-    variance = events.variance * (scaled[0] / events.weights) ** 2
-    events = replace(events, weights=scaled[0], counts=scaled[1], variance=variance)
+        if len(sampled) and (missing := known[found == 0].sum()):
+            values[sampled] *= 1 + missing / values[sampled].sum()
+        return values, found
+
+    counts, found = scale(events.counts, counted.counts)
+    is_unweighted = np.array_equal(events.weights, events.counts) and np.array_equal(
+        counted.weights, counted.counts
+    )
+    weights = counts.copy() if is_unweighted else scale(events.weights, counted.weights)[0]
+    variance = events.variance * (weights / events.weights) ** 2
+    events = replace(events, weights=weights, counts=counts, variance=variance)
     return events, counted.are_known & (found[slices] == 0)

@@ -100,7 +100,7 @@ def where_for(state: State, text: str | None, zone: str | None) -> Where | None:
 
 def stored_field(state: State, name: str, needed_by: str) -> str:
     """The field that the user means, if the stored events have it."""
-    if state.stream is None:
+    if state.stream is None or name in state.schema.kept_fields:
         return name
     names = [*state.schema.kept_fields]
     for part in state.stream.parts:
