@@ -15,6 +15,10 @@ def tune_process(command: str) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if command in _READING_STATES or (command in _READING_SOURCES and not _has_plugins()):
         sys.meta_path.insert(0, _NoPandasForArrow())
+    if command in _READING_STATES:
+        from .heap import reuse_memory
+
+        reuse_memory()
     # Start-up makes many objects and little garbage. Collecting then, and again as the process
     # ends, would take half a second.
     gc.disable()

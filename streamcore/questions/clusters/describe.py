@@ -92,7 +92,7 @@ def _example_rows(
 ) -> Integers:
     """The most central event, then others from ever farther out."""
     if count == 1 and events.points.ndim == 2:  # The usual case needs no sorting.
-        return members[distances[members].argmin(keepdims=True)]
+        return members[[distances[members].argmin()]]
     ordered = members[np.argsort(distances[members], kind="stable")]
     if events.points.ndim == 1 and isinstance(events.points[0], str):
         ordered = np.array(list({events.points[row]: row for row in ordered[::-1]}.values()))

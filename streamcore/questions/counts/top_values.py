@@ -55,8 +55,9 @@ def _mark_telling(tops: dict[str, list[dict[str, Any]]], unasked: tuple[str, ...
 
 def _is_of_one_key(coverage: Coverage) -> bool:
     """The totals of a single key say that no event had another value."""
-    keys = np.union1d(coverage.counted.keys, coverage.keys)
-    return coverage.uncounted is None and len(keys) == 1 and bool(keys[0] != OTHERS)
+    keys = np.concatenate([coverage.counted.keys, coverage.keys])
+    is_one = len(keys) > 0 and keys.min() == keys.max() != OTHERS
+    return coverage.uncounted is None and bool(is_one)
 
 
 def _by_cluster(

@@ -1,0 +1,56 @@
+"""Fields that are described together, against each alone; and the shortcuts of a report."""
+
+import numpy as np
+import pytest
+
+from streamcore import Summary
+from streamcore.questions.clusters.intervals import total_intervals
+from streamcore.questions.clusters.numbers import Numbers
+from streamcore.solvers.alternate import members_of
+
+
+@pytest.mark.parametrize("gap_share", [0, 0.3])
+@pytest.mark.parametrize("count", [1, 7, 500])
+def test_fields_are_described_as_each_would_be_alone(gap_share, count):
+    rng, names = np.random.default_rng(0), list("abcde")
+    values, weights = rng.normal(size=(5, 1000)).round(1), rng.uniform(1, 9, 1000)
+    values[:, :count] += np.arange(5)[:, None]
+    values[1::2][rng.random((2, 1000)) < gap_share] = np.nan
+    quantiles, shifts = {}, {}
+    for name, field in zip(names, values, strict=True):
+        seen = np.flatnonzero(~np.isnan(field))
+        if len(own := seen[seen < count]):
+            found = np.quantile(
+                field[own], [0.1, 0.5, 0.9], weights=weights[own], method="inverted_cdf"
+            )
+            quantiles[name] = dict(zip(("p10", "p50", "p90"), found, strict=True))
+            mean = np.average(field[seen], weights=weights[seen])
+            deviation = np.average((field[seen] - mean) ** 2, weights=weights[seen]) ** 0.5
+            shifts[name] = (np.average(field[own], weights=weights[own]) - mean) / deviation
+    far = sorted((n for n in shifts if abs(shifts[n]) >= 0.5), key=lambda n: -abs(shifts[n]))[:3]
+    everyone = Numbers(names, values, weights)
+    cluster = everyone.among(np.arange(count))
+    assert list(cluster.quantiles().items()) == list(quantiles.items())
+    assert cluster.distinctive(everyone.means_and_deviations()) == [
+        {"feature": name, "z": pytest.approx(shifts[name])} for name in far
+    ]
+
+
+@pytest.mark.parametrize("k", [1, 255, 256, 257, 70_000])
+def test_members_are_in_their_order_however_many_the_groups(k):
+    labels = np.append(np.random.default_rng(0).integers(k, size=999), k - 1)
+    expected = [[] for _ in range(k)]
+    for row, label in enumerate(labels):
+        expected[label].append(row)
+    assert [members.tolist() for members in members_of(labels, k)] == expected
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("asked", [{}, {"half_life": "1h"}, {"last": "2h"}])
+def test_the_intervals_of_counts_are_their_own(is_weighted, asked):
+    rng, summary = np.random.default_rng(0), Summary(size=128, max_k=4)
+    weights = rng.uniform(1, 3, 20_000) if is_weighted else None
+    summary.add(rng.normal(size=(20_000, 2)), weights=weights, times=1.7e9 + np.arange(20_000))
+    fit = summary.kmeans(3, **asked)._answer.fit
+    expected = total_intervals(fit.selection, fit.labels, 3, of_counts=True)
+    assert np.array_equal(fit.intervals.counts, expected)
