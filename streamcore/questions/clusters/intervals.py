@@ -1,5 +1,6 @@
 """90% intervals for the true cost and weights of clusters that were fitted on a sample."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ _MOST_OPTIMISM = 2.0
 # Scaling n sampled rows to their cell's total overstates its cost by up to about this over n, as
 # measured. Unlike noise, that does not shrink as a range takes in more slices.
 _RATIO_BIAS = 0.03
+_ROUNDING = 1e-13
 
 
 def cost_interval(selection: Selection, labels: Integers, costs: Floats) -> tuple[float, float]:
@@ -51,24 +53,45 @@ class ClusterIntervals(NamedTuple):
 
 
 def cluster_intervals(selection: Selection, labels: Integers, k: int) -> ClusterIntervals:
-    events, noise = selection.events, selection.noise
-    weights = total_intervals(selection, labels, k, of_counts=False)
-    is_unweighted = (
-        not selection.coverage.is_decayed
-        and (noise is None or noise.typical[0] == noise.typical[1])
-        and np.array_equal(events.weights, events.counts)
+    by_weight = _margin(selection, labels, k, of_counts=False)
+    by_count = by_weight if _is_unweighted(selection) else _margin(selection, labels, k, True)
+    return ClusterIntervals(
+        _intervals(selection, labels, by_weight, of_counts=False),
+        _intervals(selection, labels, by_count, of_counts=True),
     )
-    counts = weights if is_unweighted else total_intervals(selection, labels, k, of_counts=True)
-    return ClusterIntervals(weights, counts)
 
 
 def total_intervals(selection: Selection, labels: Integers, k: int, of_counts: bool) -> Floats:
     """(k, 2), for each cluster's weight, or its count of events."""
-    events, coverage = selection.events, selection.coverage
-    values, factor = (events.counts, 1.0) if of_counts else (events.weights, selection.factor)
-    totals, is_fixed = sums(labels, values, k), coverage.is_complete
-    is_fixed &= of_counts or not coverage.is_decayed
+    return _intervals(selection, labels, _margin(selection, labels, k, of_counts), of_counts)
+
+
+def _is_unweighted(selection: Selection) -> bool:
+    """Whether the weights are the counts, but for rounding."""
+    events, noise = selection.events, selection.noise
+    return (
+        not selection.coverage.is_decayed
+        and (noise is None or math.isclose(*noise.typical, rel_tol=_ROUNDING))
+        and bool((np.abs(events.weights - events.counts) <= _ROUNDING * events.counts).all())
+    )
+
+
+def _is_total_known(selection: Selection, of_counts: bool) -> bool:
+    return selection.coverage.is_complete and (of_counts or not selection.coverage.is_decayed)
+
+
+def _margin(selection: Selection, labels: Integers, k: int, of_counts: bool) -> Floats:
+    is_fixed = _is_total_known(selection, of_counts)
     if selection.has_exact_weights or (is_fixed and k == 1):
-        return around(totals, np.zeros(k)) * factor
-    margin = margins(selection.noise, events, of_counts, 0 * labels, labels, (1, k), is_fixed)[0]
-    return around(totals, margin, totals.sum() if is_fixed else np.inf) * factor
+        return np.zeros(k)
+    noise, events = selection.noise, selection.events
+    margin: Floats = margins(noise, events, of_counts, 0 * labels, labels, (1, k), is_fixed)[0]
+    return margin
+
+
+def _intervals(selection: Selection, labels: Integers, margin: Floats, of_counts: bool) -> Floats:
+    events = selection.events
+    values, factor = (events.counts, 1.0) if of_counts else (events.weights, selection.factor)
+    totals = sums(labels, values, len(margin))
+    most = totals.sum() if _is_total_known(selection, of_counts) else np.inf
+    return around(totals, margin, most) * factor

@@ -53,4 +53,4 @@ def test_the_intervals_of_counts_are_their_own(is_weighted, asked):
     summary.add(rng.normal(size=(20_000, 2)), weights=weights, times=1.7e9 + np.arange(20_000))
     fit = summary.kmeans(3, **asked)._answer.fit
     expected = total_intervals(fit.selection, fit.labels, 3, of_counts=True)
-    assert np.array_equal(fit.intervals.counts, expected)
+    assert fit.intervals.counts == pytest.approx(expected, rel=1e-12)
