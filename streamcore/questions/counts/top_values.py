@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..._types import Integers
+from ..._types import Floats, Integers
 from ...records.schema import Schema
 from ...records.values import as_trimmed, flat
 from ...sketch.filled import users_fields
-from ...sketch.grid import sums
+from ...sketch.grid import numbered, sums
 from ...sketch.keys import OTHERS
 from ...sketch.stored import StoredEvents
-from ...solvers.alternate import members_of
 from ..range.coverage import Coverage
 from ..range.noise import around, margins
 from ..range.window import Selection
@@ -64,15 +63,7 @@ def _by_cluster(
     selection: Selection, labels: Integers, values: pa.Array, codes: Integers, is_fixed: bool
 ) -> list[list[dict[str, Any]]]:
     events, k = selection.events, int(labels.max()) + 1
-    ranks, tops, shape = np.full(len(codes), _TOP), [], (k, _TOP + 1)
-    if len(values) == 1:  # As a key's own field has.
-        ranks[:], tops = 0, [[0]] * k
-    else:
-        for members in members_of(labels, k):
-            present, places = np.unique(codes[members], return_inverse=True)
-            order = np.argsort(-np.bincount(places, events.weights[members]), kind="stable")
-            ranks[members] = np.minimum(np.argsort(order)[places], _TOP)
-            tops.append(present[order[:_TOP]].tolist())
+    (ranks, tops), shape = _ranked(labels, codes, events.weights), (k, _TOP + 1)
     cells = labels.astype(np.int64) * shape[1] + ranks
     weights, rows = (
         sums(cells, each, k * shape[1]).reshape(shape) for each in (events.weights, None)
@@ -104,6 +95,20 @@ def _by_cluster(
         ]
         for cluster, top in enumerate(tops)
     ]
+
+
+def _ranked(labels: Integers, codes: Integers, weights: Floats) -> tuple[Integers, list[list[int]]]:
+    """The rank of each event's value in its cluster, up to `_TOP`, and each cluster's first values."""
+    width = int(codes.max()) + 1
+    pairs, places = numbered(labels.astype(np.int64) * width + codes)
+    clusters, values = np.divmod(pairs, width)
+    order, ranks = np.lexsort((values, -sums(places, weights), clusters)), np.empty_like(pairs)
+    sizes = np.bincount(clusters)
+    starts = sizes.cumsum() - sizes
+    ranks[order] = np.arange(len(order)) - starts[clusters[order]]
+    spans = zip(starts.tolist(), np.minimum(sizes, _TOP).tolist(), strict=True)
+    tops = [values[order[start : start + size]].tolist() for start, size in spans]
+    return np.minimum(ranks, _TOP)[places], tops
 
 
 def _categories(events: StoredEvents, schema: Schema) -> dict[str, tuple[pa.Array, Integers]]:

@@ -6,6 +6,7 @@ import pytest
 from streamcore import Summary
 from streamcore.questions.clusters.intervals import total_intervals
 from streamcore.questions.clusters.numbers import Numbers
+from streamcore.questions.counts.top_values import _ranked
 from streamcore.solvers.alternate import members_of
 
 
@@ -43,6 +44,19 @@ def test_members_are_in_their_order_however_many_the_groups(k):
     for row, label in enumerate(labels):
         expected[label].append(row)
     assert [members.tolist() for members in members_of(labels, k)] == expected
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 40])
+def test_values_are_ranked_by_weight_and_then_as_they_first_came(distinct):
+    rng = np.random.default_rng(0)
+    labels, codes = rng.integers(5, size=200), rng.integers(distinct, size=200)
+    weights = rng.integers(1, 3, 200).astype(float)
+    ranks, tops = _ranked(labels, codes, weights)
+    for cluster in range(5):
+        own = labels == cluster
+        order = sorted(set(codes[own]), key=lambda c: (-weights[own & (codes == c)].sum(), c))
+        assert tops[cluster] == order[:3]
+        assert ranks[own].tolist() == [min(3, order.index(code)) for code in codes[own]]
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])
