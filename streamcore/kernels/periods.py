@@ -9,7 +9,7 @@ from .compile import inlined, kernel
 COUNT, WEIGHT, MOST_ROWS, FEWEST_ROWS, KEY_RATE = range(COLUMNS := 5)
 # A slice gets this much more than it will keep, as its later events must not be too thin.
 _AMPLE = 1.5
-_BLOCK = 64
+BLOCK = 64
 
 
 @kernel
@@ -49,12 +49,9 @@ def _count(
     periods: Floats,
     slice_counts: Floats,
 ) -> None:
-    """Most events come in long runs of one period."""
-    for first in range(start, stop, _BLOCK):
-        end, period, differs = min(stop, first + _BLOCK), places[first], np.int32(0)
-        for row in range(first, end):
-            differs = np.int32(differs | (places[np.uint64(row)] ^ period))
-        step = 1 if differs else end - first
+    for first in range(start, stop, BLOCK):
+        end = min(stop, first + BLOCK)
+        step = run_length(places, first, end)
         for row in range(first, end, step):
             own, weight = np.uint32(places[np.uint64(row)]), float(step)
             if weights is not None:
@@ -64,3 +61,12 @@ def _count(
             periods[own, COUNT] += step
             periods[own, WEIGHT] += weight
             slice_counts[np.uint32(slices[own])] += step
+
+
+@inlined
+def run_length(places: Integers, first: int, stop: int) -> int:
+    """All of these rows if they are of one period, as most blocks are; and otherwise 1."""
+    differs = np.int32(0)
+    for row in range(first, stop):
+        differs = np.int32(differs | (places[np.uint64(row)] ^ places[first]))
+    return 1 if differs else stop - first

@@ -8,14 +8,15 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
 from .hashing import mixed
+from .periods import BLOCK, run_length
 from .products import assign_by_products
 from .sampling import next_uniform, past_limit
 
 #: The columns of the table of cells. An event's own chance is rate x weight x (slope x gap + base).
 SLOPE, BASE = range(2)
 #: Those of a table of groups. A group is a cell's part of a slice, and holds only the events that
-#: were not certain. It is SURE of a row once its chances sum to 1.
-COUNT, WEIGHT, CODE, LEFT, LIMIT, SURE = range(COLUMNS := 6)
+#: were not certain. Its running sum of chances has LEFT to go before its LIMIT.
+COUNT, WEIGHT, CODE, LEFT, LIMIT = range(COLUMNS := 5)
 #: Those of the table of lanes: how many groups it has, the gain that holds its draws to the rate, and
 #: how many rounds it sifted.
 GROUPS, GAIN, ROUNDS = range(3)
@@ -27,6 +28,8 @@ NO_GROUP = 0
 EVEN_SHARE = 0.15
 #: Past so many times too many survivors, or too few, the cells no longer fit the stream.
 STALE = 5.0
+# This share of a slice's draws is open to its events by their cost within it.
+_OWN_COST_SHARE = 0.4
 # A difference of a few survivors in a short round means nothing.
 _FEW = 8.0
 
@@ -61,7 +64,7 @@ def sift(
     `draws` from its first row on, and their number in `drawn` (rounds, lanes). Returns whether all the
     values were in range.
     """
-    width, even, is_in_range = len(cells) + 1, EVEN_SHARE * rate, True
+    width, even, is_in_range = len(cells), EVEN_SHARE * rate, True
     longest = 1
     for number in range(len(ends)):
         longest = max(
@@ -70,11 +73,11 @@ def sift(
     labels, gaps = np.zeros(longest, np.int32), np.zeros(longest, np.float32)
     # For each slice that needs one, `index` has a row of its cells' groups. The first row has none.
     index, lines = np.empty((len(slices) + 1) * width, np.uint32), np.empty(2 * len(cells))
+    costs, steepness = np.zeros((slices.max() + 1, 2)), np.empty(len(slices))
     for lane in range(first_lane, stop_lane):
         own, known, gain = groups[lane], int(lanes[lane, GROUPS]), lanes[lane, GAIN]
-        starts, firsts = np.full(slices.max() + 1, -1), np.zeros(len(slices), np.uint64)
-        has_group, table = np.zeros(width, np.bool_), own.reshape(-1)
-        used = _fill_index(own[:known], slices, index, starts, has_group)
+        starts, firsts = np.full(len(costs), -1), np.zeros(len(slices), np.uint64)
+        table, used = own.reshape(-1), _fill_index(own[:known], slices, index, starts, width)
         done = filled = 0
         while done < len(ends) and 1 / STALE < gain < STALE:
             begin = ends[done - 1] if done else 0
@@ -94,6 +97,8 @@ def sift(
                 )
             for at in range(len(lines)):
                 lines[at] = gain * rate * cells[at // 2, at % 2]
+            _add_costs(start, stop, gaps, weights, places, slices, costs)
+            _fill_steepness(slices, round_lines, rate, costs, steepness)
             state = mixed(mixed(np.uint64(seed + filled)) + np.uint64(lane))
             expected, row, taken = 0.0, np.uint64(start), start
             while True:
@@ -108,6 +113,7 @@ def sift(
                     lines,
                     even,
                     round_lines,
+                    steepness,
                     firsts,
                     index,
                     table,
@@ -125,10 +131,13 @@ def sift(
                     firsts[period] = starts[part]
                     group = index[starts[part] + cell]
                     if group == NO_GROUP:
-                        group, known = known, known + 1
-                        row_of_slice = index[starts[part] :]
-                        state = _begin_group(group, part, cell, own, row_of_slice, has_group, state)
-                        chance = max(chance, own[group, SURE])
+                        # Its first event is drawn, so that its totals have a row, however light it is.
+                        group, known, chance = known, known + 1, 1.0
+                        index[starts[part] + cell] = group
+                        state, limit = next_uniform(state)
+                        own[group, COUNT], own[group, WEIGHT] = 0.0, 0.0
+                        own[group, CODE] = part * width + cell
+                        own[group, LEFT], own[group, LIMIT] = limit, limit
                     state, is_drawn = _add_event(
                         own, group, _weight_of(weights, row), chance, state
                     )
@@ -174,6 +183,7 @@ def _pass_over(
     lines: Floats,
     even: float,
     wanted: Floats,
+    steepness: Floats,
     firsts: Array,
     index: Array,
     table: Floats,
@@ -183,53 +193,67 @@ def _pass_over(
     sum of the events' own chances. `labels` and `gaps` begin at the row `start`."""
     one, chance = np.uint64(1), 0.0
     while row < stop:
-        cell = np.uint64(np.uint32(labels[row - start]))
-        chance = lines[cell + cell] * gaps[row - start] + lines[cell + cell + one]
-        chance *= _weight_of(weights, row)
+        cell, period = np.uint64(np.uint32(labels[row - start])), np.uint64(0)
+        weight, gap = _weight_of(weights, row), gaps[row - start]
+        chance = weight * (lines[cell + cell] * gap + lines[cell + cell + one])
         chance = chance if chance < 1 else 1.0
         expected += chance
         chance += even
         if places is not None:
             period = np.uint64(np.uint32(places[row]))
             raised = wanted[period + period] * chance + wanted[period + period + one]
-            chance, cell = chance if raised < chance else raised, cell + firsts[period]
-        else:
-            cell += firsts[0]
+            chance = chance if raised < chance else raised
+        least = weight * (steepness[period] * gap)
+        chance, cell = least if least > chance else chance, cell + firsts[period]
         at = np.uint64(index[cell]) * np.uint64(COLUMNS)
         left = table[at + np.uint64(LEFT)] - chance
         if not left > 0:
             break
         table[at + np.uint64(LEFT)] = left
         table[at + np.uint64(COUNT)] += 1.0
-        table[at + np.uint64(WEIGHT)] += _weight_of(weights, row)
+        table[at + np.uint64(WEIGHT)] += weight
         row += one
     return row, chance, expected
 
 
 @inlined
-def _begin_group(
-    group: int,
-    own: int,
-    cell: int,
-    groups: Floats,
-    index: Array,
-    has_group: Array,
-    state: np.uint64,
-) -> np.uint64:
-    """For an event of this cell in the slice `own`, whose row `index` begins with.
+def _add_costs(
+    start: int,
+    stop: int,
+    gaps: Floats,
+    weights: Floats | None,
+    places: Integers | None,
+    slices: Integers,
+    costs: Floats,
+) -> None:
+    """Set each slice's row of `costs` to its count and its cost among these rows."""
+    for own in slices:
+        costs[own, 0], costs[own, 1] = 0.0, 0.0
+    for first in range(start, stop, BLOCK):
+        end = min(stop, first + BLOCK)
+        step = end - first
+        if places is not None:
+            step = run_length(places, first, end)
+        for row in range(first, end, step):
+            own, cost = slices[0], 0.0
+            if places is not None:
+                own = slices[np.uint32(places[np.uint64(row)])]
+            for member in range(row, row + step):
+                cost += _weight_of(weights, np.uint64(member)) * gaps[np.uint64(member - start)]
+            costs[np.uint32(own), 0] += step
+            costs[np.uint32(own), 1] += cost
 
-    The first in a cell is sure to be drawn, since a far event that was made a centre has no gap to
-    show for it. So is the first in a slice, which begins a pool for the groups that lack a row.
-    """
-    pool = len(has_group) - 1
-    place = pool if has_group[cell] and index[pool] == NO_GROUP else cell
-    state, limit = next_uniform(state)
-    groups[group, COUNT], groups[group, WEIGHT] = 0.0, 0.0
-    groups[group, CODE] = own * len(has_group) + place
-    groups[group, LEFT], groups[group, LIMIT] = limit, limit
-    groups[group, SURE] = place == pool or not has_group[cell]
-    index[place], has_group[place] = group, True
-    return state
+
+@inlined
+def _fill_steepness(
+    slices: Integers, wanted: Floats, rate: float, costs: Floats, steepness: Floats
+) -> None:
+    """For each period, the least chance for each unit of cost. Where a key or an hour is much tighter
+    than the stream, its few distinct events would otherwise count for nothing."""
+    for period in range(len(slices)):
+        count, cost = costs[slices[period], 0], costs[slices[period], 1]
+        draws = _OWN_COST_SHARE * max(rate, 2 * wanted[2 * period + 1]) * count
+        steepness[period] = draws / cost if cost > 0 else 0.0
 
 
 @inlined
@@ -243,7 +267,6 @@ def _add_event(
     if chance < left:
         groups[group, LEFT] = left - chance
         return state, False
-    groups[group, SURE] = max(groups[group, SURE], limit - left + chance >= 1)
     state, mass, limit, is_drawn = past_limit(state, limit - left, limit, chance)
     groups[group, LEFT], groups[group, LIMIT] = limit - mass, limit
     return state, is_drawn
@@ -258,11 +281,10 @@ def _weight_of(weights: Floats | None, row: np.uint64) -> float:
 
 @inlined
 def _fill_index(
-    groups: Floats, slices: Integers, index: Array, starts: Integers, has_group: Array
+    groups: Floats, slices: Integers, index: Array, starts: Integers, width: int
 ) -> int:
-    """List the groups of these slices, and mark the cells that have a group in
-    any slice. Returns how much of the index is used."""
-    used = width = len(has_group)
+    """List the groups of these slices. Returns how much of the index is used."""
+    used = width
     for cell in range(width):
         index[cell] = NO_GROUP
     for own in slices:
@@ -271,7 +293,6 @@ def _fill_index(
     for group in range(NO_GROUP + 1, len(groups)):
         own = int((groups[group, CODE] + 0.5) * per_width)
         cell = int(groups[group, CODE]) - own * width
-        has_group[cell] = True
         if own < len(starts) and starts[own] >= 0:
             used = _with_row(own, index, starts, used, width)
             index[starts[own] + cell] = group

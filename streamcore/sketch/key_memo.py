@@ -14,7 +14,7 @@ from .keys import MOST_KEYS, Keys, values_of
 # Values that share a hash would share a key. Nobody can choose such values without knowing this.
 _SECRET = secrets.randbits(64)
 _MOST_REMEMBERED = 2 * MOST_KEYS
-_NULL, _TEXT, _WHOLE = range(3)
+_NULL, _WHOLE, _OTHER = range(3)
 
 
 class KeyMemo(NamedTuple):
@@ -49,18 +49,18 @@ def _hashes(kept: pa.Table | None, count: int, fields: tuple[str, ...]) -> Integ
 
 def _mix(column: pa.Array, hashes: Array) -> None:
     """A value's type goes in too, since the number 1 and the truth value are different keys."""
-    before = hashes.copy() if column.null_count else None
-    if pa.types.is_signed_integer(column.type):
-        hashes += np.uint64(_WHOLE)
+    is_whole = pa.types.is_signed_integer(column.type)
+    kinds = np.full(len(column), _WHOLE if is_whole else _OTHER + column.type.id)
+    if column.null_count:
+        kinds[column.is_null().to_numpy(zero_copy_only=False)] = _NULL
+    mix_numbers(kinds, hashes)
+    typed = hashes[kinds == _NULL] if column.null_count else None
+    if is_whole:
         mix_numbers(np.array(column.fill_null(0).to_numpy(), np.int64), hashes)
     elif len(column) > column.null_count:
-        hashes += np.uint64(_TEXT if column.type == pa.string() else _WHOLE + column.type.id)
         _mix_text(column.cast(pa.string()), hashes)
-    if before is not None:
-        are_null = column.is_null().to_numpy(zero_copy_only=False)
-        nulls = before[are_null]
-        mix_numbers(np.full(len(nulls), _NULL), nulls)
-        hashes[are_null] = nulls
+    if typed is not None:
+        hashes[kinds == _NULL] = typed
 
 
 def _mix_text(strings: pa.Array, hashes: Array) -> None:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from .._types import Integers
 from ..spaces.scaling import Moments
 from ..spaces.vectors import VectorSpace
@@ -73,8 +71,7 @@ class Leaf:
     def without_stretch(self) -> "Leaf":
         if self.stretch is None:
             return self
-        ended = [self.stretch] if self.stretch.survivors else []
-        return replace(self, ended=(*self.ended, *ended), stretch=None)
+        return replace(self, ended=(*self.ended, self.stretch), stretch=None)
 
     def after(self, horizon: int | None) -> "Leaf":
         """Without what has expired. Cells are events too, so their stretch ends as they expire."""
@@ -112,14 +109,14 @@ class Leaf:
     ) -> "Leaf":
         """With a new sieve, for events like those that are coming."""
         if not isinstance(settings.space, VectorSpace):
-            return replace(self, stretch=Stretch.new(Sieve.open(), 1.0, 0, None, np.ones(1)))
+            return replace(self, stretch=Stretch.new(Sieve.open(), 1.0, 0, None, 1))
         pilot = pilot_of(coming, settings, check)
         rng = node_rng(settings.seed, _PLACE, pilot)
         oldest = None if pilot.times is None else pilot.span[0]
         sieve = Sieve.fitted(pilot, settings, known, self.rate, rng)
         # Keys have many light groups, and lanes would make those lighter still.
-        gains = np.ones(1 if settings.by or budget.round_rows < _LANES * _SHORTEST_LANE else _LANES)
-        stretch = Stretch.new(sieve, self.rate, int(rng.integers(2**62)), oldest, gains)
+        lanes = 1 if settings.by or budget.round_rows < _LANES * _SHORTEST_LANE else _LANES
+        stretch = Stretch.new(sieve, self.rate, int(rng.integers(2**62)), oldest, lanes)
         return replace(self, stretch=stretch)
 
     def sifted(

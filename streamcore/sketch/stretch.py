@@ -11,7 +11,6 @@ import numpy as np
 from .._types import Floats, Integers
 from ..kernels.sharing import SharedJobs
 from ..kernels.sifting import (
-    CODE,
     COLUMNS,
     COUNT,
     GAIN,
@@ -19,7 +18,6 @@ from ..kernels.sifting import (
     NO_GROUP,
     ROUNDS,
     STALE,
-    SURE,
     WEIGHT,
     gather_draws,
     sift,
@@ -35,8 +33,6 @@ from .timeline import Block
 
 # Without a timeline, all events are of one period in one slice.
 _ONE_PERIOD = None, np.zeros(1, np.int32), np.zeros((1, 2))
-# A sieve whose gain is off by more than this is not used for another leaf.
-_WORN = 1.25
 
 
 class Sharing(NamedTuple):
@@ -89,13 +85,10 @@ class Stretch:
     draws: tuple[Draws, ...] = ()
 
     @classmethod
-    def new(
-        cls, sieve: Sieve, rate: float, seed: int, oldest: int | None, gains: Floats
-    ) -> "Stretch":
-        """With a lane for each gain."""
-        lanes = np.zeros((len(gains), 3))
-        lanes[:, GROUPS], lanes[:, GAIN] = NO_GROUP + 1, gains
-        return cls(sieve, rate, seed, oldest, lanes, np.zeros((len(gains), 1, COLUMNS)))
+    def new(cls, sieve: Sieve, rate: float, seed: int, oldest: int | None, lanes: int) -> "Stretch":
+        figures = np.zeros((lanes, 3))
+        figures[:, GROUPS], figures[:, GAIN] = NO_GROUP + 1, 1.0
+        return cls(sieve, rate, seed, oldest, figures, np.zeros((lanes, 1, COLUMNS)))
 
     @property
     def is_stale(self) -> bool:
@@ -113,12 +106,6 @@ class Stretch:
     def drawn(self) -> Draws:
         return Draws(*map(np.concatenate, zip(*self.draws, strict=True)))
 
-    def renewed(self, rate: float) -> "Stretch | None":
-        """An empty one with the same sieve, if that still fits the stream well."""
-        if not 1 / _WORN < self.lanes[:, GAIN].mean() < _WORN:
-            return None
-        return Stretch.new(self.sieve, rate, self.seed, self.oldest, self.lanes[:, GAIN])
-
     def drawing(
         self, queue: Queue, ends: Integers, counted: Counted | None, space: Space, sharing: Sharing
     ) -> Drawing:
@@ -127,7 +114,7 @@ class Stretch:
         periods = (
             _ONE_PERIOD if counted is None else (counted.places, counted.slices, counted.wanted)
         )
-        room = min(count // lanes + len(ends), len(periods[1]) * (len(sieve.cells) + 1))
+        room = min(count // lanes + len(ends), len(periods[1]) * len(sieve.cells))
         groups, drawn = np.empty((lanes, known + room, COLUMNS)), np.empty((len(ends), lanes), int)
         groups[:, :known] = self.groups
         drawing = Drawing(self.lanes.copy(), groups, np.empty((count, 3)), drawn)
@@ -180,33 +167,18 @@ class Stretch:
         events, (codes, chances, owners) = StoredEvents.concat(self.survivors), self.drawn
         if not self.is_thinned:
             return Block(events, codes)
-        lanes, groups = len(self.lanes), self.groups.transpose(1, 0, 2).reshape(-1, COLUMNS)
-        pools = self._pools(groups)
-        own, count = pools.take(owners), int(pools.max()) + 1
+        groups = self.groups.transpose(1, 0, 2).reshape(-1, COLUMNS)
 
-        def calibrated(values: Floats | float, column: int) -> Floats:
-            estimates, totals = values / chances, sums(pools, groups[:, column], count)
-            found = sums(own, estimates, count)
-            factors = np.divide(totals, found, np.ones(count), where=totals > 0)
-            return np.asarray(estimates * factors.take(own))
+        def calibrated(values: Floats | float, totals: Floats) -> Floats:
+            estimates = values / chances
+            found = sums(owners, estimates, len(groups))
+            factors = np.divide(totals, found, np.ones(len(groups)), where=totals > 0)
+            return np.asarray(estimates * factors.take(owners))
 
-        weights, counts = calibrated(events.weights, WEIGHT), calibrated(1.0, COUNT)
+        weights = calibrated(events.weights, groups[:, WEIGHT])
+        counts = calibrated(1.0, groups[:, COUNT])
         variance = weights * weights * (1 - np.minimum(chances, 1 / counts))
-        # Each lane's draws are spread along that lane alone.
-        tags = 2 * np.random.default_rng(self.seed).integers(1, 2**30, (count, lanes), np.int32)
-        tags[NO_GROUP] = 0
-        tags = tags[pools, np.arange(len(pools)) % lanes].take(owners)
+        tags = 2 * np.random.default_rng(self.seed).integers(1, 2**30, len(groups), np.int32)
+        tags = np.where(groups[:, COUNT] > 0, tags, 0).take(owners)
         events = replace(events, weights=weights, counts=counts, variance=variance, cells=tags)
         return Block(events, codes)
-
-    def _pools(self, groups: Floats) -> Integers:
-        """Numbers that are equal for the groups which are weighed together.
-
-        Those are a group's parts in all the lanes. One that was not sure of a row would be short on
-        average, so all such in a slice are pooled.
-        """
-        width, own = len(self.sieve.cells) + 1, groups[:, CODE].astype(np.int64)
-        codes, places = np.unique(np.where(groups[:, COUNT] > 0, own, -1), return_inverse=True)
-        is_apart = (sums(places, groups[:, SURE]) > 0) | (codes < 0)
-        pooled = np.where(is_apart, codes, codes // width * width + width - 1)
-        return np.unique(pooled, return_inverse=True)[1].take(places)

@@ -77,7 +77,7 @@ class Header(v2.Header, kw_only=True):
     edges: SavedEdges | None
     lineage: SavedLineage
     drafts: dict[str, SavedDraft]
-    sieve: SavedSieve | None
+    sieve: SavedSieve | None = None
 
 
 def encode(state: State) -> Iterator[bytes | memoryview]:
@@ -139,9 +139,7 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
         )
         for key, draft in header.drafts.items()
     }
-    if stream is not None:
-        if header.sieve is None:
-            raise ValueError("its parts do not agree")
+    if stream is not None and header.sieve is not None:
         stream = with_sieve(stream, header.sieve, tables)
     return replace(state, stream=stream, lineage=_lineage(header.lineage), drafts=drafts)
 

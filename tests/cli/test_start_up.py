@@ -52,10 +52,9 @@ def events():
 )
 def test_a_warm_command_loads_no_slow_library(command):
     expected = ok(*command.split()).out
-    unwanted = SLOW_TO_IMPORT - ({"pandas"} if command.startswith("cluster") else set())
     for _ in range(2):  # The first may have to compile.
         printed = subprocess.check_output([sys.executable, "-c", COMMAND, *command.split()])
-        if not (loaded := unwanted & set(Path("modules").read_text().split())):
+        if not (loaded := SLOW_TO_IMPORT & set(Path("modules").read_text().split())):
             break
     assert (loaded, printed.decode()) == (set(), expected)
 

@@ -139,6 +139,32 @@ def test_a_far_event_survives_even_if_it_is_made_a_cell(place):
     assert kmeans_cost(far, sample.points) == 0
 
 
+def test_a_key_keeps_its_rare_group_though_that_is_common_in_another():
+    rng, count = np.random.default_rng(0), 400_000
+    points, times = rng.normal(size=(count, 3)), START + np.arange(count) * HOUR / 40_000
+    is_b = np.arange(count) % 2 == 1
+    are_far = np.where(is_b, np.arange(count) % 8000 == 1, rng.random(count) < 0.3)
+    points[are_far] += 1000
+    summary = Summary(by="key", size=1000, max_k=4)
+    summary.add(points, times=times, keep=np.where(is_b, "b", "a"))
+    for hour in START // HOUR * HOUR + HOUR * np.arange(1, 9):
+        result = summary.kmeans(2, since=hour, until=hour + HOUR, where='key == "b"')
+        assert result.weights[1] == pytest.approx(5, abs=1)
+
+
+def test_a_quiet_hour_keeps_its_few_distinct_events():
+    rng, count = np.random.default_rng(0), 20_000
+    quiet = np.zeros((count, 2))
+    quiet[::1000] = rng.normal(size=(20, 2))
+    points = np.vstack(
+        [np.zeros((count, 2)), 1000 * blobs(count)] * 2 + [quiet, 1000 * blobs(5 * count)]
+    )
+    start = START // HOUR * HOUR
+    summary = summary_of(points, times=start + np.arange(len(points)) * HOUR / count)
+    sample = summary.coreset(since=start + 4 * HOUR, until=start + 5 * HOUR, all=True)
+    assert kmeans_cost(quiet, sample.points) == 0
+
+
 def test_the_first_change_in_a_constant_column_survives_however_small():
     points = np.column_stack([blobs(60_000), np.zeros(60_000)])
     points[41_234, 2] = 1e-3
@@ -192,7 +218,7 @@ def test_remembered_keys_have_the_numbers_that_their_values_give(seed):
     texts = ["", " ", None, "7", "a", "a\0", "eight by", "eight byt", "é" * 9, " é" + "é" * 8]
     kinds = [
         texts,
-        [7, 1, 0, None, -(2**63)],
+        [*range(-2, 16), None, -(2**63)],
         [7.0, 0.5, np.nan, None],
         [True, False, None],
         [None],
