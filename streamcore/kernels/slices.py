@@ -84,7 +84,7 @@ def sample_slices(
     weights: Floats,
     counts: Floats,
     distances: Floats,
-    may_pool: bool,
+    crowded: float,
     uniforms: Floats,
     groups: Integers,
     totals: Floats,
@@ -93,8 +93,8 @@ def sample_slices(
 ) -> tuple[int, int]:
     """Draw about `sizes` rows from each run of `order`, at least one from each of its groups.
 
-    A group is a cell's part of the slice. Where a slice has too many, the light ones are pooled; in
-    one that is kept whole, each row is a group. Writes each row's group; each group's `totals` of
+    A group is a cell's part of the slice. Where a slice has more than `crowded` for each of its
+    rows, the light ones are pooled. In one that is kept whole, each row is a group. Writes each row's group; each group's `totals` of
     weight, events and rows; and the rows drawn, with their chances. Returns how many groups and rows.
     """
     places, count, taken = np.zeros(labels.max() + 1, np.int32), 0, 0
@@ -133,7 +133,7 @@ def sample_slices(
             scores[place] += value_at(weights, row) * per_weight + value_at(counts, row) * per_event
             masses[cell, 0] += scores[place]
             masses[cell, 1] += value_at(counts, row)
-        least = 4 / size if may_pool and 2 * used > size else 0.0
+        least = 4 / size if used > crowded * size else 0.0
         joined, cell_rows, filled = np.empty(used, np.int32), np.zeros(used), 0
         pooled = -1
         for first in range(used):

@@ -70,9 +70,12 @@ class Thinner:
         if (np.diff(ends) <= sizes).all():
             return block.take(order)
         rng, space = node_rng(settings.seed, _PLACE, events), self.space_for(events)
-        cells = cells or cells_for(events, space, settings.size, settings.max_k, rng)
-        # Each kind of text keeps its own count, while the memory lasts.
-        may_pool, count = is_short or not space.is_text, len(events)
+        if cells is None or (
+            cells.count > max(2 * settings.max_k, settings.size // 16) and not space.is_text
+        ):
+            cells = cells_for(events, space, settings.size, settings.max_k, rng)
+        # A light cell may be a far event, or a kind of text, so it keeps its row while there is room.
+        crowded, count = 0.5 if is_short else np.inf if space.is_text else 0.75, len(events)
         counts = np.empty(0) if events.are_raw else events.counts
         columns = (
             cells.labels.astype(np.int32, copy=False),
@@ -85,7 +88,7 @@ class Thinner:
         groups, totals = np.empty(count, np.int32), np.zeros((room, 3))
         rows, chances = np.empty(count + 1, np.int64), np.empty(count + 1)
         uniforms, outputs = rng.random(2 * len(sizes)), (groups, totals, rows, chances)
-        used, taken = sample_slices(ends, order, sizes, *columns, may_pool, uniforms, *outputs)
+        used, taken = sample_slices(ends, order, sizes, *columns, crowded, uniforms, *outputs)
         draw = Draw(groups, totals[:used], rows[:taken], chances[:taken])
         return Block(weigh_sample(events, space, cells, draw, rng), block.codes[draw.rows])
 

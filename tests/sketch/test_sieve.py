@@ -140,14 +140,14 @@ def test_a_far_event_survives_even_if_it_is_made_a_cell(place):
 
 
 def test_a_key_keeps_its_rare_group_though_that_is_common_in_another():
-    rng, count = np.random.default_rng(0), 400_000
-    points, times = rng.normal(size=(count, 3)), START + np.arange(count) * HOUR / 40_000
+    rng, count = np.random.default_rng(0), 1_200_000
+    points, times = rng.normal(size=(count, 3)), START + np.arange(count) * HOUR / 100_000
     is_b = np.arange(count) % 2 == 1
-    are_far = np.where(is_b, np.arange(count) % 8000 == 1, rng.random(count) < 0.3)
+    are_far = np.where(is_b, np.arange(count) % 20_000 == 1, rng.random(count) < 0.3)
     points[are_far] += 1000
-    summary = Summary(by="key", size=1000, max_k=4)
+    summary = Summary(by="key")
     summary.add(points, times=times, keep=np.where(is_b, "b", "a"))
-    for hour in START // HOUR * HOUR + HOUR * np.arange(1, 9):
+    for hour in START // HOUR * HOUR + HOUR * np.arange(1, 12):
         result = summary.kmeans(2, since=hour, until=hour + HOUR, where='key == "b"')
         assert result.weights[1] == pytest.approx(5, abs=1)
 

@@ -18,6 +18,8 @@ from .coverage import Counted, Coverage, Sampled
 
 # The tree must be clearly finer. Choosing by a row or two would favour lucky draws.
 _FINER, _FEW = 1.25, 4
+# Two samples of a slice differ in their spread by less than this, but for rare far events.
+_UNLIKE, _SPREAD_AXES = 1.25, 64
 # A history is not read for a range that the state file holds this many buckets' worth of.
 _ENOUGH_BUCKETS = 4
 _UNSLICED = (
@@ -61,6 +63,10 @@ def pool_for(
     by_tree = _worth(theirs, rivals, bounds, len(slices)) > _FINER * our_worth + _FEW
     if stream.settings.space.is_text and not is_filtered:
         by_tree &= ~is_whole  # A slice has each kind's exact count.
+    if stream.like.ndim == 2 and (by_tree & is_whole).any():
+        units = stream.settings.scaled_by(stream.moments).units
+        both = (sliced, ours), (rivals, theirs)
+        by_tree &= ~(is_whole & _differ_in_spread(both, by_tree & is_whole, units))
     chosen = [*_picked(sliced, ~by_tree[ours]), *_picked(rivals, by_tree[theirs])]
     owners = np.concatenate([ours[~by_tree[ours]], theirs[by_tree[theirs]]])
     pool = Block.concat(
@@ -164,6 +170,33 @@ def _worth(places: Integers, blocks: list[Block], bounds: tuple[int, int], count
     """The effective size of each slice's sample, within the range."""
     counts = np.concatenate([np.empty(0), *(b.events.counts * _within(b, bounds) for b in blocks)])
     return sums(places, counts, count) ** 2 / np.maximum(sums(places, counts**2, count), 1e-300)
+
+
+def _differ_in_spread(
+    samples: Iterable[tuple[list[Block], Integers]], asked: Mask, units: Floats | None
+) -> Mask:
+    """For the slices that are asked about, whether two samples of them are unlike in their spread.
+
+    The tree has more rows, but only a slice's own sample keeps what is rare in that slice alone.
+    """
+    spreads = []
+    for blocks, places in samples:
+        own, parts = (
+            places[asked[places]],
+            [block.events for block in _picked(blocks, asked[places])],
+        )
+        if not parts:
+            return np.zeros(len(asked), bool)
+        weights = np.concatenate([part.weights for part in parts])
+        points = np.concatenate([part.points[:, :_SPREAD_AXES] for part in parts])
+        shares, spread = weights / sums(own, weights)[own], np.zeros(len(asked))
+        for axis, values in enumerate(points.T):
+            offsets = values - sums(own, shares * values)[own]
+            spread += sums(own, shares * offsets**2, len(asked)) * (
+                1 if units is None else units[axis] ** 2
+            )
+        spreads.append(spread)
+    return np.asarray(np.maximum(*spreads) > _UNLIKE * np.minimum(*spreads))
 
 
 def _picked(blocks: list[Block], mask: Mask) -> list[Block]:
