@@ -40,7 +40,7 @@ def make_plan(
     rows = (NEWEST_ROUNDS + 1) * budget.round_rows + settings.size * (
         buckets + sieved * (SIEVED_SIZES - 1)
     )
-    rows = min(count, max(int(rows), FIRST_ROUNDS * budget.round_rows))
+    rows = min(count, max(rows, FIRST_ROUNDS * budget.round_rows))
     n = min(count, settings.size)
     best = fastest_k(n)
     powers = (2**power for power in range(min(n, 16 * best).bit_length()))

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
+from .emit import HAS_AVX512
 from .groups import GROUP, LANES, add_products, least_tagged, start_group, store_tags, transpose
 from .lanes import AHEAD_BYTES, LANE_BYTES, add_square, fill, gather, load, prefetch, store, sum_of
 
@@ -17,6 +18,7 @@ RUN = 2048
 # The product form errs by about this share of the squared distance from the origin.
 _NOISE = np.float32(4 * np.finfo(np.float32).eps)
 _SMALLEST, _LARGEST = np.float32(1e-25), np.float32(1e30)
+_IDLE = np.zeros(9 * LANES, np.float32)
 
 
 @kernel
@@ -89,6 +91,20 @@ def assign_by_products(
                     return False
                 gaps[row] = gap if gap < _LARGEST else _LARGEST
     return is_in_range
+
+
+def keep_lanes_awake() -> None:
+    """An Intel core that has not used its widest lanes for 0.7 ms then runs them at a quarter of their
+    speed for a while. This microsecond of idle sums, between two batches, prevents that."""
+    if HAS_AVX512:
+        _add_squares(_IDLE)
+
+
+@kernel
+def _add_squares(zeros: Array) -> None:
+    for step in range(2048):
+        lanes = load(zeros, step % 8 * LANES)
+        store(zeros, step % 8 * LANES, add_square(lanes, lanes, load(zeros, 8 * LANES), lanes))
 
 
 @kernel

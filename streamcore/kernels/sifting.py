@@ -32,6 +32,7 @@ STALE = 5.0
 _OWN_COST_SHARE = 0.4
 # A difference of a few survivors in a short round means nothing.
 _FEW = 8.0
+_MANY = 256
 
 
 @kernel
@@ -146,6 +147,8 @@ def sift(
                 taken, row = taken + is_drawn, row + np.uint64(1)
             if rate < 1:
                 gain *= ((rate - even) * (stop - start) + _FEW) / (expected + _FEW)
+            if _is_one_point(gaps[: stop - start], harmless):
+                gain = STALE
             drawn[done, lane], done, filled = taken - start, done + 1, filled + (length > 0)
         lanes[lane, GROUPS], lanes[lane, GAIN], lanes[lane, ROUNDS] = known, gain, done
     return is_in_range
@@ -214,6 +217,17 @@ def _pass_over(
         table[at + np.uint64(WEIGHT)] += weight
         row += one
     return row, chance, expected
+
+
+@inlined
+def _is_one_point(gaps: Floats, harmless: float) -> bool:
+    """Whether most of these are copies of one point with no cell, which would hide the others."""
+    if len(gaps) < _MANY or not gaps[-1] > harmless / 100:
+        return False
+    copies, last = np.int32(0), gaps[-1]
+    for row in range(len(gaps)):
+        copies = np.int32(copies + (gaps[row] == last))
+    return bool(2 * copies > len(gaps))
 
 
 @inlined

@@ -71,7 +71,8 @@ class Leaf:
     def without_stretch(self) -> "Leaf":
         if self.stretch is None:
             return self
-        return replace(self, ended=(*self.ended, self.stretch), stretch=None)
+        ended = [self.stretch] if self.stretch.survivors else []
+        return replace(self, ended=(*self.ended, *ended), stretch=None)
 
     def after(self, horizon: int | None) -> "Leaf":
         """Without what has expired. Cells are events too, so their stretch ends as they expire."""

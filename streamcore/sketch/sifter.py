@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels.threads import pool
 from ..spaces.scaling import Moments
 from .clock import Clock
-from .leaf import Leaf
+from .leaf import THINNEST, Leaf
 from .new_events import Check
 from .periods import PeriodCounts
 from .queue import Queue, weights_of
@@ -114,4 +114,8 @@ def _next_leaf(snapshot: Snapshot) -> Leaf:
         earlier = snapshot.reductions()
         periods = leaf.periods.for_next_leaf(earlier.timeline_for(snapshot), settings)
         before = earlier.event_count + leaf.count if settings.retains else before
-    return replace(Leaf.following(before, settings.size, snapshot.budget), periods=periods)
+    following = Leaf.following(before, settings.size, snapshot.budget)
+    # Once the stream is long, fewer cells pay.
+    has_grown_long = following.rate <= 1 / THINNEST < leaf.rate
+    stretch = None if has_grown_long else leaf.stretch and leaf.stretch.renewed(following.rate)
+    return replace(following, stretch=stretch, periods=periods)

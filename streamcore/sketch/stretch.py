@@ -33,6 +33,8 @@ from .timeline import Block
 
 # Without a timeline, all events are of one period in one slice.
 _ONE_PERIOD = None, np.zeros(1, np.int32), np.zeros((1, 2))
+# A sieve whose gain is off by more than this is not used for another leaf.
+_WORN = 1.25
 
 
 class Sharing(NamedTuple):
@@ -105,6 +107,12 @@ class Stretch:
     @property
     def drawn(self) -> Draws:
         return Draws(*map(np.concatenate, zip(*self.draws, strict=True)))
+
+    def renewed(self, rate: float) -> "Stretch | None":
+        """An empty one with the same sieve, if that still fits the stream well."""
+        if not 1 / _WORN < self.lanes[:, GAIN].mean() < _WORN:
+            return None
+        return Stretch.new(self.sieve, rate, self.seed, self.oldest, len(self.lanes))
 
     def drawing(
         self, queue: Queue, ends: Integers, counted: Counted | None, space: Space, sharing: Sharing

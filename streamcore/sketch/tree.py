@@ -19,7 +19,7 @@ from .stored import StoredEvents
 _FAN_IN, _SPARED = 4, 2
 MOST_AT_A_LEVEL = _FAN_IN + _SPARED - 1
 #: What the sieve has sampled already stays as it is in a bucket, up to so many times `size`.
-SIEVED_SIZES = 2.5
+SIEVED_SIZES = 3
 
 
 class Loss(NamedTuple):
@@ -121,7 +121,7 @@ class TreeBuilder:
 
     def _size_for(self, events: StoredEvents, is_sieved: bool) -> int:
         """Long strings leave room for fewer rows. Measuring them is slow, and a leaf has a bound."""
-        size = int(self.settings.size * (SIEVED_SIZES if is_sieved else 1))
+        size = self.settings.size * (SIEVED_SIZES if is_sieved else 1)
         room = len(events) * self.budget.tree_bytes // 2
         if events.are_raw and room >= 2 * size * self.budget.leaf_bytes:
             return size

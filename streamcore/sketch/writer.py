@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array
+from ..kernels.products import keep_lanes_awake
 from ..kernels.sharing import RUN_BYTES, SharedJobs
 from .clock import Clock
 from .leaf import Leaf
@@ -120,6 +121,9 @@ class Writer:
         threads = self._free_threads()
         copy = partial(shorter.append, staying, rest, snapshot.budget, self._check, threads)
         chores = SharedJobs[Any]([copy, partial(clock_at, _ALL)], threads)
+        if snapshot.is_sliced:  # Counting the periods keeps this thread from the lanes for a while.
+            keep_lanes_awake()
+            SharedJobs([keep_lanes_awake], threads).start()
         sifter = Sifter(snapshot, Queue([tail.rows, events]), rounds, clock_at, self._check)
         # Another thread does the chores while this one ends the sifting. A long copy needs both.
         changes = (

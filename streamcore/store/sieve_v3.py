@@ -35,6 +35,7 @@ Positive = Annotated[float, msgspec.Meta(gt=0)]
 
 class SavedStretch(msgspec.Struct):
     rate: Positive
+    has_survivors: bool
     seed: Annotated[int, msgspec.Meta(ge=0, le=2**62 + 2**61)]
     oldest: int | None
     #: For each lane: how many groups it has, and its gain.
@@ -78,12 +79,15 @@ def saved_sieve(stream: Snapshot) -> tuple[SavedSieve, list[pa.Table]]:
     if (stretch := leaf.stretch) is not None:
         lanes = [(int(lane[GROUPS]), lane[GAIN]) for lane in stretch.lanes.tolist()]
         sieve, figures = stretch.sieve, (stretch.seed, stretch.oldest, lanes)
-        saved_stretch = SavedStretch(stretch.rate, *figures, sieve.harmless, sieve.is_blind)
+        saved_stretch = SavedStretch(
+            stretch.rate, bool(stretch.survivors), *figures, sieve.harmless, sieve.is_blind
+        )
         lines = sieve.centres.astype(float), sieve.units, sieve.axes, sieve.cells
-        codes, chances, groups = stretch.drawn
         tables += map(_values, (*lines, stretch.groups))
-        tables.append(_table_of(Block(StoredEvents.concat(stretch.survivors), codes)))
-        tables += map(_values, (chances, groups))
+        if stretch.survivors:
+            codes, chances, groups = stretch.drawn
+            tables.append(_table_of(Block(StoredEvents.concat(stretch.survivors), codes)))
+            tables += map(_values, (chances, groups))
     if (periods := leaf.periods) is not None:
         keys, grid = periods.guide.keys, periods.guide.grid
         widths = grid.widths, periods.guide.totals_grid.widths
@@ -172,6 +176,8 @@ def _stretch(saved: SavedStretch, tables: Iterator[pa.Table], stream: Snapshot) 
     lanes = np.array([(count, gain, 0) for count, gain in saved.lanes], float)
     stretch = Stretch(sieve, saved.rate, saved.seed, saved.oldest, lanes, groups)
     _require(not stretch.is_stale)
+    if not saved.has_survivors:
+        return stretch
     block = _block(_next(tables), stream)
     chances, owners = (_array(tables, kind, len(block)) for kind in (np.float64, np.int32))
     _require(((owners >= NO_GROUP) & (owners < groups[..., CODE].size)).all())
