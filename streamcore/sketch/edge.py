@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Integers, Mask
+from ..kernels.ends import fill_ends, keep_latest
 
 #: Events are judged in blocks of so many, in their order of arrival.
 BLOCK = 128
@@ -33,8 +34,9 @@ class Ends(NamedTuple):
 
     @classmethod
     def of(cls, times: Integers, length: int) -> "Ends":
-        starts = np.arange(0, len(times), length)
-        return cls(np.minimum.reduceat(times, starts), np.maximum.reduceat(times, starts), length)
+        earliest, latest = np.empty((2, -(-len(times) // length)), np.int64)
+        fill_ends(times, length, earliest, latest)
+        return cls(earliest, latest, length)
 
     @property
     def are_narrow(self) -> bool:
@@ -62,12 +64,14 @@ class Edge(NamedTuple):
 
     def trusting(self, times: Integers, sign: int, ends: Ends) -> "Edge":
         """With these times, of which none is out of step."""
-        edge, tops = self, ends.latest if sign > 0 else -ends.earliest
-        for run in np.argsort(-tops).tolist():
-            if tops[run] <= edge.floor:
-                break
-            edge = edge.plus(sign * times[run * ends.length : (run + 1) * ends.length])
-        return edge
+        tops = ends.latest if sign > 0 else -ends.earliest
+        if max(tops.tolist()) <= self.floor:
+            return self
+        heap = np.concatenate([np.full(MOST_TRUSTED - len(self.trusted), -_NO_FENCE), self.trusted])
+        keep_latest(times, sign, ends.length, tops, heap)
+        heap.sort()
+        edge = Edge(heap[heap.searchsorted(-_NO_FENCE, "right") :])
+        return Edge(edge.trusted, self.astray[self.astray > edge.floor])
 
     def judging(self, blocks: Integers, sign: int, ends: Ends, is_start: bool) -> "Edge":
         """With each block but the last. Unless it starts the stream, the first was judged before."""

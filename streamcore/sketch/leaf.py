@@ -131,8 +131,7 @@ class Leaf:
         """With the survivors of the rounds that end at these rows; and how many of those it took
         before its sieve was stale."""
         assert self.stretch is not None
-        times, rate = queue.times, self.stretch.rate
-        counted = self.periods and self.periods.counting(queue, times, ends, rate, settings)
+        counted = self.periods and self.periods.counting(queue, ends, self.stretch.rate, settings)
         drawing = self.stretch.drawing(queue, ends, counted, settings.space, shared)
         # The lanes and the counts that went past that round have to be done again.
         if (rounds := drawing.fewest_rounds) < (len(ends) if counted else drawing.most_rounds):
@@ -140,8 +139,11 @@ class Leaf:
             return self.sifted(shorter, ends[:rounds], settings, budget, shared)
         stretch, survivors = self.stretch.with_drawing(drawing, queue, ends[:rounds], counted)
         count = int(ends[rounds - 1])
-        extent = _extent(queue.view(0, count), times)
-        if times is not None and (stretch.oldest is None or extent.first_clock < stretch.oldest):
+        sifted = queue if rounds == len(ends) else queue.view(0, count)
+        places, is_timed = sifted.parts[-1].sequence, sifted.parts[-1].times is not None
+        assert places is not None
+        extent = Loss(*sifted.span, int(places[-1]))
+        if is_timed and (stretch.oldest is None or extent.first_clock < stretch.oldest):
             stretch = replace(stretch, oldest=extent.first_clock)
         leaf = replace(
             self,
@@ -153,14 +155,6 @@ class Leaf:
             periods=counted and counted.counts,
         )
         return leaf.without_stretch() if stretch.is_stale else leaf, rounds
-
-
-def _extent(queue: Queue, times: Integers | None) -> Loss:
-    first, last = queue.parts[0].sequence, queue.parts[-1].sequence
-    assert first is not None
-    assert last is not None
-    ends = (first[0], last[-1]) if times is None else (times.min(), times.max())
-    return Loss(int(ends[0]), int(ends[1]), int(last[-1]))
 
 
 def _load(events: NewEvents, budget: Budget) -> int:

@@ -7,8 +7,9 @@ import numpy as np
 
 from .._types import Floats, Integers
 from ..kernels.periods import COLUMNS, COUNT, FEWEST_ROWS, KEY_RATE, MOST_ROWS, WEIGHT, count_rounds
-from .grid import Grid, keys_of, numbered_after
+from .grid import Grid, boundary, keys_of, numbered_after, pack
 from .key_memo import KeyMemo
+from .keys import OTHERS
 from .queue import Queue
 from .settings import TreeSettings
 from .thinning import FLOOR, key_rates
@@ -58,7 +59,6 @@ class PeriodCounts(NamedTuple):
     def counting(
         self,
         queue: Queue,
-        times: Integers | None,
         ends: Integers,
         rate: float,
         settings: TreeSettings,
@@ -68,8 +68,7 @@ class PeriodCounts(NamedTuple):
         if settings.by:
             memo, keys, numbers = memo.numbering(guide.keys, queue.kept(settings.by), queue.count)
             guide = guide if keys is guide.keys else replace(guide, keys=keys)
-        clock = np.zeros(queue.count, np.int64) if times is None else times
-        codes, places = guide.periods_of(clock, numbers)
+        codes, places = _periods(queue, numbers, guide)
         grid = _grid_of(self.guide, settings)
         every, totalled = numbered_after(self.totals.codes, codes)
         slices, sliced = numbered_after(self.slices, grid.starts(codes))
@@ -99,6 +98,18 @@ class PeriodCounts(NamedTuple):
     def after(self, horizon: int) -> "PeriodCounts":
         ends = self.guide.totals_grid.spans(self.totals.codes)[1]
         return self._replace(totals=self.totals.where(ends > horizon))
+
+
+def _periods(queue: Queue, numbers: Integers | None, guide: Timeline) -> tuple[Integers, Integers]:
+    """The distinct codes of the events with these keys, and each one's place there."""
+    if queue.parts[0].times is None:
+        return guide.periods_of(np.zeros(queue.count, np.int64), numbers)
+    if numbers is None:  # In a busy stream, most batches lie within one period.
+        first, last = boundary(np.array(queue.span) // 1_000_000, guide.totals_grid.widths[0])
+        if first == last:
+            return pack(np.array([OTHERS]), first), np.zeros(queue.count, np.int32)
+    assert queue.times is not None
+    return guide.periods_of(queue.times, numbers)
 
 
 def _grid_of(guide: Timeline, settings: TreeSettings) -> Grid:

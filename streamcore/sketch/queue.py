@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers
+from .edge import Ends
 from .kept import concat_kept
 from .new_events import NewEvents
 from .stored import StoredEvents
@@ -50,10 +51,21 @@ class Queue:
             return None
         return np.concatenate([weights_of(part, len(part.points)) for part in self.parts])
 
-    @property
+    @cached_property
     def times(self) -> Integers | None:
         times = [part.times for part in self.parts if part.times is not None]
         return np.concatenate(times) if times else None
+
+    @cached_property
+    def span(self) -> tuple[int, int]:
+        """The first and last time, or without times the first and last place in the stream."""
+        first, last = self.parts[0].sequence, self.parts[-1].sequence
+        assert first is not None
+        assert last is not None
+        ends = [Ends.of(p.times, len(p.times)) for p in self.parts if p.times is not None]
+        if not ends:
+            return int(first[0]), int(last[-1])
+        return min(int(e.earliest[0]) for e in ends), max(int(e.latest[0]) for e in ends)
 
     def kept(self, fields: Sequence[str]) -> pa.Table | None:
         tables = (
