@@ -43,6 +43,22 @@ def copy_values(source: Array, target: Array, address: int) -> float:
 
 
 @kernel
+def scale_to_unit(points: Array, units: Array) -> bool:
+    """Write each row over its length. Returns False if a square, or its reciprocal in float32, would
+    leave the range."""
+    is_in_range = True
+    for row in range(len(points)):
+        square = 0.0
+        for axis in range(points.shape[1]):
+            square += np.float64(points[row, axis]) ** 2
+        is_in_range &= 1e-60 < square < 1e60
+        factor = units.dtype.type(1 / np.sqrt(square))
+        for axis in range(points.shape[1]):
+            units[row, axis] = points[row, axis] * factor
+    return is_in_range
+
+
+@kernel
 def add_offsets(
     points: Array, weights: Floats, labels: Integers, wanted: Mask, centres: Floats, sums: Floats
 ) -> None:

@@ -92,8 +92,8 @@ class SharedJobs(Generic[Result]):
 
 def in_runs(task: Callable[[slice], Result], rows: Array, threads: int) -> list[Result]:
     """The results of a task on runs of these rows. Only many megabytes are worth cutting up."""
-    step = max(1, RUN_BYTES // max(1, rows[:1].nbytes))
-    if len(rows) <= step or threads == 1:
+    if rows.nbytes <= 2 * RUN_BYTES or threads == 1:
         return [task(slice(None))]
+    step = max(1, RUN_BYTES // rows[0].nbytes)
     jobs = [partial(task, slice(start, start + step)) for start in range(0, len(rows), step)]
     return SharedJobs(jobs, threads).start().results()

@@ -4,12 +4,13 @@ A gap is the squared Euclidean distance to a near centre, where the metric's own
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from .._types import Array, Floats, Integers
 from ..kernels.products import assign_by_products
-from ..kernels.sharing import in_runs
+from ..kernels.sharing import SharedJobs
 from ..kernels.sifting import BASE, SLOPE
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
@@ -98,7 +99,11 @@ class Sieve:
         if self.is_blind and check is not None and not sum(map(_squares, parts)) < PLAINLY_FIT:
             check()
         if space.embeds:
-            parts = [_embedded(points, space, threads) for points in parts]
+            parts = (
+                SharedJobs([partial(space.embed, each) for each in parts], threads)
+                .start()
+                .results()
+            )
         return [_read_only(rows) for rows in (parts[0][:0], *parts)[-2:]]
 
 
@@ -142,11 +147,6 @@ def _centres(rows: Array, units: Floats, seeds: int, size: int, rng: np.random.G
 
 def _squares(points: Array) -> float:
     return float(np.einsum("ij,ij", points, points))
-
-
-def _embedded(points: Array, space: VectorSpace, threads: int) -> Array:
-    runs = in_runs(lambda rows: space.embed(points[rows]), points, threads)
-    return runs[0] if len(runs) == 1 else np.concatenate(runs)
 
 
 def _read_only(rows: Array) -> Array:

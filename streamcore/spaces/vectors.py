@@ -13,6 +13,7 @@ from .._types import Array, Floats, Integers, Mask
 from ..errors import DataError
 from ..kernels.distances import assign_rows, seed_tiles
 from ..kernels.lanes import ABSOLUTE, LANE_BYTES, SQUARES
+from ..kernels.rows import scale_to_unit
 from ..kernels.threads import split_range
 from .base import Space
 from .shortcut import assign_by_shortcut, sketch_for_seeding
@@ -130,11 +131,10 @@ class Cosine(VectorSpace):
     has_mean = True
 
     def embed(self, points: Array) -> Array:
-        squares = np.einsum("ij,ij->i", points, points, dtype=np.float64)
-        if len(points) and not 1e-60 < squares.min() <= squares.max() < 1e60:
-            # The squares, or their reciprocals in float32, would leave the range.
-            return self.embed(points / np.abs(points).max(axis=1, keepdims=True))
-        return np.ascontiguousarray(points * (squares**-0.5).astype(points.dtype)[:, None])
+        units = np.empty(points.shape, points.dtype)
+        if scale_to_unit(np.require(points, requirements=["C", "A"]), units):
+            return units
+        return self.embed(points / np.abs(points).max(axis=1, keepdims=True))
 
     def from_gaps(self, gaps: Floats) -> Floats:
         return np.multiply(gaps, 0.5, out=gaps)
