@@ -26,11 +26,11 @@ class _Helpers:
         self._count = 0
 
     def call(self, work: Callable[[], None], threads: int) -> None:
-        while self._count < threads:
-            self._count += 1
-            with suppress(RuntimeError):  # None can be started, and the caller does all the jobs.
+        with suppress(RuntimeError):  # No thread can be started, and the caller does the jobs.
+            while self._count < threads:
                 threading.Thread(target=self._serve, name="streamcore-helper", daemon=True).start()
-        for _ in range(threads):
+                self._count += 1
+        for _ in range(min(threads, self._count)):
             self._calls.put(work)
 
     def _serve(self) -> None:

@@ -32,6 +32,7 @@ STALE = 5.0
 _OWN_COST_SHARE = 0.4
 # A difference of a few survivors in a short round means nothing.
 _FEW = 8.0
+# Nor do copies of one point among fewer events than these.
 _MANY = 256
 
 

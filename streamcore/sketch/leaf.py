@@ -97,8 +97,7 @@ class Leaf:
         return min(by_load, int(ends.searchsorted(self.span - self.count))) + 1
 
     def _room(self, budget: Budget) -> int:
-        groups = 0 if self.stretch is None else self.stretch.group_count
-        return _FULL_ROUNDS * budget.round_load - max(self.load, groups * budget.least_load)
+        return _FULL_ROUNDS * budget.round_load - self.load
 
     def with_stretch(
         self,
@@ -126,17 +125,17 @@ class Leaf:
         ends: Integers,
         settings: TreeSettings,
         budget: Budget,
-        shared: Sharing,
+        sharing: Sharing,
     ) -> tuple["Leaf", int]:
         """With the survivors of the rounds that end at these rows; and how many of those it took
         before its sieve was stale."""
         assert self.stretch is not None
         counted = self.periods and self.periods.counting(queue, ends, self.stretch.rate, settings)
-        drawing = self.stretch.drawing(queue, ends, counted, settings.space, shared)
+        drawing = self.stretch.drawing(queue, ends, counted, settings.space, sharing)
         # The lanes and the counts that went past that round have to be done again.
         if (rounds := drawing.fewest_rounds) < (len(ends) if counted else drawing.most_rounds):
             shorter = queue.view(0, int(ends[rounds - 1]))
-            return self.sifted(shorter, ends[:rounds], settings, budget, shared)
+            return self.sifted(shorter, ends[:rounds], settings, budget, sharing)
         stretch, survivors = self.stretch.with_drawing(drawing, queue, ends[:rounds], counted)
         count = int(ends[rounds - 1])
         sifted = queue if rounds == len(ends) else queue.view(0, count)

@@ -80,15 +80,12 @@ class PeriodCounts(NamedTuple):
         if settings.archive is None and len(guide.rates):
             figures[:, KEY_RATE] = rates = key_rates(guide.rates, keys_of(codes))
             figures[(grid.levels(codes) > 0) & np.isfinite(rates), MOST_ROWS] = np.inf
-        seen, wanted = (
-            _padded(self.slice_counts, len(slices)),
-            np.empty((len(ends), 2 * len(codes))),
-        )
+        seen = _padded(self.slice_counts, len(slices))
+        wanted = np.empty((len(ends), 2 * len(codes)))
         count_rounds(ends, places, queue.weights, sliced, rate, figures, seen, wanted)
         totals.counts[totalled], totals.weights[totalled] = figures[:, COUNT], figures[:, WEIGHT]
-        return Counted(
-            PeriodCounts(guide, totals, slices, seen, memo), places, codes, sliced, wanted
-        )
+        counts = PeriodCounts(guide, totals, slices, seen, memo)
+        return Counted(counts, places, codes, sliced, wanted)
 
     def added_to(self, timeline: Timeline) -> Timeline:
         """The timeline with these keys and totals."""

@@ -49,7 +49,7 @@ class Queue:
     def weights(self) -> Floats | None:
         if all(part.weights is None for part in self.parts):
             return None
-        return np.concatenate([weights_of(part, len(part.points)) for part in self.parts])
+        return np.concatenate([_weights_of(part) for part in self.parts])
 
     @cached_property
     def times(self) -> Integers | None:
@@ -81,6 +81,5 @@ class Queue:
         return StoredEvents.raw(points, np.ones(self.count), sequence, self.times)
 
 
-def weights_of(events: NewEvents, count: int = 1) -> Floats:
-    """Their weights, or `count` ones if they have none."""
-    return np.ones(count) if events.weights is None else np.array(events.weights)
+def _weights_of(events: NewEvents) -> Floats:
+    return np.ones(len(events.points)) if events.weights is None else events.weights

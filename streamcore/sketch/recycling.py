@@ -1,6 +1,6 @@
-"""Leaf buffers are used again once nothing refers to them.
+"""A tail's buffer is used again once nothing refers to it.
 
-Fresh memory costs as much to fault in as it does to fill, and a leaf is filled only once.
+Fresh memory costs as much to fault in as it does to fill, and each long batch begins a new tail.
 """
 
 import math

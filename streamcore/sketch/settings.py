@@ -34,7 +34,7 @@ class TreeSettings:
     retain: int | None
     seed: int
     threads: int
-    #: A leaf's length in multiples of `size`. Benchmarks and tests shorten it to get deep trees.
+    #: A leaf's room for survivors, in multiples of `size`. Benchmarks and tests shorten it to get deep trees.
     leaf_factor: float = 16
     #: The columns that scaling leaves alone.
     unscaled: Mask | None = None

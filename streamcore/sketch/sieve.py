@@ -60,10 +60,6 @@ class Sieve:
             np.empty((0, 0)), np.empty(0), np.empty(0, np.int64), 1.0, np.full((1, 2), np.inf)
         )
 
-    @property
-    def is_open(self) -> bool:
-        return not len(self.centres)
-
     @classmethod
     def fitted(
         cls,
@@ -78,9 +74,8 @@ class Sieve:
         rows, weights = settings.space.embed(pilot.points), pilot.weights / pilot.weights.max()
         moments = settings.moments_of([pilot], known)
         units = np.ones(rows.shape[1]) if moments is None else _scaling(moments, settings)
-        centres, units = _within_float32(
-            _centres(rows, units, _seeds(pilot, settings, rate), settings.size, rng), units
-        )
+        centres = _centres(rows, units, _seeds(pilot, settings, rate), settings.size, rng)
+        centres, units = _within_float32(centres, units)
         axes = telling_axes(rows, weights, centres, units)
         labels, gaps = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
         assign_by_products(_read_only(rows), centres, units, axes, 1e-30, labels, gaps)
@@ -99,11 +94,8 @@ class Sieve:
         if self.is_blind and check is not None and not sum(map(_squares, parts)) < PLAINLY_FIT:
             check()
         if space.embeds:
-            parts = (
-                SharedJobs([partial(space.embed, each) for each in parts], threads)
-                .start()
-                .results()
-            )
+            embedding = SharedJobs([partial(space.embed, points) for points in parts], threads)
+            parts = embedding.start().results()
         return [_read_only(rows) for rows in (parts[0][:0], *parts)[-2:]]
 
 

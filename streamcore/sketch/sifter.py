@@ -14,7 +14,7 @@ from .clock import Clock
 from .leaf import THINNEST, Leaf
 from .new_events import Check
 from .periods import PeriodCounts
-from .queue import Queue, weights_of
+from .queue import Queue
 from .rounds import NEWEST_ROUNDS, Rounds
 from .snapshot import Reductions, Snapshot, finished, free_threads
 from .steps import take_leaf
@@ -82,7 +82,8 @@ class Sifter:
         """Those of the queue's first events, whether or not they survived."""
         if self._settings.scaled and not self._settings.retains:
             for part in queue.view(0, count).parts:
-                self._moments = Moments.of(part.points, weights_of(part), self._moments)
+                weights = np.ones(1) if part.weights is None else np.array(part.weights)
+                self._moments = Moments.of(part.points, weights, self._moments)
 
     def _end_leaf(self, done: int) -> None:
         """It ends as it would have if the batch had ended when the last of `done` rounds was due."""

@@ -1,4 +1,4 @@
-"""Weighted events: what a leaf, a bucket and a query's sample all are."""
+"""Weighted events: what a tail, a leaf, a bucket and a query's sample all are."""
 
 import sys
 from collections.abc import Sequence

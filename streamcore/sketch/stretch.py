@@ -98,11 +98,7 @@ class Stretch:
 
     @property
     def is_thinned(self) -> bool:
-        return self.group_count > 0
-
-    @property
-    def group_count(self) -> int:
-        return len(self.lanes) * (len(self.groups[0]) - 1)
+        return len(self.groups[0]) > NO_GROUP + 1
 
     @property
     def drawn(self) -> Draws:

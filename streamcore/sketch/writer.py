@@ -22,6 +22,7 @@ from .snapshot import Reductions, Snapshot, finished, free_threads
 from .steps import settled, take_other
 from .stored import StoredEvents
 
+# A long batch is taken in pieces, so that the arrays made for it stay small.
 _PIECE_ROWS, _COPIED_BYTES = 2**19, 2**25
 _NEVER, _ALL = -(2**62), 2**62
 
@@ -126,9 +127,8 @@ class Writer:
             SharedJobs([keep_lanes_awake], threads).start()
         sifter = Sifter(snapshot, Queue([tail.rows, events]), rounds, clock_at, self._check)
         # Another thread does the chores while this one ends the sifting. A long copy needs both.
-        changes = (
-            sifter.sift() if staying.points.nbytes > 2 * RUN_BYTES else sifter.sift(chores.start)
-        )
+        is_long = staying.points.nbytes > 2 * RUN_BYTES
+        changes = sifter.sift() if is_long else sifter.sift(chores.start)
         tail, clock = chores.results()
         self._set(tail=tail, clock=clock, **changes)
 
