@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Array
+from .._types import Array, Integers
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
 from .clock import Clock, Reading
@@ -157,6 +157,12 @@ class Snapshot:
         buckets = [bucket.events for bucket in self.tree if len(bucket.events)]
         timeline, blocks = timeline.coded([*buckets, *self.raw])
         return Coded(timeline, blocks[: len(buckets)], blocks[len(buckets) :])
+
+    @cached_property
+    def cell_sizes(self) -> tuple[Integers, Integers]:
+        """The tags of the tree's cells, in order, and the number of rows of each."""
+        tags = np.concatenate([bucket.events.tags for bucket in self.tree])
+        return np.unique(tags, return_counts=True)
 
     @cached_property
     def raw(self) -> list[StoredEvents]:

@@ -165,6 +165,38 @@ def test_a_quiet_hour_keeps_its_few_distinct_events():
     assert kmeans_cost(quiet, sample.points) == 0
 
 
+@pytest.mark.parametrize("where", [None, 'key == "a"'])
+def test_groups_that_lie_apart_have_their_true_counts_in_each_hour(where):
+    rng, count = np.random.default_rng(0), 300_000
+    points, is_a = blobs(count), rng.random(count) < 0.4
+    start, hours = START // HOUR * HOUR, np.arange(count) / 30_000
+    for seed in range(4):
+        summary = Summary(by="key", size=512, max_k=4, seed=seed)
+        summary.add(points, times=start + HOUR * hours, keep=np.where(is_a, "a", "b"))
+        for hour in range(9):
+            since = start + hour * HOUR
+            result = summary.kmeans(4, since=since, until=since + HOUR, where=where)
+            own = points[(hours // 1 == hour) & (is_a | (where is None))]
+            true = np.bincount(result.predict(own), minlength=4)[result.cluster_ids]
+            assert result.weights == pytest.approx(true, abs=2)
+
+
+def test_intervals_hold_for_a_range_that_cuts_through_the_trees_cells():
+    count, held = 600_000, []
+    points, times = blobs(count), START + np.arange(count) / 200
+    is_a = np.random.default_rng(0).random(count) < 0.4
+    summary = Summary(by="key", size=1000, max_k=4)
+    summary.add(points, times=times, keep=np.where(is_a, "a", "b"))
+    for since in START + 100 * np.arange(25):
+        for where, rows in ((None, True), ('key == "a"', is_a)):
+            result = summary.kmeans(4, since=since, until=since + 300, where=where)
+            own = points[(times >= since) & (times < since + 300) & rows]
+            true = np.bincount(result.predict(own), minlength=4)[result.cluster_ids]
+            low, high = result.weight_intervals.T
+            held += list((low <= true) & (true <= high))
+    assert 0.75 < np.mean(held) < 0.99  # The ranges overlap, so this share is rough.
+
+
 def test_the_first_change_in_a_constant_column_survives_however_small():
     points = np.column_stack([blobs(60_000), np.zeros(60_000)])
     points[41_234, 2] = 1e-3

@@ -39,11 +39,18 @@ class Noise(NamedTuple):
 
     @classmethod
     def of(
-        cls, events: StoredEvents, in_range: Mask, passes: Mask, expired_to: int | None = None
+        cls,
+        events: StoredEvents,
+        in_range: Mask,
+        passes: Mask,
+        expired_to: int | None = None,
+        are_parted: Mask | None = None,
+        by_key: bool = False,
     ) -> "Noise":
         """For the rows that are in the range and pass the filter.
 
-        Cells that begin by `expired_to` may have lost their first rows to retention.
+        Cells that begin by `expired_to` may have lost their first rows to retention. The cells of the rows
+        that `are_parted` have others that are not here: at their ends, or `by_key` all along them.
         """
         count, chosen = len(events), in_range & passes
         cells, drawn = events.tags, np.flatnonzero(events.variance > 0)
@@ -57,9 +64,14 @@ class Noise(NamedTuple):
         if expired_to is not None:
             cut[heads] = is_cut = events.clock[heads] <= expired_to
             sizes = sizes * (1 + 3 * is_cut)
+        if are_parted is not None and by_key:
+            filtered[drawn] = np.where(are_parted[drawn], 2, filtered[drawn])
+        elif are_parted is not None:
+            for ends in (heads, drawn[np.append(begins[1:], True)[: len(drawn)]]):
+                cut[ends] += are_parted[ends]
         lengths[drawn] = sizes[chains]
         for own, other in ((firsts, seconds), (seconds, firsts)):
-            filtered[own] += in_range[other] & ~passes[other]
+            filtered[own] = np.minimum(2, filtered[own] + (in_range[other] & ~passes[other]))
             cut[own] += ~in_range[other]
         places, previous = np.where(chosen, np.cumsum(chosen) - 1, -1), np.full(count, -1, np.int32)
         previous[seconds] = places[firsts]

@@ -130,6 +130,7 @@ def _select(
         is_filtered=not by_keys,
         is_complete=exact or (coverage.is_complete and by_keys),
     )
+    missing = _cut_to(stream, coverage), pool.are_parted, pool.is_parted_by_key
     notices = [*pool.notices, *_about_forgetting(stream, window, bounds)]
     if where is not None and keys.is_full and wanted[OTHERS]:
         notices.append(f"the keys after the first {MOST_KEYS:,} share one sample and one count")
@@ -139,7 +140,7 @@ def _select(
         whole and (by_tree or not stream.is_sliced),
         (bounds[0] if stream.timed else sequences[0], bounds[1]),
         coverage,
-        None if exact else Noise.of(pool.events, pool.in_range, passes, _cut_to(stream, coverage)),
+        None if exact else Noise.of(pool.events, pool.in_range, passes, *missing),
         notices=tuple(notices),
         covered=covered(stream, bounds) if stream.timed else None,
     )

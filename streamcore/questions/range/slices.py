@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._types import Floats, Integers, Mask
 from ...errors import StateError
-from ...sketch.grid import EARLIEST, LATEST, Grid, keys_of, pack, seconds_of, sums
+from ...sketch.grid import EARLIEST, LATEST, Grid, keys_of, numbered, pack, seconds_of, sums
 from ...sketch.snapshot import Coded, Snapshot
 from ...sketch.stored import StoredEvents
 from ...sketch.timeline import Block, Timeline
@@ -20,6 +20,8 @@ from .coverage import Counted, Coverage, Sampled
 _FINER, _FEW = 1.25, 4
 # Two samples of a slice differ in their spread by less than this, but for rare far events.
 _UNLIKE, _SPREAD_AXES = 1.25, 64
+# A whole slice has each cell's exact total. Cells of the tree that reach outside it must make up for that.
+_FAR_FINER = 8
 # A history is not read for a range that the state file holds this many buckets' worth of.
 _ENOUGH_BUCKETS = 4
 _UNSLICED = (
@@ -37,6 +39,9 @@ class Pool(NamedTuple):
     #: Whether no event of the range was sampled away.
     exact: bool
     notices: list[str]
+    #: The rows whose cells in the tree have others that are not here, and whether those may be other keys'.
+    are_parted: Mask | None = None
+    is_parted_by_key: bool = False
 
 
 def pool_for(
@@ -60,7 +65,11 @@ def pool_for(
     firsts, lasts = grid.spans(slices)
     is_whole = _covers(bounds, firsts, lasts, stream.timed)
     our_worth = _worth(ours, sliced, bounds, len(slices))
-    by_tree = _worth(theirs, rivals, bounds, len(slices)) > _FINER * our_worth + _FEW
+    their_worth = _worth(theirs, rivals, bounds, len(slices))
+    by_tree = their_worth > _FINER * our_worth + _FEW
+    if (in_doubt := (by_tree & is_whole & (their_worth < _FAR_FINER * our_worth))[theirs]).any():
+        own, tags = theirs[in_doubt], np.concatenate([b.events.tags for b in rivals])[in_doubt]
+        by_tree[own[_are_parted(tags, own, stream)]] = False
     if stream.settings.space.is_text and not is_filtered:
         by_tree &= ~is_whole  # A slice has each kind's exact count.
     if stream.like.ndim == 2 and (by_tree & is_whole).any():
@@ -98,7 +107,20 @@ def pool_for(
     sampled, keys = Sampled(begins, ends, purity == 1), keys_of(pool.codes)
     coverage = Coverage(counted, sampled, places, keys, bounds, uncounted, False, is_complete)
     exact = not len(begins)
-    return Pool(pool.events if exact else events, _within(pool, bounds), coverage, exact, notices)
+    are_parted = np.zeros(len(pool), bool)
+    from_tree = slice(np.count_nonzero(~by_tree[ours]), len(owners))
+    are_parted[from_tree] = _are_parted(pool.events.tags[from_tree], 0, stream)
+    events = pool.events if exact else events
+    by_key = bool(stream.settings.by) and not (wanted[1:].all() and by_tree[theirs].all())
+    return Pool(events, _within(pool, bounds), coverage, exact, notices, are_parted, by_key)
+
+
+def _are_parted(tags: Integers, parts: Integers | int, stream: Snapshot) -> Mask:
+    """Which of these rows of the tree are of a cell that has others outside their part."""
+    if not len(tags):
+        return np.zeros(0, bool)
+    (cells, sizes), places = stream.cell_sizes, numbered(np.int64(2**32) * parts + tags)[1]
+    return np.asarray((sums(places, None)[places] < sizes[cells.searchsorted(tags)]) & (tags != 0))
 
 
 def _finest(
