@@ -9,6 +9,17 @@ from benchmarks.support import SEEDS, fit_on, report, report_seeds, summarise
 from streamcore.coreset import d2_seeding, kmeans_cost, textbook_coreset
 
 
+def with_three_levels(points, size, options):
+    """A stream would need millions of events. Each of these shards is sifted, and adds a bucket."""
+    factor = len(points) / 28 / size / 4
+    tall, *others = (
+        summarise(part, None, factor, **options) for part in np.array_split(points, 28)
+    )
+    for other in others:
+        tall.merge(other)
+    return tall
+
+
 def bench_cost():
     medians, worst = [], 0
     for name, k in K.items():
@@ -18,8 +29,7 @@ def bench_cost():
             options = {"max_k": max(k, 32), "seed": seed}
             summary = summarise(points, **options)
             sample = summary.coreset()
-            # 28 leaves make three levels.
-            tall = summarise(points, leaf_factor=len(points) / 28.5 / len(sample), **options)
+            tall = with_three_levels(points, len(sample), options)
             assert len({bucket.level for bucket in tall._state.stream.tree}) >= 3
             fits = (
                 summary.kmeans(k).centers,

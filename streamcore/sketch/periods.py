@@ -51,7 +51,8 @@ class PeriodCounts(NamedTuple):
     def for_next_leaf(self, timeline: Timeline, settings: TreeSettings) -> "PeriodCounts":
         """`timeline` is the one before this leaf."""
         following = PeriodCounts.following(replace(timeline, keys=self.guide.keys))
-        recent = np.isin(self.slices, _grid_of(self.guide, settings).starts(self.totals.codes))
+        starts = _grid_of(self.guide, settings).starts(self.totals.codes)
+        recent = np.flatnonzero(np.bincount(numbered_after(self.slices, starts)[1]))
         slices, places = _grid_of(timeline, settings).slices(self.slices[recent])
         counts = np.bincount(places, self.slice_counts[recent], len(slices)).astype(float)
         return following._replace(slices=slices, slice_counts=counts, memo=self.memo)

@@ -21,8 +21,8 @@ from .timeline import Block
 #: Under pressure a slice thins to this many rows, and is then rolled up with its neighbours.
 FLOOR = 128
 _LONGEST_BLOCK = 65_536
-# The sieve aims at a slice's size. Where it is this little over, another draw is not worth its time.
-_NEAR_ENOUGH = 1.25
+# The sieve aims at each slice's size. Where a leaf is this little over, another draw does not pay.
+_NEAR_ENOUGH = 1.3
 _PLACE = -1
 
 
@@ -52,8 +52,10 @@ class Thinner:
         slices, places, rows, counts = census([leaf], grid)
         first, last = leaf.events.span
         sizes = self.sizes(grid, rates, slices, counts, (last - first) / 1e6)
-        if is_short := rates is not None and len(rates) > 0:
-            sizes = np.where(rows <= _NEAR_ENOUGH * sizes, rows, sizes).astype(np.int64)
+        is_short = rates is not None and len(rates) > 0
+        # With many keys most slices are small, and thinning the rest would copy them all.
+        if self.settings.by and _NEAR_ENOUGH * np.minimum(rows, sizes).sum() >= len(leaf):
+            return leaf
         return self._sampled(leaf, places, sizes, cells, is_short)
 
     def thinned(self, block: Block, grid: Grid, rates: Floats | None) -> Block:
