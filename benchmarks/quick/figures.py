@@ -45,12 +45,12 @@ class Figure(NamedTuple):
 
 # The floor of a speed is 60 to 80% of the lowest that two idle virtual cores gave in several runs.
 FIGURES = [
-    Figure("add.columns_2", "MiniBatchKMeans", SPEED, 1.9),
-    Figure("add.columns_16", "MiniBatchKMeans", SPEED, 1.9),
-    Figure("add.columns_128", "MiniBatchKMeans", SPEED, 1.6),
-    Figure("add.heavy_tails", "MiniBatchKMeans", SPEED, 1.1),
-    Figure("add.with_times", "MiniBatchKMeans", SPEED, 1.0),
-    Figure("add.with_keys", "MiniBatchKMeans", SPEED, 0.38),
+    Figure("add.columns_2", "MiniBatchKMeans", SPEED, 2.8),
+    Figure("add.columns_16", "MiniBatchKMeans", SPEED, 2.7),
+    Figure("add.columns_128", "MiniBatchKMeans", SPEED, 2.5),
+    Figure("add.heavy_tails", "MiniBatchKMeans", SPEED, 2.7),
+    Figure("add.with_times", "MiniBatchKMeans", SPEED, 2.1),
+    Figure("add.with_keys", "MiniBatchKMeans", SPEED, 0.3),
     Figure("kmeans.flights", "KMeans(n_init=10)", COST, 1.01),
     Figure("kmeans.sampled", "KMeans(n_init=10)", COST, 1.01),
     Figure("kmeans.one_hour", "KMeans(n_init=10) on that hour", COST, 1.03),
@@ -61,19 +61,19 @@ FIGURES = [
     Figure("no_flags.known_groups", "KMeans, told k", SCORE, 0.97),
     Figure("no_flags.unequal_groups", "KMeans, told k", SCORE, 1.02),
     Figure("anomalies.auc", "IsolationForest", SCORE, 1.08),
-    Figure("files.csv", "Arrow reading alone", SPEED, 0.15),
-    Figure("files.json_lines", "Arrow reading alone", SPEED, 0.2),
-    Figure("files.parquet", "Arrow reading alone", SPEED, 0.19),
+    Figure("files.csv", "Arrow reading alone", SPEED, 0.33),
+    Figure("files.json_lines", "Arrow reading alone", SPEED, 0.29),
+    Figure("files.parquet", "Arrow reading alone", SPEED, 0.32),
     Figure("logs.accuracy", "Drain3", SCORE, 0.98),
-    Figure("logs.speed", "logfold", SPEED, 0.17),
-    Figure("questions.query", "importing numba and pyarrow", SPEED, 0.2),
-    Figure("questions.changes", "importing numba and pyarrow", SPEED, 0.14),
-    Figure("questions.counts", "importing numba and pyarrow", SPEED, 0.22),
+    Figure("logs.speed", "logfold", SPEED, 0.19),
+    Figure("questions.query", "importing numba and pyarrow", SPEED, 0.38),
+    Figure("questions.changes", "importing numba and pyarrow", SPEED, 0.17),
+    Figure("questions.counts", "importing numba and pyarrow", SPEED, 0.45),
     Figure("questions.http", "KMeans(n_init=10) on that day", SPEED, 6),
     # These come last, so that the broker does not run beside the others.
-    Figure("kafka.confluent", "a bare confluent-kafka loop", SPEED, 0.32),
+    Figure("kafka.confluent", "a bare confluent-kafka loop", SPEED, 0.36),
     Figure("kafka.python", "a bare kafka-python loop", SPEED, 0.44),
-    Figure("kafka.scoring", "a bare loop that copies the topic", SPEED, 0.13),
+    Figure("kafka.scoring", "a bare loop that copies the topic", SPEED, 0.27),
 ]
 
 
