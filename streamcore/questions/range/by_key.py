@@ -42,9 +42,8 @@ def _parted_blocks(blocks: Sequence[Block], places: Integers, count: int) -> Ite
 
 
 def _parted_totals(runs: Sequence[Totals], places: Integers, count: int) -> Iterator[Totals]:
-    none = np.empty(0, np.int64), np.empty(0), np.empty(0)
     wanted = (run.where(places[keys_of(run.codes)] < count) for run in runs)
-    joined = Totals(*map(np.concatenate, zip(none, *wanted, strict=True)))
+    joined = Totals(*map(np.concatenate, zip(Totals.none(), *wanted, strict=True)))
     return (taken(joined, rows) for rows in _rows_by_place(joined.codes, places, count))
 
 
