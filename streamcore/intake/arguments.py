@@ -27,9 +27,9 @@ from ..records.totals import may_end_with_totals, totals_row
 from ..records.values import flat
 from ..sketch.new_events import Check, NewEvents
 from ..state.state import State, Tally
-from .batches import with_batch
 from .binding import bind, frame_sample
 from .points import bound_to_array, read_points
+from .timing import times_of_rows
 
 DENSE_VALUES = 4_000_000
 
@@ -142,13 +142,14 @@ def _add_batch(state: State, data: Any, given: _Given, skips: bool) -> State:
     if given.times is not None:
         state, times = _times(given.times, data, state, faults)
 
-    tally = Tally()
+    tally, record_times = Tally(), None
     if schema.idle or schema.typical is not None:
         good = np.flatnonzero(faults.codes == 0)
         tally = Tally(overlooked=overlooked(columns, schema, good), filled=filling.counts(good))
     events = NewEvents(points, weights, times, kept_table(kept, schema.tz))
     if skips and faults.causes:
         tally = replace(tally, rejected=dict(faults.counts()))
+        record_times = times_of_rows(times, faults)
         events = events.take(np.flatnonzero(faults.codes == 0))
     else:
         faults.refuse()
@@ -156,7 +157,7 @@ def _add_batch(state: State, data: Any, given: _Given, skips: bool) -> State:
     check = _once(partial(refuse_invalid, events.points, space))
     if points.dtype != object and any(rows.any() for rows, _ in space.faults(events.points)):
         check()
-    return with_batch(state, events, tally, filling.learnt, check)
+    return state.with_typical(filling.learnt).taking([events], tally, record_times, check)
 
 
 def _once(check: Check) -> Check:

@@ -1,27 +1,23 @@
 """Adding encoded records to a state, which counts those that it cannot take."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 from ..records.encode import EncodedRecords
 from ..records.nearest import TypicalRecords
-from ..sketch.new_events import Check, NewEvents
+from ..sketch.new_events import NewEvents
+from ..state.record_times import RecordTimes
 from ..state.state import Draft, State, Tally
 from .pieces import Piece
 from .rejects import Rejects
+from .timing import times_of_piece
 
 
-def with_batch(
-    state: State,
-    events: NewEvents | None,
-    tally: Tally,
-    learnt: TypicalRecords | None,
-    check: Check | None = None,
-) -> State:
-    """The state with a batch's events, its tally, and the typical records that its filling learnt."""
-    if tally != Tally():
-        state = replace(state, tally=state.tally.plus(tally))
-    return state if events is None else state.with_typical(learnt).add(events, check)
+class _Taken(NamedTuple):
+    piece: Piece
+    events: tuple[NewEvents, ...]
+    tally: Tally
+    learnt: TypicalRecords | None
 
 
 class Intake:
@@ -34,27 +30,29 @@ class Intake:
         self.latest: EncodedRecords | None = None
 
     def apply(self, state: State) -> State:
-        for events, tally, learnt in self._taken():
-            state = with_batch(state, events, tally, learnt)
+        for piece, events, tally, learnt in self._taken():
+            times = times_of_piece(*piece, state) if tally.rejected or tally.filtered else None
+            state = state.with_typical(learnt).taking(events, tally, times)
         return state
 
     def draft(self, state: State, key: str) -> State:
         """The same change, in a form that can be withdrawn."""
-        parts, total = [], Tally()
-        for events, tally, _ in self._taken():
-            parts += [events] if events is not None and len(events.points) else []
-            total = total.plus(tally)
-        return state.drafting(key, Draft(tuple(parts), total))
+        parts: list[NewEvents] = []
+        total, times = Tally(), RecordTimes()
+        for piece, events, tally, _ in self._taken():
+            parts += [each for each in events if len(each.points)]
+            total, times = total.plus(tally), times.then(times_of_piece(*piece, state))
+        return state.drafting(key, Draft(tuple(parts), total, times.after(state.last_record_time)))
 
-    def _taken(self) -> Iterator[tuple[NewEvents | None, Tally, TypicalRecords | None]]:
-        for batch, encoded in self._pieces:
-            rejected = self._rejects.take(batch, encoded)
+    def _taken(self) -> Iterator[_Taken]:
+        for piece in self._pieces:
+            rejected = self._rejects.take(*piece)
             self.rejected += rejected.total()
-            if encoded is None:
-                yield None, Tally(dict(rejected)), None
+            if (encoded := piece.encoded) is None:
+                yield _Taken(piece, (), Tally(dict(rejected)), None)
                 continue
             self.filtered += encoded.filtered
             tally = Tally(dict(rejected), encoded.filtered, encoded.overlooked, encoded.filled)
-            yield encoded.events, tally, encoded.learnt
+            yield _Taken(piece, (encoded.events,), tally, encoded.learnt)
             self.latest = encoded
             self.accepted += len(encoded.places)

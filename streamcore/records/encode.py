@@ -57,6 +57,8 @@ class EncodedRecords(NamedTuple):
     filled: dict[str, int] = {}  # noqa: RUF012
     #: The typical records of `--fill nearest`, if these records changed them.
     learnt: TypicalRecords | None = None
+    #: Every record's time, which is `NO_TIME` for one that has none.
+    row_times: Integers | None = None
 
 
 def encode(
@@ -98,7 +100,7 @@ def encode(
     if wanted is not None:
         faults.codes[~wanted] = 0
         good, filtered = good & wanted, int(table.num_rows - wanted.sum())
-    places = np.flatnonzero(good)
+    places, row_times = np.flatnonzero(good), times
     if len(places) < len(good):
         rows, times = rows.take(places), None if times is None else times[times != NO_TIME]
     return EncodedRecords(
@@ -112,6 +114,7 @@ def encode(
         overlooked(columns, schema, places),
         filling.counts(places),
         filling.learnt,
+        row_times,
     )
 
 

@@ -28,8 +28,7 @@ def pooled(state: State, other: State) -> State:
     require_mergeable(state, other)
     if _is_scale_open(state) and not _is_scale_open(other):
         state = state.with_scale(other.shape.scale)
-    tally = state.tally.plus(other.tally)
-    both = replace(state, tally=tally, access=state.access | other.access)
+    both = replace(_with_tally_of(state, other), access=state.access | other.access)
     if other.stream is None:
         return both
     both = both.sized_for(other.stream.like)
@@ -44,6 +43,21 @@ def pooled(state: State, other: State) -> State:
         both = replace(both, patterns=counted.plus(other.pattern_counts(), offset))
     stream = Writer(stream).merge(other.stream)
     return replace(both, stream=stream, lineage=state.lineage.grown(other.count))
+
+
+def _with_tally_of(state: State, other: State) -> State:
+    """Rejected records that have had no time to go by take one from the other state."""
+    if (before := state.last_record_time) is not None:
+        other = other.with_first_time(before)
+    elif (after := other.last_record_time) is not None:
+        first = other.stream and other.stream.time.first
+        state = replace(
+            state.with_first_time(first.time if first else after), last_record_time=after
+        )
+    tally = state.tally.plus(other.tally)
+    rejects = state.rejects.plus(other.settled_rejects(), tally.name_of)
+    both = replace(state, tally=tally, rejects=rejects)
+    return replace(both, rejects=both.settled_rejects())
 
 
 def require_mergeable(state: State, other: State) -> None:

@@ -7,10 +7,11 @@ whichever state is saved, it counts each event once.
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from .._types import Array
 from ..access import NO_FILE, OPEN, Access
@@ -34,9 +35,11 @@ from ..spaces.metrics import Metric, space_for
 from ..spelling import option, setting
 from ..zones import grain
 from .lineage import Lineage
+from .record_times import RecordTimes
+from .reject_counts import RejectCounts, Rejected, Room
 from .shape import OPEN_METRIC, Scale, Shape, require_scalable
 
-_MOST_CAUSES = 100
+_MOST_CAUSES, _OTHER_CAUSES = 100, "other"
 
 
 class WrongMetricError(UsageError):
@@ -56,10 +59,15 @@ class Tally(msgspec.Struct, frozen=True):
     def plus(self, other: "Tally") -> "Tally":
         counts = Counter(self.rejected)
         for cause, count in other.rejected.items():
-            counts[cause if cause in counts or len(counts) < _MOST_CAUSES else "other"] += count
+            has_room = cause in counts or len(counts) < _MOST_CAUSES
+            counts[cause if has_room else _OTHER_CAUSES] += count
         overlooked = Counter(self.overlooked) + Counter(other.overlooked)
         filled = Counter(self.filled) + Counter(other.filled)
         return Tally(dict(counts), self.filtered + other.filtered, dict(overlooked), dict(filled))
+
+    def name_of(self, cause: str) -> str:
+        """The name under which a cause has been counted here."""
+        return cause if cause in self.rejected else _OTHER_CAUSES
 
 
 class Draft(NamedTuple):
@@ -67,6 +75,7 @@ class Draft(NamedTuple):
 
     events: tuple[NewEvents, ...]
     tally: Tally
+    times: RecordTimes
 
     @property
     def size(self) -> int:
@@ -94,6 +103,10 @@ class State:
     drafts: Mapping[str, Draft] = field(default_factory=dict)
     #: Who could read the events where they came from. A file's own mode stands for it once saved.
     access: Access = OPEN
+    #: The tally's rejected records by time. Until some record has had a time, none of them is here.
+    rejects: RejectCounts = field(default_factory=RejectCounts)
+    #: That of the last record that had a time, even if it was rejected or filtered out.
+    last_record_time: int | None = None
 
     @classmethod
     def new(
@@ -141,7 +154,8 @@ class State:
     def nbytes(self) -> int:
         if self.stream is None:
             return 0
-        return self.stream.nbytes + bytes_of(self.patterns.totals if self.patterns else ())
+        patterns = bytes_of(self.patterns.totals if self.patterns else ())
+        return self.stream.nbytes + patterns + self.rejects.nbytes
 
     @property
     def history_fault(self) -> str | None:
@@ -169,6 +183,14 @@ class State:
         return int(recent[-1])
 
     @property
+    def is_untimed(self) -> bool:
+        return self.stream is not None and not self.stream.timed
+
+    @property
+    def horizon(self) -> int | None:
+        return None if self.stream is None else self.stream.horizon
+
+    @property
     def feature_names(self) -> list[str]:
         if (like := self.like) is None or like.ndim == 2:
             width = 0 if like is None else like.shape[1]
@@ -189,11 +211,13 @@ class State:
             raise DataError(
                 f"the summary's events have {len(self.feature_names)} features; these differ"
             )
+        state = self if rows.times is None else self.with_first_time(int(rows.times[0]))
         state = replace(
-            self.with_metric(self.space.name),
+            state.with_metric(self.space.name),
             stream=Writer(stream).add(rows, check),
             lineage=self.lineage.grown(len(rows.points)),
             access=self.access | NO_FILE,
+            last_record_time=None if rows.times is None else int(rows.times[-1]),
         )
         if not self.has_patterns or state.stream is None:
             return state
@@ -205,6 +229,43 @@ class State:
         return replace(
             state, patterns=counted.add(rows.stored(self.count), Limits.of(state.stream))
         )
+
+    def taking(
+        self,
+        events: Iterable[NewEvents],
+        tally: Tally,
+        times: RecordTimes | None,
+        check: Check | None = None,
+    ) -> "State":
+        """With all that became of a batch. It needs no `times` if every record became an event."""
+        state, times = self, None if self.is_untimed else times
+        if times is not None and times.first is not None:
+            state = state.with_first_time(times.first)
+        if tally != Tally():
+            state = replace(state, tally=state.tally.plus(tally))
+        if times and times.rejected and (previous := state.last_record_time) is not None:
+            state = state._counting(times.after(previous).rejected)
+        for each in events:
+            state = state.add(each, check)
+        if times is None or times.last in (None, state.last_record_time):
+            return state
+        return replace(state, last_record_time=times.last)
+
+    def with_first_time(self, time: int) -> "State":
+        """If no record has had a time yet, those that were rejected are counted at this one."""
+        if self.last_record_time is not None:
+            return self
+        earlier = self.tally.rejected.items()
+        state = self._counting(Rejected(cause, np.array([time]), count) for cause, count in earlier)
+        return replace(state, last_record_time=time)
+
+    def settled_rejects(self) -> RejectCounts:
+        return self.rejects.settled(Room.of(self.shape), self.horizon)
+
+    def _counting(self, rejected: Iterable[Rejected]) -> "State":
+        """These are in the tally already."""
+        named = (each._replace(cause=self.tally.name_of(each.cause)) for each in rejected)
+        return replace(self, rejects=self.rejects.add(named, Room.of(self.shape), self.horizon))
 
     @cached_property
     def whole(self) -> "State":
@@ -231,13 +292,12 @@ class State:
         if not (confirmed := [drafts.pop(key) for key in keys if key in drafts]):
             return self
         state = replace(self, lineage=Lineage())
-        for events, tally in confirmed:
-            state = reduce(State.add, events, state)
-            state = replace(state, tally=state.tally.plus(tally))
+        for draft in confirmed:
+            state = state.taking(draft.events, draft.tally, draft.times)
         return replace(state, drafts=drafts, lineage=self.lineage, access=self.access)
 
     def without_expired_drafts(self) -> "State":
-        if self.stream is None or (horizon := self.stream.horizon) is None:
+        if (horizon := self.horizon) is None:
             return self
         return self.confirming(
             key
@@ -248,6 +308,7 @@ class State:
     def emptied(self) -> "State":
         """With the same options and schema, but no events."""
         blank = replace(self, stream=None, patterns=None, tally=Tally(), drafts={})
+        blank = replace(blank, rejects=RejectCounts(), last_record_time=None)
         return replace(blank, positions={}, lineage=Lineage())
 
     @property
@@ -320,6 +381,9 @@ class State:
             return self
         changes: dict[str, Any] = {n: getattr(shape, n) for n in ("retain", "memory", "resolution")}
         state = replace(self, shape=shape, settings=replace(self.settings, **changes))
+        rejects = self.settled_rejects()
+        is_as_fine = Room.of(shape).finest == Room.of(self.shape).finest
+        state = replace(state, rejects=rejects if is_as_fine else rejects.in_whole_minutes())
         if self.stream is None:
             return state
         settings = state.empty_stream(self.stream.like, self.stream.timed).settings

@@ -37,7 +37,7 @@ def pattern_tables(counted: PatternCounts) -> list[pa.Table]:
         pa.table([*columns, counted.miner.roots()], names=["tokens", "cues", "root"]),
         pa.table([*numbers, pa.array(examples, pa.large_string())], [*_WHOLE, *_REAL, "example"]),
         pa.table({"rolled": counted.grid.rolled.ravel()}),
-        *(pa.table(list(run), names=["code", "count", "weight"]) for run in counted.totals),
+        *map(table_of_totals, counted.totals),
     ]
 
 
@@ -75,6 +75,10 @@ def patterns_of(saved: SavedPatterns, tables: Iterator[pa.Table], timed: bool) -
     return PatternCounts(
         keys, grid, miner, entries, totals, saved.count, saved.slack, saved.sampled
     )
+
+
+def table_of_totals(totals: Totals) -> pa.Table:
+    return pa.table(list(totals), names=["code", "count", "weight"])
 
 
 def totals_of(table: pa.Table) -> Totals:

@@ -26,6 +26,7 @@ from ..sketch.tree import Bucket, Loss
 from ..spaces.metrics import Metric
 from ..spaces.scaling import Moments
 from ..state.lineage import Lineage
+from ..state.reject_counts import RejectCounts
 from ..state.shape import Shape
 from ..state.state import State, Tally
 from .columns import events_of, read_table, table_of_events, write_table
@@ -170,7 +171,7 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
 
 
 def brought_forward(state: State, header: Header, head: memoryview) -> State:
-    """Add the lineage and the edges of time, which versions 1 and 2 did not store."""
+    """Add what versions 1 and 2 did not store: the lineage, the edges of time, and rejects' times."""
     if (stream := state.stream) is None or header.stream is None:
         return state
     if stream.timed:
@@ -180,10 +181,13 @@ def brought_forward(state: State, header: Header, head: memoryview) -> State:
             forgotten = lost_to if forgotten is None else max(forgotten, lost_to)
         clock = _clock_of(stream, header.stream.clock)
         stream = replace(stream, clock=clock, forgotten=forgotten)
+        state = replace(state, stream=stream)
+        rejects = RejectCounts(unknown_to=state.now if state.tally.rejected else None)
+        state = replace(state, rejects=rejects, last_record_time=state.last_time)
     # Copies of a file are given one origin, and the events tell other files apart.
     origin = hashlib.blake2b(head, digest_size=8)
     origin.update(write_table(table_of_events(stream.tail.events, raw=True)))
-    return replace(state, stream=stream, lineage=Lineage.begun(origin.hexdigest(), stream.count))
+    return replace(state, lineage=Lineage.begun(origin.hexdigest(), stream.count))
 
 
 def _clock_of(stream: Snapshot, saved: SavedClock) -> Clock:

@@ -1,4 +1,5 @@
-"""Version 3 of the state file: version 2, with a lineage, the edges of time, drafts and the sieve.
+"""Version 3 of the state file: version 2, with a lineage, the edges of time, drafts, the sieve
+and the times of rejected records.
 
 These structs are the format, so none of their names may change. The runtime's may.
 """
@@ -26,7 +27,8 @@ from . import v1, v2
 from .columns import events_of, table_of_events, write_table, written_size
 from .container import pack
 from .history import history_of
-from .patterns_v2 import pattern_tables, saved_patterns
+from .patterns_v2 import pattern_tables, saved_patterns, table_of_totals
+from .rejects_v3 import SavedRecordTimes, SavedRejects
 from .sieve_v3 import SavedSieve, saved_sieve, with_sieve
 from .v1 import Count
 
@@ -71,12 +73,14 @@ class SavedDraft(msgspec.Struct):
     #: The bytes of each table of events.
     tables: list[Count]
     tally: v1.SavedTally
+    times: SavedRecordTimes
 
 
 class Header(v2.Header, kw_only=True):
     edges: SavedEdges | None
     lineage: SavedLineage
     drafts: dict[str, SavedDraft]
+    rejects: SavedRejects
     sieve: SavedSieve | None = None
 
 
@@ -89,7 +93,8 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
     of_patterns = pattern_tables(counted) if counted else []
     drafted = (events for draft in state.drafts.values() for events in draft.events)
     tables += of_patterns + [table_of_events(events.stored(0), raw=True) for events in drafted]
-    tables += of_sieve
+    rejects = state.settled_rejects()
+    tables += [*map(table_of_totals, rejects.totals), *of_sieve]
     sizes = [written_size(table) for table in tables]
     size = iter(sizes)
     header = Header(
@@ -112,9 +117,16 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         edges=_saved_edges(stream.clock.settled()) if stream and stream.timed else None,
         lineage=_saved_lineage(state.lineage),
         drafts={
-            key: SavedDraft([next(size) for _ in draft.events], v1.SavedTally.of(draft.tally))
+            key: SavedDraft(
+                [next(size) for _ in draft.events],
+                v1.SavedTally.of(draft.tally),
+                SavedRecordTimes.of(draft.times),
+            )
             for key, draft in state.drafts.items()
         },
+        rejects=SavedRejects.of(
+            rejects, state.last_record_time, [next(size) for _ in rejects.totals]
+        ),
         sieve=sieve,
     )
     # The tables share the summary's memory, and are copied one at a time.
@@ -124,7 +136,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
 def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: int | None) -> State:
     header = msgspec.json.decode(head, type=Header)
     sizes = [size for draft in header.drafts.values() for size in draft.tables]
-    sizes += header.sieve.tables if header.sieve else []
+    sizes += header.rejects.tables + (header.sieve.tables if header.sieve else [])
     split = len(body) - sum(sizes)
     state = v2.migrated(header, body[:split], metric, threads)
     tables = v1.tables_in(body[split:], sizes)
@@ -136,9 +148,12 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
         key: Draft(
             tuple(NewEvents.of(events_of(next(tables))) for _ in draft.tables),
             draft.tally.migrated(),
+            draft.times.migrated(),
         )
         for key, draft in header.drafts.items()
     }
+    rejects = header.rejects.migrated(tables)
+    state = replace(state, rejects=rejects, last_record_time=header.rejects.last_time)
     if stream is not None and header.sieve is not None:
         stream = with_sieve(stream, header.sieve, tables)
     return replace(state, stream=stream, lineage=_lineage(header.lineage), drafts=drafts)
@@ -151,8 +166,7 @@ def _tables(tree: Tree, newest: StoredEvents, timeline: Timeline | None) -> list
         grids = timeline.grid, timeline.totals_grid
         tables += [pa.table({"rolled": grid.rolled.ravel()}) for grid in grids]
         tables.append(pa.table({"rate": timeline.rates}))
-        for run in timeline.totals:
-            tables.append(pa.table(list(run), names=["code", "count", "weight"]))
+        tables += map(table_of_totals, timeline.totals)
         for block in (*timeline.blocks, *(timeline.unwritten or ())):
             table = table_of_events(block.events, raw=False)
             tables.append(table.append_column("code", pa.array(block.codes)))

@@ -14,6 +14,7 @@ from pyspark.ml.feature import VectorAssembler
 
 from streamcore import StateError, StreamcoreWarning, Summary
 from streamcore.integrations.spark import StateSink, assign, summarize
+from streamcore.state.rejected import rejected_in_time
 from tests.support import PLACES, ROOT, blobs, skip_without, summary_of, traffic
 from tools.spark import session
 
@@ -55,6 +56,10 @@ def test_it_matches_one_machine_through_a_failed_task(spark, tmp_path):
         expected.x.isna().sum(),
     )
     assert summary.kmeans(1, last=999).cost == pytest.approx(local.kmeans(1, last=999).cost)
+    found, minutes = rejected_in_time(summary._state), expected.t[expected.x.isna()] // 60
+    assert np.repeat(found.firsts // 60_000_000, found.counts.astype(int)).tolist() == sorted(
+        minutes
+    )
 
 
 @pytest.mark.slow
