@@ -24,7 +24,7 @@ WIDER = MINUTE, HOUR, DAY, -1, -12, -1200
 SIDES = 2
 _FEWEST_CELLS, _MOST_CELLS, _MEMORY_FOR_A_CELL = 256, 32_768, 8192
 # Counting has a fixed cost, which small batches share.
-_MOST_WAITING = 256
+_MOST_WAITING, _MOST_WAITING_TIMES = 256, 4096
 
 
 class Rejected(NamedTuple):
@@ -66,19 +66,23 @@ class RejectCounts:
     def grid(self, room: Room) -> Grid:
         return Grid((room.finest, *WIDER), np.tile(self.rolled, (len(self.causes), 1)))
 
-    def add(self, rejected: Iterable[Rejected], room: Room, horizon: int | None) -> "RejectCounts":
+    def add(self, rejected: Iterable[Rejected]) -> "RejectCounts":
         added = tuple(rejected)
         size = self.waiting_times + sum(len(each.times) for each in added)
-        counts = replace(self, waiting=self.waiting + added, waiting_times=size)
-        if len(counts.waiting) <= _MOST_WAITING and size <= room.cells:
-            return counts
-        counts = counts.with_none_waiting(room)
+        return replace(self, waiting=self.waiting + added, waiting_times=size)
+
+    @property
+    def is_due(self) -> bool:
+        return len(self.waiting) > _MOST_WAITING or self.waiting_times > _MOST_WAITING_TIMES
+
+    def tidied(self, room: Room, horizon: int | None) -> "RejectCounts":
+        counts = self._with_none_waiting(room)
         # The runs become one only as often as they grow by half, so this work stays linear.
         return counts.settled(room, horizon) if len(counts.totals) == 1 else counts
 
     def settled(self, room: Room, horizon: int | None) -> "RejectCounts":
         """In at most one run, rolled up, and without what has expired."""
-        counts = self.with_none_waiting(room)
+        counts = self._with_none_waiting(room)
         if not counts.totals:
             return counts
         totals = Totals.joined(counts.totals, grid := counts.grid(room))
@@ -116,7 +120,7 @@ class RejectCounts:
         causes = tuple(dict.fromkeys([*self.causes, *names]))
         return causes, np.array([causes.index(name) for name in names], np.int64)
 
-    def with_none_waiting(self, room: Room) -> "RejectCounts":
+    def _with_none_waiting(self, room: Room) -> "RejectCounts":
         if not self.waiting:
             return self
         names, times, repeats = zip(*self.waiting, strict=True)

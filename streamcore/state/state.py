@@ -264,8 +264,11 @@ class State:
 
     def _counting(self, rejected: Iterable[Rejected]) -> "State":
         """These are in the tally already."""
-        named = (each._replace(cause=self.tally.name_of(each.cause)) for each in rejected)
-        return replace(self, rejects=self.rejects.add(named, Room.of(self.shape), self.horizon))
+        name_of = self.tally.name_of
+        rejects = self.rejects.add(Rejected(name_of(r.cause), r.times, r.repeats) for r in rejected)
+        if rejects.is_due:
+            rejects = rejects.tidied(Room.of(self.shape), self.horizon)
+        return replace(self, rejects=rejects)
 
     @cached_property
     def whole(self) -> "State":

@@ -57,9 +57,8 @@ def test_it_matches_one_machine_through_a_failed_task(spark, tmp_path):
     )
     assert summary.kmeans(1, last=999).cost == pytest.approx(local.kmeans(1, last=999).cost)
     found, minutes = rejected_in_time(summary._state), expected.t[expected.x.isna()] // 60
-    assert np.repeat(found.firsts // 60_000_000, found.counts.astype(int)).tolist() == sorted(
-        minutes
-    )
+    counted = np.repeat(found.firsts // 60_000_000, found.counts.astype(int))
+    assert counted.tolist() == sorted(minutes)
 
 
 @pytest.mark.slow

@@ -3,7 +3,6 @@
 import json
 import pickle
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import pytest
 
 from streamcore import Summary
 from streamcore.intake.batches import Intake
-from streamcore.intake.pieces import Encoder
+from streamcore.intake.pieces import Piece
 from streamcore.intake.rejects import Rejects
 from streamcore.records.batch import Batch, Reject
 from streamcore.state.rejected import rejected_in_time
@@ -184,16 +183,19 @@ def test_posts():
     assert by_time("s.sc") == {60: 1, 120: 1}
 
 
-def test_a_broken_message_has_its_timestamp_and_causes_are_bounded_as_in_the_tally():
+@pytest.mark.parametrize(("time", "second"), [("t", 0), ("_timestamp", 120)])
+def test_a_broken_message_has_its_timestamp_if_that_is_the_time(topic, time, second):
+    topic.create().send([{"t": START, "x": 1}, b"{broken"], 1, [START * 1000, (START + 120) * 1000])
+    ok("ingest", topic.url, "--state", "s.sc", "--features", "x", "--time", time)
+    assert by_time("s.sc") == {second: 1}
+
+
+def test_causes_are_bounded_as_in_the_tally():
     state = state_of(added(new(), [0], 1))
-    state = replace(state, schema=type(state.schema)(time="_timestamp"))
     broken = [Reject(0, "here", f"cause {number}", "") for number in range(150)]
-    remains = pa.table({"_timestamp": pa.array([(START + 60) * 1000] * 150, pa.timestamp("ms"))})
-    batch = Batch(pa.table({}), rejects=broken, remains=remains)
-    state = Intake(Encoder(state).pieces(batch), Rejects()).apply(state)
+    state = Intake([Piece(Batch(pa.table({}), rejects=broken), None)], Rejects()).apply(state)
     found = rejected_in_time(state)
     assert dict(zip(found.causes, found.counts, strict=True)) == state.tally.rejected
-    assert set(found.firsts) == {(START + 60) * 10**6}
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
