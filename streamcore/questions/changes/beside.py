@@ -29,7 +29,7 @@ def clusters_with_changes(asked: ClusterQuestion, ids: IdSource | None) -> dict[
     if by is None:
         answer = ask_if_any(state, asked.question, ids)
         report = asked.report_of(answer) if answer else silent_report(state)
-        return _joined(report, comparison.report())
+        return _joined(report, comparison.report(with_causes=False))
     try:
         answers = asked.report(ids)["answers"]
     except EmptyRangeError:

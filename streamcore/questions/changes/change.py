@@ -45,4 +45,4 @@ def change(kind: str, verdict: str | None, key: Key, description: str, **more: A
 
 def _rounded(value: float) -> float:
     """Decay can make a weight tiny."""
-    return round(float(value), 6 if value >= 1 else 300)
+    return round(float(value), 6 if abs(value) >= 1 else 300)

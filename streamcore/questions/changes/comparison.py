@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Unpack
 
 from ...records.names import match_field
@@ -19,6 +20,7 @@ from ..range.window import EmptyRangeError
 from ..reading import options_among, read_options
 from ..wording import key_text
 from .baseline import Baseline, baseline_of, extent_of
+from .causes.search import causes_of
 from .change import Change, Findings, Key
 from .of_clusters import cluster_changes
 from .of_counts import key_changes, total_change
@@ -39,7 +41,11 @@ class Comparison:
     #: What was found of the clusters of each key; or, under the empty key, of all groups.
     findings: list[tuple[Key, Findings]] = field(default_factory=list)
 
-    def report(self) -> dict[str, Any]:
+    @cached_property
+    def causes(self) -> list[dict[str, Any]]:
+        return causes_of(self.state, self.question.scope, [self.baseline])
+
+    def report(self, with_causes: bool = True) -> dict[str, Any]:
         """As JSON."""
         named = [
             found._replace(notices=[f"{key_text(key)}: {each}" for each in found.notices])
@@ -51,6 +57,7 @@ class Comparison:
         earlier = extent_of(baseline.state, baseline.scope, is_of_files)
         earlier |= {"source": baseline.name} if is_of_files else {}
         return self._verdict(self.changes, named) | {
+            **({"causes": self.causes} if with_causes else {}),
             "total": self.total,
             "range": extent_of(self.state, self.question.scope, is_of_files),
             "baseline": earlier if baseline.is_reached else None,

@@ -18,6 +18,8 @@ class Changes(list[dict[str, Any]]):
     #: False if the samples were too thin to tell, or the stream has not reached the range.
     comparable = True
     warnings: list[str]
+    #: The field values that account for the differences, best first.
+    causes: list[dict[str, Any]]
 
     def to_dict(self) -> dict[str, Any]:
         """What `streamcore changes --json` prints."""

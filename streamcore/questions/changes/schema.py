@@ -52,6 +52,24 @@ class PatternChange(Change):
     new: bool
 
 
+class Cause(TypedDict):
+    """Field values that account for a difference from the baseline."""
+
+    fields: Record
+    where: str
+    measure: Literal["count", "mean", "share"]
+    field: str | None
+    outcome: str | None
+    before: float
+    after: float
+    before_interval: Interval
+    after_interval: Interval
+    scaled: bool
+    exact: bool
+    new: list[str]
+    summary: str
+
+
 class Extent(TypedDict, total=False):
     """The part of a range that the stream covers; or, with no times, its events' numbers."""
 
@@ -67,6 +85,7 @@ class Nothing(TypedDict):
 
 class Changes(TypedDict):
     changes: list[ClusterChange | PatternChange | KeyChange]
+    causes: list[Cause]
     total: KeyChange | None
     comparable: bool
     warnings: list[str]

@@ -37,7 +37,9 @@ def changes_lines(report: dict[str, Any]) -> list[str]:
     )
     lines = Table(own, [earlier]).lines()
     lines += ["", *([inert(each["summary"]) for each in report["changes"]] or [_nothing(report)])]
-    shown = [*report["changes"], total]
+    if causes := report.get("causes", []):
+        lines += ["", "Causes:", *(inert(f"  {each['summary']}") for each in causes)]
+    shown = [*report["changes"], *causes, total]
     legend = [_SCALED] * any(each["scaled"] for each in shown)
     ends = (each[f"{side}_interval"] for each in shown for side in ("before", "after"))
     legend += [LEGEND] * any(low != high for low, high in ends)

@@ -1,0 +1,76 @@
+"""Fields as small numbers, and the segments of the events that their values pick out."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...._types import Integers, Mask
+from ....records.values import as_trimmed
+from ....sketch.grid import numbered
+
+#: Field values that must all hold, each by its number among all the values of a `Fields`.
+Segment: TypeAlias = tuple[int, ...]
+
+
+class Field(NamedTuple):
+    name: str
+    #: The distinct ones. None stands for a gap.
+    values: pa.Array
+    #: Each row's place among them.
+    codes: Integers
+
+    @classmethod
+    def of(cls, name: str, column: pa.Array) -> "Field":
+        """Values are one if a condition cannot tell them apart."""
+        coded = column.dictionary_encode("encode")
+        values = coded.dictionary
+        if values.type == pa.string():
+            values = as_trimmed(values)
+        elif pa.types.is_floating(values.type):
+            values = pc.if_else(pc.is_nan(values), None, pc.add(values, 0.0))
+        tidied = values.dictionary_encode("encode")
+        return cls(name, tidied.dictionary, tidied.indices.to_numpy()[coded.indices.to_numpy()])
+
+
+class Fields:
+    """The values of these fields are numbered in one run, field after field."""
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.each = list(fields)
+        self.sizes = np.array([len(field.values) for field in fields], np.int64)
+        self._starts = np.cumsum(self.sizes) - self.sizes
+        #: The field of each value.
+        self.owners = np.repeat(np.arange(len(fields)), self.sizes)
+
+    @cached_property
+    def numbers(self) -> Integers:
+        """A row for each field, with the number of each event's value."""
+        return np.array([f.codes + start for f, start in zip(self.each, self._starts, strict=True)])
+
+    def without(self, name: str) -> "Fields":
+        others = [field for field in self.each if field.name != name]
+        return self if len(others) == len(self.each) else Fields(others)
+
+    def holding(self, segment: Segment) -> Mask:
+        rows = np.ones(self.numbers.shape[1], bool)
+        for value in segment:
+            rows &= self.numbers[self.owners[value]] == value
+        return rows
+
+    def peers(self, segment: Segment) -> Integers:
+        """For each row, a number for its own values in the segment's fields."""
+        cells = np.zeros(self.numbers.shape[1], np.int64)
+        for place in self.owners[list(segment)]:
+            cells = numbered(cells * self.sizes[place] + self.each[place].codes)[1].astype(np.int64)
+        return cells
+
+    def named(self, segment: Segment) -> dict[str, Any]:
+        places = [(self.owners[value], value) for value in sorted(segment)]
+        return {
+            self.each[place].name: self.each[place].values[value - self._starts[place]].as_py()
+            for place, value in places
+        }

@@ -1,0 +1,74 @@
+"""How far segments move from one window to the next, beyond what chance and sampling give."""
+
+import math
+
+import numpy as np
+
+from ...._types import Floats, Integers
+
+#: No real figure is steadier than this, in log units or in standard deviations of one event.
+_LEAST = 0.04
+#: With one baseline, so many other segments can show how far segments move.
+_FEWEST_PEERS = 5
+#: The median of the square of a normal variable.
+_MEDIAN_SQUARE = 0.455
+#: Real variation has heavier tails than a normal variable: those of Student's t, with so many degrees.
+_FEWEST_DEGREES, _MOST_DEGREES = 8, 30
+
+
+def by_window(windows: Integers, cells: Integers, values: Floats, count: int) -> Floats:
+    """Sums, with a row for each of `count` windows and a column for each cell."""
+    width = int(cells.max()) + 1
+    return np.bincount(windows * width + cells, values, count * width).reshape(count, width)
+
+
+def beyond_variation(change: float, figures: Floats, precisions: Floats, own: int) -> float:
+    """How many standard deviations the change in segment `own` is, by that variation alone.
+
+    The arrays are as `by_window` gives them. A precision is one over a figure's variance by chance.
+    """
+    baselines = len(figures) - 1
+    if baselines > 1:
+        variance, degrees = _between_baselines(figures[1:], precisions[1:], own)
+    else:
+        variance, degrees = _among_peers(*(np.delete(a, own, 1) for a in (figures, precisions)))
+    degrees = min(_MOST_DEGREES, _FEWEST_DEGREES + degrees) if variance else _MOST_DEGREES
+    squared = change**2 / (variance * (1 + 1 / baselines) + _LEAST**2)
+    return math.sqrt(degrees * math.log1p(squared / degrees)) if variance else math.sqrt(squared)
+
+
+def rate_figures(found: Floats, squares: Floats, exposures: Floats) -> tuple[Floats, Floats]:
+    """For sums of weights and of their squares: each as a log of its usual rate, and its precision."""
+    usual = found[1:].sum(axis=0) / np.maximum(exposures[1:].sum(axis=0), 1e-300)
+    typical = squares.sum(axis=1, keepdims=True) / np.maximum(found.sum(axis=1)[:, None], 1e-300)
+    dispersions = np.maximum((squares + typical**2) / np.maximum(found + typical, 1e-300), 1e-300)
+    expected = usual * exposures / dispersions
+    return np.log((found / dispersions + 0.5) / (expected + 0.5)), expected
+
+
+def _between_baselines(figures: Floats, precisions: Floats, own: int) -> tuple[float, int]:
+    """By DerSimonian and Laird's method: that of all the segments, or its own if that is clearly more."""
+    totals = np.maximum(precisions.sum(axis=0), 1e-300)
+    squares = (precisions * (figures - (precisions * figures).sum(axis=0) / totals) ** 2).sum(
+        axis=0
+    )
+    degrees = np.maximum(0, np.count_nonzero(precisions, axis=0) - 1)
+    scales = np.maximum(totals - np.square(precisions).sum(axis=0) / totals, 1e-9)
+
+    def excess(cells: Integers, doubt: float) -> float:
+        free = degrees[cells].sum()
+        is_clear = free and squares[cells].sum() > free + doubt * math.sqrt(2 * free)
+        return float((squares[cells].sum() - free) / scales[cells].sum()) if is_clear else 0.0
+
+    telling = np.flatnonzero(totals >= 2 * len(figures))
+    return max(excess(telling, 1), excess(np.array([own]), 2)), int(degrees[telling].sum())
+
+
+def _among_peers(figures: Floats, precisions: Floats) -> tuple[float, int]:
+    """From the median of the others' changes, so that a few more faults do not hide this one."""
+    telling = precisions.min(axis=0) >= 5
+    if (count := int(telling.sum())) < _FEWEST_PEERS:
+        return 0.0, 0
+    changes = figures[0, telling] - figures[1, telling]
+    squares = (changes - np.median(changes)) ** 2 / _MEDIAN_SQUARE
+    return max(0.0, float(np.median(squares - (1 / precisions[:, telling]).sum(axis=0))) / 2), count
