@@ -336,7 +336,7 @@ class Summary:
         With no range, it is the last hour, day or week; or against another summary, all of this
         one. `against` may be that `Summary`, or the path of its state file.
         """
-        state, against = self._state, options.get("against", "previous")
+        state, against = self._state, options.get("against", "usual")
         if isinstance(against, Summary):
             options["against"] = OtherSummary("the other summary", against._state)
         elif not names_a_range(against):

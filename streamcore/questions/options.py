@@ -14,7 +14,7 @@ class Option(NamedTuple):
     #: How a value is written, which says how it is read: see `reading.py`. Or its choices, as `a|b`.
     form: str
     meaning: str
-    default: str | int | None = None
+    default: str | float | None = None
     #: The least and the most that an `N` may be.
     bounds: tuple[int, int] = (0, 2**62)
 

@@ -1,6 +1,7 @@
 """Reading a question's options, as users write them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from ..errors import UsageError
@@ -45,6 +46,8 @@ def _read(value: Any, name: str, declaration: Option) -> Any:
             return parse_k(value)
         case "DURATION":
             return microseconds(value, name)
+        case "RATE":
+            return _rate(value, name)
         case "LIST":
             return field_names(value)
         case "PERIOD" if value != "auto":
@@ -54,3 +57,10 @@ def _read(value: Any, name: str, declaration: Option) -> Any:
             raise UsageError(f"{option(name)} must be {', '.join(firsts)} or {last}, not {value!r}")
     # The rest, such as a time or a condition, mean something only beside the summary.
     return value
+
+
+def _rate(value: Any, name: str) -> float:
+    with suppress(TypeError, ValueError):
+        if 0 < float(value) < 1e9 and not isinstance(value, bool):
+            return float(value)
+    raise UsageError(f"{option(name)} must be a number above 0, such as 0.5, not {value!r}")

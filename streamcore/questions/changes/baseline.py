@@ -22,7 +22,7 @@ from .other_summary import OtherSummary, share_of, span_of_file
 
 # With less of its baseline than this, what a stream does as it starts up would pass for a change.
 _NEARLY_ALL = 0.9
-_FORMS = "previous, a duration such as 1w, a range as START..END"
+_FORMS = "usual, previous, a duration such as 1w, a range as START..END"
 
 
 class Baseline(NamedTuple):
@@ -66,7 +66,8 @@ def baseline_of(state: State, scope: Scope, against: Any = "previous") -> Baseli
 def names_a_range(against: Any) -> bool:
     """As opposed to a file."""
     return duration_of(against) is not None or (
-        isinstance(against, str) and (against == "previous" or _ends_of(against) is not None)
+        isinstance(against, str)
+        and (against in ("usual", "previous") or _ends_of(against) is not None)
     )
 
 

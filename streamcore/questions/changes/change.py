@@ -1,8 +1,10 @@
 """One change, in the shape that totals, keys, clusters and patterns all share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from ...sketch.keys import Values
+from ..range.keys import spelt_key
 from .wording import summary_of
 
 Change: TypeAlias = dict[str, Any]
@@ -36,11 +38,34 @@ def figures(before: Figure, after: Figure, share: float) -> dict[str, Any]:
     }
 
 
-def change(kind: str, verdict: str | None, key: Key, description: str, **more: Any) -> Change:
+def change(
+    kind: str,
+    verdict: str | None,
+    key: Key,
+    description: str,
+    wording: Callable[[Change], str] = summary_of,
+    **more: Any,
+) -> Change:
     """A total or a key has no `id`, `center` or `example`."""
     about = {"id": None, "key": key, "center": None, "example": None, "description": description}
     found = {"change": verdict, "kind": kind, **about, **more}
-    return found | {"summary": summary_of(found)}
+    return found | {"summary": wording(found)}
+
+
+def untold(wholes: list[Change], parts: list[Change]) -> list[Change]:
+    """The wholes of whose change the parts within them account for less than half."""
+    if not wholes:
+        return []
+    fields, told = list(wholes[0]["key"]), dict[Values, float]()
+    for part in parts:
+        if all(name in part["key"] for name in fields):
+            whole = spelt_key({name: part["key"][name] for name in fields})
+            told[whole] = told.get(whole, 0) + part["after"] - part["before"]
+    return [
+        whole
+        for whole in wholes
+        if told.get(spelt_key(whole["key"]), 0) / (whole["after"] - whole["before"]) < 0.5
+    ]
 
 
 def _rounded(value: float) -> float:

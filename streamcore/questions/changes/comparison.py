@@ -19,9 +19,10 @@ from ..range.scope import Scope
 from ..range.window import EmptyRangeError
 from ..reading import options_among, read_options
 from ..wording import key_text
+from .against_usual import Usual, against_usual
 from .baseline import Baseline, baseline_of, extent_of
 from .causes.search import causes_of
-from .change import Change, Findings, Key
+from .change import Change, Findings, Key, untold
 from .of_clusters import cluster_changes
 from .of_counts import key_changes, total_change
 from .of_patterns import pattern_changes
@@ -40,10 +41,13 @@ class Comparison:
     total: Change | None = None
     #: What was found of the clusters of each key; or, under the empty key, of all groups.
     findings: list[tuple[Key, Findings]] = field(default_factory=list)
+    #: Against the usual, `baseline` is the nearest of its calm periods.
+    usual: Usual | None = None
 
     @cached_property
     def causes(self) -> list[dict[str, Any]]:
-        return causes_of(self.state, self.question.scope, [self.baseline])
+        baselines = [self.baseline] if self.usual is None else self.usual.baselines
+        return causes_of(self.state, self.question.scope, baselines)
 
     def report(self, with_causes: bool = True) -> dict[str, Any]:
         """As JSON."""
@@ -56,6 +60,7 @@ class Comparison:
         baseline, is_of_files = self.baseline, self.baseline.name is not None
         earlier = extent_of(baseline.state, baseline.scope, is_of_files)
         earlier |= {"source": baseline.name} if is_of_files else {}
+        earlier = earlier if self.usual is None else self.usual.extent
         return self._verdict(self.changes, named) | {
             **({"causes": self.causes} if with_causes else {}),
             "total": self.total,
@@ -101,6 +106,8 @@ def compare(
 
     `by` keeps the groups of each key apart. The keys' own counts are compared in any case.
     """
+    if against == "usual":
+        return _with_the_usual(state, question, by, ids)
     scope, baseline = question.scope, baseline_of(state, question.scope, against)
     if not baseline.is_reached:
         return Comparison(state, question, baseline)
@@ -118,10 +125,23 @@ def compare(
     groups = [change for _, found in findings for change in found.changes]
     of_keys = key_changes(state, scope, baseline, keys, only_unusual=by is None) if keys else []
     total = total_change(state, scope, baseline)
-    changes = groups + _untold(of_keys, groups)
-    if total["change"] and _untold([total], groups) and _untold([total], of_keys):
+    changes = groups + untold(of_keys, groups)
+    if total["change"] and untold([total], groups) and untold([total], of_keys):
         changes.append(total)
     return Comparison(state, question, baseline, changes, total, findings)
+
+
+def _with_the_usual(
+    state: State, question: Question, by: Sequence[str] | None, ids: IdSource | None
+) -> Comparison:
+    """Or with the range before, where there is no usual."""
+    found = against_usual(state, question, by, ids)
+    if isinstance(found, Usual):
+        nearest = found.baselines[0]._replace(notices=found.notices)
+        return Comparison(state, question, nearest, found.changes, found.total, usual=found)
+    comparison = compare(state, question, by, ids)
+    comparison.baseline.notices.extend(found)
+    return comparison
 
 
 def about_no_baseline(state: State, against: Any = "previous") -> str:
@@ -154,19 +174,3 @@ def _of_clusters(
         now = later[name][1] if name in later else narrowed(state, question.scope, ())
         own = question._replace(scope=now), baseline._replace(scope=then)
         yield key, cluster_changes(state, *own, ids, key, GROUP_ALARMS / len(names))
-
-
-def _untold(wholes: list[Change], parts: list[Change]) -> list[Change]:
-    """The wholes of whose change the parts within them account for less than half."""
-    if not wholes:
-        return []
-    fields, told = list(wholes[0]["key"]), dict[Values, float]()
-    for part in parts:
-        if all(name in part["key"] for name in fields):
-            whole = spelt_key({name: part["key"][name] for name in fields})
-            told[whole] = told.get(whole, 0) + part["after"] - part["before"]
-    return [
-        whole
-        for whole in wholes
-        if told.get(spelt_key(whole["key"]), 0) / (whole["after"] - whole["before"]) < 0.5
-    ]

@@ -1,7 +1,6 @@
 """How a range's clusters differ from the baseline's."""
 
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,16 @@ from ...errors import DataError
 from ...records.features import in_user_units
 from ...state.state import State
 from ..clusters.answer import Answer, ask_if_any
-from ..clusters.describe import central_events
-from ..clusters.fit import Fit
 from ..clusters.identity import IdSource
 from ..clusters.intervals import total_intervals
 from ..clusters.landmarks import Landmarks
+from ..clusters.outsiders import OutsideIds, alone, stray
 from ..clusters.question import Question
 from ..clusters.report import answer_report
 from ..clusters.wording import cluster_text
-from ..range.events import plain_data
 from ..range.scope import stream_of
 from ..range.selecting import select_finest
 from ..range.window import Selection
-from ..wording import record_text
 from .baseline import Baseline
 from .change import Figure, Findings, Key, change, figures
 from .parts import Side, sides_of
@@ -33,6 +29,7 @@ from .verdicts import Judge
 from .wording import TOO_THIN
 
 _MOST_FEATURES = 5
+_NO_CLUSTER = "a group with no cluster of its own at this k"
 _UNBOUNDED = 2**61
 
 
@@ -66,7 +63,7 @@ def cluster_changes(
         after,
         (earlier, later),
         baseline.share,
-        _OutsideIds(before, after, ids),
+        OutsideIds(before, after, ids),
         key,
         alarms,
     )
@@ -91,7 +88,7 @@ def changes_between(before: Answer, after: Answer) -> Findings:
         after,
         selections,
         lengths[0] / lengths[1],
-        _OutsideIds(before, after, None, renames=False),
+        OutsideIds(before, after, None, renames=False),
         {},
         GROUP_ALARMS,
     )
@@ -110,7 +107,7 @@ def _between(
     after: Answer | None,
     selections: tuple[Selection, Selection],
     share: float,
-    outsiders: "_OutsideIds",
+    outsiders: OutsideIds,
     key: Key,
     alarms: float,
 ) -> Findings:
@@ -134,8 +131,11 @@ def _between(
         answer = before if verdict.change == "vanished" else after
         assert answer is not None
         if verdict.cluster is None:
-            alone = _alone(answer.fit, verdict.after)
-            about = {"id": outsiders.id_for(alone), **_stray(replace(answer, fit=alone))}
+            group = alone(answer.fit, verdict.after)
+            about = {
+                "id": outsiders.id_for(group),
+                **stray(replace(answer, fit=group), _NO_CLUSTER),
+            }
         else:
             if answer not in tables:
                 tables[answer] = answer_report(answer)["clusters"]
@@ -143,37 +143,11 @@ def _between(
             about = {"id": cluster["id"], "center": cluster["center"], "example": cluster["event"]}
             about["description"] = cluster_text(cluster, answer.features)
         if verdict.change == "vanished" and outsiders.renames:
-            about["id"] = outsiders.id_for(_alone(answer.fit, verdict.before), about["id"])
+            about["id"] = outsiders.id_for(alone(answer.fit, verdict.before), about["id"])
         about |= shown | ({} if verdict.path is None else _move(answer, verdict.path))
         changes.append(change("cluster", verdict.change, key, **about))
     notices = about_gap_shifts(some.features, *selections)
     return Findings(changes, is_comparable, notices + [TOO_THIN] * (not is_comparable))
-
-
-class _OutsideIds:
-    """For groups that are not in the range's table, so that none is taken for one that is."""
-
-    def __init__(
-        self,
-        before: Answer | None,
-        after: Answer | None,
-        ids: IdSource | None,
-        renames: bool = True,
-    ) -> None:
-        """Unless it `renames`, a cluster that vanished keeps the id that the caller knows it by."""
-        self.renames = renames
-        self._taken, self._ids = set(after.identity.ids.tolist() if after else ()), ids
-        self._unused = count(
-            max((each.identity.next_id for each in (before, after) if each), default=0)
-        )
-
-    def id_for(self, alone: Fit, own: int | None = None) -> int:
-        if (own is None or own in self._taken) and isinstance(self._ids, Landmarks):
-            own = int(self._ids.without(self._taken).identify(alone).ids[0])
-        while own is None or own in self._taken:
-            own = next(self._unused)
-        self._taken.add(own)
-        return own
 
 
 def _weight(side: Side, members: Mask, other: Side, counterparts: Mask) -> Figure:
@@ -192,28 +166,6 @@ def _are_within_error(shown: dict[str, Any]) -> bool:
     """Whether either figure lies in the other's interval."""
     pairs = (shown["after"], shown["before_interval"]), (shown["before"], shown["after_interval"])
     return any(low <= value <= high for value, (low, high) in pairs)
-
-
-def _alone(fit: Fit, members: Mask) -> Fit:
-    """These events as one cluster."""
-    events = fit.selection.events.where(members)
-    centres = events.points[:1]
-    if events.points.ndim == 2:
-        centres = np.average(events.points, 0, events.weights)[None].astype(events.points.dtype)
-    labels, distances = fit.space.nearest(events.points, centres)
-    selection = replace(fit.selection, events=events)
-    return replace(fit, selection=selection, centres=centres, labels=labels, distances=distances)
-
-
-def _stray(alone: Answer) -> dict[str, Any]:
-    """A new group for which k left no cluster."""
-    example = plain_data(central_events(alone)[0])
-    text = record_text(example, alone.features[0] if alone.fit.space.is_text else None)[:500]
-    return {
-        "center": plain_data(alone.centres.tolist()[0]),
-        "example": example,
-        "description": f"a group with no cluster of its own at this k, such as {text}",
-    }
 
 
 def _move(answer: Answer, path: Array) -> dict[str, Any]:

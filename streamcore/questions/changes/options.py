@@ -6,15 +6,18 @@ from typing import Annotated, Any
 from ..clusters.options import FitOptions
 from ..options import Option
 
+#: Those of a week that are tolerated, unless the user says otherwise.
+FALSE_ALARMS = 0.5
+
 
 class ChangeOptions(FitOptions, total=False):
     against: Annotated[
         Any,
         Option(
             "BASELINE",
-            "previous, for the range before; 1w, for this range so long ago; START..END; or, "
-            "except over HTTP, another file.",
-            "previous",
+            "usual, for what this time of the day and week has held; previous, for the range "
+            "before; 1w, for this range so long ago; START..END; or, except over HTTP, another file.",
+            "usual",
         ),
     ]
     by: Annotated[

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._types import Floats, Mask
+from ..usual.judged import ABSENT
 
 #: The chance that a comparison of two like ranges reports anything, over all of its tests.
 FALSE_ALARMS = 0.002
@@ -12,8 +13,6 @@ FALSE_ALARMS = 0.002
 GROUP_ALARMS, KEY_ALARMS, TOTAL_ALARMS = (FALSE_ALARMS * share for share in (0.85, 0.1, 0.05))
 #: A smaller factor is not worth reporting, however sure it is.
 LEAST_CHANGE = 1.25
-#: With under this share of its rate in the other range, a group is absent. A twentyfold rise is growth.
-ABSENT = 0.03
 
 
 class Rates(NamedTuple):

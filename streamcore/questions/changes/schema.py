@@ -23,12 +23,17 @@ class Change(TypedDict):
     exact: bool
     description: str
     summary: str
+    #: Against the usual.
+    strength: NotRequired[float]
+    #: In an incident: the period of these figures.
+    since: NotRequired[str]
+    until: NotRequired[str]
 
 
 class KeyChange(Change):
-    """Of one key's count, or of the total."""
+    """Of one key's count, of the total, or of the share of the records that were rejected."""
 
-    kind: Literal["key", "total"]
+    kind: Literal["key", "total", "rejected"]
     id: None
     center: None
     example: None
@@ -52,6 +57,23 @@ class PatternChange(Change):
     new: bool
 
 
+class FeatureChange(Change):
+    """Of a feature's mean, of the share of events in its tail, or of the share with gaps."""
+
+    kind: Literal["feature"]
+    id: None
+    center: None
+    example: None
+    feature: str
+    statistic: Literal["mean", "tail", "gaps"]
+    over: NotRequired[float]
+    distance: NotRequired[float]
+    shift: NotRequired[dict[str, float]]
+
+
+AnyChange: TypeAlias = ClusterChange | PatternChange | KeyChange | FeatureChange
+
+
 class Cause(TypedDict):
     """Field values that account for a difference from the baseline."""
 
@@ -67,6 +89,9 @@ class Cause(TypedDict):
     scaled: bool
     exact: bool
     new: list[str]
+    #: In an incident: the period of these figures.
+    since: NotRequired[str]
+    until: NotRequired[str]
     summary: str
 
 
@@ -77,6 +102,8 @@ class Extent(TypedDict, total=False):
     until: str
     first_event: int
     last_event: int
+    #: For a baseline: whether it is the usual, as learnt from this span.
+    usual: bool
 
 
 class Nothing(TypedDict):
@@ -84,7 +111,7 @@ class Nothing(TypedDict):
 
 
 class Changes(TypedDict):
-    changes: list[ClusterChange | PatternChange | KeyChange]
+    changes: list[AnyChange]
     causes: list[Cause]
     total: KeyChange | None
     comparable: bool

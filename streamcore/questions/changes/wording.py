@@ -19,7 +19,7 @@ def summary_of(change: dict[str, Any]) -> str:
     if kind == "cluster":
         told = f"{verdict}{_shift(change)}: weight {before} to {after}"
     elif change["new"]:
-        told = f"is new: {after} {'line' if after == '1' else 'lines'}"
+        told = f"is new: {after} {_units('line', after)}"
     else:
         told = f"{verdict}: {before} to {after} lines"
     known = {name: value for name, value in change["key"].items() if value is not None}
@@ -27,21 +27,58 @@ def summary_of(change: dict[str, Any]) -> str:
     return f"{kind} {change['id']}{key} {told}; {change['description']}"
 
 
+def departure_summary(change: dict[str, Any]) -> str:
+    """In one line, as in `the total shrank: 1 event, where 110 to 210 are usual`."""
+    kind, verdict = change["kind"], change["change"] or "is as usual"
+    known = {name: value for name, value in change["key"].items() if value is not None}
+    key, what = f" ({key_text(known)})" if known else "", change["description"]
+    after, band = _figure(change, "after"), _band(change)
+    if kind in ("total", "key"):
+        subject, unit = "the total" if kind == "total" else what, _units("event", after)
+        return f"{subject} {verdict}: {after} {unit}, usually {band}"
+    if kind == "cluster":
+        return f"cluster {change['id']}{key} {verdict}: weight {after}, usually {band}; {what}"
+    if kind == "pattern":
+        told = f"{after} {_units('line', after)}"
+        told = f"is new: {told}" if change["new"] else f"{verdict}: {told}, usually {band}"
+        return f"pattern {change['id']}{key} {told}; {what}"
+    if change.get("statistic") == "mean":
+        way = "rose" if change["after"] > change["before"] else "fell"
+        return f"{what}{key} {way}: {after}, usually {band}"
+    share, ends = 100 * change["after"], [100 * end for end in change["after_interval"]]
+    after = f"{share:.3g}%" if ends[0] == ends[1] else f"~{share:.3g}% ±{ends[1] - share:.2g}"
+    band = f"usually at most {100 * change['before_interval'][1]:.3g}%"
+    if kind == "rejected":
+        return f"rejected records grew: {after} of the records, {band}; most often {what}"
+    return f"events with {what}{key} grew: {after} of the events, {band}"
+
+
+def _band(change: dict[str, Any]) -> str:
+    return " to ".join(map(number, change["before_interval"]))
+
+
+def _units(name: str, figure: str) -> str:
+    return name if figure == "1" else f"{name}s"
+
+
 def changes_lines(report: dict[str, Any]) -> list[str]:
     """The two ranges, and then what changed."""
     if (total := report["total"]) is None:
         return [_nothing(report)]
     own, earlier = (
-        [name, _extent(report[name]), f"{_figure(total, side)} events"]
+        [name, extent_text(report[name]), f"{_figure(total, side)} events"]
         for name, side in (("range", "after"), ("baseline", "before"))
     )
+    if is_usual := report["baseline"].get("usual", False):
+        earlier[0], earlier[2] = "the usual", f"{_band(total)} events"
     lines = Table(own, [earlier]).lines()
     lines += ["", *([inert(each["summary"]) for each in report["changes"]] or [_nothing(report)])]
     if causes := report.get("causes", []):
         lines += ["", "Causes:", *(inert(f"  {each['summary']}") for each in causes)]
     shown = [*report["changes"], *causes, total]
     legend = [_SCALED] * any(each["scaled"] for each in shown)
-    ends = (each[f"{side}_interval"] for each in shown for side in ("before", "after"))
+    ends = [each["after_interval"] for each in shown]
+    ends += [each["before_interval"] for each in (causes if is_usual else shown)]
     legend += [LEGEND] * any(low != high for low, high in ends)
     return [*lines, "", *legend] if legend else lines
 
@@ -73,13 +110,13 @@ def _shift(change: dict[str, Any]) -> str:
     return f" by {number(change['distance'])} ({', '.join(ways)})"
 
 
-def _extent(extent: dict[str, Any]) -> str:
+def extent_text(extent: dict[str, Any]) -> str:
     if "since" in extent:
-        text = f"{_moment(extent['since'])} to {_moment(extent['until'])}"
+        text = f"{zoned_text(extent['since'])} to {zoned_text(extent['until'])}"
     else:
         text = f"{moment_text(extent['first_event'])} to {moment_text(extent['last_event'])}"
     return f"{extent['source']}, {text}" if "source" in extent else text
 
 
-def _moment(time: str) -> str:
+def zoned_text(time: str) -> str:
     return f"{moment_text(time)} {'UTC' if time.endswith('Z') else time[-6:]}"

@@ -16,6 +16,7 @@ from ...records.periods import Step
 from ...sketch.grid import taken
 from ...sketch.keys import values_in
 from ...sketch.snapshot import Snapshot
+from ...sketch.stored import StoredEvents
 from ...spelling import setting
 from ...state.notices import about_strays
 from ...state.state import State
@@ -72,7 +73,7 @@ class PatternsInRange:
         """Groups are rows of the catalogue: these, or all."""
         are_wanted = np.full(len(self.catalogue), rows is None)
         are_wanted[[] if rows is None else rows] = True
-        if (cells := self._cells) is not None:
+        if (cells := self.cells) is not None:
             found = count_cells(taken(cells, are_wanted[cells.groups]), self.bounds, step)
             found = self._widened(found)
             if may_be_rough or found.exact.all() or not self.selection.exact:
@@ -83,7 +84,7 @@ class PatternsInRange:
     @property
     def is_sampled(self) -> bool:
         """Whether a pattern may be missing because its lines were sampled away."""
-        return self._cells is None and not self.selection.exact
+        return self.cells is None and not self.selection.exact
 
     def notices(self) -> list[str]:
         notices = about_strays(self.state)
@@ -103,7 +104,7 @@ class PatternsInRange:
         return notices
 
     @cached_property
-    def _cells(self) -> Cells | None:
+    def cells(self) -> Cells | None:
         """None where the totals cannot answer."""
         counted, where, rows = self.counted, self.scope.where, self.catalogue.rows
         sampled, (first, last) = counted.sampled, self.bounds
@@ -137,7 +138,10 @@ class PatternsInRange:
 
     @cached_property
     def sample_rows(self) -> Integers:
-        events, keys = self.selection.events, self.counted.keys
+        return self.rows_of(self.selection.events)
+
+    def rows_of(self, events: StoredEvents) -> Integers:
+        keys = self.counted.keys
         forms = self.counted.miner.find(events.points)
         numbers = keys.of(values_in(events, keys.fields))[1]
         return self.catalogue.rows_of(forms, self.catalogue.key_places[numbers])

@@ -55,6 +55,11 @@ def select_to_count(stream: Snapshot, window: Window, where: Where | None) -> Se
     return _decayed(stream, window, _select(stream, window, where, is_thorough=True))
 
 
+def select_by_period(stream: Snapshot, window: Window, where: Where | None) -> Selection:
+    """As `select_finest`, but a long range is not read from a history, which has no bound."""
+    return _select(stream, window, where, is_thorough=True, reads_all=False)
+
+
 def _select_decayed(
     stream: Snapshot,
     window: Window,
@@ -95,6 +100,7 @@ def _select(
     where: Where | None,
     is_thorough: bool,
     own: Coded | None = None,
+    reads_all: bool = True,
 ) -> Selection:
     bounds, sequences = time_bounds(stream, window), _sequences(stream, window)
     keys = stream.coded.timeline.keys if stream.settings.by else Keys()
@@ -113,7 +119,8 @@ def _select(
     whole = has_all and where is None and not (stream.timeline and _has_forgotten(stream))
     by_tree = (whole and not is_thorough) or window.last_events is not None or not reached
     if stream.is_sliced and not by_tree:
-        pool = pool_for(stream, own or stream.coded, bounds, wanted, not by_keys, is_thorough)
+        reads_all &= is_thorough or not by_keys
+        pool = pool_for(stream, own or stream.coded, bounds, wanted, not by_keys, reads_all)
     else:
         pool = _from_tree(stream, bounds, sequences, wanted, reached, has_all)
     passes = np.ones(len(pool.events), bool)

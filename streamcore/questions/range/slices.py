@@ -50,14 +50,14 @@ def pool_for(
     bounds: tuple[int, int],
     wanted: Mask,
     is_filtered: bool,
-    is_thorough: bool,
+    reads_all: bool,
 ) -> Pool:
-    """`wanted` picks keys. `is_thorough` asks for the history even over a wide range."""
+    """`wanted` picks keys. `reads_all` asks for the history even over a wide range."""
     timeline, buckets, raw = coded
     # No event is later than the latest, so a range that reaches it has all of the last slices.
     if stream.timed and bounds[1] >= (stream.clock.latest or 0):
         bounds = bounds[0], LATEST * 1_000_000
-    sliced, grid, notices = _finest(stream, timeline, bounds, wanted, is_filtered or is_thorough)
+    sliced, grid, notices = _finest(stream, timeline, bounds, wanted, reads_all)
     rivals = _touched(buckets, grid, bounds, wanted)
     codes = np.concatenate([np.empty(0, np.int64), *(block.codes for block in sliced + rivals)])
     slices, places = grid.slices(codes)

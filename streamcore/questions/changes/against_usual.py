@@ -1,0 +1,80 @@
+"""How one range differs from the usual."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...kernels.departures import CALM, DEPARTING
+from ...records.times import iso
+from ...spelling import setting
+from ...state.state import State
+from ..clusters.identity import IdSource
+from ..clusters.question import Question
+from ..range.scope import stream_of
+from ..range.window import covered, spelt, time_bounds
+from ..usual.periods import HOUR, Calendar
+from ..usual.watchlist import Watchlist
+from .baseline import Baseline
+from .change import Change
+from .departures import Departures, change_of
+from .options import FALSE_ALARMS
+
+_FEWEST_EARLIER = 3
+_INSTEAD = "so the range is compared with the one before it"
+
+
+class Usual(NamedTuple):
+    changes: list[Change]
+    total: Change
+    #: Its calm periods that are most like the range, the nearest first.
+    baselines: list[Baseline]
+    #: As JSON: the span that it was learnt from.
+    extent: dict[str, Any]
+    notices: list[str]
+
+
+def against_usual(
+    state: State, question: Question, by: Sequence[str] | None, ids: IdSource | None
+) -> Usual | list[str]:
+    """Where there is no usual, it gives what the user should be told of that, if anything."""
+    stream, (window, _, zone) = stream_of(state), question.scope
+    is_of_time = stream.timed and (window.last or window.since is not None)
+    if not is_of_time or window.last_events or window.half_life:
+        return []
+    start, asked_last = time_bounds(stream, window)
+    if (last := covered(stream, (start, asked_last))[1]) < start:
+        return []
+    calendar = Calendar.through(start, last + 1, zone)
+    # An hour is judged as a watch judges it, and a longer range is no likelier to raise an alarm.
+    false_alarms = FALSE_ALARMS * min(1, HOUR / calendar.step.length)
+    watchlist = Watchlist(state, question, by, calendar, false_alarms, lambda: ids)
+    if (number := calendar.number(start)) - watchlist.first < _FEWEST_EARLIER:
+        return [f"the summary is too short to know the usual of such a range, {_INSTEAD}"]
+    if (stretch := next(watchlist.stretches(number, number + 1), None)) is None:
+        return []
+    found, place = Departures(stretch), len(stretch.survey.periods) - 1
+    status = found.total.status[0]
+    if status[place] < CALM or not (baselines := found.baselines(place)):
+        return [
+            f"the summary has no calm periods like the range that it has counted finely enough, {_INSTEAD}. "
+            f"A narrower {setting('resolution')} or more {setting('memory')} keeps finer counts"
+        ]
+
+    changes = found.changes(place)
+    listed = {each["id"] for each in changes}
+    changes += [each for each in found.new_patterns(place) if each["id"] not in listed]
+    verdict = str(found.total.verdicts(np.zeros(1, int), place)[0])
+    total = change_of(found.total, 0, place, verdict if status[place] >= DEPARTING else None)
+    extent = {
+        "since": iso(int(found.periods.starts[0]), zone),
+        "until": iso(start, zone),
+        "usual": True,
+    }
+    notices = []
+    if last < asked_last and (window.until is not None or window.now is not None):
+        notices.append(
+            f"the range ends after the newest event, at {spelt(stream.time.now or 0)}. The part up "
+            "to then is compared with the usual"
+        )
+    return Usual(changes, total, baselines, extent, notices)

@@ -1,0 +1,178 @@
+"""A stretch's departures from the usual, period by period, as changes."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._types import Floats, Integers
+from ...kernels import departures as kernel
+from ...kernels.rhythm import DAYS
+from ..range.noise import Z, whole_ends
+from ..range.scope import Scope
+from ..range.window import Window
+from ..usual.judged import Judged
+from ..usual.watchlist import Stretch
+from .baseline import Baseline
+from .change import Change, change, untold
+from .rates import LEAST_CHANGE
+from .wording import departure_summary
+
+VERDICTS = "appeared", "vanished", "grew", "shrank", "moved"
+_MOST_BASELINES = 6
+#: When most parts have moved with their whole, one must differ from them by this factor to be told.
+_APART = 2
+
+
+class _Runs(NamedTuple):
+    """As `Judged.runs` gives them, in order of place."""
+
+    judged: Judged
+    rows: Integers
+    places: Integers
+    departs: Any
+
+    def departing(self, place: int) -> Integers:
+        own = slice(*np.searchsorted(self.places, [place, place + 1]))
+        return self.rows[own][self.departs[own]]
+
+
+class Departures:
+    """A *place* is that of a period in the stretch's survey."""
+
+    def __init__(self, stretch: Stretch, wanted: Collection[str] = VERDICTS) -> None:
+        self.survey, self.total, self._runs = stretch.survey, stretch.judged[0], []
+        self.periods = self.survey.periods
+        #: Whether anything departs or is recovering, in each period; and whether anything departs.
+        self.are_unsettled, self.are_departing = np.zeros((2, len(self.periods)), bool)
+        for judged in stretch.judged:
+            rows, places, departs = judged.runs(wanted)
+            order = np.argsort(places, kind="stable")
+            self._runs.append(_Runs(judged, rows[order], places[order], departs[order]))
+            self.are_unsettled[places], self.are_departing[places[departs]] = True, True
+
+    def changes(self, place: int, most: int | None = None) -> list[Change]:
+        """Each told once, the strongest first. Only the `most` strongest of each kind are looked at."""
+        found = {runs.judged.series: runs.departing(place) for runs in self._runs}
+        wholes = {runs.judged.series: runs.judged for runs in self._runs}
+        by_kind: dict[str, list[Change]] = {}
+        told_by_parts, own = set(), {}
+        for runs in self._runs:
+            judged, rows = runs.judged, found[series := runs.judged.series]
+            if series.whole is not None and len(rows) and len(found[series.whole]):
+                rows = _apart_from(wholes[series.whole], judged, rows, place, found[series.whole])
+                if len(rows) == len(found[series]) and series.kind == "feature":
+                    told_by_parts.add(series.whole)
+            own[judged] = rows
+        for judged, rows in own.items():
+            if judged.series not in told_by_parts:
+                by_kind.setdefault(judged.series.kind, []).extend(
+                    _strongest(judged, rows, place, most)
+                )
+        groups = by_kind.pop("cluster", []) + by_kind.pop("pattern", [])
+        keys, total = by_kind.pop("key", []), by_kind.pop("total")
+        if (
+            self.survey.state.schema.weight is None
+        ):  # Weights and counts cannot be set side by side.
+            keys, total = untold(keys, groups), untold(untold(total, groups), keys)
+        changes = [*groups, *keys, *total, *(each for rest in by_kind.values() for each in rest)]
+        return sorted(changes, key=lambda each: -each["strength"])
+
+    def has_endured(self, place: int) -> bool:
+        """Whether a departure has lasted so long that it is the usual from here on."""
+        return any(
+            (runs.judged.status[runs.departing(place), place] == kernel.ENDURED).any()
+            for runs in self._runs
+        )
+
+    def new_patterns(self, place: int) -> Iterator[Change]:
+        """Those that were never seen before, however few their lines."""
+        for judged in (runs.judged for runs in self._runs if runs.judged.series.kind == "pattern"):
+            for row in np.flatnonzero(judged.births == place).tolist():
+                if (found := change_of(judged, row, place, "appeared"))["new"]:
+                    yield found
+
+    def scope_of(self, place: int) -> Scope:
+        since, until = int(self.periods.starts[place]), int(self.periods.ends[place])
+        return self.survey.scope._replace(window=Window(since=since, until=until))
+
+    def baselines(self, place: int) -> list[Baseline]:
+        """Calm periods like this one: of earlier weeks, or else days, or else the latest."""
+        lags, calm = self.periods.lags[place], self._calm[self._calm < place]
+        weeks, days = (each[np.isin(each, calm)] for each in (lags[DAYS:], lags[:DAYS]))
+        chosen = weeks if len(weeks) >= 3 else np.union1d(weeks, days)[::-1]
+        if len(chosen) < 3:
+            chosen = np.append(chosen, np.setdiff1d(calm, chosen)[::-1])
+        lengths = self.periods.ends - self.periods.starts
+        return [
+            Baseline(self.survey.state, self.scope_of(each), lengths[each] / lengths[place], [])
+            for each in chosen[:_MOST_BASELINES].tolist()
+        ]
+
+    @cached_property
+    def _calm(self) -> Integers:
+        return np.flatnonzero(~self.are_unsettled & (self.total.series.amounts.values[0] > 0))
+
+
+def change_of(judged: Judged, row: int, place: int, verdict: str | None) -> Change:
+    """`before` is what was expected, and its interval is the band."""
+    series, (expected, low, high, strength) = judged.series, judged.figures[row, place].tolist()
+    value, _, error = (float(each[row, place]) for each in series.amounts)
+    ends = [max(0.0, value - Z * error), value + Z * error]
+    figures = np.array([expected, low, high, value, *ends])
+    figures = series.shown(row, np.minimum(figures, 1) if series.form == kernel.SHARE else figures)
+    shown = [float(f"{each:.6g}") for each in figures]
+    if series.kind in ("total", "key", "pattern"):
+        band = [np.ceil(min(low, expected)), np.floor(high)]
+        whole = [round(expected, 1), *band, round(value), *whole_ends(figures[4:])]
+        shown = list(map(float, whole))
+    about = series.about(row, place) | {"before": shown[0], "after": shown[3]}
+    about |= {"before_interval": shown[1:3], "after_interval": shown[4:]}
+    if series.form == kernel.LEVEL:
+        shift = float(f"{shown[3] - shown[0]:.6g}")
+        about |= {"distance": abs(shift), "shift": {about["feature"]: shift}}
+    about |= {"scaled": False, "exact": False, "strength": round(strength, 2)}
+    return change(series.kind, verdict, wording=departure_summary, **about)
+
+
+def _strongest(judged: Judged, rows: Integers, place: int, most: int | None) -> list[Change]:
+    order = np.argsort(-judged.figures[rows, place, kernel.STRENGTH], kind="stable")
+    rows = rows[order[:most]]
+    verdicts = judged.verdicts(rows, place).tolist()
+    found = [change_of(judged, r, place, v) for r, v in zip(rows.tolist(), verdicts, strict=True)]
+    # Of two tails of one feature, the stronger says it all.
+    is_of_tails = judged.series.form == kernel.SHARE and judged.series.whole is None
+    return found[:1] if is_of_tails else found
+
+
+def _apart_from(
+    whole: Judged, parts: Judged, rows: Integers, place: int, own: Integers
+) -> Integers:
+    """Without the rows that merely went along with their whole, if most of its parts did."""
+    ratios, usual = _ratios(parts, place), parts.figures[:, place, kernel.EXPECTED]
+    are_telling = (parts.status[:, place] > kernel.UNJUDGED) & np.isfinite(ratios)
+    if parts.series.form == kernel.COUNT:
+        are_telling &= usual > 0
+    if parts.series.form == kernel.RISING_COUNT or not are_telling.any():
+        return rows
+    way = np.sign(_ratios(whole, place)[own[0]])
+    # The lower median, so that one of two is not most.
+    common = np.quantile(way * ratios[are_telling], 0.5, method="lower")
+    if common < np.log(LEAST_CHANGE) / 2:
+        return rows
+    is_gone = parts.series.amounts.values[rows, place] == 0
+    is_apart = (way * ratios[rows] > 2 * common + np.log(_APART)) & ~(
+        is_gone & (common > np.log(_APART))
+    )
+    return rows[is_apart | (way * ratios[rows] < 0)]
+
+
+def _ratios(judged: Judged, place: int) -> Floats:
+    """The log of each value over what was expected."""
+    values, grains = (each[:, place] for each in judged.series.amounts[:2])
+    offsets = 0 if judged.series.form == kernel.LEVEL else np.abs(grains) / 2
+    with np.errstate(divide="ignore"):
+        return np.asarray(
+            np.log((values + offsets) / (judged.figures[:, place, kernel.EXPECTED] + offsets))
+        )

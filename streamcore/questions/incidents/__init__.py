@@ -1,0 +1,1 @@
+"""Runs of departures from the usual, each as one thing to be told of."""

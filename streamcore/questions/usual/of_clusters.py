@@ -1,0 +1,103 @@
+"""The series of the reference's clusters, and of the events that are far from all of them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...errors import DataError
+from ...kernels.departures import COUNT, RISING_COUNT
+from ...spaces.vectors import VectorSpace
+from ..clusters.answer import Answer, answer_of
+from ..clusters.fit import fit_for
+from ..clusters.identity import IdSource
+from ..clusters.outsiders import OutsideIds, alone, stray
+from ..clusters.question import Question
+from ..clusters.report import answer_report
+from ..clusters.wording import cluster_text
+from ..range.scope import stream_of
+from ..range.window import Window
+from .series import Amounts, Series, Survey
+
+_FEWEST_KNOWN, _MOST_CELLS = 30, 3_000_000
+#: Under a metric that is not of vectors, only so many of the latest stored events are measured.
+_MOST_MEASURED = 50_000
+#: An event is far if it is this many times as far out as all but a few of its cluster's.
+_FAR, _FEW = 1.5, 0.005
+
+
+def cluster_series(
+    survey: Survey,
+    question: Question,
+    ids: Callable[[], IdSource | None],
+    is_by_key: bool,
+    share: float,
+    total: Series,
+) -> list[Series]:
+    state, events, periods = survey.state, survey.events, survey.periods
+    if len(survey.reference) < _FEWEST_KNOWN:
+        return []
+    window = Window(since=int(periods.starts[0]), until=int(periods.starts[survey.judged]))
+    scope = survey.scope._replace(window=window)
+    try:
+        fit = fit_for(stream_of(state), question._replace(scope=scope))
+    except DataError:  # The reference is too thin for k.
+        return []
+    k, first = len(fit.centres), 0
+    if not isinstance(fit.space, VectorSpace) and len(events) > _MOST_MEASURED:
+        first = min(int(np.sort(survey.places)[-_MOST_MEASURED]), survey.judged - 1)
+    measured = survey.places >= first
+    labels, is_far = np.full(len(events), -1), np.zeros(len(events), bool)
+    labels[measured], distances = fit.space.nearest(events.where(measured).points, fit.centres)
+    weights = fit.selection.events.weights
+    reaches = [
+        np.quantile(fit.distances[rows], 1 - _FEW, weights=weights[rows], method="inverted_cdf")
+        for rows in fit.members
+    ]
+    is_far[measured] = distances > _FAR * np.array(reaches)[labels[measured]] + 1e-9
+
+    keys, owners = [dict[str, Any]()], np.zeros(len(events), np.int64)
+    if is_by_key and len(survey.keys[0]) * k * len(periods) <= _MOST_CELLS:
+        keys, owners = survey.keys[0], survey.key_places
+    mean_weight = float(weights.sum() / fit.selection.events.counts.sum())
+
+    @cache
+    def described() -> tuple[Answer, list[dict[str, Any]]]:
+        answer = answer_of(state, scope, fit, ids(), False)
+        return answer, answer_report(answer)["clusters"]
+
+    def about_cluster(series: int, _: int) -> dict[str, Any]:
+        answer, clusters = described()
+        cluster = clusters[series % k]
+        told = {"id": cluster["id"], "center": cluster["center"], "example": cluster["event"]}
+        return {
+            "key": keys[series // k],
+            "description": cluster_text(cluster, answer.features),
+            **told,
+        }
+
+    def about_far(series: int, period: int) -> dict[str, Any]:
+        answer, members = described()[0], is_far & (survey.places == period)
+        group = alone(replace(fit, selection=survey.selection), members & (owners == series))
+        told = stray(replace(answer, fit=group), "events unlike any usual cluster")
+        own = np.unique(survey.key_places[members & (owners == series)]) if survey.by else ()
+        key = survey.keys[0][own[0]] if len(own) == 1 else keys[series]
+        return {"key": key, "id": OutsideIds(None, answer, ids()).id_for(group), **told}
+
+    def known(amounts: Amounts) -> Amounts:
+        amounts.values[:, :first] = np.nan
+        return amounts
+
+    groups = np.where(is_far, owners, -1)
+    far = survey.summed(groups, len(keys), True, np.full(len(periods), mean_weight))
+    # A group that is under one in the reference's number may have been missing from it by chance.
+    unseen = np.nan_to_num(total.amounts.values) * mean_weight / fit.selection.events.counts.sum()
+    far = far._replace(grains=np.maximum(far.grains, unseen))
+    found = [Series("cluster", RISING_COUNT, known(far), share / 2, about_far, whole=total)]
+    if k > 1 or not np.array_equal(weights, fit.selection.events.counts):
+        groups = np.where(is_far | ~measured, -1, owners * k + labels)
+        near = survey.summed(groups, len(keys) * k, True, survey.typical_count * mean_weight)
+        found.append(Series("cluster", COUNT, known(near), share / 2, about_cluster, whole=total))
+    return found
