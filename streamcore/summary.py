@@ -31,6 +31,8 @@ from .questions.options import showing_options
 from .questions.patterns.options import PatternOptions
 from .questions.patterns.report import PatternQuestion
 from .questions.patterns.result import Patterns
+from .questions.quantiles.options import QuantileOptions
+from .questions.quantiles.report import quantiles_report
 from .questions.range.options import EventOptions
 from .questions.range.sample import sample_for
 from .questions.wording import key_text
@@ -321,6 +323,22 @@ class Summary:
         report = counts_report(self._state, by=by, every=every, **options)
         _warn(report["warnings"])
         return list(report["counts"])
+
+    @showing_options(QuantileOptions)
+    def quantiles(self, field: str, **options: Unpack[QuantileOptions]) -> list[dict[str, Any]]:
+        """A dict for each key, period and `q`, with its `value` and a 90% `interval`.
+
+        >>> summary = Summary()
+        >>> summary.add([{"ms": ms} for ms in (12, 15, 31, 18, 950)])
+        >>> [(each["q"], each["value"]) for each in summary.quantiles("ms")]
+        [(0.5, 18.0), (0.99, 950.0)]
+
+        Args:
+            field: A feature, or a kept field that holds numbers.
+        """
+        report = quantiles_report(self._state, field, **options)
+        _warn(report["warnings"])
+        return list(report["quantiles"])
 
     @showing_options(PatternOptions)
     def patterns(self, **options: Unpack[PatternOptions]) -> Patterns:

@@ -13,6 +13,7 @@ from ..questions.changes.options import ChangeOptions
 from ..questions.clusters.options import ClusterOptions, FitOptions
 from ..questions.counts.options import CountOptions
 from ..questions.patterns.options import PatternOptions
+from ..questions.quantiles.options import QuantileOptions
 from ..questions.range.options import EventOptions
 from ..spelling import as_flags
 from ..store.container import ReadAhead
@@ -162,6 +163,20 @@ def counts(file: StateFile, options: CountOptions, json: bool = JSON) -> None:
     from .counts import counts
 
     counts(ahead, options, json)
+
+
+@command
+def quantiles(
+    file: StateFile,
+    field: Annotated[str, typer.Argument(metavar="FIELD", help="A feature, or a kept number.")],
+    options: QuantileOptions,
+    json: bool = JSON,
+) -> None:
+    """Print the median and the tail of a stored number, by key and period."""
+    ahead = ReadAhead(file)
+    from .quantiles import quantiles
+
+    quantiles(ahead, field, options, json)
 
 
 @command

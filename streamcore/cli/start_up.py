@@ -7,7 +7,8 @@ import os
 import sys
 import threading
 
-_READING_STATES, _READING_SOURCES = ("query", "counts"), ("ingest", "cluster", "assign")
+_READING_STATES = "query", "counts", "quantiles"
+_READING_SOURCES = "ingest", "cluster", "assign"
 
 
 def tune_process(command: str) -> None:

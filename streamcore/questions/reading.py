@@ -1,6 +1,6 @@
 """Reading a question's options, as users write them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -36,6 +36,20 @@ def parse_k(k: int | str) -> Any:
     return whole_number(int(k) if isinstance(k, str) else k, "k", 1, MOST_K)
 
 
+def _shares(value: Any, name: str) -> list[float]:
+    """In rising order."""
+    given = value.split(",") if isinstance(value, str) else value
+    try:
+        shares = {float(each) for each in (given if isinstance(given, Iterable) else [given])}
+    except (TypeError, ValueError, OverflowError):
+        shares = set()
+    if not shares or not all(0 <= share <= 1 for share in shares):
+        raise UsageError(
+            f"{option(name)} takes numbers from 0 to 1, such as 0.5,0.99, not {repr(value)[:60]}"
+        )
+    return sorted(shares)
+
+
 def _read(value: Any, name: str, declaration: Option) -> Any:
     if value is None and declaration.default is None:
         return None
@@ -50,6 +64,8 @@ def _read(value: Any, name: str, declaration: Option) -> Any:
             return _rate(value, name)
         case "LIST":
             return field_names(value)
+        case "SHARES":
+            return _shares(value, name)
         case "PERIOD" if value != "auto":
             period_step(value, name)
         case form if form.islower() and value not in form.split("|"):

@@ -19,6 +19,7 @@ from ..errors import StateError, StreamcoreError, UsageError
 from ..questions.anomalies.schema import Assignments
 from ..questions.changes.schema import Changes, Counts, Patterns
 from ..questions.clusters.schema import Answer, Answers
+from ..questions.quantiles.schema import Quantiles
 from ..questions.range.scope import EmptySummaryError
 from ..questions.range.window import EmptyRangeError
 from ..spelling import as_parameters
@@ -35,6 +36,7 @@ from .parameters import (
     FitParameters,
     Parameters,
     PatternParameters,
+    QuantileParameters,
 )
 from .posting import MAY_HAVE_COUNTED, KeyReusedError, MalformedBodyError, Posting, parse_body
 from .queries import Answerer, allowed_question
@@ -100,6 +102,13 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
     async def counts(request: Request, asked: Annotated[CountParameters, Query()]) -> Response:
         """How many events there were, by key and period."""
         return await answer(request, lambda: answerer.counts(served.state, asked))
+
+    @app.get("/v1/quantiles", **sends(Quantiles, *QUERY_ERRORS))
+    async def quantiles(
+        request: Request, asked: Annotated[QuantileParameters, Query()]
+    ) -> Response:
+        """The quantiles of a stored number, by key and period."""
+        return await answer(request, lambda: answerer.quantiles(served.state, asked))
 
     @app.get("/v1/patterns", **sends(Patterns, *QUERY_ERRORS))
     async def patterns(request: Request, asked: Annotated[PatternParameters, Query()]) -> Response:

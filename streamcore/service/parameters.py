@@ -9,6 +9,7 @@ from ..questions.clusters.options import ClusterOptions, FitOptions
 from ..questions.counts.options import CountOptions
 from ..questions.options import Option, declared
 from ..questions.patterns.options import PatternOptions
+from ..questions.quantiles.options import QuantileOptions
 
 # A server answers many callers, so it allows each less than a command does.
 _MOST = {"examples": 20, "oddest": 1000}
@@ -46,10 +47,12 @@ if TYPE_CHECKING:
     _Clusters = Parameters
     _Counts = Parameters
     _Patterns = Parameters
+    _Quantiles = Parameters
 else:
     FitParameters, ChangeParameters, _Clusters, _Counts, _Patterns = map(
         _parameters_of, (FitOptions, ChangeOptions, ClusterOptions, CountOptions, PatternOptions)
     )
+    _Quantiles = _parameters_of(QuantileOptions)
 
 _CHANGES = Field(False, description="Adds the `changes` since the range before")
 
@@ -60,6 +63,10 @@ class CountParameters(_Counts):
 
 class PatternParameters(_Patterns):
     changes: bool = _CHANGES
+
+
+class QuantileParameters(_Quantiles):
+    field: str = Field(max_length=_LONGEST["TEXT"], description="A feature, or a kept number")
 
 
 class ClusterParameters(_Clusters):

@@ -19,6 +19,8 @@ from ..questions.counts.options import CountOptions
 from ..questions.counts.report import counts_report
 from ..questions.patterns.options import PatternOptions
 from ..questions.patterns.report import PatternQuestion
+from ..questions.quantiles.options import QuantileOptions
+from ..questions.quantiles.report import quantiles_report
 from ..runtime.id_file import IdFile
 from ..runtime.lookout import Lookout
 from ..state.state import State
@@ -28,6 +30,7 @@ from .parameters import (
     CountParameters,
     Parameters,
     PatternParameters,
+    QuantileParameters,
 )
 from .posting import as_batch, bound_to
 
@@ -57,6 +60,9 @@ class Answerer:
             if asked.changes
             else counts_report(state, **options)
         )
+
+    def quantiles(self, state: State, asked: QuantileParameters) -> dict[str, Any]:
+        return quantiles_report(state, asked.field, **asked.options(QuantileOptions))
 
     def patterns(self, state: State, asked: PatternParameters) -> dict[str, Any]:
         options = asked.options(PatternOptions)

@@ -44,6 +44,7 @@ def events():
         "counts s.sc --by colour --every 1mo --json",
         "counts s.sc --since 2024-01-02T00:30 --until 2024-01-03 --where tenant=='a'",
         "counts s.sc --last 1d --where colour=='red' --every auto",
+        "quantiles s.sc x --by tenant --every 1d",
         "query s.sc",
         "query s.sc -k 3 --last 1d --examples 2",
         f"cluster e.csv -k 2 {FLAGS}",

@@ -13,6 +13,7 @@ from streamcore.questions.clusters.options import ClusterOptions, FitOptions
 from streamcore.questions.counts.options import CountOptions
 from streamcore.questions.options import declared
 from streamcore.questions.patterns.options import PatternOptions
+from streamcore.questions.quantiles.options import QuantileOptions
 from streamcore.service import parameters
 from tests.support import START, ok, summary_of
 
@@ -23,6 +24,7 @@ from tests.support import START, ok, summary_of
         (FitOptions, ["assign", "audit"], parameters.FitParameters),
         (ClusterOptions, ["cluster", "query"], parameters.ClusterParameters),
         (CountOptions, ["counts"], parameters.CountParameters),
+        (QuantileOptions, ["quantiles"], parameters.QuantileParameters),
         (PatternOptions, ["patterns"], parameters.PatternParameters),
         (ChangeOptions, ["changes"], parameters.ChangeParameters),
     ],

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from ...records.values import as_text, flat
+from ...spelling import option
 from ...state.state import State
 from ..range.where import stored_field
 from .fit import Fit
@@ -65,5 +66,5 @@ def with_label(state: State, name: str | None) -> State:
     """The state, set to name its clusters by the words of this kept field."""
     if name is None:
         return state
-    label = stored_field(state, name, "label")
+    label = stored_field(state, name, option("label"))
     return replace(state, schema=msgspec.structs.replace(state.schema, label=label))

@@ -10,9 +10,10 @@ from ..._types import Floats, Integers
 from ...records.columns import own_fields
 from ...records.schema import Schema
 from ...sketch.stored import StoredEvents
+from ..quantiles.ranked import Ranked
 
 _QUANTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
-_LEVELS = np.array(list(_QUANTILES.values()))
+_LEVELS = np.array(list(_QUANTILES.values()))[:, None]
 _MOST_DESCRIBED = 64
 _DISTINCT_DEVIATIONS = 0.5
 _TOP = 3
@@ -37,13 +38,10 @@ class Numbers:
     def quantiles(self) -> dict[str, dict[str, float]]:
         found = {}
         for names, values, weights in self._parts:
-            order, fields = values.argsort(), np.arange(len(names))[:, None]
-            reached = weights.take(order).cumsum(axis=1)
-            wanted = zip(reached, _LEVELS * reached[:, -1:], strict=True)
-            places = np.array([own.searchsorted(levels) for own, levels in wanted])
-            for name, own in zip(
-                names, values[fields, order[fields, places]].tolist(), strict=True
-            ):
+            order, sizes = values.argsort(), np.full(len(names), len(weights))
+            ordered = values[np.arange(len(names))[:, None], order]
+            ranked = Ranked(ordered.ravel(), weights.take(order.ravel()), sizes)
+            for name, own in zip(names, ranked.quantiles(_LEVELS).T.tolist(), strict=True):
                 found[name] = dict(zip(_QUANTILES, own, strict=True))
         return {name: found[name] for name in self._names if name in found}
 

@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._types import Floats, Integers
-from ...errors import UsageError
 from ...records.periods import Step
 from ...sketch.grid import keys_of, sums, taken
-from ...sketch.keys import MOST_KEYS, OTHERS, Keys, values_in
+from ...sketch.keys import OTHERS
 from ...sketch.snapshot import Snapshot
-from ...spelling import option, setting
+from ...spelling import setting
 from ...state.notices import about_strays
 from ...state.state import State
+from ..range.grouping import Grouping, grouping_fields
 from ..range.keys import key_fields, key_groups
 from ..range.scope import Scope, stream_of
 from ..range.selecting import select_to_count
-from ..range.where import Where, stored_field
+from ..range.where import Where
 from ..range.window import Window
 from .counting import count
 from .counts import Counts
@@ -37,20 +37,11 @@ def counts_by_key(
     state: State, scope: Scope, by: Sequence[str] | None, step: Step | None = None
 ) -> KeyCounts:
     """With keys, empty periods are left out. With none, there is one group, whose key is empty."""
-    fields = list(dict.fromkeys(stored_field(state, name, "by") for name in by or ()))
+    fields = grouping_fields(state, by)
     if (stream := state.stream) is None or not stream.parts:
         return KeyCounts([], Counts.none(), [])
     selection = select_to_count(stream, scope.window, scope.where)
-    names: list[dict[str, Any]] = [{}]
-    by_key = by_row = None
-    if fields and set(fields) <= set(state.schema.by):
-        names, by_key = key_groups(stream.coded.timeline.keys, fields)
-    elif fields:
-        kept = selection.events.kept
-        if len(selection.events) and (kept is None or set(fields) - set(kept.column_names)):
-            raise UsageError(f"{option('by')} takes keys and kept fields, not features or the time")
-        keys, by_row = Keys(tuple(fields)).of(values_in(selection.events, tuple(fields)))
-        names = key_groups(keys, fields)[0]
+    names, by_key, by_row = grouping = Grouping.of(state, selection, fields)
     notices = [*selection.notices, *about_strays(state)]
     if stream.horizon is not None and selection.bounds[1] <= stream.horizon:
         return KeyCounts([], Counts.none(), notices)
@@ -70,8 +61,7 @@ def counts_by_key(
             f"{setting('by')}"
         )
     if fields and found.counts[are_others].any():
-        others = names[OTHERS][fields[0]]
-        notices.append(f"the keys after the first {MOST_KEYS:,} are counted together, as {others}")
+        notices.append(grouping.about_others())
 
     found = taken(found, is_shown)
     found = found._replace(

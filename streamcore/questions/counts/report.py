@@ -2,6 +2,7 @@
 
 from typing import Any, Unpack
 
+from ..._types import Integers
 from ...records.times import iso
 from ...sketch.grid import numbered
 from ...state.state import State
@@ -9,7 +10,6 @@ from ..range.auto_period import about_periods, fitting_periods
 from ..range.scope import Scope, scope_of
 from ..reading import read_options
 from .by_key import KeyCounts, counts_by_key
-from .counts import Counts
 from .options import CountOptions
 
 
@@ -20,7 +20,7 @@ def counts_report(state: State, **options: Unpack[CountOptions]) -> dict[str, An
         every, (keys, counts, notices, _) = _by_fitting_period(state, scope, asked["by"])
     else:
         keys, counts, notices, _ = counts_by_key(state, scope, asked["by"], scope.step(every))
-    starts = period_starts(counts, scope, every)
+    starts = period_starts(counts.periods, scope, every)
     weights = counts.weights.tolist(), counts.weight_intervals.tolist()
     columns = counts.groups.tolist(), starts, counts.figures(), *weights
     rows = [
@@ -31,11 +31,11 @@ def counts_report(state: State, **options: Unpack[CountOptions]) -> dict[str, An
     return {"counts": rows, "warnings": notices, **chosen}
 
 
-def period_starts(counts: Counts, scope: Scope, every: Any) -> list[str | None]:
-    """Each row's, as text."""
+def period_starts(periods: Integers, scope: Scope, every: Any) -> list[str | None]:
+    """As text."""
     if (step := scope.step(every)) is None:
-        return [None] * len(counts.periods)
-    numbers, places = numbered(counts.periods)
+        return [None] * len(periods)
+    numbers, places = numbered(periods)
     starts = [iso(start, step.zone) for start in step.starts(numbers).tolist()]
     return [starts[place] for place in places.tolist()]
 

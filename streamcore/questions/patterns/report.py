@@ -114,7 +114,7 @@ class PatternQuestion:
     def _periods(self, rows: Integers) -> list[list[dict[str, Any]]]:
         scope = self.found.scope
         counts = self.found.counts(scope.step(self.every), rows)
-        pairs = zip(period_starts(counts, scope, self.every), counts.figures(), strict=True)
+        pairs = zip(period_starts(counts.periods, scope, self.every), counts.figures(), strict=True)
         periods = [{"start": start, **figures} for start, figures in pairs]
         ends = np.searchsorted(counts.groups, [rows, rows + 1]).T.tolist()
         return [periods[start:stop] for start, stop in ends]

@@ -34,6 +34,8 @@ class Sampled(NamedTuple):
     lasts: Integers
     #: Whether each kind of text still has its exact total over the span, as it was selected.
     are_pure: Mask
+    #: The key that each is of, or -1 if it may be of any. None if all may be.
+    keys: Integers | None = None
 
     def spare(self, step: Step, periods: Integers, by_kind: bool) -> Mask:
         """The periods that lost no event; or, `by_kind`, in which each kind has its exact total."""

@@ -19,6 +19,8 @@ _HIDDEN = 0.1
 # With none seen, 90% of the time a Poisson mean is below this.
 _UNSEEN = 2.3
 _ENOUGH_ROWS = 20
+# A few rows may agree by chance, so a share errs as if this many more were drawn from no cell.
+_MORE_ROWS = 4
 
 
 class Noise(NamedTuple):
@@ -159,6 +161,66 @@ def _unevenness(
     inside = (values[seconds] - values[firsts] - share * (plain[seconds] - plain[firsts])) ** 2
     outside = (share * (plain[seconds] - plain[firsts])) ** 2 * (1 / rows - 1)
     return np.asarray((inside + outside) / 2 * variance[seconds] / values[seconds] ** 2)
+
+
+class ShareNoise:
+    """The error of a share of each group's weight, where the share may be a few rows of its tail.
+
+    Those rows are light and their neighbours heavy, which successive differences would take for
+    error. So here each row is set against the mean of its cell.
+    """
+
+    def __init__(
+        self,
+        noise: Noise,
+        events: StoredEvents,
+        rows: Integers,
+        sizes: Integers,
+        keys: Integers,
+        is_picked: bool,
+    ) -> None:
+        """`rows` come in groups of these `sizes`, each of which is one period of one of `keys`.
+
+        `is_picked` says that a field's value chose them, so others like them may have been missed.
+        """
+        self._groups = groups = np.repeat(np.arange(len(sizes)), sizes)
+        weights, variance = events.weights[rows], events.variance[rows]
+        # A row that was sure to be stored may still stand for others, whose values are unknown.
+        for_others = weights**2 * np.maximum(0, 1 - 1 / events.counts[rows])
+        variance = np.where(variance > 0, variance, for_others)
+        totals, are_drawn = sums(groups, weights), variance > 0
+        self._shares = weights / totals[groups]
+        self._decay = 1.0 if noise.decay is None else noise.decay[rows]
+
+        # A cell of one row has no mean to go by, so all those of a group are taken as one cell.
+        are_alone = noise.lengths[rows] == 1
+        self._cells = cells = numbered(groups * 2**31 + noise.cells[rows] * ~are_alone)[1]
+        present = sums(cells, are_drawn)[cells]
+        lengths = np.where(are_alone, np.maximum(1, present), noise.lengths[rows])
+        outside = np.maximum(1 - present / lengths, noise.filtered[rows] / 2 * ~are_alone)
+        self._outside = np.where(lengths > 1, outside, 1)
+        drawn = are_drawn * weights
+        self._in_cell = drawn / np.maximum(sums(cells, drawn / self._decay), 1e-300)[cells]
+        self._variance = variance / totals[groups] ** 2 * lengths / np.maximum(1, lengths - 1)
+
+        # The weight of a row that was missed. A group with few rows goes by its key's, or by all.
+        usual = sums(groups, variance) / totals
+        of_key = (sums(keys, usual * totals) / np.maximum(sums(keys, totals), 1e-300))[keys]
+        typical = noise.typical[0] * sums(groups, self._decay * self._shares)
+        wider = np.where(is_picked | (of_key == 0) | (noise.decay is not None), typical, of_key)
+        is_known = sums(groups, are_drawn) >= _ENOUGH_ROWS
+        self._usual = np.where(is_known, usual, np.maximum(usual, wider)) / totals
+
+    def margins(self, are_in: Mask, level: float) -> Floats:
+        """Half the width of the interval for these rows' share, or the rest's, which is near `level`."""
+        groups, usual, own = self._groups, self._usual, self._shares * are_in
+        offsets = are_in - (shares := sums(groups, own))[groups]
+        means = sums(self._cells, self._in_cell * offsets)[self._cells] / self._decay
+        # A cell's total is fixed, so its mean adds error only as far as the group has a part of it.
+        seen = sums(groups, self._variance * ((offsets - means) ** 2 + self._outside * means**2))
+        # Where many rows of the share are light, one that was missed would be light too.
+        missed = np.minimum(usual, (sums(groups, own**2) + usual**2) / (shares + usual))
+        return np.asarray(Z * np.sqrt(seen + _MORE_ROWS * level * (1 - level) * missed**2))
 
 
 def around(estimates: Floats, margin: Floats, most: Floats | float = np.inf) -> Floats:

@@ -91,20 +91,22 @@ def pool_for(
 
     is_sampled = by_tree | having(pool.events.variance > 0)
     are_pure = is_whole & ~by_tree & ~having(~pool.events.are_pure) & ~are_lost.any()
-    spans = [np.column_stack([firsts, lasts, are_pure])[is_sampled]]
-    spans.append(np.column_stack([counted.firsts, counted.lasts, ~are_lost])[are_lost])
+    spans = [np.column_stack([firsts, lasts, are_pure, keys_of(slices)])[is_sampled]]
+    spans.append(
+        np.column_stack([counted.firsts, counted.lasts, ~are_lost, counted.keys])[are_lost]
+    )
     uncounted = timeline.unsliced
     if uncounted is not None and uncounted[0] <= bounds[1] and uncounted[1] >= bounds[0]:
-        spans.append(np.array([[*uncounted, False]]))
+        spans.append(np.array([[*uncounted, False, -1]]))
         notices.append(_UNSLICED)
     else:
         uncounted = None
-    begins, ends, purity = np.concatenate(spans).T
+    begins, ends, purity, sampled_keys = np.concatenate(spans).T
     is_complete = uncounted is None and bool(counted.are_known.all())
     is_complete &= math.isclose(
         events.counts[places >= 0].sum(), counted.counts.sum(), abs_tol=1e-8
     )
-    sampled, keys = Sampled(begins, ends, purity == 1), keys_of(pool.codes)
+    sampled, keys = Sampled(begins, ends, purity == 1, sampled_keys), keys_of(pool.codes)
     coverage = Coverage(counted, sampled, places, keys, bounds, uncounted, False, is_complete)
     exact = not len(begins)
     are_parted = np.zeros(len(pool), bool)

@@ -94,7 +94,7 @@ def where_for(state: State, text: str | None, zone: str | None) -> Where | None:
             f"{option('where')} must be a condition such as 'status >= 500', not {text!r}"
         )
     for name in Filter(text).fields:
-        stored_field(state, name, "where")
+        stored_field(state, name, option("where"))
     return Where(text, None, msgspec.structs.replace(state.schema, tz=zone))
 
 
@@ -107,7 +107,7 @@ def stored_field(state: State, name: str, needed_by: str) -> str:
         names += event_columns(part.take(np.arange(1)), state.schema)
     if (match := match_field(name, names := list(dict.fromkeys(names)))) is None:
         raise UsageError(
-            f"{option(needed_by)} needs the field {name!r}, which the summary did not keep: it has "
+            f"{needed_by} needs the field {name!r}, which the summary did not keep: it has "
             f"{comma_list(names)}. Build it with {setting('keep', name)}, or with {setting('by', name)} for exact counts"
         )
     return match

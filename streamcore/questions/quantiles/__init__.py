@@ -1,0 +1,1 @@
+"""The quantiles of a stored number, by key and period."""

@@ -1,0 +1,41 @@
+"""Weighted values in order, and their quantiles, for many groups at a time."""
+
+import numpy as np
+
+from ..._types import Floats, Integers
+
+# A running sum of shares may fall this far short of a level that it truly reaches.
+_ROUNDING = 1e-10
+
+
+class Ranked:
+    """Each group's values lie together, in rising order. `sizes` are the groups', and none is 0.
+
+    >>> values, weights = np.array([1.0, 2, 3, 4, 10, 20]), np.array([1.0, 1, 1, 1, 1, 3])
+    >>> Ranked(values, weights, np.array([4, 2])).quantiles(0.5).tolist()
+    [2.0, 20.0]
+    """
+
+    def __init__(self, values: Floats, weights: Floats, sizes: Integers) -> None:
+        self.values, self.sizes, self.firsts = values, sizes, sizes.cumsum() - sizes
+        self.lasts = self.firsts + sizes - 1
+        shares = weights / np.add.reduceat(weights, self.firsts).repeat(sizes)
+        # Each group's sum starts again from about 0, which keeps the rounding as small as in one.
+        steps = shares.copy()
+        steps[self.firsts[1:]] -= 1
+        reached = steps.cumsum()
+        reached -= (reached[self.firsts] - shares[self.firsts]).repeat(sizes)
+        # With the groups set apart, one search serves them all.
+        self._starts = 2.0 * np.arange(len(sizes))
+        self._reached = reached + self._starts.repeat(sizes)
+
+    def places(self, levels: Floats | float) -> Integers:
+        """For each group, that of the least value with at least this share at or below it.
+
+        The last axis of `levels` is for the groups.
+        """
+        wanted = np.clip(levels, 0, 1) - _ROUNDING + self._starts
+        return np.asarray(np.minimum(self._reached.searchsorted(wanted), self.lasts))
+
+    def quantiles(self, levels: Floats | float) -> Floats:
+        return self.values[self.places(levels)]
