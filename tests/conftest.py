@@ -7,6 +7,7 @@ import pytest
 from streamcore.connectors.file.formats import avro, ipc  # noqa: F401
 from tests.browsing import browser, page  # noqa: F401
 from tests.kafka_support import cluster, real_cluster, topic  # noqa: F401
+from tests.prometheus_support import prometheus  # noqa: F401
 from tests.s3_support import place, proxy, s3  # noqa: F401
 from tools import maven
 

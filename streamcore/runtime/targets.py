@@ -9,9 +9,7 @@ import sys
 import time
 import urllib.error
 import urllib.request
-import zlib
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -26,6 +24,7 @@ from ..errors import SourceError, UsageError
 from ..records.times import iso
 from ..store.watch_record import Alert, Firing
 from .contracts import ReadOptions
+from .labels import label_names
 from .plugins import open_sink, scheme_of
 
 _TIMEOUT = 10
@@ -212,23 +211,5 @@ def _labels(alert: Alert) -> dict[str, str]:
         n: str(alert[n]) for n in ("change", "source", "id", "since") if alert.get(n) is not None
     }
     key = alert.get("key", {})
-    names = _label_names(key)
+    names = label_names(key)
     return labels | {names[field]: str(value) for field, value in key.items() if value is not None}
-
-
-def _label_names(fields: Collection[str]) -> dict[str, str]:
-    """`k8s.pod` is `key_k8s_pod`, and `é` is `key_u00e9`. Fields that would share a name do not."""
-    spelt = {field: "".join(map(_in_a_label_name, field)) for field in fields}
-    uses = Counter(spelt.values())
-    return {
-        field: f"key_{name}"
-        if name == field or uses[name] == 1
-        else f"key_{name}_{zlib.crc32(field.encode()):08x}"
-        for field, name in spelt.items()
-    }
-
-
-def _in_a_label_name(character: str) -> str:
-    if not character.isascii():
-        return f"u{ord(character):04x}"
-    return character if character.isalnum() else "_"

@@ -1,4 +1,4 @@
-"""Prometheus metrics. A label holds an id and never a message's text, which may hold a secret."""
+"""Prometheus metrics. A label holds an id or a key, and never a message's text, which may hold a secret."""
 
 import threading
 import time
@@ -16,17 +16,22 @@ from ..questions.clusters.intervals import total_intervals
 from ..questions.patterns.report import PatternQuestion
 from ..sketch.grid import sums
 from ..state.state import State
+from .key_metrics import by_key
 from .served import ServedSummary
 
 MOST_SERIES = 100
 # Scrapes take at most a tenth of a core, but their figures are never a minute old.
 _REST_PER_QUERY, _LONGEST_REST = 10, 60
 
+Query = Callable[[State], list[Metric]]
+
 
 class Metrics(Collector):
     def __init__(self, served: ServedSummary, whole: Callable[[State], Answer]) -> None:
         self._whole, self._grouping, self._rest = whole, threading.Lock(), 0.0
-        self._groups: tuple[int, float, list[Metric]] = 0, 0.0, []
+        #: The count and the time at which they were last asked, and what each query gave.
+        self._asked = 0, 0.0
+        self._groups: dict[Query, list[Metric]] = {self._by_kind: [], by_key: []}
         self._served, self._registry = served, CollectorRegistry()
         self.query_seconds = Histogram(
             "streamcore_query_seconds", "Time to answer a query.", registry=self._registry
@@ -78,18 +83,20 @@ class Metrics(Collector):
     def _by_group(self, state: State) -> list[Metric]:
         """They take a query, so a scrape may be given the last one's."""
         with self._grouping:
-            counted, found_at, metrics = self._groups
+            counted, found_at = self._asked
             waited = time.monotonic() - found_at
             if state.count and state.count != counted and waited >= self._rest:
                 begun = time.monotonic()
-                with suppress(DataError):
-                    metrics = (
-                        _patterns(state) if state.has_patterns else _clusters(self._whole(state))
-                    )
-                self._groups = state.count, time.monotonic(), metrics
+                for query in self._groups:
+                    with suppress(DataError):
+                        self._groups[query] = query(state)
+                self._asked = state.count, time.monotonic()
                 self._rest = _REST_PER_QUERY * (time.monotonic() - begun)
                 self._rest = min(self._rest, _LONGEST_REST)
-            return metrics
+            return [metric for metrics in self._groups.values() for metric in metrics]
+
+    def _by_kind(self, state: State) -> list[Metric]:
+        return _patterns(state) if state.has_patterns else _clusters(self._whole(state))
 
 
 def _patterns(state: State) -> list[Metric]:

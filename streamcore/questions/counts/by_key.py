@@ -89,16 +89,33 @@ def _groups_with_events(
     stream: Snapshot, scope: Scope, places: Integers
 ) -> tuple[Integers, Floats]:
     """And their counts. `places` has each key's group."""
-    timeline, _, raw = stream.coded
-    if scope[:2] == (Window(), None) and stream.horizon is None and timeline.unsliced is None:
-        # The totals say it all, so no sample needs to be selected.
-        parts = [run[:2] for run in timeline.totals] + [(b.codes, b.events.counts) for b in raw]
-        codes, each = map(np.concatenate, zip(*parts, strict=True))
-        counts = sums(places[keys_of(codes)], each)
+    unsliced = stream.coded.timeline.unsliced
+    if scope[:2] == (Window(), None) and stream.horizon is None and unsliced is None:
+        counts = sums(places, key_totals(stream)[0])
         return np.flatnonzero(counts), counts[counts > 0]
     found = count(select_to_count(stream, scope.window, scope.where), None, places)
     found = taken(found, found.intervals[:, 1] > 0)
     return found.groups, found.counts
+
+
+def key_totals(stream: Snapshot) -> tuple[Floats, Floats]:
+    """Each key's count in the whole stream, and how far it may be out. No sample is selected.
+
+    Only a total that expiry has cut through is in doubt. Its events are taken to have come evenly.
+    """
+    timeline, _, raw = stream.coded
+    counts, margins = np.zeros((2, size := len(timeline.keys)))
+    for run in timeline.totals:
+        left = np.ones(len(run.codes))
+        if stream.horizon is not None:
+            firsts, lasts = timeline.totals_grid.spans(timeline.totals_grid.starts(run.codes))
+            left = np.clip((lasts - stream.horizon) / (lasts - firsts + 1), 0, 1)
+        doubts = np.maximum(left, 1 - left) * ((left > 0) & (left < 1))
+        counts += sums(keys_of(run.codes), run.counts * left, size)
+        margins += sums(keys_of(run.codes), run.counts * doubts, size)
+    for block in raw:
+        counts += sums(keys_of(block.codes), block.events.counts, size)
+    return counts, margins
 
 
 def narrowed(state: State, scope: Scope, key_numbers: Sequence[int]) -> Scope:
