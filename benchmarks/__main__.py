@@ -20,6 +20,7 @@ SUITES = [
     "online",
     "timeline",
     "changes",
+    "incidents",
     "anomalies",
     "scoring",
     "commands",

@@ -17,7 +17,10 @@ def compared(hours, asked, k):
     for hour in asked:
         since = START + HOUR * hour
         window = {"since": since, "until": since + HOUR}
-        yield summary.changes(k=k, **window).to_dict(), summary.kmeans(k, **window).exact
+        yield (
+            summary.changes(k=k, against="previous", **window).to_dict(),
+            summary.kmeans(k, **window).exact,
+        )
 
 
 def bench_false_alarms():

@@ -27,6 +27,8 @@ from .questions.clusters.options import FitOptions
 from .questions.clusters.question import make_question
 from .questions.counts.options import CountOptions
 from .questions.counts.report import counts_report
+from .questions.incidents.options import IncidentOptions
+from .questions.incidents.report import incidents_report
 from .questions.options import showing_options
 from .questions.patterns.options import PatternOptions
 from .questions.patterns.report import PatternQuestion
@@ -365,6 +367,13 @@ class Summary:
         found = Changes.of(comparison_for(state, **with_default_range(state, options)).report())
         _warn(found.warnings)
         return found
+
+    @showing_options(IncidentOptions)
+    def incidents(self, **options: Unpack[IncidentOptions]) -> list[dict[str, Any]]:
+        """A dict for each incident that a watch would have sent, with its `changes` and `causes`."""
+        report = incidents_report(self._state, **options)
+        _warn(report["warnings"])
+        return list(report["incidents"])
 
     @showing_options(EventOptions)
     def coreset(self, *, all: bool = False, **options: Unpack[EventOptions]) -> Coreset:

@@ -186,7 +186,6 @@ class Scoring:
 class Watching:
     """Options"""
 
-    last: str = flag("DURATION", "The length of each range.", default=...)
     output: str = flag(
         "TARGET",
         "A .jsonl file, -, a Kafka topic, a webhook's URL, Alertmanager's URL ending in "
@@ -195,19 +194,20 @@ class Watching:
         "--output",
         default=...,
     )
-    on: str | None = flag(
-        "LIST", "Of appeared, vanished, grew, shrank, moved, silent. [default: all]"
+    last: str | None = flag("DURATION", "The same as --every.")
+    against: str = flag(
+        "BASELINE",
+        "usual, for incidents; or previous or 1w, for each change since that period.",
+        default="usual",
     )
-    by: str | None = flag("LIST", "Compare each value of these keys apart.")
-    where: str | None = flag("EXPR", "Only the events that match.")
-    k: str = flag("N|auto", "The number of clusters.", default="auto")
+    dashboard: str | None = flag("URL", "The address of the dashboard, for alerts to link to.")
     lateness: str | None = flag(
-        "DURATION", "How long a range stays open for late events. [default: a tenth of --last]"
+        "DURATION", "How long a period stays open for late events. [default: a tenth of it]"
     )
     silence: str | None = flag(
-        "DURATION", "Report a stream with no event for this long, by the clock. [default: --last]"
+        "DURATION", "Report a stream with no event for this long, by the clock. [default: a period]"
     )
-    once: bool = switch("Check the ranges that have closed, deliver, and end.", default=False)
+    once: bool = switch("Check the periods that have closed, deliver, and end.", default=False)
 
 
 def given(group: Any) -> dict[str, Any]:

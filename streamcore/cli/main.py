@@ -12,6 +12,7 @@ from ..errors import StreamcoreError, UsageError
 from ..questions.changes.options import ChangeOptions
 from ..questions.clusters.options import ClusterOptions, FitOptions
 from ..questions.counts.options import CountOptions
+from ..questions.incidents.options import IncidentOptions, WatchOptions
 from ..questions.patterns.options import PatternOptions
 from ..questions.quantiles.options import QuantileOptions
 from ..questions.range.options import EventOptions
@@ -272,11 +273,21 @@ def assign(
 
 
 @command
-def watch(file: StateFile, watching: flags.Watching, connecting: flags.Connecting) -> None:
-    """Compare each range of a saved summary with the one before, and send each change once."""
+def incidents(file: StateFile, options: IncidentOptions, json: bool = JSON) -> None:
+    """Replay a saved summary, and print the incidents that a watch would have sent."""
+    from .incidents import incidents
+
+    incidents(file, options, json)
+
+
+@command
+def watch(
+    file: StateFile, options: WatchOptions, watching: flags.Watching, connecting: flags.Connecting
+) -> None:
+    """Follow a saved summary, and send an alert as each incident opens, spreads and closes."""
     from .watch import watch
 
-    watch(file, watching, connecting)
+    watch(file, options, watching, connecting)
 
 
 @command

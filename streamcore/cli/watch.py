@@ -2,61 +2,72 @@
 
 import hashlib
 import os
+import re
 import threading
 from pathlib import Path
 
 from ..errors import SourceError, StateError, UsageError
-from ..questions.reading import parse_k
+from ..questions.changes.baseline import duration_of
+from ..questions.incidents.options import WatchOptions
+from ..questions.incidents.replay import read_watch_options
+from ..questions.usual.periods import HOUR
 from ..records.quantities import microseconds
-from ..records.schema import field_names
 from ..runtime import ReadOptions
-from ..runtime.alerts import Watched
+from ..runtime.alerts import Alerter
+from ..runtime.delivery import SHORTEST_ALERT
 from ..runtime.targets import open_target, resolved
-from ..runtime.watching import Schedule, Watcher
+from ..runtime.watching import Patience, Watcher
 from ..store.files import sole_writer
-from ..store.watch_record import read_memory
+from ..store.watch_record import is_version_1, read_memory
 from .flags import Connecting, Watching, given
 from .job import check_choices, require_distinct
 from .progress import announce_compiling, stop_on_signal
 from .terminal import say, warn
 
-_VERDICTS = "appeared", "vanished", "grew", "shrank", "moved", "silent"
 _TICK = 0.5
-# So that Alertmanager's own wait for a group does not outlast an alert.
-_SHORTEST_ALERT = 300
 
 
-def watch(path: str, options: Watching, connecting: Connecting) -> None:
-    location, verdicts = resolved(options.output), field_names(options.on) or _VERDICTS
+def watch(path: str, options: WatchOptions, watching: Watching, connecting: Connecting) -> None:
+    location, against = resolved(watching.output), watching.against
     require_distinct(location, path)
     check_choices(given(connecting))
-    parse_k(options.k)
-    for verdict in set(verdicts) - set(_VERDICTS):
-        raise UsageError(f"--on takes {', '.join(_VERDICTS)}; not {verdict!r}")
-    length = microseconds(options.last, "last")
-    lateness = length // 10 if options.lateness is None else _allowance(options.lateness)
-    schedule = Schedule(length, lateness, microseconds(options.silence or options.last, "silence"))
-    watched = Watched(options.k, options.by, options.where)
+    if watching.last is not None:
+        if options.get("every") is not None:
+            raise UsageError("--last is the same as --every: give one of them")
+        options["every"] = microseconds(watching.last, "last") / 1e6
+    asked = read_watch_options(options)
+    if against not in ("usual", "previous") and duration_of(against) is None:
+        raise UsageError(f"--against must be usual, previous or a duration, not {against!r}")
+    silence = None if watching.silence is None else microseconds(watching.silence, "silence")
+    patience = Patience(_allowance(watching.lateness), silence)
     reading = ReadOptions(
         kafka_config=connecting.kafka_config, kafka_client=connecting.kafka_client
     )
-    target = open_target(location, reading, max(_SHORTEST_ALERT, length / 1e6), path)
-    question = length, *watched, sorted(verdicts)
-    record = _record_of(path, options.output, question)
+    length = asked["every"] or HOUR
+    target = open_target(location, reading, max(SHORTEST_ALERT, length / 1e6), path)
+    of_changes = length, *(options.get(name) for name in ("k", "by", "where")), asked["on"]
+    question = of_changes + (against, asked["tz"]) * (against != "previous" or bool(asked["tz"]))
+    record = _record_of(path, watching.output, question)
+    alerter = Alerter(
+        asked, against, record.name, Path(path).name, _address(watching.dashboard), warn
+    )
     if not os.path.exists(path):
-        if options.once:
+        if watching.once:
             raise StateError(f"cannot read {path}: there is no such file")
         warn(f"{path} is not there yet")
     announce_compiling()
     with stop_on_signal() as stop, sole_writer(record):
-        if options.output.startswith("https://"):
+        if is_version_1(earlier := _record_of(path, watching.output, of_changes)):
+            _take_over(earlier, record)
+        if watching.output.startswith("https://"):
             # Mending the scheme must not strand the alerts that were refused under the wrong one.
-            mistaken = options.output.replace("https://", "http://", 1)
-            _take_over(_record_of(path, mistaken, question), record)
-        watcher = Watcher(path, record, watched, schedule, verdicts, target, warn)
+            earlier = _record_of(path, watching.output.replace("https://", "http://", 1), question)
+            if read_memory(earlier, keeps_firing=False).waiting:
+                _take_over(earlier, record)
+        watcher = Watcher(path, record, alerter, patience, target)
         watcher.look()
         say(f"watching {path}")
-        if options.once:
+        if watching.once:
             _check_once(watcher, stop)
         else:
             _keep_watching(watcher, stop)
@@ -92,10 +103,23 @@ def _record_of(path: str, output: str, question: tuple[object, ...]) -> Path:
 
 
 def _take_over(earlier: Path, record: Path) -> None:
-    if not record.exists() and read_memory(earlier, keeps_firing=False).waiting:
+    if not record.exists():
         with sole_writer(earlier):
             earlier.rename(record)
 
 
-def _allowance(text: str) -> int:
+def _allowance(text: str | None) -> int | None:
+    if text is None:
+        return None
     return 0 if text.strip() in ("0", "0s") else microseconds(text, "lateness")
+
+
+def _address(url: str | None) -> str | None:
+    """Every alert shows it, so it may hold no login."""
+    if url is None:
+        return None
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w.~%/-]*)?", url, re.ASCII):
+        raise UsageError(
+            "--dashboard must be an address such as https://example.com/streamcore/, with no login or query"
+        )
+    return f"{url.rstrip('/')}/"

@@ -11,6 +11,8 @@ from .targets import Alertmanager, BusyError, RefusedError, Target
 # In seconds. Each try of the refused alerts sends them all, so those tries get rarer.
 _LONGEST_AFTER_FAILURE, _LONGEST_AFTER_REFUSAL = 60, 600
 _REPEAT_EVERY = 30
+#: So that Alertmanager's own wait for a group does not outlast an alert.
+SHORTEST_ALERT = 300
 
 
 class _Pause:
@@ -71,17 +73,23 @@ class Delivery:
             self._notify(f"{cause}. Alerts that wait to be tried again: {count:,}")
 
     def _send_waiting(self, is_stopped: Callable[[], bool]) -> None:
-        """In order, except that an alert which is refused does not hold up the others."""
+        """In order, except that an alert which is refused holds up only those of its incident."""
         waiting, refusals = self._memory.waiting, []
         passed_over = set() if self._after_refusal.is_over else self._refused_ids
-        for alert in [each for each in waiting if each["alert_id"] not in passed_over]:
+        held_up = set()
+        for alert in list(waiting):
             if is_stopped():
                 break
+            subject = alert["id" if "status" in alert else "alert_id"]
+            if alert["alert_id"] in passed_over or subject in held_up:
+                held_up.add(subject)
+                continue
             try:
                 self._send(alert)
             except RefusedError as error:
                 self._refused_ids.add(alert["alert_id"])
                 refusals.append(error)
+                held_up.add(subject)
                 continue
             self._after_failure.reset()
             self._refused_ids.discard(alert["alert_id"])
@@ -98,15 +106,23 @@ class Delivery:
         if not isinstance(self._target, Alertmanager):
             self._target.send(alert)
             return
-        now, is_open = time.time(), self._memory.is_present_silence(alert)
-        firing = Firing(alert, now, None if is_open else now + self._target.lasting)
-        self._target.send([firing])
-        self._memory.firing.append(firing)
+        memory, now = self._memory, time.time()
+        others = [each for each in memory.firing if not _are_of_one_incident(each.alert, alert)]
+        starts = min((each.starts for each in memory.firing if each not in others), default=now)
+        ends: float | None = now + self._target.lasting
+        if alert.get("status") == "closed":
+            # One that a catch-up found over must outlast Alertmanager's wait, or nobody hears of it.
+            ends = max(now, starts + SHORTEST_ALERT * alert["was_over"])
+        elif "status" in alert or memory.is_present_silence(alert):
+            ends = None
+        self._target.send([firing := Firing(alert, starts, ends)])
+        memory.firing = others + [firing] * (ends is None or ends > now)
 
     def _note_endings(self) -> None:
         now = time.time()
         for firing in self._memory.firing:
-            if firing.ends is None and not self._memory.is_present_silence(firing.alert):
+            is_silence = firing.ends is None and firing.alert["change"] == "silent"
+            if is_silence and not self._memory.is_present_silence(firing.alert):
                 firing.ends, self._owes_repeat = max(now, firing.starts), True
         if self._memory.firing and time.monotonic() - self._repeated_at >= _REPEAT_EVERY:
             self._owes_repeat = True
@@ -123,6 +139,10 @@ class Delivery:
         if len(lasting) < len(memory.firing):
             memory.firing = lasting
             self._save()
+
+
+def _are_of_one_incident(one: Alert, other: Alert) -> bool:
+    return "status" in one and "status" in other and one["id"] == other["id"]
 
 
 def _clock_text(seconds: float) -> str:

@@ -164,7 +164,9 @@ class _Webhook:
     def send(self, alert: Alert) -> None:
         # Chat tools show `text`, and would take <...> in it for a link or a mention.
         text = html.escape(alert["summary"], quote=False).replace("@", "@\u200b")
-        body = alert | {"text": text.replace("](", "]\u200b(")}
+        heading = f"Incident {alert['id']} {alert['status']}: " if "status" in alert else ""
+        link = f" {alert['link']}" if "link" in alert else ""
+        body = alert | {"text": heading + text.replace("](", "]\u200b(") + link}
         self._endpoint.post(body, {"Idempotency-Key": alert["alert_id"]})
 
 
@@ -189,15 +191,17 @@ class Alertmanager:
         if ends is None:
             # Its real end will be sent. This one only has to outlast the next run from cron.
             ends = time.time() + self.lasting + _DAY
-        notes = {
-            n: alert[n] for n in ("summary", "description", "example") if alert.get(n) is not None
-        }
+        notes = {n: alert.get(n) for n in ("summary", "description", "example", "link")}
+        for name in ("changes", "causes"):
+            notes[name] = "\n".join(each["summary"] for each in alert.get(name, ())) or None
         return {
             "labels": _labels(alert),
             "annotations": {
                 name: note if isinstance(note, str) else msgspec.json.encode(note).decode()
                 for name, note in notes.items()
+                if note is not None
             },
+            "generatorURL": alert.get("link", ""),
             "startsAt": iso(int(firing.starts * 1e6)),
             "endsAt": iso(int(ends * 1e6)),
         }
@@ -205,11 +209,10 @@ class Alertmanager:
 
 def _labels(alert: Alert) -> dict[str, str]:
     """Ids and keys. A message's text goes only into annotations."""
-    # Alertmanager takes alerts with the same labels for one, as two watches' might be but for the id.
-    labels = {"alertname": f"Streamcore{alert['change'].title()}", "alert_id": alert["alert_id"]}
-    labels |= {
-        n: str(alert[n]) for n in ("change", "source", "id", "since") if alert.get(n) is not None
-    }
+    # Alertmanager takes alerts with the same labels for one, as it must an incident's, but no two watches'.
+    own = "watch" if "status" in alert else "alert_id", "change", "source", "id", "since"
+    labels = {"alertname": f"Streamcore{alert['change'].title()}"}
+    labels |= {name: str(alert[name]) for name in own if alert.get(name) is not None}
     key = alert.get("key", {})
     names = label_names(key)
     return labels | {names[field]: str(value) for field, value in key.items() if value is not None}

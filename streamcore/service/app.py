@@ -19,6 +19,7 @@ from ..errors import StateError, StreamcoreError, UsageError
 from ..questions.anomalies.schema import Assignments
 from ..questions.changes.schema import Changes, Counts, Patterns
 from ..questions.clusters.schema import Answer, Answers
+from ..questions.incidents.schema import Incidents
 from ..questions.quantiles.schema import Quantiles
 from ..questions.range.scope import EmptySummaryError
 from ..questions.range.window import EmptyRangeError
@@ -34,6 +35,7 @@ from .parameters import (
     ClusterParameters,
     CountParameters,
     FitParameters,
+    IncidentParameters,
     Parameters,
     PatternParameters,
     QuantileParameters,
@@ -120,6 +122,14 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
         """How a range differs from a baseline: by default, from the range before it."""
         check(asked)
         return await answer(request, lambda: answerer.changes(served.state, asked))
+
+    @app.get("/v1/incidents", **sends(Incidents, *QUERY_ERRORS))
+    async def incidents(
+        request: Request, asked: Annotated[IncidentParameters, Query()]
+    ) -> Response:
+        """The incidents that a watch would have sent."""
+        check(asked)
+        return await answer(request, lambda: answerer.incidents(served.state, asked))
 
     @app.get("/v1/model", **sends(dict[str, Any], *QUERY_ERRORS))
     async def model(request: Request, asked: Annotated[FitParameters, Query()]) -> Response:

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 from ..errors import DataError
 from ..questions.clusters.answer import Answer
 from ..questions.clusters.intervals import total_intervals
+from ..questions.incidents.replay import Replay, read_watch_options
 from ..questions.patterns.report import PatternQuestion
 from ..sketch.grid import sums
 from ..state.state import State
@@ -31,7 +32,13 @@ class Metrics(Collector):
         self._whole, self._grouping, self._rest = whole, threading.Lock(), 0.0
         #: The count and the time at which they were last asked, and what each query gave.
         self._asked = 0, 0.0
-        self._groups: dict[Query, list[Metric]] = {self._by_kind: [], by_key: []}
+        self._groups: dict[Query, list[Metric]] = {
+            self._by_kind: [],
+            by_key: [],
+            self._incidents: [],
+        }
+        #: The last period that was judged, and whether an incident was open then.
+        self._judged: tuple[int, bool] | None = None
         self._served, self._registry = served, CollectorRegistry()
         self.query_seconds = Histogram(
             "streamcore_query_seconds", "Time to answer a query.", registry=self._registry
@@ -97,6 +104,15 @@ class Metrics(Collector):
 
     def _by_kind(self, state: State) -> list[Metric]:
         return _patterns(state) if state.has_patterns else _clusters(self._whole(state))
+
+    def _incidents(self, state: State) -> list[Metric]:
+        if state.now is None:
+            return []
+        replay = Replay(state, read_watch_options({}), lambda: None)
+        if self._judged is None or self._judged[0] != replay.closed():
+            self._judged = replay.closed(), replay.open_at(replay.closed()) is not None
+        about = "1 while a watch with the default settings would have an incident open."
+        return [GaugeMetricFamily("streamcore_open_incidents", about, int(self._judged[1]))]
 
 
 def _patterns(state: State) -> list[Metric]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from ..questions.changes.options import ChangeOptions
 from ..questions.clusters.options import ClusterOptions, FitOptions
 from ..questions.counts.options import CountOptions
+from ..questions.incidents.options import IncidentOptions
 from ..questions.options import Option, declared
 from ..questions.patterns.options import PatternOptions
 from ..questions.quantiles.options import QuantileOptions
@@ -28,6 +29,8 @@ def _parameter(name: str, option: Option) -> Any:
     limits: dict[str, Any] = {}
     if option.form == "N":
         kind, limits = int, {"ge": option.bounds[0], "le": _MOST.get(name)}
+    elif option.form == "RATE":
+        kind = float
     elif option.form in _LONGEST:
         limits = {"max_length": _LONGEST[option.form]}
     elif option.form.islower():
@@ -43,18 +46,23 @@ def _parameters_of(declaration: type) -> type:
 
 if TYPE_CHECKING:
     FitParameters = Parameters
-    ChangeParameters = Parameters
+    IncidentParameters = Parameters
+    _Changes = Parameters
     _Clusters = Parameters
     _Counts = Parameters
     _Patterns = Parameters
     _Quantiles = Parameters
 else:
-    FitParameters, ChangeParameters, _Clusters, _Counts, _Patterns = map(
+    FitParameters, _Changes, _Clusters, _Counts, _Patterns = map(
         _parameters_of, (FitOptions, ChangeOptions, ClusterOptions, CountOptions, PatternOptions)
     )
-    _Quantiles = _parameters_of(QuantileOptions)
+    _Quantiles, IncidentParameters = map(_parameters_of, (QuantileOptions, IncidentOptions))
 
 _CHANGES = Field(False, description="Adds the `changes` since the range before")
+
+
+class ChangeParameters(_Changes):
+    against: str = Field("previous", description=declared(ChangeOptions)["against"].meaning)
 
 
 class CountParameters(_Counts):

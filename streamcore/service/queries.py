@@ -1,6 +1,7 @@
 """Asking the served state each route's question."""
 
 import dataclasses
+from functools import partial
 from typing import Any
 
 from ..errors import DataError, UsageError
@@ -17,6 +18,8 @@ from ..questions.clusters.question import Question, make_question
 from ..questions.clusters.report import ClusterQuestion, answer_report, silent_report
 from ..questions.counts.options import CountOptions
 from ..questions.counts.report import counts_report
+from ..questions.incidents.options import IncidentOptions
+from ..questions.incidents.report import incidents_report
 from ..questions.patterns.options import PatternOptions
 from ..questions.patterns.report import PatternQuestion
 from ..questions.quantiles.options import QuantileOptions
@@ -88,6 +91,11 @@ class Answerer:
             "before": clusters(earlier) if found.baseline.is_reached else {},
             "after": clusters(found.question),
         }
+
+    def incidents(self, state: State, asked: Parameters) -> dict[str, Any]:
+        return incidents_report(
+            state, partial(self._landmarks, state), **asked.options(IncidentOptions)
+        )
 
     def model(self, state: State, asked: Parameters) -> bytes:
         return model_bytes(self._ask(state, allowed_question(state, asked)))

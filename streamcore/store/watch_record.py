@@ -1,12 +1,14 @@
 """What a watch remembers across restarts. This is the format, so none of its names may change."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import msgspec
 
 from ..errors import StateError
+from ..questions.incidents.incident import Incident
 from ..records.times import iso
 from .ids_v1 import SavedIdentity
 
@@ -18,15 +20,15 @@ class Firing(msgspec.Struct):
 
     alert: Alert
     starts: float
-    #: None for a silence that still lasts.
+    #: None for a silence or an incident that still lasts.
     ends: float | None
 
 
 class Memory(msgspec.Struct):
     format: Literal["streamcore-watch"] = "streamcore-watch"
-    #: Version 1 lacks `firing` and `not_before`.
+    #: Version 1 lacks `firing`, `not_before` and `incident`.
     version: Literal[1, 2] = 2
-    #: The end of the last range that was compared.
+    #: The end of the last period that was compared.
     done_to: int | None = None
     #: The summary's count, when that last changed by the clock, and whether its silence was told.
     count: int | None = None
@@ -34,6 +36,8 @@ class Memory(msgspec.Struct):
     is_silent: bool = False
     #: Only version 1 has these. They become the landmarks in `FILE.ids`.
     identities: dict[str, SavedIdentity] = {}
+    #: The one that is open at `done_to`.
+    incident: Incident | None = None
     #: Alerts are saved here before they are sent.
     waiting: list[Alert] = []
     firing: list[Firing] = []
@@ -46,6 +50,13 @@ class Memory(msgspec.Struct):
 
     def is_present_silence(self, alert: Alert) -> bool:
         return self.is_silent and (alert["change"], alert["since"]) == ("silent", self.quiet_since)
+
+
+def is_version_1(record: Path) -> bool:
+    """Its watches knew no baseline but the period before."""
+    with suppress(OSError, msgspec.DecodeError, UnicodeError):
+        return msgspec.json.decode(record.read_bytes(), type=Memory).version == 1
+    return False
 
 
 def read_memory(record: Path, keeps_firing: bool) -> Memory:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._types import Floats, Integers
+from ..._types import Floats, Integers, Mask
 from ...kernels import departures as kernel
 from ...kernels.rhythm import DAYS
 from ..range.noise import Z, whole_ends
@@ -31,11 +31,11 @@ class _Runs(NamedTuple):
     judged: Judged
     rows: Integers
     places: Integers
-    departs: Any
+    departs: Mask
 
     def departing(self, place: int) -> Integers:
         own = slice(*np.searchsorted(self.places, [place, place + 1]))
-        return self.rows[own][self.departs[own]]
+        return np.compress(self.departs[own], self.rows[own])
 
 
 class Departures:
@@ -127,7 +127,7 @@ def change_of(judged: Judged, row: int, place: int, verdict: str | None) -> Chan
         band = [np.ceil(min(low, expected)), np.floor(high)]
         whole = [round(expected, 1), *band, round(value), *whole_ends(figures[4:])]
         shown = list(map(float, whole))
-    about = series.about(row, place) | {"before": shown[0], "after": shown[3]}
+    about: dict[str, Any] = series.about(row, place) | {"before": shown[0], "after": shown[3]}
     about |= {"before_interval": shown[1:3], "after_interval": shown[4:]}
     if series.form == kernel.LEVEL:
         shift = float(f"{shown[3] - shown[0]:.6g}")
@@ -165,7 +165,7 @@ def _apart_from(
     is_apart = (way * ratios[rows] > 2 * common + np.log(_APART)) & ~(
         is_gone & (common > np.log(_APART))
     )
-    return rows[is_apart | (way * ratios[rows] < 0)]
+    return np.compress(is_apart | (way * ratios[rows] < 0), rows)
 
 
 def _ratios(judged: Judged, place: int) -> Floats:

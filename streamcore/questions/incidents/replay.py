@@ -19,6 +19,7 @@ from ..clusters.identity import IdSource
 from ..clusters.question import make_question
 from ..range.window import spelt
 from ..reading import options_among, read_options
+from ..usual.judged import Judged
 from ..usual.periods import DAY, HOUR, SECOND, Calendar
 from ..usual.watchlist import Watchlist
 from .incident import MOST_CHANGES, Cause, Incident
@@ -53,7 +54,7 @@ class Replay:
     ) -> None:
         """`asked` is as `read_watch_options` gives it."""
         question = make_question(state, k=asked["k"], where=asked["where"], tz=asked["tz"])
-        self.length, self.zone = asked["every"] or _default_length(state), question.scope.zone
+        self.length, self.zone = period_length(state, asked["every"]), question.scope.zone
         self.calendar = Calendar(Step(self.length, zone=self.zone))
         self.watchlist = Watchlist(
             state, question, asked["by"], self.calendar, asked["false_alarms"], ids
@@ -70,12 +71,15 @@ class Replay:
         lateness = self.length // 10 if lateness is None else lateness
         return self.calendar.number((self.watchlist.state.now or 0) - lateness)
 
+    def open_at(self, number: int) -> Incident | None:
+        """The incident that is open as this period begins."""
+        *_, last = self.progress(self.calm_before(number), number)
+        return last.incident
+
     def progress(
-        self, first: int, stop: int, incident: Incident | None = None, is_fresh: bool = False
+        self, first: int, stop: int, incident: Incident | None = None
     ) -> Iterator[Progress]:
-        """Through these periods. If it `is_fresh`, it begins early enough to know what was open."""
-        if is_fresh:
-            first = self._calm_before(first)
+        """Through these periods, before which the `incident` was open."""
         for stretch in self.watchlist.stretches(first, stop):
             found = Departures(stretch, self._wanted)
             periods, begun = found.periods, max(first - found.periods.first, found.survey.judged)
@@ -107,7 +111,7 @@ class Replay:
                 )
         return notices
 
-    def _calm_before(self, number: int) -> int:
+    def calm_before(self, number: int) -> int:
         """A period, at or before this one, before which nothing was unsettled."""
         earliest = number - 4 * max(_LONGEST_INCIDENT // self.length, _FEWEST_LOOKED_BACK)
         while number > max(earliest, self.watchlist.first + 1):
@@ -134,7 +138,7 @@ class Replay:
         causes = causes_of(self.watchlist.state, found.scope_of(place), baselines)
         return [each | span for each in causes]
 
-    def _note_unjudged(self, judged: list[Any], begun: int) -> None:
+    def _note_unjudged(self, judged: list[Judged], begun: int) -> None:
         for each in judged:
             if (starts := self._unjudged.get(each.series.kind)) is not None:
                 values, grains = (part[:, begun:] for part in each.series.amounts[:2])
@@ -143,7 +147,9 @@ class Replay:
                 starts += each.periods.starts[begun:][are_coarse].tolist()
 
 
-def _default_length(state: State) -> int:
+def period_length(state: State, every: int | None) -> int:
+    if every is not None:
+        return every
     if (state.shape.resolution or 0) < 0:
         return 30 * DAY
     return max(HOUR, microseconds(spelt_resolution(state.shape), "resolution"))

@@ -36,7 +36,7 @@ def incidents_report(
     stop = calendar.number(covered(stream, (since, min(last, end - 1)))[1] + 1)
 
     found: dict[str, tuple[Incident, bool]] = {}
-    for _, incident, status in replay.progress(first, stop, is_fresh=True) if first < stop else ():
+    for _, incident, status in replay.progress(replay.calm_before(min(first, stop)), stop):
         if incident is not None:
             found[incident.id] = incident, status != "closed"
     notices = [*replay.notices(), *about_strays(state)]

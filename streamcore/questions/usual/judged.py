@@ -114,4 +114,4 @@ class Judged:
 def _firsts(values: Floats) -> Integers:
     """The place of each series' first value above zero, or the number of places."""
     are_there = values > 0
-    return np.where(are_there.any(axis=1), are_there.argmax(axis=1), values.shape[1])
+    return np.asarray(np.where(are_there.any(axis=1), are_there.argmax(axis=1), values.shape[1]))

@@ -82,7 +82,7 @@ def cluster_series(
         answer, members = described()[0], is_far & (survey.places == period)
         group = alone(replace(fit, selection=survey.selection), members & (owners == series))
         told = stray(replace(answer, fit=group), "events unlike any usual cluster")
-        own = np.unique(survey.key_places[members & (owners == series)]) if survey.by else ()
+        own = np.unique(survey.key_places[members & (owners == series)]) if survey.by else []
         key = survey.keys[0][own[0]] if len(own) == 1 else keys[series]
         return {"key": key, "id": OutsideIds(None, answer, ids()).id_for(group), **told}
 

@@ -53,7 +53,7 @@ def feature_series(survey: Survey, share: float) -> Iterator[Series]:
 
 def _columns(survey: Survey) -> list[_Column]:
     """The features that are each one number. The axes of a vector are left to the clusters."""
-    points, gaps, start, columns = survey.events.points, survey.events.gaps, 0, []
+    points, gaps, start, columns = survey.events.points, survey.events.gaps, 0, list[_Column]()
     if points.ndim != 2 or (not survey.state.schema.axes and points.shape[1] > _MOST_FEATURES):
         return []
     for feature in survey.state.schema.axes or map(Feature, survey.state.feature_names):

@@ -18,6 +18,7 @@ from ..range.keys import key_fields
 from ..range.scope import stream_of
 from ..range.selecting import select_by_period
 from ..range.window import Window, covered, time_bounds
+from .gaps import past_any_gap
 from .judged import Judged
 from .of_clusters import cluster_series
 from .of_counts import key_series, pattern_series, rejected_series, total_series
@@ -78,7 +79,7 @@ class Watchlist:
                 yield Stretch(survey, judged)
                 number = end
             else:
-                number = self._past_the_gap(end, stop)
+                number = past_any_gap(stream_of(self.state), self.calendar, end, stop)
 
     @cached_property
     def _length(self) -> int:
@@ -106,22 +107,6 @@ class Watchlist:
         wider = window._replace(until=int(periods.ends[-1]) + HOUR)
         selection = select_by_period(stream, wider, scope.where)
         return Survey(self.state, scope, periods, start - earliest, selection, self._key_fields)
-
-    def _past_the_gap(self, number: int, stop: int) -> int:
-        """A period by which events may have come again."""
-        stream, stride = stream_of(self.state), self._length
-        while number < stop:
-            since, until = (self.calendar.start(min(n, stop)) for n in (number, number + stride))
-            found = select_by_period(
-                stream, Window(since=since, until=until), self.question.scope.where
-            )
-            if len(found.events) or not found.exact:
-                if stride == self._length:
-                    break
-                stride = self._length
-            else:
-                number, stride = number + stride, 2 * stride
-        return number
 
     @cached_property
     def _key_fields(self) -> tuple[str, ...]:
