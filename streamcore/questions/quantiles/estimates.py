@@ -13,9 +13,8 @@ from ..._types import Floats, Mask
 from ..range.noise import ShareNoise, Z
 from .ranked import Ranked
 
-# A sampled quantile is averaged over levels this many standard errors around it. That takes about
-# a tenth off its error, as the Harrell-Davis estimator does.
-_NEARBY = 1.5 * np.array([NormalDist().inv_cdf((each + 0.5) / 9) for each in range(9)])
+# A sampled quantile is smoothed over the levels this many standard errors to each side of it.
+_REACHES = 2 * np.array([NormalDist().inv_cdf(0.5 + each / 15) for each in range(8)])
 
 
 class Estimates(NamedTuple):
@@ -49,10 +48,16 @@ def estimates(ranked: Ranked, noise: ShareNoise | None, exact: Mask, level: floa
 
 
 def _smoothed(ranked: Ranked, level: float, errors: Floats) -> Floats:
-    """The stored value that is nearest to the average, so that it is one that really occurred."""
+    """The median of the midpoints between the quantiles on either side of the level.
+
+    That takes about an eighth off the error, and unlike a mean it is not drawn across a gap in the
+    values. The nearest stored value is then given, so that it is one that really occurred.
+    """
     if level in (0, 1):
         return ranked.quantiles(level)
-    shifts = np.clip(np.outer(_NEARBY, errors / (level * (1 - level))), -30, 30)
-    nearby = ranked.quantiles(level / (level + (1 - level) * np.exp(shifts)))
-    nearest = np.abs(nearby - nearby.mean(axis=0)).argmin(axis=0)
-    return np.asarray(nearby[nearest, np.arange(len(errors))])
+    odds = np.exp(np.minimum(np.outer(_REACHES, errors / (level * (1 - level))), 30))
+    below, above = (ranked.quantiles(level / (level + (1 - level) * o)) for o in (odds, 1 / odds))
+    # The tail of a positive number spreads out as it rises, so its midpoints are geometric.
+    geometric = np.sqrt(np.abs(below)) * np.sqrt(np.abs(above))
+    midpoints = np.where(below > 0, geometric, below / 2 + above / 2)
+    return ranked.nearest(np.median(midpoints, axis=0))

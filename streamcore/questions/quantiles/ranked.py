@@ -39,3 +39,11 @@ class Ranked:
 
     def quantiles(self, levels: Floats | float) -> Floats:
         return self.values[self.places(levels)]
+
+    def nearest(self, targets: Floats) -> Floats:
+        """The value of each group that is nearest to its target."""
+        are_below = self.values < targets.repeat(self.sizes)
+        after = self.firsts + np.add.reduceat(are_below, self.firsts, dtype=np.int64)
+        below = self.values[np.maximum(after - 1, self.firsts)]
+        above = self.values[np.minimum(after, self.lasts)]
+        return np.where(targets - below < above - targets, below, above)

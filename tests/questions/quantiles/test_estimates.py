@@ -53,6 +53,7 @@ def beside_the_truth(summary, frame, field, by="tenant", every=HOUR, **options):
 def test_intervals_cover_about_nine_in_ten(summary, frame, field, most_error):
     found = beside_the_truth(summary, frame, field, q=[0.1, 0.5, 0.9, 0.99])
     found = found[~found.exact]
+    assert found.value.dropna().isin(frame[field]).all()
     assert len(found) > 600
     assert 0.86 <= found.is_covered.mean() <= 0.96
     tails = found[found.q == 0.99]
