@@ -19,6 +19,7 @@ SUITES = [
     "patterns",
     "online",
     "timeline",
+    "quantiles",
     "changes",
     "incidents",
     "anomalies",
