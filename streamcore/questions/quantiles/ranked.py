@@ -19,15 +19,14 @@ class Ranked:
     def __init__(self, values: Floats, weights: Floats, sizes: Integers) -> None:
         self.values, self.sizes, self.firsts = values, sizes, sizes.cumsum() - sizes
         self.lasts = self.firsts + sizes - 1
-        shares = weights / np.add.reduceat(weights, self.firsts).repeat(sizes)
+        steps = np.add.reduceat(weights, self.firsts).repeat(sizes)
+        first_shares = np.divide(weights, steps, out=steps)[self.firsts]
         # Each group's sum starts again from about 0, which keeps the rounding as small as in one.
-        steps = shares.copy()
         steps[self.firsts[1:]] -= 1
-        reached = steps.cumsum()
-        reached -= (reached[self.firsts] - shares[self.firsts]).repeat(sizes)
+        self._reached = steps.cumsum(out=steps)
         # With the groups set apart, one search serves them all.
         self._starts = 2.0 * np.arange(len(sizes))
-        self._reached = reached + self._starts.repeat(sizes)
+        self._reached += (self._starts - (self._reached[self.firsts] - first_shares)).repeat(sizes)
 
     def places(self, levels: Floats | float) -> Integers:
         """For each group, that of the least value with at least this share at or below it.
@@ -46,4 +45,4 @@ class Ranked:
         after = self.firsts + np.add.reduceat(are_below, self.firsts, dtype=np.int64)
         below = self.values[np.maximum(after - 1, self.firsts)]
         above = self.values[np.minimum(after, self.lasts)]
-        return np.where(targets - below < above - targets, below, above)
+        return np.asarray(np.where(targets - below < above - targets, below, above))
