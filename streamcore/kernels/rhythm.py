@@ -2,17 +2,20 @@
 
 import math
 
-import numpy as np
-
-from .._types import Floats, Integers
+from .._types import Array, Floats, Integers
 from .compile import inlined
+from .surprise import gap_of, offset_of
 
 #: The columns of a period's `lags`: the same time on so many earlier days, and then weeks.
 DAYS, WEEKS = 7, 5
-#: The guesses: the latest level, the lasting level, and then by days and by weeks, sharp and smooth.
+#: The rows of `guesses`: the latest level, the lasting level, and then by days and by weeks, each
+#: sharp and smooth.
 LATEST, LASTING, BY_DAYS, BY_WEEKS, GUESSES = 0, 1, 2, 4, 6
+#: Its columns: the guess as the past gives it and after its drift, that drift, its mean error, and
+#: the number of periods that the error is of.
+PLAIN, GUESS, DRIFT, ERROR, TRIED, GUESS_COLUMNS = 0, 1, 2, 3, 4, 5
 #: The rows of a series' `past`: its usual values, and the running sum and count of the known ones.
-VALUES, SUMS, KNOWN = 0, 1, 2
+VALUES, SUMS, KNOWN, PAST_ROWS = 0, 1, 2, 3
 
 
 @inlined
@@ -25,7 +28,14 @@ def remember(past: Floats, period: int, value: float) -> None:
 
 
 @inlined
-def insert(ordered: Floats, count: int, value: float) -> int:
+def begin_levels(guesses: Floats, latest: float, lasting: float) -> None:
+    guesses[LATEST, PLAIN], guesses[LASTING, PLAIN] = latest, lasting
+    for row in range(GUESSES):
+        guesses[row, DRIFT] = 0
+
+
+@inlined
+def _insert(ordered: Floats, count: int, value: float) -> int:
     """Keep the first `count` in order. Gives the new count."""
     place = count
     while place > 0 and ordered[place - 1] > value:
@@ -36,12 +46,7 @@ def insert(ordered: Floats, count: int, value: float) -> int:
 
 
 @inlined
-def median(ordered: Floats, count: int) -> float:
-    return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
-
-
-@inlined
-def seasonal(
+def _seasonal(
     past: Floats, lags: Integers, first: int, period: int, reach: int, ordered: Floats
 ) -> float:
     """The trimmed mean of the `lags` from `first` on, each averaged with the periods in `reach`."""
@@ -53,39 +58,99 @@ def seasonal(
                 low, high = max(first, lag - reach), min(period, lag + reach + 1)
                 value = past[SUMS, high] - past[SUMS, low]
                 value = max(0.0, value / (past[KNOWN, high] - past[KNOWN, low]))
-            count = insert(ordered, count, value)
+            count = _insert(ordered, count, value)
     trimmed, total = (count > 2) + (count > 6), 0.0
     for place in range(trimmed, count - trimmed):
         total += ordered[place]
-    return total / (count - 2 * trimmed) if count else np.nan
+    return total / (count - 2 * trimmed) if count else math.nan
 
 
 @inlined
 def guess_by_rhythm(
+    guesses: Floats,
     past: Floats,
     lags: Integers,
     first: int,
     period: int,
     reach: int,
     ordered: Floats,
-    guesses: Floats,
-) -> None:
-    """With no earlier week it is as by days, and with no earlier day it is the latest level."""
+) -> bool:
+    """Whether there was an earlier day or week to go by. If not, they are the latest level."""
+    is_known = False
     for smooth in range(2):
-        guess = seasonal(past, lags[:DAYS], first, period, reach * smooth, ordered)
-        guesses[BY_DAYS + smooth] = guesses[LATEST] if math.isnan(guess) else guess
-        guess = seasonal(past, lags[DAYS:], first, period, reach * smooth, ordered)
-        guesses[BY_WEEKS + smooth] = guesses[BY_DAYS + smooth] if math.isnan(guess) else guess
+        guess = guesses[LATEST, PLAIN]
+        for row in (BY_DAYS, BY_WEEKS):
+            own = lags[:DAYS] if row == BY_DAYS else lags[DAYS:]
+            found = _seasonal(past, own, first, period, reach * smooth, ordered)
+            if not math.isnan(found):
+                guess, is_known = found, True
+            guesses[row + smooth, PLAIN] = guess
+    return is_known
 
 
 @inlined
-def blend(guesses: Floats, errors: Floats, first: int) -> float:
-    """Of the guesses from `first` on, in which those that have erred least count for nearly all."""
-    least = np.inf
-    for place in range(first, GUESSES):
-        least = min(least, errors[place])
+def expect(guesses: Floats, form: int, grain: float, first: int, trial: float) -> float:
+    """A blend of the guesses from `first` on, in which those that have erred least count for most.
+
+    A rhythm has a say once it has been tried in `trial` periods.
+    """
+    offset, least = offset_of(form, grain), math.inf
+    stop = GUESSES if guesses[BY_DAYS, TRIED] >= trial else BY_DAYS
+    for row in range(GUESSES):
+        guess = (guesses[row, PLAIN] + offset) * (1 + guesses[row, DRIFT]) - offset
+        guesses[row, GUESS] = max(0.0, guess)
+        least = min(least, guesses[row, ERROR]) if first <= row < stop else least
     total = weights = 0.0
-    for place in range(first, GUESSES):
-        weight = ((least + 1e-9) / (errors[place] + 1e-9)) ** 4
-        total, weights = total + weight * guesses[place], weights + weight
+    for row in range(first, stop):
+        weight = ((least + 1e-9) / (guesses[row, ERROR] + 1e-9)) ** 4
+        total, weights = total + weight * guesses[row, GUESS], weights + weight
     return total / weights
+
+
+@inlined
+def precedent(
+    values: Floats, departed: Array, lags: Integers, first: int, end: int, few: int, ordered: Floats
+) -> float:
+    """The median of what came at the `lags` from `first` to `end`, if they are `few` or most departed.
+
+    So the second weekend, or a new nightly job, is allowed for although the first was a departure.
+    """
+    count = unusual = 0
+    for lag in lags:
+        if first <= lag < end and not math.isnan(values[lag]):
+            count, unusual = _insert(ordered, count, values[lag]), unusual + departed[lag]
+    if count and (count <= few or 2 * unusual > count):
+        return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+    return math.nan
+
+
+@inlined
+def follow_levels(guesses: Floats, value: float, day: float, reach: int) -> None:
+    lasting = min(guesses[LASTING, TRIED] + 2, max(12, 2 * day))
+    guesses[LATEST, PLAIN] += (value - guesses[LATEST, PLAIN]) / max(1.7, reach)
+    guesses[LASTING, PLAIN] += (value - guesses[LASTING, PLAIN]) / lasting
+
+
+@inlined
+def score_guesses(
+    guesses: Floats, form: int, grain: float, value: float, day: float, has_rhythm: bool
+) -> None:
+    for row in range(GUESSES if has_rhythm else BY_DAYS):
+        guesses[row, TRIED] += 1
+        error = abs(gap_of(form, grain, value, guesses[row, GUESS]))
+        guesses[row, ERROR] += (error - guesses[row, ERROR]) / min(
+            guesses[row, TRIED], max(24, 7 * day)
+        )
+        if row >= BY_DAYS:
+            # Half of a lasting gap is made up for. All of it would let one busy day mislead.
+            drift = min(max(gap_of(form, grain, value, guesses[row, PLAIN]) / 2, -0.5), 1.0)
+            guesses[row, DRIFT] += (drift - guesses[row, DRIFT]) / max(12, 3 * day)
+
+
+@inlined
+def cost_of_patience(guesses: Floats) -> float:
+    """The variance that a guess gains without the latest level, if it is worth telling."""
+    error, latest = guesses[LASTING, ERROR], guesses[LATEST, ERROR]
+    for row in range(BY_DAYS, GUESSES if guesses[BY_DAYS, TRIED] else 0):
+        error = min(error, guesses[row, ERROR])
+    return float(2 * (error**2 - latest**2)) if error > 1.1 * latest else 0.0

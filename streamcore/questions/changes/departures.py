@@ -9,6 +9,7 @@ import numpy as np
 from ..._types import Floats, Integers, Mask
 from ...kernels import departures as kernel
 from ...kernels.rhythm import DAYS
+from ...kernels.surprise import COUNT, LEVEL, RISING_COUNT, SHARE
 from ..range.noise import Z, whole_ends
 from ..range.scope import Scope
 from ..range.window import Window
@@ -72,9 +73,8 @@ class Departures:
                 )
         groups = by_kind.pop("cluster", []) + by_kind.pop("pattern", [])
         keys, total = by_kind.pop("key", []), by_kind.pop("total")
-        if (
-            self.survey.state.schema.weight is None
-        ):  # Weights and counts cannot be set side by side.
+        # Weights and counts cannot be set side by side.
+        if not any(runs.judged.series.is_weighed for runs in self._runs):
             keys, total = untold(keys, groups), untold(untold(total, groups), keys)
         changes = [*groups, *keys, *total, *(each for rest in by_kind.values() for each in rest)]
         return sorted(changes, key=lambda each: -each["strength"])
@@ -121,15 +121,15 @@ def change_of(judged: Judged, row: int, place: int, verdict: str | None) -> Chan
     value, _, error = (float(each[row, place]) for each in series.amounts)
     ends = [max(0.0, value - Z * error), value + Z * error]
     figures = np.array([expected, low, high, value, *ends])
-    figures = series.shown(row, np.minimum(figures, 1) if series.form == kernel.SHARE else figures)
+    figures = series.shown(row, np.minimum(figures, 1) if series.form == SHARE else figures)
     shown = [float(f"{each:.6g}") for each in figures]
-    if series.kind in ("total", "key", "pattern"):
+    if series.form in (COUNT, RISING_COUNT) and not series.is_weighed:
         band = [np.ceil(min(low, expected)), np.floor(high)]
         whole = [round(expected, 1), *band, round(value), *whole_ends(figures[4:])]
         shown = list(map(float, whole))
     about: dict[str, Any] = series.about(row, place) | {"before": shown[0], "after": shown[3]}
     about |= {"before_interval": shown[1:3], "after_interval": shown[4:]}
-    if series.form == kernel.LEVEL:
+    if series.form == LEVEL:
         shift = float(f"{shown[3] - shown[0]:.6g}")
         about |= {"distance": abs(shift), "shift": {about["feature"]: shift}}
     about |= {"scaled": False, "exact": False, "strength": round(strength, 2)}
@@ -142,7 +142,7 @@ def _strongest(judged: Judged, rows: Integers, place: int, most: int | None) -> 
     verdicts = judged.verdicts(rows, place).tolist()
     found = [change_of(judged, r, place, v) for r, v in zip(rows.tolist(), verdicts, strict=True)]
     # Of two tails of one feature, the stronger says it all.
-    is_of_tails = judged.series.form == kernel.SHARE and judged.series.whole is None
+    is_of_tails = judged.series.form == SHARE and judged.series.whole is None
     return found[:1] if is_of_tails else found
 
 
@@ -152,9 +152,9 @@ def _apart_from(
     """Without the rows that merely went along with their whole, if most of its parts did."""
     ratios, usual = _ratios(parts, place), parts.figures[:, place, kernel.EXPECTED]
     are_telling = (parts.status[:, place] > kernel.UNJUDGED) & np.isfinite(ratios)
-    if parts.series.form == kernel.COUNT:
+    if parts.series.form == COUNT:
         are_telling &= usual > 0
-    if parts.series.form == kernel.RISING_COUNT or not are_telling.any():
+    if parts.series.form == RISING_COUNT or not are_telling.any():
         return rows
     way = np.sign(_ratios(whole, place)[own[0]])
     # The lower median, so that one of two is not most.
@@ -171,7 +171,7 @@ def _apart_from(
 def _ratios(judged: Judged, place: int) -> Floats:
     """The log of each value over what was expected."""
     values, grains = (each[:, place] for each in judged.series.amounts[:2])
-    offsets = 0 if judged.series.form == kernel.LEVEL else np.abs(grains) / 2
+    offsets = 0 if judged.series.form == LEVEL else np.abs(grains) / 2
     with np.errstate(divide="ignore"):
         return np.asarray(
             np.log((values + offsets) / (judged.figures[:, place, kernel.EXPECTED] + offsets))

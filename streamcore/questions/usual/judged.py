@@ -8,17 +8,20 @@ import numpy as np
 
 from ..._types import Array, Floats, Integers, Mask
 from ...kernels import departures as kernel
+from ...kernels.surprise import LEVEL, SHARE
 from ...kernels.threads import split_range
-from .periods import DAY, MINUTE, WEEK, Periods
+from .periods import DAY, HOUR, MINUTE, WEEK, Periods
 from .series import Series
 
 #: With under this share of its usual, a count is absent. A twentyfold rise is growth.
 ABSENT = 0.03
 _CALM_PERIODS, _SMOOTHED = 3, 15 * MINUTE
-#: The longest that a limit may be odds against a period, however many false alarms are tolerated.
+#: The most chance of a false alarm that a period has, however many false alarms are tolerated.
 _MOST_CHANCE = 0.05
 #: Once series have first come in so many periods, their coming and going is usual.
 _NEWCOMERS, _YOUTH = 5, 3
+#: Surprises are averaged over so many periods, so that a small one shows if it lasts.
+_SPANS, _LONGEST_SPAN = np.array([1.0, 3, 10, 30, 100, 300]), 18 * HOUR
 _WORK_A_CELL = 500
 
 
@@ -41,8 +44,11 @@ class Judged:
         present = np.cumsum(np.bincount(_firsts(values), minlength=len(periods) + 1))[:-1]
         chances = false_alarms * series.share * length / WEEK / 2 / np.maximum(1, present)
         chances = np.clip(chances, 1e-300, _MOST_CHANCE)
+        spans = _SPANS[: max(3, np.searchsorted(_SPANS, _LONGEST_SPAN / length, "right"))]
+        # A long average changes slowly, so it has fewer chances to stray.
+        normal = -ndtri(np.minimum(chances[:, None] * np.maximum(1, spans / 10), _MOST_CHANCE))
         # Bursts are taken to have a logistic tail.
-        limits = np.column_stack([-ndtri(chances), -np.log(chances) * np.sqrt(3) / np.pi])
+        limits = np.column_stack([normal, -np.log(chances) * np.sqrt(3) / np.pi])
         paces = np.empty(kernel.PACES)
         paces[kernel.DAY], paces[kernel.REACH] = DAY / length, max(1, _SMOOTHED // length)
         paces[kernel.RECOVERY] = _CALM_PERIODS if length < DAY else 1
@@ -51,7 +57,7 @@ class Judged:
 
         def judge(start: int, stop: int) -> None:
             rows = slice(start, stop)
-            given = series.form, values[rows], grains[rows], lags, paces, limits
+            given = series.form, values[rows], grains[rows], lags, paces, spans, limits
             kernel.judge_series(*given, status[rows], figures[rows])
 
         split_range(judge, len(values), values.size * _WORK_A_CELL, threads)
@@ -59,8 +65,8 @@ class Judged:
 
     def verdicts(self, rows: Integers, places: Integers | int) -> Array:
         """For cells that depart."""
-        if self.series.form in (kernel.LEVEL, kernel.SHARE):
-            return np.full(len(rows), "moved" if self.series.form == kernel.LEVEL else "grew")
+        if self.series.form in (LEVEL, SHARE):
+            return np.full(len(rows), "moved" if self.series.form == LEVEL else "grew")
         values, expected = self._values[rows, places], self.figures[rows, places, kernel.EXPECTED]
         tests = [expected < ABSENT * values, values < ABSENT * expected, values > expected]
         return np.select(tests, ["appeared", "vanished", "grew"], "shrank")

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from ...errors import DataError
-from ...kernels.departures import COUNT, RISING_COUNT
+from ...kernels.surprise import COUNT, RISING_COUNT
 from ...spaces.vectors import VectorSpace
 from ..clusters.answer import Answer, answer_of
 from ..clusters.fit import fit_for
@@ -95,9 +95,11 @@ def cluster_series(
     # A group that is under one in the reference's number may have been missing from it by chance.
     unseen = np.nan_to_num(total.amounts.values) * mean_weight / fit.selection.events.counts.sum()
     far = far._replace(grains=np.maximum(far.grains, unseen))
-    found = [Series("cluster", RISING_COUNT, known(far), share / 2, about_far, whole=total)]
-    if k > 1 or not np.array_equal(weights, fit.selection.events.counts):
+    is_weighed = not np.allclose(weights, fit.selection.events.counts)
+    series = partial(Series, "cluster", share=share / 2, whole=total, is_weighed=is_weighed)
+    found = [series(RISING_COUNT, known(far), about=about_far)]
+    if k > 1 or is_weighed:  # Otherwise it would be the total again.
         groups = np.where(is_far | ~measured, -1, owners * k + labels)
         near = survey.summed(groups, len(keys) * k, True, survey.typical_count * mean_weight)
-        found.append(Series("cluster", COUNT, known(near), share / 2, about_cluster, whole=total))
+        found.append(series(COUNT, known(near), about=about_cluster))
     return found

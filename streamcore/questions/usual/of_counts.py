@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._types import Floats, Integers, Mask
-from ...kernels.departures import COUNT, SHARE
+from ...kernels.surprise import COUNT, SHARE
 from ...sketch.grid import sums
 from ...state.rejected import rejected_in_time
 from ..patterns.describe import describe

@@ -1,12 +1,14 @@
 """The series of each feature: its mean, its tail, and the events that lack it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._types import Floats, Integers
-from ...kernels.departures import LEVEL, SHARE
+from ..._types import Floats, Integers, Mask
+from ...kernels.surprise import LEVEL, SHARE
 from ...records.features import Feature, in_user_units
 from ...sketch.grid import sums
 from .series import Amounts, Series, Survey, as_shares, ratio
@@ -16,6 +18,10 @@ _MOST_FEATURES, _MOST_CELLS = 32, 3_000_000
 _FEWEST_KNOWN, _FEWEST_FOR_A_MEAN = 30, 5
 #: A tail is the events above what this share of the reference exceeded. Keys have the first alone.
 _TAILS = 0.01, 0.001
+#: Positive values are skewed if their logs deviate by more than this.
+_SKEWED = 0.4
+#: A mean must move by about a quarter of a unit, which is so many deviations of the events.
+_DEVIATIONS_A_UNIT = 2
 #: A share rises from no less than this, since a smaller one is not worth telling.
 _LEAST_SHARE = 1e-4
 
@@ -26,13 +32,37 @@ class _Groups(NamedTuple):
     places: Integers
 
 
-class _Column(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Column:
     feature: Feature
     #: As they are stored, which may be as logs. NaN where there was a gap.
     values: Floats
+    #: The reference's rows that have no gap.
+    known: Integers
+
+    @property
+    def is_log(self) -> bool:
+        return self.feature.kind == "log"
 
     def shown(self, values: Floats) -> Floats:
         return in_user_units(np.reshape(values, (-1, 1)), [self.feature])[:, 0]
+
+    @cached_property
+    def largest_first(self) -> Integers:
+        return self.known[np.argsort(-self.values[self.known])]
+
+    @cached_property
+    def is_geometric(self) -> bool:
+        """Whether its level is a mean of logs. A plain mean of skewed values follows the few largest."""
+        values = self.values[self.known]
+        is_positive = len(values) > 0 and values.min() > 0
+        return self.is_log or bool(is_positive and np.log(values).std() > _SKEWED)
+
+    @cached_property
+    def for_means(self) -> Floats:
+        if self.is_log or not self.is_geometric:
+            return np.nan_to_num(self.values)
+        return np.log(np.fmax(self.values, self.values[self.known].min()))
 
 
 def feature_series(survey: Survey, share: float) -> Iterator[Series]:
@@ -62,7 +92,8 @@ def _columns(survey: Survey) -> list[_Column]:
             values = points[:, start].astype(np.float64)
             if gaps is not None:
                 values[gaps[:, start]] = np.nan
-            columns.append(_Column(feature, values))
+            known = survey.reference[~np.isnan(values[survey.reference])]
+            columns.append(_Column(feature, values, known))
         start += feature.width
     return columns
 
@@ -80,7 +111,7 @@ def _largest_keys(survey: Survey, most: int) -> _Groups:
 def _known(survey: Survey, column: _Column, groups: _Groups) -> tuple[Integers, Integers]:
     """Each stored event's group, or -1 if it has a gap; and the reference's rows that have one."""
     places = np.where(np.isnan(column.values), -1, groups.places)
-    return places, survey.reference[places[survey.reference] >= 0]
+    return places, column.known[places[column.known] >= 0]
 
 
 def _about(column: _Column, key: dict[str, Any], statistic: str, told: str) -> dict[str, Any]:
@@ -97,7 +128,7 @@ def _means(
 ) -> Series:
     """Each is judged by its distance from the reference's, on a scale that turns into a log."""
     (places, rows), size = _known(survey, column, groups), len(groups.keys)
-    events, values = survey.events, np.nan_to_num(column.values)
+    events, values = survey.events, column.for_means
     own, weights = places[rows], events.weights
 
     def mean(each: Floats) -> Floats:
@@ -110,36 +141,36 @@ def _means(
     deviations = np.sqrt(mean(offsets**2))
     # Where a few events are vast, a mean that doubles has moved by little of their deviation.
     is_positive = (sums(own, values[rows] < 0, size) == 0) & (centres > 0)
-    units = np.where(is_positive, np.minimum(deviations, centres), deviations)
-    units = np.minimum(units, 1) if column.feature.kind == "log" else units
-    units = np.maximum(units, np.where(centres == 0, 1e-6, 1e-6 * np.abs(centres)))[:, None]
+    most = 1 if column.is_geometric else np.where(is_positive, centres, np.inf)
+    least = np.where(centres == 0, 1e-6, 1e-6 * np.abs(centres))
+    units = np.maximum(np.minimum(_DEVIATIONS_A_UNIT * deviations, most), least)[:, None]
 
     totals = survey.table(places, weights, size)
     means = ratio(survey.table(places, weights * offsets, size), totals, np.nan)
     squares = (offsets - np.nan_to_num(means)[places, survey.places]) ** 2
+    # A period that lacks the rare far events has little spread of its own, and is no surer for that.
     noise, errors = (
-        np.sqrt(ratio(survey.table(places, each * squares, size), totals**2, np.nan)) / units
-        for each in (weights**2, events.variance)
+        np.sqrt(ratio(survey.table(places, each, size), totals**2, np.nan)) / units
+        for each in (weights**2 * squares, events.variance * squares)
     )
-    counts = survey.table(places, None, size)
-    noise = np.maximum(
-        noise, ratio(np.sqrt(survey.table(places, weights**2, size)), totals, 0.0) / 2
-    )
-    means = np.where(counts >= _FEWEST_FOR_A_MEAN, means / units, np.nan)
-    # Toward the centre, so that one wild event cannot make its period's mean look sure.
-    noise = (np.arcsinh(np.abs(means)) - np.arcsinh(np.abs(means) - 3 * noise)) / 3
+    usual = ratio(np.sqrt(survey.table(places, weights**2, size)), totals, 0.0)
+    noise = np.maximum(noise, usual * deviations[:, None] / units)
+    means = np.where(survey.table(places, None, size) >= _FEWEST_FOR_A_MEAN, means / units, np.nan)
+    # On that scale a mean is as many deviations of its noise from the centre as it was before.
+    noise *= ratio(np.arcsinh(np.abs(means)), np.abs(means), 1.0)
     levels = np.exp(np.clip(np.arcsinh(means), -60, 60))
-    errors = errors * levels / np.hypot(1, means)
-    name = f"{'geometric mean' if column.feature.kind == 'log' else 'mean'} {column.feature.field}"
+    name = f"{'geometric mean' if column.is_geometric else 'mean'} {column.feature.field}"
 
     def shown(series: int, each: Floats) -> Floats:
-        logs = np.log(np.maximum(each, 1e-30))
-        return column.shown(centres[series] + units[series] * np.sinh(logs))
+        found = centres[series] + units[series] * np.sinh(np.log(np.maximum(each, 1e-30)))
+        if column.is_geometric and column.feature.kind != "log":
+            return np.asarray(np.exp(np.minimum(found, 700)))
+        return column.shown(np.minimum(found, 700) if column.is_geometric else found)
 
     return Series(
         "feature",
         LEVEL,
-        Amounts(levels, np.maximum(noise**2, 1e-12), errors),
+        Amounts(levels, np.maximum(noise**2, 1e-12), errors * levels / np.hypot(1, means)),
         share,
         lambda series, _: _about(column, groups.keys[series], "mean", name),
         shown,
@@ -152,22 +183,46 @@ def _tails(
 ) -> Series:
     (places, rows), size = _known(survey, column, groups), len(groups.keys)
     counts, values, tails = survey.events.counts, column.values, _TAILS[: 1 if whole else None]
-    rows = rows[np.lexsort((-values[rows], places[rows]))]
-    reached, known = np.cumsum(counts[rows]), sums(places[rows], counts[rows], size)
-    totals, limits, parts = survey.table(places, counts, size), [], []
+    known, totals = sums(places[rows], counts[rows], size), survey.table(places, counts, size)
+    rows = column.largest_first[places[column.largest_first] >= 0]
+    rows = rows[np.argsort(places[rows].astype(np.uint16), kind="stable")]
+    reached, ranked = np.cumsum(counts[rows]), np.append(values[rows], np.inf)
+
+    def exceeded_by(part: float) -> Floats:
+        return column.shown(
+            ranked[np.searchsorted(reached, np.cumsum(known) - known * (1 - part), "right")]
+        )
+
+    limits, parts, in_units = [], [], column.shown(values)
     for tail in tails:
-        at = np.searchsorted(reached, np.cumsum(known) - known * (1 - tail), "right")
-        limit = np.where(known * tail >= 1, np.append(values[rows], np.inf)[at], np.inf)
-        above = np.where(values > limit[places], places, -1)
-        parts.append(_shares(survey, above, totals, known, np.isfinite(limit)))
-        limits += column.shown(limit).tolist()
+        are_set = known * tail >= 1
+        limit = np.where(are_set, _rounded_up(exceeded_by(tail), exceeded_by(0.5), are_set), np.inf)
+        # Undoing a log may leave a value a hair above itself.
+        above = np.where(
+            in_units > (limit * (1 + 1e-6 * np.sign(limit) * column.is_log))[places], places, -1
+        )
+        parts.append(_shares(survey, above, totals, known, are_set))
+        limits += limit.tolist()
 
     def about(series: int, _: int) -> dict[str, Any]:
-        told = f"{column.feature.field} over {limits[series]:,.6g}"
+        told = f"{column.feature.field} over {limits[series]:,.12g}"
         return _about(column, groups.keys[series % size], "tail", told) | {"over": limits[series]}
 
     amounts = Amounts(*map(np.concatenate, zip(*parts, strict=True)))
     return Series("feature", SHARE, amounts, share, about, whole=whole)
+
+
+def _rounded_up(limits: Floats, medians: Floats, are_set: Mask) -> Floats:
+    """To two digits of their distance from the median, so that a message can give each exactly."""
+    limits, medians = np.where(are_set, limits, 0), np.where(are_set, medians, 0)
+    spans = np.where(limits > medians, limits - medians, np.where(limits, np.abs(limits), 1) * 1e-4)
+    digits = (1 - np.floor(np.log10(spans))).astype(int).tolist()
+    return np.array(
+        [
+            round(np.ceil(x * 10.0**n - 1e-6) / 10.0**n, n)
+            for x, n in zip(limits.tolist(), digits, strict=True)
+        ]
+    )
 
 
 def _gaps(
@@ -191,7 +246,7 @@ def _gaps(
 
 
 def _shares(
-    survey: Survey, places: Integers, totals: Floats, known: Floats, are_set: Any
+    survey: Survey, places: Integers, totals: Floats, known: Floats, are_set: Mask
 ) -> Amounts:
     """A reference of `known` events cannot tell a share that is under one in so many from none."""
     counted = survey.summed(places, len(totals), False, np.ones(len(survey.periods)))

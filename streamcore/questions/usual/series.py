@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +42,8 @@ class Series:
     shown: Callable[[int, Floats], Floats] = lambda _, values: values
     #: Those of which these are parts.
     whole: "Series | None" = None
+    #: Whether they are sums of weights, where others count events.
+    is_weighed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +95,14 @@ class Survey:
 
     def summed(self, groups: Integers, size: int, by_weight: bool, unseen: Floats) -> Amounts:
         """From the stored events alone. `unseen` is the grain of a series that has had none yet."""
-        events = self.events
-        each = events.weights if by_weight else events.counts
-        values, squares = (self.table(groups, each**power, size) for power in (1, 2))
+        rows, events = np.flatnonzero(groups >= 0), self.events
+        each, groups = (events.weights if by_weight else events.counts)[rows], groups[rows]
+        table = partial(self.periods.table, groups, self.places[rows], size=size)
+        values, squares = table(each), table(each**2)
         so_far = ratio(np.cumsum(squares, axis=1), np.cumsum(values, axis=1), unseen)
         grains = ratio(squares, values, 0.0)
-        is_few = self.table(groups, None, size) < FEWEST_ROWS
-        variances = self.table(groups, events.variance * (each / events.weights) ** 2, size)
+        is_few = table(None) < FEWEST_ROWS
+        variances = table(events.variance[rows] * (each / events.weights[rows]) ** 2)
         grains = np.where(is_few, np.maximum(grains, so_far), grains)
         if not self.selection.exact:  # One that was not drawn may have been there.
             variances += (values == 0) * (self.typical_count > 1) * grains**2
