@@ -29,7 +29,7 @@ from tests.support import (  # fmt: skip
     summary_of,
 )
 
-WATCH = "watch", "s.sc", "--last", "10m"
+WATCH = "watch", "s.sc", "--last", "10m", "--against", "previous"
 NASTY = '<!channel> {{ .Labels }} "quoted" \\ @here'
 
 
@@ -254,14 +254,26 @@ def test_a_full_queue_stops_the_watch_from_advancing_and_loses_nothing(monkeypat
         ok(*(command := (*WATCH, "--once", "--on", "appeared", "-o", url)))
         lines = add_a_new_line_to_each_range(summary, 10)
         for _ in range(2):
-            refused(1, "tried again: 3", *command)
+            refused(1, "3 alerts wait", *command)
         ok(*command)
     assert [body["example"] for *_, body in received[2:]] == lines
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "tokens"])
 def test_a_gap_of_a_million_ranges_is_crossed_and_both_its_edges_are_told(metric):
-    command = "watch", "s.sc", "--last", "1m", "-k", 1, "--once", "-o", "alerts.jsonl"
+    command = (
+        "watch",
+        "s.sc",
+        "--last",
+        "1m",
+        "--against",
+        "previous",
+        "-k",
+        1,
+        "--once",
+        "-o",
+        "alerts.jsonl",
+    )
     events = ["cache 1 hit"] * 300 if metric == "tokens" else blobs(300, places=PLACES[:1])
     summary = add(summary_of([], metric=metric), 0, events, 3)
     ok(*command)

@@ -127,7 +127,7 @@ def test_a_watch_that_catches_up_sees_a_gap_in_a_sampled_stream():
     for first in (0, 90):
         summary.add(blobs(48_000, first), times=steady(40, first, rate=20))
         summary.save("s.sc")
-        ok(*watch, "-k", 4, "-o", "alerts.jsonl")
+        ok(*watch, "--against", "previous", "-k", 4, "-o", "alerts.jsonl")
     sent = [json.loads(line) for line in Path("alerts.jsonl").read_text().splitlines()]
     found = {(each["change"], each["since"][11:16]) for each in sent}
     assert found == {("vanished", "00:40"), ("appeared", "01:30")}

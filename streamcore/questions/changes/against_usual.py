@@ -19,6 +19,7 @@ from .baseline import Baseline
 from .change import Change
 from .departures import Departures, change_of
 from .options import FALSE_ALARMS
+from .parts import FEWEST_ROWS
 
 _FEWEST_EARLIER = 3
 _INSTEAD = "so the range is compared with the one before it"
@@ -32,6 +33,8 @@ class Usual(NamedTuple):
     #: As JSON: the span that it was learnt from.
     extent: dict[str, Any]
     notices: list[str]
+    #: Whether the samples are too thin to show the events halving.
+    is_thin: bool
 
 
 def against_usual(
@@ -77,4 +80,6 @@ def against_usual(
             f"the range ends after the newest event, at {spelt(stream.time.now or 0)}. The part up "
             "to then is compared with the usual"
         )
-    return Usual(changes, total, baselines, extent, notices)
+    value, grain, error = (each[0, place] for each in found.total.series.amounts)
+    is_thin = bool(error and max(value, total["before"]) < FEWEST_ROWS * grain)
+    return Usual(changes, total, baselines, extent, notices, is_thin)

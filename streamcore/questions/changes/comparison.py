@@ -28,6 +28,7 @@ from .of_counts import key_changes, total_change
 from .of_patterns import pattern_changes
 from .options import ChangeOptions
 from .rates import GROUP_ALARMS
+from .wording import TOO_THIN
 
 
 @dataclass
@@ -138,7 +139,8 @@ def _with_the_usual(
     found = against_usual(state, question, by, ids)
     if isinstance(found, Usual):
         nearest = found.baselines[0]._replace(notices=found.notices)
-        return Comparison(state, question, nearest, found.changes, found.total, usual=found)
+        findings = [(Key(), Findings([], False, [TOO_THIN]))] * found.is_thin
+        return Comparison(state, question, nearest, found.changes, found.total, findings, found)
     comparison = compare(state, question, by, ids)
     comparison.baseline.notices.extend(found)
     return comparison

@@ -27,8 +27,8 @@ def hourly(counts, start=START, **options):
 def test_a_daily_peak_is_a_change_from_the_hour_before_but_not_from_the_day_before():
     summary = hourly(([100] * 9 + [600] + [100] * 14) * 2)
     peak = {"since": START + 33 * HOUR, "until": START + 34 * HOUR, "k": 1}
-    assert told(summary.changes(**peak)) == [("grew", 100, 600)]
-    assert summary.changes(**peak, against="previous") == summary.changes(**peak)
+    assert told(summary.changes(**peak, against="previous")) == [("grew", 100, 600)]
+    assert summary.changes(**peak) == []
     found = summary.changes(**peak, against="1d")
     assert (found, found.total["before"], found.total["exact"]) == ([], 600, True)
     assert found.baseline == {"since": "2023-11-15T09:00:00Z", "until": "2023-11-15T10:00:00Z"}
@@ -84,7 +84,7 @@ def test_a_server_opens_no_file_for_its_callers():
         refusal = client.get("/v1/changes?last=1h&against=other.sc")
         assert (refusal.status_code, refusal.json()["detail"][:24]) == (
             400,
-            "against must be previous",
+            "against must be usual, p",
         )
         assert client.get("/v1/changes?last=1h&against=2h").json()["total"]["before"] == 300
 

@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 from streamcore import Summary
+from tests.runtime.test_watch import WATCH
 from tests.serving import served
 from tests.support import PLACES, START, blobs, eventually, ok, summary_of
 
+pytestmark = pytest.mark.filterwarnings("ignore:the summary is too short")
 RANGE = {"since": START + 600, "until": START + 1200}
 FLAGS = "--since", RANGE["since"], "--until", RANGE["until"]
 
@@ -45,10 +47,11 @@ def told(changes):
 
 
 def at_every_door(summary):
+    """Two ranges are too few for a usual, so `changes` goes by the one before."""
     found = told(summary.changes(**RANGE))
     assert told(ok("changes", "s.sc", *FLAGS, "--json").json["changes"]) == found
     assert told(ok("query", "s.sc", *FLAGS, "--changes", "--json").json["changes"]) == found
-    alerts = ok("watch", "s.sc", "--last", "10m", "--once", "-o", "-", "--silence", "1d").out
+    alerts = ok(*WATCH, "--once", "-o", "-", "--silence", "1d").out
     alerts = list(map(json.loads, alerts.splitlines()))
     assert told(alerts) == found
     with served() as client:
