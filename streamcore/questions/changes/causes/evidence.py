@@ -45,6 +45,7 @@ def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / max(np.square(weights).sum(), _TINY))
 
 
-def typical_weight(weights: Floats) -> float:
+def typical_weight(weights: Floats, squares: Floats | None = None) -> float:
     """That of the row which stands for a usual event."""
-    return float(np.square(weights).sum() / max(weights.sum(), _TINY))
+    squares = np.square(weights) if squares is None else squares
+    return float(squares.sum() / max(weights.sum(), _TINY))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from ...._types import Integers, Mask
 from ....records.values import as_trimmed
 from ....sketch.grid import numbered
+from ....sketch.keys import spelt
 
 #: Field values that must all hold, each by its number among all the values of a `Fields`.
 Segment: TypeAlias = tuple[int, ...]
@@ -35,6 +36,16 @@ class Field(NamedTuple):
         tidied = values.dictionary_encode("encode")
         return cls(name, tidied.dictionary, tidied.indices.to_numpy()[coded.indices.to_numpy()])
 
+    def value(self, code: int) -> Any:
+        """A whole number is an integer, even if a point held it."""
+        value = self.values[code].as_py()
+        is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+        return int(value) if is_whole else value
+
+    def having(self, value: Any) -> Mask:
+        known = np.array([each == spelt((value,))[0] for each in spelt(self.values.tolist())])
+        return np.asarray(known[self.codes])
+
 
 class Fields:
     """The values of these fields are numbered in one run, field after field."""
@@ -51,7 +62,7 @@ class Fields:
         """A row for each field, with the number of each event's value."""
         return np.array([f.codes + start for f, start in zip(self.each, self._starts, strict=True)])
 
-    def without(self, name: str) -> "Fields":
+    def without(self, name: str | None) -> "Fields":
         others = [field for field in self.each if field.name != name]
         return self if len(others) == len(self.each) else Fields(others)
 
@@ -71,6 +82,6 @@ class Fields:
     def named(self, segment: Segment) -> dict[str, Any]:
         places = [(self.owners[value], value) for value in sorted(segment)]
         return {
-            self.each[place].name: self.each[place].values[value - self._starts[place]].as_py()
+            self.each[place].name: self.each[place].value(value - self._starts[place])
             for place, value in places
         }

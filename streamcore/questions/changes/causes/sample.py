@@ -10,11 +10,13 @@ import pyarrow as pa
 from ...._types import Floats, Integers, Mask
 from ....records.columns import event_columns
 from ....records.schema import Schema
-from ....records.values import flat
+from ....records.values import column_of, flat
 from ....sketch.filled import users_fields
 from ....sketch.kept import stacked
+from ....sketch.keys import OTHERS, Values
 from ....sketch.stored import StoredEvents
 from ....state.state import State
+from ...counts.by_key import counts_by_key
 from ...range.scope import Scope
 from ...range.selecting import select_finest
 from ...range.window import EmptyRangeError
@@ -34,6 +36,8 @@ class Sample:
     weights: Floats
     #: The sampling variance of each weight.
     variance: Floats
+    #: Its variance if events come by chance too. For one stored event, that is its square.
+    squares: Floats
     #: Each window's, over that of the range.
     lengths: Floats
     #: For each window, whether no event was sampled away.
@@ -67,13 +71,40 @@ def sample_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> Samp
         return None
     shared = [n for n in tables[0].column_names if all(n in each.column_names for each in tables)]
     table = stacked([each.select(shared) for each in tables])
+    weights = np.concatenate([part.weights for part in parts])
     return Sample(
         np.repeat(np.arange(len(parts)), list(map(len, parts))),
-        np.concatenate([part.weights for part in parts]),
+        weights,
         np.concatenate([part.variance for part in parts]),
+        np.square(weights),
         np.array(lengths),
         np.array(are_exact),
         {name: flat(table[name]) for name in shared},
+    )
+
+
+def key_totals(state: State, scope: Scope, baselines: Sequence[Baseline]) -> Sample | None:
+    """With a row for each key in each window, if all of their counts are exact."""
+    sides = [Baseline(state, scope, 1.0, []), *(each for each in baselines if each.share > 0)]
+    fields = [name for name in state.schema.by if all(name in s.state.schema.by for s in sides)]
+    if not fields:
+        return None
+    keys, counts = list[Values](), []
+    for side in sides:
+        found = counts_by_key(side.state, side.scope, fields)
+        if not found.counts.exact.all() or OTHERS in found.counts.groups:
+            return None
+        keys += [tuple(found.keys[group].values()) for group in found.counts.groups.tolist()]
+        counts.append(found.counts)
+    weights = np.concatenate([each.weights for each in counts])
+    return Sample(
+        np.repeat(np.arange(len(sides)), [len(each.weights) for each in counts]),
+        weights,
+        np.zeros(len(weights)),
+        weights**2 / np.concatenate([each.counts for each in counts]),
+        np.array([side.share for side in sides]),
+        np.ones(len(sides), bool),
+        {name: column_of([key[place] for key in keys]) for place, name in enumerate(fields)},
     )
 
 

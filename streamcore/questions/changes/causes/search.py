@@ -1,41 +1,124 @@
 """The causes of a range's differences from its baselines, best first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import pyarrow as pa
+import numpy as np
 
-from ....records.values import as_numbers
+from ...._types import Mask
+from ....errors import StreamcoreError
+from ....records.filters import Filter
+from ....records.names import match_field
 from ....state.state import State
 from ...range.scope import Scope
 from ..baseline import Baseline
 from .condition import equality
 from .evidence import FALSE_CAUSES
 from .fields import Field, Fields
+from .finding import Finding
+from .of_counts import count_findings
 from .of_levels import level_findings
+from .of_outcomes import outcome_findings
 from .report import cause_report
-from .sample import sample_of
+from .roles import Roles, roles_in
+from .sample import Sample, key_totals, sample_of
+
+_MOST_CAUSES = 5
+#: How the false causes are shared among numbers, failures, other outcomes, and counts.
+_NUMBERS, _FAILURES, _OTHER_OUTCOMES, _COUNTS = (FALSE_CAUSES * s for s in (0.4, 0.35, 0.05, 0.2))
+#: Two causes are one if they have this share of the larger one's events in common.
+_SAME = 0.3
 
 
 def causes_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list[dict[str, Any]]:
-    """As JSON. With several baselines, a cause must also stand out of how they differ."""
-    if not state.schema.kept_fields or (sample := sample_of(state, scope, baselines)) is None:
+    """As JSON. With several baselines, a cause must also stand out of how they differ.
+
+    What has gone wrong in a segment's events comes before what has changed in their number.
+    """
+    if (sample := sample_of(state, scope, baselines)) is None:
         return []
-    columns = sample.columns
-    fields = {n: Field.of(n, c) for n, c in columns.items() if c.type == pa.string()}
-    levels = {n: as_numbers(c)[0] for n, c in columns.items() if c.type == pa.float64()}
-    findings = [
-        finding
-        for name, values in (levels if fields else {}).items()
-        for finding in level_findings(
-            sample, Fields(list(fields.values())), name, values, FALSE_CAUSES / len(levels)
-        )
-    ]
-    return [
-        cause_report(
-            finding,
-            " and ".join(equality(fields[name], value) for name, value in finding.fields.items()),
-            sample.lengths[1:].sum(),
-        )
-        for finding in sorted(findings, key=lambda finding: -finding.deviations)
-    ]
+    roles = roles_in(sample, state.schema)
+    found = _surest_first(_in_events(sample, roles))
+    has_failures = any(finding.measure.kind == "share" for finding in found)
+    # That errors have surged is a cause only if there is no segment that they are of.
+    fields = Fields(roles.fields if has_failures else [*roles.fields, *roles.endings])
+    counts = list(count_findings(sample, fields, _COUNTS))
+    if (totals := key_totals(state, scope, baselines)) is not None:
+        counts = _with_keys(sample, counts, totals)
+    causes = (
+        cause_report(finding, where, float(sample.lengths[1:].sum()))
+        for finding in _distinct(sample, found, _surest_first(counts))
+        if (where := _condition(state, scope, sample, finding)) is not None
+    )
+    return list(causes)[:_MOST_CAUSES]
+
+
+def _in_events(sample: Sample, roles: Roles) -> Iterator[Finding]:
+    if not (fields := Fields(roles.fields)).each:
+        return
+    for name, values in roles.numbers.items():
+        yield from level_findings(sample, fields, name, values, _NUMBERS / len(roles.numbers))
+    for outcome in roles.outcomes:
+        like = sum(each.is_failure == outcome.is_failure for each in roles.outcomes)
+        alarms = (_FAILURES if outcome.is_failure else _OTHER_OUTCOMES) / like
+        yield from outcome_findings(sample, fields.without(outcome.measure.field), outcome, alarms)
+
+
+def _with_keys(sample: Sample, sampled: list[Finding], totals: Sample) -> list[Finding]:
+    """The keys' exact counts speak for keys, unless a cause among other fields accounts for them."""
+    keys = Fields([Field.of(name, column) for name, column in totals.columns.items()])
+    others = [each for each in sampled if not each.fields.keys() <= totals.columns.keys()]
+    told = np.any([np.zeros_like(sample.now), *(each.rows for each in others)], axis=0)
+    length = float(sample.lengths[1:].sum())
+    gains = np.where(sample.now, sample.weights, -sample.weights / length)
+    for finding in count_findings(totals, keys, _COUNTS):
+        rows = _having(sample, finding.fields)
+        gain = finding.after.value - finding.before.value / float(totals.lengths[1:].sum())
+        if gains[rows & told].sum() / gain < 0.5:
+            others.append(finding._replace(rows=rows))
+    return others
+
+
+def _having(sample: Sample, values: dict[str, Any]) -> Mask:
+    rows = np.ones_like(sample.now)
+    for name, value in values.items():
+        field = Field.of(name, sample.columns[name])
+        rows &= field.having(value)
+    return rows
+
+
+def _surest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -finding.deviations)
+
+
+def _distinct(sample: Sample, *groups: list[Finding]) -> list[Finding]:
+    """Without those that are of much the same events as an earlier one."""
+
+    def are_same(first: Finding, second: Finding) -> bool:
+        larger = max(sample.weights[each.rows].sum() for each in (first, second))
+        return bool(sample.weights[first.rows & second.rows].sum() > _SAME * larger)
+
+    kept: list[Finding] = []
+    for finding in (each for group in groups for each in group):
+        if not any(are_same(finding, earlier) for earlier in kept):
+            kept.append(finding)
+    return kept
+
+
+def _condition(state: State, scope: Scope, sample: Sample, finding: Finding) -> str | None:
+    """None if `where` cannot tell these values from others, as with two spellings of one date."""
+    fields = {name: Field.of(name, sample.columns[name]) for name in finding.fields}
+    text = " and ".join(equality(fields[name], value) for name, value in finding.fields.items())
+    try:
+        condition = Filter(text, None, state.schema.field_types)
+        names = {name: match_field(name, sample.columns) for name in condition.fields}
+        columns = {name: sample.columns[own] for name, own in names.items() if own is not None}
+        if len(columns) < len(names):
+            return None
+        holds = condition.holds(columns, len(sample.now))
+    except StreamcoreError:
+        return None
+    if (holds != _having(sample, finding.fields)).any():
+        return None
+    asked = scope.where and scope.where.text
+    return f"({asked}) and {text}" if asked else text

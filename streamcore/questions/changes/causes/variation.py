@@ -40,8 +40,11 @@ def beyond_variation(change: float, figures: Floats, precisions: Floats, own: in
 def rate_figures(found: Floats, squares: Floats, exposures: Floats) -> tuple[Floats, Floats]:
     """For sums of weights and of their squares: each as a log of its usual rate, and its precision."""
     usual = found[1:].sum(axis=0) / np.maximum(exposures[1:].sum(axis=0), 1e-300)
-    typical = squares.sum(axis=1, keepdims=True) / np.maximum(found.sum(axis=1)[:, None], 1e-300)
-    dispersions = np.maximum((squares + typical**2) / np.maximum(found + typical, 1e-300), 1e-300)
+    # A window that has no such row is taken to have been sampled like the others.
+    typical = (squares.sum(axis=1) + 1e-6 * squares.sum()) / (
+        found.sum(axis=1) + 1e-6 * found.sum()
+    )
+    dispersions = (squares + typical[:, None] ** 2) / (found + typical[:, None])
     expected = usual * exposures / dispersions
     return np.log((found / dispersions + 0.5) / (expected + 0.5)), expected
 
