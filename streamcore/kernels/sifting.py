@@ -8,6 +8,7 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from .compile import inlined, kernel
 from .hashing import mixed
+from .outcomes import OUTCOMES, fill_favours
 from .periods import BLOCK, run_length
 from .products import assign_by_products
 from .sampling import next_uniform, past_limit
@@ -52,6 +53,7 @@ def sift(
     places: Integers | None,
     slices: Integers,
     wanted: Floats,
+    outcomes: Array | None,
     rate: float,
     seed: int,
     lanes: Floats,
@@ -62,9 +64,9 @@ def sift(
     """Draw from these lanes of the rounds that end at `ends`, in each until its cells are stale.
 
     The points are `older` and then `newer`. With a timeline, `places` gives each event's period,
-    `slices` each period's slice, and `wanted` each round's lines from `periods.py`. Writes a lane's
-    `draws` from its first row on, and their number in `drawn` (rounds, lanes). Returns whether all the
-    values were in range.
+    `slices` each period's slice, and `wanted` each round's lines from `periods.py`. Events with rare
+    `outcomes` are favoured. Writes a lane's `draws` from its first row on, and their number in `drawn`
+    (rounds, lanes). Returns whether all the values were in range.
     """
     width, even, is_in_range = len(cells), EVEN_SHARE * rate, True
     longest = 1
@@ -76,6 +78,7 @@ def sift(
     # For each slice that needs one, `index` has a row of its cells' groups. The first row has none.
     index, lines = np.empty((len(slices) + 1) * width, np.uint32), np.empty(2 * len(cells))
     costs, steepness = np.zeros((slices.max() + 1, 2)), np.empty(len(slices))
+    favours = np.zeros(OUTCOMES)
     for lane in range(first_lane, stop_lane):
         own, known, gain = groups[lane], int(lanes[lane, GROUPS]), lanes[lane, GAIN]
         starts, firsts = np.full(len(costs), -1), np.zeros(len(slices), np.uint64)
@@ -101,6 +104,9 @@ def sift(
                 lines[at] = gain * rate * cells[at // 2, at % 2]
             _add_costs(start, stop, gaps, weights, places, slices, costs)
             _fill_steepness(slices, round_lines, rate, costs, steepness)
+            spare = 1.0  # The favoured take the place of others, since every survivor takes time.
+            if outcomes is not None:
+                spare -= fill_favours(outcomes[start:stop], favours[:0], favours)
             state = mixed(mixed(np.uint64(seed + filled)) + np.uint64(lane))
             expected, row, taken = 0.0, np.uint64(start), start
             while True:
@@ -114,7 +120,11 @@ def sift(
                     places,
                     lines,
                     even,
+                    rate,
                     round_lines,
+                    outcomes,
+                    favours,
+                    spare,
                     steepness,
                     firsts,
                     index,
@@ -186,7 +196,11 @@ def _pass_over(
     places: Integers | None,
     lines: Floats,
     even: float,
+    rate: float,
     wanted: Floats,
+    outcomes: Array | None,
+    favours: Floats,
+    spare: float,
     steepness: Floats,
     firsts: Array,
     index: Array,
@@ -208,6 +222,11 @@ def _pass_over(
             raised = wanted[period + period] * chance + wanted[period + period + one]
             chance = chance if raised < chance else raised
         least = weight * (steepness[period] * gap)
+        if outcomes is not None:
+            chance = chance * spare if chance < 1 else chance
+            usual = 2 * wanted[period + period + one]
+            favoured = favours[outcomes[row]] * (rate if usual < rate else usual)
+            least = favoured if favoured > least else least
         chance, cell = least if least > chance else chance, cell + firsts[period]
         at = np.uint64(index[cell]) * np.uint64(COLUMNS)
         left = table[at + np.uint64(LEFT)] - chance

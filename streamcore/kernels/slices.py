@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from .._types import Floats, Integers
+from .._types import Array, Floats, Integers
 from .compile import kernel
 from .draws import value_at
+from .outcomes import OUTCOMES, fill_favours
 from .sampling import draw_spread, fill_rates
 from .sensitivity import fill_sensitivities
 
@@ -84,6 +85,7 @@ def sample_slices(
     weights: Floats,
     counts: Floats,
     distances: Floats,
+    outcomes: Array,
     crowded: float,
     uniforms: Floats,
     groups: Integers,
@@ -96,8 +98,10 @@ def sample_slices(
     A group is a cell's part of the slice. Where a slice has more than `crowded` for each of its
     rows, the light ones are pooled. In one that is kept whole, each row is a group. Writes each row's group; each group's `totals` of
     weight, events and rows; and the rows drawn, with their chances. Returns how many groups and rows.
+    Rows with rare `outcomes` are favoured, if any are given.
     """
     places, count, taken = np.zeros(labels.max() + 1, np.int32), 0, 0
+    favours = np.zeros(OUTCOMES)
     for index in range(len(sizes)):
         members, size = order[ends[index] : ends[index + 1]], sizes[index]
         if len(members) <= size:
@@ -126,11 +130,16 @@ def sample_slices(
         )
         fill_sensitivities(own, figures[0], figures[1], np.ones(1), cells, scores)
         per_weight, per_event = 1 / weight, 1 / events
+        if len(outcomes):
+            fill_favours(outcomes[members], counts[members] if len(counts) else counts, favours)
         for place in range(len(members)):
             row, cell = np.uint64(members[place]), np.uint32(own[place])
             places[np.uint32(labels[row])], groups[row] = 0, count + cell
             # The sensitivities sum to 2. As much again goes by weight and count, for their sums.
             scores[place] += value_at(weights, row) * per_weight + value_at(counts, row) * per_event
+            if len(outcomes):
+                favoured = 4 * favours[outcomes[row]] * value_at(counts, row) * per_event
+                scores[place] = max(scores[place], favoured)
             masses[cell, 0] += scores[place]
             masses[cell, 1] += value_at(counts, row)
         least = 4 / size if used > crowded * size else 0.0

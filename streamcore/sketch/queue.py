@@ -11,6 +11,7 @@ from .._types import Array, Floats, Integers
 from .edge import Ends
 from .kept import concat_kept
 from .new_events import NewEvents
+from .outcomes import outcomes_in
 from .stored import StoredEvents
 
 _NO_PLACES = np.empty(0, np.int64)
@@ -55,6 +56,10 @@ class Queue:
     def times(self) -> Integers | None:
         times = [part.times for part in self.parts if part.times is not None]
         return np.concatenate(times) if times else None
+
+    @cached_property
+    def outcomes(self) -> Array | None:
+        return outcomes_in([p.kept for p in self.parts], [len(p.points) for p in self.parts])
 
     @cached_property
     def span(self) -> tuple[int, int]:

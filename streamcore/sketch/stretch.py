@@ -124,8 +124,9 @@ class Stretch:
         drawing = Drawing(self.lanes.copy(), groups, np.empty((count, 3)), drawn)
         points = sieve.rows_of(queue, space, sharing.threads, sharing.check)
         cells = sieve.centres, sieve.units, sieve.axes, sieve.harmless, sieve.cells
-        given: list[Any] = [ends, *points, queue.weights, *cells, *periods, self.rate, self.seed]
-        given += drawing
+        outcomes = queue.outcomes if counted is not None and len(sieve.centres) else None
+        given: list[Any] = [ends, *points, queue.weights, *cells, *periods, outcomes]
+        given += self.rate, self.seed, *drawing
         parts = min(lanes, sharing.threads)
         shares = pairwise(lanes * part // parts for part in range(parts + 1))
         jobs = SharedJobs([partial(sift, *share, *given) for share in shares], parts).start()

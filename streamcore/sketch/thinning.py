@@ -13,6 +13,7 @@ from ..kernels.slices import sample_slices, sort_by_slice
 from ..spaces.base import Space
 from .cells import Cells
 from .grid import Grid, keys_of, rows_and_sums, seconds_of
+from .outcomes import outcomes_in
 from .reduce import Draw, cells_for, node_rng, weigh_sample
 from .settings import TreeSettings
 from .stored import StoredEvents
@@ -79,11 +80,14 @@ class Thinner:
         # A light cell may be a far event, or a kind of text, so it keeps its row while there is room.
         crowded, count = 0.5 if is_short else np.inf if space.is_text else 0.75, len(events)
         counts = np.empty(0) if events.are_raw else events.counts
+        # Text has cells for its rare kinds, among which are its errors.
+        outcomes = None if space.is_text else outcomes_in([events.kept], [count])
         columns = (
             cells.labels.astype(np.int32, copy=False),
             events.own_weights,
             counts,
             cells.distances,
+            np.empty(0, np.uint8) if outcomes is None else outcomes,
         )
         # A slice has no more groups than rows, nor more rows drawn than its size or its cells.
         room = int(np.minimum(np.diff(ends), np.maximum(sizes, cells.count)).sum()) + 1
