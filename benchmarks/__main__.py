@@ -22,6 +22,7 @@ SUITES = [
     "quantiles",
     "changes",
     "incidents",
+    "causes",
     "anomalies",
     "scoring",
     "commands",

@@ -8,7 +8,7 @@ import numpy as np
 from ...._types import Floats
 
 #: The chance that a search of two like ranges finds any cause.
-FALSE_CAUSES = 0.004
+FALSE_CAUSES = 0.002
 #: A measure is searched at most so many times: for each cause, and for each segment that is always odd.
 MOST_ROUNDS = 8
 _TINY = 1e-300

@@ -23,6 +23,8 @@ class Field(NamedTuple):
     values: pa.Array
     #: Each row's place among them.
     codes: Integers
+    #: Whether some rows have the code after the last, which stands for all the rarer values.
+    has_rest: bool = False
 
     @classmethod
     def of(cls, name: str, column: pa.Array) -> "Field":
@@ -35,6 +37,14 @@ class Field(NamedTuple):
             values = pc.if_else(pc.is_nan(values), None, pc.add(values, 0.0))
         tidied = values.dictionary_encode("encode")
         return cls(name, tidied.dictionary, tidied.indices.to_numpy()[coded.indices.to_numpy()])
+
+    def commonest(self, most: int) -> "Field":
+        if len(self.values) <= most:
+            return self
+        chosen = np.argsort(-np.bincount(self.codes), kind="stable")[:most]
+        codes = np.full(len(self.values), most)
+        codes[chosen] = np.arange(most)
+        return Field(self.name, self.values.take(chosen), codes[self.codes], has_rest=True)
 
     def value(self, code: int) -> Any:
         """A whole number is an integer, even if a point held it."""
@@ -52,29 +62,32 @@ class Fields:
 
     def __init__(self, fields: Sequence[Field]) -> None:
         self.each = list(fields)
-        self.sizes = np.array([len(field.values) for field in fields], np.int64)
+        self.sizes = np.array([len(field.values) + field.has_rest for field in fields], np.int64)
         self._starts = np.cumsum(self.sizes) - self.sizes
         #: The field of each value.
         self.owners = np.repeat(np.arange(len(fields)), self.sizes)
+        self.are_named = np.ones(len(self.owners), bool)
+        self.are_named[np.cumsum(self.sizes) - 1] = [not field.has_rest for field in fields]
 
     @cached_property
     def numbers(self) -> Integers:
-        """A row for each field, with the number of each event's value."""
-        return np.array([f.codes + start for f, start in zip(self.each, self._starts, strict=True)])
+        """A column for each field, with the number of each event's value."""
+        columns = [f.codes + start for f, start in zip(self.each, self._starts, strict=True)]
+        return np.ascontiguousarray(np.array(columns, np.int32).T)
 
     def without(self, name: str | None) -> "Fields":
         others = [field for field in self.each if field.name != name]
         return self if len(others) == len(self.each) else Fields(others)
 
     def holding(self, segment: Segment) -> Mask:
-        rows = np.ones(self.numbers.shape[1], bool)
+        rows = np.ones(len(self.numbers), bool)
         for value in segment:
-            rows &= self.numbers[self.owners[value]] == value
+            rows &= self.numbers[:, self.owners[value]] == value
         return rows
 
     def peers(self, segment: Segment) -> Integers:
         """For each row, a number for its own values in the segment's fields."""
-        cells = np.zeros(self.numbers.shape[1], np.int64)
+        cells = np.zeros(len(self.numbers), np.int64)
         for place in self.owners[list(segment)]:
             cells = numbered(cells * self.sizes[place] + self.each[place].codes)[1].astype(np.int64)
         return cells

@@ -7,7 +7,7 @@ import numpy as np
 from ...._types import Floats, Mask
 from ...range.noise import Z
 from ..change import Figure
-from .evidence import effective_size, typical_weight
+from .evidence import deviations_for, effective_size, typical_weight
 from .fields import Fields, Segment
 from .sample import Sample
 
@@ -37,8 +37,10 @@ class Finding(NamedTuple):
     new: tuple[str, ...] = ()
 
 
-def forerunners(sample: Sample, fields: Fields, segment: Segment) -> tuple[Mask, tuple[str, ...]]:
-    """The baselines' rows to set a segment beside, and the fields in which its value is new."""
+def sides_of(
+    sample: Sample, fields: Fields, segment: Segment, live: Mask
+) -> tuple[Mask, Mask, tuple[str, ...]]:
+    """A segment's `live` rows in the baselines and in the range, and the fields whose value is new."""
 
     def is_new(value: int) -> bool:
         rows = fields.holding((value,))
@@ -48,7 +50,17 @@ def forerunners(sample: Sample, fields: Fields, segment: Segment) -> tuple[Mask,
 
     new = tuple(filter(is_new, segment))
     old = tuple(value for value in segment if value not in new)
-    return fields.holding(old) & sample.then, tuple(fields.named(new))
+    earlier, later = fields.holding(old) & sample.then, fields.holding(segment) & sample.now
+    return earlier & live, later & live, tuple(fields.named(new))
+
+
+def needed_since_before(fields: Fields, segment: Segment, alarms: float) -> float:
+    """In standard deviations, for a segment that stands out of the range to differ from its own past.
+
+    Few narrow segments stand out, but any single value may, since its usual level is only estimated.
+    """
+    values = fields.sizes[fields.owners[list(segment)]].max()
+    return deviations_for(alarms / (2 * len(fields.each) * values, values, 1)[len(segment) - 1])
 
 
 def mean_of(sample: Sample, rows: Mask, values: Floats) -> Figure:

@@ -10,8 +10,6 @@ from ...._types import Floats
 from ..rates import LEAST_CHANGE
 from .evidence import (
     MOST_ROUNDS,
-    deviations_for,
-    deviations_of,
     in_series,
     rates_differ,
     typical_weight,
@@ -36,11 +34,8 @@ def count_findings(sample: Sample, fields: Fields, alarms: float) -> Iterator[Fi
         totals = terms[:, rows].sum(axis=1)
         if not totals.all():
             return
-        best = best_segment(fields, rows, terms[:, rows], partial(_evidence, totals, length))
-        if best is None:
-            return
-        needed = deviations_for(alarms / 2 * np.exp(-best.cost))
-        if (among_peers := deviations_of(best.evidence)) < needed:
+        evidence = partial(_evidence, totals, length)
+        if (best := best_segment(fields, rows, terms[:, rows], evidence, alarms / 2)) is None:
             return
         whole, cells = fields.holding(best.segment), fields.peers(best.segment)
         found, squares = (
@@ -52,18 +47,20 @@ def count_findings(sample: Sample, fields: Fields, alarms: float) -> Iterator[Fi
         unit = typical_weight(sample.weights[whole], sample.squares[whole]) / 4
         expected = found[1:, own].sum() * others[0, 0] / max(others[1:].sum(), 1e-300)
         change = math.log((found[0, own] + unit) / (expected + unit))
-        deviations = in_series(among_peers, beyond_variation(change, figures, precisions, own))
+        deviations = in_series(
+            best.deviations, beyond_variation(change, 0.0, figures, precisions, own)
+        )
         before, after = (total_of(sample, whole, side) for side in (sample.then, sample.now))
         # The figures that will be shown must bear it out.
         low, high = sorted((before.value / length, after.value))
         is_shown = high > LEAST_CHANGE * low and (high == after.value) == (change > 0)
-        if deviations >= needed and is_shown:
+        if deviations >= best.needed and is_shown:
             named = fields.named(best.segment)
             yield Finding(named, Measure("count"), before, after, deviations, whole)
         live &= ~whole
 
 
-def _evidence(totals: Floats, length: float, sums: Floats) -> Floats:
+def _evidence(totals: Floats, length: float, _: Floats, sums: Floats) -> Floats:
     """That a segment's share has changed, and that it is the one that has moved."""
     (now, _, then, _), (other_now, _, other_then, _) = sums, np.maximum(totals[:, None] - sums, 0)
     # Weights over their dispersion vary as counts do. A few light rows may have had heavy fellows.

@@ -1,17 +1,18 @@
 """The segments in which a number has risen or fallen, such as a latency."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from ...._types import Floats, Integers, Mask
 from ..rates import LEAST_CHANGE
-from .evidence import MOST_ROUNDS, deviations_for, deviations_of, effective_size, in_series
-from .fields import Fields, Segment
-from .finding import Finding, Measure, forerunners, mean_of
+from .evidence import MOST_ROUNDS, effective_size, in_series
+from .fields import Field, Fields
+from .finding import Finding, Measure, mean_of, needed_since_before, sides_of
 from .sample import Sample
-from .segments import best_segment
+from .segments import Best, best_segment, sharpened
 from .variation import beyond_variation, by_window
 
 _FEWEST_ROWS = 3
@@ -21,6 +22,12 @@ _ROWS_FOR_LEVEL, _ROWS_FOR_SPREAD = 2, 30
 _LEAST_SHIFT = 0.3
 #: Residuals are taken to follow Student's t, with so many degrees of freedom.
 _DEGREES = 6
+#: A segment is worth a closer look once it is so many standard deviations from its own past.
+_PROMISING = 2.5
+#: An offset in the baselines is taken as real at so many standard deviations.
+_CLEAR = 3
+#: A field sets the level if it accounts for this share of the variance.
+_TELLING = 0.1
 
 
 def level_findings(
@@ -30,55 +37,86 @@ def level_findings(
     live = np.isfinite(values)
     if min((live & sample.now).sum(), (live & sample.then).sum()) < 2 * _FEWEST_ROWS:
         return
-    residuals = _residuals(sample, fields, values, live)
+    search = _Search(sample, fields, name, values, alarms, live, _residuals(sample, fields, values))
     for _ in range(MOST_ROUNDS):
-        if len(rows := np.flatnonzero(live & sample.now)) < 2 * _FEWEST_ROWS:
+        if (best := search.oddest()) is None:
             return
-        own = residuals[rows]
-        terms = np.array([np.ones(len(rows)), _normal_scores(own), np.clip(own, -4, 4)])
-        best = best_segment(fields, rows, terms, partial(_evidence, terms.sum(axis=1)))
-        if best is None:
-            return
-        needed = deviations_for(alarms / 2 * np.exp(-best.cost))
-        if (among_peers := deviations_of(best.evidence)) < needed:
-            return
-        segment = _sharpened(fields, rows, own, best.segment)
-        inside, (earlier, new) = (
-            fields.holding(segment) & live,
-            forerunners(sample, fields, segment),
-        )
-        later, earlier = inside & sample.now, earlier & live
-        if earlier.any():
-            scores = np.zeros(len(live))
-            scores[live] = _normal_scores(residuals[live], sample.weights[live])
-            shift, since_before = _shift(sample, scores, earlier, later)
-            steady = _beyond_variation(sample, fields.peers(segment), scores, live, later, shift)
-            before, after = mean_of(sample, earlier, values), mean_of(sample, later, values)
-            most_values = fields.sizes[fields.owners[list(segment)]].max()
-            if (
-                since_before >= deviations_for(alarms / most_values)
-                and (deviations := in_series(among_peers, steady)) >= needed
-                and _matters(before.value, after.value, shift, values[live & sample.then])
-            ):
-                measure = Measure("mean", name, words=name)
-                yield Finding(
-                    fields.named(segment), measure, before, after, deviations, inside, new
-                )
-                live = live & ~inside
-                continue
-        # It is always odd, or may be. Once it is level with the rest, a fault within it can show.
-        for side in (sample.now, sample.then):
-            if (inside & side).any() and (others := live & side & ~inside).any():
-                residuals[inside & side] -= (
-                    residuals[inside & side].mean() - residuals[others].mean()
-                )
+        inside = fields.holding(best.segment) & search.live
+        if offset := search.usual_offset(inside):
+            search.residuals[inside] -= offset
+        elif (finding := search.confirmed(best)) is not None:
+            search.live &= ~finding.rows
+            yield finding
+        else:
+            # It may always be odd. Once it is level with the rest, a fault within it can show.
+            own, others = (
+                search.residuals[sample.now & search.live & s] for s in (inside, ~inside)
+            )
+            search.residuals[inside] -= own.mean() - others.mean()
 
 
-def _residuals(sample: Sample, fields: Fields, values: Floats, live: Mask) -> Floats:
+@dataclass
+class _Search:
+    sample: Sample
+    fields: Fields
+    name: str
+    values: Floats
+    alarms: float
+    #: The rows that have a value, and that no cause has accounted for.
+    live: Mask
+    residuals: Floats
+
+    def oddest(self) -> Best | None:
+        """The segment that stands out most from the range's other events, if it clearly does."""
+        if len(rows := np.flatnonzero(self.live & self.sample.now)) < 2 * _FEWEST_ROWS:
+            return None
+        own = self.residuals[rows]
+        terms = np.array([_normal_scores(own), np.clip(own, -4, 4)])
+        evidence = partial(_evidence, len(rows), terms.sum(axis=1))
+        return best_segment(self.fields, rows, terms, evidence, self.alarms / 2)
+
+    def usual_offset(self, rows: Mask) -> float:
+        """What the baselines clearly show these values to add when they come together, or else 0."""
+        if not (rows := rows & self.sample.then).any():
+            return 0.0
+        weights = self.sample.weights[rows]
+        offset = float(np.average(self.residuals[rows], weights=weights))
+        is_clear = abs(offset) > max(_LEAST_SHIFT, _CLEAR / np.sqrt(effective_size(weights)))
+        return offset if is_clear else 0.0
+
+    def confirmed(self, best: Best) -> Finding | None:
+        """The segment, or a better one near it, if that also differs from its own past."""
+        sample, fields, live, values = self.sample, self.fields, self.live, self.values
+        scores = np.zeros(len(live))
+        scores[live] = _normal_scores(self.residuals[live], sample.weights[live])
+        earlier, later, _ = sides_of(sample, fields, best.segment, live)
+        if _shift(sample, scores, earlier, later)[1] < _PROMISING:
+            return None
+        gains = _gains(self.residuals, live & sample.now, later)
+        segment = sharpened(sample, fields, live, best.segment, gains)
+        earlier, later, new = sides_of(sample, fields, segment, live)
+        shift, since_before = _shift(sample, scores, earlier, later)
+        if since_before < needed_since_before(fields, segment, self.alarms) or any(
+            _sets_level(sample, field, values, live) for field in fields.each if field.name in new
+        ):
+            return None
+        steady = _beyond_variation(sample, fields.peers(segment), scores, live, later, shift)
+        if (deviations := in_series(best.deviations, steady)) < best.needed:
+            return None
+        *sides, _ = sides_of(sample, fields, segment, np.isfinite(values))
+        before, after = (mean_of(sample, rows, values) for rows in sides)
+        if not _matters(before.value, after.value, shift, values[live & sample.then]):
+            return None
+        measure, rows = Measure("mean", self.name, words=self.name), fields.holding(segment)
+        return Finding(fields.named(segment), measure, before, after, deviations, rows, new)
+
+
+def _residuals(sample: Sample, fields: Fields, values: Floats) -> Floats:
     """How far each is from what the baselines give its field values, in their standard deviations.
 
     So a slow endpoint is no cause, and nor is a region that has begun to call it more.
     """
+    live = np.isfinite(values)
     values, known = np.where(live, values, values[live].min()), live & sample.then
     if values.min() >= 0 and values.max() > 0:
         values = np.log(values + (values.min() == 0) * 0.1 * np.median(values[values > 0]))
@@ -129,9 +167,9 @@ def _normal_scores(values: Floats, weights: Floats | None = None) -> Floats:
     return np.asarray((4.91 * (ranks**0.14 - (1 - ranks) ** 0.14))[places])  # Tukey's close form.
 
 
-def _evidence(totals: Floats, sums: Floats) -> Floats:
+def _evidence(all_count: int, totals: Floats, count: Floats, sums: Floats) -> Floats:
     """That a segment's scores are unlike the others', and that it is the one that has moved."""
-    (count, scores, residuals), (all_count, all_scores, all_residuals) = sums, totals
+    (scores, residuals), (all_scores, all_residuals) = sums, totals
     others = np.maximum(all_count - count, 1)
     lead = scores - count * all_scores / all_count
     has_moved = (lead * residuals > 0) & (
@@ -141,20 +179,25 @@ def _evidence(totals: Floats, sums: Floats) -> Floats:
     return np.where(has_moved & are_enough, lead**2 * all_count / (2 * count * others), 0)
 
 
-def _sharpened(fields: Fields, rows: Integers, residuals: Floats, segment: Segment) -> Segment:
-    """The segment that a shift like this one's fits best. Ranks hide how far apart the rows are."""
-    inside = fields.holding(segment)[rows]
-    usual, shifted = np.median(residuals[~inside]), np.median(residuals[inside])
-    misfits = [np.log1p((residuals - level) ** 2 / _DEGREES) for level in (usual, shifted)]
-    gains = (_DEGREES + 1) / 2 * (misfits[0] - misfits[1])
-    best = best_segment(fields, rows, gains[None], lambda sums: sums[0])
-    if best is None or 2 * (fields.holding(best.segment)[rows] & inside).sum() < inside.sum() / 2:
-        return segment
-    return best.segment
+def _gains(residuals: Floats, now: Mask, inside: Mask) -> Floats:
+    """For each row's being shifted as those inside are. Ranks hide how far apart the rows lie."""
+    levels = np.median(residuals[now & ~inside]), np.median(residuals[now & inside])
+    usual, shifted = (np.log1p((residuals - level) ** 2 / _DEGREES) for level in levels)
+    return np.asarray((_DEGREES + 1) / 2 * (usual - shifted))
+
+
+def _sets_level(sample: Sample, field: Field, values: Floats, live: Mask) -> bool:
+    """Whether its values have levels of their own. A new version is held to the old; a new endpoint is not."""
+    rows = live & sample.then
+    weights, codes = sample.weights[rows], field.codes[rows]
+    sums = np.bincount(codes, weights * _normal_scores(values[rows], weights))
+    return bool((sums**2 / (np.bincount(codes, weights) + 1e-100)).sum() > _TELLING * weights.sum())
 
 
 def _shift(sample: Sample, scores: Floats, earlier: Mask, later: Mask) -> tuple[float, float]:
     """In the mean score, and how many of its own standard deviations that is."""
+    if not (earlier.any() and later.any()):
+        return 0.0, 0.0
     means, squares, sizes = [], [], []
     for rows in (earlier, later):
         weights = sample.weights[rows]
@@ -177,11 +220,11 @@ def _beyond_variation(
     totals, own = totals + 1e-100, int(cells[later.argmax()])
     figures = sums / totals - (sums.sum(axis=1) / totals.sum(axis=1))[:, None]
     precisions = np.where(squares > 0, totals**2 / (squares + 1e-200), 0)
-    # What the other events have moved by is not this segment's doing.
-    others = (np.delete(sums, own, 1).sum(axis=1), np.delete(totals, own, 1).sum(axis=1) + 1e-100)
-    shared = others[0][0] / others[1][0] - others[0][1:].sum() / others[1][1:].sum()
-    change = max(0.0, abs(shift) - max(0.0, shared * np.sign(shift)))
-    return beyond_variation(change, figures, precisions, own)
+    other_sums, other_totals = (np.delete(each, own, 1).sum(axis=1) for each in (sums, totals))
+    now, then = (
+        other_sums[at].sum() / (other_totals[at].sum() + 1e-100) for at in (0, slice(1, None))
+    )
+    return beyond_variation(shift, float(now - then), figures, precisions, own)
 
 
 def _matters(before: float, after: float, shift: float, usual: Floats) -> bool:

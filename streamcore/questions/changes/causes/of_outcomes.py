@@ -10,18 +10,16 @@ from ...._types import Floats, Integers, Mask
 from ..rates import LEAST_CHANGE
 from .evidence import (
     MOST_ROUNDS,
-    deviations_for,
     deviations_of,
-    effective_size,
     in_series,
     rates_differ,
     typical_weight,
 )
 from .fields import Fields
-from .finding import Finding, forerunners, share_of
+from .finding import Finding, needed_since_before, share_of, sides_of
 from .roles import Outcome
 from .sample import Sample
-from .segments import best_segment
+from .segments import best_segment, sharpened
 from .variation import beyond_variation, by_window, rate_figures
 
 _FEWEST_ROWS = 3
@@ -43,37 +41,31 @@ def outcome_findings(
         rows = np.flatnonzero(live & sample.now)
         if not _FEWEST_ROWS <= has[rows].sum() < len(rows):
             return
-        terms = np.array([np.ones(len(rows)), has[rows], usual[rows]])
-        best = best_segment(fields, rows, terms, partial(_evidence, terms.sum(axis=1)))
-        if best is None:
+        terms = np.array([has[rows], usual[rows]])
+        evidence = partial(_evidence, len(rows), terms.sum(axis=1))
+        if (best := best_segment(fields, rows, terms, evidence, alarms)) is None:
             return
-        needed = deviations_for(alarms * np.exp(-best.cost))
-        if (among_peers := deviations_of(best.evidence)) < needed:
-            return
-        segment = best.segment
-        inside, (earlier, new) = (
-            fields.holding(segment) & live,
-            forerunners(sample, fields, segment),
-        )
-        later, earlier = inside & sample.now, earlier & live
-        if earlier.any():
-            before, after = share_of(sample, earlier, has), share_of(sample, later, has)
+        inside = fields.holding(best.segment) & live
+        gains = _gains(sample, has, usual, live & sample.now, inside)
+        segment = sharpened(sample, fields, live, best.segment, gains)
+        earlier, later, new = sides_of(sample, fields, segment, live)
+        since_before = _since_before(sample, has, earlier, later)
+        if since_before >= needed_since_before(fields, segment, alarms):
+            *sides, _ = sides_of(sample, fields, segment, np.ones_like(live))
+            before, after = (share_of(sample, each, has) for each in sides)
             steady = _beyond_variation(sample, fields.peers(segment), has, live, earlier, later)
-            most_values = fields.sizes[fields.owners[list(segment)]].max()
             if (
                 after.value > LEAST_CHANGE * before.value
-                and _since_before(sample, has, earlier, later)
-                >= deviations_for(alarms / most_values)
-                and (deviations := in_series(among_peers, steady)) >= needed
+                and (deviations := in_series(best.deviations, steady)) >= best.needed
                 and (outcome.is_failure or _has_displaced(sample, has, earlier, later))
             ):
-                named = fields.named(segment)
-                yield Finding(named, outcome.measure, before, after, deviations, inside, new)
-                live = live & ~inside
+                named, held = fields.named(segment), fields.holding(segment)
+                yield Finding(named, outcome.measure, before, after, deviations, held, new)
+                live = live & ~held
                 continue
         # It is always so, or may be. Once that is expected of it, a fault within it can show.
-        others = live & sample.now & ~inside
-        own, theirs = ((has[each].sum() + 0.5) / usual[each].sum() for each in (later, others))
+        parts = sample.now & inside, sample.now & live & ~inside
+        own, theirs = ((has[each].sum() + 0.5) / usual[each].sum() for each in parts)
         usual[inside] *= own / theirs
 
 
@@ -95,54 +87,71 @@ def _usual_rates(sample: Sample, fields: Fields, has: Mask) -> Floats:
     return rates
 
 
-def _evidence(totals: Floats, sums: Floats) -> Floats:
+def _evidence(all_count: int, totals: Floats, count: Floats, sums: Floats) -> Floats:
     """That a segment has more of the outcome than its usual rates give it, beside the other rows."""
-    (count, hits, usual), (other_count, other_hits, other_usual) = sums, totals[:, None] - sums
-    other_usual = np.maximum(other_usual, 1e-12)
-    # What it would have at the others' present rate, short of all its rows.
-    expected = np.minimum(usual * totals[1] / totals[2], count)
+    (hits, usual), (other_hits, other_usual) = sums, np.maximum(totals[:, None] - sums, 1e-12)
+    # What it would have at the range's present rate, short of all its rows.
+    expected, other_count = np.minimum(usual * totals[0] / totals[1], count), all_count - count
     misses = count - hits, other_count - other_hits
-    room = np.maximum(count - expected, 1e-9), np.maximum(other_count - totals[1] + expected, 1e-9)
+    room = np.maximum(count - expected, 1e-9), np.maximum(other_count - totals[0] + expected, 1e-9)
     found = rates_differ((hits, other_hits), (usual, other_usual)) + rates_differ(misses, room)
     return np.where((hits >= _FEWEST_ROWS) & (hits > expected), found, 0)
 
 
+def _gains(sample: Sample, has: Mask, usual: Floats, now: Mask, inside: Mask) -> Floats:
+    """For each row's having the outcome as often as those inside do."""
+    weights, own, others = sample.weights, now & inside, now & ~inside
+    unit = typical_weight(weights[now]) / 2
+    rate = (weights[own & has].sum()) / (weights[own].sum() + unit)
+    scale = (weights[others & has].sum() + unit) / np.dot(weights[others], usual[others])
+    rates = np.minimum(usual * scale, rate)
+    return np.asarray(np.log(np.where(has, rate / rates, (1 - rate) / (1 - rates))))
+
+
 def _since_before(sample: Sample, has: Mask, earlier: Mask, later: Mask) -> float:
-    """In standard deviations. The second test gains where the outcome's rows are light and many."""
-    weights, sides = sample.weights, (earlier, later)
-    sizes = np.array([effective_size(weights[rows]) for rows in sides])
-    totals = np.array([weights[rows].sum() for rows in sides])
-    found = np.array([weights[rows & has].sum() for rows in sides])
-    hits = sizes * found / totals
-    plain = rates_differ(tuple(hits), tuple(sizes)) + rates_differ(
-        tuple(sizes - hits), tuple(sizes)
+    """In standard deviations, by a test of the odds of the rows that the weights are worth."""
+    if not (earlier.any() and (later & has).any()):
+        return 0.0
+    # A row for each side, and a column for the rows with the outcome and for those without.
+    totals, units = np.empty((2, 2, 2))
+    for place, (rows, side) in enumerate(((earlier, sample.then), (later, sample.now))):
+        for column, kind in enumerate((has, ~has)):
+            own, like = sample.weights[rows & kind], side & kind
+            usual = typical_weight(sample.weights[like if like.any() else side])
+            totals[place, column] = own.sum()
+            units[place, column] = (np.square(own).sum() + 2 * usual**2) / (own.sum() + 2 * usual)
+    # Where the outcome was favoured more, its rows count only as far as on the other side.
+    favours = units[:, 1] / units[:, 0]
+    hits, misses = totals[:, 0] / units[:, 1] * favours.min(), totals[:, 1] / units[:, 1]
+    sizes = tuple(hits + misses)
+    return deviations_of(
+        float(rates_differ(tuple(hits), sizes) + rates_differ(tuple(misses), sizes))
     )
-    usual = has & sample.then if (has & sample.then).sum() >= _FEWEST_ROWS else sample.then
-    units = np.array([typical_weight(weights[each]) for each in (usual, later & has)])
-    by_rate = deviations_of(float(rates_differ(tuple(found / units), tuple(totals / units))))
-    rates = (found + units / 2) / totals
-    exposed = math.log(rates[1] / rates[0]) / math.sqrt((1 / sizes).sum())
-    return max(deviations_of(float(plain)), in_series(by_rate, exposed))
 
 
 def _beyond_variation(
     sample: Sample, cells: Integers, has: Mask, live: Mask, earlier: Mask, later: Mask
 ) -> float:
     weights = sample.weights * live
-    totals, found, squares = (
+    totals, all_squares, found, squares = (
         by_window(sample.windows, cells, each, len(sample.lengths))
-        for each in (weights, weights * has, weights**2 * has)
+        for each in (weights, weights**2, weights * has, weights**2 * has)
     )
     # A window's own rate is taken out, since segments are compared with each other.
     rates = (found.sum(axis=1) + 1e-9) / (totals.sum(axis=1) + 1e-9)
     figures, precisions = rate_figures(found, squares, totals * rates[:, None])
+    # The events that a rate is among are estimated too.
+    precisions /= 1 + precisions * all_squares / np.maximum(totals**2, 1e-300)
     unit = typical_weight(weights[later & has])
-    before, after = (
-        (weights[rows & has].sum() + unit / 4) / (weights[rows & ~has].sum() + unit / 4)
-        for rows in (earlier, later)
-    )
-    change = max(0.0, math.log(after / before))
-    return beyond_variation(change, figures, precisions, int(cells[later.argmax()]))
+
+    def log_odds(rows: Mask) -> float:
+        return math.log(weights[rows & has].sum() + unit / 4) - math.log(
+            weights[rows & ~has].sum() + unit / 4
+        )
+
+    change = max(0.0, log_odds(later) - log_odds(earlier))
+    shared = max(0.0, log_odds(sample.now & ~later) - log_odds(sample.then & ~earlier))
+    return beyond_variation(change, shared, figures, precisions, int(cells[later.argmax()]))
 
 
 def _has_displaced(sample: Sample, has: Mask, earlier: Mask, later: Mask) -> bool:

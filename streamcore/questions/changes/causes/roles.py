@@ -12,6 +12,8 @@ from ....records.names import words_of
 from ....records.schema import Schema
 from ....records.times import holds_times
 from ....records.values import as_numbers, is_numeric
+from ....sketch.grid import sums
+from ....sketch.outcomes import names_an_outcome
 from ...wording import key_value
 from .condition import equality, name_in_condition
 from .fields import Field
@@ -22,15 +24,25 @@ _MOST_NUMBERS, _MOST_OUTCOMES, _MOST_OUTCOMES_OF_FIELD = 16, 16, 5
 #: A whole number with more values than this is an amount, unless it is named as an id or a code.
 _MOST_LEVELS = 24
 #: Beyond so many values, a field's rarest are not searched.
-_MOST_VALUES = 2000
+_MOST_VALUES = 1500
 #: With this share of one value, a field may be an outcome whatever its name; or, with less, by its name.
 _NEARLY_ALWAYS, _MOSTLY = 0.85, 0.5
-_OUTCOME_NAMES = frozenset(
-    "status error errors err exception level severity outcome result fail failed failure success "
-    "succeeded ok timeout cancelled canceled".split()
-)
 _FAILURES = frozenset(
-    "error err fail failed failure fatal critical crit severe timeout exception denied refused".split()
+    [
+        "error",
+        "err",
+        "fail",
+        "failed",
+        "failure",
+        "fatal",
+        "critical",
+        "crit",
+        "severe",
+        "timeout",
+        "exception",
+        "denied",
+        "refused",
+    ]
 )
 
 
@@ -62,17 +74,15 @@ def roles_in(sample: Sample, schema: Schema) -> Roles:
                 roles.numbers[name] = values
                 continue
         field = Field.of(name, column)
-        usual = np.bincount(
-            field.codes[sample.then], sample.weights[sample.then], len(field.values)
-        )
-        if len(field.values) < 2 or _is_id(field):
+        usual = sums(field.codes[sample.then], sample.weights[sample.then], len(field.values))
+        if len(field.values) < 2 or _is_id(sample, field, usual):
             continue
         is_ending = _is_ending(field, usual / usual.sum(), name in features)
-        (roles.endings if is_ending else roles.fields).append(field)
+        (roles.endings if is_ending else roles.fields).append(field.commonest(_MOST_VALUES))
         if is_ending or usual.max() >= _NEARLY_ALWAYS * usual.sum():
             roles.outcomes.extend(_outcomes(sample, field, int(usual.argmax()), is_ending))
-    for name, values in roles.numbers.items():
-        if (gaps := np.isnan(values))[sample.now].any():
+    for name in roles.numbers:
+        if (gaps := np.isnan(roles.numbers[name]))[sample.now].any():
             condition = f"{name_in_condition(name)} == null"
             roles.outcomes.append(Outcome(Measure("share", name, condition, f"no {name}"), gaps))
     outcomes = sorted(roles.outcomes, key=lambda outcome: not outcome.is_failure)
@@ -122,9 +132,14 @@ def _is_http_status(name: str, levels: Floats) -> bool:
     return is_named and 200 in levels and len(levels) <= 2 * _MOST_LEVELS and levels.max() < 600
 
 
-def _is_id(field: Field) -> bool:
-    """Whether no value has rows enough to say anything."""
-    return bool(np.bincount(field.codes).max() < 3)
+def _is_id(sample: Sample, field: Field, usual: Floats) -> bool:
+    """Whether its values are too rare to say anything, or come and go as sessions do."""
+    if len(field.values) <= _MOST_LEVELS:
+        return False
+    now = np.bincount(field.codes[sample.now], sample.weights[sample.now], len(usual))
+    rows = np.bincount(field.codes)
+    have_come, have_gone = now[usual == 0].sum() / now.sum(), usual[now == 0].sum() / usual.sum()
+    return bool(rows.max() < 3 or min(have_come, have_gone) > _MOSTLY)
 
 
 def _is_ending(field: Field, shares: Floats, is_feature: bool) -> bool:
@@ -133,7 +148,7 @@ def _is_ending(field: Field, shares: Floats, is_feature: bool) -> bool:
     numbers = as_numbers(field.values)[0]
     if _is_http_status(field.name, numbers[np.isfinite(numbers)]):
         return True
-    if not _OUTCOME_NAMES.isdisjoint(words_of(field.name)) and shares.max() >= _MOSTLY:
+    if names_an_outcome(field.name) and shares.max() >= _MOSTLY:
         return True
     if len(shares) > _MOST_LEVELS:
         return False

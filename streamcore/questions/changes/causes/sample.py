@@ -1,29 +1,34 @@
 """The stored events of a range and of its baselines, in one table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ...._types import Floats, Integers, Mask
-from ....records.columns import event_columns
 from ....records.schema import Schema
 from ....records.values import column_of, flat
 from ....sketch.filled import users_fields
-from ....sketch.kept import stacked
+from ....sketch.grid import sums
 from ....sketch.keys import OTHERS, Values
+from ....sketch.snapshot import Snapshot
 from ....sketch.stored import StoredEvents
 from ....state.state import State
 from ...counts.by_key import counts_by_key
 from ...range.scope import Scope
 from ...range.selecting import select_finest
-from ...range.window import EmptyRangeError
+from ...range.window import EmptyRangeError, time_bounds
 from ..baseline import Baseline
+from .evidence import effective_size
 
 #: For the range, and for all of its baselines together.
-_MOST_ROWS = 40_000
+_MOST_ROWS, _MOST_CELLS = 40_000, 400_000
+#: With fewer rows than this from the timeline, those that the tree has are worth adding.
+_AMPLE_ROWS = 3000
 #: More coordinates than this are pixels or an embedding, of which no single one tells much.
 _MOST_COORDINATES = 64
 
@@ -52,34 +57,42 @@ class Sample:
     def then(self) -> Mask:
         return ~self.now
 
+    @cached_property
+    def shares(self) -> Floats:
+        """The share of all events that each row stands for. A window counts as far as it is precise."""
+        totals, squares = (np.bincount(self.windows, own) for own in (self.weights, self.squares))
+        return np.asarray(
+            self.weights * (totals / squares / (totals**2 / squares).sum())[self.windows]
+        )
+
+
+class _Window(NamedTuple):
+    events: StoredEvents
+    fields: list[str]
+    length: float
+    is_exact: bool
+
 
 def sample_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> Sample | None:
     """None if the range or all of its baselines have no stored event."""
     baselines = [each for each in baselines if each.share > 0]
-    sides = [(state, scope, _MOST_ROWS)]
-    sides += [(each.state, each.scope, _MOST_ROWS // len(baselines)) for each in baselines]
-    lengths, parts, tables, are_exact = [], [], [], []
-    for side, length in zip(sides, [1.0, *(each.share for each in baselines)], strict=True):
-        if (found := _stored(*side)) is not None:
-            lengths.append(length)
-            parts.append(found[0])
-            tables.append(_table(found[0], side[0].schema))
-            are_exact.append(found[1])
-        elif not parts:
-            return None
-    if len(parts) < 2:
+    most = min(_MOST_ROWS, _MOST_CELLS // (len(state.schema.kept_fields) + 1))
+    if not baselines or (own := _stored(Baseline(state, scope, 1.0, []), most)) is None:
         return None
-    shared = [n for n in tables[0].column_names if all(n in each.column_names for each in tables)]
-    table = stacked([each.select(shared) for each in tables])
-    weights = np.concatenate([part.weights for part in parts])
+    windows = [own, *filter(None, (_stored(each, most // len(baselines)) for each in baselines))]
+    if len(windows) < 2:
+        return None
+    events = StoredEvents.concat([window.events for window in windows])
+    assert events.kept is not None
+    shared = [name for name in own.fields if all(name in window.fields for window in windows)]
     return Sample(
-        np.repeat(np.arange(len(parts)), list(map(len, parts))),
-        weights,
-        np.concatenate([part.variance for part in parts]),
-        np.square(weights),
-        np.array(lengths),
-        np.array(are_exact),
-        {name: flat(table[name]) for name in shared},
+        np.repeat(np.arange(len(windows)), [len(window.events) for window in windows]),
+        events.weights,
+        events.variance,
+        np.square(events.weights),
+        np.array([window.length for window in windows]),
+        np.array([window.is_exact for window in windows]),
+        {name: flat(events.kept[name]) for name in shared},
     )
 
 
@@ -108,19 +121,45 @@ def key_totals(state: State, scope: Scope, baselines: Sequence[Baseline]) -> Sam
     )
 
 
-def _stored(state: State, scope: Scope, most: int) -> tuple[StoredEvents, bool] | None:
-    """And whether they are all of its events."""
-    if state.stream is None or not state.stream.parts:
+def _stored(side: Baseline, most: int) -> _Window | None:
+    """None if it has no stored event, or they have no fields."""
+    stream, schema, (window, where, _) = side.state.stream, side.state.schema, side.scope
+    if stream is None or not stream.parts:
         return None
     try:
-        selection = select_finest(state.stream, scope.window, scope.where)
+        selection = select_finest(stream, window, where)
     except EmptyRangeError:
         return None
-    if not len(events := selection.events):
+    if not len(selection.events) or (events := _as_fields(selection.events, schema)).kept is None:
         return None
+    fields, is_exact = events.kept.column_names, selection.exact and len(events) <= most
+    is_plain = where is None and window.half_life is None and window.last_events is None
     if len(events) > most:
-        return _thinned(events, most).scaled(selection.factor), False
-    return events.scaled(selection.factor), selection.exact
+        events = _thinned(events, most)
+    elif is_plain and not is_exact and len(events) < _AMPLE_ROWS:
+        parts = [_as_fields(part, schema) for part in _in_tree(stream, time_bounds(stream, window))]
+        events = _with_tree(events, StoredEvents.concat(parts)) if parts else events
+    return _Window(events.scaled(selection.factor), fields, side.share, is_exact)
+
+
+def _in_tree(stream: Snapshot, bounds: tuple[int, int]) -> Iterator[StoredEvents]:
+    for part in stream.parts:
+        is_near = part.span[0] <= bounds[1] and part.span[1] >= bounds[0]
+        if is_near and (rows := (part.clock >= bounds[0]) & (part.clock <= bounds[1])).any():
+            yield part.where(rows)
+
+
+def _with_tree(events: StoredEvents, others: StoredEvents) -> StoredEvents:
+    """Two samples of the same events as one, in which each counts as far as it is precise."""
+    if np.isin(others.sequence, events.sequence).all():
+        return events
+    sizes = np.array([effective_size(each.weights) for each in (events, others)])
+    factors = sizes / sizes.sum() * [1, events.weights.sum() / others.weights.sum()]
+    both = StoredEvents.concat([events.scaled(factors[0]), others.scaled(factors[1])])
+    _, firsts, places = np.unique(both.sequence, return_index=True, return_inverse=True)
+    weights = sums(places, both.weights)
+    variance = sums(places, np.sqrt(both.variance)) ** 2
+    return replace(both.take(firsts), weights=weights, variance=variance)
 
 
 def _thinned(events: StoredEvents, size: int) -> StoredEvents:
@@ -132,14 +171,20 @@ def _thinned(events: StoredEvents, size: int) -> StoredEvents:
     return replace(taken, variance=taken.variance + np.maximum(added, 0))
 
 
-def _table(events: StoredEvents, schema: Schema) -> pa.Table:
-    """The fields that a condition can name, but for the time, the weight, and texts and vectors."""
-    columns = {}
-    if events.points.ndim == 2 and events.points.shape[1] <= _MOST_COORDINATES:
-        derived = {feature.field for feature in schema.axes if feature.circle or feature.length}
-        known = event_columns(replace(events, times=None), schema)
-        columns = {name: column for name, column in known.items() if name not in derived}
-    if (kept := users_fields(events.kept)) is not None and (schema.fill or not columns):
-        columns |= {name: kept[name] for name in kept.column_names}  # These still have their gaps.
+def _as_fields(events: StoredEvents, schema: Schema) -> StoredEvents:
+    """With no points, and as kept fields those that a condition can name, but for times and vectors."""
+    kept = users_fields(events.kept)
+    columns = {} if kept is None else {name: kept[name] for name in kept.column_names}
+    starts = accumulate((feature.width for feature in schema.axes), initial=0)
+    numbers = {
+        feature.field: start
+        for feature, start in zip(schema.axes, starts, strict=False)
+        if feature.kind == "number" and not (feature.length or feature.is_formula)
+    }
+    for name, start in numbers.items() if len(numbers) <= _MOST_COORDINATES else ():
+        if name not in columns:
+            gaps = None if events.gaps is None else events.gaps[:, start]
+            columns[name] = pa.array(events.points[:, start].astype(np.float64), mask=gaps)
     others = schema.time, schema.weight, schema.label, schema.text
-    return pa.table({name: column for name, column in columns.items() if name not in others})
+    columns = {name: column for name, column in columns.items() if name not in others}
+    return replace(events, points=np.empty((len(events), 0)), kept=pa.table(columns) or None)

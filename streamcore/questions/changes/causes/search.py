@@ -39,12 +39,13 @@ def causes_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list
         return []
     roles = roles_in(sample, state.schema)
     found = _surest_first(_in_events(sample, roles))
-    has_failures = any(finding.measure.kind == "share" for finding in found)
+    counts = list(count_findings(sample, Fields(roles.fields), _COUNTS))
+    outcomes = [finding for finding in found if finding.measure.kind == "share"]
     # That errors have surged is a cause only if there is no segment that they are of.
-    fields = Fields(roles.fields if has_failures else [*roles.fields, *roles.endings])
-    counts = list(count_findings(sample, fields, _COUNTS))
+    for ending in [] if outcomes else roles.endings:
+        counts += count_findings(sample, Fields([ending]), _OTHER_OUTCOMES / len(roles.endings))
     if (totals := key_totals(state, scope, baselines)) is not None:
-        counts = _with_keys(sample, counts, totals)
+        counts = _with_keys(sample, counts, outcomes, totals)
     causes = (
         cause_report(finding, where, float(sample.lengths[1:].sum()))
         for finding in _distinct(sample, found, _surest_first(counts))
@@ -64,11 +65,15 @@ def _in_events(sample: Sample, roles: Roles) -> Iterator[Finding]:
         yield from outcome_findings(sample, fields.without(outcome.measure.field), outcome, alarms)
 
 
-def _with_keys(sample: Sample, sampled: list[Finding], totals: Sample) -> list[Finding]:
+def _with_keys(
+    sample: Sample, sampled: list[Finding], outcomes: list[Finding], totals: Sample
+) -> list[Finding]:
     """The keys' exact counts speak for keys, unless a cause among other fields accounts for them."""
     keys = Fields([Field.of(name, column) for name, column in totals.columns.items()])
     others = [each for each in sampled if not each.fields.keys() <= totals.columns.keys()]
-    told = np.any([np.zeros_like(sample.now), *(each.rows for each in others)], axis=0)
+    told = np.any(
+        [np.zeros_like(sample.now), *(each.rows for each in (*others, *outcomes))], axis=0
+    )
     length = float(sample.lengths[1:].sum())
     gains = np.where(sample.now, sample.weights, -sample.weights / length)
     for finding in count_findings(totals, keys, _COUNTS):

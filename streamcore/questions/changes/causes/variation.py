@@ -5,9 +5,12 @@ import math
 import numpy as np
 
 from ...._types import Floats, Integers
+from ....sketch.grid import sums
 
 #: No real figure is steadier than this, in log units or in standard deviations of one event.
-_LEAST = 0.04
+_LEAST = 0.06
+#: A change in all events falls on segments unevenly, by about this share of itself.
+_UNEVEN = 0.3
 #: With one baseline, so many other segments can show how far segments move.
 _FEWEST_PEERS = 5
 #: The median of the square of a normal variable.
@@ -19,21 +22,25 @@ _FEWEST_DEGREES, _MOST_DEGREES = 8, 30
 def by_window(windows: Integers, cells: Integers, values: Floats, count: int) -> Floats:
     """Sums, with a row for each of `count` windows and a column for each cell."""
     width = int(cells.max()) + 1
-    return np.bincount(windows * width + cells, values, count * width).reshape(count, width)
+    return sums(windows * width + cells, values, count * width).reshape(count, width)
 
 
-def beyond_variation(change: float, figures: Floats, precisions: Floats, own: int) -> float:
+def beyond_variation(
+    change: float, shared: float, figures: Floats, precisions: Floats, own: int
+) -> float:
     """How many standard deviations the change in segment `own` is, by that variation alone.
 
-    The arrays are as `by_window` gives them. A precision is one over a figure's variance by chance.
+    `shared` is the change in the other events. The arrays are as `by_window` gives them, and a
+    precision is one over a figure's variance by chance.
     """
     baselines = len(figures) - 1
     if baselines > 1:
         variance, degrees = _between_baselines(figures[1:], precisions[1:], own)
     else:
         variance, degrees = _among_peers(*(np.delete(a, own, 1) for a in (figures, precisions)))
-    degrees = min(_MOST_DEGREES, _FEWEST_DEGREES + degrees) if variance else _MOST_DEGREES
-    squared = change**2 / (variance * (1 + 1 / baselines) + _LEAST**2)
+    degrees = min(_MOST_DEGREES, _FEWEST_DEGREES + degrees)
+    lead = max(0.0, abs(change) - max(0.0, math.copysign(1, change) * shared))
+    squared = lead**2 / (variance * (1 + 1 / baselines) + _LEAST**2 + (_UNEVEN * shared) ** 2)
     return math.sqrt(degrees * math.log1p(squared / degrees)) if variance else math.sqrt(squared)
 
 
@@ -59,19 +66,21 @@ def _between_baselines(figures: Floats, precisions: Floats, own: int) -> tuple[f
     scales = np.maximum(totals - np.square(precisions).sum(axis=0) / totals, 1e-9)
 
     def excess(cells: Integers, doubt: float) -> float:
+        """What is left after so many standard deviations of chance."""
         free = degrees[cells].sum()
-        is_clear = free and squares[cells].sum() > free + doubt * math.sqrt(2 * free)
-        return float((squares[cells].sum() - free) / scales[cells].sum()) if is_clear else 0.0
+        beyond = squares[cells].sum() - free - doubt * math.sqrt(2 * free)
+        return max(0.0, float(beyond / scales[cells].sum())) if free else 0.0
 
     telling = np.flatnonzero(totals >= 2 * len(figures))
-    return max(excess(telling, 1), excess(np.array([own]), 2)), int(degrees[telling].sum())
+    return max(excess(telling, 1), excess(np.array([own]), 2.5)), int(degrees[telling].sum())
 
 
 def _among_peers(figures: Floats, precisions: Floats) -> tuple[float, int]:
-    """From the median of the others' changes, so that a few more faults do not hide this one."""
+    """From a low bound on the median of the others' changes, which a few more faults do not move."""
     telling = precisions.min(axis=0) >= 5
     if (count := int(telling.sum())) < _FEWEST_PEERS:
         return 0.0, 0
     changes = figures[0, telling] - figures[1, telling]
     squares = (changes - np.median(changes)) ** 2 / _MEDIAN_SQUARE
-    return max(0.0, float(np.median(squares - (1 / precisions[:, telling]).sum(axis=0))) / 2), count
+    excess = squares - (1 / precisions[:, telling]).sum(axis=0)
+    return max(0.0, float(np.quantile(excess, 0.5 - 0.75 / math.sqrt(count))) / 2), count
