@@ -83,7 +83,9 @@ def _lasting(
     """The surprise and the gap that are a departure, given the periods before."""
     if way != run[_WAY]:
         return bursts.lasting_limit(spread, spans, limits, way), _LEAST_LASTING
-    return bursts.NOTABLE, max(_LEAST_LASTING, min(_LEAST, run[_GAP] / 2))
+    # The more that recovery has shown, the less should chance undo it.
+    surprise = bursts.NOTABLE + run[_EVIDENCE] / 4
+    return surprise, max(_LEAST_LASTING, min(math.log(2), run[_GAP] / 2))
 
 
 @kernel
@@ -108,12 +110,12 @@ def judge_series(
     past, ordered = np.zeros((rhythm.PAST_ROWS, count + 1)), np.empty(rhythm.DAYS)
     guesses, run = np.empty((rhythm.GUESSES, rhythm.GUESS_COLUMNS)), np.empty(_RUN)
     spread, spans = np.empty(bursts.SPREAD_PLACES), np.empty((len(lengths), bursts.SPAN_COLUMNS))
-    departed = np.empty(count, np.int8)
+    episodes = np.empty(count, np.int64)
     for span in range(len(lengths)):
         spans[span, bursts.LENGTH] = lengths[span]
     for row in range(len(values)):
         series, own = values[row], status[row]
-        guesses[:], run[:], departed[:] = 0, 0, 0
+        guesses[:], run[:], episodes[:] = 0, 0, 0
         bursts.begin_spread(spread, spans)
         # The usual goes by the periods from `first`, and by the guesses from `best`.
         first, best, log_grain, has_been = -1, rhythm.LATEST, 0.0, False
@@ -149,7 +151,7 @@ def judge_series(
             for by_weeks in range(2):
                 some = lags[period, rhythm.DAYS :] if by_weeks else lags[period, : rhythm.DAYS]
                 few = rhythm.WEEKS if by_weeks else 3
-                seen = rhythm.precedent(series, departed, some, first, end, few, ordered)
+                seen = rhythm.precedent(series, episodes, some, first, end, few, ordered)
                 if not math.isnan(seen):
                     lowest, highest = min(lowest, seen), max(highest, seen)
 
@@ -158,7 +160,7 @@ def judge_series(
                 gap_of(form, grain, value, nearest),
                 chance_of(form, grain, value, nearest),
             )
-            surprise, departs = gap / math.sqrt(burstiness + chance), False
+            surprise, departs, sudden = gap / math.sqrt(burstiness + chance), False, 0.0
             way, usual_chance = 1.0 if gap > 0 else -1.0, chance_of(form, grain, expected, expected)
             # With no rhythm to go by, the level may have moved on while a departure lasted.
             is_blind = run[_WAY] != 0 and not has_rhythm and day > 1
@@ -186,7 +188,7 @@ def judge_series(
             if departs or run[_WAY]:
                 _go_on(run, period, value, expected, gap, departs)
             if departs:
-                own[period], departed[period] = DEPARTING, 1
+                own[period], episodes[period] = DEPARTING, int(run[_BEGUN])
                 rhythm.remember(past, period, expected if has_rhythm else math.nan)
             begun = int(run[_BEGUN])
             if not run[_WAY] or period - begun < _TEACHING or not (departs or is_blind):
@@ -202,6 +204,8 @@ def judge_series(
                     first, run[_WAY], own[period], has_been = begun, 0, ENDURED, True
                 continue
 
+            if abs(surprise_of(form, grain, burstiness, value, expected)) > sudden:
+                episodes[period] = period  # Only a precedent made it usual.
             if run[_WAY]:
                 otherwise = _had_it_lasted(run, form, grain, burstiness, expected)
                 if _has_recovered(run, 0.0 if is_blind else surprise, otherwise, paces[RECOVERY]):

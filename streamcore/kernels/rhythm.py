@@ -2,7 +2,7 @@
 
 import math
 
-from .._types import Array, Floats, Integers
+from .._types import Floats, Integers
 from .compile import inlined
 from .surprise import gap_of, offset_of
 
@@ -109,16 +109,24 @@ def expect(guesses: Floats, form: int, grain: float, first: int, trial: float) -
 
 @inlined
 def precedent(
-    values: Floats, departed: Array, lags: Integers, first: int, end: int, few: int, ordered: Floats
+    values: Floats,
+    episodes: Integers,
+    lags: Integers,
+    first: int,
+    end: int,
+    few: int,
+    ordered: Floats,
 ) -> float:
-    """The median of what came at the `lags` from `first` to `end`, if they are `few` or most departed.
+    """The median of what came at the `lags` from `first` to `end`, if they are `few` or most were odd.
 
     So the second weekend, or a new nightly job, is allowed for although the first was a departure.
+    `episodes` are 0 for the periods that were as guessed, and equal within one departure.
     """
-    count = unusual = 0
+    count = unusual = latest = 0
     for lag in lags:
         if first <= lag < end and not math.isnan(values[lag]):
-            count, unusual = _insert(ordered, count, values[lag]), unusual + departed[lag]
+            count = _insert(ordered, count, values[lag])
+            unusual, latest = unusual + (0 < episodes[lag] != latest), episodes[lag]
     if count and (count <= few or 2 * unusual > count):
         return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
     return math.nan

@@ -44,6 +44,8 @@ class Delivery:
         self._target, self._memory, self._save, self._notify = target, memory, save, notify
         self._after_failure = _Pause(_LONGEST_AFTER_FAILURE)
         self._after_refusal = _Pause(_LONGEST_AFTER_REFUSAL)
+        #: Set by the watch, while it has yet to learn whether an incident is already over.
+        self.is_catching_up = False
         self._refused_ids: set[str] = set()
         self._repeated_at, self._owes_repeat = time.monotonic(), bool(memory.firing)
         if time.time() < memory.not_before:
@@ -115,8 +117,22 @@ class Delivery:
             ends = max(now, starts + SHORTEST_ALERT * alert["was_over"])
         elif "status" in alert or memory.is_present_silence(alert):
             ends = None
-        self._target.send([firing := Firing(alert, starts, ends)])
+        self._target.send(self._leased([firing := Firing(alert, starts, ends)]))
+        self._owes_repeat |= self._may_be_over(firing)
         memory.firing = others + [firing] * (ends is None or ends > now)
+
+    def _may_be_over(self, firing: Firing) -> bool:
+        if firing.ends is not None or "status" not in firing.alert:
+            return False
+        later = (each for each in self._memory.waiting if each is not firing.alert)
+        return self.is_catching_up or any(
+            _are_of_one_incident(each, firing.alert) for each in later
+        )
+
+    def _leased(self, firing: list[Firing]) -> list[Firing]:
+        """Alertmanager lets an end be put off or come at once, but never be brought forward."""
+        soon = time.time() + SHORTEST_ALERT
+        return [Firing(f.alert, f.starts, soon) if self._may_be_over(f) else f for f in firing]
 
     def _note_endings(self) -> None:
         now = time.time()
@@ -132,9 +148,12 @@ class Delivery:
         if not (self._owes_repeat and isinstance(self._target, Alertmanager)):
             return
         memory, now = self._memory, time.time()
-        self._target.send(memory.firing)
+        self._target.send(self._leased(memory.firing))
         self._after_failure.reset()
-        self._repeated_at, self._owes_repeat = time.monotonic(), False
+        self._repeated_at, self._owes_repeat = (
+            time.monotonic(),
+            any(map(self._may_be_over, memory.firing)),
+        )
         lasting = [each for each in memory.firing if each.ends is None or each.ends > now]
         if len(lasting) < len(memory.firing):
             memory.firing = lasting

@@ -75,6 +75,7 @@ class Watcher:
             return
         if self.can_catch_up:
             self._take_a_turn()
+        self.delivery.is_catching_up = self._unfinished is not None
         self._save()
 
     def listen(self) -> None:

@@ -149,7 +149,7 @@ def _strongest(judged: Judged, rows: Integers, place: int, most: int | None) -> 
 def _apart_from(
     whole: Judged, parts: Judged, rows: Integers, place: int, own: Integers
 ) -> Integers:
-    """Without the rows that merely went along with their whole, if most of its parts did."""
+    """Without the rows that merely went along with their whole, if three parts in four did."""
     ratios, usual = _ratios(parts, place), parts.figures[:, place, kernel.EXPECTED]
     are_telling = (parts.status[:, place] > kernel.UNJUDGED) & np.isfinite(ratios)
     if parts.series.form == COUNT:
@@ -157,8 +157,7 @@ def _apart_from(
     if parts.series.form == RISING_COUNT or not are_telling.any():
         return rows
     way = np.sign(_ratios(whole, place)[own[0]])
-    # The lower median, so that one of two is not most.
-    common = np.quantile(way * ratios[are_telling], 0.5, method="lower")
+    common = np.quantile(way * ratios[are_telling], 0.25, method="lower")
     if common < np.log(LEAST_CHANGE) / 2:
         return rows
     is_gone = parts.series.amounts.values[rows, place] == 0

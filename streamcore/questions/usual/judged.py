@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._types import Array, Floats, Integers, Mask
 from ...kernels import departures as kernel
-from ...kernels.surprise import LEVEL, SHARE
+from ...kernels.surprise import LEVEL, RISING_COUNT, SHARE
 from ...kernels.threads import split_range
 from .periods import DAY, HOUR, MINUTE, WEEK, Periods
 from .series import Series
@@ -22,6 +22,7 @@ _MOST_CHANCE = 0.05
 _NEWCOMERS, _YOUTH = 5, 3
 #: Surprises are averaged over so many periods, so that a small one shows if it lasts.
 _SPANS, _LONGEST_SPAN = np.array([1.0, 3, 10, 30, 100, 300]), 18 * HOUR
+_ONE_VERDICT = {LEVEL: "moved", SHARE: "grew", RISING_COUNT: "appeared"}
 _WORK_A_CELL = 500
 
 
@@ -65,8 +66,8 @@ class Judged:
 
     def verdicts(self, rows: Integers, places: Integers | int) -> Array:
         """For cells that depart."""
-        if self.series.form in (LEVEL, SHARE):
-            return np.full(len(rows), "moved" if self.series.form == LEVEL else "grew")
+        if self.series.form in _ONE_VERDICT:
+            return np.full(len(rows), _ONE_VERDICT[self.series.form])
         values, expected = self._values[rows, places], self.figures[rows, places, kernel.EXPECTED]
         tests = [expected < ABSENT * values, values < ABSENT * expected, values > expected]
         return np.select(tests, ["appeared", "vanished", "grew"], "shrank")

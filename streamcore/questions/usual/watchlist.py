@@ -30,6 +30,8 @@ from .series import Series, Survey
 _TOTAL, _KEYS, _GROUPS, _FEATURES, _REJECTED = 1 / 3, 1 / 6, 1 / 12, 1 / 12, 1 / 24
 #: A stretch is two weeks, within these numbers of periods. It is judged by so many before it.
 _SHORTEST, _LONGEST, _REMEMBERED = 20, 5040, 3
+#: The ages, in periods, at which a stream begins a stretch besides.
+_YOUNG = 1, 4, 16, 64, 256, 1024, 4096
 #: With many keys or patterns, stretches are halved until their series have about so many values.
 _MOST_CELLS = 5_100_000
 
@@ -65,11 +67,11 @@ class Watchlist:
 
     def stretches(self, first: int, stop: int) -> Iterator[Stretch]:
         """In which these periods are judged. The stream's first has nothing to be judged by."""
-        number = max(first, self.first + 1)
+        number, by = max(first, self.first + 1), self._key_fields
         while number < stop:
             start, end = self._stretch_of(number)
             earliest = max(self.first, start - _REMEMBERED * self._length)
-            survey = self._survey(earliest, start, min(end, stop))
+            survey = self._survey(earliest, start, min(end, stop), by)
             if len(survey.events) or not survey.selection.exact:
                 threads = stream_of(self.state).settings.threads
                 judged = [
@@ -92,21 +94,20 @@ class Watchlist:
         return length
 
     def _stretch_of(self, number: int) -> tuple[int, int]:
-        """Its first period and the one after its last. A young stream's double in length."""
+        """Its first period and the one after its last. A young stream's are short, and grow."""
         start = number // self._length * self._length
-        end, age = start + self._length, 1 << (number - self.first).bit_length() - 1
-        if age < self._length:
-            return max(start, self.first + age), min(end, self.first + 2 * age)
-        return max(start, self.first + (1 << (self._length - 1).bit_length())), end
+        ages = [age for age in _YOUNG if age < self._length]
+        edges = [start, start + self._length, *(self.first + age for age in ages)]
+        return max(e for e in edges if e <= number), min(e for e in edges if e > number)
 
-    def _survey(self, earliest: int, start: int, stop: int) -> Survey:
+    def _survey(self, earliest: int, start: int, stop: int, by: tuple[str, ...]) -> Survey:
         periods, stream = self.calendar.periods(earliest, stop), stream_of(self.state)
         window = Window(since=int(periods.starts[0]), until=int(periods.ends[-1]))
         scope = self.question.scope._replace(window=window)
         # The rest of the last slice shows how finely it was sampled.
         wider = window._replace(until=int(periods.ends[-1]) + HOUR)
         selection = select_by_period(stream, wider, scope.where)
-        return Survey(self.state, scope, periods, start - earliest, selection, self._key_fields)
+        return Survey(self.state, scope, periods, start - earliest, selection, by)
 
     @cached_property
     def _key_fields(self) -> tuple[str, ...]:
