@@ -110,7 +110,7 @@ def fit_for(stream: Snapshot, question: Question, own: Coded | None = None) -> F
     with _recent_lock:
         recent = _recent.get(stream)
     if (fit := recent.fits.get(question) if recent else None) is None:
-        fit = _fit(
+        fit = fit_to(
             stream, question, select(stream, question.scope.window, question.scope.where, own)
         )
         empty = recent or _RecentFits(stream)
@@ -119,7 +119,7 @@ def fit_for(stream: Snapshot, question: Question, own: Coded | None = None) -> F
     return fit
 
 
-def _fit(stream: Snapshot, question: Question, selection: Selection) -> Fit:
+def fit_to(stream: Snapshot, question: Question, selection: Selection) -> Fit:
     space, notices = stream.space, list(selection.notices)
     choice = Choice(0, [])
     rng = np.random.default_rng(stream.settings.seed)

@@ -167,16 +167,21 @@ def _within(block: Block, bounds: tuple[int, int]) -> Mask:
     return (block.events.clock >= bounds[0]) & (block.events.clock <= bounds[1])
 
 
-def _touched(
-    blocks: Iterable[Block], grid: Grid, bounds: tuple[int, int], wanted: Mask
-) -> list[Block]:
-    """The rows of the wanted keys' slices that overlap the range."""
+def _reach(grid: Grid, bounds: tuple[int, int], wanted: Mask) -> list[Integers]:
+    """For each key, the start and the end of its slices that overlap the range: none, if unwanted."""
     keys, reach = np.arange(len(wanted)), []
     for side, (time, limit) in enumerate(zip(bounds, (EARLIEST, LATEST), strict=True)):
         is_open = abs(time) // 1_000_000 >= abs(limit) - 1
         ends = limit if is_open else seconds_of(grid.starts(pack(keys, time // 1_000_000), side))
         reach.append(np.where(wanted, ends, -limit) * 1_000_000)
-    found, (firsts, ends) = [], reach
+    return reach
+
+
+def _touched(
+    blocks: Iterable[Block], grid: Grid, bounds: tuple[int, int], wanted: Mask
+) -> list[Block]:
+    """The rows of the wanted keys' slices that overlap the range."""
+    found, (firsts, ends) = [], _reach(grid, bounds, wanted)
     earliest, end = firsts.min(), ends.max()
     for block in blocks:
         keys_there = slice(block.key_span[0], block.key_span[1] + 1) if len(block) else slice(0)
@@ -232,11 +237,10 @@ def _counted(
     timeline: Timeline, bounds: tuple[int, int], wanted: Mask, timed: bool
 ) -> tuple[Counted, Integers]:
     grid, runs = timeline.totals_grid, []
+    begins, ends = _reach(grid, bounds, wanted)
     for run in timeline.totals:
-        run = run.where(
-            wanted[keys_of(run.codes)] & (seconds_of(run.codes) * 1_000_000 <= bounds[1])
-        )
-        runs.append(run.where(grid.spans(run.codes)[1] >= bounds[0]))
+        keys, starts = keys_of(run.codes), seconds_of(run.codes) * 1_000_000
+        runs.append(run.where((starts >= begins[keys]) & (starts < ends[keys])))
     codes, counts, weights = Totals.joined(runs, grid)
     firsts, lasts = grid.spans(codes)
     are_known = _covers(bounds, firsts, lasts, timed)

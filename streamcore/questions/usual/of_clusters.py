@@ -11,17 +11,19 @@ from ...errors import DataError
 from ...kernels.surprise import COUNT, RISING_COUNT
 from ...spaces.vectors import VectorSpace
 from ..clusters.answer import Answer, answer_of
-from ..clusters.fit import fit_for
+from ..clusters.fit import Fit, fit_to
 from ..clusters.identity import IdSource
 from ..clusters.outsiders import OutsideIds, alone, stray
 from ..clusters.question import Question
 from ..clusters.report import answer_report
 from ..clusters.wording import cluster_text
+from ..range.coverage import Coverage
+from ..range.noise import Noise
 from ..range.scope import stream_of
-from ..range.window import Window
+from ..range.window import Selection
 from .series import Amounts, Series, Survey
 
-_FEWEST_KNOWN, _MOST_CELLS = 30, 3_000_000
+_FEWEST_KNOWN, _MOST_CELLS, _SIZES_FITTED = 30, 3_000_000, 2
 #: Under a metric that is not of vectors, only so many of the latest stored events are measured.
 _MOST_MEASURED = 50_000
 #: An event is far if it is this many times as far out as all but a few of its cluster's.
@@ -39,10 +41,8 @@ def cluster_series(
     state, events, periods = survey.state, survey.events, survey.periods
     if len(survey.reference) < _FEWEST_KNOWN:
         return []
-    window = Window(since=int(periods.starts[0]), until=int(periods.starts[survey.judged]))
-    scope = survey.scope._replace(window=window)
     try:
-        fit = fit_for(stream_of(state), question._replace(scope=scope))
+        fit = _reference_fit(survey, question)
     except DataError:  # The reference is too thin for k.
         return []
     k, first = len(fit.centres), 0
@@ -65,7 +65,7 @@ def cluster_series(
 
     @cache
     def described() -> tuple[Answer, list[dict[str, Any]]]:
-        answer = answer_of(state, scope, fit, ids(), False)
+        answer = answer_of(state, survey.scope, fit, ids(), False)
         return answer, answer_report(answer)["clusters"]
 
     def about_cluster(series: int, _: int) -> dict[str, Any]:
@@ -103,3 +103,13 @@ def cluster_series(
         near = survey.summed(groups, len(keys) * k, True, survey.typical_count * mean_weight)
         found.append(series(COUNT, known(near), about=about_cluster))
     return found
+
+
+def _reference_fit(survey: Survey, question: Question) -> Fit:
+    stream, whole = stream_of(survey.state), survey.events.where(survey.is_reference)
+    events = stream.condense(whole, _SIZES_FITTED * stream.settings.size)
+    is_exact, every = not events.variance.any(), np.ones(len(events), bool)
+    coverage = Coverage.unknown(events, is_exact, whole=False)
+    noise = None if is_exact else Noise.of(events, every, every)
+    selection = Selection(events, is_exact, False, events.span, coverage, noise)
+    return fit_to(stream, question._replace(scope=survey.scope), selection)

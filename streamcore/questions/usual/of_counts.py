@@ -100,7 +100,7 @@ def _from_totals(
     coarse = periods.spread(
         groups, firsts, lasts, counts * _are_coarse(survey, firsts, lasts), size
     )
-    values = periods.table(groups, places, counts, size) + guessed
+    values = periods.tabulator(groups, places, size)(counts) + guessed
     return _marked(Amounts(values, np.ones(values.shape), guessed / 2), guessed, coarse)
 
 
@@ -118,8 +118,8 @@ def _counted(survey: Survey, by_key: Integers, size: int) -> Amounts:
     firsts, lasts = counted.firsts, np.maximum(counted.firsts, np.minimum(counted.lasts, latest))
     places = np.where(counted.are_known, periods.holding(firsts, lasts), -1)
     is_cut, totals = places < 0, coverage.places
-    exact = periods.table(owners, places, counted.counts, size)
-    exact += survey.table(np.where(totals < 0, groups, -1), events.counts, size)
+    exact = periods.tabulator(owners, places, size)(counted.counts)
+    exact += survey.tabulator(np.where(totals < 0, groups, -1), size)(events.counts)
     if not is_cut.any():
         return Amounts(exact, np.ones(exact.shape), np.zeros(exact.shape))
 
@@ -132,7 +132,7 @@ def _counted(survey: Survey, by_key: Integers, size: int) -> Amounts:
     even, even_rows = spread(counted.counts), spread(counted.counts * ratio(rows, stood_for, 0.0))
     by_sample = (even_rows >= FEWEST_ROWS) | (even_rows >= 0.9 * even)
     loose = np.where(np.append(is_cut, False)[totals], groups, -1)
-    sampled, guessed = survey.table(loose, events.counts, size), even * ~by_sample
+    sampled, guessed = survey.tabulator(loose, size)(events.counts), even * ~by_sample
     each = np.maximum(1, ratio(even, even_rows, 1.0))
     grains = ratio(exact + even * np.where(by_sample, each, 1), exact + even, 1.0)
     errors = np.where(by_sample, np.sqrt(np.maximum(sampled, each) * (each - 1)), guessed / 2)

@@ -132,30 +132,29 @@ def _means(
     own, weights = places[rows], events.weights
 
     def mean(each: Floats) -> Floats:
-        return ratio(
-            sums(own, (weights * each)[rows], size), sums(own, weights[rows], size), np.nan
-        )
+        return ratio(sums(own, weights[rows] * each, size), sums(own, weights[rows], size), np.nan)
 
-    centres = mean(values)
+    centres = mean(values[rows])
     offsets = values - np.nan_to_num(centres)[places]
-    deviations = np.sqrt(mean(offsets**2))
+    deviations = np.sqrt(mean(offsets[rows] ** 2))
     # Where a few events are vast, a mean that doubles has moved by little of their deviation.
     is_positive = (sums(own, values[rows] < 0, size) == 0) & (centres > 0)
     most = 1 if column.is_geometric else np.where(is_positive, centres, np.inf)
     least = np.where(centres == 0, 1e-6, 1e-6 * np.abs(centres))
     units = np.maximum(np.minimum(_DEVIATIONS_A_UNIT * deviations, most), least)[:, None]
 
-    totals = survey.table(places, weights, size)
-    means = ratio(survey.table(places, weights * offsets, size), totals, np.nan)
+    table, squared = survey.tabulator(places, size), weights**2
+    totals = table(weights)
+    means = ratio(table(weights * offsets), totals, np.nan)
     squares = (offsets - np.nan_to_num(means)[places, survey.places]) ** 2
     # A period that lacks the rare far events has little spread of its own, and is no surer for that.
     noise, errors = (
-        np.sqrt(ratio(survey.table(places, each, size), totals**2, np.nan)) / units
-        for each in (weights**2 * squares, events.variance * squares)
+        np.sqrt(ratio(table(each), totals**2, np.nan)) / units
+        for each in (squared * squares, events.variance * squares)
     )
-    usual = ratio(np.sqrt(survey.table(places, weights**2, size)), totals, 0.0)
+    usual = ratio(np.sqrt(table(squared)), totals, 0.0)
     noise = np.maximum(noise, usual * deviations[:, None] / units)
-    means = np.where(survey.table(places, None, size) >= _FEWEST_FOR_A_MEAN, means / units, np.nan)
+    means = np.where(table(None) >= _FEWEST_FOR_A_MEAN, means / units, np.nan)
     # On that scale a mean is as many deviations of its noise from the centre as it was before.
     noise *= ratio(np.arcsinh(np.abs(means)), np.abs(means), 1.0)
     levels = np.exp(np.clip(np.arcsinh(means), -60, 60))
@@ -183,7 +182,7 @@ def _tails(
 ) -> Series:
     (places, rows), size = _known(survey, column, groups), len(groups.keys)
     counts, values, tails = survey.events.counts, column.values, _TAILS[: 1 if whole else None]
-    known, totals = sums(places[rows], counts[rows], size), survey.table(places, counts, size)
+    known, totals = sums(places[rows], counts[rows], size), survey.tabulator(places, size)(counts)
     rows = column.largest_first[places[column.largest_first] >= 0]
     rows = rows[np.argsort(places[rows].astype(np.uint16), kind="stable")]
     reached, ranked = np.cumsum(counts[rows]), np.append(values[rows], np.inf)
@@ -233,7 +232,7 @@ def _gaps(
     gaps = events.gaps
     assert gaps is not None
     lacking = np.where(gaps.any(axis=1), groups.places, -1)
-    totals = survey.table(groups.places, events.counts, size)
+    totals = survey.tabulator(groups.places, size)(events.counts)
 
     def about(series: int, period: int) -> dict[str, Any]:
         rows = (lacking == series) & (survey.places == period)

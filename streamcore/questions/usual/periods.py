@@ -1,8 +1,9 @@
 """The periods that series are cut into, and which of them are the same time on other days."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from ...zones import instants, offsets
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY, WEEK = (count * SECOND for count in (60, 3600, 86_400, 604_800))
+#: Sums a value for each item, or counts the items, as (groups, periods).
+Tabulator: TypeAlias = Callable[[Floats | None], Floats]
 
 
 class Calendar(NamedTuple):
@@ -79,11 +82,12 @@ class Periods:
         cycles = np.repeat([DAY, WEEK], [DAYS, WEEKS])
         return np.where(cycles >= 2 * self.step.length, places, -1)
 
-    def table(self, groups: Integers, places: Integers, values: Floats | None, size: int) -> Floats:
-        """Sums as (groups, periods). A group or a place of -1 is left out."""
+    def tabulator(self, groups: Integers, places: Integers, size: int) -> Tabulator:
+        """For some items, of which one with a group or a place of -1 is left out."""
         count = size * len(self)
-        cells = np.where((groups < 0) | (places < 0), count, groups * np.int64(len(self)) + places)
-        return sums(cells, values, count + 1)[:count].reshape(size, len(self))
+        cells = groups * np.int64(len(self)) + places
+        cells[(groups < 0) | (places < 0)] = count
+        return lambda values: sums(cells, values, count + 1)[:count].reshape(size, len(self))
 
     def holding(self, firsts: Integers, lasts: Integers) -> Integers:
         """The period that holds all of each span, or -1."""
@@ -93,7 +97,7 @@ class Periods:
     def spread(
         self, groups: Integers, firsts: Integers, lasts: Integers, amounts: Floats, size: int
     ) -> Floats:
-        """As `table`, with each amount shared out evenly over its span of time."""
+        """As (groups, periods), with each amount shared out evenly over its span of time."""
         if not amounts.any():
             return np.zeros((size, len(self)))
         edges = np.union1d(self.starts, self.ends)

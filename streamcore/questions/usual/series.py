@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._types import Floats, Integers
+from ..._types import Floats, Integers, Mask
 from ...sketch.stored import StoredEvents
 from ...state.state import State
 from ..range.keys import key_groups
 from ..range.scope import Scope, stream_of
 from ..range.window import Selection
-from .periods import Periods
+from .periods import Periods, Tabulator
 
 #: With fewer stored events than this, a period says little of its own.
 FEWEST_ROWS = 3
+_MOST_REFERRED_TO = 300_000
 
 
 class Amounts(NamedTuple):
@@ -68,8 +69,18 @@ class Survey:
         return self.periods.places(self.events.clock)
 
     @cached_property
+    def is_reference(self) -> Mask:
+        return (self.places >= 0) & (self.places < self.judged)
+
+    @cached_property
     def reference(self) -> Integers:
-        return np.flatnonzero((self.places >= 0) & (self.places < self.judged))
+        """Enough of its rows to say what a feature is like."""
+        rows = np.flatnonzero(self.is_reference)
+        if len(rows) <= _MOST_REFERRED_TO:
+            return rows
+        return np.compress(
+            np.random.default_rng(0).random(len(rows)) < _MOST_REFERRED_TO / len(rows), rows
+        )
 
     @cached_property
     def keys(self) -> tuple[list[dict[str, Any]], Integers]:
@@ -81,23 +92,22 @@ class Survey:
         """Each stored event's."""
         return self.keys[1][self.selection.coverage.keys]
 
-    def table(self, groups: Integers, values: Floats | None, size: int) -> Floats:
-        """Sums over the stored events."""
-        return self.periods.table(groups, self.places, values, size)
+    def tabulator(self, groups: Integers, size: int) -> Tabulator:
+        """Over the stored events."""
+        return self.periods.tabulator(groups, self.places, size)
 
     @cached_property
     def typical_count(self) -> Floats:
         """In each period, how many events a stored one stands for."""
-        together, counts = np.zeros(len(self.events), np.int64), self.events.counts
-        noise = self.selection.noise
-        totals, squares = (self.table(together, counts**power, 1)[0] for power in (1, 2))
+        table, noise = self.tabulator(0 * self.places, 1), self.selection.noise
+        totals, squares = (table(self.events.counts**power)[0] for power in (1, 2))
         return ratio(squares, totals, 1.0 if noise is None else noise.typical[1])
 
     def summed(self, groups: Integers, size: int, by_weight: bool, unseen: Floats) -> Amounts:
         """From the stored events alone. `unseen` is the grain of a series that has had none yet."""
         rows, events = np.flatnonzero(groups >= 0), self.events
         each, groups = (events.weights if by_weight else events.counts)[rows], groups[rows]
-        table = partial(self.periods.table, groups, self.places[rows], size=size)
+        table = self.periods.tabulator(groups, self.places[rows], size)
         values, squares = table(each), table(each**2)
         so_far = ratio(np.cumsum(squares, axis=1), np.cumsum(values, axis=1), unseen)
         grains = ratio(squares, values, 0.0)
