@@ -66,7 +66,7 @@ def sudden_limit(spread: Floats, spans: Floats, limits: Floats, chance: float, w
     """The surprise that is a departure at once. Bursts have a longer tail than chance has."""
     bursty = spread[BURSTINESS] / (spread[BURSTINESS] + chance)
     deviations = limits[0] + max(0.0, limits[len(spans)] - limits[0]) * bursty
-    return float(deviations * _deviation(spans, 0, way) * (1 + 1 / (spread[LEARNT] + _FIRST_WORTH)))
+    return float(deviations * _deviation(spans, 0, way) * (1 + spread[LEARNT] ** -1.5))
 
 
 @inlined

@@ -9,7 +9,7 @@ import math
 
 from .compile import inlined
 
-#: What a series holds. The middle two matter only when they rise.
+#: What a series holds. The middle two matter only when they rise, and a share is given as odds.
 COUNT, RISING_COUNT, SHARE, LEVEL = 0, 1, 2, 3
 
 

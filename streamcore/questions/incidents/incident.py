@@ -27,7 +27,7 @@ class Incident(msgspec.Struct, frozen=True):
     since: int
     #: The end of its latest period with a departure.
     departed_to: int
-    #: The change that opened it.
+    #: The strongest change that opened it; or, if one key alone took part, the strongest of that key.
     lead: Change
     #: The strongest of each subject, and the strongest of those first.
     changes: list[Change] = []
@@ -42,10 +42,12 @@ class Incident(msgspec.Struct, frozen=True):
     has_endured: bool = False
 
     @classmethod
-    def opening(cls, question: str, since: int, lead: Change) -> "Incident":
+    def opening(cls, question: str, since: int, changes: list[Change]) -> "Incident":
         """The same question of the same stream gives the same id, whoever asks."""
         digest = hashlib.sha256(ascii((question, since)).encode()).hexdigest()
-        return cls(digest[:12], since, since, lead)
+        keyed = [each for each in changes if each["key"]]
+        is_of_one_key = len({spelt_key(each["key"]) for each in keyed}) == 1
+        return cls(digest[:12], since, since, (keyed if is_of_one_key else changes)[0])
 
     def including(
         self, changes: list[Change], end: int, has_endured: bool, causes: Callable[[], list[Cause]]

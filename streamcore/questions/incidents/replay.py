@@ -128,7 +128,7 @@ class Replay:
         start, end = int(found.periods.starts[place]), int(found.periods.ends[place])
         span = {"since": iso(start, self.zone), "until": iso(end, self.zone)}
         changes = [each | span for each in found.changes(place, MOST_CHANGES)]
-        incident = incident or Incident.opening(self._question, start, changes[0])
+        incident = incident or Incident.opening(self._question, start, changes)
         causes = partial(self._causes, found, place, span)
         return incident.including(changes, end, found.has_endured(place), causes)
 

@@ -40,6 +40,9 @@ class Judged:
         from scipy.special import ndtri  # Slow to import.
 
         values, grains = (np.ascontiguousarray(each) for each in series.amounts[:2])
+        if series.form == SHARE:  # As odds, since a share of 3% can rise only so far.
+            rest = np.maximum(1 - values, np.abs(grains) / 2)
+            values, grains = values / rest, grains / rest
         length, lags = periods.step.length, periods.lags
         # A series that has yet to come takes no part of the false alarms.
         present = np.cumsum(np.bincount(_firsts(values), minlength=len(periods) + 1))[:-1]
@@ -62,6 +65,8 @@ class Judged:
             kernel.judge_series(*given, status[rows], figures[rows])
 
         split_range(judge, len(values), values.size * _WORK_A_CELL, threads)
+        if series.form == SHARE:
+            figures[..., : kernel.STRENGTH] /= 1 + figures[..., : kernel.STRENGTH]
         return cls(series, periods, status, figures)
 
     def verdicts(self, rows: Integers, places: Integers | int) -> Array:
