@@ -108,7 +108,7 @@ def expect(guesses: Floats, form: int, grain: float, first: int, trial: float) -
 
 
 @inlined
-def precedent(
+def _precedent(
     values: Floats,
     episodes: Integers,
     lags: Integers,
@@ -130,6 +130,25 @@ def precedent(
     if count and (count <= few or 2 * unusual > count):
         return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
     return math.nan
+
+
+@inlined
+def with_precedents(
+    expected: float,
+    values: Floats,
+    episodes: Integers,
+    lags: Integers,
+    first: int,
+    end: int,
+    ordered: Floats,
+) -> tuple[float, float]:
+    """The least and the most that would be no surprise at all."""
+    lowest = highest = expected
+    for own, few in ((lags[:DAYS], 3), (lags[DAYS:], WEEKS)):
+        seen = _precedent(values, episodes, own, first, end, few, ordered)
+        if not math.isnan(seen):
+            lowest, highest = min(lowest, seen), max(highest, seen)
+    return lowest, highest
 
 
 @inlined

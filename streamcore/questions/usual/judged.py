@@ -42,15 +42,16 @@ class Judged:
         values, grains = (np.ascontiguousarray(each) for each in series.amounts[:2])
         if series.form == SHARE:  # As odds, since a share of 3% can rise only so far.
             rest = np.maximum(1 - values, np.abs(grains) / 2)
-            values, grains = values / rest, grains / rest
+            values, grains = values / rest, grains / np.maximum(rest, 0.5)
         length, lags = periods.step.length, periods.lags
         # A series that has yet to come takes no part of the false alarms.
         present = np.cumsum(np.bincount(_firsts(values), minlength=len(periods) + 1))[:-1]
         chances = false_alarms * series.share * length / WEEK / 2 / np.maximum(1, present)
         chances = np.clip(chances, 1e-300, _MOST_CHANCE)
         spans = _SPANS[: max(3, np.searchsorted(_SPANS, _LONGEST_SPAN / length, "right"))]
-        # A long average changes slowly, so it has fewer chances to stray.
-        normal = -ndtri(np.minimum(chances[:, None] * np.maximum(1, spans / 10), _MOST_CHANCE))
+        # A long average has fewer chances to stray, but its deviation is less well known.
+        shares = np.where(spans > 3, spans / 40, 1)
+        normal = -ndtri(np.minimum(chances[:, None] * shares, _MOST_CHANCE))
         # Bursts are taken to have a logistic tail.
         limits = np.column_stack([normal, -np.log(chances) * np.sqrt(3) / np.pi])
         paces = np.empty(kernel.PACES)

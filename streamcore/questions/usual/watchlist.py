@@ -26,8 +26,8 @@ from .of_features import feature_series
 from .periods import HOUR, WEEK, Calendar
 from .series import Series, Survey
 
-#: How the false alarms are shared. The others overlap with the total, and with each other.
-_TOTAL, _KEYS, _GROUPS, _FEATURES, _REJECTED = 1 / 3, 1 / 6, 1 / 12, 1 / 12, 1 / 24
+#: How the false alarms are shared. Over half is left for tails that are heavier than they seem.
+_TOTAL, _KEYS, _GROUPS, _FEATURES, _REJECTED = 1 / 3, 1 / 12, 1 / 40, 1 / 40, 1 / 100
 #: A stretch is two weeks, within these numbers of periods. It is judged by so many before it.
 _SHORTEST, _LONGEST, _REMEMBERED = 20, 5040, 3
 #: The ages, in periods, at which a stream begins a stretch besides.
