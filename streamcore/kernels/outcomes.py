@@ -9,7 +9,7 @@ from .draws import value_at
 #: An outcome is known by one byte.
 OUTCOMES = 256
 # Each outcome is to have this share of the draws, but none more than so many times its own share.
-_SHARE, _MOST_FAVOUR = 0.12, 12.0
+_SHARE, _MOST_FAVOUR = 0.16, 12.0
 # All the rare outcomes together add at most this share.
 _MOST_ADDED = 0.25
 # Earlier digits do not change a number's lowest byte.

@@ -29,6 +29,8 @@ class Field(NamedTuple):
     @classmethod
     def of(cls, name: str, column: pa.Array) -> "Field":
         """Values are one if a condition cannot tell them apart."""
+        if pa.types.is_temporal(column.type):  # As keys have them.
+            column = column.cast(pa.string())
         coded = column.dictionary_encode("encode")
         values = coded.dictionary
         if values.type == pa.string():

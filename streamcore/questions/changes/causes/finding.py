@@ -35,6 +35,8 @@ class Finding(NamedTuple):
     rows: Mask
     #: The values that no baseline has. `before` is of the events that have the other values.
     new: tuple[str, ...] = ()
+    #: `before` is of a time so many times as long as the range.
+    share: float = 1.0
 
 
 def sides_of(
@@ -87,7 +89,13 @@ def share_of(sample: Sample, rows: Mask, has: Mask) -> Figure:
     if _is_exact(sample, rows):
         return Figure(share, (share, share))
     squares = (has[rows] - share) ** 2 / (share * (1 - share)) if 0 < share < 1 else 1
-    slack = Z**2 * float((_variance(sample, rows) * squares).sum() / weights.sum() ** 2)
+    # Rows with the outcome may be light and many, while a heavy one without it was missed.
+    missed = (
+        share * typical_weight(sample.weights[np.isin(sample.windows, sample.windows[rows])]) ** 2
+    )
+    slack = Z**2 * float(
+        ((_variance(sample, rows) * squares).sum() + 2 * missed) / weights.sum() ** 2
+    )
     middle = (share + slack / 2) / (1 + slack)
     reach = float(np.sqrt(slack * share * (1 - share) + slack**2 / 4)) / (1 + slack)
     return Figure(share, (max(0.0, middle - reach), min(1.0, middle + reach)))

@@ -26,7 +26,7 @@ _SMALL = 1 / 3
 
 def count_findings(sample: Sample, fields: Fields, alarms: float) -> Iterator[Finding]:
     """`alarms` is the chance of a false cause that this may spend."""
-    live, length = np.ones(len(sample.weights), bool), float(sample.lengths[1:].sum())
+    live, length = np.ones(len(sample.weights), bool), sample.baseline_length
     each = np.array([sample.weights, sample.squares])
     terms = np.concatenate([each * sample.now, each * sample.then])
     for _ in range(MOST_ROUNDS):
@@ -56,7 +56,7 @@ def count_findings(sample: Sample, fields: Fields, alarms: float) -> Iterator[Fi
         is_shown = high > LEAST_CHANGE * low and (high == after.value) == (change > 0)
         if deviations >= best.needed and is_shown:
             named = fields.named(best.segment)
-            yield Finding(named, Measure("count"), before, after, deviations, whole)
+            yield Finding(named, Measure("count"), before, after, deviations, whole, share=length)
         live &= ~whole
 
 

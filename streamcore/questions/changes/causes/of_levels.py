@@ -219,7 +219,9 @@ def _beyond_variation(
     )
     totals, own = totals + 1e-100, int(cells[later.argmax()])
     figures = sums / totals - (sums.sum(axis=1) / totals.sum(axis=1))[:, None]
-    precisions = np.where(squares > 0, totals**2 / (squares + 1e-200), 0)
+    # A cell of a few light rows may have missed a heavy one.
+    typical = (squares.sum(axis=1) / totals.sum(axis=1))[:, None]
+    precisions = np.where(squares > 0, totals**2 / (squares + typical**2 + 1e-200), 0)
     other_sums, other_totals = (np.delete(each, own, 1).sum(axis=1) for each in (sums, totals))
     now, then = (
         other_sums[at].sum() / (other_totals[at].sum() + 1e-100) for at in (0, slice(1, None))

@@ -25,6 +25,8 @@ from .variation import beyond_variation, by_window, rate_figures
 _FEWEST_ROWS = 3
 #: A value's own rate counts for half once so many of its rows should have had the outcome.
 _PRIOR_ROWS = 5
+#: A rise in the count of an outcome makes up for so many standard deviations of doubt about its odds.
+_CREDIT = 1.2
 
 
 def outcome_findings(
@@ -38,11 +40,13 @@ def outcome_findings(
     has, live = outcome.has, np.ones(len(outcome.has), bool)
     usual = _usual_rates(sample, fields, has)
     for _ in range(MOST_ROUNDS):
-        rows = np.flatnonzero(live & sample.now)
-        if not _FEWEST_ROWS <= has[rows].sum() < len(rows):
+        rows, now = np.flatnonzero(live), live & sample.now
+        if not _FEWEST_ROWS <= has[now].sum() < now.sum():
             return
-        terms = np.array([has[rows], usual[rows]])
-        evidence = partial(_evidence, len(rows), terms.sum(axis=1))
+        terms = np.array([now, now & has, now * usual, sample.shares * usual])[:, rows]
+        # With these units, the last term varies as a count of rows does.
+        terms[-1] /= typical_weight(terms[-1])
+        evidence = partial(_evidence, terms.sum(axis=1))
         if (best := best_segment(fields, rows, terms, evidence, alarms)) is None:
             return
         inside = fields.holding(best.segment) & live
@@ -64,9 +68,11 @@ def outcome_findings(
                 live = live & ~held
                 continue
         # It is always so, or may be. Once that is expected of it, a fault within it can show.
-        parts = sample.now & inside, sample.now & live & ~inside
-        own, theirs = ((has[each].sum() + 0.5) / usual[each].sum() for each in parts)
-        usual[inside] *= own / theirs
+        own, theirs = (
+            (has[each & now].sum() + 0.5) / np.dot(sample.shares[each], usual[each])
+            for each in (inside, live & ~inside)
+        )
+        usual[inside] *= max(2, own / theirs)
 
 
 def _usual_rates(sample: Sample, fields: Fields, has: Mask) -> Floats:
@@ -87,15 +93,23 @@ def _usual_rates(sample: Sample, fields: Fields, has: Mask) -> Floats:
     return rates
 
 
-def _evidence(all_count: int, totals: Floats, count: Floats, sums: Floats) -> Floats:
-    """That a segment has more of the outcome than its usual rates give it, beside the other rows."""
-    (hits, usual), (other_hits, other_usual) = sums, np.maximum(totals[:, None] - sums, 1e-12)
+def _evidence(totals: Floats, _: Floats, sums: Floats) -> Floats:
+    """That a segment has more of the outcome than its usual rates give it.
+
+    That is judged by its other rows in the range; or by its share of the events in all the windows,
+    which is the surer where only a part of its events have the outcome.
+    """
+    count, hits, usual, exposure = sums
+    other_count, other_hits, other_usual, other_exposure = np.maximum(totals[:, None] - sums, 1e-12)
     # What it would have at the range's present rate, short of all its rows.
-    expected, other_count = np.minimum(usual * totals[0] / totals[1], count), all_count - count
+    expected = np.minimum(usual * totals[1] / totals[2], count)
     misses = count - hits, other_count - other_hits
-    room = np.maximum(count - expected, 1e-9), np.maximum(other_count - totals[0] + expected, 1e-9)
-    found = rates_differ((hits, other_hits), (usual, other_usual)) + rates_differ(misses, room)
-    return np.where((hits >= _FEWEST_ROWS) & (hits > expected), found, 0)
+    room = np.maximum(count - expected, 1e-9), np.maximum(other_count - totals[1] + expected, 1e-9)
+    by_rows = rates_differ((hits, other_hits), (usual, other_usual)) + rates_differ(misses, room)
+    by_share = rates_differ((hits, exposure), (totals[1], totals[3]))
+    by_share += rates_differ((other_hits, other_exposure), (totals[1], totals[3]))
+    by_share *= hits / totals[1] > exposure / totals[3]
+    return np.where((hits >= _FEWEST_ROWS) & (hits > expected), np.maximum(by_rows, by_share), 0)
 
 
 def _gains(sample: Sample, has: Mask, usual: Floats, now: Mask, inside: Mask) -> Floats:
@@ -124,8 +138,14 @@ def _since_before(sample: Sample, has: Mask, earlier: Mask, later: Mask) -> floa
     favours = units[:, 1] / units[:, 0]
     hits, misses = totals[:, 0] / units[:, 1] * favours.min(), totals[:, 1] / units[:, 1]
     sizes = tuple(hits + misses)
-    return deviations_of(
-        float(rates_differ(tuple(hits), sizes) + rates_differ(tuple(misses), sizes))
+    by_odds = float(rates_differ(tuple(hits), sizes) + rates_differ(tuple(misses), sizes))
+    # Few of its other rows may be stored. It also tells if its failures have outgrown both all the
+    # events and its own.
+    wholes = np.array([sample.weights[side].sum() for side in (sample.then, sample.now)])
+    wholes[1] = max(wholes[1], wholes[0] * totals[1].sum() / totals[0].sum())
+    by_count = float(rates_differ(tuple(totals[:, 0] / units[:, 0]), tuple(wholes / units[:, 0])))
+    return max(
+        deviations_of(by_odds), min(deviations_of(by_count), deviations_of(by_odds) + _CREDIT)
     )
 
 

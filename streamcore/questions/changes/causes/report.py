@@ -7,12 +7,8 @@ from ..change import Figure, figures
 from .finding import Finding
 
 
-def cause_report(finding: Finding, where: str, baseline_length: float) -> dict[str, Any]:
-    """`baseline_length` is that of all the baselines together, over the range's."""
-    measure = finding.measure
-    found = figures(
-        finding.before, finding.after, baseline_length if measure.kind == "count" else 1
-    )
+def cause_report(finding: Finding, where: str) -> dict[str, Any]:
+    measure, found = finding.measure, figures(finding.before, finding.after, finding.share)
     about = {"measure": measure.kind, "field": measure.field, "outcome": measure.outcome}
     cause = {"fields": finding.fields, "where": where, **about, **found, "new": list(finding.new)}
     return cause | {"summary": _summary(cause, measure.words)}

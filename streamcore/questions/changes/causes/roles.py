@@ -11,7 +11,7 @@ from ....records.choice.roles import Role, role_of
 from ....records.names import words_of
 from ....records.schema import Schema
 from ....records.times import holds_times
-from ....records.values import as_numbers, is_numeric
+from ....records.values import as_numbers, is_numeric, usable_or_nan
 from ....sketch.grid import sums
 from ....sketch.outcomes import names_an_outcome
 from ...wording import key_value
@@ -20,30 +20,16 @@ from .fields import Field
 from .finding import Measure
 from .sample import Sample
 
-_MOST_NUMBERS, _MOST_OUTCOMES, _MOST_OUTCOMES_OF_FIELD = 16, 16, 5
+_MOST_OUTCOMES, _MOST_OUTCOMES_OF_FIELD = 16, 5
 #: A whole number with more values than this is an amount, unless it is named as an id or a code.
 _MOST_LEVELS = 24
 #: Beyond so many values, a field's rarest are not searched.
 _MOST_VALUES = 1500
 #: With this share of one value, a field may be an outcome whatever its name; or, with less, by its name.
 _NEARLY_ALWAYS, _MOSTLY = 0.85, 0.5
-_FAILURES = frozenset(
-    [
-        "error",
-        "err",
-        "fail",
-        "failed",
-        "failure",
-        "fatal",
-        "critical",
-        "crit",
-        "severe",
-        "timeout",
-        "exception",
-        "denied",
-        "refused",
-    ]
-)
+_FAILURES = {"error", "err", "fail", "failed", "failure", "fatal", "critical", "crit", "severe",
+             "timeout", "exception", "denied", "refused"}  # fmt: skip
+_VERSIONS = {"version", "ver", "release", "build"}
 
 
 class Outcome(NamedTuple):
@@ -69,7 +55,7 @@ def roles_in(sample: Sample, schema: Schema) -> Roles:
         if not is_key and _is_time(name, column):
             continue
         if not is_key and is_numeric(column.type):
-            values = as_numbers(column)[0].astype(np.float64)
+            values = usable_or_nan(as_numbers(column)[0])
             if _is_amount(name, values, name in features):
                 roles.numbers[name] = values
                 continue
@@ -82,12 +68,11 @@ def roles_in(sample: Sample, schema: Schema) -> Roles:
         if is_ending or usual.max() >= _NEARLY_ALWAYS * usual.sum():
             roles.outcomes.extend(_outcomes(sample, field, int(usual.argmax()), is_ending))
     for name in roles.numbers:
-        if (gaps := np.isnan(roles.numbers[name]))[sample.now].any():
+        if (gaps := np.isnan(as_numbers(sample.columns[name])[0]))[sample.now].any():
             condition = f"{name_in_condition(name)} == null"
             roles.outcomes.append(Outcome(Measure("share", name, condition, f"no {name}"), gaps))
     outcomes = sorted(roles.outcomes, key=lambda outcome: not outcome.is_failure)
-    numbers = _most_moved(sample, roles.numbers)
-    return roles._replace(numbers=numbers, outcomes=outcomes[:_MOST_OUTCOMES])
+    return roles._replace(outcomes=outcomes[:_MOST_OUTCOMES])
 
 
 def _onehots(schema: Schema) -> Iterator[str]:
@@ -96,6 +81,8 @@ def _onehots(schema: Schema) -> Iterator[str]:
 
 def _is_time(name: str, column: pa.Array) -> bool:
     """The day or the hour differs between any two ranges, and explains nothing."""
+    if _VERSIONS.intersection(words_of(name)):
+        return False
     if is_numeric(column.type):
         values = _some(as_numbers(column)[0])
         return bool(len(values)) and role_of(name, values) is Role.TIME
@@ -117,10 +104,10 @@ def _is_amount(name: str, values: Floats, is_feature: bool) -> bool:
     levels = np.unique(some)
     if len(levels) <= 2 and len(np.unique(values[np.isfinite(values)])) <= 2:
         return False
-    if (levels != levels.round()).any():
-        return "version" not in words_of(name)
-    if _is_http_status(name, levels):
+    if _VERSIONS.intersection(words_of(name)[-1:]) or _is_http_status(name, levels):
         return False
+    if (levels != levels.round()).any():
+        return True
     # One value shows only what the name says.
     if len(levels) and role_of(name, levels[-1:]) in (Role.ID, Role.CODE, Role.CATEGORY):
         return False
@@ -128,8 +115,13 @@ def _is_amount(name: str, values: Floats, is_feature: bool) -> bool:
 
 
 def _is_http_status(name: str, levels: Floats) -> bool:
-    is_named = not {"status", "code", "http", "response"}.isdisjoint(words_of(name))
-    return is_named and 200 in levels and len(levels) <= 2 * _MOST_LEVELS and levels.max() < 600
+    is_named = not {"status", "code", "http", "response"}.isdisjoint(words_of(name)[-1:])
+    return (
+        (is_named or names_an_outcome(name))
+        and 200 in levels
+        and len(levels) <= 2 * _MOST_LEVELS
+        and levels.max() < 600
+    )
 
 
 def _is_id(sample: Sample, field: Field, usual: Floats) -> bool:
@@ -173,18 +165,3 @@ def _outcomes(sample: Sample, field: Field, usual: int, is_ending: bool) -> Iter
             words = f"{field.name}={key_value(value)}"
             measure = Measure("share", field.name, equality(field, value), words)
             yield Outcome(measure, field.codes == code, is_ending)
-
-
-def _most_moved(sample: Sample, numbers: dict[str, Floats]) -> dict[str, Floats]:
-    """Of too many numbers to search, those with the most events beyond the baselines' extremes."""
-
-    def strays(name: str) -> float:
-        then, now = numbers[name][sample.then], numbers[name][sample.now]
-        if not len(then := then[np.isfinite(then)]):
-            return 0
-        low, high = np.quantile(then, [0.005, 0.995])
-        return float(sample.weights[sample.now][(now < low) | (now > high)].sum())
-
-    if len(numbers) <= _MOST_NUMBERS:
-        return numbers
-    return {name: numbers[name] for name in sorted(numbers, key=strays)[-_MOST_NUMBERS:]}

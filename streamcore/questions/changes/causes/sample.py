@@ -57,6 +57,11 @@ class Sample:
     def then(self) -> Mask:
         return ~self.now
 
+    @property
+    def baseline_length(self) -> float:
+        """That of all the baselines together, over the range's."""
+        return float(self.lengths[1:].sum())
+
     @cached_property
     def shares(self) -> Floats:
         """The share of all events that each row stands for. A window counts as far as it is precise."""
@@ -76,7 +81,8 @@ class _Window(NamedTuple):
 def sample_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> Sample | None:
     """None if the range or all of its baselines have no stored event."""
     baselines = [each for each in baselines if each.share > 0]
-    most = min(_MOST_ROWS, _MOST_CELLS // (len(state.schema.kept_fields) + 1))
+    columns = len(state.schema.kept_fields) + min(len(state.schema.axes), _MOST_COORDINATES)
+    most = min(_MOST_ROWS, _MOST_CELLS // max(1, columns))
     if not baselines or (own := _stored(Baseline(state, scope, 1.0, []), most)) is None:
         return None
     windows = [own, *filter(None, (_stored(each, most // len(baselines)) for each in baselines))]
@@ -165,7 +171,8 @@ def _with_tree(events: StoredEvents, others: StoredEvents) -> StoredEvents:
 def _thinned(events: StoredEvents, size: int) -> StoredEvents:
     """Half of a row's chance goes by its weight, so that light, odd events are still there."""
     chances = np.minimum(1, size / 2 * (events.weights / events.weights.sum() + 1 / len(events)))
-    rows = np.flatnonzero(np.random.default_rng(0).random(len(events)) < chances)
+    rng = np.random.default_rng([len(events), abs(events.span[0])])
+    rows = np.flatnonzero(rng.random(len(events)) < chances)
     taken = events.take(rows).scaled(1 / chances[rows])
     added = (taken.weights**2 - taken.variance) * (1 - chances[rows])
     return replace(taken, variance=taken.variance + np.maximum(added, 0))
@@ -185,6 +192,6 @@ def _as_fields(events: StoredEvents, schema: Schema) -> StoredEvents:
         if name not in columns:
             gaps = None if events.gaps is None else events.gaps[:, start]
             columns[name] = pa.array(events.points[:, start].astype(np.float64), mask=gaps)
-    others = schema.time, schema.weight, schema.label, schema.text
+    others = {schema.time, schema.weight, schema.label, schema.text}.difference(schema.by)
     columns = {name: column for name, column in columns.items() if name not in others}
     return replace(events, points=np.empty((len(events), 0)), kept=pa.table(columns) or None)

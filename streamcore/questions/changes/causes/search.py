@@ -1,6 +1,7 @@
 """The causes of a range's differences from its baselines, best first."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -47,11 +48,11 @@ def causes_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list
     if (totals := key_totals(state, scope, baselines)) is not None:
         counts = _with_keys(sample, counts, outcomes, totals)
     causes = (
-        cause_report(finding, where, float(sample.lengths[1:].sum()))
+        cause_report(finding, where)
         for finding in _distinct(sample, found, _surest_first(counts))
         if (where := _condition(state, scope, sample, finding)) is not None
     )
-    return list(causes)[:_MOST_CAUSES]
+    return list(islice(causes, _MOST_CAUSES))
 
 
 def _in_events(sample: Sample, roles: Roles) -> Iterator[Finding]:
@@ -74,11 +75,10 @@ def _with_keys(
     told = np.any(
         [np.zeros_like(sample.now), *(each.rows for each in (*others, *outcomes))], axis=0
     )
-    length = float(sample.lengths[1:].sum())
-    gains = np.where(sample.now, sample.weights, -sample.weights / length)
+    gains = np.where(sample.now, sample.weights, -sample.weights / sample.baseline_length)
     for finding in count_findings(totals, keys, _COUNTS):
         rows = _having(sample, finding.fields)
-        gain = finding.after.value - finding.before.value / float(totals.lengths[1:].sum())
+        gain = finding.after.value - finding.before.value / totals.baseline_length
         if gains[rows & told].sum() / gain < 0.5:
             others.append(finding._replace(rows=rows))
     return others
@@ -87,8 +87,7 @@ def _with_keys(
 def _having(sample: Sample, values: dict[str, Any]) -> Mask:
     rows = np.ones_like(sample.now)
     for name, value in values.items():
-        field = Field.of(name, sample.columns[name])
-        rows &= field.having(value)
+        rows &= Field.of(name, sample.columns[name]).having(value)
     return rows
 
 

@@ -8,7 +8,7 @@ from ...._types import Floats, Integers
 from ....sketch.grid import sums
 
 #: No real figure is steadier than this, in log units or in standard deviations of one event.
-_LEAST = 0.06
+_LEAST = 0.08
 #: A change in all events falls on segments unevenly, by about this share of itself.
 _UNEVEN = 0.3
 #: With one baseline, so many other segments can show how far segments move.

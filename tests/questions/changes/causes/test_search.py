@@ -227,3 +227,37 @@ def test_a_key_is_judged_by_its_exact_total():
     counts = [(frame.tenant == 7).sum() for frame in hours[:2]]
     assert (cause["where"], cause["exact"]) == ("tenant == 7", True)
     assert [cause["before"], cause["after"]] == counts
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("version", ["2024.03.01", "2024.03.08", "2024.03.15"]),
+        ("version", [1.1, 1.2, 1.3]),
+        ("shard", [1, 2, 3]),
+    ],
+)
+def test_a_version_or_a_code_is_a_field_though_it_looks_like_a_date_or_a_number(name, values):
+    hours = [
+        frame.drop(columns="version").assign(
+            **{name: np.take(values, frame.version.str[1].astype(int) - 1)}
+        )
+        for frame in (requests(0), slowed(requests(1)))
+    ]
+    (cause,) = between(*hours, features="latency", keep=["endpoint", "region", name])
+    assert cause["fields"] == {"endpoint": "/c", "region": "eu", name: values[1]}
+
+
+def test_fields_that_are_empty_constant_or_wild_hide_no_cause():
+    rng = np.random.default_rng(5)
+    odd = {
+        "blank": pd.Series([None] * 4000, dtype="string"),
+        "zero": 0.0,
+        "huge": rng.normal(size=4000) * 1e200,
+        "endless": np.where(rng.random(4000) < 0.1, np.inf, rng.random(4000)),
+        "batch": pd.Timestamp("2024-03-01") + pd.to_timedelta(rng.integers(2, size=4000), "D"),
+    }
+    hours = requests(0).assign(**odd), slowed(requests(1)).assign(**odd)
+    assert fields_of(between(*hours, features="latency", keep=[*FAULT, *odd], by="batch")) == [
+        FAULT
+    ]
