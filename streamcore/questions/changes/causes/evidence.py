@@ -24,11 +24,6 @@ def deviations_of(evidence: float) -> float:
     return math.sqrt(2 * max(0.0, evidence))
 
 
-def in_series(*deviations: float) -> float:
-    """Of one departure, given how far it stands out of each of some independent noises."""
-    return 0.0 if min(deviations) <= 0 else float(sum(each**-2 for each in deviations) ** -0.5)
-
-
 def surprise(found: Floats, expected: Floats) -> Floats:
     """The log likelihood ratio of a Poisson count."""
     found, expected = np.maximum(found, _TINY), np.maximum(expected, _TINY)

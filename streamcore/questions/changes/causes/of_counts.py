@@ -10,7 +10,6 @@ from ...._types import Floats
 from ..rates import LEAST_CHANGE
 from .evidence import (
     MOST_ROUNDS,
-    in_series,
     rates_differ,
     typical_weight,
 )
@@ -18,7 +17,7 @@ from .fields import Fields
 from .finding import Finding, Measure, total_of
 from .sample import Sample
 from .segments import best_segment
-from .variation import beyond_variation, by_window, rate_figures
+from .variation import by_window, departure_of, rate_figures
 
 #: A segment with under this share of the events has moved if it differs from the rest.
 _SMALL = 1 / 3
@@ -47,9 +46,7 @@ def count_findings(sample: Sample, fields: Fields, alarms: float) -> Iterator[Fi
         unit = typical_weight(sample.weights[whole], sample.squares[whole]) / 4
         expected = found[1:, own].sum() * others[0, 0] / max(others[1:].sum(), 1e-300)
         change = math.log((found[0, own] + unit) / (expected + unit))
-        deviations = in_series(
-            best.deviations, beyond_variation(change, 0.0, figures, precisions, own)
-        )
+        deviations = departure_of(change, 0.0, figures, precisions, own).deviations(best.deviations)
         before, after = (total_of(sample, whole, side) for side in (sample.then, sample.now))
         # The figures that will be shown must bear it out.
         low, high = sorted((before.value / length, after.value))

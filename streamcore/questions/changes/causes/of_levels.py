@@ -8,12 +8,12 @@ import numpy as np
 
 from ...._types import Floats, Integers, Mask
 from ..rates import LEAST_CHANGE
-from .evidence import MOST_ROUNDS, effective_size, in_series
+from .evidence import MOST_ROUNDS, effective_size
 from .fields import Field, Fields
 from .finding import Finding, Measure, mean_of, needed_since_before, sides_of
 from .sample import Sample
 from .segments import Best, best_segment, sharpened
-from .variation import beyond_variation, by_window
+from .variation import Departure, by_window, departure_of
 
 _FEWEST_ROWS = 3
 #: A value's own level, and its own spread, count for half once it has so many rows.
@@ -100,8 +100,8 @@ class _Search:
             _sets_level(sample, field, values, live) for field in fields.each if field.name in new
         ):
             return None
-        steady = _beyond_variation(sample, fields.peers(segment), scores, live, later, shift)
-        if (deviations := in_series(best.deviations, steady)) < best.needed:
+        departure = _departure(sample, fields.peers(segment), scores, live, later, shift)
+        if (deviations := departure.deviations(best.deviations)) < best.needed:
             return None
         *sides, _ = sides_of(sample, fields, segment, np.isfinite(values))
         before, after = (mean_of(sample, rows, values) for rows in sides)
@@ -209,9 +209,9 @@ def _shift(sample: Sample, scores: Floats, earlier: Mask, later: Mask) -> tuple[
     return shift, abs(shift) / float(np.sqrt(variance * (1 / sizes[0] + 1 / sizes[1])))
 
 
-def _beyond_variation(
+def _departure(
     sample: Sample, cells: Integers, scores: Floats, live: Mask, later: Mask, shift: float
-) -> float:
+) -> Departure:
     weights = sample.weights * live
     totals, squares, sums = (
         by_window(sample.windows, cells, each, len(sample.lengths))
@@ -226,7 +226,7 @@ def _beyond_variation(
     now, then = (
         other_sums[at].sum() / (other_totals[at].sum() + 1e-100) for at in (0, slice(1, None))
     )
-    return beyond_variation(shift, float(now - then), figures, precisions, own)
+    return departure_of(shift, float(now - then), figures, precisions, own)
 
 
 def _matters(before: float, after: float, shift: float, usual: Floats) -> bool:

@@ -11,7 +11,6 @@ from ..rates import LEAST_CHANGE
 from .evidence import (
     MOST_ROUNDS,
     deviations_of,
-    in_series,
     rates_differ,
     typical_weight,
 )
@@ -20,7 +19,7 @@ from .finding import Finding, needed_since_before, share_of, sides_of
 from .roles import Outcome
 from .sample import Sample
 from .segments import best_segment, sharpened
-from .variation import beyond_variation, by_window, rate_figures
+from .variation import Departure, by_window, departure_of, rate_figures
 
 _FEWEST_ROWS = 3
 #: A value's own rate counts for half once so many of its rows should have had the outcome.
@@ -57,10 +56,10 @@ def outcome_findings(
         if since_before >= needed_since_before(fields, segment, alarms):
             *sides, _ = sides_of(sample, fields, segment, np.ones_like(live))
             before, after = (share_of(sample, each, has) for each in sides)
-            steady = _beyond_variation(sample, fields.peers(segment), has, live, earlier, later)
+            departure = _departure(sample, fields.peers(segment), has, live, earlier, later)
             if (
                 after.value > LEAST_CHANGE * before.value
-                and (deviations := in_series(best.deviations, steady)) >= best.needed
+                and (deviations := departure.deviations(best.deviations)) >= best.needed
                 and (outcome.is_failure or _has_displaced(sample, has, earlier, later))
             ):
                 named, held = fields.named(segment), fields.holding(segment)
@@ -149,9 +148,9 @@ def _since_before(sample: Sample, has: Mask, earlier: Mask, later: Mask) -> floa
     )
 
 
-def _beyond_variation(
+def _departure(
     sample: Sample, cells: Integers, has: Mask, live: Mask, earlier: Mask, later: Mask
-) -> float:
+) -> Departure:
     weights = sample.weights * live
     totals, all_squares, found, squares = (
         by_window(sample.windows, cells, each, len(sample.lengths))
@@ -171,7 +170,7 @@ def _beyond_variation(
 
     change = max(0.0, log_odds(later) - log_odds(earlier))
     shared = max(0.0, log_odds(sample.now & ~later) - log_odds(sample.then & ~earlier))
-    return beyond_variation(change, shared, figures, precisions, int(cells[later.argmax()]))
+    return departure_of(change, shared, figures, precisions, int(cells[later.argmax()]))
 
 
 def _has_displaced(sample: Sample, has: Mask, earlier: Mask, later: Mask) -> bool:

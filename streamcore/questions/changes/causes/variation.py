@@ -1,6 +1,7 @@
 """How far segments move from one window to the next, beyond what chance and sampling give."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,23 +26,43 @@ def by_window(windows: Integers, cells: Integers, values: Floats, count: int) ->
     return sums(windows * width + cells, values, count * width).reshape(count, width)
 
 
-def beyond_variation(
-    change: float, shared: float, figures: Floats, precisions: Floats, own: int
-) -> float:
-    """How many standard deviations the change in segment `own` is, by that variation alone.
+class Departure(NamedTuple):
+    """A segment's change, and how far it might have moved anyway."""
 
-    `shared` is the change in the other events. The arrays are as `by_window` gives them, and a
-    precision is one over a figure's variance by chance.
+    size: float
+    variance: float
+    #: The part of that which was estimated, and from how many degrees of freedom.
+    estimated: float
+    degrees: float
+
+    def deviations(self, by_chance: float) -> float:
+        """Of a change that is so many standard deviations by chance and sampling alone."""
+        if self.size <= 0:
+            return 0.0
+        variance = self.variance + (self.size / by_chance) ** 2
+        degrees = self.degrees * variance / max(self.estimated, 1e-6 * variance)
+        return math.sqrt(degrees * math.log1p(self.size**2 / variance / degrees))
+
+
+def departure_of(
+    change: float, shared: float, figures: Floats, precisions: Floats, own: int
+) -> Departure:
+    """Of the segment `own`. `shared` is the change in the other events.
+
+    The arrays are as `by_window` gives them. A precision is one over a figure's variance by chance.
     """
     baselines = len(figures) - 1
     if baselines > 1:
         variance, degrees = _between_baselines(figures[1:], precisions[1:], own)
     else:
         variance, degrees = _among_peers(*(np.delete(a, own, 1) for a in (figures, precisions)))
-    degrees = min(_MOST_DEGREES, _FEWEST_DEGREES + degrees)
-    lead = max(0.0, abs(change) - max(0.0, math.copysign(1, change) * shared))
-    squared = lead**2 / (variance * (1 + 1 / baselines) + _LEAST**2 + (_UNEVEN * shared) ** 2)
-    return math.sqrt(degrees * math.log1p(squared / degrees)) if variance else math.sqrt(squared)
+    estimated = variance * (1 + 1 / baselines)
+    return Departure(
+        abs(change) - max(0.0, math.copysign(1, change) * shared),
+        estimated + _LEAST**2 + (_UNEVEN * shared) ** 2,
+        estimated,
+        min(_MOST_DEGREES, _FEWEST_DEGREES + degrees),
+    )
 
 
 def rate_figures(found: Floats, squares: Floats, exposures: Floats) -> tuple[Floats, Floats]:
