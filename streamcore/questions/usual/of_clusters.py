@@ -79,11 +79,12 @@ def cluster_series(
         }
 
     def about_far(series: int, period: int) -> dict[str, Any]:
-        answer, members = described()[0], is_far & (survey.places == period)
-        group = alone(replace(fit, selection=survey.selection), members & (owners == series))
+        answer, members = described()[0], is_far & (survey.places == period) & (owners == series)
+        group = alone(replace(fit, selection=survey.selection), members)
         told = stray(replace(answer, fit=group), "events unlike any usual cluster")
-        own = np.unique(survey.key_places[members & (owners == series)]) if survey.by else []
-        key = survey.keys[0][own[0]] if len(own) == 1 else keys[series]
+        key = keys[series]
+        if survey.by and len(own := np.unique(survey.key_places[members])) == 1:
+            key = survey.keys[0][own[0]]
         return {"key": key, "id": OutsideIds(None, answer, ids()).id_for(group), **told}
 
     def known(amounts: Amounts) -> Amounts:

@@ -62,7 +62,7 @@ class _Column:
     def for_means(self) -> Floats:
         if self.is_log or not self.is_geometric:
             return np.nan_to_num(self.values)
-        return np.log(np.fmax(self.values, self.values[self.known].min()))
+        return np.asarray(np.log(np.fmax(self.values, self.values[self.known].min())))
 
 
 def feature_series(survey: Survey, share: float) -> Iterator[Series]:
