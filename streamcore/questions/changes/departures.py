@@ -122,7 +122,7 @@ def change_of(judged: Judged, row: int, place: int, verdict: str | None) -> Chan
     ends = [max(0.0, value - Z * error), value + Z * error]
     figures = np.array([expected, low, high, value, *ends])
     figures = series.shown(row, np.minimum(figures, 1) if series.form == SHARE else figures)
-    shown = [float(f"{each:.6g}") for each in figures]
+    shown = [float(f"{each:.12g}") for each in figures]
     if series.form in (COUNT, RISING_COUNT) and not series.is_weighed:
         band = [np.ceil(min(low, expected)), np.floor(high)]
         whole = [round(expected, 1), *band, round(value), *whole_ends(figures[4:])]
@@ -130,7 +130,7 @@ def change_of(judged: Judged, row: int, place: int, verdict: str | None) -> Chan
     about: dict[str, Any] = series.about(row, place) | {"before": shown[0], "after": shown[3]}
     about |= {"before_interval": shown[1:3], "after_interval": shown[4:]}
     if series.form == LEVEL:
-        shift = float(f"{shown[3] - shown[0]:.6g}")
+        shift = float(f"{shown[3] - shown[0]:.12g}")
         about |= {"distance": abs(shift), "shift": {about["feature"]: shift}}
     about |= {"scaled": False, "exact": False, "strength": round(strength, 2)}
     return change(series.kind, verdict, wording=departure_summary, **about)
@@ -141,9 +141,9 @@ def _strongest(judged: Judged, rows: Integers, place: int, most: int | None) -> 
     rows = rows[order[:most]]
     verdicts = judged.verdicts(rows, place).tolist()
     found = [change_of(judged, r, place, v) for r, v in zip(rows.tolist(), verdicts, strict=True)]
-    # Of two tails of one feature, the stronger says it all.
-    is_of_tails = judged.series.form == SHARE and judged.series.whole is None
-    return found[:1] if is_of_tails else found
+    # Of one field's tails or outcomes, the strongest says enough.
+    is_of_one_field = judged.series.form == SHARE and judged.series.whole is None
+    return found[:1] if is_of_one_field else found
 
 
 def _apart_from(

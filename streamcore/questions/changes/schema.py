@@ -58,14 +58,15 @@ class PatternChange(Change):
 
 
 class FeatureChange(Change):
-    """Of a feature's mean, of the share of events in its tail, or of the share with gaps."""
+    """Of a feature's mean, or of the share of events in its tail, with gaps, or with an outcome."""
 
     kind: Literal["feature"]
     id: None
     center: None
     example: None
     feature: str
-    statistic: Literal["mean", "tail", "gaps"]
+    statistic: Literal["mean", "tail", "gaps", "outcome"]
+    value: NotRequired[Any]
     over: NotRequired[float]
     distance: NotRequired[float]
     shift: NotRequired[dict[str, float]]

@@ -21,9 +21,9 @@ from ..range.coverage import Coverage
 from ..range.noise import Noise
 from ..range.scope import stream_of
 from ..range.window import Selection
-from .series import Amounts, Series, Survey
+from .series import FEWEST_KNOWN, Amounts, Series, Survey
 
-_FEWEST_KNOWN, _MOST_CELLS, _SIZES_FITTED = 30, 3_000_000, 2
+_MOST_CELLS, _SIZES_FITTED = 3_000_000, 2
 #: Under a metric that is not of vectors, only so many of the latest stored events are measured.
 _MOST_MEASURED = 50_000
 #: An event is far if it is this many times as far out as all but a few of its cluster's.
@@ -39,7 +39,7 @@ def cluster_series(
     total: Series,
 ) -> list[Series]:
     state, events, periods = survey.state, survey.events, survey.periods
-    if len(survey.reference) < _FEWEST_KNOWN:
+    if len(survey.reference) < FEWEST_KNOWN:
         return []
     try:
         fit = _reference_fit(survey, question)
@@ -59,7 +59,7 @@ def cluster_series(
     is_far[measured] = distances > _FAR * np.array(reaches)[labels[measured]] + 1e-9
 
     keys, owners = [dict[str, Any]()], np.zeros(len(events), np.int64)
-    if is_by_key and len(survey.keys[0]) * k * len(periods) <= _MOST_CELLS:
+    if is_by_key and len(survey.keys[0]) * k * survey.most_periods <= _MOST_CELLS:
         keys, owners = survey.keys[0], survey.key_places
     mean_weight = float(weights.sum() / fit.selection.events.counts.sum())
 

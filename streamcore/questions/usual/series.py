@@ -17,6 +17,8 @@ from .periods import Periods, Tabulator
 
 #: With fewer stored events than this, a period says little of its own.
 FEWEST_ROWS = 3
+#: A reference needs so many, and a key so many of those.
+FEWEST_KNOWN = 30
 _MOST_REFERRED_TO = 300_000
 
 
@@ -55,6 +57,8 @@ class Survey:
     scope: Scope
     periods: Periods
     judged: int
+    #: As many as there will be by the end of the stretch, so that no limit depends on how far it has got.
+    most_periods: int
     selection: Selection
     #: The fields of the keys that are told apart.
     by: tuple[str, ...]

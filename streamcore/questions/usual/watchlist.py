@@ -23,11 +23,13 @@ from .judged import Judged
 from .of_clusters import cluster_series
 from .of_counts import key_series, pattern_series, rejected_series, total_series
 from .of_features import feature_series
+from .of_shares import outcome_series
 from .periods import HOUR, WEEK, Calendar
 from .series import Series, Survey
 
 #: How the false alarms are shared. Over half is left for tails that are heavier than they seem.
-_TOTAL, _KEYS, _GROUPS, _FEATURES, _REJECTED = 1 / 3, 1 / 12, 1 / 40, 1 / 40, 1 / 100
+_TOTAL, _KEYS, _GROUPS, _FEATURES = 1 / 3, 1 / 12, 1 / 40, 1 / 40
+_OUTCOMES = _REJECTED = 1 / 100
 #: A stretch is two weeks, within these numbers of periods. It is judged by so many before it.
 _SHORTEST, _LONGEST, _REMEMBERED = 20, 5040, 3
 #: The ages, in periods, at which a stream begins a stretch besides.
@@ -70,8 +72,7 @@ class Watchlist:
         number, by = max(first, self.first + 1), self._key_fields
         while number < stop:
             start, end = self._stretch_of(number)
-            earliest = max(self.first, start - _REMEMBERED * self._length)
-            survey = self._survey(earliest, start, min(end, stop), by)
+            survey = self._survey(start, end, stop, by)
             if len(survey.events) or not survey.selection.exact:
                 threads = stream_of(self.state).settings.threads
                 judged = [
@@ -100,14 +101,16 @@ class Watchlist:
         edges = [start, start + self._length, *(self.first + age for age in ages)]
         return max(e for e in edges if e <= number), min(e for e in edges if e > number)
 
-    def _survey(self, earliest: int, start: int, stop: int, by: tuple[str, ...]) -> Survey:
-        periods, stream = self.calendar.periods(earliest, stop), stream_of(self.state)
+    def _survey(self, start: int, end: int, stop: int, by: tuple[str, ...]) -> Survey:
+        """Of a stretch as far as `stop`, and of its reference."""
+        earliest = max(self.first, start - _REMEMBERED * self._length)
+        periods, stream = self.calendar.periods(earliest, min(end, stop)), stream_of(self.state)
         window = Window(since=int(periods.starts[0]), until=int(periods.ends[-1]))
         scope = self.question.scope._replace(window=window)
         # The rest of the last slice shows how finely it was sampled.
         wider = window._replace(until=int(periods.ends[-1]) + HOUR)
         selection = select_by_period(stream, wider, scope.where)
-        return Survey(self.state, scope, periods, start - earliest, selection, by)
+        return Survey(self.state, scope, periods, start - earliest, end - earliest, selection, by)
 
     @cached_property
     def _key_fields(self) -> tuple[str, ...]:
@@ -129,6 +132,7 @@ class Watchlist:
             is_by_key = self.by is not None
             yield from cluster_series(survey, self.question, self.ids, is_by_key, _GROUPS, total)
             yield from feature_series(survey, _FEATURES)
+        yield from outcome_series(survey, _OUTCOMES)
         # A rejected record may have no key or field to filter it by.
         if self.state.tally.rejected and survey.scope.where is None:
             yield rejected_series(survey, _REJECTED, total)

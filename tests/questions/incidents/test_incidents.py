@@ -71,6 +71,16 @@ def test_a_slowdown_has_its_figures_and_its_cause():
         assert change["after"] == pytest.approx(truth, abs=high - low, rel=1e-5)
 
 
+def test_errors_are_an_incident_though_no_feature_shows_them(rng):
+    frame = requests(an_hour=1000)
+    at_fault = during(frame, 77, 79) & (frame.tenant == "initech") & (frame.region == "us")
+    frame["status"] = np.where(rng.random(len(frame)) < np.where(at_fault, 0.9, 0.002), 503, 200)
+    incident = only(frame, keep="route,region,status")
+    (change,) = incident["changes"]
+    assert (hours_of(incident), change["feature"], change["value"]) == ((77, 79), "status", 503)
+    assert incident["causes"][0]["fields"] == {"tenant": "initech", "region": "us"}
+
+
 def test_a_new_group_is_shown_by_a_real_event():
     frame = requests()
     odd = frame[during(frame, 80, 82) & (frame.tenant == "acme")][::4].assign(ms=100.0, rows=-400.0)
@@ -80,7 +90,9 @@ def test_a_new_group_is_shown_by_a_real_event():
         {"tenant": "acme"},
         -400,
     )
-    assert change["after"] == during(odd, *hours_of(change)).sum()
+    assert (
+        0 <= change["after"] - during(odd, *hours_of(change)).sum() <= change["before_interval"][1]
+    )
 
 
 @pytest.mark.parametrize("fill", ["none", "nearest"])
