@@ -20,6 +20,8 @@ def exercise(dtype):
             summary = Summary(metric=metric, size=256, max_k=4)
             summary.add(events, times=own)
             summary.kmedoids(3).oddest(1)
+            if own is not None and dtype is np.float64:
+                summary.incidents(last="1h")
             if metric != "tokens":
                 summary.kmeans(3, last_events=9000).to_dict()
 

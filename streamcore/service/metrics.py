@@ -15,14 +15,18 @@ from ..questions.clusters.answer import Answer
 from ..questions.clusters.intervals import total_intervals
 from ..questions.incidents.replay import Replay, read_watch_options
 from ..questions.patterns.report import PatternQuestion
+from ..questions.usual.periods import DAY
 from ..sketch.grid import sums
 from ..state.state import State
+from ..store.watch_record import memories_beside
 from .key_metrics import by_key
 from .served import ServedSummary
 
 MOST_SERIES = 100
 # Scrapes take at most a tenth of a core, but their figures are never a minute old.
 _REST_PER_QUERY, _LONGEST_REST = 10, 60
+#: In microseconds of the stream: a watch that is further behind than this has been given up.
+_LONGEST_BEHIND = 2 * DAY
 
 Query = Callable[[State], list[Metric]]
 
@@ -35,7 +39,6 @@ class Metrics(Collector):
         self._groups: dict[Query, list[Metric]] = {
             self._by_kind: [],
             by_key: [],
-            self._incidents: [],
         }
         #: The last period that was judged, and whether an incident was open then.
         self._judged: tuple[int, bool] | None = None
@@ -86,6 +89,7 @@ class Metrics(Collector):
                 f"streamcore_{name}", about, float("nan") if value is None else value
             )
         yield from self._by_group(state)
+        yield self._incidents(state)
 
     def _by_group(self, state: State) -> list[Metric]:
         """They take a query, so a scrape may be given the last one's."""
@@ -97,6 +101,8 @@ class Metrics(Collector):
                 for query in self._groups:
                     with suppress(DataError):
                         self._groups[query] = query(state)
+                with suppress(DataError):
+                    self._judge(state)
                 self._asked = state.count, time.monotonic()
                 self._rest = _REST_PER_QUERY * (time.monotonic() - begun)
                 self._rest = min(self._rest, _LONGEST_REST)
@@ -105,14 +111,21 @@ class Metrics(Collector):
     def _by_kind(self, state: State) -> list[Metric]:
         return _patterns(state) if state.has_patterns else _clusters(self._whole(state))
 
-    def _incidents(self, state: State) -> list[Metric]:
-        if state.now is None:
-            return []
-        replay = Replay(state, read_watch_options({}), lambda: None)
-        if self._judged is None or self._judged[0] != replay.closed():
-            self._judged = replay.closed(), replay.open_at(replay.closed()) is not None
-        about = "1 while a watch with the default settings would have an incident open."
-        return [GaugeMetricFamily("streamcore_open_incidents", about, int(self._judged[1]))]
+    def _judge(self, state: State) -> None:
+        if state.now is not None:
+            replay = Replay(state, read_watch_options({}), lambda: None)
+            if self._judged is None or self._judged[0] != replay.closed():
+                self._judged = replay.closed(), replay.open_at(replay.closed()) is not None
+
+    def _incidents(self, state: State) -> Metric:
+        about = "1 while a watch of this file has an incident open, or one with the defaults would."
+        family = GaugeMetricFamily("streamcore_open_incidents", about, labels=["watch"])
+        if self._judged is not None:
+            family.add_metric(["default"], int(self._judged[1]))
+        for name, memory in memories_beside(self._served.path):
+            if (memory.done_to or 0) > (state.now or 0) - _LONGEST_BEHIND:
+                family.add_metric([name], int(memory.incident is not None))
+        return family
 
 
 def _patterns(state: State) -> list[Metric]:

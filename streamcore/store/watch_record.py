@@ -1,6 +1,8 @@
 """What a watch remembers across restarts. This is the format, so none of its names may change."""
 
+import glob
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -57,6 +59,13 @@ def is_version_1(record: Path) -> bool:
     with suppress(OSError, msgspec.DecodeError, UnicodeError):
         return msgspec.json.decode(record.read_bytes(), type=Memory).version == 1
     return False
+
+
+def memories_beside(state_file: str) -> Iterator[tuple[str, Memory]]:
+    """Those of its watches that can be read, each with the id that ends its record's name."""
+    for path in sorted(glob.glob(f"{glob.escape(state_file)}.watch-{'[0-9a-f]' * 8}")):
+        with suppress(OSError, StateError):
+            yield path[-8:], read_memory(Path(path), keeps_firing=False)
 
 
 def read_memory(record: Path, keeps_firing: bool) -> Memory:

@@ -172,6 +172,9 @@ def test_prometheus_sees_an_incident_open_and_close(prometheus):
     next(hours)
     with served() as client:
         scraped = prometheus(client)
-        eventually(lambda: scraped.value("streamcore_open_incidents") == 1)
-        next(hours)
-        eventually(lambda: scraped.value("streamcore_open_incidents") == 0)
+        own, watched = (f'streamcore_open_incidents{{watch{is_}"default"}}' for is_ in ("=", "!="))
+        for is_open in (1, 0):
+            ok(*WATCH, "--every", "30m", "-o", "alerts.jsonl")
+            eventually(lambda n=is_open: (scraped.value(own), scraped.value(watched)) == (n, n))
+            next(hours, None)
+        assert scraped.query(watched)[0][0] == {"watch": alerts()[0]["watch"]}

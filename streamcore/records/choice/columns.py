@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..._types import Floats
+from ...sketch.outcomes import names_an_outcome
 from ..features import Feature
 from ..names import words_of
 from ..times import holds_times
@@ -82,7 +83,7 @@ def choose_features(
 def choose_categories(
     columns: Mapping[str, pa.Array], left_out: Mapping[str, Role]
 ) -> tuple[str, ...]:
-    """The columns to keep: those with a few short values, with words preferred to numbers."""
+    """The columns to keep: those with a few short values, a status first, and then words."""
     numbered = [name for name, role in left_out.items() if role in (Role.CATEGORY, Role.CODE)]
     worded = [
         name
@@ -94,6 +95,7 @@ def choose_categories(
         for n in (*worded, *numbered)
         if not _SECRETS.intersection(words_of(n)) and _is_short(columns[n])
     ]
+    chosen.sort(key=lambda name: not names_an_outcome(name))
     return tuple(name for name in columns if name in chosen[:_MOST_KEPT])
 
 

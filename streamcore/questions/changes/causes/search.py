@@ -103,10 +103,19 @@ def _distinct(sample: Sample, *groups: list[Finding]) -> list[Finding]:
         return bool(sample.weights[first.rows & second.rows].sum() > _SAME * larger)
 
     kept: list[Finding] = []
-    for finding in (each for group in groups for each in group):
-        if not any(are_same(finding, earlier) for earlier in kept):
-            kept.append(finding)
+    for group in groups:
+        for finding in group:
+            if not any(are_same(finding, earlier) for earlier in kept):
+                kept.append(
+                    max((each for each in group if each.fields == finding.fields), key=_factor)
+                )
     return kept
+
+
+def _factor(finding: Finding) -> float:
+    """Where several things have changed in one segment, it is told by the one that changed most."""
+    smaller, larger = sorted(abs(side.value) for side in (finding.before, finding.after))
+    return larger / max(smaller, larger / 1e6, 1e-300)
 
 
 def _condition(state: State, scope: Scope, sample: Sample, finding: Finding) -> str | None:
