@@ -116,8 +116,8 @@ def judge_series(
                 )  # The latest level would follow an incident that sets in slowly.
                 bursts.widen(learnt, rhythm.cost_of_patience(guesses))
                 bursts.adopt(spread, learnt, True)
-            if form != LEVEL:  # What was learnt from coarse samples is no finer than they were.
-                grain = max(grain, math.exp(log_grain) / 2)
+            if form != LEVEL:  # What was learnt from coarse samples is little finer than they were.
+                grain = max(grain, math.exp(log_grain) / (8 if form == COUNT else 2))
             has_rhythm = rhythm.guess_by_rhythm(
                 guesses, past, lags[period], first, period, reach, ordered
             )
