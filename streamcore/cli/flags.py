@@ -205,7 +205,8 @@ class Watching:
         "DURATION", "How long a period stays open for late events. [default: a tenth of it]"
     )
     silence: str | None = flag(
-        "DURATION", "Report a stream with no event for this long, by the clock. [default: a period]"
+        "DURATION",
+        "Report a stream with no event for this long, by the clock. [default: a period, or longer if a lull is usual then]",
     )
     once: bool = switch("Check the periods that have closed, deliver, and end.", default=False)
 

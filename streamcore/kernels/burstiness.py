@@ -17,8 +17,8 @@ BURSTINESS, EXCESS, INFORMATION, LEARNT = 0, 1, 2, 3
 #: A smaller surprise neither begins a departure nor keeps one going.
 NOTABLE = 1.6
 
-# Until more is known, a series strays by 30%. That belief is worth so many periods.
-_FIRST_BURSTINESS, _FIRST_WORTH = 0.09, 5.0
+# What is believed of a series at first is worth so many periods.
+_FIRST_WORTH = 5.0
 # In deviations: the most that a period teaches, so that one incident cannot hide the next; and how
 # far the latest surprises may lean one way in a series that is not straying.
 _MOST_TAUGHT, _STRAYING = 4.2, 1.5
@@ -31,8 +31,8 @@ def _set_burstiness(spread: Floats, burstiness: float, information: float) -> No
 
 
 @inlined
-def begin_spread(spread: Floats, lengths: Floats) -> None:
-    _set_burstiness(spread, _FIRST_BURSTINESS, _FIRST_BURSTINESS**-2)
+def begin_spread(spread: Floats, lengths: Floats, burstiness: float) -> None:
+    _set_burstiness(spread, burstiness, burstiness**-2)
     spread[-1, LEARNT] = 1
     for span in range(len(lengths)):
         spread[span, LENGTH], spread[span, AVERAGE] = lengths[span], 0

@@ -23,6 +23,10 @@ DAY, REACH, RECOVERY, PACES = 0, 1, 2, 3
 # A departure teaches how bursty its series is by its first periods alone.
 _TEACHING = 3
 _FEWEST_REMEMBERED = 672
+# Until more is known, a series strays by so much: in a part of a day, and in whole days.
+_FIRST_STRAYS = 0.3, 0.15
+# In days: a departure that lasts this long may be a weekend.
+_MOST_OF_A_DAY = 0.3
 
 
 @inlined
@@ -58,6 +62,15 @@ def _end_of_band(
     return min(sudden, lasting) if way > 0 else max(sudden, lasting)
 
 
+@inlined
+def _make_usual(past: Floats, values: Floats, first: int, last: int, has_risen: bool) -> None:
+    """A departure's own values, but for those of an outage during a rise, or the other way about."""
+    for period in range(first, last + 1):
+        value, before = values[period], past[rhythm.VALUES, period]
+        is_contrary = 2 * value + 4 < before if has_risen else value > 2 * before + 4
+        rhythm.remember(past, period, math.nan if is_contrary else value)
+
+
 @kernel
 def judge_series(
     form: int,
@@ -88,8 +101,8 @@ def judge_series(
     for row in range(len(values)):
         series, own = values[row], status[row]
         guesses[:], run[:], episodes[:] = 0, 0, 0
-        bursts.begin_spread(spread, lengths)
-        bursts.begin_spread(learnt, lengths)
+        bursts.begin_spread(spread, lengths, _FIRST_STRAYS[int(day <= 1)] ** 2)
+        bursts.adopt(learnt, spread, True)
         # The usual goes by the periods from `first`, and by the guesses from `best`.
         first, best, adopted, log_grain, has_been = -1, rhythm.LATEST, 0, 0.0, False
         for period in range(count):
@@ -167,10 +180,11 @@ def judge_series(
             was_running = run[runs.WAY] != 0
             if departs:
                 own[period], episodes[period] = DEPARTING, begun
+                if period + 1 - begun >= _MOST_OF_A_DAY * day:
+                    episodes[begun if episodes[begun] > 0 else period : period + 1] = -begun
                 rhythm.remember(past, period, expected if has_rhythm else math.nan)
                 if period - begun >= max(min(7 * day, begun - first) if has_been else 0, day, 7):
-                    for each in range(begun, period + 1):
-                        rhythm.remember(past, each, series[each])
+                    _make_usual(past, series, begun, period, run[runs.VALUE] > run[runs.USUAL])
                     rhythm.begin_levels(guesses, value, run[runs.VALUE])
                     first, run[runs.WAY], own[period], has_been = begun, 0, ENDURED, True
             else:
@@ -183,6 +197,10 @@ def judge_series(
                 if abs(surprise_of(form, grain, burstiness, value, expected)) > sudden:
                     episodes[period] = period  # Only a precedent made it usual.
                 own[period], has_been = RECOVERING if run[runs.WAY] else CALM, has_been or value > 0
+                if form == LEVEL:  # One wild event must not become the usual of its hour.
+                    reach_of_level = math.exp(2.5 * math.sqrt(burstiness + math.exp(log_grain)))
+                    value = min(max(value, lowest / reach_of_level), highest * reach_of_level)
+                    rhythm.remember(past, period, value)
                 pace = min(learnt[-1, bursts.LEARNT], max(12, day))
                 log_grain += (math.log(grains[row, period]) - log_grain) / pace
                 rhythm.score_guesses(guesses, form, grain, value, day, has_rhythm)

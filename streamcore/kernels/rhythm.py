@@ -16,6 +16,8 @@ LATEST, LASTING, BY_DAYS, BY_WEEKS, GUESSES = 0, 1, 2, 4, 6
 PLAIN, GUESS, DRIFT, ERROR, TRIED, GUESS_COLUMNS = 0, 1, 2, 3, 4, 5
 #: The rows of a series' `past`: its usual values, and the running sum and count of the known ones.
 VALUES, SUMS, KNOWN, PAST_ROWS = 0, 1, 2, 3
+# Until there are more days than this, whatever they held is allowed for.
+_FEW_DAYS = 3
 
 
 @inlined
@@ -109,27 +111,26 @@ def expect(guesses: Floats, form: int, grain: float, first: int, trial: float) -
 
 @inlined
 def _precedent(
-    values: Floats,
-    episodes: Integers,
-    lags: Integers,
-    first: int,
-    end: int,
-    few: int,
-    ordered: Floats,
+    values: Floats, episodes: Integers, lags: Integers, first: int, end: int, ordered: Floats
 ) -> float:
-    """The median of what came at the `lags` from `first` to `end`, if they are `few` or most were odd.
+    """The median of what came at the `lags` from `first` to `end`, or NaN if that is no precedent.
 
-    So the second weekend, or a new nightly job, is allowed for although the first was a departure.
-    `episodes` are 0 for the periods that were as guessed, and equal within one departure.
+    `episodes` are 0 for the periods that were as guessed. They are equal within one departure, and
+    negative if it took up most of a day. What departed twice is a habit, such as a nightly job. So is
+    a weekend, though it has come only once; but last week's outage is not.
     """
-    count = unusual = latest = 0
+    known = odd = latest = 0
     for lag in lags:
         if first <= lag < end and not math.isnan(values[lag]):
+            known, odd, latest = known + 1, odd + (0 != episodes[lag] != latest), episodes[lag]
+    is_habit, is_by_days, count = odd > 1 and 2 * odd > known, len(lags) == DAYS, 0
+    if is_by_days and known > _FEW_DAYS and not is_habit:
+        return math.nan
+    for lag in lags:
+        is_allowed = first <= lag < end and (is_by_days or is_habit or episodes[lag] <= 0)
+        if is_allowed and not math.isnan(values[lag]):
             count = _insert(ordered, count, values[lag])
-            unusual, latest = unusual + (0 < episodes[lag] != latest), episodes[lag]
-    if count and (count <= few or 2 * unusual > count):
-        return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
-    return math.nan
+    return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2 if count else math.nan
 
 
 @inlined
@@ -144,8 +145,8 @@ def with_precedents(
 ) -> tuple[float, float]:
     """The least and the most that would be no surprise at all."""
     lowest = highest = expected
-    for own, few in ((lags[:DAYS], 3), (lags[DAYS:], WEEKS)):
-        seen = _precedent(values, episodes, own, first, end, few, ordered)
+    for own in (lags[:DAYS], lags[DAYS:]):
+        seen = _precedent(values, episodes, own, first, end, ordered)
         if not math.isnan(seen):
             lowest, highest = min(lowest, seen), max(highest, seen)
     return lowest, highest

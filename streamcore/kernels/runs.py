@@ -5,7 +5,7 @@ import math
 from .._types import Floats
 from .burstiness import NOTABLE
 from .compile import inlined
-from .surprise import LEVEL, SHARE, surprise_of
+from .surprise import SHARE, offset_of, surprise_of
 
 #: The places in a `run`. Its way is 1 or -1, or 0 if there is none. Then come its first period and the
 #: latest that departed, and the sums over its periods so far.
@@ -49,11 +49,10 @@ def had_it_lasted(
     So a night with no flights says nothing of whether they are back.
     """
     value, usual = run[VALUE], run[USUAL]
-    if value < usual or form == LEVEL:
-        return abs(surprise_of(form, grain, burstiness, expected * value / usual, expected))
-    if form == SHARE:
-        return abs(surprise_of(form, grain, burstiness, value, expected))
-    return max(NOTABLE, surprise_of(form, grain, burstiness, expected + value - usual, expected))
+    if form != SHARE:
+        offset = offset_of(form, grain) if value > usual else 0.0
+        value = (expected + offset) * (value + offset) / (usual + offset) - offset
+    return abs(surprise_of(form, grain, burstiness, value, expected))
 
 
 @inlined

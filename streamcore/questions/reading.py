@@ -1,5 +1,6 @@
 """Reading a question's options, as users write them."""
 
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -77,6 +78,6 @@ def _read(value: Any, name: str, declaration: Option) -> Any:
 
 def _rate(value: Any, name: str) -> float:
     with suppress(TypeError, ValueError):
-        if 0 < float(value) < 1e9 and not isinstance(value, bool):
+        if 0 < float(value) < math.inf and not isinstance(value, bool):
             return float(value)
     raise UsageError(f"{option(name)} must be a number above 0, such as 0.5, not {value!r}")

@@ -50,8 +50,8 @@ class Alerter:
         else:
             yield from self._of_changes(replay, first, stop)
 
-    def silence(self, since: str) -> list[Alert]:
-        text = f"{self.source} has taken no event since {since}"
+    def silence(self, since: str, reasons: list[str]) -> list[Alert]:
+        text = ": ".join([f"{self.source} has taken no event since {since}", *reasons])
         return self._wanted(
             [{"change": "silent", "since": since, "summary": text, "description": text}]
         )

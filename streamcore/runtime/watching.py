@@ -5,17 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from ..access import access_of
+from ..errors import StateError
 from ..questions.incidents.replay import Replay, period_length
+from ..questions.range.scope import stream_of
 from ..questions.range.selecting import stream_extent
 from ..questions.range.window import Window, reaches_expired
+from ..questions.usual.gaps import usual_lull
 from ..questions.usual.periods import HOUR
 from ..records.periods import no_times
 from ..records.times import iso
 from ..state.notices import Announcer
+from ..state.rejected import about_latest_rejects
 from ..state.state import State
 from ..store.files import file_version, replacing
 from ..store.statefile import load_state
@@ -38,6 +43,13 @@ class Patience:
     silence: int | None
 
 
+class _Lull(NamedTuple):
+    """A time with no events: how long it may last, in microseconds, and what explains it."""
+
+    allowed: int
+    reasons: list[str]
+
+
 class Watcher:
     """The caller must be the sole writer of `record`, its memory."""
 
@@ -48,6 +60,7 @@ class Watcher:
         self._notify, self._length = alerter.notify, alerter.asked["every"] or HOUR
         self._announce = Announcer(self._notify)
         self._version: object = None
+        self._lull: _Lull | None = None
         #: A state that has not been looked through yet, and what is left of the one before it.
         self._unseen: State | None = None
         self._unfinished: Iterator[Done] | None = None
@@ -66,7 +79,7 @@ class Watcher:
         memory = self.memory
         if (version := file_version(self._path)) is not None and version != self._version:
             self._announce(state := load_state(self._path))
-            self._version, self._unseen = version, state
+            self._version, self._unseen, self._lull = version, state, None
             self._length = period_length(state, self._alerter.asked["every"])
             if state.count != memory.count:
                 memory.count, memory.changed_at = state.count, version[1] / 1e9
@@ -80,11 +93,26 @@ class Watcher:
 
     def listen(self) -> None:
         memory = self.memory
-        quiet = time.time() - memory.changed_at
-        if not memory.is_silent and quiet * 1e6 >= (self._patience.silence or self._length):
+        quiet = (time.time() - memory.changed_at) * 1e6
+        if memory.is_silent or quiet < (self._patience.silence or self._length):
+            return
+        self._lull = self._lull or self._judge_lull()
+        if quiet >= self._lull.allowed:
             memory.is_silent = True
-            memory.waiting += self._alerter.silence(memory.quiet_since)
+            memory.waiting += self._alerter.silence(memory.quiet_since, self._lull.reasons)
             self._save()
+
+    def _judge_lull(self) -> _Lull:
+        try:
+            state = load_state(self._path)
+        except StateError:  # `look` tells of that.
+            return _Lull(0, [])
+        reasons, is_usual = about_latest_rejects(state), self._alerter.against == "usual"
+        if state.now is None or reasons or self._patience.silence or not is_usual:
+            return _Lull(0, reasons)
+        # The last events of a day may come a little sooner or later, and so may the first.
+        lull = usual_lull(stream_of(state), state.now + self._length // 2)
+        return _Lull(lull + 3 * self._length // 2 if lull > self._length // 2 else 0, [])
 
     def _take_a_turn(self) -> None:
         memory, begun = self.memory, time.monotonic()

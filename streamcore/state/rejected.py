@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats, Integers
-from ..sketch.grid import keys_of
+from ..sketch.grid import keys_of, sums
 from ..sketch.totals import Totals
 from .reject_counts import SIDES, Room
 from .state import State
+
+#: A few rejected records beside the newest event say nothing of what came after it.
+_FEWEST_TOLD = 50
 
 
 class RejectedInTime(NamedTuple):
@@ -44,3 +47,18 @@ def rejected_in_time(state: State) -> RejectedInTime:
         totals.counts[order],
         counted.unknown_to,
     )
+
+
+def about_latest_rejects(state: State) -> list[str]:
+    """They do not move now, so a stream that has only them seems to have stopped."""
+    if state.now is None or not state.tally.rejected:
+        return []
+    rejected = rejected_in_time(state)
+    are_late = rejected.lasts >= state.now
+    counts = sums(rejected.numbers[are_late], rejected.counts[are_late])
+    if counts.sum() < _FEWEST_TOLD:
+        return []
+    return [
+        f"{counts.sum():,.0f} records from the newest event's minute or later were rejected, most often "
+        f"because {rejected.causes[counts.argmax()]}"
+    ]

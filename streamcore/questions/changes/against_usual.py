@@ -8,12 +8,13 @@ import numpy as np
 from ...kernels.departures import CALM, DEPARTING
 from ...records.times import iso
 from ...spelling import setting
+from ...state.rejected import about_latest_rejects
 from ...state.state import State
 from ..clusters.identity import IdSource
 from ..clusters.question import Question
 from ..range.scope import stream_of
 from ..range.window import covered, spelt, time_bounds
-from ..usual.periods import HOUR, Calendar
+from ..usual.periods import DAY, HOUR, Calendar
 from ..usual.watchlist import Watchlist
 from .baseline import Baseline
 from .change import Change
@@ -21,7 +22,8 @@ from .departures import Departures, change_of
 from .options import FALSE_ALARMS
 from .parts import FEWEST_ROWS
 
-_FEWEST_EARLIER = 3
+#: With fewer earlier ranges than these, the band is all guesswork. Whole days differ by the weekday.
+_FEWEST_EARLIER, _FEWEST_DAYS = 3, 7
 _INSTEAD = "so the range is compared with the one before it"
 
 
@@ -52,7 +54,8 @@ def against_usual(
     # An hour is judged as a watch judges it, and a longer range is no likelier to raise an alarm.
     false_alarms = FALSE_ALARMS * min(1, HOUR / calendar.step.length)
     watchlist = Watchlist(state, question, by, calendar, false_alarms, lambda: ids)
-    if (number := calendar.number(start)) - watchlist.first < _FEWEST_EARLIER:
+    fewest = _FEWEST_EARLIER if calendar.step.length < DAY else _FEWEST_DAYS
+    if (number := calendar.number(start)) - watchlist.first < fewest:
         return [f"the summary is too short to know the usual of such a range, {_INSTEAD}"]
     if (stretch := next(watchlist.stretches(number, number + 1), None)) is None:
         return []
@@ -74,7 +77,7 @@ def against_usual(
         "until": iso(start, zone),
         "usual": True,
     }
-    notices = []
+    notices = about_latest_rejects(state)
     if last < asked_last and (window.until is not None or window.now is not None):
         notices.append(
             f"the range ends after the newest event, at {spelt(stream.time.now or 0)}. The part up "

@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..._types import Floats, Integers, Mask
+from ..._types import Floats, Integers
 from ...kernels import departures as kernel
 from ...kernels.rhythm import DAYS
 from ...kernels.surprise import COUNT, LEVEL, RISING_COUNT, SHARE
+from ...sketch.grid import taken
 from ..range.noise import Z, whole_ends
 from ..range.scope import Scope
 from ..range.window import Window
 from ..usual.judged import Judged
+from ..usual.routine import Runs, births_of
 from ..usual.watchlist import Stretch
 from .baseline import Baseline
 from .change import Change, change, untold
@@ -26,41 +28,38 @@ _MOST_BASELINES = 6
 _APART = 2
 
 
-class _Runs(NamedTuple):
-    """As `Judged.runs` gives them, in order of place."""
-
-    judged: Judged
-    rows: Integers
-    places: Integers
-    departs: Mask
-
-    def departing(self, place: int) -> Integers:
-        own = slice(*np.searchsorted(self.places, [place, place + 1]))
-        return np.compress(self.departs[own], self.rows[own])
-
-
 class Departures:
     """A *place* is that of a period in the stretch's survey."""
 
     def __init__(self, stretch: Stretch, wanted: Collection[str] = VERDICTS) -> None:
-        self.survey, self.total, self._runs = stretch.survey, stretch.judged[0], []
-        self.periods = self.survey.periods
-        #: Whether anything departs or is recovering, in each period; and whether anything departs.
+        self.survey, self.total = stretch.survey, stretch.judged[0]
+        self.periods, self._runs = self.survey.periods, dict[Judged, Runs]()
+        #: For each period: whether anything departs or is recovering, and whether anything departs.
         self.are_unsettled, self.are_departing = np.zeros((2, len(self.periods)), bool)
+        #: Whether that is news. New clusters and tails may find an old departure, which is not.
+        self.are_news = np.zeros(len(self.periods), bool)
         for judged in stretch.judged:
-            rows, places, departs = judged.runs(wanted)
-            order = np.argsort(places, kind="stable")
-            self._runs.append(_Runs(judged, rows[order], places[order], departs[order]))
-            self.are_unsettled[places], self.are_departing[places[departs]] = True, True
+            runs = judged.runs(wanted)
+            self._runs[judged] = taken(runs, np.argsort(runs.places, kind="stable"))
+            self.are_unsettled[runs.places] = self.are_departing[runs.places[runs.departs]] = True
+            is_redefined = judged.series.kind in ("cluster", "feature")
+            self.are_news[
+                runs.places[runs.departs & (runs.begun >= self.survey.judged * is_redefined)]
+            ] = True
+
+    def _departing(self, judged: Judged, place: int) -> Integers:
+        runs = self._runs[judged]
+        own = slice(*np.searchsorted(runs.places, [place, place + 1]))
+        return np.compress(runs.departs[own], runs.rows[own])
 
     def changes(self, place: int, most: int | None = None) -> list[Change]:
         """Each told once, the strongest first. Only the `most` strongest of each kind are looked at."""
-        found = {runs.judged.series: runs.departing(place) for runs in self._runs}
-        wholes = {runs.judged.series: runs.judged for runs in self._runs}
+        found = {judged.series: self._departing(judged, place) for judged in self._runs}
+        wholes = {judged.series: judged for judged in self._runs}
         by_kind: dict[str, list[Change]] = {}
         told_by_parts, own = set(), {}
-        for runs in self._runs:
-            judged, rows = runs.judged, found[series := runs.judged.series]
+        for judged in self._runs:
+            rows = found[series := judged.series]
             if series.whole is not None and len(rows) and len(found[series.whole]):
                 rows = _apart_from(wholes[series.whole], judged, rows, place, found[series.whole])
                 if len(rows) == len(found[series]) and series.kind == "feature":
@@ -74,7 +73,7 @@ class Departures:
         groups = by_kind.pop("cluster", []) + by_kind.pop("pattern", [])
         keys, total = by_kind.pop("key", []), by_kind.pop("total")
         # Weights and counts cannot be set side by side.
-        if not any(runs.judged.series.is_weighed for runs in self._runs):
+        if not any(judged.series.is_weighed for judged in self._runs):
             keys, total = untold(keys, groups), untold(untold(total, groups), keys)
         changes = [*groups, *keys, *total, *(each for rest in by_kind.values() for each in rest)]
         return sorted(changes, key=lambda each: -each["strength"])
@@ -82,14 +81,14 @@ class Departures:
     def has_endured(self, place: int) -> bool:
         """Whether a departure has lasted so long that it is the usual from here on."""
         return any(
-            (runs.judged.status[runs.departing(place), place] == kernel.ENDURED).any()
-            for runs in self._runs
+            (judged.status[self._departing(judged, place), place] == kernel.ENDURED).any()
+            for judged in self._runs
         )
 
     def new_patterns(self, place: int) -> Iterator[Change]:
         """Those that were never seen before, however few their lines."""
-        for judged in (runs.judged for runs in self._runs if runs.judged.series.kind == "pattern"):
-            for row in np.flatnonzero(judged.births == place).tolist():
+        for judged in (each for each in self._runs if each.series.kind == "pattern"):
+            for row in np.flatnonzero(births_of(judged.series.amounts.values) == place).tolist():
                 if (found := change_of(judged, row, place, "appeared"))["new"]:
                     yield found
 

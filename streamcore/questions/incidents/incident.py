@@ -16,6 +16,8 @@ MOST_CHANGES, _MOST_CAUSES = 20, 5
 _SEARCHES = 3
 #: It has spread once it has this many times the keys that were last told, or twice the changes.
 _MORE_KEYS = 1.5
+#: It is also told again when it reaches the total, or gets this many times as strong.
+_STRONGER = 3
 
 Cause = dict[str, Any]
 
@@ -35,10 +37,11 @@ class Incident(msgspec.Struct, frozen=True):
     #: How often causes were looked for, and how often it was told.
     searches: int = 0
     tellings: int = 0
-    #: How many keys and changes it had when it was last told.
+    #: How many keys and changes it had, and how strong it was, when it was last told.
     told_keys: int = 0
     told_changes: int = 0
-    #: Whether its last departure ended by becoming the usual.
+    told_strength: float = 0.0
+    #: Whether one of its departures ended by becoming the usual.
     has_endured: bool = False
 
     @classmethod
@@ -57,15 +60,22 @@ class Incident(msgspec.Struct, frozen=True):
         for each in sorted([*self.changes, *changes], key=lambda each: -each["strength"]):
             strongest.setdefault(_subject(each), each)
         kept = list(strongest.values())[:MOST_CHANGES]
-        grown = replace(self, departed_to=end, changes=kept, has_endured=has_endured)
+        grown = replace(
+            self, departed_to=end, changes=kept, has_endured=self.has_endured or has_endured
+        )
         keys = len({spelt_key(each["key"]) for each in kept} - {()})
         count = len({_subject(each) for each in kept if each["kind"] != "cluster"}) or 1
         has_more_keys = keys > self.told_keys and keys >= _MORE_KEYS * self.told_keys
-        if has_spread := has_more_keys or count >= 2 * self.told_changes:
-            grown = replace(grown, tellings=self.tellings + 1, told_keys=keys, told_changes=count)
+        known, strength = set(map(_subject, self.changes)), kept[0]["strength"]
+        is_worse = strength > _STRONGER * self.told_strength or any(
+            each["kind"] == "total" and _subject(each) not in known for each in kept
+        )
+        if has_spread := has_more_keys or count >= 2 * self.told_changes or is_worse:
+            told = {"told_keys": keys, "told_changes": count, "told_strength": strength}
+            grown = replace(grown, tellings=self.tellings + 1, **told)
         if has_spread or (not self.causes and self.searches < _SEARCHES):
-            known = {cause["where"] for cause in self.causes}
-            ranked = [*self.causes, *(cause for cause in causes() if cause["where"] not in known)]
+            found = {cause["where"] for cause in self.causes}
+            ranked = [*self.causes, *(cause for cause in causes() if cause["where"] not in found)]
             grown = replace(grown, causes=ranked[:_MOST_CAUSES], searches=self.searches + 1)
         return grown
 
@@ -92,4 +102,9 @@ class Incident(msgspec.Struct, frozen=True):
 
 def _subject(change: Change) -> Hashable:
     about = (change.get(name) for name in ("kind", "id", "feature", "statistic"))
-    return *about, tuple(change["key"]), spelt_key(change["key"])
+    return (
+        *about,
+        change["after"] > change["before"],
+        tuple(change["key"]),
+        spelt_key(change["key"]),
+    )

@@ -88,7 +88,7 @@ class Replay:
             places = np.flatnonzero(found.are_departing | ends)
             for place in dict.fromkeys([begun, *places[places >= begun].tolist()]):
                 number = periods.first + place + 1
-                if found.are_departing[place]:
+                if (found.are_departing if incident else found.are_news)[place]:
                     later = self._including(incident, found, place)
                     if incident is None or later.tellings > incident.tellings:
                         yield Progress(number, later, "updated" if incident else "opened")

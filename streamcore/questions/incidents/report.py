@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from ...records.periods import spelt_width
 from ...records.times import iso
 from ...state.notices import about_strays
+from ...state.rejected import about_latest_rejects
 from ...state.state import State
 from ..clusters.identity import IdSource
 from ..range.options import EventOptions
@@ -39,7 +40,7 @@ def incidents_report(
     for _, incident, status in replay.progress(replay.calm_before(min(first, stop)), stop):
         if incident is not None:
             found[incident.id] = incident, status != "closed"
-    notices = [*replay.notices(), *about_strays(state)]
+    notices = [*replay.notices(), *about_strays(state), *about_latest_rejects(state)]
     if first >= stop:
         notices.append("there is no whole period in the range that has another before it")
     return {

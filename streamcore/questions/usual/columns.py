@@ -49,10 +49,14 @@ class Column:
         return self.is_log or bool(is_positive and np.log(values).std() > _SKEWED)
 
     @cached_property
+    def least(self) -> float:
+        return float(self.values[self.known].min())
+
+    @cached_property
     def for_means(self) -> Floats:
         if self.is_log or not self.is_geometric:
             return np.nan_to_num(self.values)
-        return np.log(np.where(self.values > 0, self.values, self.values[self.known].min()))
+        return np.log(np.where(self.values > 0, self.values, self.least))
 
 
 def columns_of(survey: Survey) -> list[Column]:

@@ -1,10 +1,13 @@
 """The series of a feature's mean."""
 
+from typing import Any
+
 import numpy as np
 
 from ..._types import Floats
 from ...kernels.surprise import LEVEL
 from ...sketch.grid import sums
+from ..wording import number
 from .columns import Column, Groups, about_feature, known_rows
 from .series import Amounts, Series, Survey, ratio
 
@@ -38,19 +41,29 @@ def mean_series(
     totals = table(weights)
     means = ratio(table(weights * offsets), totals, np.nan)
     squares = (offsets - np.nan_to_num(means)[places, survey.places]) ** 2
-    # A period that lacks the rare far events has little spread of its own, and is no surer for that.
     noise, errors = (
         np.sqrt(ratio(table(each), totals**2, np.nan)) / units
         for each in (squared * squares, events.variance * squares)
     )
-    usual = ratio(np.sqrt(table(squared)), totals, 0.0)
-    noise = np.maximum(noise, usual * deviations[:, None] / units)
+    # A period that lacks the rare far events has little spread of its own, and is no surer for that.
+    so_far = ratio(np.cumsum(table(weights * squares), axis=1), np.cumsum(totals, axis=1), 0.0)
+    usual = np.sqrt(
+        np.maximum(so_far, deviations[:, None] ** 2) * ratio(table(squared), totals**2, 0.0)
+    )
+    noise = np.maximum(noise, usual / units)
     means = np.where(table(None) >= _FEWEST_FOR_A_MEAN, means / units, np.nan)
     # On that scale a mean is as many deviations of its noise from the centre as it was before.
     noise *= ratio(np.arcsinh(np.abs(means)), np.abs(means), 1.0)
     levels = np.exp(np.clip(np.arcsinh(means), -60, 60))
     is_never_negative = values.min() >= 0
     name = f"{'geometric mean' if column.is_geometric else 'mean'} {column.feature.field}"
+
+    def about(series: int, period: int) -> dict[str, Any]:
+        told = name
+        if column.is_geometric and not column.is_log:
+            own = column.values[(places == series) & (survey.places == period)]
+            told += f", with 0 or less taken as {number(column.least)}," * bool((own <= 0).any())
+        return about_feature(column, groups.keys[series], "mean", told)
 
     def shown(series: int, each: Floats) -> Floats:
         found = centres[series] + units[series] * np.sinh(np.log(np.maximum(each, 1e-30)))
@@ -64,7 +77,7 @@ def mean_series(
         LEVEL,
         Amounts(levels, np.maximum(noise**2, 1e-12), errors * levels / np.hypot(1, means)),
         share,
-        lambda series, _: about_feature(column, groups.keys[series], "mean", name),
+        about,
         shown,
         whole,
     )

@@ -45,7 +45,7 @@ def tail_series(
             in_units > (limit * (1 + 1e-6 * np.sign(limit) * column.is_log))[places], places, -1
         )
         parts.append(_shares(survey, above, totals, known, are_set))
-        limits += limit.tolist()
+        limits += (limit + 0.0).tolist()  # Never a negative zero.
 
     def about(series: int, _: int) -> dict[str, Any]:
         told = f"{column.feature.field} over {limits[series]:,.12g}"

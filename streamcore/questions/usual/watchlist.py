@@ -31,7 +31,7 @@ from .series import Series, Survey
 _TOTAL, _KEYS, _GROUPS, _FEATURES = 1 / 3, 1 / 12, 1 / 40, 1 / 40
 _OUTCOMES = _REJECTED = 1 / 100
 #: A stretch is two weeks, within these numbers of periods. It is judged by so many before it.
-_SHORTEST, _LONGEST, _REMEMBERED = 20, 5040, 3
+_SHORTEST, _LONGEST, _REMEMBERED = 20, 10_080, 3
 #: The ages, in periods, at which a stream begins a stretch besides.
 _YOUNG = 1, 4, 16, 64, 256, 1024, 4096
 #: With many keys or patterns, stretches are halved until their series have about so many values.
