@@ -58,6 +58,12 @@ def row_bytes(table: pa.Table) -> Integers:
     return sizes
 
 
+def most_row_bytes(table: pa.Table) -> int:
+    """No row holds more. This is found much sooner than `row_bytes`."""
+    strings = (column for column in table.columns if pa.types.is_string(column.type))
+    return int(8 * table.num_columns + sum(int(_lengths(each).max(initial=0)) for each in strings))
+
+
 def _lengths(strings: pa.ChunkedArray) -> Integers:
     lengths = pc.binary_length(strings)
     return np.asarray((lengths.fill_null(0) if lengths.null_count else lengths).to_numpy())

@@ -11,8 +11,8 @@ from ..kernels.hashing import mix_numbers, mix_strings
 from .grid import first_places, numbered_after
 from .keys import MOST_KEYS, Keys, values_of
 
-# Values that share a hash would share a key. Nobody can choose such values without knowing this.
-_SECRET = secrets.randbits(64)
+# Values that share a hash would share a key. Nobody can choose such values without knowing these.
+_SECRET, _SECRET_STEP = secrets.randbits(64), secrets.randbits(64) | 1
 _MOST_REMEMBERED = 2 * MOST_KEYS
 _NULL, _WHOLE, _OTHER = range(3)
 
@@ -50,17 +50,20 @@ def _hashes(kept: pa.Table | None, count: int, fields: tuple[str, ...]) -> Integ
 def _mix(column: pa.Array, hashes: Array) -> None:
     """A value's type goes in too, since the number 1 and the truth value are different keys."""
     is_whole = pa.types.is_signed_integer(column.type)
-    kinds = np.full(len(column), _WHOLE if is_whole else _OTHER + column.type.id)
+    gaps = np.empty(0, np.int64)
     if column.null_count:
-        kinds[column.is_null().to_numpy(zero_copy_only=False)] = _NULL
-    mix_numbers(kinds, hashes)
-    typed = hashes[kinds == _NULL] if column.null_count else None
+        gaps = np.flatnonzero(column.is_null().to_numpy(zero_copy_only=False))
+    mix_numbers(0 * gaps, of_gaps := hashes[gaps] + _salt(_NULL))
+    hashes += _salt(_WHOLE if is_whole else _OTHER + column.type.id)
     if is_whole:
         mix_numbers(np.array(column.fill_null(0).to_numpy(), np.int64), hashes)
     elif len(column) > column.null_count:
         _mix_text(column.cast(pa.string()), hashes)
-    if typed is not None:
-        hashes[kinds == _NULL] = typed
+    hashes[gaps] = of_gaps
+
+
+def _salt(kind: int) -> np.uint64:
+    return np.uint64(kind * _SECRET_STEP % 2**64)
 
 
 def _mix_text(strings: pa.Array, hashes: Array) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._types import Integers, Mask
 from .filled import users_fields
+from .kept import most_row_bytes
 from .new_events import NewEvents
 from .settings import LEAF_ROUNDS, Budget
 from .stored import variable_bytes
@@ -68,7 +69,10 @@ class Rounds(NamedTuple):
 def loads_of(events: NewEvents, budget: Budget) -> Integers | None:
     """Each event's load, or None if all have the least."""
     # Where a round ends must not depend on which batches had gaps.
-    extra = variable_bytes(events.points, users_fields(events.kept), events.lengths)
-    if extra is None or extra.max(initial=0) + budget.row_bytes <= budget.least_load:
+    kept, spare = users_fields(events.kept), budget.least_load - budget.row_bytes
+    if kept is not None and events.points.dtype != object and most_row_bytes(kept) <= spare:
+        return None
+    extra = variable_bytes(events.points, kept, events.lengths)
+    if extra is None or extra.max(initial=0) <= spare:
         return None
     return np.maximum(extra + budget.row_bytes, budget.least_load)

@@ -22,7 +22,6 @@ from .grid import (
     ladder,
     numbered,
     pack,
-    seconds_of,
     with_keys,
 )
 from .keys import Keys, values_in
@@ -128,12 +127,13 @@ class Timeline:
         width = self.totals_grid.widths[0]
         # Every period is made of whole ticks, of which few are distinct.
         tick = math.gcd(width, DAY) if width > 0 else DAY
+        ticks, places = numbered(clock, tick * 1_000_000)
+        keys = 0 * ticks
         if numbers is not None:
-            distinct, places = numbered(pack(numbers, clock // (tick * 1_000_000)))
-        else:
-            ticks, places = numbered(clock, tick * 1_000_000)
-            distinct = pack(0 * ticks, ticks)
-        codes = pack(keys_of(distinct), boundary(seconds_of(distinct) * tick, width))
+            pairs = np.multiply(numbers, len(ticks), dtype=np.int64)
+            pairs, places = numbered(np.add(pairs, places, out=pairs))
+            keys, ticks = pairs // len(ticks), ticks[pairs % len(ticks)]
+        codes = pack(keys, boundary(ticks * tick, width))
         if tick != width:
             codes, wider = numbered(codes)
             places = wider.take(places)
