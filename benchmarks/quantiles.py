@@ -22,6 +22,7 @@ LATENCIES = {
     "Pareto 2": lambda rng, count: 20 * (1 + rng.pareto(2, count)),
 }
 _KLL_DEFAULT, _KLL_MOST = 200, 65_535
+_FEW = 0.1
 
 
 def requests(latencies, keys=8, hours=96, count=6_000_000):
@@ -47,8 +48,8 @@ def summary_of(frame, **options):
     return summary
 
 
-def judge(name, frame, summary, field="latency", has_ties=False):
-    """Only the figures that are estimates count."""
+def judge(name, frame, summary, field="latency", has_ties=False, has_target=True):
+    """Only the figures that are estimates count. The target is for a feature by key and hour."""
     periods = frame[field].groupby([frame.key, (frame.t // HOUR * HOUR).astype(int)])
     values = {group: own.to_numpy() for group, own in periods}
     found = pd.DataFrame(summary.quantiles(field, by="key", every="1h"))
@@ -61,14 +62,20 @@ def judge(name, frame, summary, field="latency", has_ties=False):
     wrong = np.count_nonzero(found.exact & (found.value != found.true))
     report(f"{name}: wrong exact figures", wrong, "<= 0", f"of {found.exact.sum()}")
     p50, p99 = (found[~found.exact & (found.q == q)] for q in (0.5, 0.99))
+    # Where nearly all figures are exact or withheld, the few estimates say little.
+    has_target = has_target and p99.value.count() > _FEW * np.count_nonzero(found.q == 0.99)
+    most, fewest_covered, most_covered = ("<= 3", ">= 87", "<= 95") if has_target else [None] * 3
     if (withheld := p99.value.isna()).any():
         report("  % of the estimates of p99 that are withheld", 100 * withheld.mean())
     p50, p99 = p50[p50.value.notna()], p99[~withheld]
     note = f"of {len(p99)} estimates; p50 {_error(p50.value, p50.true):.2g}"
-    report("  % error of p99, median", _error(p99.value, p99.true), "<= 3", note)
-    report("  % of its intervals that cover", _covered(p99), ">= 87", f"p50 {_covered(p50):.3g}")
-    if not has_ties:  # With ties, an interval's end is often the true value itself.
-        report("  % that cover, at most", _covered(p99), "<= 95")
+    report("  % error of p99, median", _error(p99.value, p99.true), most, note)
+    report(
+        "  % of its intervals that cover", _covered(p99), fewest_covered, f"p50 {_covered(p50):.3g}"
+    )
+    # With ties, an interval's end is often the true value itself.
+    if has_target and not has_ties:
+        report("  % that cover, at most", _covered(p99), most_covered)
     fair = _kll_size(list(values.values()), summary.nbytes)
     for k, what in ((_KLL_DEFAULT, "its default k"), (fair, f"equal memory, k = {fair}")):
         sketches = {group: _sketch(own, k) for group, own in values.items()}
@@ -118,7 +125,7 @@ def bench_roles():
     frame = requests("log-normal 1")
     judge("log-normal 1, the only feature", frame, summary_of(frame, features="latency"))
     kept = summary_of(frame, features="bytes,cpu", keep="latency")
-    judge("log-normal 1, a kept field", frame, kept)
+    judge("log-normal 1, a kept field", frame, kept, has_target=False)
     with tempfile.TemporaryDirectory() as folder:
         judge("log-normal 1, with a history", frame, summary_of(frame, history=folder))
 
