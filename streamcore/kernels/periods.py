@@ -8,7 +8,8 @@ from .compile import inlined, kernel
 #: The columns of the table of periods: the exact totals, and what the period's slice may keep.
 COUNT, WEIGHT, MOST_ROWS, FEWEST_ROWS, KEY_RATE = range(COLUMNS := 5)
 # A slice gets this much more than it will keep, as its later events must not be too thin.
-_AMPLE = 1.5
+# Where its tails are favoured, those take the place of others, since every survivor takes time.
+_AMPLE, _AMPLE_WITH_TAILS = 1.5, 1.1
 BLOCK = 64
 
 
@@ -19,6 +20,7 @@ def count_rounds(
     weights: Floats | None,
     slices: Integers,
     rate: float,
+    has_tails: bool,
     periods: Floats,
     slice_counts: Floats,
     wanted: Floats,
@@ -28,6 +30,7 @@ def count_rounds(
     For each round, `wanted` gets a slope and a base for each period: the line from an event's own
     chance to the one that its slice needs. Half of that goes to all events alike.
     """
+    ample = _AMPLE_WITH_TAILS if has_tails else _AMPLE
     for number in range(len(ends)):
         start = ends[number - 1] if number else 0
         _count(places, weights, start, ends[number], slices, periods, slice_counts)
@@ -35,7 +38,7 @@ def count_rounds(
             count = max(1.0, slice_counts[slices[period]])
             most = periods[period, MOST_ROWS] / count
             allowed = max(periods[period, KEY_RATE], periods[period, FEWEST_ROWS] / count)
-            half = 1.0 if min(most, allowed) >= 1 else min(_AMPLE * most, allowed) / 2
+            half = 1.0 if min(most, allowed) >= 1 else min(ample * most, allowed) / 2
             wanted[number, 2 * period], wanted[number, 2 * period + 1] = half / rate, half
 
 

@@ -12,8 +12,10 @@ from .outcomes import OUTCOMES, fill_favours
 from .periods import BLOCK, run_length
 from .products import assign_by_products
 from .sampling import next_uniform, past_limit
+from .tails import mark_coming, tail_chance
 
 #: The columns of the table of cells. An event's own chance is rate x weight x (slope x gap + base).
+#: Where tails are favoured the table comes twice, since a cell's events in a tail are a group apart.
 SLOPE, BASE = range(2)
 #: Those of a table of groups. A group is a cell's part of a slice, and holds only the events that
 #: were not certain. Its running sum of chances has LEFT to go before its LIMIT.
@@ -54,6 +56,7 @@ def sift(
     slices: Integers,
     wanted: Floats,
     outcomes: Array | None,
+    tails: int,
     rate: float,
     seed: int,
     lanes: Floats,
@@ -65,8 +68,9 @@ def sift(
 
     The points are `older` and then `newer`. With a timeline, `places` gives each event's period,
     `slices` each period's slice, and `wanted` each round's lines from `periods.py`. Events with rare
-    `outcomes` are favoured. Writes a lane's `draws` from its first row on, and their number in `drawn`
-    (rounds, lanes). Returns whether all the values were in range.
+    `outcomes` are favoured, as are those in the `tails` of the first features. Writes a lane's `draws`
+    from its first row on, and their number in `drawn` (rounds, lanes). Returns whether all the values
+    were in range.
     """
     width, even, is_in_range = len(cells), EVEN_SHARE * rate, True
     longest = 1
@@ -79,6 +83,7 @@ def sift(
     index, lines = np.empty((len(slices) + 1) * width, np.uint32), np.empty(2 * len(cells))
     costs, steepness = np.zeros((slices.max() + 1, 2)), np.empty(len(slices))
     favours = np.zeros(OUTCOMES)
+    marks, tail_chances = np.zeros(longest, np.uint8), np.zeros(len(slices))
     for lane in range(first_lane, stop_lane):
         own, known, gain = groups[lane], int(lanes[lane, GROUPS]), lanes[lane, GAIN]
         starts, firsts = np.full(len(costs), -1), np.zeros(len(slices), np.uint64)
@@ -104,6 +109,18 @@ def sift(
                 lines[at] = gain * rate * cells[at // 2, at % 2]
             _add_costs(start, stop, gaps, weights, places, slices, costs)
             _fill_steepness(slices, round_lines, rate, costs, steepness)
+            if places is not None and tails:
+                _fill_tail_chances(round_lines, rate, tail_chances)
+                mark_coming(
+                    older[start:split],
+                    newer[max(0, split - len(older)) : max(0, stop - len(older))],
+                    places[start:stop],
+                    slices,
+                    costs[:, 0],
+                    tail_chances,
+                    tails,
+                    marks,
+                )
             spare = 1.0  # The favoured take the place of others, since every survivor takes time.
             if outcomes is not None:
                 spare -= fill_favours(outcomes[start:stop], favours[:0], favours)
@@ -125,6 +142,9 @@ def sift(
                     outcomes,
                     favours,
                     spare,
+                    marks,
+                    tail_chances,
+                    np.uint64(len(centres)),
                     steepness,
                     firsts,
                     index,
@@ -139,6 +159,7 @@ def sift(
                     if places is not None:
                         period = places[row]
                     part, cell = slices[period], labels[row - np.uint64(start)]
+                    cell += len(centres) * marks[row - np.uint64(start)]
                     used = _with_row(part, index, starts, used, width)
                     firsts[period] = starts[part]
                     group = index[starts[part] + cell]
@@ -201,6 +222,9 @@ def _pass_over(
     outcomes: Array | None,
     favours: Floats,
     spare: float,
+    marks: Array,
+    tail_chances: Floats,
+    first_tail: np.uint64,
     steepness: Floats,
     firsts: Array,
     index: Array,
@@ -208,7 +232,7 @@ def _pass_over(
     expected: float,
 ) -> tuple[np.uint64, float, float]:
     """Add events to their groups, up to one that may be drawn. Returns its row and its chance, and the
-    sum of the events' own chances. `labels` and `gaps` begin at the row `start`."""
+    sum of the events' own chances. `labels`, `gaps` and `marks` begin at the row `start`."""
     one, chance = np.uint64(1), 0.0
     while row < stop:
         cell, period = np.uint64(np.uint32(labels[row - start])), np.uint64(0)
@@ -227,6 +251,11 @@ def _pass_over(
             usual = 2 * wanted[period + period + one]
             favoured = favours[outcomes[row]] * (rate if usual < rate else usual)
             least = favoured if favoured > least else least
+        if places is not None:
+            mark = np.uint64(marks[row - start])
+            cell += first_tail * mark
+            raised = tail_chances[period] if mark else 0.0
+            least = raised if raised > least else least
         chance, cell = least if least > chance else chance, cell + firsts[period]
         at = np.uint64(index[cell]) * np.uint64(COLUMNS)
         left = table[at + np.uint64(LEFT)] - chance
@@ -288,6 +317,15 @@ def _fill_steepness(
         count, cost = costs[slices[period], 0], costs[slices[period], 1]
         draws = _OWN_COST_SHARE * max(rate, 2 * wanted[2 * period + 1]) * count
         steepness[period] = draws / cost if cost > 0 else 0.0
+
+
+@inlined
+def _fill_tail_chances(wanted: Floats, rate: float, chances: Floats) -> None:
+    """For each period, the least chance in a tail; or 0 where its events need no more than they have."""
+    for period in range(len(chances)):
+        own_rate = 2 * wanted[2 * period + 1]
+        chance = tail_chance(own_rate)
+        chances[period] = chance if own_rate < 1 and chance > rate else 0.0
 
 
 @inlined

@@ -8,6 +8,7 @@ from .draws import value_at
 from .outcomes import OUTCOMES, fill_favours
 from .sampling import draw_spread, fill_rates
 from .sensitivity import fill_sensitivities
+from .tails import mark_sampled, tail_chance
 
 _BLOCK = 64
 
@@ -86,6 +87,8 @@ def sample_slices(
     counts: Floats,
     distances: Floats,
     outcomes: Array,
+    points: Array,
+    tails: int,
     crowded: float,
     uniforms: Floats,
     groups: Integers,
@@ -98,7 +101,8 @@ def sample_slices(
     A group is a cell's part of the slice. Where a slice has more than `crowded` for each of its
     rows, the light ones are pooled. In one that is kept whole, each row is a group. Writes each row's group; each group's `totals` of
     weight, events and rows; and the rows drawn, with their chances. Returns how many groups and rows.
-    Rows with rare `outcomes` are favoured, if any are given.
+    Rows with rare `outcomes` are favoured, if any are given. So are those in the `tails` of the first
+    features, which add to the size, and are a group apart from the rest of their cell.
     """
     places, count, taken = np.zeros(labels.max() + 1, np.int32), 0, 0
     favours = np.zeros(OUTCOMES)
@@ -123,16 +127,15 @@ def sample_slices(
             figures[0, place], figures[1, place] = value_at(weights, row), distances[row]
             weight += value_at(weights, row)
             events += value_at(counts, row)
-        cells, scores, masses = (
-            np.zeros((used, 4)),
-            np.empty(len(own), np.float32),
-            np.zeros((used, 2)),
-        )
+        cells, scores = np.zeros((used, 4)), np.empty(len(own), np.float32)
         fill_sensitivities(own, figures[0], figures[1], np.ones(1), cells, scores)
         per_weight, per_event = 1 / weight, 1 / events
+        marks, masses = mark_sampled(points, members, counts, tails), np.zeros((2 * used, 4))
+        in_tail, added = tail_chance(size / events), 0.0
         if len(outcomes):
             fill_favours(outcomes[members], counts[members] if len(counts) else counts, favours)
         for place in range(len(members)):
+            own[place] += used * marks[place]
             row, cell = np.uint64(members[place]), np.uint32(own[place])
             places[np.uint32(labels[row])], groups[row] = 0, count + cell
             # The sensitivities sum to 2. As much again goes by weight and count, for their sums.
@@ -140,19 +143,25 @@ def sample_slices(
             if len(outcomes):
                 favoured = 4 * favours[outcomes[row]] * value_at(counts, row) * per_event
                 scores[place] = max(scores[place], favoured)
-            masses[cell, 0] += scores[place]
+            if marks[place]:
+                chance = min(1.0, in_tail * value_at(counts, row))
+                lack = max(0.0, chance - scores[place] * size / 4)
+                scores[place], added = scores[place] + lack * 4 / size, added + lack
+            masses[cell, 0] += value_at(weights, row)
             masses[cell, 1] += value_at(counts, row)
+            masses[cell, 2] += 1.0
+            masses[cell, 3] += scores[place]
         least = 4 / size if used > crowded * size else 0.0
+        used, size = used * (2 if tails else 1), min(size + int(added), len(members))
         joined, cell_rows, filled = np.empty(used, np.int32), np.zeros(used), 0
         pooled = -1
         for first in range(used):
-            pooled = first if pooled < 0 and masses[first, 0] < least else pooled
-            joined[first] = group = pooled if masses[first, 0] < least else first
-            filled += cell_rows[group] == 0
-            cell_rows[group] += cells[first, 3]
-            totals[count + group, 0] += cells[first, 0]
-            totals[count + group, 1] += masses[first, 1]
-            totals[count + group, 2] += cells[first, 3]
+            pooled = first if pooled < 0 and masses[first, 3] < least else pooled
+            joined[first] = group = pooled if masses[first, 3] < least else first
+            filled += cell_rows[group] == 0 < masses[first, 2]
+            cell_rows[group] += masses[first, 2]
+            for column in range(3):
+                totals[count + group, column] += masses[first, column]
         for place in range(len(members) if pooled >= 0 else 0):
             own[place] = joined[own[place]]
             groups[members[place]] = count + own[place]

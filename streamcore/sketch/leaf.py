@@ -130,7 +130,8 @@ class Leaf:
         """With the survivors of the rounds that end at these rows; and how many of those it took
         before its sieve was stale."""
         assert self.stretch is not None
-        counted = self.periods and self.periods.counting(queue, ends, self.stretch.rate, settings)
+        rate, tails = self.stretch.rate, self.stretch.sieve.tails
+        counted = self.periods and self.periods.counting(queue, ends, rate, tails, settings)
         drawing = self.stretch.drawing(queue, ends, counted, settings.space, sharing)
         # The lanes and the counts that went past that round have to be done again.
         if (rounds := drawing.fewest_rounds) < (len(ends) if counted else drawing.most_rounds):

@@ -28,6 +28,8 @@ class Counted(NamedTuple):
     slices: Integers
     #: For each round, the chances that the slices need, as `count_rounds` gives them.
     wanted: Floats
+    #: How many features have their tails favoured. None has once memory is short.
+    tails: int
 
 
 class PeriodCounts(NamedTuple):
@@ -62,6 +64,7 @@ class PeriodCounts(NamedTuple):
         queue: Queue,
         ends: Integers,
         rate: float,
+        tails: int,
         settings: TreeSettings,
     ) -> Counted:
         """For the rounds that end at these rows."""
@@ -79,14 +82,15 @@ class PeriodCounts(NamedTuple):
         figures[:, FEWEST_ROWS] = min(FLOOR, most)
         figures[:, MOST_ROWS], figures[:, KEY_RATE] = most, np.inf
         if settings.archive is None and len(guide.rates):
+            tails = 0
             figures[:, KEY_RATE] = rates = key_rates(guide.rates, keys_of(codes))
             figures[(grid.levels(codes) > 0) & np.isfinite(rates), MOST_ROWS] = np.inf
         seen = _padded(self.slice_counts, len(slices))
         wanted = np.empty((len(ends), 2 * len(codes)))
-        count_rounds(ends, places, queue.weights, sliced, rate, figures, seen, wanted)
+        count_rounds(ends, places, queue.weights, sliced, rate, tails > 0, figures, seen, wanted)
         totals.counts[totalled], totals.weights[totalled] = figures[:, COUNT], figures[:, WEIGHT]
         counts = PeriodCounts(guide, totals, slices, seen, memo)
-        return Counted(counts, places, codes, sliced, wanted)
+        return Counted(counts, places, codes, sliced, wanted, tails)
 
     def added_to(self, timeline: Timeline) -> Timeline:
         """The timeline with these keys and totals."""

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._types import Mask
+from .._types import Array, Mask
 from ..errors import UsageError
+from ..kernels.tails import MOST_TAILS
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
+from ..spaces.vectors import VectorSpace
 from .grid import HOUR
 from .segments import Archive
 from .stored import StoredEvents
@@ -17,6 +19,8 @@ _DEFAULT_MEMORY = 256_000_000
 _LEAF_BYTES = 64_000_000
 _FEWEST_BUCKETS = 4
 _SMALLEST_SLICE = 640
+# Wider rows take too long to copy for a slice to keep more of them.
+_WIDEST_WITH_TAILS = 8
 #: The stream is cut into rounds, of which a leaf has the room for so many.
 LEAF_ROUNDS = 8
 
@@ -58,6 +62,13 @@ class TreeSettings:
         hours = width / HOUR if width > 0 else self.size
         rows = max(_SMALLEST_SLICE, 20 * self.max_k) * (1 if self.archive is None else 2)
         return int(min(self.size, rows * max(1, hours)))
+
+    def tails_of(self, like: Array) -> int:
+        """How many of the first features of such points have their highest values favoured in a slice."""
+        # Without keys, events come so fast that finding the tails would take a fifth longer.
+        if not self.by or not isinstance(self.space, VectorSpace) or self.space.embeds:
+            return 0
+        return min(MOST_TAILS, like.shape[1]) if like.shape[1] <= _WIDEST_WITH_TAILS else 0
 
     def moments_of(
         self, parts: Sequence[StoredEvents], known: Moments | None = None

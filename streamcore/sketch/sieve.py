@@ -12,6 +12,7 @@ from .._types import Array, Floats, Integers
 from ..kernels.products import assign_by_products
 from ..kernels.sharing import SharedJobs
 from ..kernels.sifting import BASE, SLOPE
+from ..kernels.tails import MOST_TAILS
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
 from ..spaces.shortcut import telling_axes
@@ -81,10 +82,18 @@ class Sieve:
         assign_by_products(_read_only(rows), centres, units, axes, 1e-30, labels, gaps)
         cells = _lines(labels, gaps.astype(float), weights, len(centres), rate)
         cells /= rate * pilot.weights.max()
+        if settings.tails_of(rows):
+            cells = np.concatenate([cells, cells])
         harmless = max(1e-30, 4 * float(np.partition(gaps, len(gaps) // 2)[len(gaps) // 2]))
         # An embedding has to be given valid points.
         is_blind = settings.space.embeds or bool(units.min() < 1e-50 or _squares(centres) > 1e100)
         return cls(centres, units, axes, harmless, cells, is_blind)
+
+    @property
+    def tails(self) -> int:
+        """How many features' tails it has groups for."""
+        has_groups = len(self.cells) == 2 * len(self.centres)
+        return min(MOST_TAILS, self.centres.shape[1]) if has_groups else 0
 
     def rows_of(self, queue: Queue, space: Space, threads: int, check: Check | None) -> list[Array]:
         """The queue's points in two parts, as the kernel measures them."""

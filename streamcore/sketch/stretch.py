@@ -125,7 +125,8 @@ class Stretch:
         points = sieve.rows_of(queue, space, sharing.threads, sharing.check)
         cells = sieve.centres, sieve.units, sieve.axes, sieve.harmless, sieve.cells
         outcomes = queue.outcomes if counted is not None and len(sieve.centres) else None
-        given: list[Any] = [ends, *points, queue.weights, *cells, *periods, outcomes]
+        tails = 0 if counted is None else counted.tails
+        given: list[Any] = [ends, *points, queue.weights, *cells, *periods, outcomes, tails]
         given += self.rate, self.seed, *drawing
         parts = min(lanes, sharing.threads)
         shares = pairwise(lanes * part // parts for part in range(parts + 1))

@@ -82,15 +82,19 @@ class Thinner:
         counts = np.empty(0) if events.are_raw else events.counts
         # Text has cells for its rare kinds, among which are its errors.
         outcomes = None if space.is_text else outcomes_in([events.kept], [count])
+        tails = 0 if is_short else settings.tails_of(events.points)
         columns = (
             cells.labels.astype(np.int32, copy=False),
             events.own_weights,
             counts,
             cells.distances,
             np.empty(0, np.uint8) if outcomes is None else outcomes,
+            events.points if tails else np.empty((0, 0)),
+            tails,
         )
-        # A slice has no more groups than rows, nor more rows drawn than its size or its cells.
-        room = int(np.minimum(np.diff(ends), np.maximum(sizes, cells.count)).sum()) + 1
+        # A slice that is kept whole has a group for each row, and any other two for each of its cells.
+        lengths = np.diff(ends)
+        room = int(np.where(lengths <= sizes, lengths, 2 * np.minimum(lengths, cells.count)).sum())
         groups, totals = np.empty(count, np.int32), np.zeros((room, 3))
         rows, chances = np.empty(count + 1, np.int64), np.empty(count + 1)
         uniforms, outputs = rng.random(2 * len(sizes)), (groups, totals, rows, chances)

@@ -80,14 +80,13 @@ def test_a_small_key_is_exact_beside_sampled_ones(summary, frame):
 
 def test_a_tail_that_a_few_rows_cannot_show_is_withheld(summary):
     with pytest.warns(StreamcoreWarning) as caught:
-        median, tail = summary.quantiles("wait", where="region == 'rare'")
-    assert "too few events are stored to bound p99" in str(caught[0].message)
+        median, tail = summary.quantiles("wait", q=[0.5, 0.999], where="region == 'rare'")
+    assert "too few events are stored to bound p99.9" in str(caught[0].message)
     assert median["interval"][0] < median["value"] < median["interval"][1]
     assert (tail["value"], tail["interval"][1], tail["exact"]) == (None, None, False)
     summary.save("s.sc")
-    assert (
-        "withheld [at least " in ok("quantiles", "s.sc", "wait", "--where", "region == 'rare'").out
-    )
+    shown = ok("quantiles", "s.sc", "wait", "-q", "0.999", "--where", "region == 'rare'").out
+    assert "withheld [at least " in shown
 
 
 def test_a_sample_does_not_claim_the_least_or_the_most(summary, frame):
