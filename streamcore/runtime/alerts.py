@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -38,6 +38,8 @@ class Alerter:
     source: str
     dashboard: str | None
     notify: Callable[[str], None]
+    #: The last look's notices, which the next need not repeat.
+    _told: set[str] = field(default_factory=set)
 
     def through(
         self, replay: Replay, first: int, stop: int, incident: Incident | None, is_new: bool
@@ -45,8 +47,10 @@ class Alerter:
         """`incident` was open before these periods, unless the watch `is_new` and cannot know."""
         if self.against == "usual":
             yield from self._of_incidents(replay, first, stop, incident, is_new)
-            for notice in replay.notices():
+            for notice in set(notices := replay.notices()) - self._told:
                 self.notify(notice)
+            self._told.clear()
+            self._told.update(notices)
         else:
             yield from self._of_changes(replay, first, stop)
 

@@ -1,11 +1,14 @@
 """`watch` against the usual: one incident, from its opening to its close."""
 
 import json
+import os
 import time
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
+import pandas as pd
+import pytest
 
 from streamcore import Summary
 from streamcore.runtime.alerts import Alerter
@@ -19,7 +22,7 @@ from tests.runtime.test_watch import (
     webhook,
 )
 from tests.serving import served
-from tests.support import eventually, http_server, ok, refused
+from tests.support import HOUR, START, eventually, http_server, ok, refused
 
 WATCH = "watch", "s.sc", "--once", "--silence", "1d"
 #: One tenant stops, and then another.
@@ -83,6 +86,27 @@ def test_a_new_watch_tells_of_what_is_open_and_not_of_what_is_over():
     (alert,) = alerts()
     assert (alert["status"], hours_of(alert)) == ("opened", (75, None))
     assert alert["id"] == ok("incidents", "s.sc", "--json").json["incidents"][1]["id"]
+
+
+def test_an_outage_within_an_open_incident_is_sent():
+    frame = requests(90)
+    frame = pd.concat([frame, frame[during(frame, 72, 90)]]).sort_values("t")
+    for _ in arriving(frame[~during(frame, 80, 83)], 79, 84):
+        ok(*WATCH, "-o", "alerts.jsonl")
+    opened, updated = alerts()
+    assert (opened["change"], updated["status"]) == ("grew", "updated")
+    assert updated["summary"].startswith("the total vanished")
+
+
+@pytest.mark.parametrize(
+    ("hour", "quiet", "is_told"), [(89, 10, False), (89, 18, True), (84, 1.1, True)]
+)
+def test_a_silence_is_told_once_it_is_longer_than_usual(hour, quiet, is_told):
+    frame = requests(hour)
+    next(arriving(frame[((frame.t - START) // HOUR % 24).between(9, 16)], hour))
+    os.utime("s.sc", (time.time() - quiet * HOUR,) * 2)
+    ok("watch", "s.sc", "--once", "--on", "silent", "-o", "alerts.jsonl")
+    assert len(alerts()) == is_told
 
 
 def test_an_alert_links_to_its_span_on_the_dashboard(monkeypatch):

@@ -65,6 +65,7 @@ class Replay:
         )
         #: The starts of the periods that the summary was too coarse to judge, and to judge by key.
         self._unjudged: dict[str, list[int]] = {"total": [], "key": []}
+        self._are_keys_estimated = False
 
     def closed(self, lateness: int | None = None) -> int:
         """The number of the first period that may still take events."""
@@ -101,6 +102,12 @@ class Replay:
 
     def notices(self) -> list[str]:
         notices = []
+        if self._are_keys_estimated:
+            notices.append(
+                "these periods cut through the summary's totals, so their counts are estimates, and "
+                f"a small departure may not show. A {setting('resolution')} that divides them makes "
+                "the counts exact"
+            )
         for kind, starts in self._unjudged.items():
             if starts and (kind == "total" or len(starts) > len(self._unjudged["total"])):
                 what = "the summary's counts" if kind == "total" else "the counts of most keys"
@@ -138,9 +145,14 @@ class Replay:
         causes = causes_of(self.watchlist.state, found.scope_of(place), baselines)
         return [each | span for each in causes]
 
+    def _cuts_totals(self, judged: Judged) -> bool:
+        is_shorter = self.length < _resolution(self.watchlist.state)
+        return is_shorter and bool(judged.series.amounts.errors.any())
+
     def _note_unjudged(self, judged: list[Judged], begun: int) -> None:
         for each in judged:
             if (starts := self._unjudged.get(each.series.kind)) is not None:
+                self._are_keys_estimated |= each.series.kind == "key" and self._cuts_totals(each)
                 values, grains = (part[:, begun:] for part in each.series.amounts[:2])
                 are_coarse = (np.isnan(values) | (grains < 0)).sum(axis=0)
                 are_coarse = 2 * are_coarse > (values != 0).sum(axis=0)
@@ -148,8 +160,10 @@ class Replay:
 
 
 def period_length(state: State, every: int | None) -> int:
-    if every is not None:
-        return every
+    return every or max(HOUR, _resolution(state))
+
+
+def _resolution(state: State) -> int:
     if (state.shape.resolution or 0) < 0:
         return 30 * DAY
-    return max(HOUR, microseconds(spelt_resolution(state.shape), "resolution"))
+    return microseconds(spelt_resolution(state.shape), "resolution")

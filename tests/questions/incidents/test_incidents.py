@@ -141,6 +141,57 @@ def test_keys_that_keep_coming_and_going_soon_stop_being_news(rng):
     assert (hours_of(incident), subjects(incident)) == ((440, 442), {("key", "appeared", "flood")})
 
 
+def test_keys_that_burst_now_and_then_soon_stop_being_news(rng):
+    counts = rng.poisson(np.where(rng.random((10, 672)) < 0.02, 50, 0.05))
+    counts[3, 600] = 2000
+    keys, hours = (np.repeat(each.ravel(), counts.ravel()) for each in np.indices(counts.shape))
+    frame = pd.DataFrame({"t": START + HOUR * (hours + rng.random(len(hours))), "tenant": keys})
+    found = summary_of(frame.assign(ms=1.0), features="ms", keep="").incidents(
+        since=START + 336 * HOUR
+    )
+    assert ((600, 601) in map(hours_of, found), len(found) <= 3) == (True, True)
+
+
+def test_a_rare_flag_that_is_never_set_in_an_hour_has_not_fallen(rng):
+    frame = requests(200, 300)
+    frame["failed"] = (rng.random(len(frame)) < 0.002).astype(int)
+    assert summary_of(frame, features="failed").incidents() == []
+
+
+def test_a_passing_group_is_not_told_again_when_clusters_are_fitted_to_it():
+    frame = requests(200, 200)
+    odd = frame[during(frame, 40, 52)][::10].assign(ms=100.0, rows=-400.0)
+    assert list(map(hours_of, summary_of(pd.concat([frame, odd])).incidents())) == [(40, 52)]
+
+
+def test_a_geometric_mean_says_how_it_took_zeros():
+    frame = requests()
+    frame.loc[during(frame, 80, 81), "ms"] = 0.0
+    (change,) = [each for each in only(frame)["changes"] if each.get("feature") == "ms"]
+    assert change["after"] == pytest.approx(frame.ms[during(frame, 0, 64)].min(), rel=0.3)
+    assert "with 0 or less taken as" in change["summary"]
+
+
+def test_records_that_are_all_rejected_after_the_newest_event_are_told():
+    frame = requests(12)
+    frame.loc[during(frame, 10, 12), "rows"] = None
+    summary = summary_of(frame)
+    for ask in (summary.incidents, summary.changes):
+        with pytest.warns(
+            UserWarning, match=f"{frame.rows.isna().sum():,} records .* rows is missing"
+        ):
+            ask(last="1h")
+
+
+def test_a_day_is_compared_with_the_one_before_until_a_week_shows_its_usual():
+    frame = requests(240, 100)
+    for days, is_usual in ((5, False), (10, True)):
+        own = frame[during(frame, 0, 24 * days)]
+        summary = summary_of(own[~during(own, 24 * days - 24, 240) | (own.index % 2 == 0)])
+        found = summary.changes(since=START + 24 * (days - 1) * HOUR, k=1)
+        assert (found.total["change"], "usual" in found.baseline) == ("shrank", is_usual)
+
+
 def log_of(frame, texts):
     summary = Summary(metric="tokens")
     summary.add(list(texts), times=frame.t.to_numpy())
@@ -223,8 +274,9 @@ def test_every_door_gives_the_same():
 
 def test_periods_that_are_finer_than_the_summary_are_named():
     summary = summary_of(requests(3, 100_000), size=64, max_k=2)
-    with pytest.warns(UserWarning, match="too coarse to judge"):
-        assert summary.incidents(every="10s") == []
+    for every, words in (("10s", "too coarse to judge"), ("10m", "counts are estimates")):
+        with pytest.warns(UserWarning, match=words):
+            assert summary.incidents(every=every) == []
 
 
 def test_a_gap_of_years_is_one_incident():

@@ -82,6 +82,23 @@ def test_the_hours_of_a_departure_do_not_become_the_usual(rng):
     assert runs(rng.poisson(rates)) == [(240, 340), (400, 403)]
 
 
+@pytest.mark.parametrize("length", [HOUR, 10 * MINUTE])
+def test_last_weeks_outage_does_not_excuse_this_weeks(rng, length):
+    an_hour = HOUR // length
+    rates, outages = daily(12, 500, 24 * an_hour), [(82, 86), (250, 254)]
+    for start, end in outages:
+        rates[start * an_hour : end * an_hour] = 0
+    found = runs(rng.poisson(rates), length=length)
+    assert [(start / an_hour, end / an_hour) for start, end in found] == outages
+
+
+def test_an_outage_within_a_lasting_rise_does_not_become_usual_with_it(rng):
+    rates = daily(40)
+    rates[300:] *= 3
+    rates[370:376] = 0
+    assert runs(rng.poisson(rates)) == [(300, 469)]
+
+
 def test_a_new_level_becomes_the_usual_after_a_week(rng):
     rates = daily(40)
     rates[300:] *= 2
