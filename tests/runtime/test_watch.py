@@ -254,7 +254,8 @@ def test_a_full_queue_stops_the_watch_from_advancing_and_loses_nothing(monkeypat
         ok(*(command := (*WATCH, "--once", "--on", "appeared", "-o", url)))
         lines = add_a_new_line_to_each_range(summary, 10)
         for _ in range(2):
-            refused(1, "3 alerts wait", *command)
+            refused(1, "were not delivered", *command)
+            assert len(record()["waiting"]) == 3
         ok(*command)
     assert [body["example"] for *_, body in received[2:]] == lines
 

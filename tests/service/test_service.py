@@ -105,6 +105,8 @@ def test_a_token_and_a_failed_source():
             "/v1/patterns",
             "/v1/model",
             "/v1/counts",
+            "/v1/quantiles",
+            "/v1/incidents",
             "/v1/assign",
             "/v1/events",
             "/v1/info",

@@ -160,8 +160,8 @@ def test_a_rare_flag_that_is_never_set_in_an_hour_has_not_fallen(rng):
 
 def test_a_passing_group_is_not_told_again_when_clusters_are_fitted_to_it():
     frame = requests(200, 200)
-    odd = frame[during(frame, 40, 52)][::10].assign(ms=100.0, rows=-400.0)
-    assert list(map(hours_of, summary_of(pd.concat([frame, odd])).incidents())) == [(40, 52)]
+    odd = frame[during(frame, 51, 61)][::5].assign(ms=100.0, rows=-400.0)
+    assert list(map(hours_of, summary_of(pd.concat([frame, odd])).incidents())) == [(51, 61)]
 
 
 def test_a_geometric_mean_says_how_it_took_zeros():
