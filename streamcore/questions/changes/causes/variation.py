@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...._types import Floats, Integers
+from ...._types import Floats, Integers, Mask
 from ....sketch.grid import sums
 
 #: No real figure is steadier than this, in log units or in standard deviations of one event.
@@ -14,6 +14,8 @@ _LEAST = 0.08
 _UNEVEN = 0.3
 #: With one baseline, so many other segments can show how far segments move.
 _FEWEST_PEERS = 5
+#: A baseline had a fault of its own if it fits the others so many times worse than is typical.
+_ODD = 1.5
 #: The median of the square of a normal variable.
 _MEDIAN_SQUARE = 0.455
 #: Real variation has heavier tails than a normal variable: those of Student's t, with so many degrees.
@@ -78,22 +80,33 @@ def rate_figures(found: Floats, squares: Floats, exposures: Floats) -> tuple[Flo
 
 
 def _between_baselines(figures: Floats, precisions: Floats, own: int) -> tuple[float, int]:
-    """By DerSimonian and Laird's method: that of all the segments, or its own if that is clearly more."""
+    """That of all the segments, or its own if that is clearly more."""
+    telling = precisions.sum(axis=0) >= 2 * len(figures)
+    cells = np.ix_(_are_alike(figures[:, telling], precisions[:, telling]), telling)
+    common, degrees = _excess(figures[cells], precisions[cells], doubt=1)
+    return max(common, _excess(figures[:, [own]], precisions[:, [own]], doubt=2.5)[0]), degrees
+
+
+def _are_alike(figures: Floats, precisions: Floats) -> Mask:
+    """All the baselines but the few that had a fault of their own, which must not hide a later one."""
+    if not figures.size:
+        return np.ones(len(figures), bool)
+    misfits = (precisions * (figures - np.median(figures, axis=0)) ** 2).mean(axis=1)
+    by_chance = 1 + 4 * math.sqrt(2 / figures.shape[1])
+    typical = max(1.0, float(np.quantile(misfits, 0.5, method="higher")))
+    return np.asarray(misfits <= _ODD * by_chance * typical)
+
+
+def _excess(figures: Floats, precisions: Floats, doubt: float) -> tuple[float, int]:
+    """By DerSimonian and Laird's method, less so many standard deviations of chance; and its degrees."""
     totals = np.maximum(precisions.sum(axis=0), 1e-300)
-    squares = (precisions * (figures - (precisions * figures).sum(axis=0) / totals) ** 2).sum(
-        axis=0
-    )
-    degrees = np.maximum(0, np.count_nonzero(precisions, axis=0) - 1)
-    scales = np.maximum(totals - np.square(precisions).sum(axis=0) / totals, 1e-9)
-
-    def excess(cells: Integers, doubt: float) -> float:
-        """What is left after so many standard deviations of chance."""
-        free = degrees[cells].sum()
-        beyond = squares[cells].sum() - free - doubt * math.sqrt(2 * free)
-        return max(0.0, float(beyond / scales[cells].sum())) if free else 0.0
-
-    telling = np.flatnonzero(totals >= 2 * len(figures))
-    return max(excess(telling, 1), excess(np.array([own]), 2.5)), int(degrees[telling].sum())
+    means = (precisions * figures).sum(axis=0) / totals
+    degrees = int(np.maximum(0, np.count_nonzero(precisions, axis=0) - 1).sum())
+    if not degrees:
+        return 0.0, 0
+    scale = np.maximum(totals - np.square(precisions).sum(axis=0) / totals, 1e-9).sum()
+    beyond = (precisions * (figures - means) ** 2).sum() - degrees - doubt * math.sqrt(2 * degrees)
+    return max(0.0, float(beyond / scale)), degrees
 
 
 def _among_peers(figures: Floats, precisions: Floats) -> tuple[float, int]:

@@ -153,6 +153,13 @@ def test_a_segment_that_moves_between_the_baselines_must_move_farther():
     assert found([0.6, 1.7, 1, 0.5, 1.8, 2]) == []
 
 
+def test_an_earlier_fault_elsewhere_hides_no_later_one():
+    hours = [requests(seed, 6000) for seed in range(6)]
+    hours[2] = failing(hours[2], {"endpoint": "/a", "region": "us", "version": "v1"})
+    hours[5].loc[::3] = failing(hours[5])[::3]
+    assert fields_of(causes(summary_of(hours, **NAMED), hour=5, baselines=5)) == [FAULT]
+
+
 def test_ids_and_dates_are_no_causes():
     hours = [
         requests(hour).assign(
