@@ -21,6 +21,8 @@ _UNSEEN = 2.3
 _ENOUGH_ROWS = 20
 # A few rows may agree by chance, so a share errs as if this many more were drawn from no cell.
 _MORE_ROWS = 4
+# A tail's variance is itself taken from few rows, and without this its intervals cover too seldom.
+_ROUGHNESS = 1.25
 
 
 class Noise(NamedTuple):
@@ -193,7 +195,7 @@ class ShareNoise:
         self._decay = 1.0 if noise.decay is None else noise.decay[rows]
 
         # A cell of one row has no mean to go by, so all those of a group are taken as one cell.
-        are_alone = noise.lengths[rows] == 1
+        self._are_alone = are_alone = noise.lengths[rows] == 1
         self._cells = cells = numbered(groups * 2**31 + noise.cells[rows] * ~are_alone)[1]
         present = sums(cells, are_drawn)[cells]
         lengths = np.where(are_alone, np.maximum(1, present), noise.lengths[rows])
@@ -217,10 +219,16 @@ class ShareNoise:
         offsets = are_in - (shares := sums(groups, own))[groups]
         means = sums(self._cells, self._in_cell * offsets)[self._cells] / self._decay
         # A cell's total is fixed, so its mean adds error only as far as the group has a part of it.
-        seen = sums(groups, self._variance * ((offsets - means) ** 2 + self._outside * means**2))
+        seen = self._variance * ((offsets - means) ** 2 + self._outside * means**2)
+        alone, together = (sums(groups, seen * are) for are in (self._are_alone, ~self._are_alone))
         # Where many rows of the share are light, one that was missed would be light too.
         missed = np.minimum(usual, (sums(groups, own**2) + usual**2) / (shares + usual))
-        return np.asarray(Z * np.sqrt(seen + _MORE_ROWS * level * (1 - level) * missed**2))
+        more = _MORE_ROWS * level * (1 - level) * missed**2
+        # Cells of several rows show how much of the error their totals leave, which is little if
+        # they lie to one side of the quantile. The same is taken of the cells that cannot show it.
+        without_cells = sums(groups, self._variance * offsets**2 * ~self._are_alone)
+        left = np.minimum(1, (together + more) / np.maximum(without_cells + more, 1e-300))
+        return np.asarray(Z * np.sqrt(_ROUGHNESS * (together + left * (alone + more))))
 
 
 def around(estimates: Floats, margin: Floats, most: Floats | float = np.inf) -> Floats:

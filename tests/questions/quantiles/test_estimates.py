@@ -61,6 +61,16 @@ def test_intervals_cover_about_nine_in_ten(summary, frame, field, most_error):
     assert (tails.value / tails.true - 1).abs().median() <= most_error
 
 
+def test_intervals_are_narrow_where_cells_lie_to_one_side_of_the_quantile(frame):
+    summary = Summary(features="ms", by="tenant")
+    summary.add(frame, times="t")
+    found = beside_the_truth(summary, frame, "ms", q=0.99)
+    found = found[~found.exact]
+    assert len(found) > 150
+    assert 0.87 <= found.is_covered.mean() <= 0.96
+    assert np.median(np.ptp(found.interval.tolist(), axis=1) / found.true) < 0.02
+
+
 @pytest.mark.parametrize(
     "asked",
     [{"every": 900}, {"by": "region"}, {"where": "cpu > 60"}, {"by": "region", "every": 600}],
