@@ -21,6 +21,7 @@ MINUTE, HOUR, DAY = 60, 3600, 86_400
 #: Seconds before and after every time.
 EARLIEST, LATEST = -(2**38), 2**38
 _WEEK, _FIRST_MONDAY, _KEY_SHIFT = 7 * DAY, 4 * DAY, 40
+_MOST_SORTED = 1_000_000
 
 
 def pack(keys: Integers, seconds: Integers | int) -> Integers:
@@ -155,8 +156,9 @@ class Grid(NamedTuple):
 def numbered(codes: Integers, step: int = 1) -> tuple[Integers, Integers]:
     """The distinct values of `codes // step` as they first come, and each one's place among them."""
     codes = np.ascontiguousarray(codes, np.int64)
-    # Counting needs no other kernel, and is done before the first could be loaded.
-    return (_numbered_by_hashing if are_kernels_in_use() else _numbered_by_sorting)(codes, step)
+    # Counting needs no other kernel, and with few codes is done before the first could be loaded.
+    is_worth_a_kernel = are_kernels_in_use() or len(codes) > _MOST_SORTED
+    return (_numbered_by_hashing if is_worth_a_kernel else _numbered_by_sorting)(codes, step)
 
 
 def _numbered_by_sorting(codes: Integers, step: int) -> tuple[Integers, Integers]:

@@ -18,7 +18,7 @@ from ..range.keys import key_fields, key_groups
 from ..range.scope import Scope, stream_of
 from ..range.selecting import select_to_count
 from ..range.where import Where
-from ..range.window import Window
+from ..range.window import Selection, Window
 from .counting import count
 from .counts import Counts
 
@@ -40,7 +40,13 @@ def counts_by_key(
     fields = grouping_fields(state, by)
     if (stream := state.stream) is None or not stream.parts:
         return KeyCounts([], Counts.none(), [])
-    selection = select_to_count(stream, scope.window, scope.where)
+    return counts_in(state, select_to_count(stream, scope.window, scope.where), fields, step)
+
+
+def counts_in(
+    state: State, selection: Selection, fields: list[str], step: Step | None = None
+) -> KeyCounts:
+    stream = stream_of(state)
     names, by_key, by_row = grouping = Grouping.of(state, selection, fields)
     notices = [*selection.notices, *about_strays(state)]
     if stream.horizon is not None and selection.bounds[1] <= stream.horizon:

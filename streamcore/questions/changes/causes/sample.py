@@ -18,10 +18,10 @@ from ....sketch.keys import OTHERS, Values
 from ....sketch.snapshot import Snapshot
 from ....sketch.stored import StoredEvents
 from ....state.state import State
-from ...counts.by_key import counts_by_key
-from ...range.scope import Scope
+from ...counts.by_key import counts_in
+from ...range.scope import Scope, stream_of
 from ...range.selecting import select_finest
-from ...range.window import EmptyRangeError, time_bounds
+from ...range.window import EmptyRangeError, Selection, time_bounds
 from ..baseline import Baseline
 from .evidence import effective_size
 
@@ -71,6 +71,13 @@ class Sample:
         )
 
 
+class Side(NamedTuple):
+    """The range or one of its baselines, with its stored events. There may be none."""
+
+    asked: Baseline
+    selection: Selection
+
+
 class _Window(NamedTuple):
     events: StoredEvents
     fields: list[str]
@@ -78,12 +85,30 @@ class _Window(NamedTuple):
     is_exact: bool
 
 
-def sample_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> Sample | None:
+def sides_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list[Side]:
+    """The range's comes first. There are none if it cannot be selected."""
+    if (own := _side(Baseline(state, scope, 1.0, []))) is None:
+        return []
+    return [own, *filter(None, (_side(each) for each in baselines if each.share > 0))]
+
+
+def _side(asked: Baseline) -> Side | None:
+    if (stream := asked.state.stream) is None or not stream.parts:
+        return None
+    try:
+        return Side(asked, select_finest(stream, asked.scope.window, asked.scope.where))
+    except EmptyRangeError:
+        return None
+
+
+def sample_of(sides: Sequence[Side]) -> Sample | None:
     """None if the range or all of its baselines have no stored event."""
-    baselines = [each for each in baselines if each.share > 0]
-    columns = len(state.schema.kept_fields) + min(len(state.schema.axes), _MOST_COORDINATES)
+    if not (baselines := sides[1:]):
+        return None
+    schema = sides[0].asked.state.schema
+    columns = len(schema.kept_fields) + min(len(schema.axes), _MOST_COORDINATES)
     most = min(_MOST_ROWS, _MOST_CELLS // max(1, columns))
-    if not baselines or (own := _stored(Baseline(state, scope, 1.0, []), most)) is None:
+    if (own := _stored(sides[0], most)) is None:
         return None
     windows = [own, *filter(None, (_stored(each, most // len(baselines)) for each in baselines))]
     if len(windows) < 2:
@@ -102,15 +127,14 @@ def sample_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> Samp
     )
 
 
-def key_totals(state: State, scope: Scope, baselines: Sequence[Baseline]) -> Sample | None:
+def key_totals(sides: Sequence[Side]) -> Sample | None:
     """With a row for each key in each window, if all of their counts are exact."""
-    sides = [Baseline(state, scope, 1.0, []), *(each for each in baselines if each.share > 0)]
-    fields = [name for name in state.schema.by if all(name in s.state.schema.by for s in sides)]
-    if not fields:
+    keyed_by = [side.asked.state.schema.by for side in sides]
+    if not (fields := [name for name in keyed_by[0] if all(name in by for by in keyed_by)]):
         return None
     keys, counts = list[Values](), []
     for side in sides:
-        found = counts_by_key(side.state, side.scope, fields)
+        found = counts_in(side.asked.state, side.selection, fields)
         if not found.counts.exact.all() or OTHERS in found.counts.groups:
             return None
         keys += [tuple(found.keys[group].values()) for group in found.counts.groups.tolist()]
@@ -121,21 +145,16 @@ def key_totals(state: State, scope: Scope, baselines: Sequence[Baseline]) -> Sam
         weights,
         np.zeros(len(weights)),
         weights**2 / np.concatenate([each.counts for each in counts]),
-        np.array([side.share for side in sides]),
+        np.array([side.asked.share for side in sides]),
         np.ones(len(sides), bool),
         {name: column_of([key[place] for key in keys]) for place, name in enumerate(fields)},
     )
 
 
-def _stored(side: Baseline, most: int) -> _Window | None:
+def _stored(side: Side, most: int) -> _Window | None:
     """None if it has no stored event, or they have no fields."""
-    stream, schema, (window, where, _) = side.state.stream, side.state.schema, side.scope
-    if stream is None or not stream.parts:
-        return None
-    try:
-        selection = select_finest(stream, window, where)
-    except EmptyRangeError:
-        return None
+    asked, selection = side
+    stream, schema, (window, where, _) = stream_of(asked.state), asked.state.schema, asked.scope
     if not len(selection.events) or (events := _as_fields(selection.events, schema)).kept is None:
         return None
     fields, is_exact = events.kept.column_names, selection.exact and len(events) <= most
@@ -145,7 +164,7 @@ def _stored(side: Baseline, most: int) -> _Window | None:
     elif is_plain and not is_exact and len(events) < _AMPLE_ROWS:
         parts = [_as_fields(part, schema) for part in _in_tree(stream, time_bounds(stream, window))]
         events = _with_tree(events, StoredEvents.concat(parts)) if parts else events
-    return _Window(events.scaled(selection.factor), fields, side.share, is_exact)
+    return _Window(events.scaled(selection.factor), fields, asked.share, is_exact)
 
 
 def _in_tree(stream: Snapshot, bounds: tuple[int, int]) -> Iterator[StoredEvents]:
