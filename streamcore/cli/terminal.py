@@ -13,7 +13,8 @@ from ..questions.tables import inert as inert
 
 def say(*lines: str) -> None:
     """Progress, warnings and errors go to standard error."""
-    print("\n".join(map(inert, lines)), file=sys.stderr, flush=True)
+    # The line's end is written with it, or another thread's line could come between them.
+    print("\n".join(map(inert, lines)) + "\n", end="", file=sys.stderr, flush=True)
 
 
 def warn(text: str) -> None:
