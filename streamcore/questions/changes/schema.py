@@ -12,22 +12,27 @@ from ..schema import Interval, Record
 Verdict: TypeAlias = Literal["appeared", "vanished", "grew", "shrank", "moved"]
 
 
-class Change(TypedDict):
-    change: Verdict | None
-    key: Record
+class Difference(TypedDict):
+    """A figure beside its baseline."""
+
     before: float
     after: float
     before_interval: Interval
     after_interval: Interval
     scaled: bool
     exact: bool
-    description: str
     summary: str
-    #: Against the usual.
-    strength: NotRequired[float]
     #: In an incident: the period of these figures.
     since: NotRequired[str]
     until: NotRequired[str]
+
+
+class Change(Difference):
+    change: Verdict | None
+    key: Record
+    description: str
+    #: Against the usual.
+    strength: NotRequired[float]
 
 
 class KeyChange(Change):
@@ -75,7 +80,7 @@ class FeatureChange(Change):
 AnyChange: TypeAlias = ClusterChange | PatternChange | KeyChange | FeatureChange
 
 
-class Cause(TypedDict):
+class Cause(Difference):
     """Field values that account for a difference from the baseline."""
 
     fields: Record
@@ -83,17 +88,7 @@ class Cause(TypedDict):
     measure: Literal["count", "mean", "share"]
     field: str | None
     outcome: str | None
-    before: float
-    after: float
-    before_interval: Interval
-    after_interval: Interval
-    scaled: bool
-    exact: bool
     new: list[str]
-    #: In an incident: the period of these figures.
-    since: NotRequired[str]
-    until: NotRequired[str]
-    summary: str
 
 
 class Extent(TypedDict, total=False):

@@ -46,7 +46,8 @@ def departure_summary(change: dict[str, Any]) -> str:
         way = "rose" if change["after"] > change["before"] else "fell"
         return f"{what}{key} {way}: {after}, usually {band}"
     share, ends = 100 * change["after"], [100 * end for end in change["after_interval"]]
-    after = f"{share:.3g}%" if ends[0] == ends[1] else f"~{share:.3g}% ±{ends[1] - share:.2g}"
+    reach = max(ends[1] - share, share - ends[0])
+    after = f"~{share:.3g}% ±{reach:.2g}" if reach else f"{share:.3g}%"
     band = f"usually at most {100 * change['before_interval'][1]:.3g}%"
     if kind == "rejected":
         return f"rejected records grew: {after} of the records, {band}; most often {what}"

@@ -1,25 +1,19 @@
-"""The features that are followed, and the keys that they are followed for."""
+"""The features that are followed."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..._types import Floats, Integers
 from ...records.features import Feature, in_user_units
-from ...sketch.grid import sums
-from .series import FEWEST_KNOWN, Survey
+from .groups import Groups
+from .series import Survey
 
 _MOST_FEATURES = 32
 #: Positive values are skewed if their logs deviate by more than this.
 _SKEWED = 0.4
-
-
-class Groups(NamedTuple):
-    keys: list[dict[str, Any]]
-    #: Each stored event's, or -1.
-    places: Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,16 +68,6 @@ def columns_of(survey: Survey) -> list[Column]:
             columns.append(Column(feature, values, known))
         start += feature.width
     return columns
-
-
-def largest_keys(survey: Survey, most: int) -> Groups:
-    keys, own = survey.keys[0], survey.key_places[survey.reference]
-    counts = sums(own, survey.events.counts[survey.reference], len(keys))
-    counts[sums(own, None, len(keys)) < FEWEST_KNOWN] = 0
-    largest = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]
-    places = np.full(len(keys), -1)
-    places[largest] = np.arange(len(largest))
-    return Groups([keys[each] for each in largest.tolist()], places[survey.key_places])
 
 
 def known_rows(survey: Survey, column: Column, groups: Groups) -> tuple[Integers, Integers]:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
-
-from .columns import Groups, columns_of, largest_keys
+from .columns import columns_of
+from .groups import Groups, largest_keys
 from .of_means import mean_series
 from .of_shares import gap_series, tail_series
 from .series import FEWEST_KNOWN, Series, Survey
@@ -13,16 +12,17 @@ from .series import FEWEST_KNOWN, Series, Survey
 _MOST_CELLS = 3_000_000
 
 
-def feature_series(survey: Survey, share: float) -> Iterator[Series]:
+def feature_series(
+    survey: Survey, share: float, whole: Groups, by_key: Series | None
+) -> Iterator[Series]:
     if not (columns := columns_of(survey)) or len(survey.reference) < FEWEST_KNOWN:
         return
     makers = [
         partial(make, survey, each) for make in (mean_series, tail_series) for each in columns
     ]
     makers += [partial(gap_series, survey)] * (survey.events.gaps is not None)
-    whole = Groups([{}], np.zeros(len(survey.events), np.int64))
     room = _MOST_CELLS // (survey.most_periods * len(makers))
-    keys, own = largest_keys(survey, room) if survey.by else whole, share / len(makers) / 2
+    keys, own = largest_keys(survey, by_key, room) if by_key else whole, share / len(makers) / 2
     for make in makers:
         yield (series := make(whole, own, None))
         if len(keys.keys) > 1:

@@ -8,7 +8,8 @@ from ..._types import Floats
 from ...kernels.surprise import LEVEL
 from ...sketch.grid import sums
 from ..wording import number
-from .columns import Column, Groups, about_feature, known_rows
+from .columns import Column, about_feature, known_rows
+from .groups import Groups
 from .series import Amounts, Series, Survey, ratio
 
 #: The stored events that a period's mean needs.
@@ -45,6 +46,7 @@ def mean_series(
         np.sqrt(ratio(table(each), totals**2, np.nan)) / units
         for each in (squared * squares, events.variance * squares)
     )
+    errors = np.hypot(errors, groups.missed * np.hypot(means, deviations[:, None]) / units)
     # A period that lacks the rare far events has little spread of its own, and is no surer for that.
     so_far = ratio(np.cumsum(table(weights * squares), axis=1), np.cumsum(totals, axis=1), 0.0)
     usual = np.sqrt(

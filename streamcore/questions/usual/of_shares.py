@@ -11,7 +11,8 @@ from ...sketch.grid import sums
 from ...sketch.keys import Keys, values_in
 from ...sketch.outcomes import names_an_outcome
 from ..wording import key_text
-from .columns import Column, Groups, about_feature, known_rows
+from .columns import Column, about_feature, known_rows
+from .groups import Groups
 from .series import FEWEST_KNOWN, Amounts, Series, Survey, as_shares
 
 #: A tail is the events above what this share of the reference exceeded. Keys have the first alone.
@@ -44,7 +45,7 @@ def tail_series(
         above = np.where(
             in_units > (limit * (1 + 1e-6 * np.sign(limit) * column.is_log))[places], places, -1
         )
-        parts.append(_shares(survey, above, totals, known, are_set))
+        parts.append(_shares(survey, groups, above, totals, known, are_set))
         limits += (limit + 0.0).tolist()  # Never a negative zero.
 
     def about(series: int, _: int) -> dict[str, Any]:
@@ -84,26 +85,28 @@ def gap_series(survey: Survey, groups: Groups, share: float, whole: Series | Non
         told = {"description": f"a gap, most often in {name}", "statistic": "gaps"}
         return {"key": groups.keys[series], "feature": name, **told}
 
-    amounts = _shares(survey, lacking, totals, np.full(size, np.inf), np.ones(size, bool))
+    amounts = _shares(survey, groups, lacking, totals, np.full(size, np.inf), np.ones(size, bool))
     return Series("feature", SHARE, amounts, share, about, whole=whole)
 
 
-def outcome_series(survey: Survey, share: float) -> Iterator[Series]:
+def outcome_series(survey: Survey, share: float, whole: Groups) -> Iterator[Series]:
     """For each kept field such as a status: every value but the reference's commonest."""
     schema, rows = survey.state.schema, survey.reference
     fields = [f for f in schema.kept_fields if names_an_outcome(f) and f not in schema.pattern_keys]
     for field in (fields := fields[:_MOST_FIELDS] if len(rows) >= FEWEST_KNOWN else []):
         keys, places = Keys((field,)).of(values_in(survey.events, (field,)))
         if len(keys) <= _MOST_OUTCOMES:
-            yield _outcomes(survey, keys, places, share / len(fields))
+            yield _outcomes(survey, whole, keys, places, share / len(fields))
 
 
-def _outcomes(survey: Survey, keys: Keys, places: Integers, share: float) -> Series:
+def _outcomes(survey: Survey, whole: Groups, keys: Keys, places: Integers, share: float) -> Series:
     counts, rows, size = survey.events.counts, survey.reference, len(keys)
     known = sums(places[rows], counts[rows])
-    totals = np.repeat(survey.tabulator(0 * places, 1)(counts), size, axis=0)
+    totals = np.repeat(survey.tabulator(whole.places, 1)(counts), size, axis=0)
     others = np.where(places == known.argmax(), -1, places)
-    amounts = _shares(survey, others, totals, np.full(size, known.sum()), np.ones(size, bool))
+    amounts = _shares(
+        survey, whole, others, totals, np.full(size, known.sum()), np.ones(size, bool)
+    )
 
     def about(series: int, _: int) -> dict[str, Any]:
         (field,), (value,) = keys.fields, keys.values[series - 1]
@@ -114,10 +117,10 @@ def _outcomes(survey: Survey, keys: Keys, places: Integers, share: float) -> Ser
 
 
 def _shares(
-    survey: Survey, places: Integers, totals: Floats, known: Floats, are_set: Mask
+    survey: Survey, groups: Groups, places: Integers, totals: Floats, known: Floats, are_set: Mask
 ) -> Amounts:
     """A reference of `known` events cannot tell a share that is under one in so many from none."""
     counted = survey.summed(places, len(totals), False, np.ones(len(survey.periods)))
     values, grains, errors = as_shares(counted, totals * are_set[:, None])
     least = np.maximum(_LEAST_SHARE, 1 / np.maximum(known, 1))[:, None]
-    return Amounts(values, np.maximum(grains, least), errors)
+    return Amounts(values, np.maximum(grains, least), np.hypot(errors, groups.missed * values))

@@ -19,6 +19,7 @@ from ..range.scope import stream_of
 from ..range.selecting import select_by_period
 from ..range.window import Window, covered, time_bounds
 from .gaps import past_any_gap
+from .groups import all_events
 from .judged import Judged
 from .of_clusters import cluster_series
 from .of_counts import key_series, pattern_series, rejected_series, total_series
@@ -124,15 +125,16 @@ class Watchlist:
 
     def _series(self, survey: Survey) -> Iterator[Series]:
         yield (total := total_series(survey, _TOTAL))
-        if survey.by:
-            yield key_series(survey, _KEYS, total)
+        if by_key := key_series(survey, _KEYS, total) if survey.by else None:
+            yield by_key
+        whole = all_events(survey, total)
         if self.state.has_patterns:
             yield pattern_series(survey, self.by, _GROUPS + _FEATURES, total)
         else:
             is_by_key = self.by is not None
             yield from cluster_series(survey, self.question, self.ids, is_by_key, _GROUPS, total)
-            yield from feature_series(survey, _FEATURES)
-        yield from outcome_series(survey, _OUTCOMES)
+            yield from feature_series(survey, _FEATURES, whole, by_key)
+        yield from outcome_series(survey, _OUTCOMES, whole)
         # A rejected record may have no key or field to filter it by.
         if self.state.tally.rejected and survey.scope.where is None:
             yield rejected_series(survey, _REJECTED, total)

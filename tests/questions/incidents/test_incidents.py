@@ -321,3 +321,25 @@ def test_the_blizzard_of_february_2013_is_one_incident():
     found = ok("incidents", "s.sc", "--since", "2013-02-08", "--until", "2013-02-11", "--json").json
     (incident,) = found["incidents"]
     assert (incident["since"][:10], incident["until"][:10]) == ("2013-02-08", "2013-02-09")
+
+
+def test_the_intervals_of_a_thinly_sampled_keys_features_allow_for_what_was_not_drawn():
+    rng, count, tenants = np.random.default_rng(0), 200_000, 100
+    frame = pd.DataFrame({"t": START + np.sort(rng.uniform(0, 100 * HOUR, count))})
+    frame["tenant"], frame["ms"] = rng.integers(tenants, size=count), rng.normal(0, 10, count)
+    is_hit = during(frame, 60, 100) & ((frame.t - START) // HOUR % 20 == frame.tenant % 20)
+    frame["ms"] += is_hit * (rng.random(count) < 0.6) * rng.normal(200, 40, count)
+    summary = summary_of(frame, features="ms", keep=None, max_k=4, memory="8MB")
+    covered, estimates = [], 0
+    for number in range(60, 70):
+        own = frame[during(frame, number, number + 1)]
+        for change in summary.changes(**hour(number)).to_dict()["changes"]:
+            if change["kind"] == "feature" and change["key"]:
+                values = own.ms[own.tenant == change["key"]["tenant"]]
+                true = (values > change["over"] if "over" in change else values).mean()
+                low, high = change["after_interval"]
+                covered.append(low - 1e-4 <= true <= high + 1e-4)
+                estimates += low < high
+                assert low < high or covered[-1], change["summary"]
+    assert estimates >= 30
+    assert np.mean(covered) >= 0.85
