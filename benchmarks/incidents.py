@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import DATA, FLIGHT_FEATURES
-from benchmarks.streams import HOUR, START
+from benchmarks.streams import DAY, HOUR, START
 from benchmarks.support import Summary, command, in_own_process, report, summarise
 
-DAY, WEEK = 24 * HOUR, 168 * HOUR
 SKIPPED_HOURS = 72
 
 

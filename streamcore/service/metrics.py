@@ -114,8 +114,9 @@ class Metrics(Collector):
     def _judge(self, state: State) -> None:
         if state.now is not None:
             replay = Replay(state, read_watch_options({}), lambda: None)
-            if self._judged is None or self._judged[0] != replay.closed():
-                self._judged = replay.closed(), replay.open_at(replay.closed()) is not None
+            closed = replay.closed()
+            if self._judged is None or self._judged[0] != closed:
+                self._judged = closed, replay.open_at(closed) is not None
 
     def _incidents(self, state: State) -> Metric:
         about = "1 while a watch of this file has an incident open, or one with the defaults would."

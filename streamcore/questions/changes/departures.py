@@ -137,12 +137,11 @@ def change_of(judged: Judged, row: int, place: int, verdict: str | None) -> Chan
 
 def _strongest(judged: Judged, rows: Integers, place: int, most: int | None) -> list[Change]:
     order = np.argsort(-judged.figures[rows, place, kernel.STRENGTH], kind="stable")
-    rows = rows[order[:most]]
-    verdicts = judged.verdicts(rows, place).tolist()
-    found = [change_of(judged, r, place, v) for r, v in zip(rows.tolist(), verdicts, strict=True)]
     # Of one field's tails or outcomes, the strongest says enough.
     is_of_one_field = judged.series.form == SHARE and judged.series.whole is None
-    return found[:1] if is_of_one_field else found
+    rows = rows[order[: 1 if is_of_one_field else most]]
+    verdicts = judged.verdicts(rows, place).tolist()
+    return [change_of(judged, r, place, v) for r, v in zip(rows.tolist(), verdicts, strict=True)]
 
 
 def _apart_from(

@@ -22,16 +22,13 @@ def summary_of(change: dict[str, Any]) -> str:
         told = f"is new: {after} {_units('line', after)}"
     else:
         told = f"{verdict}: {before} to {after} lines"
-    known = {name: value for name, value in change["key"].items() if value is not None}
-    key = f" ({key_text(known)})" if known else ""
-    return f"{kind} {change['id']}{key} {told}; {change['description']}"
+    return f"{kind} {change['id']}{_of_key(change)} {told}; {change['description']}"
 
 
 def departure_summary(change: dict[str, Any]) -> str:
-    """In one line, as in `the total shrank: 1 event, where 110 to 210 are usual`."""
+    """In one line, as in `the total shrank: 1 event, usually 110 to 210`."""
     kind, verdict = change["kind"], change["change"] or "is as usual"
-    known = {name: value for name, value in change["key"].items() if value is not None}
-    key, what = f" ({key_text(known)})" if known else "", change["description"]
+    key, what = _of_key(change), change["description"]
     after, band = _figure(change, "after"), _band(change)
     if kind in ("total", "key"):
         subject, unit = "the total" if kind == "total" else what, _units("event", after)
@@ -52,6 +49,11 @@ def departure_summary(change: dict[str, Any]) -> str:
     if kind == "rejected":
         return f"rejected records grew: {after} of the records, {band}; most often {what}"
     return f"events with {what}{key} grew: {after} of the events, {band}"
+
+
+def _of_key(change: dict[str, Any]) -> str:
+    known = {name: value for name, value in change["key"].items() if value is not None}
+    return f" ({key_text(known)})" if known else ""
 
 
 def _band(change: dict[str, Any]) -> str:

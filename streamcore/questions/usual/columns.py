@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._types import Floats, Integers
 from ...records.features import Feature, in_user_units
+from ...records.gaps import is_scalar
 from .groups import Groups
 from .series import Survey
 
@@ -30,6 +31,10 @@ class Column:
 
     def shown(self, values: Floats) -> Floats:
         return in_user_units(np.reshape(values, (-1, 1)), [self.feature])[:, 0]
+
+    @cached_property
+    def in_units(self) -> Floats:
+        return self.shown(self.values)
 
     @cached_property
     def largest_first(self) -> Integers:
@@ -59,8 +64,7 @@ def columns_of(survey: Survey) -> list[Column]:
     if points.ndim != 2 or (not survey.state.schema.axes and points.shape[1] > _MOST_FEATURES):
         return []
     for feature in survey.state.schema.axes or map(Feature, survey.state.feature_names):
-        is_number = feature.kind in ("number", "log") and feature.length is None
-        if is_number and len(columns) < _MOST_FEATURES:
+        if is_scalar(feature) and len(columns) < _MOST_FEATURES:
             values = points[:, start].astype(np.float64)
             if gaps is not None:
                 values[gaps[:, start]] = np.nan

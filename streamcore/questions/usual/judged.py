@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._types import Array, Floats, Integers
+from ..._types import Array, Integers
 from ...kernels import departures as kernel
 from ...kernels.surprise import LEVEL, RISING_COUNT, SHARE
 from ...kernels.threads import split_range
@@ -73,7 +73,8 @@ class Judged:
         """For cells that depart."""
         if self.series.form in _ONE_VERDICT:
             return np.full(len(rows), _ONE_VERDICT[self.series.form])
-        values, expected = self._values[rows, places], self.figures[rows, places, kernel.EXPECTED]
+        values = self.series.amounts.values[rows, places]
+        expected = self.figures[rows, places, kernel.EXPECTED]
         tests = [expected < ABSENT * values, values < ABSENT * expected, values > expected]
         return np.select(tests, ["appeared", "vanished", "grew"], "shrank")
 
@@ -89,7 +90,3 @@ class Judged:
         departs &= ~are_routine(self.series, self.periods, runs, verdicts, expected[rows, places])
         counts = np.maximum.accumulate(np.where(departs, numbers, -1)) >= firsts
         return taken(runs._replace(departs=departs), counts)
-
-    @property
-    def _values(self) -> Floats:
-        return self.series.amounts.values

@@ -69,7 +69,7 @@ def mean_series(
 
     def shown(series: int, each: Floats) -> Floats:
         found = centres[series] + units[series] * np.sinh(np.log(np.maximum(each, 1e-30)))
-        if column.is_geometric and column.feature.kind != "log":
+        if column.is_geometric and not column.is_log:
             return np.asarray(np.exp(np.minimum(found, 700)))
         found = np.maximum(found, 0) if is_never_negative else found
         return column.shown(np.minimum(found, 700) if column.is_geometric else found)

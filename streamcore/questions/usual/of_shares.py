@@ -37,7 +37,7 @@ def tail_series(
             ranked[np.searchsorted(reached, np.cumsum(known) - known * (1 - part), "right")]
         )
 
-    limits, parts, in_units = [], [], column.shown(values)
+    limits, parts, in_units = [], [], column.in_units
     for tail in tails:
         are_set = known * tail >= 1
         limit = np.where(are_set, _rounded_up(exceeded_by(tail), exceeded_by(0.5), are_set), np.inf)

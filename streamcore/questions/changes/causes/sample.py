@@ -71,7 +71,7 @@ class Sample:
         )
 
 
-class Side(NamedTuple):
+class Selected(NamedTuple):
     """The range or one of its baselines, with its stored events. There may be none."""
 
     asked: Baseline
@@ -85,30 +85,30 @@ class _Window(NamedTuple):
     is_exact: bool
 
 
-def sides_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list[Side]:
+def select_ranges(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list[Selected]:
     """The range's comes first. There are none if it cannot be selected."""
-    if (own := _side(Baseline(state, scope, 1.0, []))) is None:
+    if (own := _selected(Baseline(state, scope, 1.0, []))) is None:
         return []
-    return [own, *filter(None, (_side(each) for each in baselines if each.share > 0))]
+    return [own, *filter(None, (_selected(each) for each in baselines if each.share > 0))]
 
 
-def _side(asked: Baseline) -> Side | None:
+def _selected(asked: Baseline) -> Selected | None:
     if (stream := asked.state.stream) is None or not stream.parts:
         return None
     try:
-        return Side(asked, select_finest(stream, asked.scope.window, asked.scope.where))
+        return Selected(asked, select_finest(stream, asked.scope.window, asked.scope.where))
     except EmptyRangeError:
         return None
 
 
-def sample_of(sides: Sequence[Side]) -> Sample | None:
+def sample_of(ranges: Sequence[Selected]) -> Sample | None:
     """None if the range or all of its baselines have no stored event."""
-    if not (baselines := sides[1:]):
+    if not (baselines := ranges[1:]):
         return None
-    schema = sides[0].asked.state.schema
+    schema = ranges[0].asked.state.schema
     columns = len(schema.kept_fields) + min(len(schema.axes), _MOST_COORDINATES)
     most = min(_MOST_ROWS, _MOST_CELLS // max(1, columns))
-    if (own := _stored(sides[0], most)) is None:
+    if (own := _stored(ranges[0], most)) is None:
         return None
     windows = [own, *filter(None, (_stored(each, most // len(baselines)) for each in baselines))]
     if len(windows) < 2:
@@ -127,33 +127,33 @@ def sample_of(sides: Sequence[Side]) -> Sample | None:
     )
 
 
-def key_totals(sides: Sequence[Side]) -> Sample | None:
+def key_totals(ranges: Sequence[Selected]) -> Sample | None:
     """With a row for each key in each window, if all of their counts are exact."""
-    keyed_by = [side.asked.state.schema.by for side in sides]
+    keyed_by = [selected.asked.state.schema.by for selected in ranges]
     if not (fields := [name for name in keyed_by[0] if all(name in by for by in keyed_by)]):
         return None
     keys, counts = list[Values](), []
-    for side in sides:
-        found = counts_in(side.asked.state, side.selection, fields)
+    for selected in ranges:
+        found = counts_in(selected.asked.state, selected.selection, fields)
         if not found.counts.exact.all() or OTHERS in found.counts.groups:
             return None
         keys += [tuple(found.keys[group].values()) for group in found.counts.groups.tolist()]
         counts.append(found.counts)
     weights = np.concatenate([each.weights for each in counts])
     return Sample(
-        np.repeat(np.arange(len(sides)), [len(each.weights) for each in counts]),
+        np.repeat(np.arange(len(ranges)), [len(each.weights) for each in counts]),
         weights,
         np.zeros(len(weights)),
         weights**2 / np.concatenate([each.counts for each in counts]),
-        np.array([side.asked.share for side in sides]),
-        np.ones(len(sides), bool),
+        np.array([selected.asked.share for selected in ranges]),
+        np.ones(len(ranges), bool),
         {name: column_of([key[place] for key in keys]) for place, name in enumerate(fields)},
     )
 
 
-def _stored(side: Side, most: int) -> _Window | None:
+def _stored(selected: Selected, most: int) -> _Window | None:
     """None if it has no stored event, or they have no fields."""
-    asked, selection = side
+    asked, selection = selected
     stream, schema, (window, where, _) = stream_of(asked.state), asked.state.schema, asked.scope
     if not len(selection.events) or (events := _as_fields(selection.events, schema)).kept is None:
         return None

@@ -22,7 +22,7 @@ from .of_levels import level_findings
 from .of_outcomes import outcome_findings
 from .report import cause_report
 from .roles import Roles, roles_in
-from .sample import Sample, key_totals, sample_of, sides_of
+from .sample import Sample, key_totals, sample_of, select_ranges
 
 _MOST_CAUSES = 5
 #: How the false causes are shared among numbers, failures, other outcomes, and counts.
@@ -36,8 +36,8 @@ def causes_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list
 
     What has gone wrong in a segment's events comes before what has changed in their number.
     """
-    sides = sides_of(state, scope, baselines)
-    if (sample := sample_of(sides)) is None:
+    ranges = select_ranges(state, scope, baselines)
+    if (sample := sample_of(ranges)) is None:
         return []
     roles = roles_in(sample, state.schema)
     found = _surest_first(_in_events(sample, roles))
@@ -46,7 +46,7 @@ def causes_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list
     # That errors have surged is a cause only if there is no segment that they are of.
     for ending in [] if outcomes else roles.endings:
         counts += count_findings(sample, Fields([ending]), _OTHER_OUTCOMES / len(roles.endings))
-    if (totals := key_totals(sides)) is not None:
+    if (totals := key_totals(ranges)) is not None:
         counts = _with_keys(sample, counts, outcomes, totals)
     causes = (
         cause_report(finding, where)
