@@ -13,6 +13,7 @@ from .intake.arguments import add_arguments
 from .intake.choosing import choices
 from .intake.rejects import checked_on_error
 from .model import Model, parts_of
+from .progress_bars import showing_progress
 from .questions.changes.baseline import names_a_range, no_such_baseline
 from .questions.changes.comparison import comparison_for
 from .questions.changes.default_range import with_default_range
@@ -281,7 +282,7 @@ class Summary:
         **options: Unpack[FitOptions],
     ) -> dict[Any, Clustering]: ...
 
-    @showing_options(FitOptions, "k", "method", "solver")
+    @showing_options(FitOptions, "k", "method", "solver", "balanced")
     def kmedoids(
         self,
         k: int | str = "auto",
@@ -404,13 +405,16 @@ class Summary:
         state, earlier = with_label(self._state, label), identity_of(previous, self._state)
         question = make_question(state, **options)
         if by is None:
-            answer = ask(state, question, earlier, self._advise)
+            with showing_progress():
+                answer = ask(state, question, earlier, self._advise)
             _warn(answer.notices, stacklevel=4)
             return Clustering(answer)
         if previous is not None:
             raise UsageError("previous is one key's result: give it with where, not with by")
         results = {}
-        for key, outcome in ask_by_key(state, question, field_names(by)):
+        with showing_progress():
+            outcomes = list(ask_by_key(state, question, field_names(by)))
+        for key, outcome in outcomes:
             if isinstance(outcome, Answer):
                 values = tuple(key.values())
                 results[values if len(values) > 1 else values[0]] = Clustering(outcome)

@@ -1,10 +1,10 @@
 """Asking a state about its clusters, and showing the answer. What only a flag needs, it imports."""
 
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from ..errors import UsageError
 from ..intake.advice import advise
+from ..progress_bars import showing_progress
 from ..questions.clusters.answer import Answer, ask
 from ..questions.clusters.identity import Identity
 from ..questions.clusters.options import ClusterOptions
@@ -21,7 +21,8 @@ _MOST_WARNINGS = 10
 
 
 def answer_for(state: State, question: Question, previous: Identity | None = None) -> Answer:
-    answer = ask(state, question, previous)
+    with showing_progress():
+        answer = ask(state, question, previous)
     for notice in answer.notices:
         warn(notice)
     return answer
@@ -50,11 +51,11 @@ def show(
 ) -> None:
     asked, previous = ClusterQuestion(state, options, most_k), _previous(showing.previous, state)
     result = None
-    if showing.plot or showing.save_model:
-        from ..clustering import Clustering
+    with showing_progress():
+        if showing.plot or showing.save_model:
+            from ..clustering import Clustering
 
-        result = Clustering(ask(asked.state, asked.question, previous))
-    with nullcontext() if options.get("by") is None else _progress():
+            result = Clustering(ask(asked.state, asked.question, previous))
         if showing.changes:
             from ..questions.changes.beside import clusters_with_changes
 
@@ -71,12 +72,6 @@ def show(
         from ..plot.files import save_overview
 
         save_overview(result, asked.every, showing.plot)
-
-
-def _progress() -> AbstractContextManager[None]:
-    from .progress import progress_by_key
-
-    return progress_by_key()
 
 
 def _changes_if_any(answer: dict[str, Any]) -> list[str]:

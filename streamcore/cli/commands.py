@@ -134,8 +134,8 @@ def _members(group: Any, taken: set[str]) -> list[Parameter]:
     return [
         _option(
             name,
-            int if each.form == "N" else str,
-            flag(each.form, each.meaning, default=each.default),
+            {"N": int, "SWITCH": bool}.get(each.form, str),
+            flag(None if each.form == "SWITCH" else each.form, each.meaning, default=each.default),
             _RANGE if name in declared(EventOptions) else _QUESTION,
         )
         for name, each in (declared(group) if is_typeddict(group) else {}).items()

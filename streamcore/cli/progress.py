@@ -1,14 +1,12 @@
 """What a person sees while a command runs, and how they stop it."""
 
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 
 from ..kernels.compile import on_first_compile
-from ..questions.range.progress import keys_reported_to
+from ..progress_bars import is_on_terminal, terminal_bar
 from ..runtime import Source
 from .terminal import say
 
@@ -32,47 +30,20 @@ def progress_bar(
                 say(f"warning: {trouble}" if trouble else f"{source.name} is reading again")
                 troubles[source.name] = trouble
 
-    if not _is_on_terminal():
+    if not is_on_terminal():
         yield lambda *_: report_trouble()
         return
-    with _bar("reading") as show:
+    with terminal_bar() as show:
+        show("reading", 0, 0)
 
         def update(*_: object) -> None:
             report_trouble()
             shares = [
                 done / total for done, total, *_ in (source.progress for source in sources) if total
             ]
-            text = f"{count():,} events"
-            show(description=text, completed=sum(shares), total=len(shares) or None)
+            show(f"{count():,} events", sum(shares), len(shares))
 
         yield update
-
-
-@contextmanager
-def progress_by_key() -> Iterator[None]:
-    """On a terminal, shows how many keys have their answers."""
-    if not _is_on_terminal():
-        yield
-        return
-    with _bar("finding the keys") as show:
-
-        def update(done: int, total: int) -> None:
-            show(description=f"{done:,} of {total:,} keys", completed=done, total=total)
-
-        with keys_reported_to(update):
-            yield
-
-
-@contextmanager
-def _bar(description: str) -> Iterator[Callable[..., None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
-
-    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
-        yield partial(bar.update, bar.add_task(description, total=None))
 
 
 @contextmanager
@@ -86,7 +57,3 @@ def stop_on_signal() -> Iterator[threading.Event]:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
-
-
-def _is_on_terminal() -> bool:
-    return sys.stderr.isatty()

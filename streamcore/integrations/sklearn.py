@@ -17,6 +17,7 @@ from ..errors import StreamcoreWarning
 from ..extras import require
 from ..intake.arguments import DENSE_VALUES
 from ..intake.points import read_points
+from ..progress_bars import showing_progress
 from ..questions.clusters.answer import ask
 from ..questions.clusters.auto_k.choice import FURTHEST_K
 from ..questions.clusters.identity import Identity
@@ -60,7 +61,8 @@ class _Solution:
     @cached_property
     def centres(self) -> Array:
         state, k = state_of(self._summary), self._asked[1]
-        answer = ask(state, self._question(state), self.identity, advice=False)
+        with showing_progress():
+            answer = ask(state, self._question(state), self.identity, advice=False)
         k = k if isinstance(k, int) else len(answer.fit.centres)
         self.identity, is_short = answer.identity, len(answer.fit.centres) < k
         for notice in answer.notices:
@@ -94,7 +96,8 @@ class _Solution:
         return outcome
 
     def evaluate(self, X: Any, weights: Floats | None) -> tuple[Integers, float]:
-        blocks = [self._space.nearest(block, self.centres) for block in self._checked_blocks(X)]
+        find = self._space.finder(self.centres)
+        blocks = [find(block, None) for block in self._checked_blocks(X)]
         labels, distances = map(np.concatenate, zip(*blocks, strict=True))
         costs = distances**2 if self._asked[0] == "kmeans" else distances
         return labels, float((costs if weights is None else costs * weights).sum())

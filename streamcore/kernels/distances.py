@@ -36,7 +36,7 @@ def fill_tiles(rows: Array, origin: Floats, units: Floats, tiles: Array) -> None
 
 
 @inlined
-def _four_gaps(tiles: Array, tile: int, centres: Array, first: int, form: Any) -> Any:
+def four_gaps(tiles: Array, tile: int, centres: Array, first: int, form: Any) -> Any:
     # Four independent sums hide the latency of the multiply-add. Past the end, the last repeats.
     _, width, lanes = tiles.shape
     last = len(centres) - 1
@@ -59,7 +59,7 @@ def find_nearest(tiles: Array, centres: Array, form: Any, labels: Integers, gaps
     for tile in range(len(tiles)):
         best, label = fill(tiles, np.inf), fill(tiles, 0)
         for first in range(0, len(centres), 4):
-            a, b, c, d = _four_gaps(tiles, tile, centres, first, form)
+            a, b, c, d = four_gaps(tiles, tile, centres, first, form)
             label = if_less(a, best, fill(tiles, first), label)
             best = if_less(a, best, a, best)
             label = if_less(b, best, fill(tiles, first + 1), label)
@@ -79,7 +79,7 @@ def find_runner_up(tiles: Array, centres: Array, gaps: Floats) -> None:
     for tile in range(len(tiles)):
         best = second = fill(tiles, np.inf)
         for first in range(0, len(centres), 4):
-            four = _four_gaps(tiles, tile, centres, first, None)
+            four = four_gaps(tiles, tile, centres, first, None)
             for place in range(min(4, len(centres) - first)):
                 gap = four[place]
                 loser = if_less(gap, best, best, gap)
@@ -117,7 +117,7 @@ def fill_gaps(tiles: Array, centres: Array, form: Any, gaps: Floats) -> None:
     last = len(centres) - 1
     for tile in range(len(tiles)):
         for first in range(0, len(centres), 4):
-            a, b, c, d = _four_gaps(tiles, tile, centres, first, form)
+            a, b, c, d = four_gaps(tiles, tile, centres, first, form)
             store(gaps, first * stride + tile * lanes, a)
             store(gaps, min(first + 1, last) * stride + tile * lanes, b)
             store(gaps, min(first + 2, last) * stride + tile * lanes, c)

@@ -125,6 +125,18 @@ def add_gap(typing: Any, total: Any, lanes: Any, array: Any, offset: Any, form: 
 
 
 @intrinsic
+def add_product(typing: Any, total: Any, lanes: Any, array: Any, offset: Any) -> Any:
+    """`total` plus the lanes times `array[offset]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.load(address_of(context, builder, array, *arguments[2:]))
+        repeated = repeat(builder, value, lanes.count)
+        return call(builder, "fmuladd", arguments[1], repeated, arguments[0])
+
+    return total(total, lanes, array, types.intp), emit
+
+
+@intrinsic
 def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then if left < right else otherwise`."""
 
@@ -132,6 +144,21 @@ def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> An
         return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
 
     return then(left, right, then, otherwise), emit
+
+
+@intrinsic
+def are_all_above(typing: Any, lanes: Any, limit: Any) -> Any:
+    """False where a lane or the limit is NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        limits = repeat(
+            builder, context.cast(builder, arguments[1], limit, lanes.dtype), lanes.count
+        )
+        bits = ir.IntType(lanes.count)
+        above = builder.bitcast(builder.fcmp_ordered(">", arguments[0], limits), bits)
+        return builder.icmp_signed("==", above, bits(-1))
+
+    return types.boolean(lanes, limit), emit
 
 
 @intrinsic

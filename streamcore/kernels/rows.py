@@ -101,37 +101,10 @@ def add_moments(
 def place_rows(
     points: Array, origin: Floats, units: Floats, placed: Array, squares: Floats
 ) -> None:
-    """Write `(points - origin) * units` to the first columns of `placed`, and each row's square."""
+    """Write `(points - origin) * units` to `placed`, and each row's square."""
     for row in range(len(points)):
         square = 0.0
         for axis in range(points.shape[1]):
             placed[row, axis] = value = (points[row, axis] - origin[axis]) * units[axis]
             square += value * value
         squares[row] = square
-
-
-@kernel
-def settle_nearest(
-    points: Array,
-    units: Floats,
-    centres: Floats,
-    lows: Array,
-    ceilings: Array,
-    labels: Integers,
-    gaps: Floats,
-) -> None:
-    """Each point's nearest centre and its squared gap, of those whose `lows` (n, k) are not above
-    the point's ceiling. `labels` come in as one of those, and `centres` are scaled."""
-    for row in range(len(points)):
-        rivals, ceiling = np.int32(0), ceilings[row]
-        for centre in range(len(centres)):
-            rivals = np.int32(rivals + (not lows[row, centre] > ceiling))
-        first, stop = (labels[row], labels[row] + 1) if rivals == 1 else (0, len(centres))
-        gaps[row] = np.inf
-        for centre in range(first, stop):
-            if not lows[row, centre] > ceiling:  # So that an overflow rules nothing out.
-                gap = 0.0
-                for axis in range(points.shape[1]):
-                    gap += (points[row, axis] * units[axis] - centres[centre, axis]) ** 2
-                if gap < gaps[row]:
-                    gaps[row], labels[row] = gap, centre

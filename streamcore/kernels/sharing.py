@@ -10,9 +10,13 @@ from queue import SimpleQueue
 from typing import Generic, TypeVar
 
 from .._types import Array
+from .abandon import stop_if_abandoned
+from .progress import advance
 
 Result = TypeVar("Result")
 RUN_BYTES = 2**21
+# After so many blocks, whoever waits hears how far the work has got, and may stop it.
+_BLOCKS_A_ROUND = 128
 
 
 class _Helpers:
@@ -97,3 +101,12 @@ def in_runs(task: Callable[[slice], Result], rows: Array, threads: int) -> list[
     step = max(1, RUN_BYTES // rows[0].nbytes)
     jobs = [partial(task, slice(start, start + step)) for start in range(0, len(rows), step)]
     return SharedJobs(jobs, threads).start().results()
+
+
+def in_blocks(task: Callable[[slice], object], count: int, step: int, threads: int) -> None:
+    """Run a long task on each block of `range(count)`."""
+    jobs = [partial(task, slice(start, start + step)) for start in range(0, count, step)]
+    for first in range(0, len(jobs), _BLOCKS_A_ROUND):
+        stop_if_abandoned()
+        advance(first, len(jobs))
+        SharedJobs(jobs[first : first + _BLOCKS_A_ROUND], threads).start().results()

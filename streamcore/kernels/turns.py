@@ -12,6 +12,7 @@ from contextvars import ContextVar, copy_context
 from itertools import islice
 from typing import TypeVar
 
+from .progress import reported_to
 from .threads import pool
 
 Result = TypeVar("Result")
@@ -28,7 +29,7 @@ def in_turns(tasks: Iterable[Callable[[], Result]], threads: int) -> Iterator[Fu
 
     def run(task: Callable[[], Result]) -> Result:
         _turn.set(turn)
-        with turn:
+        with turn, reported_to(None):  # The caller counts the tasks instead.
             return task()
 
     while some := list(islice(waiting, _ROUND)):

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from ..errors import UsageError
 from ..records.periods import period_step
 from ..records.quantities import microseconds, whole_number
@@ -59,6 +61,8 @@ def _read(value: Any, name: str, declaration: Option) -> Any:
             return whole_number(value, name, *declaration.bounds)
         case "N|auto|fastest":
             return parse_k(value)
+        case "SWITCH" if not isinstance(value, bool | np.bool_):
+            raise UsageError(f"{option(name)} must be True or False, not {repr(value)[:60]}")
         case "DURATION":
             return microseconds(value, name)
         case "RATE":

@@ -98,7 +98,7 @@ def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, 
     window, where, _ = question.scope
     now = (state.now or 0) if window.now is None else window.now
     skipped = 0 if window.last_events is None else state.count - window.last_events
-    cost = weight = 0.0
+    cost, weight, find = 0.0, 0.0, fit.space.finder(fit.centres)
 
     def adapt(schema: Schema, _: list[str]) -> Schema:
         return schema if where else msgspec.structs.replace(schema, keep=(), by=(), apart=())
@@ -120,7 +120,7 @@ def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, 
             raise DataError(
                 "the summary does not say which field holds the time, so a range cannot be audited"
             )
-        distances = fit.space.nearest(points, fit.centres)[1]
+        distances = find(points, None)[1]
         cost += float((weights * distances ** (2 if fit.method == "kmeans" else 1)).sum())
         weight += float(weights.sum())
     return cost, weight

@@ -29,8 +29,8 @@ def _parameter(name: str, option: Option) -> Any:
     limits: dict[str, Any] = {}
     if option.form == "N":
         kind, limits = int, {"ge": option.bounds[0], "le": _MOST.get(name)}
-    elif option.form == "RATE":
-        kind = float
+    elif option.form in ("RATE", "SWITCH"):
+        kind = float if option.form == "RATE" else bool
     elif option.form in _LONGEST:
         limits = {"max_length": _LONGEST[option.form]}
     elif option.form.islower():

@@ -1,21 +1,78 @@
 """Weighted k-means: search on a small sample, then polish on all the stored events."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._types import Array, Floats, Integers
+from ..kernels.progress import stage
 from ..sketch.stored import StoredEvents
+from ..spaces.levels import are_many
 from ..spaces.tiles import suits_float32
 from ..spaces.vectors import Cosine, VectorSpace
-from ..spaces.wide import is_large
 from .breathing import improve
 from .lloyd import Problem, typical_row
-from .many_centres import WideProblem, fit_many
 
-_POLISH_TOLERANCE, _WIDE_TOLERANCE = 2e-5, 1e-3
-# The multiply-adds of one pass, from which hundreds of passes take too long.
-_LONG_SEARCH = 10**9
+_POLISH_TOLERANCE = 2e-5
+# From these multiply-adds in a pass, or these centres, hundreds of passes take too long.
+_LONG_SEARCH, _MOST_TO_SEARCH = 10**9, 1000
+
+
+class Centres(NamedTuple):
+    points: Array
+    #: Each event's nearest centre and its distance, if the solver has them.
+    nearest: tuple[Integers, Floats] | None = None
+
+
+def has_many_centres(events: StoredEvents, k: int) -> bool:
+    """Whether `fit_many_centres` is the solver for these."""
+    width = events.points.shape[1]
+    return are_many(k, width) and (len(events) * k * width >= _LONG_SEARCH or k >= _MOST_TO_SEARCH)
+
+
+def fit_many_centres(
+    space: VectorSpace,
+    events: StoredEvents,
+    k: int,
+    rng: np.random.Generator,
+    is_high_effort: bool,
+    is_balanced: bool,
+) -> Centres | None:
+    """None if the points' scales are beyond float32. There are fewer than k if they run out."""
+    # These load kernels and SciPy's matrices, which a command with a small k has no time for.
+    from .balance import balanced_centres
+    from .many_centres import fit_many
+
+    grouping = fit_many(space, events, k, rng, is_high_effort, is_balanced)
+    if grouping is None:
+        return None
+    centres, guesses = (
+        balanced_centres(grouping, rng) if is_balanced else (grouping.means()[0], grouping.labels)
+    )
+    del grouping  # It may hold a copy of the points.
+    with stage("finding each event's cluster"):
+        return _with_none_idle(
+            space, events, centres, *space.by_levels(centres)(events.points, guesses)
+        )
+
+
+def _with_none_idle(
+    space: VectorSpace, events: StoredEvents, centres: Floats, labels: Integers, distances: Floats
+) -> Centres:
+    """A centre that is no event's nearest moves to the costliest event."""
+    for _ in range(len(centres)):
+        idle = np.flatnonzero(np.bincount(labels, minlength=len(centres)) == 0)
+        costs = events.weights * distances**2 if len(idle) else np.zeros(1)
+        if not len(rows := np.argsort(-costs)[: min(len(idle), np.count_nonzero(costs))]):
+            break
+        idle = idle[: len(rows)]
+        centres[idle] = space.embed(events.points[rows])
+        rivals, own = space.by_levels(centres[idle])(events.points, None)
+        if not (won := (own < distances) | ((own == distances) & (idle[rivals] < labels))).any():
+            break
+        labels[won], distances[won] = idle[rivals[won]], own[won]
+    return Centres(centres, (labels, distances))
 
 
 def fit_kmeans(
@@ -28,14 +85,7 @@ def fit_kmeans(
 ) -> Floats:
     """Centres for `events`, of which `coreset` gives a sample. Fewer than k if the points run out."""
     # Sampling error is about k / n, and steps far below it only fit the sample.
-    tolerance, width = max(_POLISH_TOLERANCE, 0.1 * k / len(events)), events.points.shape[1]
-    if is_large(k, width) and len(events) * k * width >= _LONG_SEARCH:
-        rows, spherical = space.embed(events.points), isinstance(space, Cosine)
-        wide = WideProblem(
-            rows, events.weights, space.units_for(rows), np.float64, spherical, space.threads
-        )
-        if (found := fit_many(wide, k, min(tolerance, _WIDE_TOLERANCE), rng)) is not None:
-            return found
+    tolerance = max(_POLISH_TOLERANCE, 0.1 * k / len(events))
     sample = coreset()
     problem, centres, dtype = seeded_problem(space, sample, k, rng)
     if len(centres) < k and sample is not events:

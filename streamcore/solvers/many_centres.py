@@ -1,115 +1,155 @@
-"""k-means with many centres on wide vectors.
+"""k-means with many centres.
 
-The search is in a projection. It starts from several times too many centres and joins them, which
-does the work of greedy seeding and local search in a few passes. Lloyd then polishes on all the axes.
+It sows some centres, halves the clusters until there are too many, and joins those by Ward's rule. That
+does the work of greedy seeding and local search in a few passes. Between the steps a row is set only
+against the centres near its own, so a pass takes no longer as k grows.
 """
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Array, Floats, Integers
+from ..kernels.progress import stage
 from ..sketch.cells import draw
-from ..sketch.grid import sums
-from ..spaces.shortcut import assign_on_axes
-from ..spaces.wide import LARGEST_SQUARE, Float32Axes, blocks, nearest_by_products
-from .lloyd import Partition, Problem
+from ..sketch.stored import StoredEvents
+from ..spaces.vectors import Cosine, VectorSpace
+from ..spaces.wide import Float32Axes
+from .bisecting import split
+from .grouping import Grouping
+from .hartigan import Strays, move_to_neighbours
+from .neighbours import neighbours_of
+from .sowing import projected, sown
 from .ward import join_down
 
-_DEPTH, _SPARE, _GLANCE = 128, 8, 4096
-_SURPLUS, _ROWS_EACH, _FIRST_SEEDS = 4, 8, 8
-# After joining down to this share, the points choose their centres again.
-_STEP = 0.6
-# Passes on all the axes of more multiply-adds than this are made only if a trial gains this share.
-_DEAR_PASS, _WORTH_IT = 3 * 10**10, 0.02
+
+class Effort(NamedTuple):
+    #: The axes that the seeds are sown on.
+    sowing_depth: int
+    #: The rows for each seed, and for each cluster before the joining.
+    rows_a_seed: int
+    rows_a_cluster: int
+    neighbours: int
+    #: The share of the cost that a pass must gain for another to follow, and that a search for strays must.
+    tolerance: float
+    least_gain: float
+    #: The most times that some clusters are halved and as many joined, at the end.
+    breaths: int
 
 
-class WideProblem(Problem):
-    def _nearest(self, centres: Floats, rows: Integers | None = None) -> tuple[Integers, Floats]:
-        return nearest_by_products(
-            self.rows if rows is None else self.rows[rows], centres, self.units, self.threads
-        )
+_LEAN = Effort(64, 100, 70, 96, 0.01, 0.02, 0)
+_THOROUGH = Effort(64, 50, 30, 48, 0.003, 0.004, 0)
+_HIGH = Effort(128, 80, 30, 48, 0.002, 0.003, 1)
+# On narrow rows the passes are cheap, and gain slowly.
+_NARROW_NORMAL = Effort(64, 100, 50, 18, 0.0003, 0.01, 12)
+_NARROW_HIGH = Effort(64, 50, 25, 24, 0.0001, 0.002, 36)
+# With so many events to a centre, reading them took longer than a thorough search does.
+_PLENTY = 256
+# Rows are narrow below the first width. Above the second, the search is on so many axes.
+_NARROW, _WIDE, _DEPTH = 64, 192, 128
+_MOST_SEEDS, _LEAST_SURPLUS, _MOST_SURPLUS = 8192, 1.25, 4
+# In one step the clusters grow or shrink by about this factor, and in a breath by this one.
+_STEP, _BREATH = 1.7, 1.2
+_MOST_PASSES, _GLANCE = 30, 1024
+# A search for strays among more centres than this takes so long that it must gain more.
+_CHEAP_SEARCH = 2500
+# In a balanced fit, a row pays this many mean gaps for each mean cluster's weight in its cluster.
+_PRICE, _BREATHS_TO_BALANCE = 8, 6
 
 
 def fit_many(
-    problem: WideProblem, k: int, tolerance: float, rng: np.random.Generator
-) -> Floats | None:
-    """None if the projection cannot tell k centres apart."""
-    if (rows := _projected(problem, rng)) is None:
-        return None
-    projected = Problem(
-        rows, problem.weights, np.ones(rows.shape[1]), np.float64, False, problem.threads
+    space: VectorSpace,
+    events: StoredEvents,
+    k: int,
+    rng: np.random.Generator,
+    is_high_effort: bool = False,
+    is_balanced: bool = False,
+) -> Grouping | None:
+    """None if the rows' scales are beyond float32. There are fewer than k clusters if the points run out."""
+    rows, weights, threads = (
+        space.embed_sparingly(events.points),
+        events.weights / events.weights.mean(),
+        space.threads,
     )
-    surplus = max(k + k // 4, min(_SURPLUS * k, len(rows) // _ROWS_EACH))
-    partition, every = _seeded(projected, surplus, rng), np.ones(k, bool)
-    while len(partition.centres) > k:
-        weights = sums(partition.labels, problem.weights, len(partition.centres))
-        count = max(k, int(_STEP * len(weights)))
-        partition = _assigned(
-            projected, join_down(projected.means(partition, weights > 0), weights, count)
+    float32, is_wide = Float32Axes.around(rows, space.units_for(rows)), rows.shape[1] > _WIDE
+    effort = _effort_for(events, k, is_high_effort)
+    search = _Search(k, effort, is_balanced, rng)
+    surplus = math.ceil(
+        np.clip(len(rows) / effort.rows_a_cluster, _LEAST_SURPLUS * k, _MOST_SURPLUS * k)
+    )
+    seeds = min(surplus, max(k // 8 + 1, len(rows) // effort.rows_a_seed), _MOST_SEEDS)
+    with stage(f"seeding {k:,} centres"):
+        turned = projected(
+            rows, weights, float32, _DEPTH if is_wide else effort.sowing_depth, threads, rng
         )
-    if len(partition.centres) < k:
-        return None
-    partition = _assigned(projected, projected.means(partition, every))
-    anywhere = np.tile(problem.rows[0].astype(float), (k, 1))
-    centres = problem.means(partition._replace(centres=anywhere), every)
-    if problem.rows.size * k > _DEAR_PASS and _is_settled(problem, centres, partition.labels, rng):
-        return centres
-    return problem.descend(centres, tolerance).centres
+        if turned is None:
+            return None
+        labels = sown(turned[:, : effort.sowing_depth], weights, seeds, threads, rng)
+    if is_wide:
+        grouping = Grouping.of(turned, weights, np.ones(_DEPTH), labels, False, threads)
+        search.settle(grouping)
+        search.grow_and_join(grouping, surplus)
+        search.breathe(grouping, _BREATHS_TO_BALANCE * is_balanced)
+        labels, surplus = grouping.labels, k
+    del turned  # It is large.
+    grouping = Grouping.of(rows, weights, float32.units, labels, isinstance(space, Cosine), threads)
+    if not is_wide or is_balanced or Strays(grouping, rng).gain >= effort.least_gain:
+        search.settle(grouping)
+    search.grow_and_join(grouping, surplus)
+    search.breathe(
+        grouping, max(effort.breaths, _BREATHS_TO_BALANCE * (is_balanced and not is_wide))
+    )
+    return grouping
 
 
-def _is_settled(
-    problem: Problem, centres: Floats, labels: Integers, rng: np.random.Generator
-) -> bool:
-    """Whether these labels cost little more than the nearest centres would."""
-    trial = draw(problem.weights[:0], problem.weights, _GLANCE, rng)
-    rows = problem.rows[trial]
-    own = np.square((rows - centres[labels[trial]]) * problem.units).sum()
-    return bool(
-        own <= (1 + _WORTH_IT) * nearest_by_products(rows, centres, problem.units, 1)[1].sum()
+def _effort_for(events: StoredEvents, k: int, is_high: bool) -> Effort:
+    if events.points.shape[1] < _NARROW:
+        return _NARROW_HIGH if is_high else _NARROW_NORMAL
+    usual = _THOROUGH if events.counts.sum() >= _PLENTY * k else _LEAN
+    return (
+        _HIGH._replace(rows_a_seed=min(_HIGH.rows_a_seed, usual.rows_a_seed)) if is_high else usual
     )
 
 
-def _projected(problem: Problem, rng: np.random.Generator) -> Array | None:
-    """The rows on about their principal axes, found by subspace iteration."""
-    rows, width = problem.rows, problem.rows.shape[1]
-    float32, parts = Float32Axes.around(rows, problem.units), list(blocks(len(rows), 8 * width))
-    squares = np.concatenate([float32.place(rows[part])[1] for part in parts])
-    if not 0 < squares.max() < LARGEST_SQUARE:
-        return None
-    if width <= 1.5 * _DEPTH:
-        return float32.place(rows)[0]
-    some, own = float32.place(rows[draw(problem.weights, squares, _GLANCE, rng)])
-    some /= np.sqrt(own[:, None])
-    axes = rng.standard_normal((width, _DEPTH), np.float32)
-    for _ in range(3):
-        axes[:, :-_SPARE] = some.T @ (some @ axes[:, :-_SPARE])
-        axes = np.linalg.qr(axes)[0]
-    projected = np.concatenate([float32.place(rows[part])[0] @ axes for part in parts])
-    # A row that lies unusually far off those axes goes as far along the spare, random ones.
-    main, spare = projected[:, :-_SPARE], projected[:, -_SPARE:]
-    off = np.sqrt(np.maximum(0, squares - np.einsum("ij,ij->i", main, main)))
-    lengths = np.maximum(np.linalg.norm(spare, axis=1), 1e-20)
-    spare *= np.maximum(1, (off - 1.5 * np.median(off)) / lengths)[:, None]
-    return projected
+@dataclass(frozen=True)
+class _Search:
+    k: int
+    effort: Effort
+    is_balanced: bool
+    rng: np.random.Generator
 
+    def grow_and_join(self, grouping: Grouping, surplus: int) -> None:
+        while (lacking := surplus - len(grouping)) > 0:
+            count = lacking if lacking <= len(grouping) else math.ceil((_STEP - 1) * len(grouping))
+            if not split(grouping, count, self.rng):
+                break
+            self.settle(grouping)
+        while (count := len(grouping)) > self.k:
+            join_down(grouping, self.k if count <= 2 * self.k else int(count / _STEP))
+            self.settle(grouping)
 
-def _seeded(problem: Problem, count: int, rng: np.random.Generator) -> Partition:
-    """D² sampling, half as many seeds again at a time. There are fewer if the points run out."""
-    rows, weights = problem.rows, problem.weights
-    chosen = np.unique(draw(weights[:0], weights, _FIRST_SEEDS, rng))
-    _, labels, gaps, _ = _assigned(problem, rows[chosen].astype(float))
-    while more := min(count - len(chosen), len(chosen) // 2 + _FIRST_SEEDS):
-        if not len(drawn := np.unique(draw(weights, gaps, more, rng))):
-            break
-        found = _assigned(problem, rows[drawn].astype(float))
-        labels = np.where(found.gaps < gaps, found.labels + np.int32(len(chosen)), labels)
-        gaps, chosen = np.minimum(gaps, found.gaps), np.append(chosen, drawn)
-    return Partition(rows[chosen].astype(float), labels, gaps, float(weights @ gaps))
+    def breathe(self, grouping: Grouping, most: int) -> None:
+        for _ in range(most):
+            before = grouping.cost
+            self.grow_and_join(grouping, math.ceil(_BREATH * self.k))
+            if abs(before - grouping.cost) <= self.effort.tolerance * before:
+                break
 
-
-def _assigned(problem: Problem, centres: Floats) -> Partition:
-    rows, units, axes = problem.rows, problem.units, np.arange(centres.shape[1])
-    found = assign_on_axes(rows, centres.astype(np.float32), units, axes, problem.threads)
-    labels, gaps = found or nearest_by_products(rows, centres, units, problem.threads)
-    return Partition(
-        centres, labels, gaps.astype(float), float(np.einsum("i,i", problem.weights, gaps))
-    )
+    def settle(self, grouping: Grouping) -> None:
+        effort = self.effort
+        if self.is_balanced:
+            gap = grouping.gaps_of(
+                draw(grouping.weights[:0], grouping.weights, _GLANCE, self.rng)
+            ).mean()
+            grouping.evenness = _PRICE / 2 * float(gap) * self.k / len(grouping.rows)
+        with stage(f"improving {len(grouping):,} clusters"):
+            neighbours = neighbours_of(grouping, effort.neighbours)
+            gain, rivals = move_to_neighbours(grouping, neighbours)
+            least = effort.least_gain * max(1, len(grouping) / _CHEAP_SEARCH)
+            if gain >= effort.least_gain and (strays := Strays(grouping, self.rng)).gain >= least:
+                strays.move()
+            for _ in range(_MOST_PASSES):
+                if gain < effort.tolerance:
+                    break
+                gain, _ = move_to_neighbours(grouping, neighbours, np.flatnonzero(rivals >= 0))

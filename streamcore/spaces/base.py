@@ -1,6 +1,8 @@
 """What the tree and the solvers need from a metric."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from ..kernels.abandon import stop_if_abandoned
 
 # The most distances that any step holds at once.
 BLOCK_DISTANCES = 2_000_000
+#: From points, and any guesses at their labels, to their labels and distances.
+Finder = Callable[[Array, Integers | None], tuple[Integers, Floats]]
 
 
 class Space(ABC):
@@ -48,6 +52,15 @@ class Space(ABC):
             labels[start : start + step] = block.argmin(axis=0)
             distances[start : start + step] = block.min(axis=0)
         return labels, distances
+
+    def finder(self, centres: Array) -> Finder:
+        """`nearest` for these centres, which may prepare for many calls."""
+        return partial(self._nearest_of, centres)
+
+    def _nearest_of(
+        self, centres: Array, points: Array, _: Integers | None
+    ) -> tuple[Integers, Floats]:
+        return self.nearest(points, centres)
 
     def near(self, points: Array, weights: Floats, centres: Array) -> tuple[Integers, Floats]:
         """`nearest`, free to make errors that are negligible beside the weighted cost."""

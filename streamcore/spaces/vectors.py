@@ -5,6 +5,7 @@ that gap. So all four share one set of kernels.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -15,12 +16,14 @@ from ..kernels.distances import assign_rows, seed_tiles
 from ..kernels.lanes import ABSOLUTE, LANE_BYTES, SQUARES
 from ..kernels.rows import scale_to_unit
 from ..kernels.threads import split_range
-from .base import Space
+from .base import Finder, Space
+from .levels import Levels, are_many
 from .shortcut import assign_by_shortcut, sketch_for_seeding
 from .tiles import Tiles, suits_float32
-from .wide import is_large, nearest_by_products
 
 EARTH_RADIUS_KM = 6371.0088
+# Fewer points do not repay arranging the centres.
+_WORTH_LEVELS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,10 @@ class VectorSpace(Space):
     def embed(self, points: Array) -> Array:
         """C-ordered rows between which the kernels' gap, after `units`, orders as this metric."""
         return points if points.flags.carray else np.array(points, order="C")
+
+    def embed_sparingly(self, points: Array) -> Array:
+        """With no copy, if the points are as good as their embedding. They may take gigabytes."""
+        return self.embed(points)
 
     def from_gaps(self, gaps: Floats) -> Floats:
         """Turn the kernels' gaps into distances, in place."""
@@ -52,11 +59,28 @@ class VectorSpace(Space):
         return self.from_gaps(tiles.gaps(centres * units, self._form))
 
     def nearest(self, points: Array, centres: Array) -> tuple[Integers, Floats]:
-        labels, gaps = self._assign_exactly(self.embed(points), self.embed(centres))
+        if self._suits_levels(centres) and len(points) >= _WORTH_LEVELS:
+            return self.by_levels(centres)(points, None)
+        rows, centres = self.embed(points), self.embed(centres)
+        labels, gaps = self._assign(rows, np.zeros(rows.shape[1]), centres * self.units_for(rows))
+        return labels, self.from_gaps(gaps)
+
+    def finder(self, centres: Array) -> Finder:
+        return self.by_levels(centres) if self._suits_levels(centres) else super().finder(centres)
+
+    def by_levels(self, centres: Array) -> Finder:
+        """Not for the Manhattan distance."""
+        embedded = self.embed(centres)
+        return partial(self._find, Levels(embedded, self.units_for(embedded), self.threads))
+
+    def _find(
+        self, levels: Levels, points: Array, guesses: Integers | None
+    ) -> tuple[Integers, Floats]:
+        labels, gaps = levels.nearest(points, self.embed, guesses)
         return labels, self.from_gaps(gaps)
 
     def near(self, points: Array, weights: Floats, centres: Array) -> tuple[Integers, Floats]:
-        rows, centres = self.embed(points), self.embed(centres)
+        rows, given, centres = self.embed(points), centres, self.embed(centres)
         if self._form is SQUARES and (
             found := assign_by_shortcut(rows, weights, centres, self.units_for(rows), self.threads)
         ):
@@ -73,7 +97,7 @@ class VectorSpace(Space):
             suits_float32(weight, cost, weight * reach, reach)
             or suits_float32(weight, cost, float(np.einsum("i,i", weights, squares[labels])), reach)
         ):
-            labels, gaps = self._assign_exactly(rows, centres)
+            return self.nearest(points, given)
         return labels, self.from_gaps(gaps)
 
     def seed(self, points: Array, uniforms: Floats) -> Integers:
@@ -91,10 +115,8 @@ class VectorSpace(Space):
         chosen = np.empty(len(uniforms), np.int64)
         return chosen[: seed_tiles(tiles, len(rows), self._form, uniforms, sure, reach, chosen)]
 
-    def _assign_exactly(self, rows: Array, centres: Array) -> tuple[Integers, Floats]:
-        if self._form is SQUARES and is_large(*centres.shape):
-            return nearest_by_products(rows, centres, self.units_for(rows), self.threads)
-        return self._assign(rows, np.zeros(rows.shape[1]), centres * self.units_for(rows))
+    def _suits_levels(self, centres: Array) -> bool:
+        return self._form is SQUARES and are_many(*centres.shape)
 
     def _assign(self, rows: Array, origin: Floats, centres: Array) -> tuple[Integers, Floats]:
         count, units = len(rows), self.units_for(rows)
@@ -135,6 +157,10 @@ class Cosine(VectorSpace):
         if scale_to_unit(np.require(points, requirements=["C", "A"]), units):
             return units
         return self.embed(points / np.abs(points).max(axis=1, keepdims=True))
+
+    def embed_sparingly(self, points: Array) -> Array:
+        are_units = np.abs(np.einsum("ij,ij->i", points, points) - 1).max() < 1e-5
+        return super().embed(points) if are_units else self.embed(points)
 
     def from_gaps(self, gaps: Floats) -> Floats:
         return np.multiply(gaps, 0.5, out=gaps)

@@ -15,7 +15,7 @@ from ...records.streams import as_stream
 from ...sketch.filled import gaps_in
 from ...sketch.kept import concat_kept
 from ...sketch.new_events import NewEvents
-from ...spaces.base import Space
+from ...spaces.base import Finder, Space
 from ...spaces.spreads import quantiles_of
 from ...spaces.vectors import VectorSpace
 from ..range.window import Selection
@@ -91,8 +91,12 @@ class Assigner:
     def assign(self, points: Array) -> Assignment:
         if not len(points):
             return Assignment(self.ids[:0], np.empty(0), np.empty(0))
-        labels, distances = self.space.nearest(points, self.centres)
+        labels, distances = self._finder(points, None)
         return Assignment(self.ids[labels], distances, distances / self.radii[labels])
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return self.space.finder(self.centres)
 
     def columns(self, events: NewEvents) -> dict[str, Array]:
         """An assignment's, with `anomaly_score` and `anomaly_reason` if it has scores."""

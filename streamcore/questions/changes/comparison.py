@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Unpack
 
+from ...kernels.progress import one_by_one
 from ...records.names import match_field
 from ...sketch.keys import Values
 from ...state.state import State
@@ -14,7 +15,6 @@ from ..clusters.options import FitOptions
 from ..clusters.question import Question, make_question
 from ..counts.by_key import narrowed, scopes_by_key
 from ..range.keys import spelt_key
-from ..range.progress import one_by_one
 from ..range.scope import Scope
 from ..range.window import EmptyRangeError
 from ..reading import options_among, read_options

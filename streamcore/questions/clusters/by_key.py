@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from ...errors import DataError
+from ...kernels.progress import one_by_one
 from ...kernels.turns import in_turns
 from ...state.state import State
 from ..counts.by_key import scopes_by_key
 from ..range.by_key import parted
-from ..range.progress import one_by_one
 from ..range.scope import stream_of
 from ..range.selecting import select
 from ..range.window import EmptyRangeError

@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -13,17 +13,10 @@ from ...errors import DataError
 from ...sketch.snapshot import Coded, Snapshot
 from ...sketch.stored import StoredEvents
 from ...solvers.alternate import members_of
-from ...solvers.kmeans import fit_kmeans, polish
-from ...solvers.kmedoids import (
-    MOST_PAM_MEDOIDS,
-    distinct_events,
-    fit_alternate,
-    fit_pam,
-    without_gaps,
-)
+from ...solvers.kmeans import Centres
+from ...solvers.kmedoids import distinct_events
 from ...solvers.work import fastest_k
 from ...spaces.base import Space
-from ...spaces.vectors import VectorSpace
 from ...spelling import option, setting
 from ..range.selecting import select
 from ..range.window import Selection, Window
@@ -31,8 +24,11 @@ from .auto_k.choice import Choice, Score, choose_k, sliced
 from .auto_k.structure import Structure
 from .intervals import ClusterIntervals, cluster_intervals, cost_interval
 from .question import Question
+from .solving import is_one_of_many, sample_to_search, solve
 
 _THIN = 50
+# Of a balanced fit: the most that a cluster is to weigh, over the mean.
+_HEAVIEST = 1.5
 _FEWEST_CACHED, _ROWS_OF_OVERHEAD = 4, 100
 
 
@@ -122,13 +118,12 @@ def fit_for(stream: Snapshot, question: Question, own: Coded | None = None) -> F
 def fit_to(stream: Snapshot, question: Question, selection: Selection) -> Fit:
     space, notices = stream.space, list(selection.notices)
     choice = Choice(0, [])
-    rng = np.random.default_rng(stream.settings.seed)
     events, k = selection.events, question.k
-    # A key that is asked for alone must get the same answer as among all the keys.
-    is_one_of_many = bool(stream.settings.by) and question.scope.where is not None
     if k == "auto":
         most = question.most_k or stream.settings.max_k
-        choice = choose_k(stream, selection, question.method == "kmeans", most, is_one_of_many)
+        choice = choose_k(
+            stream, selection, question.method == "kmeans", most, is_one_of_many(stream, question)
+        )
         if question.scope.window != Window():  # Ranges are there to be compared.
             choice = sliced(choice)
         k = choice.k
@@ -141,25 +136,19 @@ def fit_to(stream: Snapshot, question: Question, selection: Selection) -> Fit:
                 f"the events show no structure, so they are one cluster: give {option('k')} to cut it"
             )
     elif k == "fastest":
-        k = fastest_k(len(distinct_events(space, _sample(stream, selection, 1), len(events))))
+        k = fastest_k(
+            len(distinct_events(space, sample_to_search(stream, selection, 1), len(events)))
+        )
     _check_thickness(selection, k, notices)
     if k > stream.settings.max_k and not (selection.exact or question.k == "auto"):
         notices.append(
             f"k = {k} is above max_k = {stream.settings.max_k}, which the summary was built for: "
             "the answer may be rougher"
         )
-    if question.method == "kmeans":
-        assert isinstance(space, VectorSpace)
-        if choice.centres is None:
-            sample = partial(_sample, stream, selection, k)
-            centres = fit_kmeans(space, sample, events, k, rng, is_one_of_many)
-        else:  # A search would give up a small group to halve a large one.
-            centres = polish(space, events, choice.centres)
-    else:
-        centres = without_gaps(
-            space, events, _medoids(stream, selection, question, k, rng, notices)
-        )
-    centres, precedence, labels, distances = _heaviest_first(space, events, centres)
+    found = solve(stream, selection, question, k, choice.centres, notices)
+    centres, precedence, labels, distances = _heaviest_first(space, events, found)
+    if question.balanced:
+        notices += _about_balance(np.bincount(labels, events.weights))
     if len(centres) < k:
         what = "kinds of message" if space.is_text else "distinct points"
         notices.append(f"asked for {k} clusters, but there are only {len(centres)} {what}")
@@ -171,37 +160,6 @@ def fit_to(stream: Snapshot, question: Question, selection: Selection) -> Fit:
     assignment = centres, precedence, labels, distances
     about = choice.scores, notices, choice.structure, choice.runners_up
     return Fit(question.method, space, selection, *assignment, cost, (low, high), *about)
-
-
-def _medoids(
-    stream: Snapshot,
-    selection: Selection,
-    question: Question,
-    k: int,
-    rng: np.random.Generator,
-    notices: list[str],
-) -> Array:
-    space = stream.space
-    distinct = distinct_events(space, selection.events, k)
-    if space.name == "tokens" and len(distinct) > k:
-        notices.append(
-            f"there are about {len(distinct):,} kinds of message, so some share a cluster: raise k "
-            "to see each, or list them all with `streamcore patterns` (in Python, patterns())"
-        )
-    is_large = min(k, len(distinct)) > MOST_PAM_MEDOIDS
-    if question.solver == "alternate" or question.k == "fastest" or is_large:
-        sample = distinct_events(space, _sample(stream, selection, k), k)
-        return fit_alternate(space, sample, k, rng)
-    return fit_pam(space, distinct, k, stream.condense, rng)
-
-
-def _sample(stream: Snapshot, selection: Selection, k: int) -> StoredEvents:
-    size = stream.settings.size
-    if len(selection.events) <= size:
-        return selection.events
-    if selection.whole and 20 * k <= size:
-        return stream.coreset
-    return stream.condense(selection.events, max(size, 20 * k))
 
 
 def _check_thickness(selection: Selection, k: int, notices: list[str]) -> None:
@@ -223,11 +181,21 @@ def _check_thickness(selection: Selection, k: int, notices: list[str]) -> None:
         )
 
 
+def _about_balance(weights: Floats) -> list[str]:
+    if (load := weights.max() / weights.mean()) <= _HEAVIEST:
+        return []
+    return [
+        f"the heaviest cluster has {load:.1f} times the mean weight: no more even cut was found, and "
+        "equal events cannot be parted. A lower k may be more even"
+    ]
+
+
 def _heaviest_first(
-    space: Space, events: StoredEvents, centres: Array
+    space: Space, events: StoredEvents, found: Centres
 ) -> tuple[Array, Integers, Integers, Floats]:
     """Order the centres, and drop any that serve no event."""
-    labels, distances = space.nearest(events.points, centres)
+    centres = found.points
+    labels, distances = found.nearest or space.nearest(events.points, centres)
     weights = np.bincount(labels, events.weights, len(centres))
     order = np.argsort(-weights, kind="stable")
     ranks, k = np.argsort(order), np.count_nonzero(weights)

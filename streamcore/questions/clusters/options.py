@@ -16,6 +16,13 @@ class FitOptions(EventOptions, total=False):
     k: Annotated[int | str, Option("N|auto|fastest", "The number of clusters.", "auto")]
     method: Annotated[str | None, Option("kmeans|kmedoids", "By default kmeans, where it can be.")]
     solver: Annotated[str, Option("pam|alternate", "For medoids.", "pam")]
+    effort: Annotated[
+        str,
+        Option(
+            "normal|high", "High takes a few times as long, for a slightly lower cost.", "normal"
+        ),
+    ]
+    balanced: Annotated[bool, Option("SWITCH", "Clusters of near-equal weight, by k-means.", False)]
 
 
 class ClusterOptions(FitOptions, total=False):

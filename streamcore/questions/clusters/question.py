@@ -20,6 +20,8 @@ class Question(NamedTuple):
     method: Literal["kmeans", "kmedoids"]
     k: int | Literal["auto", "fastest"]
     solver: Literal["pam", "alternate"]
+    effort: Literal["normal", "high"] = "normal"
+    balanced: bool = False
     #: The largest k that "auto" may choose, if that is not the summary's `max_k`.
     most_k: int | None = None
 
@@ -38,6 +40,10 @@ def _require_answerable(space: Space, question: Question) -> None:
     if question.method == "kmeans" and not space.has_mean:
         raise UsageError(
             f"the {space.name} metric has no mean, so k-means is not defined: use kmedoids"
+        )
+    if question.balanced and question.method != "kmeans":
+        raise UsageError(
+            f"{option('balanced')} needs k-means, and so the euclidean or cosine metric"
         )
     if question.method == "kmeans" and question.k == "fastest":
         raise UsageError(f"{option('k')} can be 'fastest' only for kmedoids")

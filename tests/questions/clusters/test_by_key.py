@@ -8,7 +8,7 @@ import pytest
 
 from streamcore import Summary
 from streamcore.kernels.abandon import AbandonedError, abandoned_on
-from streamcore.questions.range.progress import keys_reported_to
+from streamcore.kernels.progress import reported_to
 from tests.support import HOUR, START, blobs, ok
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the range is thin")
@@ -49,12 +49,12 @@ def test_a_keys_answer_is_that_of_its_filter(summary, k, asked, where):
 def test_it_stops_soon_when_nobody_waits(summary):
     unwanted, told = threading.Event(), []
 
-    def listen(done, total):
+    def listen(_, done, total):
         told.append((done, total))
         if done == 2:
             unwanted.set()
 
-    with keys_reported_to(listen), abandoned_on(unwanted), pytest.raises(AbandonedError):
+    with reported_to(listen), abandoned_on(unwanted), pytest.raises(AbandonedError):
         pickle.loads(pickle.dumps(summary)).kmeans(2, by="tenant")
     assert told == [(0, KEYS), (1, KEYS), (2, KEYS)]
 
@@ -65,7 +65,8 @@ def test_progress_shows_only_on_a_terminal(summary, monkeypatch):
     assert f"of {KEYS} keys" not in plain.err
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr("streamcore.cli.progress._is_on_terminal", lambda: True)
+    monkeypatch.setattr("streamcore.progress_bars.is_on_terminal", lambda: True)
+    monkeypatch.setattr("streamcore.progress_bars._PATIENCE", 0)
     shown = ok("query", "s.sc", "-k", 2, "--by", "tenant", "--json")
     assert f"of {KEYS} keys" in shown.err
     assert shown.out == plain.out
