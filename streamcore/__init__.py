@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from .coreset import Coreset
     from .model import Model
     from .questions.changes.result import Changes
+    from .questions.clusters.tree.result import Tree
     from .questions.patterns.result import Patterns
+    from .questions.picks.result import Picks
     from .summary import Summary
 
 pickled_names.register()
@@ -31,11 +33,13 @@ __all__ = [
     "DataError",
     "Model",
     "Patterns",
+    "Picks",
     "SourceError",
     "StateError",
     "StreamcoreError",
     "StreamcoreWarning",
     "Summary",
+    "Tree",
     "UsageError",
 ]
 
@@ -47,6 +51,8 @@ _LAZY = {
     "Coreset": ".coreset",
     "Changes": ".questions.changes.result",
     "Patterns": ".questions.patterns.result",
+    "Picks": ".questions.picks.result",
+    "Tree": ".questions.clusters.tree.result",
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from ._types import Array, Floats, Integers
 from .errors import UsageError
 from .model import Model, model_of
+from .progress_bars import showing_progress
 from .questions.anomalies.oddest import oddest
 from .questions.changes.of_clusters import changes_between
 from .questions.changes.result import Changes
@@ -15,6 +16,7 @@ from .questions.clusters.frame import cluster_columns
 from .questions.clusters.intervals import total_intervals
 from .questions.clusters.periods import weights_by_period
 from .questions.clusters.report import answer_report
+from .questions.clusters.tree.result import Tree
 from .questions.clusters.wording import as_html, report_lines
 from .questions.range.events import as_frame
 from .records.quantities import Duration, whole_number
@@ -94,6 +96,11 @@ class Clustering:
             raise UsageError("changes needs an earlier result for the same features")
         changes, comparable, notices = changes_between(earlier._answer, self._answer)
         return Changes.of({"changes": changes, "comparable": comparable, "warnings": notices})
+
+    def tree(self) -> Tree:
+        """The clusters as a hierarchy, which can be cut into any number of groups."""
+        with showing_progress():
+            return Tree(self._answer)
 
     def model(self) -> Model:
         """The centres, and what else it takes to label and score events, with no stored event."""

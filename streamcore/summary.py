@@ -34,6 +34,8 @@ from .questions.options import showing_options
 from .questions.patterns.options import PatternOptions
 from .questions.patterns.report import PatternQuestion
 from .questions.patterns.result import Patterns
+from .questions.picks.picking import pick_from
+from .questions.picks.result import Picks
 from .questions.quantiles.options import QuantileOptions
 from .questions.quantiles.report import quantiles_report
 from .questions.range.options import EventOptions
@@ -377,16 +379,34 @@ class Summary:
         return list(report["incidents"])
 
     @showing_options(EventOptions)
-    def coreset(self, *, all: bool = False, **options: Unpack[EventOptions]) -> Coreset:
+    def coreset(
+        self, *, size: int | None = None, all: bool = False, **options: Unpack[EventOptions]
+    ) -> Coreset:
         """At most `size` real events, weighted to stand for the stream, or for a range of it.
 
         Args:
+            size: By default the summary's own. It gets no more events than are stored.
             all: Every stored event of the range, however many.
         """
         state = self._state
-        events, notices = sample_for(state, all, **options)
+        events, notices = sample_for(state, all, size, **options)
         _warn(notices)
         return Coreset(events, state.schema)
+
+    @showing_options(EventOptions)
+    def pick(self, n: int = 100, **options: Unpack[EventOptions]) -> Picks:
+        """`n` real records that cover the data, small topics included, each with its `row` of the input.
+
+        >>> summary = Summary()
+        >>> summary.add([[0.0], [0.1], [0.2], [9.0]])
+        >>> summary.pick(2).rows.tolist()
+        [1, 3]
+        """
+        state = self._state
+        with showing_progress():
+            picked = pick_from(state, n=n, **options)
+        _warn(notices := picked.notices_with_rows(state))
+        return Picks.of(picked.table(state), picked.rows, notices)
 
     def save(self, path: FilePath) -> None:
         """Write the state file, atomically. It holds real events."""

@@ -71,7 +71,7 @@ def show(
     if result is not None and showing.plot is not None:
         from ..plot.files import save_overview
 
-        save_overview(result, asked.every, showing.plot)
+        save_overview(result, asked.every, asked.asked["tree"], showing.plot)
 
 
 def _changes_if_any(answer: dict[str, Any]) -> list[str]:

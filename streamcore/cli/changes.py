@@ -1,7 +1,5 @@
 """`streamcore changes`."""
 
-import glob
-import os
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -15,7 +13,7 @@ from ..questions.reading import read_options
 from ..records.batch import hints_of
 from ..store.files import is_state_file
 from ..store.statefile import load_state
-from .job import Job, require_events
+from .job import Job, paths_of, require_events
 from .reading import (
     load_in_place_of_sources,
     question_flags,
@@ -56,22 +54,18 @@ def _other_location(against: str) -> str | None:
     """None if it names a range."""
     if names_a_range(against):
         return None
-    if not (against == "-" or "://" in against or _paths(against)):
+    if not (against == "-" or "://" in against or paths_of(against)):
         raise no_such_baseline(against)
     return against
 
 
-def _paths(location: str) -> list[str]:
-    return [location] if os.path.exists(location) else glob.glob(location, recursive=True)
-
-
 def _is_lines_of_text(job: Job) -> bool:
     """Judged by a file's first records. A pipe could not be read again."""
-    can_be_reread = all(
-        any(os.path.isfile(path) or os.path.isdir(path) for path in _paths(location))
-        for location in job.locations
-    )
-    if job.choosing.features or not can_be_reread:
+    if (
+        job.choosing.features
+        or not job.can_be_reread
+        or any("://" in each for each in job.locations)
+    ):
         return False
     state = job.new_state()
     with ExitStack() as stack:

@@ -22,6 +22,7 @@ _FIRSTS = (
     "state",
     "output",
     "k",
+    "n",
     "against",
     "features",
     "text",

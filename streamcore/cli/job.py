@@ -1,5 +1,6 @@
 """From flags to a state and its sources: a new state, or a saved one that the flags must agree with."""
 
+import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -39,6 +40,8 @@ class Job:
     shaping: Shaping = field(default_factory=Shaping)
     threads: int | None = None
     follow: bool = False
+    #: What the command writes, which no folder or glob is to make input.
+    outputs: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_choices(given(self.reading) | given(self.rejecting) | given(self.choosing))
@@ -53,6 +56,20 @@ class Job:
             reading=replace(self.reading, layout=layout),
             shaping=replace(self.shaping, metric=self.shaping.metric or "tokens"),
             choosing=replace(self.choosing, by=self.choosing.by or None),
+        )
+
+    def for_centres(self, k: int) -> "Job":
+        """Set to build a summary that is large enough for so many."""
+        most = 32 if self.shaping.max_k is None else self.shaping.max_k
+        return replace(self, shaping=replace(self.shaping, max_k=k)) if k > most else self
+
+    @property
+    def can_be_reread(self) -> bool:
+        """A pipe cannot."""
+        return all(
+            "://" in location
+            or any(os.path.isfile(path) or os.path.isdir(path) for path in paths_of(location))
+            for location in self.locations
         )
 
     def new_state(self, finds_time: bool = False) -> State:
@@ -111,7 +128,7 @@ class Job:
     def sources(self, state: State, *outputs: str) -> list[Source]:
         """`outputs` are the state file and any others that the command writes."""
         history = state.settings.archive and state.settings.archive.folder
-        own = tuple(filter(None, (*outputs, state.reading.get("rejects"), history)))
+        own = tuple(filter(None, (*self.outputs, *outputs, state.reading.get("rejects"), history)))
         options = msgspec.structs.replace(self.read_options(state), outputs=own)
         return open_sources(self.locations or state.reading["sources"], options)
 
@@ -156,6 +173,10 @@ class Job:
             "sources", []
         )
         return replace(state, reading=reading)
+
+
+def paths_of(location: str) -> list[str]:
+    return [location] if os.path.exists(location) else glob.glob(location, recursive=True)
 
 
 def check_choices(flags: Mapping[str, Any]) -> None:

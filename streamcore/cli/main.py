@@ -14,6 +14,7 @@ from ..questions.clusters.options import ClusterOptions, FitOptions
 from ..questions.counts.options import CountOptions
 from ..questions.incidents.options import IncidentOptions, WatchOptions
 from ..questions.patterns.options import PatternOptions
+from ..questions.picks.options import PickOptions
 from ..questions.quantiles.options import QuantileOptions
 from ..questions.range.options import EventOptions
 from ..spelling import as_flags
@@ -243,11 +244,31 @@ def export(
     all: bool = switch(
         "Every stored event of the range, not only a coreset's worth.", default=False
     ),
+    size: int | None = flag("N", "At most this many events. [default: the summary's size]"),
 ) -> None:
     """Write the coreset: real events with their weights."""
     from .saved import export
 
-    export(file, output, all, scope)
+    export(file, output, all, size, scope)
+
+
+@command
+def pick(
+    *,
+    sources: SourcesOrFile,
+    output: str = _output("A .csv, .parquet or .jsonl file, or -."),
+    options: PickOptions,
+    choosing: flags.Choosing,
+    shaping: flags.Shaping,
+    reading: flags.Reading,
+    rejecting: flags.Rejecting,
+    threads: int | None = THREADS,
+) -> None:
+    """Write some real records that cover the data, small topics included."""
+    from .job import Job
+    from .pick import pick
+
+    pick(Job(sources, reading, rejecting, choosing, shaping, threads), options, output)
 
 
 @command

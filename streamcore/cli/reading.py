@@ -1,5 +1,6 @@
 """Reading sources once, or a state file in their place, for a command that saves no state."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,11 @@ from .progress import announce_compiling, progress_bar
 from .terminal import say, warn
 
 _ALSO_ASKED = "by", "where", "tz"
+_ABOUT_TIME = "every", "last", "since", "until", "half_life", "now"
+
+
+def asks_about_time(options: Mapping[str, Any]) -> bool:
+    return any(options.get(name) for name in _ABOUT_TIME)
 
 
 def read_on_its_own_clock(job: Job, state: State) -> State:

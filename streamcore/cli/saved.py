@@ -38,10 +38,10 @@ def merge(paths: list[str], output: str) -> None:
     say(f"{output} holds {state.whole.count:,} events")
 
 
-def export(path: str, output: str, wants_all: bool, scope: EventOptions) -> None:
+def export(path: str, output: str, wants_all: bool, size: int | None, scope: EventOptions) -> None:
     require_distinct(output, path)
     state = load_state(path)
-    events, notices = sample_for(state, wants_all, **scope)
+    events, notices = sample_for(state, wants_all, size, **scope)
     if events is None or not len(events):
         raise EmptySummaryError(f"{path} is empty: it holds no events")
     for notice in notices:

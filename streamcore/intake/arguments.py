@@ -26,6 +26,7 @@ from ..records.times import settled_style
 from ..records.totals import may_end_with_totals, totals_row
 from ..records.values import flat
 from ..sketch.new_events import Check, NewEvents
+from ..state.input_rows import records_passed
 from ..state.state import State, Tally
 from .binding import bind, frame_sample
 from .points import bound_to_array, read_points
@@ -142,7 +143,7 @@ def _add_batch(state: State, data: Any, given: _Given, skips: bool) -> State:
     if given.times is not None:
         state, times = _times(given.times, data, state, faults)
 
-    tally, record_times = Tally(), None
+    tally, record_times, passed = Tally(), None, None
     if schema.idle or schema.typical is not None:
         good = np.flatnonzero(faults.codes == 0)
         tally = Tally(overlooked=overlooked(columns, schema, good), filled=filling.counts(good))
@@ -150,14 +151,15 @@ def _add_batch(state: State, data: Any, given: _Given, skips: bool) -> State:
     if skips and faults.causes:
         tally = replace(tally, rejected=dict(faults.counts()))
         record_times = times_of_rows(times, faults)
-        events = events.take(np.flatnonzero(faults.codes == 0))
+        events = events.take(good := np.flatnonzero(faults.codes == 0))
+        passed = records_passed(count, good, [])
     else:
         faults.refuse()
     # The sieve looks at each value as it reads it, and calls this only if one is in doubt.
     check = _once(partial(refuse_invalid, events.points, space))
     if points.dtype != object and any(rows.any() for rows, _ in space.faults(events.points)):
         check()
-    return state.with_typical(filling.learnt).taking([events], tally, record_times, check)
+    return state.with_typical(filling.learnt).taking([events], tally, record_times, check, passed)
 
 
 def _once(check: Check) -> Check:

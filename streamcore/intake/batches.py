@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..records.encode import EncodedRecords
 from ..records.nearest import TypicalRecords
 from ..sketch.new_events import NewEvents
+from ..state.input_rows import records_passed
 from ..state.record_times import RecordTimes
 from ..state.state import Draft, State, Tally
 from .pieces import Piece
@@ -31,8 +32,13 @@ class Intake:
 
     def apply(self, state: State) -> State:
         for piece, events, tally, learnt in self._taken():
-            times = times_of_piece(*piece, state) if tally.rejected or tally.filtered else None
-            state = state.with_typical(learnt).taking(events, tally, times)
+            times = passed = None
+            if tally.passed:
+                times = times_of_piece(*piece, state)
+            if tally.passed and piece.encoded is not None and state.input_rows.unknown_from is None:
+                broken = [each.row for each in piece.batch.rejects]
+                passed = records_passed(piece.batch.records.num_rows, piece.encoded.places, broken)
+            state = state.with_typical(learnt).taking(events, tally, times, passed=passed)
         return state
 
     def draft(self, state: State, key: str) -> State:

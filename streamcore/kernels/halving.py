@@ -116,7 +116,7 @@ def _fill_unit(vector: Array, unit: Array) -> None:
 
 
 @inlined
-def _product(rows: Array, row: int, second: Array) -> float:
+def _product(rows: Array, row: int, second: Array) -> np.float32:
     total, first = np.float32(0), rows[row]
     for index in range(len(first)):
         total += first[index] * second[index]

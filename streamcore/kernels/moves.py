@@ -24,7 +24,7 @@ AHEAD = 4
 @inlined
 def fill_offset(
     rows: Array, row: int, centre: Array, units: Array, offsets: Array, place: int
-) -> float:
+) -> np.float32:
     """Write `(rows[row] - centre) * units` to `offsets[place]` in float32, and return its square."""
     square, own, offset = np.float32(0), rows[row], offsets[place]
     for axis in range(len(units)):

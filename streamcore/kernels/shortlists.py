@@ -154,8 +154,9 @@ def _open_tiles(
         for slot in range(len(block)):
             reach, wanting[count] = radii[tile] + known[_REACH, slot], slot
             count += np.uint64(not to_balls[slot, tile] + known[_SQUARE, slot] > reach * reach)
-        for first in range(0, count, ROWS):
-            a, b, c, d, e, f = six_from(first, np.int64(count))
+        wanted = int(np.int64(count))
+        for first in range(0, wanted, ROWS):
+            a, b, c, d, e, f = six_from(first, wanted)
             chosen = wanting[a], wanting[b], wanting[c], wanting[d], wanting[e], wanting[f]
             found = six_products(terms, tile, block, chosen)
             _note(opened, known, tile, chosen[0], found[0], True)
@@ -164,7 +165,7 @@ def _open_tiles(
             _note(opened, known, tile, chosen[3], found[3], d > c)
             _note(opened, known, tile, chosen[4], found[4], e > d)
             _note(opened, known, tile, chosen[5], found[5], f > e)
-        measured += np.int64(count)
+        measured += wanted
     return measured
 
 

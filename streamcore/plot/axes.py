@@ -18,7 +18,11 @@ def axes_or_new(ax: Axes | None) -> Axes:
 def label(ax: Axes, title: str, x: str, y: str) -> None:
     """Field names are the user's text, in which `$` starts no formula."""
     for setter, text in ((ax.set_title, title), (ax.set_xlabel, x), (ax.set_ylabel, y)):
-        setter("".join(filter(str.isprintable, text))[:100], parse_math=False)
+        setter(printable(text)[:100], parse_math=False)
+
+
+def printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))
 
 
 def colours(ids: Any) -> Any:

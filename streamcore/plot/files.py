@@ -10,6 +10,7 @@ from ..errors import UsageError
 from ..store.files import replacing
 from .answers import clusters, cost_curve, weights_over_time
 from .theory import medoid_work
+from .trees import tree
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
@@ -21,16 +22,20 @@ def check_target(path: str) -> None:
         raise UsageError(f"--plot {path}: there is no such folder")
 
 
-def save_overview(result: Clustering, every: str | None, path: str) -> None:
+def save_overview(result: Clustering, every: str | None, groups: int | None, path: str) -> None:
     """The clusters, and beside them whatever else the question produced."""
-    panels = 1 + bool(result.scores) + bool(every)
-    figure = Figure((6.5 * panels, 5.2), layout="constrained")
+    panels = 1 + bool(result.scores) + bool(every) + bool(groups)
+    figure = Figure(
+        (6.5 * panels, max(5.2, 0.16 * min(groups or 0, result.k))), layout="constrained"
+    )
     axes = iter(figure.subplots(1, panels, squeeze=False)[0])
     clusters(result, ax=next(axes))
     if result.scores:
         cost_curve(result, ax=next(axes))
     if every:
         weights_over_time(result, every, ax=next(axes))
+    if groups:
+        tree(result, groups, ax=next(axes))
     with warnings.catch_warnings(), replacing(path, answer_of(result).access) as file:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file, format=path.rpartition(".")[2].lower(), dpi=120)

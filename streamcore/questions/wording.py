@@ -29,6 +29,11 @@ def estimate(value: float, interval: Sequence[float]) -> str:
     return f"~{number(round(value))} ±{number(round(reach))}"
 
 
+def share_text(share: float, interval: Sequence[float]) -> str:
+    """`interval` is that of the weight, which says whether the share is exact."""
+    return "~" * (interval[0] != interval[1]) + (f"{share:.1%}" if share >= 0.001 else "<0.1%")
+
+
 def key_text(key: dict[str, Any]) -> str:
     return " ".join(f"{name}={key_value(value)}" for name, value in key.items())
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from .._types import Array
 from ..sketch.filled import users_fields
 from ..sketch.stored import StoredEvents
 from .features import Feature, in_user_units
@@ -38,6 +39,14 @@ def event_columns(events: StoredEvents, schema: Schema) -> dict[str, Any]:
         name = schema.time or unused_name("time", columns)
         columns[name] = pa.array(events.times, pa.timestamp("us", "UTC"))
     return columns
+
+
+def coordinate_names(schema: Schema, like: Array) -> list[str]:
+    """What each coordinate of such points holds. Unlike a centre's names, these show a `log`."""
+    if like.ndim == 1:
+        return [schema.text or "text"]
+    names = [f"log({n})" if f.kind == "log" else n for f in schema.axes for n in f.names]
+    return names or [f"c{index}" for index in range(like.shape[1])]
 
 
 def unused_name(name: str, taken: dict[str, Any]) -> str:

@@ -15,16 +15,14 @@ from ..questions.anomalies.assigner import Assigner
 from ..questions.range.events import spread, with_columns
 from ..records.batch import Batch
 from ..records.dicts import json_values
-from ..records.field_types import FieldType, typed
-from ..records.filters import Columns
-from ..records.names import match_field
 from ..records.schema import Schema
 from ..records.splicing import spliced
-from ..records.values import as_floats, flat, text_columns
+from ..records.values import flat
 from ..sketch.new_events import NewEvents
 from .held_rows import HeldRows
 from .lookout import Lookout
 from .reread import Rereading
+from .whole_records import every_field, numbers_as_such, records_as_read
 
 _MESSAGE = "_value", "_key", "_headers"
 # In seconds. Kafka forgets offsets that are not committed for days, so an idle run commits too.
@@ -67,8 +65,7 @@ class Scoring:
         return table.select(_MESSAGE[1:]).append_column("_value", values)
 
     def _adapted(self, schema: Schema, available: list[str]) -> Schema:
-        used = {match_field(name, available): name for name in schema.fields().names}
-        named = (used.get(name, name) for name in available) if self.keep is None else self.keep
+        named = every_field(schema, available) if self.keep is None else self.keep
         # Labelling needs neither times nor weights.
         condition = schema.filter()
         field = schema.time if condition is not None and schema.time in condition.fields else None
@@ -85,7 +82,7 @@ class Scoring:
             table = pa.table({name: pa.nulls(0) for name in schema.fields().names})
             places, events = np.empty(0, np.int64), NewEvents(self.assigner.centres[:0])
         else:
-            table = _carried(encoded.columns, batch, schema)
+            table = records_as_read(encoded.columns, batch, schema)
             places, events = encoded.places, encoded.events
         may_splice = self.forwards and _are_as_read(table, batch)
         if self.keeps_unplaced:
@@ -93,9 +90,8 @@ class Scoring:
         elif len(places) < table.num_rows:
             table = table.take(places)
         columns = {name: table[name] for name in (*schema.carried, *table.column_names)}
-        for name in {f.field for f in schema.features if f.inputs.get(f.field)}:
-            if table[name].type == pa.string():
-                columns[name], may_splice = _as_numbers(flat(table[name])), False
+        if numbers := numbers_as_such(table, schema):
+            columns, may_splice = columns | numbers, False
         found = self.assigner.columns(events)
         self.lookout.see(self.assigner, self.assigner.shares(events, found))
         # A value stays only if the output may be made by adding to it.
@@ -116,18 +112,6 @@ def _are_as_read(table: pa.Table, batch: Batch) -> bool:
         if not own.equals(given):
             return False
     return True
-
-
-def _carried(columns: Columns, batch: Batch, schema: Schema) -> pa.Table:
-    """A column that has turned out to be text goes on as it was written."""
-    are_text = text_columns(columns).keys() - set(schema.inputs)
-    return pa.table({n: flat(batch.records[n]) if n in are_text else c for n, c in columns.items()})
-
-
-def _as_numbers(texts: pa.Array) -> pa.Array:
-    """A feature that had a bad cell is still text, and the output needs one type throughout."""
-    column = typed(texts, FieldType("number"), None, True)
-    return as_floats(column) if column.type == pa.string() else column
 
 
 def _with_rejects(table: pa.Table, places: Integers, batch: Batch) -> tuple[pa.Table, Integers]:

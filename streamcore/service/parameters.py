@@ -13,7 +13,7 @@ from ..questions.patterns.options import PatternOptions
 from ..questions.quantiles.options import QuantileOptions
 
 # A server answers many callers, so it allows each less than a command does.
-_MOST = {"examples": 20, "oddest": 1000}
+_MOST = {"examples": 20, "oddest": 1000, "tree": 256}
 _LONGEST = {"EXPR": 10_000, "TEXT": 1000}
 
 

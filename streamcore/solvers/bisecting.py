@@ -1,6 +1,6 @@
 """Bisecting k-means (Steinbach, Karypis and Kumar 2000), for many clusters at once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,10 +31,9 @@ def halves_of(
     rows, k = grouping.rows, len(grouping)
     steps = np.zeros((k, 2, rows.shape[1]), rows.dtype)
     halves = Halves(np.zeros(len(rows), bool), steps, np.zeros((k, 2)))
-    rest = *grouping.members(), grouping.gaps, rng.random(k), *halves
-    grouping.for_each(
-        clusters, lambda own: halve_clusters(*grouping.for_kernels[:4], evenness, own, *rest)
-    )
+    given: list[Any] = [rows, grouping.weights, grouping.units, grouping.centres, evenness]
+    rest: list[Any] = [*grouping.members(), grouping.gaps, rng.random(k), *halves]
+    grouping.for_each(clusters, lambda own: halve_clusters(*given, own, *rest))
     np.divide(
         steps,
         halves.masses[:, :, None],

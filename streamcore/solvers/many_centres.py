@@ -38,7 +38,7 @@ class Effort(NamedTuple):
     breaths: int
 
 
-_LEAN = Effort(64, 100, 70, 96, 0.01, 0.02, 0)
+_LEAN = Effort(64, 100, 64, 96, 0.01, 0.02, 0)
 _THOROUGH = Effort(64, 50, 30, 48, 0.003, 0.004, 0)
 _HIGH = Effort(128, 80, 30, 48, 0.002, 0.003, 1)
 # On narrow rows the passes are cheap, and gain slowly.

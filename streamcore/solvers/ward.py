@@ -4,35 +4,49 @@ import numpy as np
 
 from .._types import Floats, Integers
 from ..kernels.neighbours import find_partners, join_pairs
+from ..kernels.progress import stage
 from ..kernels.sharing import in_blocks
 from .grouping import Clusters, Grouping
 from .neighbours import neighbours_of
 
 _NEIGHBOURS = 12
-# Neighbours are found again once this share of the clusters have joined with all of theirs.
-_LONELY = 0.05
+# Neighbours are found again when only the first share of the clusters are left, or the second have
+# joined with all of theirs.
+_STALE, _LONELY = 0.6, 0.05
+# A dendrogram of up to so many clusters is exact.
+_EXACT = 512
 _BLOCK_WORK = 2**21
 
 
 class Joining:
-    """Joins clusters in place, in rounds, each with one of so many that were `near` it."""
+    """Joins clusters in place, in rounds, each with one of so many that were `near` it.
 
-    def __init__(self, clusters: Clusters, near: int = _NEIGHBOURS) -> None:
-        self._clusters, self._near = clusters, near
-        self._neighbours = neighbours_of(clusters, near)
+    Once there are only `all_within`, any two may join.
+    """
+
+    def __init__(
+        self, clusters: Clusters, near: int = _NEIGHBOURS, all_within: int = _NEIGHBOURS
+    ) -> None:
+        self._clusters, self._near, self._all_within = clusters, near, all_within
+        self._find_neighbours()
+
+    def _find_neighbours(self) -> None:
+        k = self._found_among = len(self._clusters)
+        self._neighbours = neighbours_of(self._clusters, k if k <= self._all_within else self._near)
 
     def partners(self) -> tuple[Integers, Floats]:
         """Each cluster's cheapest partner, and what joining it would cost."""
         clusters = self._clusters
         own = np.arange(k := len(clusters))
-        if k <= self._near or (self._neighbours == own[:, None]).all(axis=1).mean() > _LONELY:
-            self._neighbours = neighbours_of(clusters, self._near)
+        lonely = (self._neighbours == own[:, None]).all(axis=1).mean()
+        if k <= max(self._all_within, _STALE * self._found_among) or lonely > _LONELY:
+            self._find_neighbours()
         partners, costs = np.empty(k, np.int32), np.empty(k)
         given = clusters.centres, clusters.masses, clusters.units, clusters.evenness
         in_blocks(
             lambda part: find_partners(*given, own[part], self._neighbours, partners, costs),
             k,
-            _BLOCK_WORK // (self._near * len(clusters.units)) + 1,
+            _BLOCK_WORK // (self._neighbours.shape[1] * len(clusters.units)) + 1,
             clusters.threads,
         )
         return partners, costs
@@ -58,3 +72,31 @@ def join_down(grouping: Grouping, count: int) -> None:
     grouping.labels = numbers[grouping.labels]
     if grouping.is_spherical:
         grouping.relabel(grouping.labels)
+
+
+def dendrogram(clusters: Clusters) -> tuple[Integers, Floats]:
+    """The (k - 1, 2) nodes of each join and its cost, the cheapest first. Join j is node k + j.
+
+    Two clusters that are each other's cheapest partners will join whatever the others do (Murtagh 1983).
+    """
+    k, joining = len(clusters), Joining(clusters, 4 * _NEIGHBOURS, _EXACT)
+    nodes, heights = np.arange(k), np.zeros(2 * k - 1)
+    pairs, made = np.empty((k - 1, 2), np.int64), 0
+    while len(clusters) > 1:
+        with stage(f"joining {len(clusters):,} groups"):
+            partners, costs = joining.partners()
+        # A dear pair waits, in case it has a better partner that is not among its neighbours.
+        are_ripe = (costs <= costs[partners]) & (costs <= np.median(costs))
+        numbers = joining.join(np.flatnonzero(are_ripe), partners, k)
+        order = np.argsort(numbers, kind="stable")
+        twice = np.flatnonzero(np.diff(numbers[order]) == 0)
+        joined, new = (
+            np.column_stack([order[twice], order[twice + 1]]),
+            k + made + np.arange(len(twice)),
+        )
+        pairs[new - k], made = nodes[joined], made + len(twice)
+        heights[new] = np.maximum(costs[joined].min(axis=1), heights[nodes[joined]].max(axis=1))
+        nodes = nodes[order[np.append(0, np.flatnonzero(np.diff(numbers[order])) + 1)]]
+        nodes[numbers[joined[:, 0]]] = new
+    order = np.argsort(heights[k:], kind="stable")
+    return np.append(np.arange(k), k + np.argsort(order))[pairs[order]], heights[k:][order]

@@ -79,7 +79,7 @@ class Levels:
             labels[own], gaps[own], _ = self._search(outlines, embed(points[own]), labels[own])
 
         rows = min(_BLOCK_VALUES // len(self._units), _BLOCK_WORK // outlines.terms.size)
-        in_blocks(search, len(points), BLOCK * max(2, rows // BLOCK), self._threads)
+        in_blocks(search, len(points), BLOCK * max(8, rows // BLOCK), self._threads)
         return labels, gaps
 
     def _place(self, rows: Array) -> tuple[Array, Floats]:

@@ -65,7 +65,7 @@ def main_axes(rows: Array, depth: int) -> Array:
     for _ in range(2):
         axes = turned.times(straight.times(axes.astype(np.float32))).astype(float)
         make_orthonormal(axes)
-    return axes.astype(np.float32)
+    return np.asarray(axes, np.float32)
 
 
 def on_main_axes(rows: Array, depth: int) -> Array:

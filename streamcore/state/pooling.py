@@ -14,6 +14,7 @@ from ..records.schema import Schema
 from ..records.values import flat, mask
 from ..sketch.writer import Writer
 from ..spelling import setting
+from .input_rows import InputRows
 from .shape import OPEN_METRIC, spelt_resolution
 from .state import State
 
@@ -29,6 +30,7 @@ def pooled(state: State, other: State) -> State:
     if _is_scale_open(state) and not _is_scale_open(other):
         state = state.with_scale(other.shape.scale)
     both = replace(_with_tally_of(state, other), access=state.access | other.access)
+    both = replace(both, input_rows=_rows_of_both(state, other))
     if other.stream is None:
         return both
     both = both.sized_for(other.stream.like)
@@ -43,6 +45,12 @@ def pooled(state: State, other: State) -> State:
         both = replace(both, patterns=counted.plus(other.pattern_counts(), offset))
     stream = Writer(stream).merge(other.stream)
     return replace(both, stream=stream, lineage=state.lineage.grown(other.count))
+
+
+def _rows_of_both(state: State, other: State) -> InputRows:
+    """Two inputs have no rows in common to count by."""
+    inputs = [each.input_rows for each in (state, other) if each.count or each.tally.passed]
+    return InputRows(unknown_from=0) if len(inputs) > 1 else inputs[0] if inputs else InputRows()
 
 
 def _with_tally_of(state: State, other: State) -> State:

@@ -42,10 +42,13 @@ class Shape(msgspec.Struct, frozen=True):
 def default_size(max_k: int, width: int = 1) -> int:
     """200 rows for each centre; or, on wide vectors, what 64 MB of float32 holds, down to 10.
 
-    >>> default_size(32, 4096), default_size(1000, 16), default_size(1000, 768)
-    (6400, 200000, 21845)
+    Past 26,000 centres the floor falls further, to 4, or a summary would take many gigabytes.
+
+    >>> default_size(32, 4096), default_size(1000, 16), default_size(1000, 768), default_size(2**16, 128)
+    (6400, 200000, 21845, 262144)
     """
-    return max(4096, min(200 * max_k, max(6400, 10 * max_k, 2**24 // width)))
+    least = min(10 * max_k, max(2**18, 4 * max_k))
+    return max(4096, min(200 * max_k, max(6400, least, 2**24 // width)))
 
 
 def make_shape(

@@ -5,7 +5,7 @@ whichever state is saved, it counts each event once.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from .._types import Array
+from .._types import Array, Integers
 from ..access import NO_FILE, OPEN, Access
 from ..errors import DataError, UsageError
 from ..kernels.threads import default_threads
 from ..logs.pattern_counts import Limits, PatternCounts
+from ..records.columns import coordinate_names
 from ..records.features import unscaled_coordinates
 from ..records.nearest import TypicalRecords
 from ..records.periods import no_times
@@ -34,6 +35,7 @@ from ..spaces.base import Space
 from ..spaces.metrics import Metric, space_for
 from ..spelling import option, setting
 from ..zones import grain
+from .input_rows import InputRows
 from .lineage import Lineage
 from .record_times import RecordTimes
 from .reject_counts import RejectCounts, Rejected, Room
@@ -64,6 +66,11 @@ class Tally(msgspec.Struct, frozen=True):
         overlooked = Counter(self.overlooked) + Counter(other.overlooked)
         filled = Counter(self.filled) + Counter(other.filled)
         return Tally(dict(counts), self.filtered + other.filtered, dict(overlooked), dict(filled))
+
+    @property
+    def passed(self) -> int:
+        """How many records became no event."""
+        return sum(self.rejected.values()) + self.filtered
 
     def name_of(self, cause: str) -> str:
         """The name under which a cause has been counted here."""
@@ -107,6 +114,7 @@ class State:
     rejects: RejectCounts = field(default_factory=RejectCounts)
     #: That of the last record that had a time, even if it was rejected or filtered out.
     last_record_time: int | None = None
+    input_rows: InputRows = InputRows()
 
     @classmethod
     def new(
@@ -232,13 +240,20 @@ class State:
 
     def taking(
         self,
-        events: Iterable[NewEvents],
+        events: Sequence[NewEvents],
         tally: Tally,
         times: RecordTimes | None,
         check: Check | None = None,
+        passed: Integers | None = None,
     ) -> "State":
-        """With all that became of a batch. It needs no `times` if every record became an event."""
-        state, times = self, None if self.is_untimed else times
+        """With all that became of a batch. It needs no `times` if every record became an event.
+
+        `passed` has, for each record that did not, how many of the events came before it.
+        """
+        state, times = (
+            self._counting_rows(events, tally, passed),
+            None if self.is_untimed else times,
+        )
         if times is not None and times.first is not None:
             state = state.with_first_time(times.first)
         if tally != Tally():
@@ -250,6 +265,18 @@ class State:
         if times is None or times.last in (None, state.last_record_time):
             return state
         return replace(state, last_record_time=times.last)
+
+    def _counting_rows(
+        self, events: Sequence[NewEvents], tally: Tally, passed: Integers | None
+    ) -> "State":
+        if not (self.drafts or tally.passed):
+            return self
+        has_events, rows = any(len(each.points) for each in events), self.input_rows
+        # A draft joins the events later than it came.
+        if (self.drafts and (has_events or tally.passed)) or (passed is None and has_events):
+            return replace(self, input_rows=rows.lost_at(self.count))
+        passed = np.zeros(tally.passed, np.int64) if passed is None else passed
+        return replace(self, input_rows=rows.passing(self.count + passed))
 
     def with_first_time(self, time: int) -> "State":
         """If no record has had a time yet, those that were rejected are counted at this one."""
@@ -294,7 +321,7 @@ class State:
         drafts = dict(self.drafts)
         if not (confirmed := [drafts.pop(key) for key in keys if key in drafts]):
             return self
-        state = replace(self, lineage=Lineage())
+        state = replace(self, lineage=Lineage(), drafts={})
         for draft in confirmed:
             state = state.taking(draft.events, draft.tally, draft.times)
         return replace(state, drafts=drafts, lineage=self.lineage, access=self.access)
@@ -312,7 +339,7 @@ class State:
         """With the same options and schema, but no events."""
         blank = replace(self, stream=None, patterns=None, tally=Tally(), drafts={})
         blank = replace(blank, rejects=RejectCounts(), last_record_time=None)
-        return replace(blank, positions={}, lineage=Lineage())
+        return replace(blank, positions={}, lineage=Lineage(), input_rows=InputRows())
 
     @property
     def has_patterns(self) -> bool:
@@ -355,11 +382,10 @@ class State:
             raise no_times(f"{option('retain')} needs")
         if not timed and (self.shape.resolution or self.settings.archive):
             raise no_times("periods need" if self.shape.resolution else "a history's periods need")
-        features, unscaled = self.schema.axes, unscaled_coordinates(self.schema.axes)
-        names = [f"log({n})" if f.kind == "log" else n for f in features for n in f.names]
-        if not names:
-            plain = (f"c{index}" for index in range(like.shape[-1]))
-            names = list(plain) if like.ndim == 2 else [self.schema.text or "text"]
+        names, unscaled = (
+            coordinate_names(self.schema, like),
+            unscaled_coordinates(self.schema.axes),
+        )
         settings = replace(self.settings, unscaled=unscaled, by=self.schema.by)
         settings = replace(
             settings, zone_grain=grain(self.schema.tz), marks_gaps=self.schema.marks_gaps

@@ -25,6 +25,7 @@ from ..sketch.tail import Tail
 from ..sketch.tree import Bucket, Loss
 from ..spaces.metrics import Metric
 from ..spaces.scaling import Moments
+from ..state.input_rows import InputRows
 from ..state.lineage import Lineage
 from ..state.reject_counts import RejectCounts
 from ..state.shape import Shape
@@ -218,6 +219,9 @@ def migrated(
     state = State.new(shape, schema, threads, metric)
     stream = None if header.stream is None else _snapshot(state, header.stream, body)
     tally, positions = header.tally.migrated(), header.positions
+    # Which records were left out was not stored.
+    is_lost = tally.passed or (stream is not None and stream.merged)
+    state = replace(state, input_rows=InputRows(unknown_from=0 if is_lost else None))
     return replace(state, stream=stream, tally=tally, reading=header.reading, positions=positions)
 
 

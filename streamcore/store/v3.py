@@ -21,6 +21,7 @@ from ..sketch.timeline import Timeline
 from ..sketch.tree import Tree
 from ..spaces.metrics import Metric
 from ..state.info import state_info
+from ..state.input_rows import InputRows
 from ..state.lineage import Extent, Lineage, Run, Share
 from ..state.state import Draft, State
 from . import v1, v2
@@ -76,12 +77,28 @@ class SavedDraft(msgspec.Struct):
     times: SavedRecordTimes
 
 
+class SavedRows(msgspec.Struct):
+    #: In turn, so many records that became events and so many that did not.
+    runs: list[tuple[Count, Count]]
+    unknown_from: Count | None
+
+    @classmethod
+    def of(cls, rows: InputRows) -> "SavedRows":
+        taken, passed = (np.diff(each, prepend=0).tolist() for each in (rows.nexts, rows.totals))
+        return cls(list(zip(taken, passed, strict=True)), rows.unknown_from)
+
+    def migrated(self) -> InputRows:
+        nexts, totals = np.array(self.runs, np.int64).reshape(-1, 2).cumsum(axis=0).T
+        return InputRows(nexts, totals, self.unknown_from)
+
+
 class Header(v2.Header, kw_only=True):
     edges: SavedEdges | None
     lineage: SavedLineage
     drafts: dict[str, SavedDraft]
     rejects: SavedRejects
     sieve: SavedSieve | None = None
+    rows: SavedRows | None = None
 
 
 def encode(state: State) -> Iterator[bytes | memoryview]:
@@ -128,6 +145,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
             rejects, state.last_record_time, [next(size) for _ in rejects.totals]
         ),
         sieve=sieve,
+        rows=SavedRows.of(state.input_rows),
     )
     # The tables share the summary's memory, and are copied one at a time.
     return pack(3, msgspec.json.encode(header), sum(sizes), map(write_table, tables))
@@ -154,6 +172,8 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
     }
     rejects = header.rejects.migrated(tables)
     state = replace(state, rejects=rejects, last_record_time=header.rejects.last_time)
+    if header.rows is not None:
+        state = replace(state, input_rows=header.rows.migrated())
     if stream is not None and header.sieve is not None:
         stream = with_sieve(stream, header.sieve, tables)
     return replace(state, stream=stream, lineage=_lineage(header.lineage), drafts=drafts)

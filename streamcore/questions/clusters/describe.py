@@ -1,5 +1,6 @@
 """What each cluster is like, from the weighted events in it."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -27,7 +28,9 @@ def describe(answer: Answer, examples: int) -> list[dict[str, Any]]:
     numbers, tops = Numbers.of(events, schema), top_values(fit.selection, fit.labels, schema)
     counts = whole_ends(fit.intervals.counts).tolist()
     overall, total = numbers.means_and_deviations(), events.weights.sum()
-    names = None if schema.label is None else labels(fit, schema.label)
+    names = (
+        None if schema.label is None else labels(events, fit.labels, len(fit.centres), schema.label)
+    )
     descriptions: list[dict[str, Any]] = []
     groups = fit.members
     shown = [_example_rows(events, members, fit.distances, examples) for members in groups]
@@ -61,10 +64,11 @@ def overall_quantiles(fit: Fit, schema: Schema) -> dict[str, dict[str, float]]:
     return Numbers.of(fit.selection.events, schema).quantiles()
 
 
-def _central_rows(fit: Fit) -> Integers:
-    """For each cluster, the row of its medoid, or of the stored event nearest its centre."""
-    points, rows = fit.selection.events.points, []
-    for centre, members in zip(fit.centres, fit.members, strict=True):
+def central_rows(fit: Fit, clusters: Iterable[int]) -> Integers:
+    """For each, the row of its medoid, or of the stored event nearest its centre."""
+    points, groups, rows = fit.selection.events.points, fit.members, []
+    for cluster in clusters:
+        centre, members = fit.centres[cluster], groups[cluster]
         distances = fit.distances[members]
         nearest = members[distances == distances.min()]
         # Different events can be at distance zero, such as two lines of one kind.
@@ -117,4 +121,6 @@ def _seen(fit: Fit, members: Integers, first_ever: int | None) -> dict[str, Any]
 
 def central_events(answer: Answer) -> list[dict[str, Any]]:
     events = answer.fit.selection.events
-    return event_records(events.take(_central_rows(answer.fit)), answer.schema)
+    return event_records(
+        events.take(central_rows(answer.fit, range(len(answer.fit.centres)))), answer.schema
+    )

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._types import Array, Floats, Integers
 from ...errors import DataError
+from ...sketch.grid import sums
 from ...sketch.snapshot import Coded, Snapshot
 from ...sketch.stored import StoredEvents
 from ...solvers.alternate import members_of
@@ -64,7 +65,7 @@ class Fit:
             self.labels, weights
         )
 
-    @property
+    @cached_property
     def members(self) -> list[Integers]:
         return members_of(self.labels, len(self.centres))
 
@@ -148,7 +149,7 @@ def fit_to(stream: Snapshot, question: Question, selection: Selection) -> Fit:
     found = solve(stream, selection, question, k, choice.centres, notices)
     centres, precedence, labels, distances = _heaviest_first(space, events, found)
     if question.balanced:
-        notices += _about_balance(np.bincount(labels, events.weights))
+        notices += _about_balance(sums(labels, events.weights, len(centres)))
     if len(centres) < k:
         what = "kinds of message" if space.is_text else "distinct points"
         notices.append(f"asked for {k} clusters, but there are only {len(centres)} {what}")

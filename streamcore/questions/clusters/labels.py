@@ -7,11 +7,13 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from ..._types import Integers
 from ...records.values import as_text, flat
+from ...sketch.stored import StoredEvents
+from ...solvers.alternate import members_of
 from ...spelling import option
 from ...state.state import State
 from ..range.where import stored_field
-from .fit import Fit
 
 _WORDS, _MOST_TEXTS, _LONGEST = 4, 1000, 2000
 # A word that is not this much commoner here than in the other clusters is everyone's.
@@ -24,15 +26,15 @@ _GLUE = frozenset(
 )
 
 
-def labels(fit: Fit, field: str) -> list[str]:
-    events = fit.selection.events
+def labels(events: StoredEvents, groups: Integers, count: int, field: str) -> list[str]:
+    """`groups` numbers each event's, and none is empty."""
     if events.kept is None or field not in events.kept.column_names:
-        return [""] * len(fit.centres)
+        return [""] * count
     import regex  # Slow to import, and only text needs it.
 
     find_words = regex.compile(_WORD).findall
     texts, shares, uses = as_text(flat(events.kept[field])), [], []
-    for members in fit.members:
+    for members in members_of(groups, count):
         members = members[:: len(members) // _MOST_TEXTS + 1]
         weights = events.weights[members] / events.weights[members].sum()
         share, used = dict[str, float](), Counter[str]()
@@ -41,8 +43,8 @@ def labels(fit: Fit, field: str) -> list[str]:
             used.update(words)
             share.update({word: share.get(word, 0) + weight for word in words})
         shares.append(share)
-        uses.append({word for word, count in used.items() if count >= min(2, len(members) - 1)})
-    sizes = (fit.weights / np.sum(fit.weights)).tolist()
+        uses.append({word for word, times in used.items() if times >= min(2, len(members) - 1)})
+    sizes = (np.bincount(groups, events.weights) / events.weights.sum()).tolist()
     overall: dict[str, float] = {}
     for share, size in zip(shares, sizes, strict=True):
         overall.update({word: overall.get(word, 0) + size * own for word, own in share.items()})

@@ -42,6 +42,10 @@ class ClusterOptions(FitOptions, total=False):
         "Duration | None",
         Option("PERIOD", "Also each cluster's weight by period: 1h, day or auto."),
     ]
+    tree: Annotated[
+        int | None,
+        Option("N", "Also the clusters as a hierarchy, down to this many groups.", None, (1, 1000)),
+    ]
     oddest: Annotated[
         int, Option("N", "Also the oddest stored events, with the reasons.", 0, (0, 10_000))
     ]

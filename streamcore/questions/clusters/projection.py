@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._types import Array, Floats, Integers
+from ...records.columns import coordinate_names
 from ...spaces.vectors import VectorSpace
 from .answer import Answer
 from .describe import overall_quantiles
@@ -25,7 +26,11 @@ def project(answer: Answer, most: int) -> Projection:
     fit = answer.fit
     events, space = fit.selection.events, fit.space
     rows, weights = _thinned(events.weights, fit.labels, events.sequence, most)
-    points, centres, names = events.points[rows], fit.centres, _axis_names(answer)
+    points, centres, names = (
+        events.points[rows],
+        fit.centres,
+        coordinate_names(answer.schema, answer.fit.centres),
+    )
     if not isinstance(space, VectorSpace):
         # With no coordinates, an event is placed by its distances to the medoids.
         points, centres = (space.distances(some, centres).T for some in (points, centres))
@@ -61,11 +66,6 @@ def drawing(answer: Answer, report: dict[str, Any], most: int) -> dict[str, Any]
         "quantiles": overall_quantiles(answer.fit, answer.schema),
         "table": {"caption": caption(report), "header": table.header, "rows": table.rows},
     }
-
-
-def _axis_names(answer: Answer) -> list[str]:
-    logs = {name for f in answer.schema.axes if f.kind == "log" for name in f.names}
-    return [f"log({name})" if name in logs else name for name in answer.features]
 
 
 def _thinned(

@@ -49,6 +49,11 @@ class ClusterQuestion:
         if asked["oddest"]:
             events = answer.fit.selection.events
             report["oddest"] = oddest(answer.own_scorer, events, asked["oddest"])
+        if asked["tree"]:
+            from .tree.hierarchy import Hierarchy  # Few questions need its solver.
+            from .tree.report import tree_report
+
+            report["tree"] = tree_report(answer, Hierarchy(answer.fit), asked["tree"])
         if self.every is not None:
             report["periods"] = periods_report(answer, self.every, order)
         if points:

@@ -49,6 +49,19 @@ class Period(TypedDict):
     count_interval: Interval
 
 
+class Node(TypedDict):
+    id: int
+    parent: int | None
+    children: list[int]
+    depth: int
+    weight: float
+    weight_interval: Interval
+    share: float
+    cluster_ids: list[int]
+    label: NotRequired[str]
+    event: Record
+
+
 class Projection(TypedDict):
     axes: tuple[str, str]
     points: list[tuple[float, float, float, float]]
@@ -86,6 +99,7 @@ class Answer(Silence, Ranged):
     runners_up: NotRequired[list[int]]
     projected: NotRequired[int]
     periods: NotRequired[list[Period]]
+    tree: NotRequired[list[Node]]
     oddest: NotRequired[list[OddEvent]]
     projection: NotRequired[Projection]
     quantiles: NotRequired[dict[str, Quantiles]]

@@ -5,7 +5,17 @@ from typing import Any
 
 from ..anomalies.oddest import oddest_table
 from ..tables import Table, inert
-from ..wording import LEGEND, estimate, key_text, moment_text, number, record_text, value_text
+from ..wording import (
+    LEGEND,
+    estimate,
+    key_text,
+    moment_text,
+    number,
+    record_text,
+    share_text,
+    value_text,
+)
+from .tree.wording import tree_table
 
 _MOST_COLUMNS = 12
 _VERDICTS = {
@@ -67,6 +77,8 @@ def _cluster_lines(answer: dict[str, Any], with_examples: bool) -> list[str]:
 
 def _extras(answer: dict[str, Any]) -> list[str]:
     lines = []
+    if "tree" in answer:
+        lines += ["", *tree_table(answer["tree"]).lines()]
     if "oddest" in answer:
         table = oddest_table(answer["oddest"], _text_field(answer))
         lines += ["", "The oddest stored events:", "", *table.lines()]
@@ -135,13 +147,11 @@ def cluster_text(cluster: dict[str, Any], features: list[str]) -> str:
 
 
 def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
-    share = cluster["share"]
     cells = [("id", str(cluster["id"]))]
     is_text = "template" in cluster
     name = "count" if is_text else "weight"
     cells.append((name, estimate(cluster[name], cluster[f"{name}_interval"])))
-    about = _mark(len(set(cluster["weight_interval"])) == 1)
-    cells.append(("share", about + (f"{share:.1%}" if share >= 0.001 else "<0.1%")))
+    cells.append(("share", share_text(cluster["share"], cluster["weight_interval"])))
     if is_text:
         about = _mark(cluster["seen_exact"])
         seen = [

@@ -2,7 +2,10 @@
 
 from typing import Unpack
 
+from ...errors import UsageError
+from ...records.quantities import whole_number
 from ...sketch.stored import StoredEvents
+from ...spelling import option
 from ...state.state import State
 from ..reading import read_options
 from .options import EventOptions
@@ -12,12 +15,20 @@ from .window import Window
 
 
 def sample_for(
-    state: State, wants_all: bool, **options: Unpack[EventOptions]
+    state: State, wants_all: bool, size: int | None, **options: Unpack[EventOptions]
 ) -> tuple[StoredEvents | None, list[str]]:
     """At most `size` events, or all that are stored; and the warnings. None for an empty summary."""
     window, where, _ = scope_of(state, read_options(EventOptions, options))
-    stream = state.stream
-    is_whole = (window, where) == (Window(), None) and not wants_all and state.shape.retain is None
+    if size is not None and wants_all:
+        raise UsageError(f"give {option('size')} or {option('all')}, not both")
+    stream, own_size = state.stream, state.shape.size
+    size = own_size if size is None else whole_number(size, "size", 2, 10**8)
+    is_whole = (
+        (window, where) == (Window(), None)
+        and not wants_all
+        and size == own_size
+        and state.shape.retain is None
+    )
     if stream is None or not stream.parts or is_whole:
         return None if stream is None else stream.coreset, []
     selection = select_finest(stream, window, where) if wants_all else None
@@ -25,8 +36,8 @@ def sample_for(
         selection = select(stream, window, where)
     events, factor = selection.events, selection.factor
     if not wants_all:
-        size = stream.settings.size
-        events = stream.coreset if selection.whole else stream.condense(events, size, final=True)
+        is_usual = selection.whole and size == own_size
+        events = stream.coreset if is_usual else stream.condense(events, size, final=True)
     if factor != 1:
         events = events.scaled(factor)
     return events, list(selection.notices)

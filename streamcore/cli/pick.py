@@ -1,0 +1,56 @@
+"""`streamcore pick`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from ..errors import UsageError
+from ..intake.rejects import Rejects
+from ..progress_bars import showing_progress
+from ..questions.picks.options import PickOptions
+from ..questions.picks.picking import Picked, pick_from
+from ..questions.reading import read_options
+from ..runtime import ReadOptions
+from ..runtime.fetching import whole_records
+from ..runtime.plugins import open_sink
+from ..runtime.reread import Rereading
+from ..state.state import State
+from ..store.files import is_state_file
+from .job import Job, require_distinct, require_events
+from .progress import progress_bar
+from .reading import asks_about_time, load_in_place_of_sources, read_to_the_end
+from .terminal import say, warn
+
+
+def pick(job: Job, options: PickOptions, output: str) -> None:
+    count = read_options(PickOptions, options)["n"]
+    require_distinct(output, *job.locations)
+    if job.choosing.by:
+        raise UsageError("pick takes no --by: choose a key's records with --where")
+    if is_saved := any(map(is_state_file, job.locations)):
+        state = load_in_place_of_sources(job)
+        options.update({"where": job.choosing.where, "tz": job.choosing.tz})
+    else:
+        job = replace(job.for_centres(count), outputs=(output,))
+        blank = replace(job.new_state(asks_about_time(options)), counts_patterns=False)
+        require_events(state := read_to_the_end(job, blank)[0])
+    with showing_progress():
+        picked = pick_from(state, **options)
+    tables = _whole(job, state, picked) if not is_saved and job.can_be_reread else None
+    for notice in picked.notices if tables else picked.notices_with_rows(state):
+        warn(notice)
+    with open_sink(output, ReadOptions(access=state.access)) as sink:
+        for table in tables or [picked.table(state)]:
+            sink.write(table)
+    fields = "" if tables else ", each with the fields that the summary stores"
+    say(f"wrote {len(picked.events):,} of {state.count:,} records{fields}")
+
+
+def _whole(job: Job, state: State, picked: Picked) -> Sequence[pa.Table] | None:
+    reading = Rereading(again := job.rereading(state), sources := job.sources(again), Rejects())
+    with progress_bar(sources, lambda: reading.count) as reading.watch:
+        tables = whole_records(reading, picked.events)
+    if tables is None:
+        warn("the input changed while it was read, so the picks' whole records cannot be fetched")
+    return tables

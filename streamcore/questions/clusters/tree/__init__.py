@@ -1,0 +1,1 @@
+"""The clusters of an answer as a hierarchy."""

@@ -1,0 +1,1 @@
+"""Which few real records cover the data?"""
