@@ -284,7 +284,7 @@ class Summary:
         **options: Unpack[FitOptions],
     ) -> dict[Any, Clustering]: ...
 
-    @showing_options(FitOptions, "k", "method", "solver", "balanced")
+    @showing_options(FitOptions, "k", "method", "solver")
     def kmedoids(
         self,
         k: int | str = "auto",

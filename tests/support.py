@@ -31,6 +31,14 @@ def blobs(count, seed=0, places=PLACES):
     return places[rng.integers(len(places), size=count)] + rng.normal(size=(count, places.shape[1]))
 
 
+def unequal_topics(count, width, topics, seed=0):
+    """Points and their topics, whose sizes fall as one over their rank."""
+    rng, shares = np.random.default_rng(seed), 1 / np.arange(1, topics + 1)
+    truth = rng.choice(topics, count, p=shares / shares.sum())
+    places = np.random.default_rng(0).standard_normal((topics, width), np.float32)
+    return places[truth] + 0.4 * rng.standard_normal((count, width), np.float32), truth
+
+
 def traffic(count=60_000, hours=48, seed=0):
     """Requests from three tenants of very unequal size, a few of them late, and a few with none."""
     rng = np.random.default_rng(seed)

@@ -31,7 +31,7 @@ def follow(name, address="127.0.0.1:9092"):
     assert checked
 
 
-@pytest.mark.parametrize("name", ["new-in-a-log.md", "ship-a-model.md"])
+@pytest.mark.parametrize("name", ["new-in-a-log.md", "ship-a-model.md", "index-embeddings.md"])
 @pytest.mark.slow
 def test_a_guide(name):
     follow(name)

@@ -99,7 +99,9 @@ class Sifter:
         # With keys most of a step waits for the one before, and each thread keeps memory of its own.
         # Without, one is usually waiting so, and a spare takes its core.
         most = min(self._settings.threads + 1, _MOST_IN_FLIGHT)
-        pending = (*self._pending, pool("ingest", 1 if self._settings.by else most).submit(step))
+        # One that has ended would only keep an old tree in memory.
+        running = (each for each in self._pending if not each.done() or each.exception())
+        pending = (*running, pool("ingest", 1 if self._settings.by else most).submit(step))
         fitting = max(1, self._snapshot.budget.memory // max(1, 2 * self._leaf.load))
         while len(pending) > min(most, fitting + 1):
             pending[0].result()

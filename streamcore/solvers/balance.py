@@ -10,7 +10,6 @@ import numpy as np
 
 from .._types import Floats, Integers
 from ..kernels.progress import stage
-from ..spaces.levels import Levels
 from .bisecting import halves_of
 from .grouping import Grouping
 from .hartigan import move_to_neighbours
@@ -63,9 +62,7 @@ def _fault(loads: Floats) -> float:
 
 
 def _assign(grouping: Grouping, rows: Integers) -> None:
-    levels = Levels(grouping.centres, grouping.units.astype(float), grouping.threads)
-    found = levels.nearest(rows, grouping.rows.__getitem__, grouping.labels[rows])
-    grouping.labels[rows], grouping.gaps[rows] = found
+    grouping.labels[rows], grouping.gaps[rows] = grouping.nearest(rows)
 
 
 def _nudge(grouping: Grouping, rivals: Integers, step: float, is_spherical: bool) -> None:

@@ -1,6 +1,6 @@
 """Bisecting k-means (Steinbach, Karypis and Kumar 2000), for many clusters at once."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,9 +31,11 @@ def halves_of(
     rows, k = grouping.rows, len(grouping)
     steps = np.zeros((k, 2, rows.shape[1]), rows.dtype)
     halves = Halves(np.zeros(len(rows), bool), steps, np.zeros((k, 2)))
-    given: list[Any] = [rows, grouping.weights, grouping.units, grouping.centres, evenness]
-    rest: list[Any] = [*grouping.members(), grouping.gaps, rng.random(k), *halves]
-    grouping.for_each(clusters, lambda own: halve_clusters(*given, own, *rest))
+    given = rows, grouping.weights, grouping.units, grouping.centres, evenness
+    (order, starts), gaps, uniforms = grouping.members(), grouping.gaps, rng.random(k)
+    grouping.for_each(
+        clusters, lambda own: halve_clusters(*given, own, order, starts, gaps, uniforms, *halves)
+    )
     np.divide(
         steps,
         halves.masses[:, :, None],

@@ -9,6 +9,7 @@ from .._types import Array, Floats, Integers
 from ..kernels.rows import add_offsets
 from ..kernels.sharing import in_blocks
 from ..sketch.grid import sums
+from ..spaces.levels import Levels
 
 # A block of clusters has about so many of the rows' values.
 _BLOCK_VALUES = 2**18
@@ -78,6 +79,11 @@ class Grouping(Clusters):
         """As they are now."""
         offsets = (self.rows[rows] - self.centres[self.labels[rows]]) * self.units
         return np.asarray(np.einsum("ij,ij->i", offsets, offsets, dtype=float))
+
+    def nearest(self, rows: Integers) -> tuple[Integers, Floats]:
+        """Their nearest centres of all, and the gaps."""
+        levels = Levels(self.centres, self.units.astype(float), self.threads)
+        return levels.nearest(rows, self.rows.__getitem__, self.labels[rows])
 
     def relabel(self, labels: Integers) -> None:
         """Take these clusters, less the empty ones."""

@@ -3,12 +3,13 @@
 Lloyd's method lets a row's own pull on its centre hold it there, which matters with few rows to a centre.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._types import Integers
 from ..kernels.moves import make_moves, propose_moves
 from ..sketch.cells import draw
-from ..spaces.levels import Levels
 from .grouping import Grouping
 
 # Moves are proposed for a part of the clusters at a time, so that the rest see their outcome.
@@ -37,27 +38,32 @@ def move_to_neighbours(
     return gain / (grouping.cost or 1), np.where(grouping.labels == before, rivals, before)
 
 
-class Strays:
-    """The rows whose best centre need not be near their own, as where all topics lie about equally far apart."""
+class Strays(NamedTuple):
+    """The rows whose best centre is not near their own, as where all topics lie about equally far apart."""
 
-    def __init__(self, grouping: Grouping, rng: np.random.Generator) -> None:
-        self._grouping, rows, labels = grouping, grouping.rows, grouping.labels
-        self._levels = Levels(grouping.centres, grouping.units.astype(float), grouping.threads)
-        trial = draw(grouping.weights, grouping.gaps, _TRIAL, rng)
-        self._trial = trial = trial[np.argsort(-grouping.gaps[trial], kind="stable")]
-        least = self._levels.nearest(rows[trial], guesses=labels[trial])[1]
-        own = grouping.gaps_of(trial)
-        gains = 1 - np.divide(least, own, np.ones(len(trial)), where=own > 0)
-        self._gains = np.cumsum(gains * (gains > _ASTRAY))
-        #: The share of the cost that a trial shows them to waste.
-        self.gain = float(self._gains[-1]) / _TRIAL if len(trial) else 0.0
+    #: The share of the cost that they waste, and the gap from which rows have most of that.
+    gain: float
+    gap: float
 
-    def move(self) -> None:
-        """Set the farthest rows against all the centres: as many as have most of the gain."""
-        grouping, enough = self._grouping, np.argmax(self._gains >= _GAIN_SOUGHT * self._gains[-1])
-        rows = np.flatnonzero(grouping.gaps >= grouping.gaps[self._trial[enough]])
+
+def try_for_strays(grouping: Grouping, rng: np.random.Generator) -> Strays:
+    """By setting a few rows against all the centres."""
+    trial = draw(grouping.weights, grouping.gaps, _TRIAL, rng)
+    if not len(trial := trial[np.argsort(-grouping.gaps[trial], kind="stable")]):
+        return Strays(0.0, np.inf)
+    least, own = grouping.nearest(trial)[1], grouping.gaps_of(trial)
+    gains = 1 - np.divide(least, own, np.ones(len(trial)), where=own > 0)
+    gains = np.cumsum(gains * (gains > _ASTRAY))
+    return Strays(
+        gains[-1] / _TRIAL, grouping.gaps[trial[np.argmax(gains >= _GAIN_SOUGHT * gains[-1])]]
+    )
+
+
+def move_anywhere(grouping: Grouping, rows: Integers) -> None:
+    """These rows may go to any centre."""
+    if len(rows):
         targets = grouping.labels.copy()
-        targets[rows] = self._levels.nearest(rows, grouping.rows.__getitem__, targets[rows])[0]
+        targets[rows] = grouping.nearest(rows)[0]
         _move(grouping, np.flatnonzero(targets != grouping.labels), targets)
 
 

@@ -15,6 +15,7 @@ from .breathing import improve
 from .lloyd import Problem, typical_row
 
 _POLISH_TOLERANCE = 2e-5
+_STEEP_PRICE = 8
 # From these multiply-adds in a pass, or these centres, hundreds of passes take too long.
 _LONG_SEARCH, _MOST_TO_SEARCH = 10**9, 1000
 
@@ -37,14 +38,20 @@ def fit_many_centres(
     k: int,
     rng: np.random.Generator,
     is_high_effort: bool,
-    is_balanced: bool,
+    price: float = 0.0,
+    is_balanced: bool = False,
 ) -> Centres | None:
-    """None if the points' scales are beyond float32. There are fewer than k if they run out."""
+    """None if the points' scales are beyond float32. There are fewer than k if they run out.
+
+    `price` is as for `fit_many`.
+    """
     # These load kernels and SciPy's matrices, which a command with a small k has no time for.
     from .balance import balanced_centres
     from .many_centres import fit_many
 
-    grouping = fit_many(space, events, k, rng, is_high_effort, is_balanced)
+    grouping = fit_many(
+        space, events, k, rng, is_high_effort, _STEEP_PRICE if is_balanced else price
+    )
     if grouping is None:
         return None
     centres, guesses = (

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._types import Integers
 from ..kernels.progress import stage
 from ..sketch.cells import draw
 from ..sketch.stored import StoredEvents
@@ -18,7 +19,7 @@ from ..spaces.vectors import Cosine, VectorSpace
 from ..spaces.wide import Float32Axes
 from .bisecting import split
 from .grouping import Grouping
-from .hartigan import Strays, move_to_neighbours
+from .hartigan import move_anywhere, move_to_neighbours, try_for_strays
 from .neighbours import neighbours_of
 from .sowing import projected, sown
 from .ward import join_down
@@ -48,14 +49,16 @@ _NARROW_HIGH = Effort(64, 50, 25, 24, 0.0001, 0.002, 36)
 _PLENTY = 256
 # Rows are narrow below the first width. Above the second, the search is on so many axes.
 _NARROW, _WIDE, _DEPTH = 64, 192, 128
-_MOST_SEEDS, _LEAST_SURPLUS, _MOST_SURPLUS = 8192, 1.25, 4
+_ENOUGH_SEEDS, _LEAST_SURPLUS, _MOST_SURPLUS = 8192, 1.25, 4
 # In one step the clusters grow or shrink by about this factor, and in a breath by this one.
 _STEP, _BREATH = 1.7, 1.2
 _MOST_PASSES, _GLANCE = 30, 1024
 # A search for strays among more centres than this takes so long that it must gain more.
 _CHEAP_SEARCH = 2500
-# In a balanced fit, a row pays this many mean gaps for each mean cluster's weight in its cluster.
-_PRICE, _BREATHS_TO_BALANCE = 8, 6
+# From so many axes on, groups can all lie about equally far apart, and no neighbour leads to the right one.
+_ROOMY = 16
+# A row is far at so many times the median gap. Once such rows have this share of the cost, breaths follow.
+_FAR, _FAR_SHARE, _MENDING_BREATHS = 2.5, 0.002, 6
 
 
 def fit_many(
@@ -64,60 +67,68 @@ def fit_many(
     k: int,
     rng: np.random.Generator,
     is_high_effort: bool = False,
-    is_balanced: bool = False,
+    price: float = 0.0,
 ) -> Grouping | None:
-    """None if the rows' scales are beyond float32. There are fewer than k clusters if the points run out."""
-    rows, weights, threads = (
-        space.embed_sparingly(events.points),
+    """None if the rows' scales are beyond float32. There are fewer than k clusters if the points run out.
+
+    A `price` evens the clusters out: a row pays so many mean gaps to be in one of the mean weight.
+    """
+    rows, threads = space.embed_sparingly(events.points), space.threads
+    weights, float32 = (
         events.weights / events.weights.mean(),
-        space.threads,
+        Float32Axes.around(rows, space.units_for(rows)),
     )
-    float32, is_wide = Float32Axes.around(rows, space.units_for(rows)), rows.shape[1] > _WIDE
-    effort = _effort_for(events, k, is_high_effort)
-    search = _Search(k, effort, is_balanced, rng)
-    surplus = math.ceil(
-        np.clip(len(rows) / effort.rows_a_cluster, _LEAST_SURPLUS * k, _MOST_SURPLUS * k)
-    )
-    seeds = min(surplus, max(k // 8 + 1, len(rows) // effort.rows_a_seed), _MOST_SEEDS)
     with stage(f"seeding {k:,} centres"):
-        turned = projected(
-            rows, weights, float32, _DEPTH if is_wide else effort.sowing_depth, threads, rng
-        )
-        if turned is None:
+        depth = _DEPTH if rows.shape[1] > _WIDE or is_high_effort else _DEPTH // 2
+        if (turned := projected(rows, weights, float32, depth, threads, rng)) is None:
             return None
-        labels = sown(turned[:, : effort.sowing_depth], weights, seeds, threads, rng)
-    if is_wide:
-        grouping = Grouping.of(turned, weights, np.ones(_DEPTH), labels, False, threads)
-        search.settle(grouping)
-        search.grow_and_join(grouping, surplus)
-        search.breathe(grouping, _BREATHS_TO_BALANCE * is_balanced)
-        labels, surplus = grouping.labels, k
+        effort = _effort_for(events, k, is_high_effort, turned.is_lossy)
+        surplus = math.ceil(
+            np.clip(len(rows) / effort.rows_a_cluster, _LEAST_SURPLUS * k, _MOST_SURPLUS * k)
+        )
+        least = most = min(surplus, len(rows) // effort.rows_a_seed + 1, _ENOUGH_SEEDS)
+        if rows.shape[1] >= _ROOMY:
+            least, most = max(least, k // 3), _MOST_SURPLUS * k
+        labels = sown(turned.rows[:, : effort.sowing_depth], weights, least, most, threads, rng)
+    search = _Search(k, effort, price, rng)
+    if is_projected := rows.shape[1] > _WIDE and not turned.is_lossy:
+        grouping = Grouping.of(turned.rows, weights, np.ones(_DEPTH), labels, False, threads)
+        search.run(grouping, surplus)
+        labels = grouping.labels
     del turned  # It is large.
     grouping = Grouping.of(rows, weights, float32.units, labels, isinstance(space, Cosine), threads)
-    if not is_wide or is_balanced or Strays(grouping, rng).gain >= effort.least_gain:
+    if not is_projected:
+        search.run(grouping, surplus)
+    elif price or len(grouping) < k or try_for_strays(grouping, rng).gain >= effort.least_gain:
         search.settle(grouping)
-    search.grow_and_join(grouping, surplus)
-    search.breathe(
-        grouping, max(effort.breaths, _BREATHS_TO_BALANCE * (is_balanced and not is_wide))
-    )
+        search.grow_and_join(grouping, k)
+    search.breathe(grouping, effort.breaths)
     return grouping
 
 
-def _effort_for(events: StoredEvents, k: int, is_high: bool) -> Effort:
+def _effort_for(events: StoredEvents, k: int, is_high: bool, is_lossy: bool) -> Effort:
     if events.points.shape[1] < _NARROW:
         return _NARROW_HIGH if is_high else _NARROW_NORMAL
-    usual = _THOROUGH if events.counts.sum() >= _PLENTY * k else _LEAN
-    return (
-        _HIGH._replace(rows_a_seed=min(_HIGH.rows_a_seed, usual.rows_a_seed)) if is_high else usual
-    )
+    effort = _THOROUGH if is_lossy or events.counts.sum() >= _PLENTY * k else _LEAN
+    if is_high:
+        return _HIGH._replace(rows_a_seed=min(_HIGH.rows_a_seed, effort.rows_a_seed))
+    return effort._replace(sowing_depth=_DEPTH) if is_lossy else effort
 
 
 @dataclass(frozen=True)
 class _Search:
     k: int
     effort: Effort
-    is_balanced: bool
+    price: float
     rng: np.random.Generator
+
+    def run(self, grouping: Grouping, surplus: int) -> None:
+        self.settle(grouping)
+        self.grow_and_join(grouping, surplus)
+        # Far rows are a sign of groups that still share a centre.
+        far = _far_rows(grouping)
+        if self.price or grouping.weights[far] @ grouping.gaps[far] > _FAR_SHARE * grouping.cost:
+            self.breathe(grouping, _MENDING_BREATHS)
 
     def grow_and_join(self, grouping: Grouping, surplus: int) -> None:
         while (lacking := surplus - len(grouping)) > 0:
@@ -138,18 +149,32 @@ class _Search:
 
     def settle(self, grouping: Grouping) -> None:
         effort = self.effort
-        if self.is_balanced:
-            gap = grouping.gaps_of(
-                draw(grouping.weights[:0], grouping.weights, _GLANCE, self.rng)
-            ).mean()
-            grouping.evenness = _PRICE / 2 * float(gap) * self.k / len(grouping.rows)
+        if self.price:
+            some = draw(grouping.weights[:0], grouping.weights, _GLANCE, self.rng)
+            gap = grouping.gaps_of(some).mean()
+            grouping.evenness = self.price / 2 * float(gap) * self.k / len(grouping.rows)
         with stage(f"improving {len(grouping):,} clusters"):
             neighbours = neighbours_of(grouping, effort.neighbours)
             gain, rivals = move_to_neighbours(grouping, neighbours)
-            least = effort.least_gain * max(1, len(grouping) / _CHEAP_SEARCH)
-            if gain >= effort.least_gain and (strays := Strays(grouping, self.rng)).gain >= least:
-                strays.move()
+            move_anywhere(grouping, self._strays(grouping, gain))
             for _ in range(_MOST_PASSES):
                 if gain < effort.tolerance:
                     break
                 gain, _ = move_to_neighbours(grouping, neighbours, np.flatnonzero(rivals >= 0))
+
+    def _strays(self, grouping: Grouping, gain_among_neighbours: float) -> Integers:
+        """The rows that are worth setting against all the centres."""
+        least = self.effort.least_gain
+        if gain_among_neighbours >= least:
+            gain, gap = try_for_strays(grouping, self.rng)
+            if gain >= least * max(1, len(grouping) / _CHEAP_SEARCH):
+                return np.flatnonzero(grouping.gaps >= gap)
+        return _far_rows(grouping)
+
+
+def _far_rows(grouping: Grouping) -> Integers:
+    """On few axes, gaps vary too much for any to be a sign."""
+    if len(grouping.units) < _ROOMY:
+        return np.empty(0, np.int64)
+    usual = np.median(grouping.gaps[:: len(grouping.gaps) // _GLANCE + 1])
+    return np.flatnonzero(grouping.gaps > _FAR * usual)

@@ -1,6 +1,7 @@
 """The start of a search for many centres: the rows on their main axes, and seeds among them."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,16 @@ from ..spaces.shortcut import assign_on_axes
 from ..spaces.wide import LARGEST_SQUARE, MOST_FOR_AXES, Factor, Float32Axes, main_axes
 
 _SPARE_AXES, _FIRST_SEEDS = 8, 32
+_TRIAL, _MOST_LOST = 256, 0.45
+# While the cost falls faster than this power of the seeds' number, they are finding new groups.
+_STEEP = 0.3
 _BLOCK_VALUES = 2**18
+
+
+class Projected(NamedTuple):
+    rows: Array
+    #: Whether the other axes hold so much of the spread that a search must not leave them out.
+    is_lossy: bool
 
 
 def projected(
@@ -23,13 +33,15 @@ def projected(
     depth: int,
     threads: int,
     rng: np.random.Generator,
-) -> Array | None:
+) -> Projected | None:
     """The rows in float32, on at most `depth` axes. None if float32 cannot hold them."""
-    width, axes, usual = rows.shape[1], None, np.inf
+    width, axes, usual, is_lossy = rows.shape[1], None, np.inf, False
     if width > depth:
-        some, squares = float32.place(rows[draw(weights[:0], weights, MOST_FOR_AXES, rng)])
+        some = float32.place(rows[draw(weights[:0], weights, MOST_FOR_AXES, rng)])[0]
         axes = _with_spare_axes(main_axes(some, depth - _SPARE_AXES), rng)
-        usual = 1.5 * float(np.median(_lengths_off(axes.times(some[::4]), squares[::4])))
+        others, squares = float32.place(rows[draw(weights[:0], weights, _TRIAL, rng)])
+        off = float(np.median(_lengths_off(axes.times(others), squares)))
+        usual, is_lossy = 1.5 * off, bool(off * off > _MOST_LOST * np.median(squares))
     turned, largest = np.empty((len(rows), min(width, depth)), np.float32), [0.0]
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -43,7 +55,7 @@ def projected(
             spare *= np.maximum(1, (off - usual) / (np.linalg.norm(spare, axis=1) + 1e-20))[:, None]
 
     in_blocks(project, len(rows), _BLOCK_VALUES // width + 1, threads)
-    return turned if max(largest) < LARGEST_SQUARE else None
+    return Projected(turned, is_lossy) if max(largest) < LARGEST_SQUARE else None
 
 
 def _with_spare_axes(main: Array, rng: np.random.Generator) -> Factor:
@@ -60,26 +72,33 @@ def _lengths_off(turned: Array, squares: Floats) -> Floats:
 
 
 def sown(
-    rows: Array, weights: Floats, count: int, threads: int, rng: np.random.Generator
+    rows: Array, weights: Floats, least: int, most: int, threads: int, rng: np.random.Generator
 ) -> Integers:
-    """Each row's nearest seed. They are drawn half as many again at a time, by the fourth power of the
-    distance: in many dimensions, the square hardly favours a topic that has no seed yet."""
+    """Each row's nearest seed. Past the `least`, sowing goes on while it keeps finding new groups.
+
+    Seeds are drawn half as many again at a time, by the fourth power of the distance. In many
+    dimensions, the square hardly favours a group that has no seed yet.
+    """
     rows = np.ascontiguousarray(rows)
     units, axes = np.ones(rows.shape[1]), np.arange(rows.shape[1])
-    labels, gaps, seeds = np.zeros(len(rows), np.int32), np.ones(len(rows)), 0
-    while seeds < count:
-        advance(seeds, count)
-        drawn = np.unique(
-            draw(weights, gaps, min(count - seeds, seeds // 2 + _FIRST_SEEDS), rng, power=2)
-        )
-        if not len(drawn):
+    labels, gaps, seeds, cost, pays = (
+        np.zeros(len(rows), np.int32),
+        np.ones(len(rows)),
+        0,
+        np.inf,
+        False,
+    )
+    while (room := (most if pays else least) - seeds) > 0:
+        advance(seeds, seeds + room)
+        count = min(room, seeds // 2 + _FIRST_SEEDS)
+        if not len(drawn := np.unique(draw(weights, gaps, count, rng, power=2))):
             break
         found = assign_on_axes(rows, rows[drawn], units, axes, threads)
         nearest, own = found or Levels(rows[drawn], units, threads).nearest(rows)
         are_nearer = (own < gaps) | (not seeds)
-        labels, gaps = (
-            np.where(are_nearer, nearest + np.int32(seeds), labels),
-            np.where(are_nearer, own, gaps),
-        )
+        labels = np.where(are_nearer, nearest + np.int32(seeds), labels)
+        gaps, before = np.where(are_nearer, own, gaps), cost
+        cost = float(np.einsum("i,i", weights, gaps))
+        pays = bool(seeds) and cost < before * (1 + count / seeds) ** -_STEEP
         seeds += len(drawn)
     return labels

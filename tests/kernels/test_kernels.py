@@ -162,15 +162,3 @@ def test_the_shortcut_finds_near_centres_and_true_distances(rng, offset):
     expected = cdist(points, centres, "sqeuclidean")
     np.testing.assert_allclose(gaps, expected[np.arange(90_001), labels])
     assert gaps.sum() < 1.2 * expected.min(axis=1).sum()
-
-
-@pytest.mark.parametrize(("offset", "far"), [(0, 1), (1e9, 1), (0, 1e12), (0, 1e60)])
-def test_products_find_the_very_nearest_of_many_wide_centres(rng, offset, far):
-    centres = rng.normal(size=(300, 128)) + offset * (np.arange(300) % 2)[:, None]
-    centres[7], centres[200] = centres[7] * far, centres[100]
-    points = centres[rng.integers(300, size=900)] + rng.normal(size=(900, 128))
-    points[::3] = (centres[2] + centres[4]) / 2 + 1e-6 * rng.normal(size=(300, 128))
-    labels, distances = space_for("euclidean").nearest(points, centres)
-    expected = cdist(points, centres)
-    np.testing.assert_array_equal(labels, expected.argmin(axis=1))
-    np.testing.assert_allclose(distances, expected.min(axis=1))

@@ -47,7 +47,9 @@ def solve(
     else:
         assert isinstance(space, VectorSpace)
         if question.balanced or (start is None and has_many_centres(events, k)):
-            if found := fit_many_centres(space, events, k, rng, is_high, question.balanced):
+            if found := fit_many_centres(
+                space, events, k, rng, is_high, is_balanced=question.balanced
+            ):
                 return found
             if question.balanced:
                 raise DataError(

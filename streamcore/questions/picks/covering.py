@@ -14,13 +14,25 @@ from ...kernels.progress import advance, stage
 from ...sketch.cells import draw
 from ...sketch.grid import sums
 from ...sketch.snapshot import Snapshot
+from ...sketch.stored import StoredEvents
+from ...solvers.kmeans import fit_many_centres
 from ...spaces.base import BLOCK_DISTANCES, Space
+from ...spaces.vectors import VectorSpace
 from ..clusters.question import Question
 from ..clusters.solving import solve
 from ..range.window import Selection
 
 # A topic's share of the picks goes as its weight to the power of one less than this.
-_EVENING = 0.75
+_EVENING = 0.85
+# Centres count as of one place up to about so many times an event's usual squared distance from its own.
+_REACH = 0.7
+# Of a pick's share of the weight.
+_LEAST_CROWD = 0.1
+# An event is far at so many usual distances. Events that are alone may have this share of the picks.
+_ASTRAY, _MOST_STRAYS = 1.5, 0.03
+# In many dimensions all cuts of a topic gain about alike, and chance would share out the picks.
+# This slight price on heavy clusters shares them by weight.
+_PRICE = 0.15
 # With more clusters than this, a sample of them tells how crowded each is.
 _MOST_COMPARED = 2048
 
@@ -29,21 +41,30 @@ def covering_rows(
     stream: Snapshot, selection: Selection, question: Question, count: int
 ) -> Integers:
     """Rows of the selection's events. There are fewer than `count` if the distinct points run out."""
+    space, events, rng = stream.space, selection.events, np.random.default_rng(stream.settings.seed)
 
-    def clustered(own: Selection, asked: Question) -> tuple[Array, Integers, Floats]:
-        centres, nearest = solve(stream, own, asked, count, None, [])
-        return centres, *(nearest or stream.space.nearest(own.events.points, centres))
+    def clustered(own: StoredEvents, is_last: bool) -> tuple[Array, Integers, Floats]:
+        found = None
+        if isinstance(space, VectorSpace) and space.has_mean:
+            # At any count this solver is the quicker. Its high effort finds the smallest topics.
+            found = fit_many_centres(space, own, count, rng, is_last, _PRICE * is_last)
+        lightened = replace(selection, events=own, whole=selection.whole and own is events)
+        centres, nearest = found or solve(stream, lightened, question, count, None, [])
+        return centres, *(nearest or space.nearest(own.points, centres))
 
-    events, (centres, labels, distances) = selection.events, clustered(selection, question)
+    centres, labels, distances = clustered(events, is_last=False)
     if distances.any():
-        rng = np.random.default_rng(stream.settings.seed)
-        crowds = _crowds(
-            stream.space, events.weights / events.weights.sum(), centres, labels, distances, rng
+        shares = events.weights / events.weights.sum()
+        usual = float(
+            np.median(distances[draw(shares, 1.0 * (distances > 0), _MOST_COMPARED, rng)])
         )
-        evened = replace(selection, events=events.scaled(crowds**-_EVENING), whole=False)
-        # The last few per cent of the cost are the smallest topics.
-        thorough = question._replace(effort="high" if question.method == "kmeans" else "normal")
-        _, labels, distances = clustered(evened, thorough)
+        factors = _crowds(space, shares, centres, labels, distances, usual, rng) ** -_EVENING
+        centres, labels, distances = clustered(events.scaled(factors), is_last=True)
+        # An event that is still alone, or far, is of no topic. Such events must not take the picks.
+        are_alone = np.bincount(labels)[labels] == 1
+        if are_alone.sum() > _MOST_STRAYS * count:
+            factors[are_alone | (distances > _ASTRAY * usual)] = factors.min()
+            _, labels, distances = clustered(events.scaled(factors), is_last=True)
     order = np.lexsort((distances, labels))
     return order[np.unique(labels[order], return_index=True)[1]]
 
@@ -54,11 +75,10 @@ def _crowds(
     centres: Array,
     labels: Integers,
     distances: Floats,
+    usual: float,
     rng: np.random.Generator,
 ) -> Floats:
     """For each event, about the share of the weight that is within a usual distance of it."""
-    squares = distances**2
-    usual = float(np.median(squares[draw(shares[:0], shares * (squares > 0), _MOST_COMPARED, rng)]))
     masses, others = sums(labels, shares, len(centres)), np.arange(len(centres))
     compared = masses
     if len(centres) > _MOST_COMPARED:
@@ -69,7 +89,13 @@ def _crowds(
         for start in range(0, len(centres), step):
             advance(start, len(centres))
             part = slice(start, start + step)
-            likeness = np.exp(-2 * space.distances(centres[others], centres[part]) ** 2 / usual)
+            likeness = _likeness(space.distances(centres[others], centres[part]) ** 2 / usual**2)
             around[part] = np.maximum(around[part], np.einsum("ij,j->i", likeness, compared))
     # An event that is far from its centre may be of a small topic that has no cluster yet.
-    return np.maximum(around[labels] * np.exp(np.minimum(0, 1 - squares / usual)), shares)
+    crowds = around[labels] * _likeness(np.maximum(0, (distances / usual) ** 2 - 1))
+    return np.maximum(crowds, _LEAST_CROWD / len(centres))
+
+
+def _likeness(squares: Floats) -> Floats:
+    """Near 1 within the reach, and then soon 0."""
+    return np.asarray(np.exp(-np.square(np.minimum(squares / _REACH, 30))))

@@ -185,7 +185,9 @@ def _from_tree(
     masks = [within(part) & wanted[own] for part, own in zip(parts, keys, strict=True)]
     # A sampled row's neighbours outside the range tell how far its weight may err.
     taken = [mask | (mask.any() and place < len(buckets)) for place, mask in enumerate(masks)]
-    events = StoredEvents.concat([p.where(m) for p, m in zip(parts, taken, strict=True)])
+    events = StoredEvents.concat(
+        [p.where(m) for p, m in zip(parts, taken, strict=True)], stream.settings.threads
+    )
     own = np.concatenate([each[mask] for each, mask in zip(keys, taken, strict=True)])
     spans = np.array(reached, np.int64).reshape(-1, 2)
     is_whole = has_all and bool(wanted.all()) and not _has_forgotten(stream)
