@@ -31,6 +31,7 @@ SUITES = [
     "lakes",
     "spark",
     "large",
+    "many_centres",
 ]
 _RUN = "import importlib, sys, benchmarks.support as s; s.run(importlib.import_module('benchmarks.' + sys.argv[1]), sys.argv[2])"
 

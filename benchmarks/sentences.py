@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 _MODEL = "Xenova/all-MiniLM-L6-v2"
-_CACHE = Path.home() / ".cache" / "streamcore" / "sentences.npy"
+_CACHE = Path.home() / ".cache" / "streamcore" / "descriptions.npy"
 
 
 def descriptions():
@@ -16,11 +16,11 @@ def descriptions():
     return np.random.default_rng(0).permutation(texts).tolist()
 
 
-def sentence_embeddings(count=50_000):
+def sentence_embeddings():
     """Unit vectors of 384 floats. They take a few minutes to make, and are then kept."""
     if not _CACHE.exists():
         _CACHE.parent.mkdir(parents=True, exist_ok=True)
-        np.save(_CACHE, _embedded(descriptions()[:count]))
+        np.save(_CACHE, _embedded(descriptions()[:60_000]))
     return np.load(_CACHE)
 
 

@@ -61,14 +61,29 @@ def with_far_groups(points, rng):
 def embeddings(count=1_000_000, width=768, topics=2000, batch=10_000):
     """Unit vectors in batches: overlapping topics of unequal size, with a decaying spectrum."""
     rng = np.random.default_rng(0)
-    spectrum = np.arange(1, width + 1) ** -0.5
-    basis = (spectrum[:, None] * np.linalg.qr(rng.normal(size=(width, width)))[0]).astype("f4")
-    places = rng.standard_normal((topics, width), "f4")
+    basis, places = _topics(width, topics, rng)
     shares = rng.lognormal(size=topics)
     for _ in range(count // batch):
-        topic = rng.choice(topics, batch, p=shares / shares.sum())
-        points = (places[topic] + rng.standard_normal((batch, width), "f4")) @ basis
-        yield points / np.linalg.norm(points, axis=1, keepdims=True)
+        yield _around(places[rng.choice(topics, batch, p=shares / shares.sum())], basis, rng)
+
+
+def unequal_topics(count, width, topics=300):
+    """Such vectors and their topics, the largest of which has a fifth of them."""
+    rng, shares = np.random.default_rng(0), np.arange(1, topics + 1) ** -1.1
+    basis, places = _topics(width, topics, rng)
+    truth = rng.choice(topics, count, p=shares / shares.sum())
+    return _around(places[truth], basis, rng), truth
+
+
+def _topics(width, count, rng):
+    spectrum = np.arange(1, width + 1) ** -0.5
+    basis = (spectrum[:, None] * np.linalg.qr(rng.normal(size=(width, width)))[0]).astype("f4")
+    return basis, rng.standard_normal((count, width), "f4")
+
+
+def _around(places, basis, rng):
+    points = (places + rng.standard_normal(places.shape, "f4")) @ basis
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
 
 
 def log_lines(count):

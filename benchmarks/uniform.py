@@ -1,11 +1,13 @@
 """The obvious baseline: a uniform sample of the same memory, through the same solver."""
 
 import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.mixture import GaussianMixture
 
 from benchmarks.datasets import load
 from benchmarks.peers import uniform_rows
 from benchmarks.streams import with_far_groups
-from benchmarks.support import SEEDS, fit_on, mixture, report_seeds, summarise
+from benchmarks.support import SEEDS, fit_on, mixture, report, report_seeds, summarise
 from streamcore import Summary
 from streamcore.coreset import kmeans_cost
 
@@ -44,3 +46,35 @@ def bench_cost():
         report_seeds(f"{name}: uniform's cost / ours", whole, None, held)
         report_seeds(f"{name}: at the size of coreset()", small, None)
         report_seeds(f"{name}: on the last {RECENT:,} events", recent, None)
+
+
+def bench_models(size=2000, components=8):
+    """Each error is against the same model on all the flights, and is the mean of 15 seeds."""
+    points = load("flights")
+    covariance = PCA().fit(points).get_covariance()
+    # The hour is a whole number, on which a component with no floor to its variance would collapse.
+    options = {"reg_covar": 1e-3, "n_init": 4, "tol": 1e-4, "max_iter": 300, "random_state": 0}
+    best = GaussianMixture(components, **options).fit(points).score(points)
+    errors = []
+    for seed in range(15):
+        coreset = summarise(points, seed=seed).coreset(size=size)
+        sample = points[np.random.default_rng(seed).choice(len(points), size, replace=False)]
+        pcas = coreset.pca(), PCA().fit(sample)
+        mixtures = (
+            coreset.gaussian_mixture(components, **options),
+            GaussianMixture(components, **options).fit(sample),
+        )
+        errors.append(
+            [
+                [np.linalg.norm(each.get_covariance() - covariance) for each in pcas],
+                [best - each.score(points) for each in mixtures],
+            ]
+        )
+    for what, (ours, uniform) in zip(
+        ("PCA's covariance", "a mixture's log-likelihood"), np.mean(errors, axis=0), strict=True
+    ):
+        report(
+            f"flights, {what}: uniform's error / ours",
+            uniform / ours,
+            note=f"{uniform:.4f} against {ours:.4f}",
+        )

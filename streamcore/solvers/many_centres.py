@@ -39,14 +39,17 @@ class Effort(NamedTuple):
     breaths: int
 
 
-_LEAN = Effort(64, 100, 64, 96, 0.01, 0.02, 0)
-_THOROUGH = Effort(64, 50, 30, 48, 0.003, 0.004, 0)
-_HIGH = Effort(128, 80, 30, 48, 0.002, 0.003, 1)
+_SHORT = Effort(96, 12, 12, 96, 0.01, 0.005, 0)
+_SHORT_HIGH = Effort(128, 12, 12, 96, 0.002, 0.003, 2)
+_LONG_LEAN = Effort(64, 100, 64, 72, 0.01, 0.02, 0)
+_LONG = Effort(64, 50, 30, 48, 0.003, 0.004, 0)
+_LONG_HIGH = Effort(128, 80, 30, 48, 0.002, 0.003, 1)
 # On narrow rows the passes are cheap, and gain slowly.
 _NARROW_NORMAL = Effort(64, 100, 50, 18, 0.0003, 0.01, 12)
 _NARROW_HIGH = Effort(64, 50, 25, 24, 0.0001, 0.002, 36)
-# With so many events to a centre, reading them took longer than a thorough search does.
-_PLENTY = 256
+# A search is long past so many rows times centres. It is then lean, unless there are so many events to
+# a centre that reading them took longer than it does.
+_LONGEST_SHORT, _PLENTY = 10**8, 256
 # Rows are narrow below the first width. Above the second, the search is on so many axes.
 _NARROW, _WIDE, _DEPTH = 64, 192, 128
 _ENOUGH_SEEDS, _LEAST_SURPLUS, _MOST_SURPLUS = 8192, 1.25, 4
@@ -109,9 +112,13 @@ def fit_many(
 def _effort_for(events: StoredEvents, k: int, is_high: bool, is_lossy: bool) -> Effort:
     if events.points.shape[1] < _NARROW:
         return _NARROW_HIGH if is_high else _NARROW_NORMAL
-    effort = _THOROUGH if is_lossy or events.counts.sum() >= _PLENTY * k else _LEAN
-    if is_high:
-        return _HIGH._replace(rows_a_seed=min(_HIGH.rows_a_seed, effort.rows_a_seed))
+    has_plenty = events.counts.sum() >= _PLENTY * k
+    if len(events) * k <= _LONGEST_SHORT:
+        effort = _SHORT_HIGH if is_high else _SHORT
+    elif is_high:
+        effort = _LONG_HIGH._replace(rows_a_seed=_LONG.rows_a_seed) if has_plenty else _LONG_HIGH
+    else:
+        effort = _LONG if has_plenty or is_lossy else _LONG_LEAN
     return effort._replace(sowing_depth=_DEPTH) if is_lossy else effort
 
 
