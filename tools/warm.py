@@ -24,6 +24,7 @@ def exercise(dtype):
                 summary.incidents(last="1h")
             if metric != "tokens":
                 summary.kmeans(3, last_events=9000).to_dict()
+                summary.kmeans(20, last_events=2000, balanced=True).tree()
 
 
 if __name__ == "__main__":
