@@ -100,7 +100,7 @@ class Clustering:
     def tree(self) -> Tree:
         """The clusters as a hierarchy, which can be cut into any number of groups."""
         with showing_progress():
-            return Tree(self._answer)
+            return Tree(self._answer, self)
 
     def model(self) -> Model:
         """The centres, and what else it takes to label and score events, with no stored event."""

@@ -1,6 +1,6 @@
 """The names in released pickles that have moved since. Each must resolve for ever.
 
-These have not moved, and need a line here if they do: `Clustering`, `Coreset`, `Patterns`, `Changes`, `Model`,
+These have not moved, and need a line here if they do: `Clustering`, `Coreset`, `Patterns`, `Changes`, `Picks`, `Model`,
 the estimators, the classes of `spaces`, `integrations.sklearn._Solution` and `summary._restore`.
 """
 

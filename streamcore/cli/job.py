@@ -40,8 +40,6 @@ class Job:
     shaping: Shaping = field(default_factory=Shaping)
     threads: int | None = None
     follow: bool = False
-    #: What the command writes, which no folder or glob is to make input.
-    outputs: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_choices(given(self.reading) | given(self.rejecting) | given(self.choosing))
@@ -128,7 +126,7 @@ class Job:
     def sources(self, state: State, *outputs: str) -> list[Source]:
         """`outputs` are the state file and any others that the command writes."""
         history = state.settings.archive and state.settings.archive.folder
-        own = tuple(filter(None, (*self.outputs, *outputs, state.reading.get("rejects"), history)))
+        own = tuple(filter(None, (*outputs, state.reading.get("rejects"), history)))
         options = msgspec.structs.replace(self.read_options(state), outputs=own)
         return open_sources(self.locations or state.reading["sources"], options)
 

@@ -17,7 +17,7 @@ from ..runtime.plugins import open_sink
 from ..runtime.reread import Rereading
 from ..state.state import State
 from ..store.files import is_state_file
-from .job import Job, require_distinct, require_events
+from .job import Job, access_of_sources, require_distinct, require_events
 from .progress import progress_bar
 from .reading import asks_about_time, load_in_place_of_sources, read_to_the_end
 from .terminal import say, warn
@@ -29,26 +29,30 @@ def pick(job: Job, options: PickOptions, output: str) -> None:
     if job.choosing.by:
         raise UsageError("pick takes no --by: choose a key's records with --where")
     if is_saved := any(map(is_state_file, job.locations)):
-        state = load_in_place_of_sources(job)
+        state, sources = load_in_place_of_sources(job), []
         options.update({"where": job.choosing.where, "tz": job.choosing.tz})
     else:
-        job = replace(job.for_centres(count), outputs=(output,))
-        blank = replace(job.new_state(asks_about_time(options)), counts_patterns=False)
-        require_events(state := read_to_the_end(job, blank)[0])
-    with showing_progress():
-        picked = pick_from(state, **options)
-    tables = _whole(job, state, picked) if not is_saved and job.can_be_reread else None
-    for notice in picked.notices if tables else picked.notices_with_rows(state):
-        warn(notice)
-    with open_sink(output, ReadOptions(access=state.access)) as sink:
+        job = job.for_centres(count)
+        state = replace(job.new_state(asks_about_time(options)), counts_patterns=False)
+        sources = job.sources(state, output)
+    access = state.access if is_saved else access_of_sources(sources)
+    with open_sink(output, ReadOptions(access=access)) as sink:
+        if not is_saved:
+            require_events(state := read_to_the_end(job, state, sources)[0])
+        with showing_progress():
+            picked = pick_from(state, **options)
+        tables = _whole(job, state, picked, output) if not is_saved and job.can_be_reread else None
+        for notice in picked.notices if tables else picked.notices_with_rows(state):
+            warn(notice)
         for table in tables or [picked.table(state)]:
             sink.write(table)
     fields = "" if tables else ", each with the fields that the summary stores"
     say(f"wrote {len(picked.events):,} of {state.count:,} records{fields}")
 
 
-def _whole(job: Job, state: State, picked: Picked) -> Sequence[pa.Table] | None:
-    reading = Rereading(again := job.rereading(state), sources := job.sources(again), Rejects())
+def _whole(job: Job, state: State, picked: Picked, output: str) -> Sequence[pa.Table] | None:
+    again = job.rereading(state)
+    reading = Rereading(again, sources := job.sources(again, output), Rejects())
     with progress_bar(sources, lambda: reading.count) as reading.watch:
         tables = whole_records(reading, picked.events)
     if tables is None:

@@ -1,11 +1,12 @@
 """Reading sources once, or a state file in their place, for a command that saves no state."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ..errors import UsageError
 from ..records.encode import EncodedRecords
+from ..runtime import Source
 from ..runtime.checkpoints import Checkpointer
 from ..runtime.ingest import ingest
 from ..sketch.clock import Clock
@@ -33,9 +34,9 @@ def read_on_its_own_clock(job: Job, state: State) -> State:
     return replace(state, stream=replace(state.stream, clock=clock))
 
 
-def read_to_the_end(job: Job, state: State) -> tuple[State, Clock]:
-    """And the clock of all the records."""
-    checkpointer, sources, clock = Checkpointer(state, say), job.sources(state), Clock()
+def read_to_the_end(job: Job, state: State, sources: Sequence[Source] = ()) -> tuple[State, Clock]:
+    """And the clock of all the records. `sources` are the job's, if they are open already."""
+    checkpointer, sources, clock = Checkpointer(state, say), sources or job.sources(state), Clock()
     announce_compiling()
     with (
         rejecting(state, sources) as rejects,

@@ -7,7 +7,6 @@ against the centres near its own, so a pass takes no longer as k grows.
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,41 +17,17 @@ from ..sketch.stored import StoredEvents
 from ..spaces.vectors import Cosine, VectorSpace
 from ..spaces.wide import Float32Axes
 from .bisecting import split
+from .efforts import DEPTH, Effort, effort_for
 from .grouping import Grouping
 from .hartigan import move_anywhere, move_to_neighbours, try_for_strays
 from .neighbours import neighbours_of
 from .sowing import projected, sown
 from .ward import join_down
 
-
-class Effort(NamedTuple):
-    #: The axes that the seeds are sown on.
-    sowing_depth: int
-    #: The rows for each seed, and for each cluster before the joining.
-    rows_a_seed: int
-    rows_a_cluster: int
-    neighbours: int
-    #: The share of the cost that a pass must gain for another to follow, and that a search for strays must.
-    tolerance: float
-    least_gain: float
-    #: The most times that some clusters are halved and as many joined, at the end.
-    breaths: int
-
-
-_SHORT = Effort(96, 12, 12, 96, 0.01, 0.005, 0)
-_SHORT_HIGH = Effort(128, 12, 12, 96, 0.002, 0.003, 2)
-_LONG_LEAN = Effort(64, 100, 64, 72, 0.01, 0.02, 0)
-_LONG = Effort(64, 50, 30, 48, 0.003, 0.004, 0)
-_LONG_HIGH = Effort(128, 80, 30, 48, 0.002, 0.003, 1)
-# On narrow rows the passes are cheap, and gain slowly.
-_NARROW_NORMAL = Effort(64, 100, 50, 18, 0.0003, 0.01, 12)
-_NARROW_HIGH = Effort(64, 50, 25, 24, 0.0001, 0.002, 36)
-# A search is long past so many rows times centres. It is then lean, unless there are so many events to
-# a centre that reading them took longer than it does.
-_LONGEST_SHORT, _PLENTY = 10**8, 256
-# Rows are narrow below the first width. Above the second, the search is on so many axes.
-_NARROW, _WIDE, _DEPTH = 64, 192, 128
-_ENOUGH_SEEDS, _LEAST_SURPLUS, _MOST_SURPLUS = 8192, 1.25, 4
+# Above this width, the search is on the main axes.
+_WIDE = 192
+# Past so many seeds, halving is the quicker way to more centres. Sowing never passes this multiple of k.
+_ENOUGH_SEEDS, _MOST_SEEDS = 8192, 4
 # In one step the clusters grow or shrink by about this factor, and in a breath by this one.
 _STEP, _BREATH = 1.7, 1.2
 _MOST_PASSES, _GLANCE = 30, 1024
@@ -77,25 +52,21 @@ def fit_many(
     A `price` evens the clusters out: a row pays so many mean gaps to be in one of the mean weight.
     """
     rows, threads = space.embed_sparingly(events.points), space.threads
-    weights, float32 = (
-        events.weights / events.weights.mean(),
-        Float32Axes.around(rows, space.units_for(rows)),
-    )
+    weights = events.weights / events.weights.mean()
+    float32 = Float32Axes.around(rows, space.units_for(rows))
     with stage(f"seeding {k:,} centres"):
-        depth = _DEPTH if rows.shape[1] > _WIDE or is_high_effort else _DEPTH // 2
+        depth = DEPTH if rows.shape[1] > _WIDE or is_high_effort else DEPTH // 2
         if (turned := projected(rows, weights, float32, depth, threads, rng)) is None:
             return None
-        effort = _effort_for(events, k, is_high_effort, turned.is_lossy)
-        surplus = math.ceil(
-            np.clip(len(rows) / effort.rows_a_cluster, _LEAST_SURPLUS * k, _MOST_SURPLUS * k)
-        )
+        effort = effort_for(events, k, is_high_effort, turned.is_lossy)
+        surplus = effort.surplus(len(rows), k)
         least = most = min(surplus, len(rows) // effort.rows_a_seed + 1, _ENOUGH_SEEDS)
         if rows.shape[1] >= _ROOMY:
-            least, most = max(least, k // 3), _MOST_SURPLUS * k
+            least, most = max(least, k // 3), _MOST_SEEDS * k
         labels = sown(turned.rows[:, : effort.sowing_depth], weights, least, most, threads, rng)
     search = _Search(k, effort, price, rng)
     if is_projected := rows.shape[1] > _WIDE and not turned.is_lossy:
-        grouping = Grouping.of(turned.rows, weights, np.ones(_DEPTH), labels, False, threads)
+        grouping = Grouping.of(turned.rows, weights, np.ones(DEPTH), labels, False, threads)
         search.run(grouping, surplus)
         labels = grouping.labels
     del turned  # It is large.
@@ -107,19 +78,6 @@ def fit_many(
         search.grow_and_join(grouping, k)
     search.breathe(grouping, effort.breaths)
     return grouping
-
-
-def _effort_for(events: StoredEvents, k: int, is_high: bool, is_lossy: bool) -> Effort:
-    if events.points.shape[1] < _NARROW:
-        return _NARROW_HIGH if is_high else _NARROW_NORMAL
-    has_plenty = events.counts.sum() >= _PLENTY * k
-    if len(events) * k <= _LONGEST_SHORT:
-        effort = _SHORT_HIGH if is_high else _SHORT
-    elif is_high:
-        effort = _LONG_HIGH._replace(rows_a_seed=_LONG.rows_a_seed) if has_plenty else _LONG_HIGH
-    else:
-        effort = _LONG if has_plenty or is_lossy else _LONG_LEAN
-    return effort._replace(sowing_depth=_DEPTH) if is_lossy else effort
 
 
 @dataclass(frozen=True)

@@ -159,10 +159,9 @@ class Levels:
                 own[:, axes.shape[1]] = np.sqrt(np.maximum(rest, 0))
             return own
 
-        none = np.empty((len(turned), 0), np.float32)
-        return outline(turned[:, :depth], 1), outline(turned, 0) if depth < turned.shape[
-            1
-        ] else none
+        has_more = depth < turned.shape[1]
+        fuller = outline(turned, 0) if has_more else np.empty((len(turned), 0), np.float32)
+        return outline(turned[:, :depth], 1), fuller
 
 
 @np.errstate(over="ignore", invalid="ignore")

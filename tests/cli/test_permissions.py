@@ -45,6 +45,8 @@ def test_all_that_is_made_from_a_source_is_as_open_as_it_is(permissions):
     ok(*INGEST, name, "--state", "s.sc", "--history", "past", "--rejects", "bad.jsonl")
     ok("merge", "s.sc", "-o", "merged.sc")
     ok("export", "s.sc", "-o", "sample.csv")
+    ok("pick", "s.sc", "-n", 2, "-o", "picked.csv")
+    ok("pick", name, "-n", 2, "--features", "x", "-o", "whole.csv")
     ok("query", "s.sc", "-k", 2, "--save-model", "model.json", "--plot", "map.svg")
     ok("assign", "s.sc", name, "-k", 2, "-o", "labelled.parquet")
     ok("assign", "s.sc", name, "-k", 2, "-o", "resumed.csv", "--resume", "job")

@@ -1,5 +1,6 @@
 """The clusters as a hierarchy."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ def test_every_cut_parts_the_clusters_and_each_node_has_its_words(titled):
     summary = Summary(features="x,y", label="title")
     summary.add(titled)
     result = summary.kmeans(8)
-    tree = result.tree()
+    tree = pickle.loads(pickle.dumps(result.tree()))
     for n in range(1, 9):
         nodes, groups = tree.cut(n), tree.predict(titled, n)
         assert sorted(id_ for node in nodes for id_ in node["cluster_ids"]) == list(range(8))

@@ -154,4 +154,8 @@ def test_what_is_refused():
     Path("a.csv").write_text("x\n1\n2\n")
     refused(2, "-n must be", "pick", "a.csv", "-n", 0, "-o", "o.csv")
     refused(2, "is an input too", "pick", "a.csv", "-o", "a.csv")
+    assert "reading" not in refused(2, "o.docx", "pick", "a.csv", "-o", "o.docx").err
+    Path("o.csv").write_text("earlier")
+    refused(1, "none.csv", "pick", "none.csv", "-o", "o.csv")
+    assert Path("o.csv").read_text() == "earlier"
     refused(2, "takes no --by", "pick", "a.csv", "--by", "x", "-o", "o.csv")

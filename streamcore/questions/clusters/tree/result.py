@@ -1,5 +1,6 @@
 """`Tree`: the hierarchy of an answer's clusters, as users hold it."""
 
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,8 @@ class Tree:
     [([0, 1], 5.0), ([2], 1.0)]
     """
 
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: Answer, result: object) -> None:
+        self._result = result
         self._answer, self._hierarchy = answer, Hierarchy(answer.fit)
         self.k: int = self._hierarchy.k
 
@@ -61,7 +63,8 @@ class Tree:
         return self._hierarchy.cut(whole_number(n, "n", 1, self.k))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        raise TypeError("pickle the result instead: its tree() is quick to make again")
+        """A pickle holds only the result, which has a versioned format."""
+        return methodcaller("tree"), (self._result,)
 
     def __repr__(self) -> str:
         return f"<Tree of {self.k:,} clusters>"
