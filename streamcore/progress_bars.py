@@ -62,11 +62,9 @@ def _is_in_notebook() -> bool:
 def _notebook_bar() -> Iterator[Listener]:
     """One output that is rewritten. It needs no widgets, which many notebooks lack."""
     display: Any = sys.modules["IPython"].display.display
-    output, drawn, begun = (
-        display({"text/plain": ""}, raw=True, display_id=True),
-        0.0,
-        time.monotonic(),
-    )
+    output = display({"text/plain": ""}, raw=True, display_id=True)
+    drawn = 0.0
+    begun = time.monotonic()
 
     def show(what: str, done: int, total: int) -> None:
         nonlocal drawn

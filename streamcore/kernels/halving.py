@@ -37,10 +37,8 @@ def halve_clusters(
     for cluster in clusters:
         members, centre = order[starts[cluster] : starts[cluster + 1]], centres[cluster]
         # The glance begins with a costly row, or it would miss a few far ones.
-        seed, stride = (
-            _drawn(members, weights, gaps, uniforms[cluster]),
-            len(members) // _GLANCE + 1,
-        )
+        seed = _drawn(members, weights, gaps, uniforms[cluster])
+        stride = len(members) // _GLANCE + 1
         fill_offset(rows, seed, centre, units, glance, 0)
         loads[0], count = weights[seed] / stride, 1
         for place in range(0, len(members), stride):

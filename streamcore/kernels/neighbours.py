@@ -21,11 +21,9 @@ def find_near_ones(
     the least gap plus price in each heap, and the first of its tile. Ranking them all would take longer."""
     heaps, last, one = costs.shape[1], len(centres) - 1, np.ones(1, np.float32)
     for tile in range(len(tiles)):
-        column, first, own = (
-            tile * LANES % heaps,
-            fill(tiles, tile * LANES),
-            load(prices, tile * LANES),
-        )
+        column = tile * LANES % heaps
+        first = fill(tiles, tile * LANES)
+        own = load(prices, tile * LANES)
         for start in range(0, len(centres), 4):
             four = four_gaps(tiles, tile, centres, start, None)
             for place in range(4):

@@ -34,11 +34,9 @@ def balanced_centres(start: Grouping, rng: np.random.Generator) -> tuple[Floats,
             _assign(grouping, np.arange(len(grouping.rows)))
             waited += 1
             if (fault := _fault(_loads(grouping))) < least:
-                best, least, waited = (
-                    (grouping.centres.astype(float), grouping.labels.copy()),
-                    fault,
-                    0,
-                )
+                best = (grouping.centres.astype(float), grouping.labels.copy())
+                least = fault
+                waited = 0
             if least <= _AIM or (least <= _NEAR_ENOUGH and waited >= _PATIENCE):
                 break
             if number:

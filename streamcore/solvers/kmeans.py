@@ -15,6 +15,7 @@ from .breathing import improve
 from .lloyd import Problem, typical_row
 
 _POLISH_TOLERANCE = 2e-5
+# That of a balanced fit, as `fit_many` takes it.
 _STEEP_PRICE = 8
 # From these multiply-adds in a pass, or these centres, hundreds of passes take too long.
 _LONG_SEARCH, _MOST_TO_SEARCH = 10**9, 1000
@@ -45,7 +46,7 @@ def fit_many_centres(
 
     `price` is as for `fit_many`.
     """
-    # These load kernels and SciPy's matrices, which a command with a small k has no time for.
+    # A command with a small k would only start later for loading these.
     from .balance import balanced_centres
     from .many_centres import fit_many
 

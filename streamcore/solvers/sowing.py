@@ -14,6 +14,7 @@ from ..spaces.shortcut import assign_on_axes
 from ..spaces.wide import LARGEST_SQUARE, MOST_FOR_AXES, Factor, Float32Axes, main_axes
 
 _SPARE_AXES, _FIRST_SEEDS = 8, 32
+# A trial of so many rows tells whether the main axes lose more than this share of the spread.
 _TRIAL, _MOST_LOST = 256, 0.45
 # While the cost falls faster than this power of the seeds' number, they are finding new groups.
 _STEEP = 0.3
@@ -81,13 +82,8 @@ def sown(
     """
     rows = np.ascontiguousarray(rows)
     units, axes = np.ones(rows.shape[1]), np.arange(rows.shape[1])
-    labels, gaps, seeds, cost, pays = (
-        np.zeros(len(rows), np.int32),
-        np.ones(len(rows)),
-        0,
-        np.inf,
-        False,
-    )
+    labels, gaps = np.zeros(len(rows), np.int32), np.ones(len(rows))
+    seeds, cost, pays = 0, np.inf, False
     while (room := (most if pays else least) - seeds) > 0:
         advance(seeds, seeds + room)
         count = min(room, seeds // 2 + _FIRST_SEEDS)

@@ -90,10 +90,8 @@ def dendrogram(clusters: Clusters) -> tuple[Integers, Floats]:
         numbers = joining.join(np.flatnonzero(are_ripe), partners, k)
         order = np.argsort(numbers, kind="stable")
         twice = np.flatnonzero(np.diff(numbers[order]) == 0)
-        joined, new = (
-            np.column_stack([order[twice], order[twice + 1]]),
-            k + made + np.arange(len(twice)),
-        )
+        joined = np.column_stack([order[twice], order[twice + 1]])
+        new = k + made + np.arange(len(twice))
         pairs[new - k], made = nodes[joined], made + len(twice)
         heights[new] = np.maximum(costs[joined].min(axis=1), heights[nodes[joined]].max(axis=1))
         nodes = nodes[order[np.append(0, np.flatnonzero(np.diff(numbers[order])) + 1)]]

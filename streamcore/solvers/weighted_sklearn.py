@@ -14,10 +14,8 @@ _COVARIANCES = "full", "tied", "diag", "spherical"
 
 def fit_pca(points: Array, weights: Floats, count: float, n_components: Any, **options: Any) -> Any:
     """`count` is how many events the points stand for."""
-    shares, model = (
-        weights / weights.sum(),
-        require("sklearn.decomposition").PCA(n_components, **options),
-    )
+    shares = weights / weights.sum()
+    model = require("sklearn.decomposition").PCA(n_components, **options)
     mean, rows, count = shares @ points, 2 * len(points), max(2, round(count))
     # These rows and their mirror images have a mean of zero, and the covariance of the events.
     half = (points - mean) * np.sqrt(shares * (rows - 1) / 2 * count / (count - 1))[:, None]
@@ -48,10 +46,8 @@ def fit_mixture(points: Array, weights: Floats, n_components: int, **options: An
         raise UsageError(f"covariance_type must be one of {', '.join(_COVARIANCES)}")
     if checked.n_init < 1:
         raise UsageError("n_init must be at least 1")
-    shares, rng = (
-        weights / weights.sum(),
-        require("sklearn.utils").check_random_state(checked.random_state),
-    )
+    shares = weights / weights.sum()
+    rng = require("sklearn.utils").check_random_state(checked.random_state)
     fits = []
     for start in range(checked.n_init):
         # k-means depends on the units, as a mixture mostly does not. So every other start evens them out.
@@ -101,10 +97,8 @@ def _maximise(model: Any, points: Array, shares: Floats) -> None:
         model.covariances_ = (
             variances if model.covariance_type == "diag" else variances.mean(axis=1)
         )
-        model.precisions_, model.precisions_cholesky_ = (
-            1 / model.covariances_,
-            model.covariances_**-0.5,
-        )
+        model.precisions_ = 1 / model.covariances_
+        model.precisions_cholesky_ = model.covariances_**-0.5
         return
     each = np.array([(points - mean).T * own @ (points - mean) for mean, own in parts])
     own = each if model.covariance_type == "full" else np.tensordot(model.weights_, each, 1)

@@ -250,10 +250,8 @@ class State:
 
         `passed` has, for each record that did not, how many of the events came before it.
         """
-        state, times = (
-            self._counting_rows(events, tally, passed),
-            None if self.is_untimed else times,
-        )
+        state = self._counting_rows(events, tally, passed)
+        times = None if self.is_untimed else times
         if times is not None and times.first is not None:
             state = state.with_first_time(times.first)
         if tally != Tally():
@@ -382,10 +380,8 @@ class State:
             raise no_times(f"{option('retain')} needs")
         if not timed and (self.shape.resolution or self.settings.archive):
             raise no_times("periods need" if self.shape.resolution else "a history's periods need")
-        names, unscaled = (
-            coordinate_names(self.schema, like),
-            unscaled_coordinates(self.schema.axes),
-        )
+        names = coordinate_names(self.schema, like)
+        unscaled = unscaled_coordinates(self.schema.axes)
         settings = replace(self.settings, unscaled=unscaled, by=self.schema.by)
         settings = replace(
             settings, zone_grain=grain(self.schema.tz), marks_gaps=self.schema.marks_gaps

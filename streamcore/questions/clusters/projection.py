@@ -26,11 +26,9 @@ def project(answer: Answer, most: int) -> Projection:
     fit = answer.fit
     events, space = fit.selection.events, fit.space
     rows, weights = _thinned(events.weights, fit.labels, events.sequence, most)
-    points, centres, names = (
-        events.points[rows],
-        fit.centres,
-        coordinate_names(answer.schema, answer.fit.centres),
-    )
+    points = events.points[rows]
+    centres = fit.centres
+    names = coordinate_names(answer.schema, answer.fit.centres)
     if not isinstance(space, VectorSpace):
         # With no coordinates, an event is placed by its distances to the medoids.
         points, centres = (space.distances(some, centres).T for some in (points, centres))

@@ -49,10 +49,8 @@ class Picked(NamedTuple):
 
 def pick_from(state: State, **options: Unpack[PickOptions]) -> Picked:
     count = read_options(PickOptions, options)["n"]
-    question, stream = (
-        make_question(state, **options_among(EventOptions, options)),
-        stream_of(state),
-    )
+    question = make_question(state, **options_among(EventOptions, options))
+    stream = stream_of(state)
     selection = select(stream, question.scope.window, question.scope.where)
     events, notices = selection.events, list(selection.notices)
     rows = covering_rows(stream, selection, question, min(count, len(events)))

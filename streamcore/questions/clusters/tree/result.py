@@ -42,10 +42,8 @@ class Tree:
     def predict(self, X: Any, n: int) -> Integers:
         """The id of the group, in a cut into `n`, that has each event's nearest cluster."""
         nodes, assigner, own = self._nodes(n), self._answer.assigner, self._answer.identity.ids
-        groups, order = (
-            node_ids(self._answer)[nodes][self._hierarchy.groups(nodes)],
-            np.argsort(own),
-        )
+        groups = node_ids(self._answer)[nodes][self._hierarchy.groups(nodes)]
+        order = np.argsort(own)
         clusters = assigner.assign(assigner.points(X)).cluster
         return np.asarray(groups[order[own[order].searchsorted(clusters)]])
 
