@@ -97,7 +97,7 @@ class _Solution:
 
     def evaluate(self, X: Any, weights: Floats | None) -> tuple[Integers, float]:
         find = self._space.finder(self.centres)
-        blocks = [find(block, None) for block in self._checked_blocks(X)]
+        blocks = [find(block) for block in self._checked_blocks(X)]
         labels, distances = map(np.concatenate, zip(*blocks, strict=True))
         costs = distances**2 if self._asked[0] == "kmeans" else distances
         return labels, float((costs if weights is None else costs * weights).sum())

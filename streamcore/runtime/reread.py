@@ -120,7 +120,7 @@ def true_cost(reading: Rereading, fit: Fit, question: Question) -> tuple[float, 
             raise DataError(
                 "the summary does not say which field holds the time, so a range cannot be audited"
             )
-        distances = find(points, None)[1]
+        distances = find(points)[1]
         cost += float((weights * distances ** (2 if fit.method == "kmeans" else 1)).sum())
         weight += float(weights.sum())
     return cost, weight

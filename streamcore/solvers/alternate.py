@@ -33,10 +33,15 @@ def iterate(space: Space, points: Array, weights: Floats, medoids: Integers) -> 
 
 
 def members_of(labels: Integers, k: int) -> list[Integers]:
-    ends = np.bincount(labels, minlength=k).cumsum().tolist()
+    order, starts = sorted_by_label(labels, k)
+    return [order[start:end] for start, end in pairwise(starts.tolist())]
+
+
+def sorted_by_label(labels: Integers, k: int) -> tuple[Integers, Integers]:
+    """The rows in the order of their labels; and where each label's begin, and the last one's end."""
+    starts = np.append(0, np.bincount(labels, minlength=k).cumsum())
     # NumPy sorts integers of one or two bytes in linear time.
-    order = labels.astype(np.min_scalar_type(len(ends))).argsort(kind="stable")
-    return [order[start:end] for start, end in pairwise([0, *ends])]
+    return labels.astype(np.min_scalar_type(len(starts) - 1)).argsort(kind="stable"), starts
 
 
 def _costs_as_medoid(space: Space, points: Array, weights: Floats) -> Floats:

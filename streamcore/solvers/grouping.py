@@ -10,6 +10,7 @@ from ..kernels.rows import add_offsets
 from ..kernels.sharing import in_blocks
 from ..sketch.grid import sums
 from ..spaces.levels import Levels
+from .alternate import sorted_by_label
 
 # A block of clusters has about so many of the rows' values.
 _BLOCK_VALUES = 2**18
@@ -121,9 +122,7 @@ class Grouping(Clusters):
     def members(self, among: Integers | None = None) -> tuple[Integers, Integers]:
         """The rows in the order of their clusters, and where each cluster's begin."""
         labels = self.labels if among is None else self.labels[among]
-        # NumPy sorts integers of one or two bytes in linear time.
-        order = labels.astype(np.min_scalar_type(len(self))).argsort(kind="stable")
-        starts = np.append(0, np.bincount(labels, minlength=len(self)).cumsum())
+        order, starts = sorted_by_label(labels, len(self))
         return order if among is None else among[order], starts
 
     def for_each(self, clusters: Integers, task: Callable[[Integers], object]) -> None:

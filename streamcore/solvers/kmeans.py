@@ -76,7 +76,7 @@ def _with_none_idle(
             break
         idle = idle[: len(rows)]
         centres[idle] = space.embed(events.points[rows])
-        rivals, own = space.by_levels(centres[idle])(events.points, None)
+        rivals, own = space.by_levels(centres[idle])(events.points)
         if not (won := (own < distances) | ((own == distances) & (idle[rivals] < labels))).any():
             break
         labels[won], distances[won] = idle[rivals[won]], own[won]

@@ -12,8 +12,8 @@ from ..kernels.abandon import stop_if_abandoned
 
 # The most distances that any step holds at once.
 BLOCK_DISTANCES = 2_000_000
-#: From points, and any guesses at their labels, to their labels and distances.
-Finder = Callable[[Array, Integers | None], tuple[Integers, Floats]]
+#: From points to their labels and distances.
+Finder = Callable[[Array], tuple[Integers, Floats]]
 
 
 class Space(ABC):
@@ -55,12 +55,7 @@ class Space(ABC):
 
     def finder(self, centres: Array) -> Finder:
         """`nearest` for these centres, which may prepare for many calls."""
-        return partial(self._nearest_of, centres)
-
-    def _nearest_of(
-        self, centres: Array, points: Array, _: Integers | None
-    ) -> tuple[Integers, Floats]:
-        return self.nearest(points, centres)
+        return partial(self.nearest, centres=centres)
 
     def near(self, points: Array, weights: Floats, centres: Array) -> tuple[Integers, Floats]:
         """`nearest`, free to make errors that are negligible beside the weighted cost."""

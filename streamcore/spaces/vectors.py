@@ -60,7 +60,7 @@ class VectorSpace(Space):
 
     def nearest(self, points: Array, centres: Array) -> tuple[Integers, Floats]:
         if self._suits_levels(centres) and len(points) >= _WORTH_LEVELS:
-            return self.by_levels(centres)(points, None)
+            return self.by_levels(centres)(points)
         rows, centres = self.embed(points), self.embed(centres)
         labels, gaps = self._assign(rows, np.zeros(rows.shape[1]), centres * self.units_for(rows))
         return labels, self.from_gaps(gaps)
@@ -68,13 +68,13 @@ class VectorSpace(Space):
     def finder(self, centres: Array) -> Finder:
         return self.by_levels(centres) if self._suits_levels(centres) else super().finder(centres)
 
-    def by_levels(self, centres: Array) -> Finder:
-        """Not for the Manhattan distance."""
+    def by_levels(self, centres: Array) -> "partial[tuple[Integers, Floats]]":
+        """A finder that also takes guesses at the labels. Not for the Manhattan distance."""
         embedded = self.embed(centres)
         return partial(self._find, Levels(embedded, self.units_for(embedded), self.threads))
 
     def _find(
-        self, levels: Levels, points: Array, guesses: Integers | None
+        self, levels: Levels, points: Array, guesses: Integers | None = None
     ) -> tuple[Integers, Floats]:
         labels, gaps = levels.nearest(points, self.embed, guesses)
         return labels, self.from_gaps(gaps)

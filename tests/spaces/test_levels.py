@@ -70,7 +70,7 @@ def test_tiles_out_of_reach_are_passed_over(rng):
 @pytest.mark.parametrize("metric", ["cosine", "haversine"])
 def test_other_metrics_and_a_finder_that_was_pickled(rng, metric):
     space, (centres, points) = space_for(metric), rng.uniform(-80, 80, (2, 700, 2))
-    labels, distances = pickle.loads(pickle.dumps(space.finder(centres)))(points, None)
+    labels, distances = pickle.loads(pickle.dumps(space.finder(centres)))(points)
     expected = space.distances(points, centres)
     np.testing.assert_array_equal(labels, expected.argmin(axis=0))
     np.testing.assert_allclose(distances, expected.min(axis=0), atol=1e-15)

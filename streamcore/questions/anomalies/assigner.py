@@ -91,7 +91,7 @@ class Assigner:
     def assign(self, points: Array) -> Assignment:
         if not len(points):
             return Assignment(self.ids[:0], np.empty(0), np.empty(0))
-        labels, distances = self._finder(points, None)
+        labels, distances = self._finder(points)
         return Assignment(self.ids[labels], distances, distances / self.radii[labels])
 
     @cached_property
