@@ -8,7 +8,7 @@ import sys
 import threading
 
 _READING_STATES = "query", "counts", "quantiles"
-_READING_SOURCES = "ingest", "cluster", "assign"
+_READING_SOURCES = "ingest", "cluster", "assign", "patterns"
 
 
 def tune_process(command: str) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -15,6 +16,8 @@ from ..records.encode import EncodedRecords, encode, read_times
 from ..records.faults import Faults
 from ..records.filling import Filling
 from ..records.values import flat
+from ..sketch.texts import texts_apart
+from ..spaces.tokens import Tokenised
 from ..state.state import State
 
 _PIECE_BYTES = 8 * 1024 * 1024
@@ -36,6 +39,9 @@ class Encoder:
         self._is_live, self._adds = is_live, adds
         self._schema, self._space, self._previous = state.schema, state.space, state.last_time
         schema = state.schema
+        #: Whether the events are lines of a log that will be sifted, so that few need become strings.
+        self.keeps_texts = adds and state.space.signs and schema.text is not None
+        self._has_patterns = state.has_patterns
         # A list that is to be projected is never made wider than it came.
         made = (f for f in schema.features if schema.is_projected and f.length is None)
         self._point_bytes = 8 * sum(feature.width for feature in (*schema.axes, *made))
@@ -51,15 +57,20 @@ class Encoder:
                 self._previous = int(times[-1])
             if encoded.learnt is not None:
                 self._schema = replace(self._schema, typical=encoded.learnt)
-            yield Piece(part, encoded)
+            yield Piece(part, self._signed(encoded) if self.keeps_texts else encoded)
+
+    def _signed(self, encoded: EncodedRecords) -> EncodedRecords:
+        events, texts = encoded.events, texts_apart(encoded.events.kept)[0]
+        tokens = Tokenised.of(texts) if self._has_patterns else None
+        signatures = self._space.signatures(texts) if tokens is None else tokens.signatures
+        return encoded._replace(events=events._replace(signatures=signatures, tokens=tokens))
 
     def _encoded(self, batch: Batch) -> EncodedRecords:
         schema, space = self._schema, self._space
         is_log = batch.is_log and space.name == "tokens"
         filling = Filling(schema, hints_of(batch).is_open, self._adds)
-        encoded = encode(
-            batch.records, schema, space, self._previous, is_log, batch.decimals, filling
-        )
+        after = partial(encode, batch.records, schema, space, keeps_texts=self.keeps_texts)
+        encoded = after(self._previous, is_log, batch.decimals, filling)
         if not is_log or schema.time is None or encoded.times is None or len(encoded.times):
             return encoded
         # No line so far has a time for the others to go by.
@@ -67,9 +78,7 @@ class Encoder:
         read_times(flat(batch.records[schema.time]), schema.time, faults, schema.time_style, None)
         row = int(faults.codes.argmin())
         if self._is_live and faults.cause(row).endswith("missing"):
-            return encode(
-                batch.records, schema, space, time.time_ns() // 1000, is_log, batch.decimals
-            )
+            return after(time.time_ns() // 1000, is_log, batch.decimals)
         raise DataError(
             f"{batch.place(row)}: none of the first lines has a time that can be read: {faults.detail(row)}"
         )

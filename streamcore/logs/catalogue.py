@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ import numpy as np
 from .._types import Array, Floats, Integers
 from ..sketch.grid import first_places, numbered, sums
 from ..sketch.keys import Values, spelt
-from .miner import Miner, is_general
-from .pattern_counts import OTHER, Entries
+from .entries import OTHER, Entries
+from .likeness import common_words
+from .miner import Miner
 
 OTHER_ID = "other"
 
@@ -87,11 +88,12 @@ class Catalogue:
             members[root].append(number)
         return members
 
-    def constant_words(self, row: int) -> set[str]:
+    def constant_words(self, row: int) -> str:
+        """Those that all of its forms have, in their order."""
         if row == len(self) - 1:
-            return set()
+            return ""
         forms = (self.miner.forms[number] for number in self._members[self.root(row)])
-        return set.intersection(*(set(form.words) for form in forms))
+        return reduce(common_words, (form.words for form in forms))
 
     def ids(self, row: int) -> list[str]:
         """The row's id, and then those of the patterns that it has absorbed."""
@@ -99,7 +101,7 @@ class Catalogue:
             return [OTHER_ID]
         forms = (self.miner.forms[number] for number in self._members[self.root(row)])
         values = tuple(self.key(row).values())
-        return [_id(form.tokens, values) for form in forms if not is_general(form)]
+        return [_id(form.tokens, values) for form in forms if not form.has_slots]
 
 
 def _id(tokens: str, key: Values) -> str:

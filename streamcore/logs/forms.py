@@ -1,36 +1,21 @@
 """A kind of message as a string with a character for each token, which Python compares quickly."""
 
-import re
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Array, Mask
-from ..kernels.tokens import VARYING
-from ..spaces.tokens import Tokenised
-from ..spaces.traces import FRAME
+from .._types import Array
+from ..kernels import spelling
 
 #: A run of numbers, ids and paths. The characters from 1 to `WIDEST` are slots for so many words.
-NUMBER, WIDEST = "\0", 8
+NUMBER, ONE_WORD, WIDEST = chr(spelling.NUMBER), chr(1), 8
 #: Words come next, and last those that no slot takes.
-FIRST_WORD, FIRST_FIXED = "\x10", "\U00100000"
-#: What a token's spelling and punctuation say of it: nothing; that it is a value; that it is
-#: seldom one; that it names one.
-PLAIN, VALUE, FIRM, KEY = " vfk"
+FIRST_WORD, FIRST_FIXED = chr(spelling.FIRST_WORD), chr(spelling.FIRST_FIXED)
+#: The cues, as `kernels/spelling.py` gives them.
+PLAIN, VALUE, FIRM, KEY = map(chr, (spelling.PLAIN, spelling.VALUE, spelling.FIRM, spelling.KEY))
+HEADER, LEVEL = chr(spelling.HEADER), chr(spelling.LEVEL)
 
-_FIXED = re.compile(
-    r"(?i:warn(ing)?|err(ors?)?|severe|crit(ical)?|fatal|panic|fail(s|ed|ure)?"
-    r"|denied|refused|rejected|timeout|aborted|crashed|not?|never|cannot|unable)"
-    r"|.*[a-z](Exception|Error)|Exception"
-)
-_LITERAL = re.compile(r"true|false|null|nil|none", re.IGNORECASE)
-# Verbs, and the names of states and methods, mostly tell one statement from another.
-_FIRM = re.compile(
-    r"[A-Za-z][a-z]{2,}(ed|ing)|[A-Z]{3,}"
-    r"|(?i:up|down|on|off|ok|success|enable|disable|(in)?active|start|stop|open|close)"
-)
-_PROSE_KEYS = b"msg=", b"message=", b"event="
+_NOT_WORDS = dict.fromkeys(range(WIDEST + 1))
 
 
 class Form(NamedTuple):
@@ -42,63 +27,49 @@ class Form(NamedTuple):
     def words(self) -> str:
         return self.tokens.translate(_NOT_WORDS)
 
+    @property
+    def has_slots(self) -> bool:
+        return min(self.tokens.replace(NUMBER, ""), default=FIRST_WORD) < FIRST_WORD
 
-_NOT_WORDS = dict.fromkeys(range(WIDEST + 1))
+    @property
+    def header(self) -> str:
+        """The words that say who wrote the line."""
+        pairs = zip(self.tokens, self.cues[: self._lead], strict=False)
+        return "".join([token for token, cue in pairs if cue == HEADER and token >= FIRST_WORD])
 
+    @property
+    def statement(self) -> "Form":
+        """What the line says, with its level. Lines that say the same are one pattern."""
+        if not (lead := self._lead):
+            return self
+        kept = [place for place in range(lead) if self.cues[place] != HEADER]
+        return Form(*("".join([own[place] for place in kept]) + own[lead:] for own in self))
 
-def forms_of(tokens: Tokenised) -> list[Form]:
-    """`tokens` must have their spans."""
-    text = tokens.text.tobytes()
-    _, examples, places = np.unique(tokens.hashes, return_index=True, return_inverse=True)
-    spellings = (text[start:stop] for start, stop in tokens.spans[examples].tolist())
-    spelt = np.fromiter(map(_by_spelling, spellings), np.uint8, len(examples))[places]
-    is_fixed = (spelt == 0) | _in_frames(tokens, text)
-    plain, fixed = ord(FIRST_WORD), ord(FIRST_FIXED)
-    codes = np.where(
-        is_fixed, fixed + tokens.hashes % 0xFFFF, plain + tokens.hashes % (fixed - plain)
-    )
-    codes[tokens.hashes == VARYING] = ord(NUMBER)
-    are_keys, are_values = _by_punctuation(tokens, text)
-    cues = np.where((spelt == ord(PLAIN)) & are_values, ord(VALUE), spelt)
-    cues[are_keys] = ord(KEY)
-    all_tokens = codes.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
-    all_cues = np.where(is_fixed, ord(FIRM), cues).astype(np.uint8).tobytes().decode()
-    return [Form(all_tokens[a:b], all_cues[a:b]) for a, b in pairwise(tokens.offsets.tolist())]
+    @property
+    def _lead(self) -> int:
+        return self.cues.rfind(HEADER) + 1
 
+    def saying(self, statement: "Form") -> "Form":
+        """With this header, and a statement that begins with the same level."""
+        lead, start = self._lead, 0
+        for token, cue in zip(self.tokens[:lead], self.cues, strict=False):
+            start = start if cue == HEADER else statement.tokens.find(token, start) + 1
+        pairs = zip(self, statement, strict=True)
+        return Form(*(own[:lead] + other[start:] for own, other in pairs))
 
-def _by_spelling(spelling: bytes) -> int:
-    """A cue, or 0 for a fixed word."""
-    word = spelling[-80:].decode(errors="replace")
-    if _FIXED.fullmatch(word):
-        return 0
-    return ord(VALUE if _LITERAL.fullmatch(word) else FIRM if _FIRM.fullmatch(word) else PLAIN)
-
-
-def _by_punctuation(tokens: Tokenised, text: bytes) -> tuple[Mask, Mask]:
-    """The keys, before an equals sign. And the values: after one, alone in brackets or quotes, or before a port."""
-    starts, stops = tokens.spans.T
-    padded = np.append(tokens.text, np.zeros(2, np.uint8))
-    before = padded[starts - 1] * (starts > tokens.bounds[tokens.owners])
-    after = padded[stops] * (stops < tokens.bounds[tokens.owners + 1])
-    is_enclosed = _among(before, b"([{<\"'") & _among(after, b")]}>\"'")
-    has_port = (after == ord(":")) & _among(padded[stops + 1], b"0123456789")
-    are_values = (before == ord("=")) | is_enclosed | has_port
-    for place in np.flatnonzero(are_values).tolist():
-        lead = text[max(0, starts[place] - 10) : starts[place]]
-        are_values[place] = not lead.rstrip(b'"').endswith(_PROSE_KEYS)
-    return after == ord("="), are_values
+    def loosened(self, header: str) -> "Form":
+        """With a slot for each word of its header that this one lacks."""
+        tokens, reached = list(self.tokens), 0
+        for place, (token, cue) in enumerate(zip(*self, strict=True)):
+            if cue == HEADER and token >= FIRST_WORD:
+                found = header.find(token, reached)
+                tokens[place], reached = (ONE_WORD, reached) if found < 0 else (token, found + 1)
+        return Form("".join(tokens), self.cues)
 
 
-def _among(values: Array, characters: bytes) -> Mask:
-    return np.isin(values, list(characters))
+def as_codes(tokens: str) -> Array:
+    return np.frombuffer(tokens.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-def _in_frames(tokens: Tokenised, text: bytes) -> Mask:
-    if b"\n" not in text:
-        return np.zeros(len(tokens.hashes), bool)
-    frames = re.finditer(b"\n" + FRAME.pattern.encode() + b".*", text)
-    starts, stops = np.array([(-1, -1), *(frame.span() for frame in frames)]).T
-    places = tokens.spans[:, 0]
-    latest = np.searchsorted(starts, places) - 1
-    # The text runs on into the next message.
-    return np.asarray((places < stops[latest]) & (starts[latest] >= tokens.bounds[tokens.owners]))
+def as_tokens(codes: Array) -> str:
+    return codes.tobytes().decode("utf-32-le", "surrogatepass")

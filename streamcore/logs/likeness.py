@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
-from .forms import FIRM, FIRST_FIXED, FIRST_WORD, KEY, PLAIN, VALUE, WIDEST, Form
+from .forms import FIRM, FIRST_FIXED, FIRST_WORD, KEY, LEVEL, PLAIN, VALUE, WIDEST, Form
+from .routes import RIVALS
 
 #: How many different words must have stood in one place for it to be a slot.
 _RIVALS, _FIRM_RIVALS = 3, 6
 _MOST_DOUBTS, _WIDEST_DOUBT = 2, 3
 #: The words that must stay, for each that is in doubt; and for a word to stand in for a number.
 _CONTEXT, _NUMBER_CONTEXT = 2, 3
+#: The cues of words that tell two forms apart. The parts of routes have rules of their own.
+_TELLING = {KEY, LEVEL, *RIVALS}
 
 
 class Doubt(NamedTuple):
@@ -26,29 +29,11 @@ class Likeness(NamedTuple):
     doubts: tuple[Doubt, ...]
 
 
-def describes(general: str, tokens: str) -> bool:
-    """Whether the tokens are the general ones, with something or nothing for each slot."""
-    # Each place in the tokens that some reading of the general ones has reached.
-    ways = {0}
-    for token in general:
-        if token >= FIRST_WORD:
-            ways = {at + 1 for at in ways if tokens[at : at + 1] == token}
-        else:
-            ways = {end for at in ways for end in _ends(tokens, at, ord(token))}
-        if not ways:
-            return False
-    return len(tokens) in ways
+def common_words(one: str, other: str) -> str:
+    from rapidfuzz.distance import LCSseq  # Slow to import, and only text needs it.
 
-
-def _ends(tokens: str, start: int, room: int) -> range:
-    end = start
-    while (
-        end < len(tokens)
-        and tokens[end] < FIRST_FIXED
-        and (room := room - _width(tokens[end])) >= 0
-    ):
-        end += 1
-    return range(start, end + 1)
+    blocks = LCSseq.opcodes(one, other).as_matching_blocks()
+    return "".join(one[start : start + size] for start, _, size in blocks)
 
 
 def _width(tokens: str) -> int:
@@ -62,6 +47,7 @@ def likeness(one: Form, other: Form) -> Likeness | None:
     places = [[at for at, t in enumerate(f.tokens) if t >= FIRST_WORD] for f in (one, other)]
     blocks = LCSseq.opcodes(one.words, other.words).as_matching_blocks()
     shared = [(places[0][a + n], places[1][b + n]) for a, b, size in blocks for n in range(size)]
+    context = len(shared) - (LEVEL in one.cues)
     tokens, cues, doubts, doubted, start, other_start = "", "", [], 0, 0, 0
     for place, (stop, other_stop) in enumerate([*shared, (len(one.tokens), len(other.tokens))]):
         gaps = _part(one, start, stop), _part(other, other_start, other_stop)
@@ -69,7 +55,7 @@ def likeness(one: Form, other: Form) -> Likeness | None:
             width = max(_width(gap.tokens) for gap in gaps)
             if max(filled) >= FIRST_FIXED or width > WIDEST:
                 return None
-            if (rivals := _rivals_needed(*gaps, len(shared))) is None:
+            if (rivals := _rivals_needed(*gaps, context)) is None:
                 return None
             if rivals:
                 doubts.append(Doubt(place, (gaps[0].words, gaps[1].words), rivals))
@@ -80,7 +66,7 @@ def likeness(one: Form, other: Form) -> Likeness | None:
         tokens, cues = tokens + one.tokens[stop : stop + 1], cues + one.cues[stop : stop + 1]
         start, other_start = stop + 1, other_stop + 1
     is_firm = len(doubts) > 1 and any(doubt.rivals == _FIRM_RIVALS for doubt in doubts)
-    if is_firm or len(shared) < max(1, _CONTEXT * doubted):
+    if is_firm or context < max(1, _CONTEXT * doubted):
         return None
     return Likeness(Form(tokens, cues), tuple(doubts))
 
@@ -94,7 +80,7 @@ def _rivals_needed(one: Form, other: Form, context: int) -> int | None:
     cues = [cue for gap in (one, other) for t, cue in zip(*gap, strict=True) if t >= FIRST_WORD]
     if all(cue == VALUE for cue in cues):
         return 0
-    if KEY in cues:
+    if not _TELLING.isdisjoint(cues):
         return None
     for gap, rival in ((one, other), (other, one)):
         if gap.tokens and not gap.words and _width(rival.tokens) <= _width(gap.tokens):

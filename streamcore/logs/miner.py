@@ -2,44 +2,39 @@
 
 A pattern is a set of forms: kinds that were new when they came, and the general forms that were
 learnt from them. Patterns only ever join, so an id lasts. All that happens depends on the order of
-the kinds alone, and the indexes on the forms alone, so batches and restarts change nothing.
+the lines alone, and the indexes on the forms alone, so batches and restarts change nothing.
 """
 
 import copy
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from .._types import Array, Integers
-from ..sketch.grid import first_places, numbered
-from ..spaces.tokens import Tokenised, signatures
-from .forms import FIRST_WORD, NUMBER, VALUE, Form, forms_of
-from .likeness import Likeness, describes, likeness
+from .._types import Array, Integers, Mask
+from ..kernels.matching import OTHER_HEADER, UNKNOWN, describes
+from ..spaces.tokens import Tokenised
+from .forms import FIRM, FIRST_WORD, VALUE, Form, as_codes
+from .index import Index, new_memo
+from .likeness import Likeness, likeness
+from .lines import Lines
+from .routes import SLASH, Rivals, with_slot
 
 # A form is listed under its first so many words, in an order that all share. One that differs from
 # it in two words is under one of any three of those, so the three shortest lists will do.
 _ANCHORS, _LISTS = 5, 3
 # These bound the work for a kind, however many others resemble it.
 _LONGEST_LIST, _MOST_COMPARED = 512, 24
-_MOST_REMEMBERED, _AT_ONCE = 200_000, 4096
-UNKNOWN = -1
+_AT_ONCE = 32_768
 
 
 class Miner:
     """It does not change once it is shared: learning gives a new one."""
 
     def __init__(self, forms: Sequence[Form] = (), roots: Sequence[int] = ()) -> None:
-        self.forms: list[Form] = []
+        self.forms = list(forms)
         self._parents = list(roots)
-        self._numbers: dict[str, int] = {}
-        self._words: list[str] = []
-        self._by_anchor: dict[str, tuple[int, ...]] = {}
-        self._general: dict[str, tuple[int, ...]] = {}
-        #: The form for each signature that was lately seen, which saves looking it up.
-        self._known: dict[int, int] = {}
-        for form in forms:
-            self._index(form)
 
     def roots(self) -> Integers:
         """For each form, the first of its pattern."""
@@ -48,34 +43,50 @@ class Miner:
             roots = roots[roots]
         return roots
 
-    def learning(self, signed: Integers, examples: Array) -> tuple["Miner", Integers]:
-        """The miner that has seen these distinct kinds, and each one's form."""
-        known = self._known.get
-        numbers = np.array([known(each, UNKNOWN) for each in signed.tolist()], np.int64)
-        if not len(fresh := np.flatnonzero(numbers == UNKNOWN)):
-            return self, numbers
-        draft = self._copy()
-        numbers[fresh] = [draft._learn(form) for form in _forms(examples[fresh])]
-        if len(draft._known) > _MOST_REMEMBERED:
-            draft._known = {}
-        draft._known.update(zip(signed.tolist(), numbers.tolist(), strict=True))
-        return draft, numbers
+    @cached_property
+    def index(self) -> Index:
+        """It is made when it is first needed, which for most questions is never."""
+        index = Index()
+        if self.forms:
+            index.add(self.forms)
+        return index
+
+    def learning(
+        self, lines: Lines, allowances: Sequence[tuple[Mask, int]]
+    ) -> tuple["Miner", Integers]:
+        """The miner that has seen these lines, and each one's form, or `UNKNOWN`.
+
+        Each allowance in turn says which lines may be learnt, until there are so many forms.
+        """
+        found, memo = np.empty(len(lines), np.int64), new_memo(len(lines.firsts))
+        miner, draft, line = self, None, 0
+        for are_wanted, most in (*allowances, (np.zeros(len(lines), bool), 2**62)):
+            while len(miner.forms) < most:
+                if (line := miner.index.match(lines, memo, are_wanted, line, found)) == len(lines):
+                    break
+                miner = draft = draft or self._draft()
+                kind = lines.kinds[line]
+                found[line] = draft.learn(lines.form(kind), int(found[line]))
+                memo[kind], line = (found[line], len(draft.forms)), line + 1
+        return miner, np.maximum(found, UNKNOWN)
 
     def find(self, messages: Array) -> Integers:
         """Each one's form, or `UNKNOWN`."""
-        kinds = numbered(signatures(messages).view(np.int64))[1]
-        found = [self._find(form) for form in _forms(messages[first_places(kinds)])]
-        return np.array(found, np.int64).take(kinds)
+        found = np.empty(len(messages), np.int64)
+        for start in range(0, len(messages), _AT_ONCE):
+            tokens = Tokenised.of(messages[start : start + _AT_ONCE])
+            own = self._find(lines := Lines.of_tokens(tokens))
+            if lines.tokens is not tokens:  # The forms of a released state know no routes.
+                own = np.where(own == UNKNOWN, self._find(Lines.without_routes(tokens)), own)
+            found[start : start + _AT_ONCE] = own
+        return found
 
     def plus(self, other: "Miner") -> tuple["Miner", Integers]:
         """Both miners' patterns, and the number here of each of the other's forms."""
-        draft, numbers = self._copy(), []
-        draft._known = {}
+        draft, numbers = self._draft(), []
         for form, root in zip(other.forms, other.roots().tolist(), strict=True):
-            if (number := draft._numbers.get(form.tokens)) is None:
-                number = draft._adopt(form)
-            numbers.append(number)
-            draft._unite(number, numbers[root])
+            numbers.append(number := draft.adopt(form))
+            draft.unite(number, numbers[root])
         return draft, np.array(numbers, np.int64)
 
     def keeping(self, roots: Integers) -> tuple["Miner", Integers]:
@@ -86,49 +97,103 @@ class Miner:
         numbers[kept] = np.arange(len(kept))
         return Miner([self.forms[at] for at in kept.tolist()], numbers[own[kept]].tolist()), numbers
 
-    def _copy(self) -> "Miner":
-        draft = Miner()
+    def _find(self, lines: Lines) -> Integers:
+        found, none = np.empty(len(lines), np.int64), np.zeros(len(lines), bool)
+        self.index.match(lines, new_memo(len(lines.firsts)), none, 0, found)
+        return np.where(found <= OTHER_HEADER, OTHER_HEADER - found, found)
+
+    def _draft(self) -> "_Draft":
+        draft = _Draft((), self._parents)
+        for form in self.forms:
+            draft.remember(form)
+        draft.index = copy.copy(self.index)
+        return draft
+
+
+class _Draft(Miner):
+    """A miner that also has what learning needs. Only the call that made it may change it."""
+
+    def __init__(self, forms: Sequence[Form], roots: Sequence[int]) -> None:
+        super().__init__(forms, roots)
+        self._numbers: dict[str, int] = {}
+        #: Each form's statement, and the words of that.
+        self._statements: list[Form] = []
+        self._words: list[str] = []
+        self._by_anchor: dict[str, tuple[int, ...]] = {}
+        self._rivals = Rivals()
+        #: For each pattern of several forms, by its first: the words that all of them have.
+        self._constants: dict[int, frozenset[str]] = {}
+
+    def _draft(self) -> "_Draft":
+        draft = _Draft((), ())
         vars(draft).update({name: copy.copy(value) for name, value in vars(self).items()})
         return draft
 
-    def _learn(self, form: Form) -> int:
-        number = self._find(form)
-        return self._adopt(form) if number == UNKNOWN else number
+    def learn(self, form: Form, found: int) -> int:
+        """The form of a line that none describes. `found` is what the index gave for it."""
+        if found == UNKNOWN or form.tokens in self._numbers:
+            return self.adopt(form, found)
+        return self.adopt(self.forms[OTHER_HEADER - found].loosened(form.header), found)
 
-    def _find(self, form: Form) -> int:
+    def adopt(self, form: Form, found: int | None = None) -> int:
+        """Add a form, and join it to all that it shows to be the same."""
         if (number := self._numbers.get(form.tokens)) is not None:
             return number
-        words = set(form.tokens)
-        listed = (number for word in words for number in self._general.get(word, ()))
-        for number in sorted(n for n in listed if words.issuperset(self._words[n])):
-            if describes(self.forms[number].tokens, form.tokens):
-                return number
-        return UNKNOWN
-
-    def _adopt(self, form: Form) -> int:
-        """Add a form, and join it to all that it shows to be the same."""
-        describer = self._find(form)
-        self._parents.append(number := self._index(form))
-        if describer != UNKNOWN:
-            self._unite(number, describer)
+        found = self.index.find(form) if found is None else found
+        self._parents.append(len(self.forms))
+        number = self.remember(form)
+        statement = self._statements[number]
+        self.index.add([form])
+        if found != UNKNOWN:
+            self.unite(number, max(found, OTHER_HEADER - found))
             return number
-        if is_general(form):
-            for other in self._listed_under(form.words):
-                if describes(form.tokens, self.forms[other].tokens):
-                    self._unite(number, other)
-        if (found := self._generalised(number)) is not None:
-            general, members = found
-            known = self._numbers.get(general.tokens)
+        if statement.has_slots:
+            self._absorb(number)
+        for rival in self._rivals.varying(form):
+            self.unite(rival.number, self.adopt(with_slot(self.forms[rival.number], rival.place)))
+        if (learnt := self._generalised(number)) is not None:
+            general, members = learnt
             for member in members:
-                self._unite(number, member)
-            self._unite(number, self._adopt(general) if known is None else known)
+                if self._may_join(general, member):
+                    self.unite(number, member)
+            self.unite(number, self.adopt(form.saying(general)))
         return number
 
+    def remember(self, form: Form) -> int:
+        number = self._numbers[form.tokens] = len(self.forms)
+        self.forms.append(form)
+        self._statements.append(statement := form.statement)
+        self._words.append(statement.words)
+        for word in _anchors(statement):
+            self._by_anchor[word] = (*self._by_anchor.get(word, ())[1 - _LONGEST_LIST :], number)
+        if (root := self._root(number)) != number:
+            self._constants[root] = self._constants_of(root).intersection(statement.words)
+        if SLASH in form.cues:
+            self._rivals.add(form, number)
+        return number
+
+    def unite(self, one: int, other: int) -> None:
+        first, last = sorted((self._root(one), self._root(other)))
+        self._parents[last] = first
+        self._constants[first] = self._constants_of(first) & self._constants_of(last)
+
+    def _absorb(self, number: int) -> None:
+        """Join a general form to those that it describes."""
+        general, words = as_codes(self._statements[number].tokens), set(self._words[number])
+        for other in self._listed_under(words):
+            if (
+                words.issubset(self._words[other])
+                and self._root(other) != self._root(number)
+                and self._may_join(self._statements[number], other)
+                and describes(general, as_codes(self._statements[other].tokens))
+            ):
+                self.unite(number, other)
+
     def _generalised(self, number: int) -> tuple[Form, list[int]] | None:
-        """The most specific general form that there is evidence for, and the forms that give it."""
-        form, words, root = self.forms[number], self._words[number], self._root(number)
+        """The most specific general statement that there is evidence for, and the forms that give it."""
+        form, words, root = self._statements[number], self._words[number], self._root(number)
         rarest = sorted(_anchors(form), key=lambda word: len(self._by_anchor[word]))[:_LISTS]
-        if not (others := [n for n in self._listed_under(rarest) if n != number]):
+        if not (others := self._listed_under(rarest)[1:]):
             return None
         from rapidfuzz import distance, process  # Slow to import, and only text needs it.
 
@@ -141,45 +206,33 @@ class Miner:
         )
         groups: dict[str, dict[int, Likeness]] = defaultdict(dict)
         for other in (others[place] for _, _, place in near):
-            if self._root(other) != root and (alike := likeness(form, self.forms[other])):
+            if self._root(other) != root and (alike := likeness(form, self._statements[other])):
                 groups[alike.form.words][other] = alike
         for group in groups.values():
             if members := _convinced(group):
                 return _widest([group[member].form for member in members]), members
         return None
 
-    def _listed_under(self, words: Iterable[str]) -> list[int]:
-        return sorted({n for word in words for n in self._by_anchor.get(word, ())}, reverse=True)
+    def _may_join(self, general: Form, other: int) -> bool:
+        """Not if the other's pattern has lost a verb or a state that the general form keeps.
 
-    def _index(self, form: Form) -> int:
-        number = self._numbers[form.tokens] = len(self.forms)
-        self.forms.append(form)
-        self._words.append(form.words)
-        anchors = _anchors(form)
-        for word in anchors:
-            self._by_anchor[word] = (*self._by_anchor.get(word, ())[1 - _LONGEST_LIST :], number)
-        if is_general(form):
-            word = min(form.words, key=lambda word: len(self._general.get(word, ())))
-            self._general[word] = (*self._general.get(word, ()), number)
-        return number
+        One package that has been in every state would otherwise join the lines of all states.
+        """
+        constants = self._constants_of(self._root(other))
+        return all(t in constants for t, cue in zip(*general, strict=True) if cue == FIRM)
+
+    def _constants_of(self, root: int) -> frozenset[str]:
+        known = self._constants.get(root)
+        return frozenset(self._words[root]) if known is None else known
+
+    def _listed_under(self, words: Iterable[str]) -> list[int]:
+        """The newest first."""
+        return sorted(set().union(*(self._by_anchor.get(word, ()) for word in words)), reverse=True)
 
     def _root(self, number: int) -> int:
         while number != self._parents[number]:
             number = self._parents[number]
         return number
-
-    def _unite(self, one: int, other: int) -> None:
-        first, last = sorted((self._root(one), self._root(other)))
-        self._parents[last] = first
-
-
-def is_general(form: Form) -> bool:
-    return min(form.tokens.replace(NUMBER, ""), default=FIRST_WORD) < FIRST_WORD
-
-
-def _forms(messages: Array) -> Iterable[Form]:
-    for start in range(0, len(messages), _AT_ONCE):
-        yield from forms_of(Tokenised.of(messages[start : start + _AT_ONCE], spans=True))
 
 
 def _anchors(form: Form) -> list[str]:

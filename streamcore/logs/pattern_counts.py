@@ -1,7 +1,4 @@
-"""Every pattern of a stream, with its exact count by key and minute. Nothing here changes once built.
-
-An entry is one form under one key. Counts are kept by entry, so patterns can join at no cost.
-"""
+"""Every pattern of a stream, with its exact count by key and minute. Nothing here changes once built."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,54 +6,34 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from .._types import Array, Floats, Integers
+from .._types import Array, Integers
 from ..sketch.grid import ALL_TIME, MINUTE, Grid, first_places, ladder, numbered, pack, sums, taken
 from ..sketch.keys import Keys, values_in
+from ..sketch.new_events import NewEvents
 from ..sketch.snapshot import Snapshot
 from ..sketch.stored import StoredEvents
+from ..sketch.texts import as_strings, texts_apart
 from ..sketch.totals import Runs, Totals, unexpired, with_run, within
-from ..spaces.tokens import signatures
-from .miner import UNKNOWN, Miner
+from ..spaces.tokens import Tokenised
+from .admission import Admission
+from .entries import OTHER, Entries, paired
+from .lines import Lines
+from .miner import Miner
+from .pieces import values_in_slots
+from .slots import Room, Slots
 
 #: Past the first of these many entries, the rarest old ones go until the second is left.
 MOST_PATTERNS, _FEWER_PATTERNS = 60_000, 50_000
 #: In characters: of one example, and of them all.
 LONGEST_EXAMPLE, _MOST_TEXT = 8000, 50_000_000
-#: The form of the entries that count what has gone.
-OTHER = UNKNOWN
 # Upkeep comes after each so many events, whatever the batches.
 _BLOCK = 32_768
 # Small batches wait until they make this many characters, or this many batches.
 _WAITING_TEXT, _WAITING_BATCHES = 65_536, 256
-_KEY_BITS = 16
-
-
-class Entries(NamedTuple):
-    forms: Integers
-    keys: Integers
-    #: Times; or without times, places in the stream.
-    firsts: Integers
-    lasts: Integers
-    counts: Floats
-    #: The most events that an earlier entry for the same may have taken to the others.
-    slack: Floats
-    examples: Array
-
-    @classmethod
-    def none(cls) -> "Entries":
-        whole, real = np.empty(0, np.int64), np.empty(0)
-        return cls(whole, whole, whole, whole, real, real, np.empty(0, object))
-
-    def plus(self, other: "Entries") -> tuple["Entries", Integers]:
-        """With each form and key once, and the number there of each of these and then the other's."""
-        both = Entries(*map(np.concatenate, zip(self, other, strict=True)))
-        _, numbers = numbered((both.forms + 1 << _KEY_BITS) + both.keys)
-        entries = taken(both, first_places(numbers))
-        np.minimum.at(entries.firsts, numbers, both.firsts)
-        np.maximum.at(entries.lasts, numbers, both.lasts)
-        np.maximum.at(entries.slack, numbers, both.slack)
-        return entries._replace(counts=sums(numbers, both.counts)), numbers
+#: The share of the memory that the slots' values may take, beside it.
+_SLOTS_SHARE = 1 / 8
 
 
 class Limits(NamedTuple):
@@ -64,16 +41,19 @@ class Limits(NamedTuple):
     nbytes: int
     #: The time up to which events have expired, where there is retention.
     horizon: int | None
+    for_slots: Room
 
     @classmethod
     def of(cls, stream: Snapshot) -> "Limits":
-        return cls(stream.budget.for_patterns, stream.horizon)
+        room = Room(int(_SLOTS_SHARE * stream.budget.memory), stream.settings.retain)
+        return cls(stream.budget.for_patterns, stream.horizon, room)
 
 
 @dataclass(frozen=True, eq=False)
 class PatternCounts:
     keys: Keys
     grid: Grid
+    slots: Slots
     miner: Miner = field(default_factory=Miner)
     entries: Entries = field(default_factory=Entries.none)
     totals: Runs = ()
@@ -82,30 +62,41 @@ class PatternCounts:
     slack: float = 0.0
     #: The span of the events that were sampled before patterns were counted. Their counts are estimates.
     sampled: tuple[int, int] | None = None
+    #: That of the block that is being taken, once a line of it has been.
+    admission: Admission | None = None
     #: Small batches that are yet to be taken. Whoever reads these counts calls `settled` first.
     waiting: tuple[StoredEvents, ...] = ()
     waiting_text: int = 0
-    limits: Limits = field(default_factory=lambda: Limits(2**62, None))
+    limits: Limits = field(default_factory=lambda: Limits(2**62, None, Room(2**62, None)))
 
     @classmethod
     def empty(cls, fields: tuple[str, ...], timed: bool) -> "PatternCounts":
-        return cls(Keys(fields), Grid.new(ladder(MINUTE if timed else ALL_TIME)))
+        grid = Grid.new(ladder(MINUTE if timed else ALL_TIME))
+        return cls(Keys(fields), grid, Slots.empty(timed))
 
     @classmethod
     def of_stream(cls, stream: Snapshot, fields: tuple[str, ...]) -> "PatternCounts":
         """From the stored events of a stream that kept none."""
         counted, limits = cls.empty(fields, stream.timed), Limits.of(stream)
         for part in stream.parts:
-            counted = counted.add(part, limits)
+            counted = replace(counted, limits=limits)._taking(part, part.points)
         ends = [end for bucket in stream.tree if bucket.loss for end in bucket.loss[:2]]
-        return replace(counted.settled, sampled=(min(ends), max(ends)) if ends else None)
+        if not ends:
+            return counted
+        # A sample cannot bound how often a value came.
+        return replace(counted, sampled=(min(ends), max(ends)), slots=Slots.empty(stream.timed))
 
     def under(self, limits: Limits) -> "PatternCounts":
         return replace(self.settled, limits=limits)._tidied()
 
-    def add(self, events: StoredEvents, limits: Limits) -> "PatternCounts":
-        if len(events) > _WAITING_BATCHES:
-            return replace(self.settled, limits=limits)._taking(events)
+    def add(self, rows: NewEvents, first: int, limits: Limits) -> "PatternCounts":
+        """`first` events came before these."""
+        if len(rows.points) > _WAITING_BATCHES:
+            texts, kept = texts_apart(rows.kept)
+            events = rows._replace(kept=kept).stored(first)
+            lines = rows.points if texts is None else texts
+            return replace(self.settled, limits=limits)._taking(events, lines, rows.tokens)
+        events = rows.stored(first)
         text = self.waiting_text + sum(map(len, events.points.tolist()))
         own = events.take(np.arange(len(events)))  # The caller may change its arrays.
         counted = replace(self, waiting=(*self.waiting, own), waiting_text=text, limits=limits)
@@ -118,11 +109,12 @@ class PatternCounts:
 
     @cached_property
     def _settled(self) -> "PatternCounts":
-        return replace(self, waiting=(), waiting_text=0)._taking(StoredEvents.concat(self.waiting))
+        events = StoredEvents.concat(self.waiting)
+        return replace(self, waiting=(), waiting_text=0)._taking(events, events.points)
 
     def plus(self, other: "PatternCounts", offset: int) -> "PatternCounts":
         """The patterns of both. Without times, `offset` events come before the other's."""
-        own, other = self.settled, other.settled
+        own, other = self.settled._block_ended(), other.settled._block_ended()
         keys, (miner, forms) = own.keys.union(other.keys), own.miner.plus(other.miner)
         ours, theirs = own.entries, other.entries
         entries, numbers = ours._replace(
@@ -146,6 +138,11 @@ class PatternCounts:
             sampled=(min(ends), max(ends)) if ends else None,
         )._tidied()
 
+    @property
+    def has_others(self) -> bool:
+        """Whether some lines are counted under no pattern of their own."""
+        return bool((self.entries.forms == OTHER).any())
+
     def first_seen(self, messages: Array) -> Integers:
         """When each one's pattern was, under any key. Far in the future if that is not known."""
         roots = np.append(self.miner.roots(), OTHER)
@@ -155,7 +152,7 @@ class PatternCounts:
         return np.asarray(firsts[roots[self.miner.find(messages)]])
 
     def unexpired(self, horizon: int | None) -> "PatternCounts":
-        """Without the counts and the examples that have expired. First times stay."""
+        """Without the counts, the examples and the values that have expired. First times stay."""
         if horizon is None:
             return self
         examples = np.where(self.entries.lasts > horizon, self.entries.examples, "")
@@ -163,75 +160,109 @@ class PatternCounts:
             self,
             entries=self.entries._replace(examples=examples),
             totals=unexpired(self.totals, self.grid, horizon),
+            slots=self.slots.unexpired(horizon),
         )
 
-    def _taking(self, events: StoredEvents) -> "PatternCounts":
+    def _taking(
+        self, events: StoredEvents, texts: Array | pa.Array, tokens: Tokenised | None = None
+    ) -> "PatternCounts":
+        """The events' own points are not read."""
         counted, start = self, 0
-        signed = events.signatures
-        signed = signatures(events.points).view(np.int64) if signed is None else signed
         while start < len(events):
-            part = slice(start, start + _BLOCK - counted.count % _BLOCK)
-            counted, start = counted._counting(events.view(part), signed[part]), part.stop
+            part = slice(start, min(len(events), start + _BLOCK - counted.count % _BLOCK))
+            lines = Lines.of(texts[part]) if tokens is None else Lines.of_tokens(tokens[part])
+            counted, start = counted._counting(events.view(part), texts[part], lines), part.stop
             if counted.count % _BLOCK == 0:
                 counted = counted._tidied()
         return counted
 
-    def _counting(self, events: StoredEvents, signed: Integers) -> "PatternCounts":
-        distinct, kinds = numbered(signed)
-        miner, forms = self.miner.learning(distinct, events.points[first_places(kinds)])
+    def _counting(
+        self, events: StoredEvents, texts: Array | pa.Array, lines: Lines
+    ) -> "PatternCounts":
+        limit = 0 if self.slack else MOST_PATTERNS
+        admission = self.admission or Admission.after(len(self.miner.forms), limit)
+        miner, forms = self.miner.learning(lines, admission.allowances(lines))
         keys, key_numbers = self.keys.of(values_in(events, self.keys.fields))
-        (firsts, lasts), none = events.spans.T, np.zeros(len(events))
-        entries, numbers = self.entries.plus(
-            Entries(forms[kinds], key_numbers, firsts, lasts, events.counts, none, events.points)
-        )
-        old, numbers = len(self.entries.forms), numbers[len(self.entries.forms) :]
-        entries.slack[old:] = self.slack
-        renewed = np.arange(old, len(entries.forms))
-        if self.limits.horizon is not None:  # An example must expire with its event.
-            latest = np.flatnonzero(lasts == entries.lasts[numbers])
-            entries.examples[renewed := numbers[latest]] = events.points[latest]
-        entries.examples[renewed] = [text[:LONGEST_EXAMPLE] for text in entries.examples[renewed]]
-        minutes = (
-            np.zeros(len(events), np.int64) if events.times is None else events.times // 60_000_000
-        )
-        added = Totals(pack(numbers, MINUTE * minutes), events.counts, events.weights)
+        # A kind that is learnt after a line was refused may have been that line's.
+        was_refused = np.flatnonzero(np.append(forms, OTHER) == OTHER)[0]
+        refused_at = -1 if len(admission.refused) else was_refused
+        entries, numbers = self._entered(events, texts, forms, key_numbers, refused_at)
+
+        minutes = 0 if events.times is None else events.times // 60_000_000
+        codes, places = numbered(pack(numbers, MINUTE * minutes))
+        counts = None if events.are_raw else events.counts
+        line_counts = sums(places, counts)
+        weights = sums(places, events.weights) if len(events.own_weights) else line_counts
+        periods, groups = numbered(self.slots.grid.starts(codes))
+        grouped = periods, groups.take(places)
+        values = values_in_slots(lines, miner.index.words, forms, events.kept, grouped, counts)
         return replace(
             self,
             keys=keys,
             miner=miner,
             entries=entries,
-            totals=with_run(self.totals, Totals.joined([added], self.grid), self.grid),
+            totals=with_run(self.totals, Totals(codes, line_counts, weights), self.grid),
+            slots=self.slots.adding(values),
             count=self.count + len(events),
+            admission=admission.refusing(lines, forms == OTHER),
         )
 
-    def _tidied(self) -> "PatternCounts":
-        counted = self.unexpired(self.limits.horizon)
-        examples = counted.entries.examples
-        lengths = np.fromiter(map(len, examples.tolist()), np.int64, len(examples))
-        if (counted.entries.forms != OTHER).sum() > MOST_PATTERNS or lengths.sum() > _MOST_TEXT:
-            counted = counted._without_the_rarest(lengths)
-        totals, grid = within(counted.totals, counted.grid, self.limits.nbytes)
-        return replace(counted, totals=totals, grid=grid)
+    def _entered(
+        self,
+        events: StoredEvents,
+        texts: Array | pa.Array,
+        forms: Integers,
+        keys: Integers,
+        refused_at: int,
+    ) -> tuple[Entries, Integers]:
+        """The entries with these lines, and each line's number there."""
+        pairs = paired(forms, keys)
+        rows = first_places(pairs)
+        starts, ends = (events.clock,) * 2 if events.seen is None else events.seen.T
+        firsts, lasts = starts[rows], ends[rows]
+        np.minimum.at(firsts, pairs, starts)
+        np.maximum.at(lasts, pairs, ends)
+        counts, none = sums(pairs, None if events.are_raw else events.counts), np.zeros(len(rows))
+        own = Entries(
+            forms[rows], keys[rows], firsts, lasts, counts, none, np.full(len(rows), "", object)
+        )
+        entries, numbers = self.entries.plus(own)
+        numbers = numbers[(old := len(self.entries.forms)) :]
+        are_new = numbers >= old
+        entries.slack[numbers[are_new]] = self.slack + (rows[are_new] > refused_at)
+        if self.limits.horizon is not None:  # An example must expire with its event.
+            latest = np.flatnonzero(ends == lasts[pairs])
+            rows[pairs[latest]], are_new = latest, lasts == entries.lasts[numbers]
+        renewed = np.flatnonzero(are_new & (own.forms != OTHER))
+        examples = as_strings(texts, rows[renewed])
+        entries.examples[numbers[renewed]] = [text[:LONGEST_EXAMPLE] for text in examples]
+        return entries, numbers.take(pairs)
 
-    def _without_the_rarest(self, lengths: Integers) -> "PatternCounts":
-        """The newest quarter stays, however rare, since what is new is what people look for."""
+    def _block_ended(self) -> "PatternCounts":
+        lost = 0 if self.admission is None else self.admission.most_lost
+        return replace(self, slack=self.slack + lost, admission=None)
+
+    def _tidied(self) -> "PatternCounts":
+        counted = self._block_ended().unexpired(self.limits.horizon)
+        entries = counted.entries
+        is_crowded = (entries.forms != OTHER).sum() > MOST_PATTERNS
+        if is_crowded or entries.example_lengths.sum() > _MOST_TEXT:
+            counted = counted._without_the_rarest()
+        totals, grid = within(counted.totals, counted.grid, self.limits.nbytes)
+        slots = counted.slots.tidied(self.limits.for_slots)
+        return replace(counted, totals=totals, grid=grid, slots=slots)
+
+    def _without_the_rarest(self) -> "PatternCounts":
         old, own = self.entries, np.flatnonzero(self.entries.forms != OTHER)
         roots = self.miner.roots()[old.forms[own]]
-        _, patterns = numbered((roots << _KEY_BITS) + old.keys[own])
-        counts, lasts = sums(patterns, old.counts[own]), np.full(patterns.max() + 1, -(2**62))
-        np.maximum.at(lasts, patterns, old.lasts[own])
-        by_age = np.argsort(lasts, kind="stable")[::-1]
-        newest, older = np.split(by_age, [min(len(by_age), _FEWER_PATTERNS) // 4])
-        order = np.append(newest, older[np.argsort(-counts[older], kind="stable")])
-        fits = np.cumsum(sums(patterns, None)[order]) <= _FEWER_PATTERNS
-        fits &= np.cumsum(sums(patterns, lengths[own])[order]) <= 0.8 * _MOST_TEXT
-        stays = np.isin(patterns, order[fits])
+        patterns = paired(roots, old.keys[own])
+        stays = taken(old, own).worth_keeping(patterns, _FEWER_PATTERNS, 0.8 * _MOST_TEXT)
         miner, forms = self.miner.keeping(roots[stays])
         moved = taken(old, np.arange(len(old.forms)))
         moved.forms[own] = np.where(stays, forms[old.forms[own]], OTHER)
         moved.examples[moved.forms == OTHER] = ""
         entries, numbers = moved.plus(Entries.none())
-        lost = counts[patterns[~stays]] + old.slack[own[~stays]]
+        lost = sums(patterns, old.counts[own])[patterns[~stays]] + old.slack[own[~stays]]
         slack = max(self.slack, float(lost.max(initial=0)))
         return replace(_recounted([self], [numbers], entries), miner=miner, slack=slack)
 
@@ -244,4 +275,6 @@ def _recounted(
     pairs = zip(parts, numbers, strict=True)
     runs = [run.renumbered(own) for counted, own in pairs for run in counted.totals]
     totals = (Totals.joined(runs, grid),) if runs else ()
-    return replace(parts[0], entries=entries, grid=grid, totals=totals)
+    own = [np.where(entries.forms[each] == OTHER, -1, each) for each in numbers]
+    slots = Slots.joined([each.slots for each in parts], own, len(entries.forms))
+    return replace(parts[0], entries=entries, grid=grid, totals=totals, slots=slots)

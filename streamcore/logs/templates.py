@@ -1,65 +1,108 @@
 """Messages as one template, for a pattern and for a cluster alike."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from http.client import responses
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Array, Floats
-from ..sketch.grid import first_places, numbered, sums
-from ..spaces.tokens import MOST_TOKENS, Tokenised, signatures
-from ..spaces.traces import gist
-from .forms import forms_of
+from ..sketch.grid import sums
+from ..spaces.tokens import MOST_TOKENS, Tokenised
+from .lines import Lines
+from .pieces import Pieces, Words
+from .routes import SLASH
 
-_MARK = b"<*>"
+MARK = "<*>"
 _AT_ONCE = 4096
 _CONSTANT_SHARE, _MOST_KINDS = 0.95, 1000
+_STATUS = re.compile(r"(\d{3}) (\D+)$")
 
 
-def templates(examples: Array, constants: Iterable[set[str]]) -> Iterator[str]:
-    """Each example, with `<*>` for its numbers and ids, and for the words that are not constant.
+class Template(NamedTuple):
+    """One message, cut at its slots."""
+
+    #: The text before each slot, and after the last.
+    between: list[str]
+    #: Each slot's number, and what this message has there.
+    slots: list[int]
+    values: list[str]
+
+    @property
+    def text(self) -> str:
+        return MARK.join(self.between).rstrip()
+
+
+def templates(examples: Array, constants: Sequence[str]) -> Iterator[Template]:
+    """Each example has a slot for its numbers and ids, and for the words that are not its constants.
 
     >>> lines = np.array(["user ann left after 5 s", "user bob left after 12 s"], object)
-    >>> list(templates(lines[:1], [usual_words(lines, np.ones(2))]))
-    ['user <*> left after <*>']
+    >>> next(templates(lines[:1], [usual_words(lines, np.ones(2), lines[0])])).text
+    'user <*> left after <*>'
     """
-    constants = iter(constants)
-    for start in range(0, len(examples), _AT_ONCE):
-        tokens = Tokenised.of(examples[start : start + _AT_ONCE], spans=True)
-        spans = (tokens.spans - tokens.bounds[tokens.owners, None]).tolist()
-        for place, (form, constant) in enumerate(zip(forms_of(tokens), constants, strict=False)):
-            own = spans[tokens.offsets[place] : tokens.offsets[place + 1]]
-            stays = [token in constant for token in form.tokens]
-            yield _blanked(examples[start + place], own, stays).rstrip()
+    for first in range(0, len(examples), _AT_ONCE):
+        words = constants[first : first + _AT_ONCE]
+        tokens = Tokenised.of(examples[first : first + _AT_ONCE])
+        found = _templates(lines := Lines.of_tokens(tokens), words)
+        if lines.tokens is tokens:
+            yield from found
+            continue
+        # The forms of a released state know no routes.
+        unrouted = _templates(Lines.without_routes(tokens), words)
+        for form, own, *both in zip(lines.forms(), words, found, unrouted, strict=True):
+            is_routed = SLASH in form.cues and form.tokens[form.cues.index(SLASH)] in own
+            yield _without_phrase(both[0]) if is_routed else both[1]
 
 
-def usual_words(messages: Array, weights: Floats) -> set[str]:
-    """The words of a `Form` that nearly all of these messages have."""
-    kinds = numbered(signatures(messages).view(np.int64))[1]
-    reached = np.cumsum(sums(kinds, weights))
+def _templates(lines: Lines, constants: Sequence[str]) -> Iterator[Template]:
+    tokens, pieces = lines.tokens, Pieces.of(lines, Words.of(constants))
+    text, slots = tokens.text.tobytes(), pieces.slots.tolist()
+    spans = np.column_stack([pieces.starts, pieces.stops]).tolist()
+    ends, are_long = tokens.bounds[1:].copy(), tokens.lengths >= MOST_TOKENS
+    ends[are_long] = tokens.spans[tokens.offsets[1:][are_long] - 1, 1]
+    extents = zip(tokens.bounds.tolist(), ends.tolist(), are_long.tolist(), strict=False)
+    for (first, last), (start, end, is_long) in zip(
+        pairwise(pieces.ends(len(lines))), extents, strict=True
+    ):
+        between, values = _cut(text, start, end, spans[first:last])
+        between[-1] += " ..." * is_long
+        yield Template(between, slots[first:last], values)
+
+
+def _without_phrase(template: Template) -> Template:
+    """The access layout spells a status out, since to a distance all numbers are alike."""
+    if (found := _STATUS.search(last := template.between[-1])) and (
+        responses.get(int(found[1])) == found[2]
+    ):
+        template.between[-1] = last[: found.end(1)]
+    return template
+
+
+def usual_words(messages: Array, weights: Floats, example: str) -> str:
+    """The words of the example's form that nearly all of these messages have."""
+    lines = Lines.of(messages)
+    reached = np.cumsum(sums(lines.kinds, weights))
     # Evenly spaced draws stand for any number of kinds.
     drawn = np.searchsorted(reached, (np.arange(_MOST_KINDS) + 0.5) * reached[-1] / _MOST_KINDS)
     drawn, times = np.unique(drawn, return_counts=True)
-    forms = forms_of(Tokenised.of(messages[first_places(kinds)[drawn]], spans=True))
     uses = Counter[str]()
-    for form, count in zip(forms, times.tolist(), strict=True):
-        uses.update(dict.fromkeys(form.words, count))
-    return {word for word, count in uses.items() if count >= _CONSTANT_SHARE * _MOST_KINDS}
+    for kind, count in zip(drawn.tolist(), times.tolist(), strict=True):
+        uses.update(dict.fromkeys(lines.form(kind).words, count))
+    own = Lines.of(np.array([example], object)).form(0)
+    return "".join(word for word in own.words if uses[word] >= _CONSTANT_SHARE * _MOST_KINDS)
 
 
-def _blanked(example: str, spans: Sequence[Sequence[int]], stays: Sequence[bool]) -> str:
-    """The example, with one `<*>` for each run of the tokens that do not stay."""
-    text, copied = (gist(example) if "\n" in example else example).encode(), 0
-    pieces: list[bytes] = []
-    for (start, stop), is_constant in zip(spans, stays, strict=True):
-        if not is_constant:
-            if not pieces or text[copied:start].decode().strip():
-                pieces += [text[copied:start], _MARK]
-            hidden = text[start:stop]
-            # A run of numbers may have opened a bracket.
-            copied = stop + (
-                text[stop : stop + 1] == b")" and hidden.count(b"(") > hidden.count(b")")
-            )
-    if len(spans) == MOST_TOKENS:
-        return b"".join([*pieces, text[copied : spans[-1][1]], b" ..."]).decode()
-    return b"".join([*pieces, text[copied:]]).decode()
+def _cut(text: bytes, start: int, end: int, spans: list[list[int]]) -> tuple[list[str], list[str]]:
+    between, values = [], []
+    for first, stop in spans:
+        value = text[first:stop]
+        between.append(text[start:first].decode())
+        values.append(value.decode())
+        # A run of numbers may have opened a bracket.
+        start = stop + (
+            text[stop : min(stop + 1, end)] == b")" and value.count(b"(") > value.count(b")")
+        )
+    return [*between, text[start:end].decode()], values

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from .._types import Array, Floats, Integers, Mask
 from ..sketch.new_events import NewEvents
+from ..sketch.texts import as_strings, with_texts
 from ..spaces.base import Space
 from .batch import DecimalMarks
 from .coordinates import coordinates, filled_or_marked, read_numbers
@@ -34,6 +34,7 @@ from .values import (
     is_numeric,
     mask,
     plain_lines,
+    text_lengths,
 )
 
 _NUMBER, _TEXT = FieldType("number"), FieldType()
@@ -69,22 +70,24 @@ def encode(
     is_log: bool = False,
     marks: DecimalMarks = None,
     filling: Filling | None = None,
+    keeps_texts: bool = False,
 ) -> EncodedRecords:
     """`table` has a column for each of the schema's fields. `previous` is the last time seen.
 
     A log's line with no time has that of the line before, or else of the first that has one.
+    If it `keeps_texts`, they stay in Arrow, as `sketch/texts.py` has them.
     """
     columns = typed_columns(table, schema, marks)
     faults, weights, times = Faults(table.num_rows), None, None
-    lengths = signatures = are_stamped = None
+    texts = lengths = are_stamped = None
     condition, filling = schema.filter(), filling or Filling(schema)
     wanted = None if condition is None else condition.holds(columns, table.num_rows)
     if schema.text is None:
         points = encode_points(columns, schema, space, faults, filling, wanted)
     else:
         texts = _texts(columns[schema.text], schema.text, faults)
-        points, signatures = _strings(texts), space.signatures(texts)
-        lengths = pc.utf8_length(texts).to_numpy().astype(np.int64)
+        points = np.empty(len(texts), object) if keeps_texts else as_strings(texts)
+        lengths = text_lengths(texts)
     if schema.weight is not None:
         weights = read_weights(columns[schema.weight], schema.weight, faults)
     if schema.time is not None:
@@ -95,7 +98,8 @@ def encode(
             times = read_times(column, schema.time, faults, style, previous)
     fields = {field: columns[field] for field in schema.kept_fields}
     kept = kept_table(fields | filling.gap_column(), schema.tz)
-    rows = NewEvents(points, weights, times, kept, lengths, signatures, are_stamped)
+    kept = with_texts(kept, texts) if keeps_texts else kept
+    rows = NewEvents(points, weights, times, kept, lengths, are_stamped=are_stamped)
     good, filtered = faults.codes == 0, 0
     if wanted is not None:
         faults.codes[~wanted] = 0
@@ -152,7 +156,7 @@ def encode_points(
     wanted: Mask | None = None,
 ) -> Array:
     if schema.text is not None:
-        return _strings(_texts(columns[schema.text], schema.text, faults))
+        return as_strings(_texts(columns[schema.text], schema.text, faults))
     points = None if filling.learns_from(len(faults.codes)) else _clean_points(columns, schema)
     if points is None:
         blocks = [coordinates(columns, schema, at, faults) for at in range(len(schema.features))]
@@ -228,7 +232,3 @@ def _texts(column: pa.Array, name: str, faults: Faults) -> pa.Array:
         return texts
     faults.mark(mask(texts.is_null()), f"{name} is missing")
     return texts.fill_null("")
-
-
-def _strings(texts: pa.Array) -> Array:
-    return np.asarray(texts.to_numpy(zero_copy_only=False), object)

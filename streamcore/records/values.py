@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._types import Array, Floats, Mask
+from .._types import Array, Floats, Integers, Mask
 from .objects import python_values
 
 #: Larger coordinates and weights could overflow a cost.
@@ -112,6 +112,12 @@ def uncoloured(texts: pa.Array) -> pa.Array:
 def plain_lines(texts: pa.Array) -> pa.Array:
     """Without colour codes, or line ends at the end."""
     return pc.utf8_rtrim(uncoloured(texts), "\r\n") if _has_any(texts, b"\n\r\x1b") else texts
+
+
+def text_lengths(texts: pa.Array) -> Integers:
+    """In characters, which in ASCII need no counting."""
+    is_ascii = np.frombuffer(texts.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80
+    return np.asarray((pc.binary_length if is_ascii else pc.utf8_length)(texts), np.int64)
 
 
 def _has_any(texts: pa.Array, characters: bytes) -> bool:

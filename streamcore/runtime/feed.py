@@ -124,7 +124,10 @@ class Feed:
         batches = source.read(state.schema.fields(), self._positions.get(source.name))
         with closing(batches):
             for batch in batches:
-                if not self._put(SourceBatch(source, batch, encoder.pieces(batch))):
+                pieces: Iterable[Piece] = encoder.pieces(batch)
+                # Lines are quick to read and slow to add, so this thread has the time for them.
+                pieces = list(pieces) if encoder.keeps_texts else pieces
+                if not self._put(SourceBatch(source, batch, pieces)):
                     return
 
     def _narrow(self, source: Source, state: State) -> None:

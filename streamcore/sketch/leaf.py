@@ -6,6 +6,7 @@ from functools import cached_property
 from .._types import Integers
 from ..spaces.scaling import Moments
 from ..spaces.vectors import VectorSpace
+from .by_kind import sifted_by_kind
 from .new_events import Check, NewEvents
 from .periods import PeriodCounts
 from .queue import Queue
@@ -107,7 +108,9 @@ class Leaf:
         known: Moments | None,
         check: Check | None,
     ) -> "Leaf":
-        """With a new sieve, for events like those that are coming."""
+        """With a new sieve, for events like those that are coming. A log needs none."""
+        if settings.space.signs:
+            return self
         if not isinstance(settings.space, VectorSpace):
             return replace(self, stretch=Stretch.new(Sieve.open(), 1.0, 0, None, 1))
         pilot = pilot_of(coming, settings, check)
@@ -129,7 +132,8 @@ class Leaf:
     ) -> tuple["Leaf", int]:
         """With the survivors of the rounds that end at these rows; and how many of those it took
         before its sieve was stale."""
-        assert self.stretch is not None
+        if self.stretch is None:
+            return self._sifted_by_kind(queue, ends, settings, budget), len(ends)
         rate, tails = self.stretch.rate, self.stretch.sieve.tails
         counted = self.periods and self.periods.counting(queue, ends, rate, tails, settings)
         drawing = self.stretch.drawing(queue, ends, counted, settings.space, sharing)
@@ -140,9 +144,7 @@ class Leaf:
         stretch, survivors = self.stretch.with_drawing(drawing, queue, ends[:rounds], counted)
         count = int(ends[rounds - 1])
         sifted = queue if rounds == len(ends) else queue.view(0, count)
-        places, is_timed = sifted.parts[-1].sequence, sifted.parts[-1].times is not None
-        assert places is not None
-        extent = Loss(*sifted.span, int(places[-1]))
+        extent, is_timed = _extent_of(sifted), sifted.parts[-1].times is not None
         if is_timed and (stretch.oldest is None or extent.first_clock < stretch.oldest):
             stretch = replace(stretch, oldest=extent.first_clock)
         leaf = replace(
@@ -155,6 +157,27 @@ class Leaf:
             periods=counted and counted.counts,
         )
         return leaf.without_stretch() if stretch.is_stale else leaf, rounds
+
+    def _sifted_by_kind(
+        self, queue: Queue, ends: Integers, settings: TreeSettings, budget: Budget
+    ) -> "Leaf":
+        counted = self.periods and self.periods.counting(queue, ends, self.rate, 0, settings)
+        blocks = sifted_by_kind(queue, ends, counted, self.rate, settings)
+        return replace(
+            self,
+            count=self.count + queue.count,
+            load=self.load + sum(_load(NewEvents.of(block.events), budget) for block in blocks),
+            ended=(*self.ended, *blocks),
+            extent=Loss.total([self.extent, _extent_of(queue)]),
+            is_thinned=self.is_thinned or sum(map(len, blocks)) < queue.count,
+            periods=counted and counted.counts,
+        )
+
+
+def _extent_of(queue: Queue) -> Loss:
+    places = queue.parts[-1].sequence
+    assert places is not None
+    return Loss(*queue.span, int(places[-1]))
 
 
 def _load(events: NewEvents, budget: Budget) -> int:

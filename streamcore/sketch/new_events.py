@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers, Mask
+from ..spaces.tokens import Tokenised
 from .stored import StoredEvents
+from .texts import as_points, texts_apart
 
 #: Raises if a point is not fit to be stored. It is called only where one is not plainly fit.
 Check: TypeAlias = Callable[[], None]
@@ -30,6 +32,8 @@ class NewEvents(NamedTuple):
     are_stamped: Mask | None = None
     #: Their places in the stream, once those are known.
     sequence: Integers | range | None = None
+    #: Those of the texts, if their patterns are to be counted. A `Writer` has no use for them.
+    tokens: Tokenised | None = None
 
     @classmethod
     def of(cls, events: StoredEvents) -> "NewEvents":
@@ -46,11 +50,18 @@ class NewEvents(NamedTuple):
             return np.arange(self.sequence.start, self.sequence.stop)
         return self.sequence
 
+    @property
+    def clock(self) -> Integers:
+        return self.numbers if self.times is None else self.times
+
     def stored(self, first: int | None = None) -> StoredEvents:
-        """With no copy. If they have no places yet, `first` events came before these."""
+        """With no copy, but of texts that were in Arrow. If they have no places yet, `first` events came before these."""
         weights = np.ones(len(self.points)) if self.weights is None else self.weights
         sequence = (self if first is None else self.numbered_from(first)).numbers
-        events = StoredEvents.raw(self.points, weights, sequence, self.times, self.kept)
+        texts, kept = texts_apart(self.kept)
+        events = StoredEvents.raw(
+            as_points(self.points, texts), weights, sequence, self.times, kept
+        )
         return events if self.signatures is None else replace(events, signatures=self.signatures)
 
     def view(self, start: int, stop: int) -> "NewEvents":
@@ -60,7 +71,7 @@ class NewEvents(NamedTuple):
         return NewEvents(*columns)
 
     def take(self, rows: Integers) -> "NewEvents":
-        return NewEvents(*(_taken(column, rows) for column in self))
+        return NewEvents(*(_taken(column, rows) for column in self._replace(tokens=None)))
 
 
 def _taken(column: Any, rows: Integers) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers
+from ..spaces.base import Space
 from .edge import Ends
 from .kept import concat_kept
 from .new_events import NewEvents
@@ -56,6 +57,17 @@ class Queue:
     def times(self) -> Integers | None:
         times = [part.times for part in self.parts if part.times is not None]
         return np.concatenate(times) if times else None
+
+    @property
+    def clock(self) -> Integers:
+        return np.concatenate([part.clock for part in self.parts])
+
+    def signatures(self, space: Space) -> Integers:
+        each = (
+            space.signatures(part.stored().points) if part.signatures is None else part.signatures
+            for part in self.parts
+        )
+        return np.concatenate(list(each))
 
     @cached_property
     def outcomes(self) -> Array | None:

@@ -13,6 +13,7 @@ from .kept import most_row_bytes
 from .new_events import NewEvents
 from .settings import LEAF_ROUNDS, Budget
 from .stored import variable_bytes
+from .texts import texts_apart
 
 #: So many whole rounds always stay in the tail, as the newest events are held exactly.
 NEWEST_ROUNDS = 2
@@ -69,7 +70,7 @@ class Rounds(NamedTuple):
 def loads_of(events: NewEvents, budget: Budget) -> Integers | None:
     """Each event's load, or None if all have the least."""
     # Where a round ends must not depend on which batches had gaps.
-    kept, spare = users_fields(events.kept), budget.least_load - budget.row_bytes
+    kept, spare = users_fields(texts_apart(events.kept)[1]), budget.least_load - budget.row_bytes
     if kept is not None and events.points.dtype != object and most_row_bytes(kept) <= spare:
         return None
     extra = variable_bytes(events.points, kept, events.lengths)

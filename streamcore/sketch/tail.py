@@ -72,9 +72,13 @@ class Tail:
     def events(self) -> StoredEvents:
         return self.rows.stored()
 
+    @property
+    def clock(self) -> Integers:
+        return self.rows.clock
+
     def after(self, horizon: int | None) -> "Tail":
         """Without the events that have expired."""
-        if horizon is None or (are_live := self.events.clock > horizon).all():
+        if horizon is None or (are_live := self.clock > horizon).all():
             return self
         first, rounds = int(np.count_nonzero(~are_live)), self.rounds.where(are_live)
         if are_live[first:].all():

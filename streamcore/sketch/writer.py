@@ -36,7 +36,7 @@ class Writer:
 
     def add(self, events: NewEvents, check: Check | None = None) -> Snapshot:
         end = self._snapshot.count + len(events.points)
-        events = events.numbered_from(self._snapshot.count)
+        events = events._replace(tokens=None).numbered_from(self._snapshot.count)
         if events.weights is not None and not events.weights.all():
             if check is not None:
                 check()
@@ -174,7 +174,7 @@ def _may_expire(snapshot: Snapshot, events: NewEvents, later: Clock) -> bool:
     # A stray time that these bear out can become now.
     latest = max(int(events.times.max()), later.read(retain).now or _NEVER)
     horizon = max(latest - retain, snapshot.horizon or _NEVER)
-    earliest = snapshot.tail.events.clock.min(initial=events.times.min())
+    earliest = snapshot.tail.clock.min(initial=events.times.min())
     return bool(earliest <= horizon) or snapshot.leaf.has_expired_stretch(horizon)
 
 

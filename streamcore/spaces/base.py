@@ -24,6 +24,8 @@ class Space(ABC):
     has_mean = False
     #: Whether the points are strings.
     is_text = False
+    #: Whether it has `signatures`.
+    signs = False
     #: The distance past which an event is a novelty that earns a cell, however light it is.
     novelty = np.inf
     #: How many distances one stage of a medoid search may compute.
@@ -78,9 +80,9 @@ class Space(ABC):
         from 0, in the order that the kinds first come."""
         return None
 
-    def signatures(self, texts: Any) -> Array | None:
-        """For an Arrow column of strings, a hash that is equal for those of one kind, if there is one."""
-        return None
+    def signatures(self, texts: Any) -> Integers:
+        """For strings, which may be in Arrow: a hash that is equal for those of one kind."""
+        raise NotImplementedError
 
     def families(self, points: Array, least: int) -> Integers | None:
         """For points of distinct kinds, numbers from 0 that group those not worth telling apart."""

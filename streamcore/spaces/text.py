@@ -52,6 +52,7 @@ class Tokens(TextSpace):
     name = "tokens"
     affordable = 4_000_000
     novelty = 0.4
+    signs = True
 
     def distances(self, points: Array, centres: Array) -> Floats:
         from rapidfuzz import distance, process
@@ -73,8 +74,8 @@ class Tokens(TextSpace):
     def kinds(self, points: Array) -> Integers:
         return np.array(pa.array(signatures(points)).dictionary_encode().indices, np.int32)
 
-    def signatures(self, texts: pa.Array) -> Array:
-        return signatures(texts).view(np.int64)
+    def signatures(self, texts: Array | pa.Array) -> Integers:
+        return signatures(texts)
 
     def families(self, points: Array, least: int) -> Integers:
         return find_families(Tokenised.of(points), least)

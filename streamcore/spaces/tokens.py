@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Array, Integers
-from ..kernels.tokens import sign_messages, split_tokens
+from ..kernels.byte_lanes import padded
+from ..kernels.tokens import HASH, START, split_tokens
 from .traces import gist
 
 #: Tokens past this many play no part in a distance.
@@ -23,24 +24,45 @@ _WIDE_SPACES = re.compile(
 
 @dataclass(frozen=True)
 class Tokenised:
-    #: Every message's tokens, end to end.
-    hashes: Array
+    #: Every message's tokens, end to end, as `kernels/tokens.py` lays them out.
+    table: Integers
     #: Message i has the tokens from `offsets[i]` up to `offsets[i + 1]`.
     offsets: Integers
-    #: Each token's first and last byte in the messages, end to end. Empty unless asked for.
-    spans: Integers
-    #: Those bytes, with each stack trace cut to its gist; and where each message starts in them.
+    #: The messages, as `plain_bytes` gives them; and where each message starts in them.
     text: Array
     bounds: Integers
+    #: A hash of each message's whole sequence of tokens.
+    signatures: Integers
 
     @classmethod
-    def of(cls, messages: Array, *, spans: bool = False) -> "Tokenised":
-        text, starts = _utf8(messages)
-        room = int(np.minimum(np.diff(starts) // 2 + 1, MOST_TOKENS).sum())
-        hashes, offsets = np.empty(room, np.uint64), np.zeros(len(starts), np.int64)
-        places = np.empty((room if spans else 0, 2), np.int64)
-        split_tokens(text, starts, MOST_TOKENS, hashes, places, offsets[1:])
-        return cls(hashes[: offsets[-1]], offsets, places[: offsets[-1]], text, starts)
+    def of(cls, messages: Array | pa.Array) -> "Tokenised":
+        text, starts = plain_bytes(messages)
+        room = int(np.minimum(np.diff(starts) // 2 + 1, MOST_TOKENS).sum()) + 1
+        table, offsets = np.empty((room, 3), np.int64), np.zeros(len(starts), np.int64)
+        signed = np.empty(len(messages), np.int64)
+        split_tokens(text, starts, MOST_TOKENS, table, offsets[1:], signed)
+        return cls(table[: offsets[-1]], offsets, text, starts, signed)
+
+    def __getitem__(self, rows: slice) -> "Tokenised":
+        """Some of the messages, which keep their places in the text."""
+        offsets = self.offsets[(ends := slice(rows.start, rows.stop + 1))]
+        table, bounds = self.table[offsets[0] : offsets[-1]], self.bounds[ends]
+        return Tokenised(table, offsets - offsets[0], self.text, bounds, self.signatures[rows])
+
+    @property
+    def hashes(self) -> Array:
+        return self.table[:, HASH].view(np.uint64)
+
+    @property
+    def spans(self) -> Integers:
+        """Each token's start and stop in `text`."""
+        return self.table[:, START:]
+
+    @property
+    def has_breaks(self) -> bool:
+        """Whether a message has several lines."""
+        own = self.text[self.bounds[0] : self.bounds[-1]]
+        return bool(own.min(initial=255) <= ord("\n") and (own == ord("\n")).any())
 
     @cached_property
     def lengths(self) -> Integers:
@@ -63,30 +85,41 @@ class Tokenised:
         return np.diff(np.append(values.dtype.type(0), np.cumsum(values))[self.offsets])
 
 
-def signatures(messages: Array | pa.Array) -> Array:
-    """A hash of each message's whole sequence of tokens."""
-    found = np.empty(len(messages), np.uint64)
+def signatures(messages: Array | pa.Array) -> Integers:
+    """Those of `Tokenised`, in little memory."""
+    found, none = np.empty(len(messages), np.int64), np.empty((0, 3), np.int64)
     for start in range(0, len(messages), _AT_ONCE):
-        part = slice(start, start + _AT_ONCE)
-        sign_messages(*_utf8(messages[part]), MOST_TOKENS, found[part])
+        part = found[start : start + _AT_ONCE]
+        text, starts = plain_bytes(messages[start : start + _AT_ONCE])
+        split_tokens(text, starts, MOST_TOKENS, none, np.empty(len(part), int), part)
     return found
 
 
-def _utf8(messages: Array | pa.Array) -> tuple[Array, Integers]:
-    """The messages end to end, and where each starts."""
+def plain_bytes(messages: Array | pa.Array) -> tuple[Array, Integers]:
+    """The messages end to end, and where each starts.
+
+    A stack trace is cut to its gist, and a letter with an accent has one spelling.
+    """
     kind = pa.large_string()
-    column = messages.cast(kind) if isinstance(messages, pa.Array) else pa.array(messages, kind)
+    column = pa.array(messages, kind) if isinstance(messages, np.ndarray) else messages.cast(kind)
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     text, starts = _buffers(column)
-    if text.min(initial=255) <= ord("\n"):
-        several = pc.match_substring(column, "\n")
+    if text.view(np.int8).min(initial=127) > ord("\n"):  # Most text is ASCII, and on one line.
+        return padded(text), starts
+    if (several := pc.match_substring(column, "\n")).true_count:
         gists = pa.array(map(gist, column.filter(several).to_pylist()), kind)
-        text, starts = _buffers(pc.replace_with_mask(column, several, gists))
-    if text.max(initial=0) >= 0x80:
-        # Byte for byte, so that the spans still fit the messages.
-        plain = _WIDE_SPACES.sub(lambda space: b" " * len(space[0]), text.tobytes())
-        text = np.frombuffer(plain, np.uint8)
-    text.flags.writeable = False  # So that one compiled form serves all.
-    return text, starts
+        column = pc.replace_with_mask(column, several, gists)
+    if text.max() < 0x80:
+        text, starts = _buffers(column)
+        return padded(text), starts
+    if (are_others := pc.invert(pc.string_is_ascii(column))).true_count:
+        composed = pc.utf8_normalize(column.filter(are_others), "NFC")
+        column = pc.replace_with_mask(column, are_others, composed)
+    text, starts = _buffers(column)
+    # Byte for byte, so that the spans still fit the messages.
+    plain = _WIDE_SPACES.sub(lambda space: b" " * len(space[0]), text.tobytes())
+    return padded(np.frombuffer(plain, np.uint8)), starts
 
 
 def _buffers(column: pa.Array) -> tuple[Array, Integers]:

@@ -234,9 +234,7 @@ class State:
             if self.stream
             else PatternCounts.empty(self.schema.pattern_keys, timed)
         )
-        return replace(
-            state, patterns=counted.add(rows.stored(self.count), Limits.of(state.stream))
-        )
+        return replace(state, patterns=counted.add(rows, self.count, Limits.of(state.stream)))
 
     def taking(
         self,

@@ -6,9 +6,11 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from ..kernels.matching import LONGEST
+from ..logs.entries import OTHER, Entries
 from ..logs.forms import Form
 from ..logs.miner import Miner
-from ..logs.pattern_counts import OTHER, Entries, PatternCounts
+from ..logs.pattern_counts import PatternCounts
 from ..sketch.grid import Grid, keys_of
 from ..sketch.keys import Keys
 from ..sketch.totals import Totals
@@ -57,23 +59,27 @@ def patterns_of(saved: SavedPatterns, tables: Iterator[pa.Table], timed: bool) -
     entries = Entries._make(
         [*columns, np.array(listed["example"].fill_null("").to_pylist(), object)]
     )
-    keys, grid = (
+    keys, empty = (
         Keys(saved.fields, saved.keys, saved.has_other_keys),
-        PatternCounts.empty((), timed).grid,
+        PatternCounts.empty((), timed),
     )
+    grid = empty.grid
     if len(limits := numbers_of(rolled, "rolled", np.int64)):
         grid = Grid(grid.widths, limits.reshape(-1, len(grid.widths) - 1))
     totals = tuple(map(totals_of, runs))
     are_in_range = [
         (roots >= 0) & (roots <= np.arange(len(roots))),
         (entries.forms >= OTHER) & (entries.forms < len(roots)),
+        np.array(
+            [len(tokens) == len(cues) < LONGEST and cues.isascii() for tokens, cues in miner.forms]
+        ),
         (entries.keys >= 0) & (entries.keys < len(keys)),
         *((run.codes >= 0) & (keys_of(run.codes) < len(entries.forms)) for run in totals),
     ]
     if not all(each.all() for each in are_in_range):
         raise ValueError("its patterns do not agree")
     return PatternCounts(
-        keys, grid, miner, entries, totals, saved.count, saved.slack, saved.sampled
+        keys, grid, empty.slots, miner, entries, totals, saved.count, saved.slack, saved.sampled
     )
 
 

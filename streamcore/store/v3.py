@@ -1,5 +1,5 @@
-"""Version 3 of the state file: version 2, with a lineage, the edges of time, drafts, the sieve
-and the times of rejected records.
+"""Version 3 of the state file: version 2, with a lineage, the edges of time, drafts, the sieve,
+the times of rejected records and the values of patterns' slots.
 
 These structs are the format, so none of their names may change. The runtime's may.
 """
@@ -31,6 +31,7 @@ from .history import history_of
 from .patterns_v2 import pattern_tables, saved_patterns, table_of_totals
 from .rejects_v3 import SavedRecordTimes, SavedRejects
 from .sieve_v3 import SavedSieve, saved_sieve, with_sieve
+from .slots_v3 import SavedSlots, slot_tables, with_slots
 from .v1 import Count
 
 Times = list[Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]]
@@ -99,6 +100,7 @@ class Header(v2.Header, kw_only=True):
     rejects: SavedRejects
     sieve: SavedSieve | None = None
     rows: SavedRows | None = None
+    slots: SavedSlots | None = None
 
 
 def encode(state: State) -> Iterator[bytes | memoryview]:
@@ -108,10 +110,11 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
     sieve, of_sieve = (None, []) if stream is None else saved_sieve(stream)
     counted = state.patterns and stream and state.patterns.settled.unexpired(stream.horizon)
     of_patterns = pattern_tables(counted) if counted else []
+    of_slots = slot_tables(counted) if counted else []
     drafted = (events for draft in state.drafts.values() for events in draft.events)
     tables += of_patterns + [table_of_events(events.stored(0), raw=True) for events in drafted]
     rejects = state.settled_rejects()
-    tables += [*map(table_of_totals, rejects.totals), *of_sieve]
+    tables += [*map(table_of_totals, rejects.totals), *of_slots, *of_sieve]
     sizes = [written_size(table) for table in tables]
     size = iter(sizes)
     header = Header(
@@ -144,6 +147,7 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         rejects=SavedRejects.of(
             rejects, state.last_record_time, [next(size) for _ in rejects.totals]
         ),
+        slots=SavedSlots.of(counted, [next(size) for _ in of_slots]) if counted else None,
         sieve=sieve,
         rows=SavedRows.of(state.input_rows),
     )
@@ -154,7 +158,8 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
 def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: int | None) -> State:
     header = msgspec.json.decode(head, type=Header)
     sizes = [size for draft in header.drafts.values() for size in draft.tables]
-    sizes += header.rejects.tables + (header.sieve.tables if header.sieve else [])
+    for part in (header.rejects, header.slots, header.sieve):
+        sizes += part.tables if part else []
     split = len(body) - sum(sizes)
     state = v2.migrated(header, body[:split], metric, threads)
     tables = v1.tables_in(body[split:], sizes)
@@ -172,6 +177,10 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
     }
     rejects = header.rejects.migrated(tables)
     state = replace(state, rejects=rejects, last_record_time=header.rejects.last_time)
+    if header.slots is not None:
+        if state.patterns is None:
+            raise ValueError("its parts do not agree")
+        state = replace(state, patterns=with_slots(state.patterns, header.slots, tables))
     if header.rows is not None:
         state = replace(state, input_rows=header.rows.migrated())
     if stream is not None and header.sieve is not None:

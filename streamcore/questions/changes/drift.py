@@ -45,11 +45,11 @@ class DriftMonitor:
         while len(places) and state.stream is not None:
             if self._reference is None:
                 wanted = _BASELINE - sum(map(len, self._learning))
-                self._learning.append(rows.points[places[:wanted]])
+                self._learning.append(rows.take(places[:wanted]).stored(0).points)
                 if len(places) >= wanted:
                     self._learn(state.stream.space, min(state.shape.max_k, 50))
                 places = places[wanted:]
-            elif (changed := self._first_change(rows.points[places])) is None:
+            elif (changed := self._first_change(rows.take(places).stored(0).points)) is None:
                 return
             else:
                 row, places = int(places[changed]), places[changed + 1 :]

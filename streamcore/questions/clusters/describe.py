@@ -54,8 +54,8 @@ def describe(answer: Answer, examples: int) -> list[dict[str, Any]]:
         if circles := on_circles(fit.centres[cluster], schema):
             description["circular"] = circles
         if fit.space.is_text:
-            usual = usual_words(events.points[members], weights)
-            description["template"] = next(templates(fit.centres[[cluster]], [usual]))
+            usual = usual_words(events.points[members], weights, fit.centres[cluster])
+            description["template"] = next(templates(fit.centres[[cluster]], [usual])).text
         descriptions.append(description)
     return descriptions
 

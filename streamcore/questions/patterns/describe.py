@@ -1,30 +1,32 @@
 """What each pattern is like."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ..._types import Integers
-from ...logs.templates import templates
+from ...logs.templates import Template, templates
 from ...records.times import iso
 from ..counts.top_values import top_values
 from ..range.events import event_records, plain_data
 from .in_range import PatternsInRange
 
 
-def describe(found: PatternsInRange, rows: Integers) -> Iterator[dict[str, Any]]:
-    """All but the counts, for these rows of the catalogue."""
+def describe(
+    found: PatternsInRange, rows: Integers, texts: Iterable[Template] | None = None
+) -> Iterator[dict[str, Any]]:
+    """All but the counts and the slots, for these rows of the catalogue, whose templates may be known."""
     catalogue, (firsts, lasts), slack = found.catalogue, found.seen, found.catalogue.slack()
     examples, sampled = catalogue.examples(found.stream.horizon)[rows], found.counted.sampled
     moment = iso if found.stream.timed else lambda place: int(place) + 1
-    texts = templates(examples, map(catalogue.constant_words, rows.tolist()))
+    texts = texts or templates(examples, list(map(catalogue.constant_words, rows.tolist())))
     for row, template, example in zip(rows.tolist(), texts, examples, strict=True):
         own, *aliases = catalogue.ids(row)
         was_counted = bool(sampled is None or firsts[row] > sampled[1])
         yield {
             "id": own,
-            "template": "(other patterns)" if row == len(catalogue) - 1 else template,
+            "template": "(other patterns)" if row == len(catalogue) - 1 else template.text,
             "first_seen": moment(firsts[row]),
             "last_seen": moment(lasts[row]),
             "seen_exact": was_counted and not slack[row],

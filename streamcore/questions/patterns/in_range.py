@@ -94,10 +94,10 @@ class PatternsInRange:
                 "these counts are estimated from the sample, and a rare pattern may be missing. They "
                 "are exact for whole minutes, with a filter on keys alone, of lines that this release read"
             )
-        if self.counted.slack:
+        if self.counted.has_others:
             notices.append(
                 f"there were too many patterns to keep (the limit is {MOST_PATTERNS:,}), so the "
-                "rarest old ones are counted together as other. One of those that comes back looks new"
+                "rarest ones are counted together as other. One of those that comes back looks new"
             )
         if self._lacks_events:
             notices.append("a summary that was merged in had forgotten some of this range")
@@ -106,6 +106,12 @@ class PatternsInRange:
     @cached_property
     def cells(self) -> Cells | None:
         """None where the totals cannot answer."""
+        rows = self.entry_rows
+        return None if rows is None else Cells.of_patterns(self.counted, rows)
+
+    @cached_property
+    def entry_rows(self) -> Integers | None:
+        """Each entry's, or -1 if the filter leaves it out. None where entries cannot answer."""
         counted, where, rows = self.counted, self.scope.where, self.catalogue.rows
         sampled, (first, last) = counted.sampled, self.bounds
         if self.scope.window.last_events or (
@@ -118,7 +124,7 @@ class PatternsInRange:
             if not are_whole:
                 return None
             rows = np.where(wanted[counted.entries.keys], rows, -1)
-        return Cells.of_patterns(counted, rows)
+        return rows
 
     @property
     def _lacks_events(self) -> bool:

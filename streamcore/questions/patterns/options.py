@@ -27,7 +27,9 @@ class PatternOptions(EventOptions, total=False):
     limit: Annotated[
         int | None, Option("N", "Only the first so many; 0 for all. A table shows a screenful.")
     ]
-    search: Annotated[str, Option("TEXT", "Only the one with this id, or with these words.", "")]
+    search: Annotated[
+        str, Option("TEXT", "Only the one with this id, or with these words or values.", "")
+    ]
     examples: Annotated[
         int, Option("N", "Also so many stored events of each, and its top values.", 0, (0, 1000))
     ]

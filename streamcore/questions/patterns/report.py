@@ -23,6 +23,10 @@ from ..reading import read_options
 from .describe import describe, stored_examples
 from .in_range import PatternsInRange
 from .options import PatternOptions
+from .search import Search, search_in
+from .slot_figures import SlotFigures
+from .slot_report import slot_reports
+from .slot_values import SlotValues
 
 # A sparkline is narrower than a chart.
 _MOST_PERIODS = 60
@@ -52,13 +56,16 @@ class PatternQuestion:
     @cached_property
     def shown(self) -> Counts:
         """The totals of the patterns that the answer lists, in its order."""
-        return taken(self._matching, slice(self._asked["limit"] or None))
+        return taken(self._totals, self._matching[: self._asked["limit"] or None])
 
     def report(self) -> dict[str, Any]:
         found, asked, rows = self.found, self._asked, self.shown.groups
-        state, window = found.state, found.scope.window
-        pairs = zip(describe(found, rows), self.shown.figures(), strict=True)
-        patterns = [about | figures for about, figures in pairs]
+        state, window, search = found.state, found.scope.window, self._search
+        places = self._matching[: len(rows)]
+        abouts = describe(found, rows, [self._slots.templates[place] for place in places.tolist()])
+        slots = slot_reports(SlotFigures(self._slots), places, search and search.values)
+        parts = zip(abouts, self.shown.figures(), slots, strict=True)
+        patterns = [about | figures | values for about, figures, values in parts]
         if self.every is not None:
             for pattern, periods in zip(patterns, self._periods(rows), strict=True):
                 pattern["periods"] = periods
@@ -69,11 +76,12 @@ class PatternQuestion:
         is_drawn = asked["every"] == "auto" or asked["examples"]
         return no_patterns(state) | {
             "patterns": patterns,
-            "more": len(self._matching.groups) - len(patterns),
+            "more": len(self._matching) - len(patterns),
             "count": round(self._totals.counts.sum()),
             "exact": bool(self._totals.exact.all()),
             "now": None if state.now is None else iso(now_of(found.stream, window)),
             "warnings": found.notices(),
+            **({} if search is None else {"searched": search.covered}),
             **(about_periods(state, window, self.every) if is_drawn else {}),
         }
 
@@ -96,20 +104,25 @@ class PatternQuestion:
         return taken(totals, np.lexsort((rank, totals.groups == len(found.catalogue) - 1)))
 
     @cached_property
-    def _matching(self) -> Counts:
-        """The one with the id that was searched for, or else those whose example or key has every word."""
-        catalogue, search, totals = self.found.catalogue, self._asked["search"], self._totals
-        if not (words := search.casefold().replace("<*>", " ").split()):
-            return totals
-        rows = totals.groups.tolist()
-        if any(are_named := [search in catalogue.ids(row) for row in rows]):
-            return taken(totals, np.array(are_named))
-        examples = catalogue.examples(self.found.stream.horizon)
-        texts = (
-            f"{examples[row]} {' '.join(map(str, catalogue.key(row).values()))}".casefold()
-            for row in rows
+    def _slots(self) -> SlotValues:
+        """Those of the first patterns, or of all that a search must look at."""
+        is_searched = self._asked["search"].strip()
+        return SlotValues(self.found, self._totals if is_searched else self.shown)
+
+    @cached_property
+    def _search(self) -> Search | None:
+        text = self._asked["search"].strip()
+        return search_in(self._slots, text) if text else None
+
+    @cached_property
+    def _matching(self) -> Integers:
+        """Places among the totals."""
+        search = self._search
+        return (
+            np.arange(len(self._totals.groups))
+            if search is None
+            else np.flatnonzero(search.patterns)
         )
-        return taken(totals, np.array([all(w in text for w in words) for text in texts], bool))
 
     def _periods(self, rows: Integers) -> list[list[dict[str, Any]]]:
         scope = self.found.scope

@@ -9,8 +9,9 @@ import pyarrow as pa
 from ..._types import Array
 from ...intake.points import read_points
 from ...logs.catalogue import OTHER_ID
+from ...logs.entries import OTHER
 from ...logs.forms import Form
-from ...logs.miner import UNKNOWN, Miner
+from ...logs.miner import Miner
 from ...records.encode import kept_table
 from ...records.frames import as_table, has_fields
 from ...records.names import match_field
@@ -63,7 +64,7 @@ class Patterns:
         schema = Schema(text=self._text)
         texts, kept, faults = read_points(lines, schema, space_for("tokens"), None, fields)
         faults.refuse()
-        roots = np.append(self._miner.roots(), UNKNOWN)[self._miner.find(texts)]
+        roots = np.append(self._miner.roots(), OTHER)[self._miner.find(texts)]
         events = NewEvents(texts, kept=kept_table(kept)).stored(0)
         keys, numbers = Keys().of(values_in(events, tuple(self._fields) if fields else ()))
         values = [None, *map(spelt, keys.values)]

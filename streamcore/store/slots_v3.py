@@ -1,0 +1,89 @@
+"""What version 3 of the state file adds to the patterns. Its struct and columns are the format."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from .._types import Array
+from ..kernels.values import BUCKET_BITS, REGISTERS, UNITS
+from ..logs.admission import Admission
+from ..logs.pattern_counts import PatternCounts
+from ..logs.slots import Slots
+from ..logs.values import BUCKET_SHIFT, LINES, Buckets, Cells, Rows, Values
+from ..sketch.grid import keys_of
+from .columns import numbers_of
+from .v1 import Count
+
+_CELLS = {"code": np.int64, "slot": np.int64, "total": np.float64, "floor": np.float64,
+          "size": np.int64, "sketch": np.int64}  # fmt: skip
+_ROWS = {"length": np.uint8, "count": np.float64, "credit": np.float64}
+_BUCKETS = {"code": np.int64, "count": np.float64}
+
+
+class SavedSlots(msgspec.Struct):
+    #: Of the block of lines that is being taken: any is learnt until there are so many forms.
+    open_until: Count | None
+    #: The bytes of each: the refused lines', the periods', the folded values' and the waiting ones'.
+    tables: list[Count]
+
+    @classmethod
+    def of(cls, counted: PatternCounts, sizes: list[int]) -> "SavedSlots":
+        return cls(counted.admission and counted.admission.open_until, sizes)
+
+
+def slot_tables(counted: PatternCounts) -> list[pa.Table]:
+    slots, refused = counted.slots, (counted.admission or Admission(0)).refused
+    tables = [pa.table({"value": each.ravel()}) for each in (refused, slots.grid.rolled)]
+    for cells, (text, *rows), registers, buckets in (slots.folded, Values.concat(slots.waiting)):
+        tables += [
+            pa.table(list(cells), list(_CELLS)),
+            pa.table({"value": text}),
+            pa.table(list(map(np.ascontiguousarray, rows)), list(_ROWS)),
+            pa.table({"value": registers.ravel()}),
+            pa.table(list(buckets), list(_BUCKETS)),
+        ]
+    return tables
+
+
+def with_slots(
+    counted: PatternCounts, saved: SavedSlots, tables: Iterator[pa.Table]
+) -> PatternCounts:
+    """Raises ValueError for what `slot_tables` never makes."""
+    if len(saved.tables) != 12:
+        raise ValueError("its slots do not agree")
+    refused, rolled = (numbers_of(next(tables), "value", np.int64) for _ in range(2))
+    grid = counted.slots.grid
+    if len(rolled):
+        grid = grid._replace(rolled=rolled.reshape(-1, len(grid.widths) - 1))
+    folded, waiting = (_values(tables, len(counted.entries.forms)) for _ in range(2))
+    admission = None if saved.open_until is None else Admission(saved.open_until, refused)
+    return replace(counted, slots=Slots(grid, folded, (waiting,)), admission=admission)
+
+
+def _values(tables: Iterator[pa.Table], entries: int) -> Values:
+    """Compiled code indexes with these, and so they are checked."""
+
+    def columns(kinds: dict[str, type]) -> list[Array]:
+        table = next(tables)
+        return [numbers_of(table, name, kind) for name, kind in kinds.items()]
+
+    cells, rows = Cells(*columns(_CELLS)), Rows(*columns({"value": np.uint8}), *columns(_ROWS))
+    registers = columns({"value": np.uint8})[0].reshape(-1, REGISTERS)
+    buckets = Buckets(*columns(_BUCKETS))
+    units = (buckets.codes & (2**BUCKET_SHIFT - 1)) >> BUCKET_BITS
+    are_in_range = [
+        (cells.codes >= 0) & (keys_of(cells.codes) < entries),
+        (cells.slots >= 0) & (cells.slots <= LINES) & (cells.sketches < len(registers)),
+        (cells.sizes >= 0) & (cells.sizes <= len(rows.lengths)),
+        (rows.lengths > 0) & np.isfinite(rows.counts) & np.isfinite(rows.credits),
+        (buckets.cells >= 0) & (buckets.cells < len(cells.codes)) & (units < len(UNITS)),
+        cells.sizes.sum() == len(rows.lengths),
+        rows.offsets[-1] == len(rows.text),
+    ]
+    if not all(each.all() for each in are_in_range):
+        raise ValueError("its slots do not agree")
+    rows.values.validate(full=True)
+    return Values(cells, rows, registers, buckets)
