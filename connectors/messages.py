@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from streamcore.runtime import Batch, Decoded, Decoder, Fields, ReadOptions, Reject
+from streamcore.runtime import Batch, Decoded, Decoder, Fields, ReadOptions, Reject, Split
 from streamcore.toolkit import ENVELOPE, as_text, open_decoder
 
 from .arrays import Array, Integers, Mask
@@ -15,11 +15,15 @@ from .decoders.flat_json import flat_table
 from .decoders.framed import FramedDecoder
 from .decoders.json import MALFORMED, JsonDecoder
 from .decoders.logs import LogDecoder
+from .decoders.otlp.decoder import OtlpDecoder
+from .decoders.otlp.signs import is_request
 
 Headers: TypeAlias = Sequence[tuple[str, bytes | None]] | None
 
 _HEADERS = pa.list_(pa.struct({"key": pa.string(), "value": pa.binary()}))
 _TOMBSTONE = "the message is a tombstone: it has no value"
+#: A sample is so many messages, which is too many records where each message is a batch.
+_SAMPLED_BYTES = 4 * 1024 * 1024
 
 
 def objects(items: Sequence[Any]) -> Array:
@@ -59,7 +63,29 @@ def needs_extras(envelope: Sequence[str], decoder: Decoder) -> bool:
     return "_key" in envelope or "_headers" in envelope or isinstance(decoder, FramedDecoder)
 
 
+class _Unnamed(Decoder):
+    """With no format named, a log's messages may be OTLP's requests."""
+
+    def __init__(self, usual: Decoder, options: ReadOptions) -> None:
+        self._usual, self._otlp = usual, OtlpDecoder(options, keeps_others=True)
+        self.hints = usual.hints
+
+    def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
+        return self._usual.decode(values, fields)
+
+    def suited_to(self, values: list[Any], fields: Fields | None) -> Decoder:
+        # Looking at each message would slow a topic of numbers.
+        is_log = fields is None or fields.text or isinstance(self._usual, LogDecoder)
+        return self._otlp if is_log and any(map(is_request, filter(None, values))) else self._usual
+
+
 def decoder_for(options: ReadOptions) -> Decoder:
+    decoder = _named_decoder(options)
+    is_named = options.format or not isinstance(decoder, JsonDecoder | LogDecoder)
+    return decoder if is_named else _Unnamed(decoder, options)
+
+
+def _named_decoder(options: ReadOptions) -> Decoder:
     is_text = options.format in (None, "text", "json", "jsonl") and not options.schema_registry
     if is_text and options.layout and options.layout not in ("none", "container"):
         return LogDecoder(options.layout)
@@ -73,15 +99,30 @@ def as_batch(
     messages: Messages, topic: str, decoder: Decoder, fields: Fields | None, envelope: Sequence[str]
 ) -> Batch:
     """The decoded `fields` (None for all there are), and the `envelope` fields beside them."""
-    rows, columns, metadata, flat = np.arange(len(messages)), {}, None, None
+    return as_batch_of_parts(messages, topic, decoder, fields, envelope)[0]
+
+
+def as_batch_of_parts(
+    messages: Messages, topic: str, decoder: Decoder, fields: Fields | None, envelope: Sequence[str]
+) -> tuple[Batch, Split | None]:
+    """Also how the messages were split, if they hold batches. Each part has its message's envelope."""
+    columns, metadata, flat, split = {}, None, None, None
     causes: dict[int, str] = {}
     if fields is None or fields.names or not envelope:
         values = _values(messages, decoder)
+        if isinstance(decoder, _Unnamed):
+            decoder = decoder.suited_to(values, fields)
         if fields is not None and "_value" in envelope and type(decoder) is JsonDecoder:
             flat = flat_table(values, fields.names)
-        records, causes = _decoded(values, decoder, fields) if flat is None else (flat, {})
-        rows, metadata = np.delete(rows, list(causes)), records.schema.metadata
+        if (split := _split(values, decoder, is_sample=fields is None)) is not None:
+            records, causes = decoder.decode_parts(split, fields)
+            origins = np.array(split.origins, np.int64)
+            messages = replace(messages.take(origins), values=objects(split.parts))
+        else:
+            records, causes = _decoded(values, decoder, fields) if flat is None else (flat, {})
+        metadata = records.schema.metadata
         columns = dict(zip(records.column_names, records.columns, strict=True))
+    rows = np.delete(np.arange(len(messages)), list(causes))
     if envelope:
         good = messages.take(rows) if causes else messages
         columns |= {name: _envelope_field(good, name, "_value" in envelope) for name in envelope}
@@ -100,13 +141,14 @@ def as_batch(
     batch = Batch(table, None, lambda row: place(rows[row]), lambda row: raw(rows[row]), rejects)
     bad = messages.take(np.array(sorted(causes), np.int64))
     remains = {name: _envelope_field(bad, name, "_value" in envelope) for name in envelope}
-    return replace(
+    batch = replace(
         batch,
         hints=decoder.hints,
         remains=pa.table(remains) if causes else None,
         is_log=True,
         has_flat_values=flat is not None,
     )
+    return batch, split
 
 
 def split_fields(fields: Fields) -> tuple[Fields, list[str]]:
@@ -125,6 +167,22 @@ def _values(messages: Messages, decoder: Decoder) -> list[Any]:
     return values
 
 
+def _split(values: list[Any], decoder: Decoder, is_sample: bool) -> Split | None:
+    if decoder.split([]) is None:
+        return None
+    whole, size = Split([], [], {}), 0
+    for index, value in enumerate(values):
+        own = Split([b""], [0], {0: _TOMBSTONE}) if value is None else decoder.split([value])
+        assert own is not None
+        whole.failures.update({len(whole.parts) + at: why for at, why in own.failures.items()})
+        whole.parts.extend(own.parts)
+        whole.origins.extend([index] * len(own.parts))
+        size += len(value or b"")
+        if is_sample and size > _SAMPLED_BYTES and len(whole.parts) > len(whole.failures):
+            break
+    return whole
+
+
 def _decoded(values: list[Any], decoder: Decoder, fields: Fields | None) -> Decoded:
     present: Sequence[int] = range(len(values))
     tombstones = {}
@@ -135,7 +193,7 @@ def _decoded(values: list[Any], decoder: Decoder, fields: Fields | None) -> Deco
         [values[index] for index in present] if tombstones else values, fields
     )
     advice = {
-        MALFORMED: "the value is not JSON (for others give --format text, or --schema-registry)"
+        MALFORMED: "the value is not JSON (for others give --format text or otlp, or --schema-registry)"
     }
     causes = {present[index]: advice.get(cause, cause) for index, cause in failures.items()}
     return Decoded(records, tombstones | causes)

@@ -7,7 +7,7 @@ from .errors import StreamcoreError
 
 _PACKAGES = {"sklearn": "scikit-learn", "confluent_kafka": "confluent-kafka",
              "prometheus_client": "prometheus-client", "grpc_tools": "grpcio-tools",
-             "google": "protobuf googleapis-common-protos"}  # fmt: skip
+             "google": "protobuf googleapis-common-protos", "opentelemetry": "opentelemetry-proto"}  # fmt: skip
 
 
 class MissingLibraryError(StreamcoreError, ImportError):

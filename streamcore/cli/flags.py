@@ -49,7 +49,8 @@ class Parsing:
     """Reading files"""
 
     format: str | None = flag(
-        "NAME", "csv, jsonl, json, text, parquet, arrow, npy, avro or protobuf. [default: detected]"
+        "NAME",
+        "csv, jsonl, json, text, parquet, arrow, npy, avro, protobuf or otlp. [default: detected]",
     )
     encoding: str | None = flag("NAME", "The text's encoding. [default: utf-8]")
     delimiter: str | None = flag("CHAR", "One character, tab or space. [default: detected]")

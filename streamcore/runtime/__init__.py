@@ -5,7 +5,7 @@ The names here are what a connector in another package builds on.
 
 from ..records.batch import Batch, Fields, Hints, Reject
 from ..state.lineage import Extent
-from .contracts import Decoded, Decoder, Progress, ReadOptions, Sink, Source
+from .contracts import Decoded, Decoder, Progress, ReadOptions, Sink, Source, Split
 
 __all__ = [
     "Batch",
@@ -19,4 +19,5 @@ __all__ = [
     "Reject",
     "Sink",
     "Source",
+    "Split",
 ]

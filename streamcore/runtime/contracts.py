@@ -187,6 +187,16 @@ class Decoded(NamedTuple):
     failures: dict[int, str]
 
 
+class Split(NamedTuple):
+    """Values that each hold any number of records, as one part for each record."""
+
+    parts: list[bytes]
+    #: For each part, the index of the value that held it. They are in order.
+    origins: list[int]
+    #: The cause for each part that is bad, by its index. A value that is bad as a whole is one part.
+    failures: dict[int, str]
+
+
 class Decoder(ABC):
     """Turns the values of messages into records."""
 
@@ -198,3 +208,13 @@ class Decoder(ABC):
 
         A fault that is not the value's own, such as a registry being down, raises `SourceError`.
         """
+
+    def split(self, values: Sequence[bytes]) -> Split | None:
+        """For a format in which a value is a batch. `decode` is then given the good parts."""
+        return None
+
+    def decode_parts(self, split: Split, fields: Fields | None) -> Decoded:
+        """The failures are by the index of the part, and include those of the split."""
+        good = [at for at in range(len(split.parts)) if at not in split.failures]
+        records, failures = self.decode([split.parts[at] for at in good], fields)
+        return Decoded(records, split.failures | {good[at]: why for at, why in failures.items()})

@@ -138,6 +138,9 @@ class Content:
                 if unpacked > offset:
                     yield chunk[max(0, len(chunk) - (unpacked - offset)) :]
 
+    def can_be_reread(self) -> bool:
+        return self._opened.can_be_reread()
+
     def first_chunk(self, offset: int, size: int | None = None) -> bytes:
         with closing(self.chunks(offset, size)) as chunks:
             return next(chunks, b"")

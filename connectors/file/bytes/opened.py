@@ -62,6 +62,10 @@ class Opened:
         self._piped += len(data)
         return data
 
+    def can_be_reread(self) -> bool:
+        """Whether all that has been read so far can be read again."""
+        return not self.is_pipe or self._piped == len(self._kept)
+
     def is_ready(self, patience: float, position: int | None = None) -> bool:
         """Whether a read would return without waiting longer than this."""
         if not self.is_pipe or (position is not None and position < len(self._kept)):

@@ -1,7 +1,7 @@
 """Text formats, read a block of whole records at a time so that each block ends at a position."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamcore import DataError
-from streamcore.runtime import Batch, Decoded, Fields, Hints, Reject
+from streamcore.runtime import Batch, Decoded, Fields, Hints, Reject, Split
 
 from ...arrays import Integers
 from ..bytes.content import Content
@@ -36,18 +36,45 @@ class Parsed:
     records: pa.Table
     #: Gives the first and last byte of each row. It is called only if a row is rejected.
     spans: Callable[[], Integers]
-    #: For each unreadable record: its first byte, its last, and the cause.
+    #: For each unreadable record: its first byte, its last, and the cause. Where it shares those
+    #: bytes with others, also how many rows came before it, and its own bytes.
     failures: Sequence[tuple[Any, ...]] = ()
     #: As a batch's.
     decimals: Mapping[str, Any] | None = None
     #: The first byte of a row of totals, which was left out with all that follows it.
     footer: int | None = None
+    #: Where several rows share a span: gives a row's own bytes.
+    part: Callable[[int], bytes] | None = None
 
     @classmethod
     def of(cls, used: int, spans: Integers, decoded: Decoded) -> "Parsed":
         failures = [(*spans[at].tolist(), cause) for at, cause in sorted(decoded.failures.items())]
         failed = list(decoded.failures)
         return cls(used, decoded.records, lambda: np.delete(spans, failed, axis=0), failures)
+
+    @classmethod
+    def of_parts(
+        cls,
+        used: int,
+        spans: Integers,
+        split: Split,
+        decoded: Decoded,
+        others: Sequence[tuple[Any, ...]] = (),
+    ) -> "Parsed":
+        """`spans` are those of the values that were split. `others` are failures beside the parts'."""
+        spans, failed = spans[split.origins], sorted(decoded.failures)
+        failures = [
+            (*spans[at].tolist(), decoded.failures[at], at - earlier, split.parts[at])
+            for earlier, at in enumerate(failed)
+        ]
+        good = np.delete(np.arange(len(spans)), failed)
+        return cls(
+            used,
+            decoded.records,
+            lambda: spans[good],
+            sorted([*failures, *others], key=lambda failure: failure[0]),
+            part=lambda row: split.parts[good[row]],
+        )
 
 
 class BlockParser(ABC):
@@ -56,6 +83,10 @@ class BlockParser(ABC):
     by_line = True
     #: Whether the records may be those of a log.
     is_log = False
+    #: Whether its bytes have no lines, so that a place is a byte.
+    is_binary = False
+    #: Whether records come in batches, of which the first may be longer than a file's head.
+    has_batches = False
 
     @abstractmethod
     def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
@@ -63,10 +94,13 @@ class BlockParser(ABC):
 
 
 class Block:
-    """A parsed block, which can say where its records are."""
+    """A parsed block, which can say where its records are: by line, or from its `first_byte`."""
 
-    def __init__(self, name: str, data: bytes, first_line: int, parsed: Parsed) -> None:
+    def __init__(
+        self, name: str, data: bytes, first_line: int, parsed: Parsed, first_byte: int | None = None
+    ) -> None:
         self._name, self.data, self._first_line, self._parsed = name, data, first_line, parsed
+        self._first_byte = first_byte
 
     @cached_property
     def _spans(self) -> Integers:
@@ -77,10 +111,17 @@ class Block:
         return places_of(NEWLINE, self.data, self._parsed.used)
 
     def _place(self, byte: int) -> str:
+        if self._first_byte is not None:
+            return f"{self._name} byte {self._first_byte + byte}"
         return f"{self._name}:{self._first_line + int(np.searchsorted(self._newlines, byte))}"
 
-    def _raw(self, start: int, stop: int) -> str:
-        return self.data[start:stop].rstrip(b"\r\n").decode(errors="backslashreplace")
+    def _raw(self, row: int) -> str:
+        part = self._parsed.part
+        return _as_written(part(row) if part else self.data[slice(*self._spans[row])])
+
+    def _reject(self, rows_before: int, start: int, stop: int, cause: str, *own: Any) -> Reject:
+        row, raw = own or (rows_before, self.data[start:stop])
+        return Reject(row, self._place(start), cause, _as_written(raw))
 
     def batch(self) -> Batch:
         failures, footer = self._parsed.failures, self._parsed.footer
@@ -89,16 +130,17 @@ class Block:
         return Batch(
             self._parsed.records,
             place=lambda row: self._place(self._spans[row, 0]),
-            raw=lambda row: self._raw(*self._spans[row]),
-            rejects=[
-                Reject(row, self._place(start), cause, self._raw(start, stop))
-                for row, (start, stop, cause) in zip(rows, failures, strict=True)
-            ],
+            raw=self._raw,
+            rejects=[self._reject(row, *each) for row, each in zip(rows, failures, strict=True)],
             notices=[]
             if footer is None
             else [f"{self._place(footer)} holds totals, and is left out"],
             decimals=self._parsed.decimals,
         )
+
+
+def _as_written(record: bytes) -> str:
+    return record.rstrip(b"\r\n").decode(errors="backslashreplace")
 
 
 class Step(NamedTuple):
@@ -112,28 +154,39 @@ class Step(NamedTuple):
 
 
 def read_blocks(
-    content: Content, parser: BlockParser, fields: Fields, offset: int, line: int, may_grow: bool
-) -> Iterator[Step]:
+    content: Content,
+    parser: BlockParser,
+    fields: Fields | None,
+    offset: int,
+    line: int,
+    may_grow: bool,
+) -> Generator[Step, None, None]:
     """Each batch from `offset` on.
 
     If the file `may_grow`, a last record that is not known to be whole is left for later.
     """
-    most = min(_MOST_RECORDS, _MOST_CELLS // max(1, len(fields.names)) + 1)
+    most = min(_MOST_RECORDS, _MOST_CELLS // max(1, len(fields.names if fields else ())) + 1)
     buffer, chunks = b"", _limited(content.chunks(offset), most, b"\n" if parser.by_line else b"{")
+
+    def place(data: bytes, byte: int) -> str:
+        if parser.is_binary:
+            return f"{content.name} byte {offset + byte}"
+        return f"{content.name}:{line + count_of(NEWLINE, data, byte)}"
+
     while True:
         chunk = next(chunks, None)
         if chunk is None and not buffer:
             return
         buffer += chunk or b""
-        data = content.with_newlines(buffer)
+        data = buffer if parser.is_binary else content.with_newlines(buffer)
+        first_byte = offset if parser.is_binary else None
         is_last = chunk is None and not may_grow
         try:
             parsed = parser.parse(data, fields, final=is_last)
         except BlockError as error:
-            line += data.count(b"\n", 0, error.args[0])
-            raise DataError(f"{content.name}:{line}: {error.args[1]}") from None
+            raise DataError(f"{place(data, error.args[0])}: {error.args[1]}") from None
         batch = replace(
-            Block(content.name, data, line, parsed).batch(),
+            Block(content.name, data, line, parsed, first_byte).batch(),
             is_log=parser.is_log,
             hints=parser.hints,
         )
@@ -141,10 +194,10 @@ def read_blocks(
         yield Step(
             batch, memoryview(buffer)[: parsed.used], line, len(buffer) - parsed.used, is_last
         )
-        buffer = buffer[parsed.used :]
+        buffer, offset = buffer[parsed.used :], offset + parsed.used
         if len(buffer) > LONGEST_RECORD:
             raise DataError(
-                f"{content.name}:{line}: a record is longer than the limit of {LONGEST_RECORD >> 20} MB"
+                f"{place(buffer, 0)}: a record is longer than the limit of {LONGEST_RECORD >> 20} MB"
             )
         if chunk is None:
             return

@@ -4,6 +4,7 @@ import codecs
 import dataclasses
 import re
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import cache
 from typing import IO, TypeAlias
 
@@ -15,12 +16,13 @@ from streamcore.toolkit import is_our_own, open_decoder, recorded_topic
 
 from ..bytes.content import Content, SheetContent, contents_of, ends_lines_with_cr
 from ..bytes.opened import Opened
-from .blocks import BOM, Block, BlockParser, whole_lines
+from .blocks import BOM, Block, BlockParser, read_blocks, whole_lines
 from .delimited import Delimited
 from .dialect import Dialect, sniff
 from .json_document import JsonDocument, find_records, is_json_lines
 from .lines import JsonLines, TextLog, ValueLines, is_stamped
 from .log_entries import find_layout, fits, parser_for_layout
+from .otlp import OTLP_FORMATS, Framing, OtlpRequests, framing_of, is_otlp
 from .partitions import partitions_of, with_partitions
 from .recording import Recording
 
@@ -47,6 +49,8 @@ class FileFormat(msgspec.Struct, frozen=True, omit_defaults=True):
     log: str | None = None
     #: The path to a JSON document's array of records.
     records: str | None = None
+    #: How OTLP's requests are set apart.
+    framing: Framing | None = None
 
 
 class FileFormats:
@@ -86,6 +90,8 @@ class FileFormats:
             return Delimited(format.dialect, _text_head(content), content.name, options.decimal)
         if format.log is not None:
             return parser_for_layout(format.log, _text_head(content), options)
+        if format.framing is not None:
+            return OtlpRequests(format.framing, options)
         if format.name == "json":
             return JsonDocument(format.is_array, format.start)
         if format.name == "text":
@@ -127,8 +133,11 @@ class FileFormats:
         follow = self.options.follow
         if (read_rows := row_reader(format)) is not None:
             batch = next(read_rows(content.seekable(), content.name, None, 0), None)
+        elif (parser := self.parser(format, content, wanted)).has_batches:
+            line = 1 + content.head.count(b"\n", 0, format.start)
+            batch = _first_batches(content, parser, format.start, line, follow)
         else:
-            parser, opening = self.parser(format, content, wanted), content.opening
+            opening = content.opening
             data = content.with_newlines(opening.text[max(0, format.start - opening.start) :])
             parsed = parser.parse(data, None, final=opening.is_all and not follow)
             if not parsed.used and (not follow or format.name == "text"):
@@ -171,6 +180,21 @@ class FileFormats:
         ) < _MOST_REPORTED:
             self._reported.add(text)
             self._remarks.append(f"reading {content.name} as {text}")
+
+
+def _first_batches(
+    content: Content, parser: BlockParser, start: int, line: int, follow: bool
+) -> Batch | None:
+    """The first block that has records, or else rejects."""
+    with closing(read_blocks(content, parser, None, start, line, follow)) as steps:
+        for step in steps:
+            if not content.can_be_reread():
+                raise DataError(
+                    f"the first request of {content.name} is too long for a pipe: read it from a file"
+                )
+            if step.batch.records.num_rows or step.batch.rejects:
+                return step.batch
+    return None
 
 
 def _about_sheet(content: SheetContent) -> list[str]:
@@ -222,6 +246,10 @@ def _decide(
     name = named or _format_of(content, options, wanted, lambda: sniffed()[1])
     if not named and (log := _log_layout(content, options, name)):
         return FileFormat("text", start, log=log)
+    if name in OTLP_FORMATS:
+        framing = framing_of(content.head, content.name)
+        # The zeros that begin a length are no hole.
+        return FileFormat("otlp", 0 if framing == "prefixed" else start, framing=framing)
     if name == "csv":
         return FileFormat(name, start + sniffed()[0].start, sniffed()[0])
     if name == "json":
@@ -257,6 +285,9 @@ def _format_of(
     for name, magic in _FIRST_BYTES.items():
         if options.format in (None, name) and content.head.startswith(magic):
             return name
+    is_described = options.format or options.records or options.pattern or options.delimiter
+    if options.format in OTLP_FORMATS or (not is_described and is_otlp(content.head)):
+        return "otlp"
     named = options.format or _implied(content)
     if named in _FIRST_BYTES:
         return named

@@ -42,7 +42,7 @@ class JsonDocument(BlockParser):
         self._decoder, self._is_array, self._start = JsonDecoder(), is_array, start
 
     def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
-        spans = _values(buffer, final, len(buffer) // 2 + 1)
+        spans = value_spans(buffer, final, len(buffer) // 2 + 1)
         used = int(spans[-1, 1]) if len(spans) else 0
         values = [buffer[start:stop] for start, stop in spans.tolist()]
         decoded = self._decoder.decode(values, fields and fields._replace(text=None))
@@ -55,7 +55,7 @@ class JsonDocument(BlockParser):
         return parsed
 
 
-def _values(buffer: bytes, final: bool, most: int) -> Integers:
+def value_spans(buffer: bytes, final: bool, most: int) -> Integers:
     spans = np.empty((most, 2), np.int64)
     return spans[: scan_json(np.frombuffer(buffer, np.uint8), final, spans)]
 
@@ -64,7 +64,7 @@ def find_records(head: bytes, name: str, asked: str | None) -> tuple[int, str | 
     """Where they start: within an array, or one object around an array, at that path; else at 0."""
     if head.lstrip().startswith(b"["):
         return head.index(b"[") + 1, None
-    if asked is None and len(_values(head, False, 2)) > 1:
+    if asked is None and len(value_spans(head, False, 2)) > 1:
         _refuse_preamble(head, name)
         return 0, None
     if asked == ".":
@@ -78,7 +78,7 @@ def find_records(head: bytes, name: str, asked: str | None) -> tuple[int, str | 
         return paths[asked], asked
     if ("features",) in arrays:
         return arrays["features",], None
-    lengths = {path: len(_values(head[start:], True, 100)) for path, start in arrays.items()}
+    lengths = {path: len(value_spans(head[start:], True, 100)) for path, start in arrays.items()}
     # One object in a deep array is more likely a detail of a single event.
     likely = [path for path in arrays if len(path) == 1 or lengths[path] > 1]
     best = max(

@@ -7,7 +7,7 @@ from streamcore.toolkit import recorded_message, recorded_topic
 
 from ...arrays import Mask
 from ...bounds import LATEST, Bound, parse_bounds, parse_partitions
-from ...messages import Messages, as_batch, decoder_for, objects, split_fields
+from ...messages import Messages, as_batch_of_parts, decoder_for, objects, split_fields
 from .blocks import BlockParser, Parsed, line_column, whole_lines
 from .lines import filled_lines
 
@@ -36,13 +36,16 @@ class Recording(BlockParser):
         messages = Messages(partitions, offsets, times, values, keys, headers)
         chosen = np.ones(len(lines), bool) if fields is None else self._chosen(messages)
         inner = fields and split_fields(fields)[0]
-        batch = as_batch(messages.take(chosen), self._topic, self._decoder, inner, self._envelope)
+        batch, split = as_batch_of_parts(
+            messages.take(chosen), self._topic, self._decoder, inner, self._envelope
+        )
         self.hints = batch.hints
         causes = {bad.row + earlier: bad.cause for earlier, bad in enumerate(batch.rejects)}
-        parsed = Parsed.of(
-            used, np.delete(spans, damaged, axis=0)[chosen], Decoded(batch.records, causes)
-        )
+        own, decoded = np.delete(spans, damaged, axis=0)[chosen], Decoded(batch.records, causes)
         unreadable = [(*spans[at].tolist(), "the line is not a recorded message") for at in damaged]
+        if split is not None:
+            return Parsed.of_parts(used, own, split, decoded, unreadable)
+        parsed = Parsed.of(used, own, decoded)
         return Parsed(used, parsed.records, parsed.spans, sorted([*parsed.failures, *unreadable]))
 
     def _chosen(self, messages: Messages) -> Mask:

@@ -1,0 +1,1 @@
+"""OpenTelemetry's log requests, in Protobuf and in JSON."""
