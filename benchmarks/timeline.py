@@ -13,7 +13,7 @@ from benchmarks.support import best_time, in_own_process, report, summarise, tim
 from streamcore import Summary
 from streamcore.coreset import kmeans_cost
 from streamcore.runtime.checkpoints import Checkpointer
-from streamcore.service.posting import Posting
+from streamcore.service.posting import EventsPosting
 from streamcore.service.served import ServedSummary
 from streamcore.sketch.new_events import NewEvents
 from streamcore.store.statefile import load_state
@@ -190,7 +190,11 @@ def bench_checkpoints():
             fields = list(event)[: 16 if own is None else 17]
             body = json.dumps([{field: event[field] for field in fields}] * 100).encode()
             spent = [
-                timed(lambda s=served, b=body: s.post(Posting(b, False, None), True))[0]
+                timed(
+                    lambda s=served, b=body: s.post(
+                        EventsPosting(b, "application/json", None), True
+                    )
+                )[0]
                 for _ in range(9)
             ]
             served.close()

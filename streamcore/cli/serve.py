@@ -24,7 +24,9 @@ class Listening(NamedTuple):
 def serve(
     job: Job, path: str, checkpoint_every: str, listening: Listening, read_only: bool
 ) -> None:
-    uvicorn = require("uvicorn", "fastapi", "prometheus_client")
+    uvicorn = require(
+        "uvicorn", "fastapi", "prometheus_client", "opentelemetry.proto", "google.rpc"
+    )
     from ..service.app import create_app
     from ..service.guard import is_loopback
     from ..service.served import ServedSummary

@@ -13,6 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException
 
 from .. import __version__
 from ..errors import StateError, StreamcoreError, UsageError
@@ -26,9 +27,20 @@ from ..questions.range.window import EmptyRangeError
 from ..spelling import as_parameters
 from ..state.info import state_info
 from . import schemas
+from .content_types import JSON, JSON_LINES, TEXT
 from .guard import Guard
+from .log_posts import layout_of, takes_text
 from .metrics import Metrics
-from .openapi import BODY_ERRORS, QUERY_ERRORS, describe_access, sends
+from .openapi import (
+    BODY_ERRORS,
+    EVENTS_BODY,
+    LOGS_BODY,
+    QUERY_ERRORS,
+    describe_access,
+    sends,
+    sends_otlp,
+)
+from .otlp import LOGS_PATH, OTLP_TYPES, LogsPosting, success
 from .parameters import (
     AssignParameters,
     ChangeParameters,
@@ -40,10 +52,11 @@ from .parameters import (
     PatternParameters,
     QuantileParameters,
 )
-from .posting import MAY_HAVE_COUNTED, KeyReusedError, MalformedBodyError, Posting, parse_body
+from .posting import MAY_HAVE_COUNTED, EventsPosting, KeyReusedError, MalformedBodyError, parse_body
 from .queries import Answerer, allowed_question
-from .served import ReadOnlyError, ServedSummary
-from .uploads import JSON, JSON_LINES, Body, Uploads
+from .refusals import refusal
+from .served import NotYetError, ReadOnlyError, ServedSummary
+from .uploads import Body, Uploads
 from .workers import BusyError, Workers
 
 _DASHBOARD = Path(__file__).with_name("dashboard")
@@ -57,13 +70,7 @@ _STATUSES = [
 _CLIENT_GONE = 499
 # Parsed, a body is ten times its size, so those above this take turns.
 _LARGE_BODY = 1024 * 1024
-_EVENTS_BODY = {
-    "requestBody": {
-        "required": True,
-        "description": "Events: objects, arrays of the features in order, or strings for text. An object is one event, or has them in `events`.",
-        "content": {JSON: {"schema": {"type": ["array", "object"]}}, JSON_LINES[0]: {}},
-    }
-}
+_Key = Annotated[str | None, Header(min_length=1, max_length=200)]
 
 
 def create_app(served: ServedSummary, token: str | None, loopback: bool) -> FastAPI:
@@ -71,6 +78,7 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
     app = FastAPI(title="streamcore", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, token=token, loopback=loopback)
     app.add_exception_handler(StreamcoreError, _refusal)
+    app.add_exception_handler(HTTPException, _http_refusal)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.mount("/dashboard", StaticFiles(directory=_DASHBOARD))
     answerer = Answerer(served.path, served.drift)
@@ -93,6 +101,10 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
 
     def turn_for(body: Body) -> AbstractContextManager[object]:
         return large_body if len(body.data) > _LARGE_BODY else nullcontext()
+
+    def event_types() -> list[str]:
+        takes_lines = takes_text(served.state) or layout_of(served.state)
+        return [JSON, *JSON_LINES, *([TEXT] if takes_lines else [])]
 
     @app.get("/v1/clusters", **sends(Answer | Answers, *QUERY_ERRORS))
     async def clusters(request: Request, asked: Annotated[ClusterParameters, Query()]) -> Response:
@@ -137,7 +149,7 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
         check(asked)
         return await answer(request, lambda: msgspec.Raw(answerer.model(served.state, asked)))
 
-    @app.post("/v1/assign", openapi_extra=_EVENTS_BODY, **sends(Assignments, *BODY_ERRORS))
+    @app.post("/v1/assign", openapi_extra=EVENTS_BODY, **sends(Assignments, *BODY_ERRORS))
     async def assign(request: Request, asked: Annotated[AssignParameters, Query()]) -> Response:
         """Each event's cluster, distance and outlier score. The events are not added."""
 
@@ -145,26 +157,40 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
             with turn_for(body):
                 return answerer.assign(served.state, asked, parse_body(*body))
 
-        async with uploads.body(request) as body:
+        async with uploads.body(request, event_types()) as body:
             return await answer(request, work)
 
-    @app.post("/v1/events", openapi_extra=_EVENTS_BODY, **sends(schemas.Receipt, *BODY_ERRORS, 409))
+    @app.post("/v1/events", openapi_extra=EVENTS_BODY, **sends(schemas.Receipt, *BODY_ERRORS, 409))
     async def events(
-        request: Request,
-        durable: bool = True,
-        idempotency_key: Annotated[str | None, Header(min_length=1, max_length=200)] = None,
+        request: Request, durable: bool = True, idempotency_key: _Key = None
     ) -> Response:
         """Add events. The answer waits until they are on the disk, unless `durable` is false."""
 
         def work() -> dict[str, Any]:
             with turn_for(body):
-                return served.post(Posting(*body, idempotency_key), durable)
+                return served.post(EventsPosting(*body, idempotency_key), durable)
 
-        async with uploads.body(request) as body:
+        async with uploads.body(request, event_types()) as body:
             try:
                 return _json(await posts.run(work))
             except asyncio.CancelledError:
-                return _json({"detail": f"the server is stopping. {MAY_HAVE_COUNTED}"}, 503)
+                return refusal(request.scope, 503, f"the server is stopping. {MAY_HAVE_COUNTED}")
+
+    @app.post(LOGS_PATH, openapi_extra=LOGS_BODY, **sends_otlp())
+    async def logs(request: Request, idempotency_key: _Key = None) -> Response:
+        """Add OpenTelemetry's log records, by OTLP. The answer waits until they are on the disk."""
+
+        def work() -> dict[str, Any]:
+            with turn_for(body):
+                return served.post(LogsPosting(*body, idempotency_key, served.state), durable=True)
+
+        async with uploads.body(request, OTLP_TYPES) as body:
+            try:
+                return success(await posts.run(work), body.content_type)
+            except NotYetError as error:  # An exporter drops its records at a 409.
+                return refusal(request.scope, 503, str(error))
+            except asyncio.CancelledError:
+                return refusal(request.scope, 503, "the server is stopping")
 
     @app.get("/v1/info", **sends(schemas.Info, 401, 403))
     def info() -> Response:
@@ -212,16 +238,21 @@ async def _unless_hung_up(request: Request, work: Coroutine[Any, Any, Response])
         listening.cancel()
 
 
-def _json(value: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(msgspec.json.encode(value), status, headers, JSON)
+def _json(value: Any, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, media_type=JSON)
 
 
 async def _refusal(request: Request, error: Exception) -> Response:
     status = next(status for kinds, status in _STATUSES if isinstance(error, kinds))
-    return _json({"detail": str(error)}, status, {"Retry-After": "1"} if status == 503 else None)
+    return refusal(request.scope, status, str(error))
+
+
+async def _http_refusal(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return refusal(request.scope, error.status_code, error.detail, error.headers)
 
 
 async def _invalid(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
     faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-    return _json({"detail": "; ".join(faults)}, 400)
+    return refusal(request.scope, 400, "; ".join(faults))

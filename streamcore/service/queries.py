@@ -111,11 +111,12 @@ class Answerer:
         schema = bound_to(state, values).schema.for_labelling()
         if schema.features and len(schema.names) != len(state.feature_names):
             raise DataError(f"the summary's events have {len(state.feature_names)} features")
-        encoder = Encoder(dataclasses.replace(state, schema=schema), adds=False)
+        labelling = dataclasses.replace(state, schema=schema)
+        encoder = Encoder(labelling, adds=False)
         assignments: list[dict[str, Any]] = []
         notices: list[str] = []
         lookout = Lookout(notices.append, follows=False)
-        for batch, encoded in encoder.pieces(as_batch(values, schema)):
+        for batch, encoded in encoder.pieces(as_batch(values, labelling)):
             Rejects(fail=True).take(batch, encoded)
             assert encoded is not None
             columns = assigner.columns(encoded.events)

@@ -21,6 +21,21 @@ class Receipt(TypedDict):
     events: int
 
 
+class PartialSuccess(TypedDict):
+    #: A 64-bit integer, which OTLP's JSON writes as text.
+    rejectedLogRecords: str
+    errorMessage: str
+
+
+class ExportLogsServiceResponse(TypedDict):
+    partialSuccess: NotRequired[PartialSuccess]
+
+
+class Status(TypedDict):
+    code: int
+    message: str
+
+
 class Info(TypedDict):
     events: int
     rejected: int

@@ -32,6 +32,10 @@ class ReadOnlyError(StreamcoreError):
     """This server may not write the state file."""
 
 
+class NotYetError(ReadOnlyError):
+    """It may be able to later."""
+
+
 class ServedSummary:
     """It becomes the file's writer only when it first has something to write.
 
@@ -82,7 +86,7 @@ class ServedSummary:
                     try:
                         trying.enter_context(sole_writer(self.path))
                     except StateError as error:
-                        raise ReadOnlyError(str(error)) from None
+                        raise NotYetError(str(error)) from None
                     self._reload()
                     self._held, self._is_writer = trying.pop_all(), True
 
@@ -118,7 +122,7 @@ class ServedSummary:
     def _posted(self, posting: Posting, state: State) -> State:
         is_open = not (state.schema.bound or state.schema.features or state.schema.text)
         if is_open and state.reading.get("sources"):
-            raise ReadOnlyError(
+            raise NotYetError(
                 "the first records of this server's source will settle what its events are like, "
                 "and none has come yet. Post again later, or start it with --features or --text"
             )

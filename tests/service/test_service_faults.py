@@ -18,7 +18,7 @@ import pytest
 from streamcore import Summary
 from streamcore.errors import DataError, StateError
 from streamcore.kernels.abandon import AbandonedError, abandoned_on
-from streamcore.service.posting import Posting
+from streamcore.service.posting import EventsPosting
 from streamcore.service.served import ServedSummary
 from streamcore.store import files
 from tests.serving import served
@@ -62,7 +62,7 @@ def server():
 
 
 def post(server, values, key=None):
-    return server.post(Posting(json.dumps(values).encode(), False, key), True)
+    return server.post(EventsPosting(json.dumps(values).encode(), "application/json", key), True)
 
 
 def test_a_post_whose_save_is_in_doubt_says_so(server, monkeypatch):
