@@ -109,6 +109,7 @@ def test_a_token_and_a_failed_source():
             "/v1/incidents",
             "/v1/assign",
             "/v1/events",
+            "/v1/logs",
             "/v1/info",
             "/livez",
             "/readyz",

@@ -22,7 +22,7 @@ from .dialect import Dialect, sniff
 from .json_document import JsonDocument, find_records, is_json_lines
 from .lines import JsonLines, TextLog, ValueLines, is_stamped
 from .log_entries import find_layout, fits, parser_for_layout
-from .otlp import OTLP_FORMATS, Framing, OtlpRequests, framing_of, is_otlp
+from .otlp import OTLP_FORMATS, Framing, OtlpRequests, array_opening, framing_of, is_otlp
 from .partitions import partitions_of, with_partitions
 from .recording import Recording
 
@@ -249,7 +249,8 @@ def _decide(
     if name in OTLP_FORMATS:
         framing = framing_of(content.head, content.name)
         # The zeros that begin a length are no hole.
-        return FileFormat("otlp", 0 if framing == "prefixed" else start, framing=framing)
+        start = 0 if framing == "prefixed" else array_opening(content.head) or start
+        return FileFormat("otlp", start, framing=framing)
     if name == "csv":
         return FileFormat(name, start + sniffed()[0].start, sniffed()[0])
     if name == "json":

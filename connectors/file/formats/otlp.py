@@ -1,5 +1,6 @@
 """Files of OpenTelemetry's log requests: finding where each request ends."""
 
+import re
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -20,11 +21,17 @@ Framing: TypeAlias = Literal["lines", "indented", "prefixed", "bare"]
 OTLP_FORMATS = "otlp", "otlp_json", "otlp_proto"
 _PREFIX = 4
 _ZSTD = b"\x28\xb5\x2f\xfd"
+_ARRAY = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[(?=\s*\{\s*\")")
 _CUT_SHORT = "the request is cut short"
 
 
 def is_otlp(head: bytes) -> bool:
-    return is_request(head[_PREFIX:] if _is_prefixed(head) else head)
+    return is_request(head[_PREFIX if _is_prefixed(head) else array_opening(head) :])
+
+
+def array_opening(head: bytes) -> int:
+    """The length of what opens an array of requests, as `jq --slurp` writes one; or else 0."""
+    return found.end() if (found := _ARRAY.match(head)) else 0
 
 
 def framing_of(head: bytes, name: str) -> Framing:
@@ -36,7 +43,10 @@ def framing_of(head: bytes, name: str) -> Framing:
         return "prefixed"
     if is_protobuf(head):
         return "bare"
-    first, newline, _ = (text := head.removeprefix(BOM).lstrip()).partition(b"\n")
+    if array_opening(head):
+        return "indented"
+    text = head.removeprefix(BOM).lstrip().replace(b"\r", b"\n")
+    first, newline, _ = text.partition(b"\n")
     if not first.startswith(b"{"):
         raise DataError(f"{name} is not OTLP: it begins as neither its JSON nor its Protobuf does")
     is_lines = not newline or first.rstrip().endswith(b"}") or is_json_lines(text)
@@ -61,7 +71,7 @@ class OtlpRequests(BlockParser):
         self.hints, failures = self._decoder.hints, []
         # A follower that took half a request would lose its place among the rest.
         if final and not self._follows and used < len(buffer):
-            if self.is_binary or buffer[used:].strip(b" \t\r\n\x1a"):
+            if self.is_binary or buffer[used:].strip(b" \t\r\n\x1a,]"):
                 failures.append((used, len(buffer), _CUT_SHORT))
             used = len(buffer)
         return Parsed.of_parts(used, spans, split, decoded, failures)

@@ -58,6 +58,13 @@ def test_resuming_within_a_request_counts_each_record_once(framed):
     assert (patterns("s.sc"), ok("info", "s.sc", "--json").json["rejected"]) == (of_orders(30), 0)
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_json_as_people_save_it(ending):
+    for requests in (orders(0, 20), [orders(0), orders(10)]):
+        Path("logs.json").write_text(json.dumps(requests, indent=1), "utf-8-sig", newline=ending)
+        assert patterns("logs.json", "--on-error", "fail") == of_orders(20)
+
+
 def test_following():
     rest = prefixed(orders(10))
     Path("logs").write_bytes(prefixed(orders(0)) + rest[:5])
