@@ -6,12 +6,23 @@ from .extras import require
 from .kernels.compile import kernel
 from .records.dicts import MOST_COLUMNS, as_record, json_values, table_of
 from .records.frames import as_table, flattened, select
+from .records.log_lines import Pairs, Stamps
 from .records.names import fold, match_field, require_field
 from .records.numbers import are_numbers, decimal_marks, is_number
 from .records.objects import python_values
 from .records.times import moment
 from .records.totals import is_totals_label, totals_row
-from .records.values import COLOUR_CODE, MISSING, NUMBER, as_text, column_of, flat, mask, uncoloured
+from .records.values import (
+    COLOUR_CODE,
+    MISSING,
+    NUMBER,
+    as_text,
+    column_of,
+    flat,
+    is_ascii,
+    mask,
+    uncoloured,
+)
 from .runtime.contracts import ENVELOPE
 from .runtime.plugins import open_decoder
 from .store.files import is_our_own, replacing, sole_writer
@@ -27,6 +38,8 @@ __all__ = [
     "NUMBER",
     "OPEN",
     "Access",
+    "Pairs",
+    "Stamps",
     "UnavailableError",
     "access_of",
     "are_numbers",
@@ -38,6 +51,7 @@ __all__ = [
     "flat",
     "flattened",
     "fold",
+    "is_ascii",
     "is_number",
     "is_our_own",
     "is_totals_label",

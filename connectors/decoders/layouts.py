@@ -15,8 +15,6 @@ _LOCAL_BSD = (
 _APACHE = r"\d\d[/-][A-Z][a-z]{2}[/-]\d{4}[: ]\d\d:\d\d:\d\d(?:\.\d+)?(?: [+-]\d{4})?"
 _KLOG = r"[01]\d[0-3]\d \d\d:\d\d:\d\d(?:\.\d+)?"
 _STAMP = f"{_ISO}|{_BSD}|{_APACHE}"
-_YEARLESS = r"[01]\d-[0-3]\d \d\d:\d\d:\d\d(?:\.\d+)?"
-_LEVELS = "trace|debug|info|notice|warn|warning|error|err|severe|crit|critical|alert|fatal|panic"
 
 #: The first time anywhere in a line is one of these groups.
 ANY_TIME = rf"^[IWEF](?P<klog>{_KLOG})|(?P<time>{_STAMP})|^(?P<local>{_LOCAL_BSD}) \S+ \S+: "
@@ -29,17 +27,17 @@ TRACE = (
     r"\s|Caused by|Traceback |During handling|The above exception|\.\.\. "
     r"|[\w.$]+(?:Exception|Error|Throwable)(?::|\s*$)"
 )
-#: A level near the start of a plain line: in capitals, in brackets, or named.
-LEVEL = (
-    rf"^(?:\S+\pZ+){{0,6}}?(?:[\[<]?(?P<a>{_LEVELS.upper()})\b|\[(?:\w+:)?(?P<b>(?i:{_LEVELS})) *\]"
-    rf'|(?:level|lvl)="?(?P<c>\w+))'
-)
+#: The fields that say where a line came from. A layout keeps them without being asked.
+ORIGINS = "host", "program", "service", "client"
 
 
 class Layout(NamedTuple):
     #: Any of these, in RE2's syntax, with a named group for each field. With no `message`, the
-    #: whole line is that. With no lines, a record is a JSON object that has the keys `marks`.
+    #: whole line is that. With no lines, a record is a JSON object that has the keys `marks`;
+    #: but `logfmt` and `plain` go by a line's shape.
     lines: tuple[str, ...] = ()
+    #: More, which too many other logs would fit for them to show the layout.
+    others: tuple[str, ...] = ()
     marks: tuple[str, ...] = ()
     #: Whether the message is a line as a program wrote it, with a layout of its own.
     is_container: bool = False
@@ -48,6 +46,8 @@ class Layout(NamedTuple):
 
 
 _REST = r"(?P<message>(?s:.*))"
+_SYSLOG_TIME = rf"(?P<time>{_BSD}|{_LOCAL_BSD}|\d{{4}}-\d\d-\d\dT[\d:.]+{_ZONE})\pZ+"
+_TAG = r"(?P<program>[^\s:\[]+)(?:\[(?P<pid>\d+)\])?:\pZ*"
 #: The more particular come first.
 LAYOUTS = {
     "cri": Layout(
@@ -66,6 +66,11 @@ LAYOUTS = {
             rf'^(?:\S+ )*?(?P<client>\S+) \S+ (?P<user>\S+) \[(?P<time>{_STAMP})\] "(?P<message>'
             r'(?P<method>[^ "]*) ?(?P<path>(?:[^ "\\]|\\.)*))(?:[^"\\]|\\.)*" (?P<status>\d{3})'
             r' (?P<bytes>\S+)(?: "(?P<referrer>(?:[^"\\]|\\.)*)" "(?P<agent>(?:[^"\\]|\\.)*)")?',
+            # AWS's load balancers.
+            rf"^(?:[a-z\d]+ )?(?P<time>{_ISO}) (?P<service>\S+) (?P<client>\S+):\d+ (?P<target>\S+) "
+            r"\S+ (?P<seconds>\S+) \S+ (?P<status>\d{3}|-) \S+ \S+ (?P<bytes>\S+) "
+            r'"(?P<method>\S+) (?:\w+://(?P<host>[^/ :]*)[^/ ]*)?(?P<path>\S*)[^"]*"'
+            r'(?: "(?P<agent>(?:[^"\\]|\\.)*)")?',
         ),
         apart=("status",),
     ),
@@ -73,21 +78,24 @@ LAYOUTS = {
         (
             rf"^<(?P<priority>\d{{1,3}})>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+) (?P<pid>\S+) \S+ "
             rf"(?:-|(?:\[(?:[^\]\\]|\\.)*\])+) ?\x{{feff}}?{_REST}",
-            # A level in capitals, where the host would be, shows a plain log.
-            rf"^(?:<(?P<priority>\d{{1,3}})>)?(?P<time>{_BSD}|{_LOCAL_BSD}|\d{{4}}-\d\d-\d\dT[\d:.]+{_ZONE})\pZ+"
-            r"(?P<host>[A-Z\d]*[a-z\d.-][\w.-]*)\pZ+(?P<program>[^\s:\[]+)(?:\[(?P<pid>\d+)\])?:\pZ*"
-            + _REST,
-        )
+            rf"^<(?P<priority>\d{{1,3}})>{_SYSLOG_TIME}(?P<host>[\w.-]+)\pZ+(?:{_TAG})?{_REST}",
+            rf"^{_SYSLOG_TIME}(?P<host>[\w.-]+)\pZ+{_TAG}{_REST}",
+        ),
+        others=(rf"^(?P<time>{_BSD})\pZ+(?P<host>[\w.-]+)\pZ+{_REST}",),
     ),
-    "plain": Layout(
+    "mysql": Layout(
         (
-            rf'^(?:\[?(?i:{_LEVELS}) *\]?:? +|(?:level=\w+ )?(?:t|ts|time|timestamp)="?|<\d+>)?'
-            rf"[\[<]?(?:[A-Z][a-z]{{2}} )?(?P<time>{_STAMP}|{_YEARLESS})",
-        )
+            r"^(?:# Time: .*\n)?# User@Host: (?P<user>[^\[ ]*)\S* @ *(?:\S+ \[\]|\S* ?\[(?P<client>.*?)\]).*\n"
+            r"(?:#.*\n)*?# Query_time: (?P<query_time>\S+) +Lock_time: (?P<lock_time>\S+) +"
+            r"Rows_sent: (?P<rows_sent>\d+) +Rows_examined: (?P<rows_examined>\d+).*\n(?:#.*\n)*"
+            rf"(?:use \S+;\n)?SET (?:.*,)?timestamp=(?P<time>[\d.]+);\n{_REST}",
+        ),
     ),
+    "logfmt": Layout(apart=("level", "status")),
+    "plain": Layout(),
 }
 #: What a program may write in a container.
-INNER = ("json", "klog", "access")
+INNER = ("json", "klog", "access", "logfmt")
 
 #: For each field, the keys that JSON logs give it. The first that a record has is taken.
 JSON_KEYS = {
@@ -100,6 +108,14 @@ JSON_KEYS = {
     "status": ("status", "status_code", "statusCode", "res.statusCode", "http.response.status_code"),
     "trace": ("stack_trace", "stacktrace", "stack", "exception", "exc_info", "@x", "err.stack",
               "error.stack_trace"),
+    "error": ("error", "err", "Error", "error.message", "err.message", "error_message", "errorMessage"),
+    "method": ("method", "http_method", "request_method", "req.method", "http.method",
+               "http.request.method"),
+    "path": ("path", "uri", "url", "request_uri", "req.url", "url.path", "http.target", "http.route",
+             "route"),
+    "host": ("host", "hostname", "host.name", "_HOSTNAME"),
+    "program": ("program", "appname", "SYSLOG_IDENTIFIER", "_COMM"),
+    "service": ("service", "service.name", "service_name", "app"),
 }  # fmt: skip
 #: syslog's severities; and the levels that klog writes as letters, and pino and bunyan as numbers.
 SEVERITIES = ("EMERG", "ALERT", "CRIT", "ERROR", "WARNING", "NOTICE", "INFO", "DEBUG")

@@ -1,7 +1,6 @@
 """Log lines split into their time, level and message, by the table in `layouts.py`."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from http.client import responses
 from typing import Any, NamedTuple
 
@@ -12,14 +11,27 @@ import pyarrow.compute as pc
 
 from streamcore import UsageError
 from streamcore.runtime import Decoded, Decoder, Fields, Hints
-from streamcore.toolkit import as_text, column_of, flat, mask, match_field, table_of, uncoloured
+from streamcore.toolkit import (
+    Pairs,
+    Stamps,
+    as_text,
+    column_of,
+    flat,
+    is_ascii,
+    mask,
+    match_field,
+    table_of,
+    uncoloured,
+)
 
 from ..arrays import Integers, Mask
-from .json import journal_text
-from .layouts import INNER, JSON_KEYS, LAYOUTS, LEVEL, LEVEL_CODES, SEVERITIES
+from .layouts import INNER, JSON_KEYS, LAYOUTS, LEVEL_CODES, ORIGINS, SEVERITIES
+from .log_objects import usual_fields
 from .text import texts_of
 
 _DECODE = msgspec.json.Decoder(dict[str, Any]).decode
+_MOST_PAIRS = 200
+_IN_LOGFMT = "time", "level", "status", "host", "program", "service"
 
 
 class Lines(NamedTuple):
@@ -35,8 +47,16 @@ class Lines(NamedTuple):
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return Lines(columns, self.is_matched[rows], objects)
 
+    def first(self, count: int) -> "Lines":
+        columns = {name: column[:count] for name, column in self.columns.items()}
+        return Lines(columns, self.is_matched[:count], self.objects and self.objects[:count])
+
+    def has(self, name: str) -> bool:
+        return name in self.columns and bool(self.columns[name].null_count < len(self.is_matched))
+
     def column(self, name: str) -> pa.Array:
-        return self.columns.get(name, pa.nulls(len(self.is_matched), pa.string()))
+        is_known = name in self.columns
+        return self.columns[name] if is_known else pa.nulls(len(self.is_matched), pa.string())
 
 
 def layouts_named(name: str) -> list[str]:
@@ -48,36 +68,26 @@ def layouts_named(name: str) -> list[str]:
     return list(LAYOUTS) if name == "auto" else list(dict.fromkeys([name, "plain"]))
 
 
-def split_lines(texts: pa.Array, layouts: Sequence[str]) -> Lines:
-    """Each by the first of these layouts that it fits."""
-    texts = pc.replace_substring(texts, "\u00a0", " ")  # As pasting from a web page leaves them.
+def split_lines(texts: pa.Array, layouts: Sequence[str], is_sure: bool = False) -> Lines:
+    """Each by the first of these layouts that it fits. If it `is_sure`, the log has the first."""
+    if not is_ascii(texts):
+        texts = pc.replace_substring(
+            texts, "\u00a0", " "
+        )  # As pasting from a web page leaves them.
     lines = Lines({"message": texts}, mask(texts.is_null()))
     for name in layouts:
-        for pattern in LAYOUTS[name].lines or [None]:
+        for pattern in (*LAYOUTS[name].lines, *LAYOUTS[name].others * is_sure) or [None]:
             if lines.is_matched.all():
                 break
-            rest = texts.filter(~lines.is_matched)
-            found = _by_pattern(rest, pattern) if pattern else _as_json(rest, name)
+            rest = texts.filter(~lines.is_matched) if lines.is_matched.any() else texts
+            found = _by_pattern(rest, pattern, name) if pattern else _by_shape(rest, name)
             if found.is_matched.any():
-                lines = _overlaid(lines, _finished(found, name), ~lines.is_matched)
+                lines = _overlaid(lines, found, ~lines.is_matched)
     return lines._replace(is_matched=lines.is_matched & mask(texts.is_valid()))
 
 
 def from_objects(objects: list[dict[str, Any]], layout: str) -> Lines:
-    values: dict[str, list[Any]] = {name: [None] * len(objects) for name in JSON_KEYS}
-    for row, record in enumerate(objects):
-        for name, paths in _paths(tuple(record)):
-            found = (_at(record, path) for path in paths)
-            values[name][row] = next((each for each in found if each is not None), None)
-    messages, traces = values["message"], values.pop("trace")
-    for row, record in enumerate(objects):
-        if layout == "journald":
-            messages[row] = journal_text(messages[row])
-        if record and not isinstance(messages[row], str):
-            messages[row] = msgspec.json.encode(messages[row] or record).decode()
-        if isinstance(traces[row], str) and traces[row]:
-            messages[row] += "\n" + traces[row]
-    columns = {name: as_text(column_of(column)) for name, column in values.items()}
+    columns = usual_fields(objects, is_journal=layout == "journald")
     if layout == "docker":  # A long line comes in parts, of which only the last has its end.
         columns["tag"] = pc.if_else(pc.ends_with(columns["message"], "\n"), "F", "P")
         columns["message"] = pc.ascii_rtrim(columns["message"], "\r\n")
@@ -87,31 +97,29 @@ def from_objects(objects: list[dict[str, Any]], layout: str) -> Lines:
 
 def unwrapped(entries: Lines) -> Lines:
     """A container's entries, split again by what its program wrote. The container's time stands."""
-    are_wrapped = mask(entries.column("tag").is_valid())
-    if not are_wrapped.any():
+    if not entries.has("tag"):
         return entries
+    are_wrapped = mask(entries.column("tag").is_valid())
     inner = split_lines(uncoloured(entries.columns["message"].filter(are_wrapped)), INNER)
-    level = pc.coalesce(inner.column("level"), _plain_level(inner.columns["message"]))
+    level = pc.coalesce(inner.column("level"), Stamps.of(inner.columns["message"]).levels)
     columns = {name: c for name, c in inner.columns.items() if name not in ("time", "stream")}
     inner = Lines(columns | {"level": level}, np.ones(len(level), bool), inner.objects)
     return _overlaid(entries, inner, are_wrapped)
 
 
 def as_records(entries: Lines, fields: Fields | None, apart: Sequence[str]) -> pa.Table:
-    """The layout's fields, and any others of a JSON log."""
+    """The layout's fields, and any others that the entries have."""
     columns = {name: entries.column(name) for name in ("message", "time", *apart)}
     columns |= {
         name: column
         for name, column in entries.columns.items()
         if name not in ("tag", "priority") and (fields or column.null_count < len(column))
     }
-    objects = entries.objects or [{}] * len(entries.is_matched)
     if fields is None:
-        others = table_of(objects, None)
-        names = [name for name in others.column_names if not match_field(name, columns)]
-        return pa.table(columns | {name: others[name] for name in names})
+        others = _other_fields(entries, None)
+        return pa.table(columns | {n: c for n, c in others.items() if not match_field(n, columns)})
     own = {name: columns[at] for name in fields.names if (at := match_field(name, columns))}
-    others = table_of(objects, [name for name in fields.names if name not in own])
+    others = _other_fields(entries, [name for name in fields.names if name not in own])
     found = {name: own[name] if name in own else others[name] for name in fields.names}
     if fields.text in found and not entries.is_matched.all():
         text = as_text(flat(found[fields.text]))
@@ -119,10 +127,26 @@ def as_records(entries: Lines, fields: Fields | None, apart: Sequence[str]) -> p
     return pa.table(found)
 
 
+def _other_fields(entries: Lines, names: list[str] | None) -> dict[str, Any]:
+    """Those of the JSON objects; or where those have none, the `name=value` pairs in the messages."""
+    if names == []:
+        return {}
+    table = table_of(entries.objects or [{}] * len(entries.is_matched), names)
+    found = dict(zip(table.column_names, table.columns, strict=True))
+    if entries.objects and all(entries.objects):
+        return found
+    pairs = Pairs.of(entries.columns["message"])
+    for name in pairs.names[:_MOST_PAIRS] if names is None else names:
+        if name not in found or found[name].null_count == pairs.count:
+            found[name] = pairs.column(name)
+    return found
+
+
 def hints_for(layout: str, sample: Lines | None = None) -> Hints:
     apart = LAYOUTS[layout].apart if layout in LAYOUTS else ("level", "status")
-    is_timed = sample is None or sample.column("time").null_count < len(sample.is_matched)
-    return Hints("message", "time" if is_timed else None, is_open=True, apart=apart)
+    is_timed = sample is None or sample.has("time")
+    known = (name for name in ORIGINS if sample is None or sample.has(name))
+    return Hints("message", "time" if is_timed else None, True, apart=apart, kept=tuple(known))
 
 
 def mismatch(layout: str) -> str:
@@ -138,17 +162,46 @@ class LogDecoder(Decoder):
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
         failures: dict[int, str] = {}
         texts = texts_of(pa.array(values, pa.binary()), failures).drop_null()
-        entries = unwrapped(split_lines(texts, self._layouts))
+        entries = unwrapped(split_lines(texts, self._layouts, self._layout != "auto"))
         self.hints = hints_for(self._layout, entries)
         return Decoded(as_records(entries, fields, self.hints.apart), failures)
 
 
-def _by_pattern(texts: pa.Array, pattern: str) -> Lines:
+def _by_pattern(texts: pa.Array, pattern: str, layout: str) -> Lines:
     found = pc.extract_regex(texts, pattern)
     columns = {field.name: pc.struct_field(found, field.name) for field in found.type}
     for name in columns.keys() - {"message"}:  # RE2 gives an unused group as empty.
         columns[name] = pc.if_else(pc.equal(columns[name], ""), None, columns[name])
-    return Lines({"message": texts} | columns, mask(found.is_valid()))
+    is_matched = mask(found.is_valid())
+    if layout == "syslog":  # A level, where the host would be, shows a plain log.
+        hosts = columns["host"].dictionary_encode()
+        are_levels = Stamps.of(hosts.dictionary).levels.is_valid().take(hosts.indices)
+        is_matched = is_matched & ~mask(are_levels)
+    elif layout == "access":
+        # Numbers all look alike to a distance, so the status is in the message in words too.
+        words = _mapped(columns["status"], _spelt_status)
+        parts = (
+            [columns["message"]] if "message" in columns else [columns["method"], columns["path"]]
+        )
+        columns["message"] = pc.binary_join_element_wise(
+            *parts, words, " ", null_handling="replace"
+        )
+    return _with_levels(Lines({"message": texts} | columns, is_matched))
+
+
+def _spelt_status(code: str) -> str:
+    return f"{code} {responses.get(int(code), '')}" if code.isdecimal() else code
+
+
+def _by_shape(texts: pa.Array, layout: str) -> Lines:
+    if layout == "plain":
+        times, levels, are_stamped = Stamps.of(texts)
+        return Lines({"message": texts, "time": times, "level": levels}, are_stamped)
+    if layout != "logfmt":
+        return _as_json(texts, layout)
+    pairs = Pairs.of(texts)
+    columns = {name: pairs.column(*JSON_KEYS[name]) for name in _IN_LOGFMT}
+    return Lines({"message": texts} | columns, pairs.are_logfmt)
 
 
 def _as_json(texts: pa.Array, layout: str) -> Lines:
@@ -165,37 +218,6 @@ def _as_json(texts: pa.Array, layout: str) -> Lines:
     return from_objects(objects, layout)
 
 
-@lru_cache(maxsize=1024)
-def _paths(keys: tuple[str, ...]) -> list[tuple[str, list[list[str]]]]:
-    """For each field, where to look in an object with these keys."""
-    return [
-        (
-            name,
-            [[n] if n in keys else n.split(".") for n in names if {n, n.split(".")[0]} & set(keys)],
-        )
-        for name, names in JSON_KEYS.items()
-    ]
-
-
-def _at(value: Any, path: list[str]) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return None if isinstance(value, dict) else value
-
-
-def _finished(lines: Lines, layout: str) -> Lines:
-    message = lines.columns["message"]
-    if layout == "plain":
-        lines.columns["level"] = _plain_level(message)
-    elif layout == "access":
-        # Numbers all look alike in a message, so the status is put there in words too.
-        words = _mapped(
-            lines.columns["status"], lambda code: f"{code} {responses.get(int(code), '')}"
-        )
-        lines.columns["message"] = pc.binary_join_element_wise(message, words, " ")
-    return _with_levels(lines) if LAYOUTS[layout].lines and layout != "plain" else lines
-
-
 def _with_levels(lines: Lines) -> Lines:
     named = _mapped(lines.column("level"), lambda level: LEVEL_CODES.get(level, level))
     severities = _mapped(
@@ -203,11 +225,6 @@ def _with_levels(lines: Lines) -> Lines:
         lambda n: SEVERITIES[int(n) % 8] if n.isdecimal() and len(n) < 4 else n,
     )
     return lines._replace(columns=lines.columns | {"level": pc.coalesce(named, severities)})
-
-
-def _plain_level(texts: pa.Array) -> pa.Array:
-    found = pc.extract_regex(texts, LEVEL)
-    return pc.binary_join_element_wise(*(pc.struct_field(found, name) for name in "abc"), "")
 
 
 def _mapped(column: pa.Array, function: Callable[[str], str]) -> pa.Array:
@@ -222,7 +239,7 @@ def _overlaid(lines: Lines, found: Lines, were_tried: Mask) -> Lines:
     is_found[rows] = True
     columns, objects = dict(lines.columns), lines.objects
     for name, column in found.columns.items():
-        own = column.filter(found.is_matched)
+        own = column if is_found.all() else column.filter(found.is_matched)
         columns[name] = (
             own if is_found.all() else pc.replace_with_mask(lines.column(name), is_found, own)
         )

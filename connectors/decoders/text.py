@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamcore.runtime import Decoded, Decoder, Fields, Hints, ReadOptions
-from streamcore.toolkit import fold, mask, match_field, select, uncoloured
+from streamcore.toolkit import Stamps, fold, mask, match_field, select, uncoloured
 
 from .json import NOT_UTF8
 from .layouts import ANY_TIME
@@ -40,10 +40,17 @@ class TextDecoder(Decoder):
         else:
             columns = {_MESSAGE: texts.drop_null()}
             if fields is None or any(fold(name) == "time" for name in fields.names):
-                stamps = pc.extract_regex(columns[_MESSAGE], ANY_TIME)
-                either = (pc.struct_field(stamps, group.name) for group in stamps.type)
-                columns["time"] = pc.binary_join_element_wise(*either, "")
+                columns["time"] = first_times(columns[_MESSAGE], Stamps.of(columns[_MESSAGE]).times)
         return Decoded(select(pa.table(columns), fields and fields.names, "the text"), failures)
+
+
+def first_times(lines: pa.Array, known: pa.Array) -> pa.Array:
+    """Where none is known, the first time stamp anywhere in the line."""
+    if not known.null_count:
+        return known
+    stamps = pc.extract_regex(lines.filter(known.is_null()), ANY_TIME)
+    either = (pc.struct_field(stamps, group.name) for group in stamps.type)
+    return pc.replace_with_mask(known, known.is_null(), pc.binary_join_element_wise(*either, ""))
 
 
 def texts_of(values: pa.Array, failures: dict[int, str]) -> pa.Array:

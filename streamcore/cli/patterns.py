@@ -16,8 +16,9 @@ _NO_MATCH = "no line matches --where. Text is compared as it is written, capital
 
 
 def patterns(job: Job, options: PatternOptions, as_json: bool) -> None:
+    room = None
     if options["limit"] is None and not as_json:
-        options["limit"] = max(5, shutil.get_terminal_size().lines - _MARGIN)
+        room = options["limit"] = max(5, shutil.get_terminal_size().lines - _MARGIN)
     if any(map(is_state_file, job.locations)):
         state = load_in_place_of_sources(job)
         options.update(question_flags(job))
@@ -32,4 +33,4 @@ def patterns(job: Job, options: PatternOptions, as_json: bool) -> None:
             return
         require_events(state)
     report = (question := PatternQuestion(state, options)).report()
-    print_report(report, as_json, lambda: patterns_lines(question, report, options["new"]))
+    print_report(report, as_json, lambda: patterns_lines(question, report, options["new"], room))

@@ -44,6 +44,7 @@ from .choosing import (
     spelt_choices,
     spelt_reasons,
 )
+from .logs import of_a_log
 from .survey import Survey
 
 Notify = Callable[[str], None]
@@ -71,9 +72,13 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
         _, place, cause, _ = sample.rejects[0]
         raise DataError(f"no usable events: the first records are all bad. {place}: {cause}")
     survey = Survey(sample)
-    has_named_time, state = state.schema.time or survey.hints.time, _with_roles(state, survey)
-    if state.schema.finds_time and state.schema.time and not has_named_time:
+    has_given_time, state = state.schema.time is not None, _with_roles(state, survey)
+    if state.schema.finds_time and state.schema.time and not (has_given_time or survey.hints.time):
         notify(f"taking {state.schema.time} as the time")
+    if survey.hints.apart and state.stream is None and state.space.is_text:
+        state = dataclasses.replace(
+            state, schema=of_a_log(state.schema, survey, has_given_time, notify)
+        )
     schema, space, is_new = state.schema, state.space, state.stream is None
     if survey.hints.is_open:
         survey.first = dataclasses.replace(
@@ -96,7 +101,7 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
     bound = dataclasses.replace(state, schema=schema).with_scale(scale)
     if left_out:
         notify(f"leaving out {spelt_reasons(left_out)}")
-    if schema.chosen:
+    if schema.chosen and not space.is_text:
         notify(
             f"chose {spelt_choices(bound, list(free_columns(state.schema, survey.table, survey)))}"
         )
@@ -328,7 +333,9 @@ def _with_optional_fields(table: pa.Table, schema: Schema, notify: Notify) -> pa
         is_needed = name in (*needed, schema.text, schema.time, schema.weight)
         if is_needed or match_field(name, table.column_names):
             continue
-        if not difflib.get_close_matches(name, table.column_names, cutoff=0.75):
+        if name in schema.fields().optional:
+            table = table.append_column(name, pa.nulls(table.num_rows))
+        elif not difflib.get_close_matches(name, table.column_names, cutoff=0.75):
             notify(f"none of the first records has the field {name!r}")
             table = table.append_column(name, pa.nulls(table.num_rows))
     return table

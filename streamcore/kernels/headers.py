@@ -89,9 +89,9 @@ def read_header(text: Array, start: int, end: int) -> tuple[int, int]:
         kind, last = _kind_of(text, field, place), text[place - 1]
         following = after_gap(text, place, end)
         own, own_stop = level_in(text, field, end)
-        if place == field + 1 and _LEVEL_LETTERS[last] and not words and last != ord("I"):
-            own, own_stop = field, place
-        elif place == field + 1 and last == ord("I") and is_digit(text[field - 2]):
+        if (place == field + 1 and _LEVEL_LETTERS[last] and not words and last != ord("I")) or (
+            place == field + 1 and last == ord("I") and is_digit(text[field - 2])
+        ):
             own, own_stop = field, place
         is_column = following - place > 1 or byte_at(text, place, end) in (9, _PIPE)
         if own < own_stop:

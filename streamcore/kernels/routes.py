@@ -128,19 +128,25 @@ def split_routes(
         while at < last:
             value, start, stop = tokens[at, HASH], tokens[at, START], tokens[at, STOP]
             count, at = _put(routed, count, value, start, stop), at + 1
-            if has_route or at == last or tokens[at, HASH] != VARYING:
+            if has_route or not is_among(np.uint64(value), METHODS):
                 continue
-            if tokens[at, START] - stop > 2 or not is_among(np.uint64(value), METHODS):
+            # As in `method=GET path=/a`, the path may have a name.
+            is_named = at + 1 < last and byte_at(text, tokens[at, STOP], end) == ord("=")
+            own = at + is_named
+            if own == last or tokens[own, HASH] != VARYING or tokens[at, START] - stop > 2:
                 continue
-            path = _path_start(text, tokens[at, START], end)
+            path = _path_start(text, tokens[own, START], end)
             target_end = _target_end(text, path, end)
             status = _status_start(text, target_end, end)
             # Like any text in quotes it is a value, unless a status shows this to be an access log.
-            is_quoted = start > bounds[row] and text[start - 1] == _QUOTE
+            is_quoted = start > bounds[row] and text[start - 1] == _QUOTE and not is_named
             if path == end or (is_quoted and status == end):
                 continue
             first, has_route = count, True
             routed[count - 1, HASH] = METHOD
+            if is_named:
+                count = _put(routed, count, tokens[at, HASH], tokens[at, START], tokens[at, STOP])
+                at += 1
             count = _put_rest(text, tokens[at, START], path, routed, count)
             count, place = _put_path(text, path, target_end, routed, count)
             if status < end:
@@ -153,10 +159,10 @@ def split_routes(
                 stop, at = max(stop, tokens[at, STOP]), at + 1
             count = _put_rest(text, place, max(stop, target_end), routed, count)
             signature = np.uint64(signatures[row])
-            for own in range(first, count):
-                role = np.uint64(routed[own, HASH])
+            for added in range(first, count):
+                role = np.uint64(routed[added, HASH])
                 if role in (SEGMENT, STATUS):
-                    role = hash_of(text, routed[own, START], routed[own, STOP])
+                    role = hash_of(text, routed[added, START], routed[added, STOP])
                 signature = signed(signature, role)
             signatures[row] = signature
         ends[row] = count

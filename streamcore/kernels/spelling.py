@@ -7,7 +7,16 @@ from .byte_lanes import first_bytes, packed
 from .compile import inlined, kernel
 from .headers import read_header
 from .routes import LAST_ROLE, METHOD, SEGMENT, SLASH, STATUS
-from .stamps import byte_at, caseless, is_capital, is_digit, is_letter, is_word_among, marks
+from .stamps import (
+    after_field,
+    byte_at,
+    caseless,
+    is_capital,
+    is_digit,
+    is_letter,
+    is_word_among,
+    marks,
+)
 from .tokens import HASH, START, STOP, VARYING
 
 #: The code of a run of numbers, ids and paths. Those from 1 up are slots for so many words.
@@ -33,7 +42,7 @@ _ROUTE_WORDS = caseless(
     "api me self new all search login logout auth admin static assets health healthz metrics "
     "status export import count graphql"
 )
-_API = caseless("api")
+_API, _ERROR_KEYS = caseless("api"), caseless("error err")
 _OPENING, _CLOSING = marks("([{<\"'"), marks(")]}>\"'")
 _ED, _ING, _ERROR, _XCEPTION = map(packed, ("ed", "ing", "Error", "xception"))
 
@@ -113,6 +122,20 @@ def _cue_of(text: Array, first: int, start: int, stop: int, end: int) -> int:
 
 
 @inlined
+def _names_an_error(text: Array, start: int, stop: int, end: int) -> bool:
+    return byte_at(text, stop, end) == ord("=") and _is_listed(text, start, stop, _ERROR_KEYS)
+
+
+@inlined
+def _value_end(text: Array, place: int, end: int) -> int:
+    if byte_at(text, place, end) != ord('"'):
+        return after_field(text, place, end)
+    while place + 1 < end and (text[place + 1] != ord('"') or text[place] == ord("\\")):
+        place += 1
+    return place + 1
+
+
+@inlined
 def _segment_cue(text: Array, tokens: Integers, at: int) -> int:
     """By the part before it."""
     role, start, stop = tokens[at - 2, HASH], tokens[at - 2, START], tokens[at - 2, STOP]
@@ -145,7 +168,7 @@ def spell_tokens(
     for row in rows:
         first, end = bounds[row], bounds[row + 1]
         message, level = read_header(text, first, end)
-        words = 0
+        words, error_end, has_begun = 0, first, False
         for at in range(offsets[row], offsets[row + 1]):
             message = min(message, tokens[at, START]) if tokens[at, HASH] == METHOD else message
             words += tokens[at, START] >= message and tokens[at, HASH] != VARYING
@@ -163,6 +186,11 @@ def spell_tokens(
             elif role != VARYING:
                 is_fixed = (len(are_frames) and are_frames[at]) or _is_an_alarm(text, start, stop)
                 cue = FIRM if is_fixed else _cue_of(text, first, start, stop, end)
+                if start < error_end:  # No slot may form here, or it would hide the next new error.
+                    cue = FIRM if is_fixed or has_begun else KEY
+                    has_begun = True
+                elif _names_an_error(text, start, stop, end):
+                    error_end, has_begun = _value_end(text, stop + 1, end), False
             # With no word after it, a header is all that the line says.
             if words and start < message:
                 is_level = start == level and role != VARYING

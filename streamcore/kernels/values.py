@@ -24,6 +24,7 @@ _SIZES = {"B": 1, "bytes": 1, "kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 
 _SIZES |= {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 KINDS_OF_UNIT: tuple[dict[str, float], ...] = {"": 1}, _TIMES, _SIZES
 UNITS = [unit for kind in KINDS_OF_UNIT for unit in kind]
+UNIT_SIZES = np.array([size for kind in KINDS_OF_UNIT for size in kind.values()])
 _PACKED_UNITS = np.array([packed(unit) for unit in UNITS], np.uint64)
 #: So many values stay as examples, even if none stands out.
 _FEWEST = 5

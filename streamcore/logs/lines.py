@@ -32,8 +32,7 @@ class Lines:
     @classmethod
     def of_tokens(cls, tokens: Tokenised) -> "Lines":
         lines = cls.without_routes(tokens)
-        are_methods = np.isin(tokens.hashes[lines._places], METHODS)
-        return cls.without_routes(_with_routes(tokens)) if are_methods.any() else lines
+        return cls.without_routes(_with_routes(tokens)) if lines.has_methods else lines
 
     @classmethod
     def without_routes(cls, tokens: Tokenised) -> "Lines":
@@ -70,10 +69,11 @@ class Lines:
         return [Form(tokens[span], hints[span]) for span in spans]
 
     @property
-    def _places(self) -> Integers:
-        """Those of the kinds' tokens among all the lines'."""
+    def has_methods(self) -> bool:
+        """Whether some line has a word such as GET."""
         shifts = self.tokens.offsets[self.firsts] - self.offsets[:-1]
-        return np.arange(self.offsets[-1]) + np.repeat(shifts, np.diff(self.offsets))
+        places = np.arange(self.offsets[-1]) + np.repeat(shifts, np.diff(self.offsets))
+        return bool(np.isin(self.tokens.hashes[places], METHODS).any())
 
 
 def _with_routes(tokens: Tokenised) -> Tokenised:

@@ -48,12 +48,12 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, values: pa.Array, counts: Floats, credits: Floats) -> "Rows":
         text, offsets = bytes_in(values)
-        return cls._gathered(
+        return cls.gathered(
             text, offsets[:-1], offsets[1:], np.arange(len(values)), counts, credits
         )
 
     @classmethod
-    def _gathered(
+    def gathered(
         cls, text: Array, starts: Integers, stops: Integers, order: Integers, *figures: Floats
     ) -> "Rows":
         out = np.empty(int(stops.sum() - starts.sum()) + 8, np.uint8)
@@ -129,7 +129,7 @@ class Values(NamedTuple):
         sort_by_slice(places, np.cumsum(sizes) - sizes, order)
         totals = sizes.astype(float) if counts is None else sums(places, counts)
         ones, zeros = (np.broadcast_to(value, len(order)) for value in (1.0, 0.0))
-        rows = Rows._gathered(text, *spans, order, ones if counts is None else counts[order], zeros)
+        rows = Rows.gathered(text, *spans, order, ones if counts is None else counts[order], zeros)
         return cls(Cells.exact(codes[keys >> SLOT_BITS], keys & LINES, totals, sizes), rows)
 
     @classmethod

@@ -39,6 +39,8 @@ class Hints(NamedTuple):
     partitions: tuple[str, ...] = ()
     #: Whether the records are the rows of a plain array, all of whose columns are features as they are.
     is_plain: bool = False
+    #: The fields, such as a log's host, that are kept with its text unless the user names others.
+    kept: tuple[str, ...] = ()
 
 
 class Reject(NamedTuple):

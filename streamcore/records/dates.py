@@ -46,7 +46,11 @@ _PATTERNS = [
         rf"{_ANY_WEEKDAY}{_DAY_OF_MONTH}(?: de |[-/ ])?{_MONTH}(?: de |[-/ ,]*)(?P<year>\d{{4}}|\d\d){_THEN_TIME}",
         rf"{_ANY_WEEKDAY}{_MONTH} +{_DAY_OF_MONTH},? (?P<year>\d{{4}}){_THEN_TIME}",
         rf"{_ANY_WEEKDAY}{_MONTH} +{_DAY_OF_MONTH} {_TIME}(?: ?(?P<year>\d{{4}}))?",
-        rf"{_WEEKDAY}(?P<month>\d\d)[-.]?(?P<day>\d\d) {_TIME}",
+        rf"{_WEEKDAY}(?P<month>\d\d)[-./]?(?P<day>\d\d) {_TIME}",
+        rf"(?P<year>\d\d)(?P<month>\d\d)(?P<day>\d\d)[t _-]+{_TIME}",
+        # A clock with no leading zeros, or with dashes, as in a file's name.
+        r"(?P<year>\d{4})-?(?P<month>\d\d)-?(?P<day>\d\d)[t _-](?P<hour>\d\d?)[:_-](?P<minute>\d\d?)"
+        r"[:_-](?P<second>\d\d?)(?:[.,:](?P<fraction>\d+))?",
         r"(?P<year>\d{4})[-/](?P<month>\d\d)",
         rf"(?P<name>{ENGLISH_MONTH})\.?[- ](?P<year>\d{{4}})",
     )

@@ -32,7 +32,11 @@ _EQUALITIES = "equal", "not_equal"
 # A part number, or a date in the field's own order. To be equal, neither needs that order to be known.
 _MAY_BE_CODE = r"\d\d?[-./]\d\d?[-./]\d{1,4}"
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide"}
-_METHODS = {"startswith": "starts_with", "endswith": "ends_with"}
+_METHODS = {
+    "startswith": "starts_with",
+    "endswith": "ends_with",
+    "matches": "match_substring_regex",
+}
 
 
 class Filter:
@@ -162,6 +166,10 @@ class Filter:
                 name in _METHODS
             ):
                 text, part = self._searched(owner), _literal(quoted)
+                try:
+                    getattr(pc, _METHODS[name])(pa.array([""]), part)
+                except pa.ArrowInvalid as error:
+                    raise self._refusal(str(error)) from None
                 return lambda columns: getattr(pc, _METHODS[name])(text(columns), part)
         return _call("not_equal", self._number(node), _constant(0.0))
 

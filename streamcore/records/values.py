@@ -114,10 +114,14 @@ def plain_lines(texts: pa.Array) -> pa.Array:
     return pc.utf8_rtrim(uncoloured(texts), "\r\n") if _has_any(texts, b"\n\r\x1b") else texts
 
 
+def is_ascii(texts: pa.Array) -> bool:
+    """It may be false for a part of a column that is not."""
+    return bool(np.frombuffer(texts.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80)
+
+
 def text_lengths(texts: pa.Array) -> Integers:
     """In characters, which in ASCII need no counting."""
-    is_ascii = np.frombuffer(texts.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80
-    return np.asarray((pc.binary_length if is_ascii else pc.utf8_length)(texts), np.int64)
+    return np.asarray((pc.binary_length if is_ascii(texts) else pc.utf8_length)(texts), np.int64)
 
 
 def _has_any(texts: pa.Array, characters: bytes) -> bool:

@@ -70,15 +70,11 @@ class LogsPosting(Posting):
 def _is_unrepeatable(split: Split) -> bool:
     """Whether its times show that no other request can have the same bytes.
 
-    Two alike records within one tick of a coarse clock could make two alike requests.
+    Alike records within one tick of a coarse clock could make two alike requests.
     """
-    seen, decode = set[tuple[str | None, str | None]](), msgspec.json.Decoder(_Times).decode
-    for at, part in enumerate(split.parts):
-        if at not in split.failures and (own := decode(part)).time is not None:
-            seen.add((own.time, own.observed_time))
-            if len(seen) > 1 or any(map(_has_microseconds, (own.time, own.observed_time))):
-                return True
-    return False
+    decode = msgspec.json.Decoder(_Times).decode
+    times = (decode(part) for at, part in enumerate(split.parts) if at not in split.failures)
+    return any(_has_microseconds(own.time) or _has_microseconds(own.observed_time) for own in times)
 
 
 def _has_microseconds(time: str | None) -> bool:

@@ -154,7 +154,9 @@ class FileFormats:
 
     def _report(self, format: FileFormat, content: Content) -> None:
         facts = [format.name]
-        if format.log is not None:
+        if format.log == "auto":
+            facts = ["a log whose layout is yet to show, so each line gets the first that fits it"]
+        elif format.log is not None:
             facts = [f"a log in the layout {format.log}"]
             if format.log == self.options.layout and not fits(_text_head(content), format.log):
                 facts.append("which its first lines do not fit")
@@ -269,7 +271,8 @@ def _log_layout(content: Content, options: ReadOptions, name: str) -> str | None
     is_table = name == "csv" and (options.format or options.delimiter or _implied(content) == "csv")
     if not options.layout or is_table or name not in ("text", "jsonl", "json", "csv"):
         return None
-    return find_layout(_text_head(content), options.layout)
+    layout = find_layout(_text_head(content), options)
+    return None if layout == "auto" and name != "text" and _implied(content) != "text" else layout
 
 
 def _implied(content: Content) -> str | None:

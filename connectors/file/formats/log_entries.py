@@ -10,7 +10,8 @@ from streamcore.runtime import Decoded, Fields, ReadOptions
 from streamcore.toolkit import mask
 
 from ...arrays import Integers, Mask
-from ...decoders.layouts import JSON_KEYS, LAYOUTS, TRACE
+from ...decoders.layouts import LAYOUTS, TRACE
+from ...decoders.log_objects import is_log_record
 from ...decoders.logs import (
     Lines,
     as_records,
@@ -21,9 +22,10 @@ from ...decoders.logs import (
     split_lines,
     unwrapped,
 )
-from ...decoders.text import texts_of
+from ...decoders.text import first_times, texts_of
 from .blocks import BlockParser, Parsed, line_column, whole_lines
 from .lines import LONGEST_ENTRY, filled_lines
+from .slow_queries import SlowQueries, is_slow_query_log
 
 #: The share of a file's first lines, traces apart, that a layout must fit.
 _FITTING, _JUDGED = 0.6, 500
@@ -32,14 +34,18 @@ _ALONE = r'^(?:\{"|-- .* --$)'
 _EXPORT = b"__CURSOR="
 
 
-def find_layout(head: bytes, asked: str) -> str | None:
-    if asked not in ("auto", "container"):
+def find_layout(head: bytes, options: ReadOptions) -> str | None:
+    """It is `auto` for a followed log that may have written only its banner so far."""
+    if (asked := str(options.layout)) not in ("auto", "container"):
         return None if asked == "none" else layouts_named(asked)[0]
     names = (name for name, layout in LAYOUTS.items() if asked == "auto" or layout.is_container)
-    return next((name for name in names if fits(head, name)), None)
+    is_early = asked == "auto" and options.follow and head.count(b"\n") < _JUDGED
+    return next((name for name in names if fits(head, name)), "auto" if is_early else None)
 
 
 def fits(head: bytes, layout: str) -> bool:
+    if layout == "mysql":
+        return is_slow_query_log(head)
     if layout == "journald" and head.startswith(_EXPORT):
         return True
     texts = texts_of(filled_lines(*line_column(head, len(head)))[0][:_JUDGED], {}).drop_null()
@@ -47,12 +53,13 @@ def fits(head: bytes, layout: str) -> bool:
     lines = split_lines(texts, [layout])
     fitting = int(lines.is_matched.sum())
     if layout == "json":
-        known = set(JSON_KEYS["message"])
-        fitting = sum(not known.isdisjoint(record) for record in lines.objects or ())
+        fitting = sum(map(is_log_record, lines.objects or ()))
     return fitting > _FITTING * len(texts)
 
 
 def parser_for_layout(layout: str, head: bytes, options: ReadOptions) -> BlockParser:
+    if layout == "mysql":
+        return SlowQueries(options)
     is_export = layout == "journald" and not head.lstrip().startswith(b"{")
     return JournalExport() if is_export else LogEntries(layout, options)
 
@@ -60,14 +67,16 @@ def parser_for_layout(layout: str, head: bytes, options: ReadOptions) -> BlockPa
 class LogEntries(BlockParser):
     """A line that fits no layout has no time of its own, so it joins the entry before it.
 
-    One with no entry to join is an entry by itself.
+    One with no entry to join is an entry by itself. Under `auto` each line has its own layout, or
+    none, and so only a stack trace joins.
     """
 
     is_log = True
 
     def __init__(self, layout: str, options: ReadOptions) -> None:
         self._layout, self._multiline = layout, options.multiline
-        self._is_container, self.hints = LAYOUTS[layout].is_container, hints_for(layout)
+        self._is_open, self.hints = layout == "auto", hints_for(layout)
+        self._is_container = not self._is_open and LAYOUTS[layout].is_container
         self._joins = layout != "access" and not self._is_container
         # The last entry may have lines still to come. Whoever follows a log wants it at once.
         self._holds_last = options.multiline or (self._joins and not options.follow)
@@ -75,13 +84,15 @@ class LogEntries(BlockParser):
     def parse(self, buffer: bytes, fields: Fields | None, final: bool) -> Parsed:
         used, failures = whole_lines(buffer, final), dict[int, str]()
         values, spans = filled_lines(*line_column(buffer, used))
-        lines = split_lines(texts_of(values, failures), layouts_named(self._layout))
+        lines = split_lines(
+            texts_of(values, failures), layouts_named(self._layout), not self._is_open
+        )
         heads, is_part = self._heads(lines)
         count = len(heads) if final else self._whole_entries(lines, heads, used - spans[:, 0])
         used = int(spans[count, 0]) if count < len(heads) else used
         heads, spans = heads[:count], spans[:count].copy()
         firsts = np.flatnonzero(heads == np.arange(count))
-        entries = lines.take(firsts)
+        entries = lines.take(firsts) if len(firsts) < count else lines.first(count)
         if len(firsts) < count:
             entries.columns["message"] = _joined(lines.columns["message"], heads, is_part)
             np.maximum.at(spans[:, 1], heads, spans[:, 1].copy())
@@ -92,9 +103,15 @@ class LogEntries(BlockParser):
         if causes:
             entries = entries.take(np.delete(np.arange(len(firsts)), list(causes)))
         entries = unwrapped(entries)
-        self.hints = hints_for(self._layout, entries)
+        if self._is_open:
+            entries.columns["time"] = first_times(
+                entries.columns["message"], entries.column("time")
+            )
+        self.hints = hints_for(self._layout, None if self._is_open else entries)
         records = as_records(entries, fields, self.hints.apart)
-        return Parsed.of(used, spans[firsts], Decoded(records, causes))
+        return Parsed.of(
+            used, spans[firsts] if len(firsts) < count else spans, Decoded(records, causes)
+        )
 
     def _heads(self, lines: Lines) -> tuple[Integers, Mask]:
         """The first line of each line's entry, and which lines are the rest of a partial one."""
@@ -103,7 +120,9 @@ class LogEntries(BlockParser):
         goes_on = ~lines.is_matched & self._joins
         if goes_on.any():
             goes_on &= mask(pc.invert(pc.match_substring_regex(message, _ALONE)))
-        if self._is_container:
+        if self._is_open:
+            goes_on &= mask(pc.match_substring_regex(message, f"^(?:{TRACE})"))
+        if self._is_container or self._is_open:
             is_partial = mask(pc.equal(lines.column("tag"), "P"))
             for rows in _streams(lines):
                 is_part[rows[1:]] = is_partial[rows[:-1]]

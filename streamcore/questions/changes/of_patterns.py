@@ -22,17 +22,12 @@ def pattern_changes(
     state: State, scope: Scope, baseline: Baseline, by: Sequence[str] | None
 ) -> Findings:
     """A pattern that was never seen before has appeared, however few its lines."""
-    if by is None:
-        by = [
-            field
-            for field in state.schema.pattern_keys
-            if field in baseline.state.schema.pattern_keys
-        ]
+    by = shared_keys(state, baseline.state) if by is None else by
     before, after = (
         PatternsInRange(baseline.state, baseline.scope, by),
         PatternsInRange(state, scope, by),
     )
-    old_roots, new_roots = _shared_roots(before, after)
+    old_roots, new_roots = shared_roots(before, after)
     earlier, later = _named(before, old_roots), _named(after, new_roots)
     paired = Paired.of(earlier, later, baseline.share)
     old, new = paired.rows
@@ -71,7 +66,11 @@ def pattern_changes(
     return Findings(changes, not is_thin, [TOO_THIN] * is_thin)
 
 
-def _shared_roots(before: PatternsInRange, after: PatternsInRange) -> tuple[Integers, Integers]:
+def shared_keys(state: State, other: State) -> list[str]:
+    return [field for field in state.schema.pattern_keys if field in other.schema.pattern_keys]
+
+
+def shared_roots(before: PatternsInRange, after: PatternsInRange) -> tuple[Integers, Integers]:
     """For each form of each, a number that is equal within a pattern. Two logs have each their own
     forms, so those are joined as a merge would join them."""
     old, new = before.counted.miner, after.counted.miner

@@ -85,10 +85,14 @@ class Cause(Difference):
 
     fields: Record
     where: str
-    measure: Literal["count", "mean", "share"]
+    measure: Literal["count", "mean", "share", "quantile"]
     field: str | None
     outcome: str | None
     new: list[str]
+    #: In a log: the pattern's id; the slot's place, or null for an origin; and a quantile's level.
+    pattern: NotRequired[str]
+    slot: NotRequired[int | None]
+    q: NotRequired[float]
 
 
 class Extent(TypedDict, total=False):

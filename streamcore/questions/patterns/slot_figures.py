@@ -12,6 +12,7 @@ from ...kernels.values import (
     BUCKET_BITS,
     KINDS_OF_UNIT,
     REGISTERS,
+    UNIT_SIZES,
     UNITS,
     read_numbers,
     register_values,
@@ -24,7 +25,6 @@ from .slot_values import SlotValues
 #: A slot is numeric if this share of its values are numbers, in units of one kind.
 _NUMERIC = 0.9
 _KINDS = np.array([place for place, kind in enumerate(KINDS_OF_UNIT) for _ in kind])
-_SIZES = np.array([size for kind in KINDS_OF_UNIT for size in kind.values()])
 _REGISTER_ERROR = 1.04 / REGISTERS**0.5
 
 
@@ -97,7 +97,7 @@ class SlotFigures:
         counts = sums(places * shape[1] + numbers.units, numbers.counts, shape[0] * shape[1])
         counts = counts.reshape(shape)
         commonest, units = counts.argmax(axis=1), np.full(len(totals), -1)
-        alike = (counts * (_KINDS == _KINDS[commonest, None])).sum(axis=1)
+        alike = (counts * (_KINDS[commonest, None] == _KINDS)).sum(axis=1)
         units[present] = np.where(alike >= _NUMERIC * totals[present], commonest, -1)
         return units
 
@@ -143,7 +143,7 @@ class SlotFigures:
         are_alike = (units >= 0) & (_KINDS[units] == _KINDS[numbers.units])
         numbers, factors = (
             taken(numbers, are_alike),
-            (_SIZES[numbers.units] / _SIZES[units])[are_alike],
+            (UNIT_SIZES[numbers.units] / UNIT_SIZES[units])[are_alike],
         )
         return numbers._replace(lows=numbers.lows * factors, highs=numbers.highs * factors)
 

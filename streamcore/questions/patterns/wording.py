@@ -10,6 +10,7 @@ from ...records.times import iso, moment
 from ..tables import Table
 from ..wording import estimate, key_value, moment_text, record_text
 from .report import PatternQuestion
+from .slot_wording import slot_lines
 
 _BARS, _MOST_BARS = "▁▂▃▄▅▆▇█", 16
 
@@ -20,13 +21,16 @@ _SECONDS = (60, 120, 300, 900, 1800, *(3600 * h for h in (1, 2, 3, 6, 12, 24, 48
 _LEGEND = "~ marks an estimate, and ± how far it may be out"
 
 
-def patterns_lines(question: PatternQuestion, report: dict[str, Any], new: Any) -> list[str]:
-    """`new` is that option, as it was written."""
+def patterns_lines(
+    question: PatternQuestion, report: dict[str, Any], new: Any, room: int | None = None
+) -> list[str]:
+    """`new` is that option, as it was written. Patterns are left out until their lines fit the `room`."""
     found, shown = question.found, report["patterns"]
     zone = found.scope.zone
     headline = _headline(report, len(shown) + report["more"], new, zone)
+    searched = [report["searched"]["summary"]] if "searched" in report else []
     if not shown:
-        return [headline]
+        return [headline, *searched]
 
     fields = [f for f in found.catalogue.keys[0] if any(p["key"].get(f) is not None for p in shown)]
     header = ["id", "count", "first seen", "last seen", *fields, "template"]
@@ -45,11 +49,20 @@ def patterns_lines(question: PatternQuestion, report: dict[str, Any], new: Any) 
         step, sparklines = _sparklines(question)
         header.insert(2, f"by {question.every or _spelt(step)}")
         rows = [[*row[:2], line, *row[2:]] for row, line in zip(rows, sparklines, strict=True)]
-    notes = [_notes(each, new is not None, found.state.feature_names[0]) for each in shown]
-    lines = [headline, "", *Table(header, rows, notes).lines()]
-    if report["more"]:
-        lines += ["", f"and {report['more']:,} more: --limit 0 shows all"]
-    return lines if all(each["exact"] for each in shown) else [*lines, "", _LEGEND]
+    is_close = bool(searched) or new is not None
+    values = [slot_lines(each, is_close or "examples" in each) for each in shown]
+    notes = [
+        [*own, *_notes(each, new is not None, found.state.feature_names[0])]
+        for own, each in zip(values, shown, strict=True)
+    ]
+    used = np.cumsum([1 + len(own) * (not is_close) for own in values])
+    count = len(shown) if room is None else max(1, int((used <= room).sum()))
+    lines = [headline, *searched, "", *Table(header, rows[:count], notes[:count]).lines()]
+    if more := report["more"] + len(shown) - count:
+        lines += ["", f"and {more:,} more: --limit 0 shows all"]
+    is_exact = all(each["exact"] for each in shown[:count])
+    is_exact &= not any(" ~" in line for own in values[:count] for line in own)
+    return lines if is_exact else [*lines, "", _LEGEND]
 
 
 def _local(seen: int | str, zone: str | None) -> str:

@@ -19,7 +19,7 @@ def equality(field: Field, value: Any) -> str:
         # `null` would also take in such words as "none", which are values of their own here.
         has_words = any(str(each).lower() in MISSING for each in field.values.drop_null().tolist())
         return f"{name_in_condition(field.name)} == " + ('""' if has_words else "null")
-    return f"{name_in_condition(field.name)} == {_literal(value)}"
+    return f"{name_in_condition(field.name)} == {literal(value)}"
 
 
 def name_in_condition(name: str) -> str:
@@ -30,7 +30,7 @@ def name_in_condition(name: str) -> str:
     return "`" + name.replace("`", "\N{FULLWIDTH GRAVE ACCENT}") + "`"
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float) and math.isfinite(value) and value > -(2**53):

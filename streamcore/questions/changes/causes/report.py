@@ -14,14 +14,18 @@ def cause_report(finding: Finding, where: str) -> dict[str, Any]:
     return cause | {"summary": _summary(cause, measure.words)}
 
 
-def _summary(cause: dict[str, Any], words: str) -> str:
-    """As in `endpoint=/checkout, region=eu: latency 220 to 1,100`."""
+def figures_text(cause: dict[str, Any]) -> tuple[str, str]:
+    """Before and after."""
     before, after = (
         _text(Figure(cause[side], cause[f"{side}_interval"]), cause["measure"])
         for side in ("before", "after")
     )
-    if cause["scaled"] and not before.startswith("~"):
-        before = f"~{before}"
+    return f"~{before}" if cause["scaled"] and not before.startswith("~") else before, after
+
+
+def _summary(cause: dict[str, Any], words: str) -> str:
+    """As in `endpoint=/checkout, region=eu: latency 220 to 1,100`."""
+    before, after = figures_text(cause)
     told = {
         "count": f"{before} to {after} events",
         "mean": f"mean {words} {before} to {after}",

@@ -1,7 +1,7 @@
 """The causes of a range's differences from its baselines, best first."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,13 @@ from .of_outcomes import outcome_findings
 from .report import cause_report
 from .roles import Roles, roles_in
 from .sample import Sample, key_totals, sample_of, select_ranges
+from .slot_causes import slot_causes
 
-_MOST_CAUSES = 5
+_MOST_CAUSES, _FIRST_OF_SLOTS = 5, 3
 #: How the false causes are shared among numbers, failures, other outcomes, and counts.
 _NUMBERS, _FAILURES, _OTHER_OUTCOMES, _COUNTS = (FALSE_CAUSES * s for s in (0.4, 0.35, 0.05, 0.2))
+#: A log seldom keeps numbers, so its slots have their share.
+_SLOTS = _NUMBERS
 #: Two causes are one if they have this share of the larger one's events in common.
 _SAME = 0.3
 
@@ -35,10 +38,21 @@ def causes_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list
     """As JSON. With several baselines, a cause must also stand out of how they differ.
 
     What has gone wrong in a segment's events comes before what has changed in their number.
+    In a log, the surest values of its patterns' slots come before both.
     """
+    of_slots = list(islice(slot_causes(state, scope, baselines, _SLOTS), _MOST_CAUSES))
+    told = [cause["fields"] for cause in of_slots]
+    others = (c for c in _in_fields(state, scope, baselines) if c["fields"] not in told)
+    causes = chain(of_slots[:_FIRST_OF_SLOTS], others, of_slots[_FIRST_OF_SLOTS:])
+    return list(islice(causes, _MOST_CAUSES))
+
+
+def _in_fields(
+    state: State, scope: Scope, baselines: Sequence[Baseline]
+) -> Iterator[dict[str, Any]]:
     ranges = select_ranges(state, scope, baselines)
     if (sample := sample_of(ranges)) is None:
-        return []
+        return
     roles = roles_in(sample, state.schema)
     found = _surest_first(_in_events(sample, roles))
     counts = list(count_findings(sample, Fields(roles.fields), _COUNTS))
@@ -48,12 +62,9 @@ def causes_of(state: State, scope: Scope, baselines: Sequence[Baseline]) -> list
         counts += count_findings(sample, Fields([ending]), _OTHER_OUTCOMES / len(roles.endings))
     if (totals := key_totals(ranges)) is not None:
         counts = _with_keys(sample, counts, outcomes, totals)
-    causes = (
-        cause_report(finding, where)
-        for finding in _distinct(sample, found, _surest_first(counts))
-        if (where := _condition(state, scope, sample, finding)) is not None
-    )
-    return list(islice(causes, _MOST_CAUSES))
+    for finding in _distinct(sample, found, _surest_first(counts)):
+        if (where := _condition(state, scope, sample, finding)) is not None:
+            yield cause_report(finding, where)
 
 
 def _in_events(sample: Sample, roles: Roles) -> Iterator[Finding]:

@@ -1,0 +1,87 @@
+"""Parts of a log's lines, as columns: the leading time stamp, the level, and `name=value` pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._types import Array, Integers, Mask
+from ..kernels import stamps
+from ..kernels.byte_lanes import padded
+from ..kernels.pairs import find_pairs
+from .names import match_field
+from .values import mask
+
+
+class Stamps(NamedTuple):
+    #: Null also for a stamp that has only the time of day.
+    times: pa.Array
+    levels: pa.Array
+    are_stamped: Mask
+
+    @classmethod
+    def of(cls, lines: pa.Array) -> "Stamps":
+        text, offsets = _bytes_of(lines)
+        found = np.empty((len(lines), stamps.COLUMNS), np.int32)
+        stamps.find_stamps(text, offsets, found)
+        spans = found[:, stamps.STAMP_START : stamps.STAMP_STOP + 1]
+        are_stamped = (spans[:, 0] < spans[:, 1]) & mask(lines.is_valid())
+        times = _cut(text, spans, are_stamped & (found[:, stamps.HAS_DATE] > 0))
+        spans = found[:, stamps.LEVEL_START : stamps.LEVEL_STOP + 1]
+        return cls(times, _cut(text, spans, spans[:, 0] < spans[:, 1]), are_stamped)
+
+
+class Pairs(NamedTuple):
+    """As logfmt writes them. A value in quotes may have spaces."""
+
+    count: int
+    text: Array
+    #: Each one's line, its name's place among the distinct `names`, and its value's in the text.
+    lines: Integers
+    places: Integers
+    names: list[str]
+    spans: Integers
+    #: Which lines begin with a pair, and have another.
+    are_logfmt: Mask
+
+    @classmethod
+    def of(cls, lines: pa.Array) -> "Pairs":
+        text, offsets = _bytes_of(lines)
+        found = np.empty((np.count_nonzero(text == ord("=")), 5), np.int32)
+        are_logfmt = np.empty(len(lines), bool)
+        found = found[: find_pairs(text, offsets, found, are_logfmt)]
+        coded = _cut(text, found[:, 1:3], np.ones(len(found), bool)).dictionary_encode()
+        names = coded.indices.to_numpy(), coded.dictionary.to_pylist()
+        return cls(len(lines), text, found[:, 0], *names, found[:, 3:], are_logfmt)
+
+    def column(self, *names: str) -> pa.Array:
+        """Each line's value under the first of these names that it has."""
+        chosen = np.full(self.count, -1)
+        for name in reversed(names):
+            if (own := name if len(names) > 1 else match_field(name, self.names)) in self.names:
+                rows = np.flatnonzero(self.places == self.names.index(own))[::-1]
+                chosen[self.lines[rows]] = rows
+        spans = self.spans[chosen[chosen >= 0]]
+        values = _cut(self.text, spans, spans[:, 0] < spans[:, 1])
+        if pc.any(pc.match_substring(values, "\\")).as_py():
+            values = pc.replace_substring_regex(values, r'\\(["\\])', r"\1")
+        return values.take(pa.array(np.cumsum(chosen >= 0) - 1, mask=chosen < 0))
+
+
+def _bytes_of(lines: pa.Array) -> tuple[Array, Integers]:
+    _, offsets, data = lines.cast(pa.string()).buffers()
+    starts = np.frombuffer(offsets, np.int32, len(lines) + 1, 4 * lines.offset).astype(np.int64)
+    return padded(np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]), starts - starts[0]
+
+
+def _cut(text: Array, spans: Integers, are_valid: Mask) -> pa.Array:
+    """The spans are in order, so they and what lies between them are a column already."""
+    if not are_valid.any():
+        return pa.nulls(len(spans), pa.string())
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(spans)), pa.py_buffer(text)]
+    both = pa.Array.from_buffers(pa.string(), 2 * len(spans) - 1, buffers)
+    rows = np.arange(0, len(both), 2, dtype=np.int32)
+    return pc.take(
+        both, pa.array(rows, mask=None if are_valid.all() else ~are_valid), boundscheck=False
+    )
