@@ -4,6 +4,7 @@ from .access import NO_FILE, OPEN, Access, access_of, open_within
 from .errors import UnavailableError
 from .extras import require
 from .kernels.compile import kernel
+from .kernels.texts import count_of, places_of
 from .records.dicts import MOST_COLUMNS, as_record, json_values, table_of
 from .records.frames import as_table, flattened, select
 from .records.log_lines import Pairs, Stamps
@@ -47,6 +48,7 @@ __all__ = [
     "as_table",
     "as_text",
     "column_of",
+    "count_of",
     "decimal_marks",
     "flat",
     "flattened",
@@ -64,6 +66,7 @@ __all__ = [
     "open_bucket",
     "open_decoder",
     "open_within",
+    "places_of",
     "python_values",
     "reaching",
     "recorded_message",

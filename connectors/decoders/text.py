@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamcore.runtime import Decoded, Decoder, Fields, Hints, ReadOptions
-from streamcore.toolkit import Stamps, fold, mask, match_field, select, uncoloured
+from streamcore.toolkit import Stamps, fold, is_ascii, mask, match_field, select, uncoloured
 
 from .json import NOT_UTF8
 from .layouts import ANY_TIME
@@ -56,7 +56,7 @@ def first_times(lines: pa.Array, known: pa.Array) -> pa.Array:
 def texts_of(values: pa.Array, failures: dict[int, str]) -> pa.Array:
     """Null where a value is not UTF-8. A log that was truncated under its writer has zeros in it."""
     try:
-        texts = values.cast(pa.string())
+        texts = values.view(pa.string()) if is_ascii(values) else values.cast(pa.string())
     except pa.ArrowInvalid:
         each = enumerate(values.to_pylist())
         texts = pa.array([_text(value, index, failures) for index, value in each], pa.string())

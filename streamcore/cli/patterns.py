@@ -1,6 +1,7 @@
 """`streamcore patterns`."""
 
 import shutil
+from dataclasses import replace
 
 from ..questions.patterns.options import PatternOptions
 from ..questions.patterns.report import PatternQuestion, no_patterns
@@ -12,6 +13,7 @@ from .terminal import print_report
 
 # The lines of a screen that the heading, the foot and the prompt take.
 _MARGIN = 7
+_NEED_A_SAMPLE = "last", "since", "until", "now", "last_events", "every", "search", "examples"
 _NO_MATCH = "no line matches --where. Text is compared as it is written, capitals included"
 
 
@@ -24,7 +26,8 @@ def patterns(job: Job, options: PatternOptions, as_json: bool) -> None:
         options.update(question_flags(job))
     else:
         job = job.for_logs()
-        state = job.new_state(finds_time=True)
+        samples = job.shaping.retain is not None or any(map(options.get, _NEED_A_SAMPLE))
+        state = replace(job.new_state(finds_time=True), samples=samples)
         PatternQuestion(state, options)
         state = read_on_its_own_clock(job, state)
         if not state.count and (filtered := state.tally.filtered):

@@ -14,18 +14,34 @@ WINDOW = 64
 _BYTE, _MASK = ir.IntType(8), ir.IntType(WINDOW)
 
 
+def _window(context: Any, builder: Any, kind: Any, text: Any, place: Any) -> Any:
+    address = address_of(context, builder, kind, text, place)
+    return builder.load(
+        builder.bitcast(address, ir.VectorType(_BYTE, WINDOW).as_pointer()), align=1
+    )
+
+
 @intrinsic
 def bytes_between(typing: Any, text: Any, place: Any, low: Any, high: Any) -> Any:
     """A bit for each byte of the window at `place`, which is set if it is from `low` to `high`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = address_of(context, builder, text, *arguments[:2])
-        pointer = builder.bitcast(address, ir.VectorType(_BYTE, WINDOW).as_pointer())
         first, last = (repeat(builder, builder.trunc(end, _BYTE), WINDOW) for end in arguments[2:])
-        above = builder.sub(builder.load(pointer, align=1), first)
+        above = builder.sub(_window(context, builder, text, *arguments[:2]), first)
         return builder.bitcast(builder.icmp_unsigned("<=", above, builder.sub(last, first)), _MASK)
 
     return types.uint64(text, types.intp, types.intp, types.intp), emit
+
+
+@intrinsic
+def equal_bytes(typing: Any, text: Any, one: Any, other: Any) -> Any:
+    """A bit for each byte that is the same in the windows at these places."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        windows = (_window(context, builder, text, arguments[0], at) for at in arguments[1:])
+        return builder.bitcast(builder.icmp_unsigned("==", *windows), _MASK)
+
+    return types.uint64(text, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -60,6 +76,14 @@ def lowest_bit(typing: Any, mask: Any) -> Any:
 def bit_length(typing: Any, mask: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.sub(_MASK(WINDOW), builder.ctlz(arguments[0], ir.IntType(1)(0)))
+
+    return types.int64(types.uint64), emit
+
+
+@intrinsic
+def bit_count(typing: Any, mask: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
 
     return types.int64(types.uint64), emit
 

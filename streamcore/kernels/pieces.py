@@ -5,12 +5,16 @@ import numpy as np
 from .._types import Array, Integers
 from .byte_lanes import copy_bytes
 from .compile import inlined, kernel
-from .tokens import START, STOP
+from .tokens import BREAK, CLASSES, START, STOP
 
 #: A slot's number is this many times the constant words before it, plus the pieces since the last.
 PIECES_IN_A_GAP = 16
 #: A value is known by so many of its bytes.
 LONGEST_VALUE = 240
+#: The columns of a table of pieces.
+LINE, SLOT, FROM, TO = range(4)
+#: Those of a table of cells, whose second is the slot too.
+GROUP, SIZE, _NEXT, _BYTE, _END, CELL_COLUMNS = 0, 2, 3, 4, 5, 6
 
 
 @inlined
@@ -18,6 +22,23 @@ def _is_blank(text: Array, start: int, stop: int) -> bool:
     while start < stop and text[start] <= 32:
         start += 1
     return start == stop
+
+
+@inlined
+def _cut_out(text: Array, start: int, stop: int, pieces: Array, row: int, count: int) -> None:
+    """Leave the pieces from this row on what they have after these bytes, or else before them."""
+    while row < count and pieces[np.uint64(row), FROM] < stop:
+        first, last = np.int64(pieces[np.uint64(row), FROM]), np.int64(pieces[np.uint64(row), TO])
+        if last > stop:
+            first = stop
+            while first < last and CLASSES[text[first]] & BREAK:
+                first += 1
+        elif last > start:
+            last = max(first, start)
+            while first < last and (CLASSES[text[last - 1]] & BREAK or last - first == 1):
+                last -= 1
+        pieces[np.uint64(row), FROM], pieces[np.uint64(row), TO] = first, last
+        row += 1
 
 
 @kernel
@@ -31,16 +52,15 @@ def find_pieces(
     words: Array,
     spans: Integers,
     owners: Integers,
-    lines: Array,
-    slots: Array,
-    starts: Integers,
-    stops: Integers,
+    stamps: Integers,
+    pieces: Array,
 ) -> int:
-    """Write each piece's line, slot and place in the text. Returns how many there are.
+    """Fill in the table of `pieces`. Returns how many there are.
 
     A line's `codes` begin at its kind's place in `spelt`. Its constant `words` lie between the first
     two columns of its owner's row of `spans`; with a negative owner it is passed over. The other tokens
-    make its pieces, and only punctuation parts two that are neighbours.
+    make its pieces, and only punctuation parts two that are neighbours. The lines' time `stamps`, if
+    any are given, are cut out, which may leave a piece empty.
     """
     # For each kind: the owner that its plan is for, and the plan's length. A plan has the tokens
     # that vary, each with the slot at the start of its gap.
@@ -60,34 +80,86 @@ def find_pieces(
                     plans[used, 0], plans[used, 1] = at - first, wanted - spans[owner, 0]
                     used += 1
             planned[kind, 0], planned[kind, 1] = owner, used
-        gap, piece = -1, 0
+        gap, piece, begun = -1, 0, count
         for step in range(first, planned[kind, 1]):
             token = np.uint64(offsets[line] + plans[np.uint64(step), 0])
             start, stop, own = tokens[token, START], tokens[token, STOP], plans[np.uint64(step), 1]
             if own == gap and (
-                piece + 1 == PIECES_IN_A_GAP or _is_blank(text, stops[count - 1], start)
+                piece + 1 == PIECES_IN_A_GAP or _is_blank(text, pieces[count - 1, TO], start)
             ):
-                stops[count - 1] = stop
+                pieces[count - 1, TO] = stop
                 continue
             gap, piece, at = own, piece + 1 if own == gap else 0, np.uint64(count)
-            lines[at], slots[at] = line, PIECES_IN_A_GAP * gap + piece
-            starts[at], stops[at] = start, stop
+            pieces[at, LINE], pieces[at, SLOT] = line, PIECES_IN_A_GAP * gap + piece
+            pieces[at, FROM], pieces[at, TO] = start, stop
             count += 1
+        if len(stamps):
+            start, stop = stamps[line, 0], stamps[line, 1]
+            _cut_out(text, min(start, stop), max(start, stop), pieces, begun, count)
     return count
 
 
+@inlined
+def _cut_length(text: Array, start: int, stop: int) -> int:
+    length = min(stop - start, LONGEST_VALUE)
+    while length < stop - start and text[start + length] & 0xC0 == 0x80:
+        length -= 1  # Never within a character.
+    return length
+
+
 @kernel
-def gather_pieces(
-    text: Array, starts: Integers, stops: Integers, order: Integers, lengths: Array, out: Array
-) -> int:
-    """Copy the pieces end to end, in this order. `out` has eight bytes to spare. Returns its use."""
-    used = 0
-    for place in range(len(order)):
-        row = np.uint64(order[place])
-        start, length = starts[row], min(stops[row] - starts[row], LONGEST_VALUE)
-        while length < stops[row] - start and text[start + length] & 0xC0 == 0x80:
-            length -= 1  # Never within a character.
-        copy_bytes(text, start, length, out, used)
-        lengths[place] = length
-        used += length
-    return used
+def sort_pieces(
+    text: Array,
+    pieces: Array,
+    groups: Array,
+    cells: Array,
+    out: Array,
+    lengths: Array,
+    order: Array,
+) -> tuple[int, int]:
+    """Copy the pieces to `out`, those of one group and slot together. Empty ones are left out.
+
+    `groups` has each line's. Writes each cell's group, slot and size, and each value's length; and its
+    line, unless `order` is empty. Returns how many cells and bytes there are.
+    """
+    # A group's cells are a ring, and its next piece is mostly of the next cell in it.
+    latest, owners = np.full(groups.max() + 1, -1, np.int32), np.empty(len(pieces), np.uint32)
+    count = 0
+    for row in range(len(pieces)):
+        length = _cut_length(text, pieces[row, FROM], pieces[row, TO])
+        if length == 0:
+            continue
+        group, slot = np.uint32(groups[np.uint32(pieces[row, LINE])]), pieces[row, SLOT]
+        last = latest[group]
+        cell = -1 if last < 0 else cells[np.uint32(last), _NEXT]
+        while cell != last and cells[np.uint32(cell), SLOT] != slot:
+            cell = cells[np.uint32(cell), _NEXT]
+        if last < 0 or cells[np.uint32(cell), SLOT] != slot:
+            cell, count = count, count + 1
+            cells[cell, GROUP], cells[cell, SLOT] = group, slot
+            cells[cell, SIZE] = cells[cell, _BYTE] = 0
+            cells[cell, _NEXT] = cell if last < 0 else cells[last, _NEXT]
+            cells[cell if last < 0 else last, _NEXT] = cell
+        latest[group] = owners[row] = cell
+        cells[np.uint32(cell), SIZE] += 1
+        cells[np.uint32(cell), _BYTE] += length
+    rows = used = 0
+    for cell in range(count):
+        size = cells[cell, _BYTE]
+        cells[cell, _NEXT], cells[cell, _BYTE], cells[cell, _END] = rows, used, used + size
+        rows, used = rows + cells[cell, SIZE], used + size
+    for row in range(len(pieces)):
+        start = np.int64(pieces[row, FROM])
+        length, own = _cut_length(text, start, pieces[row, TO]), owners[row]
+        if length == 0:
+            continue
+        place, at = np.int64(cells[own, _BYTE]), np.uint32(cells[own, _NEXT])
+        if place + length + 8 <= cells[own, _END]:
+            copy_bytes(text, start, length, out, place)
+        else:
+            for step in range(length):
+                out[np.uint64(place + step)] = text[np.uint64(start + step)]
+        lengths[at], cells[own, _BYTE], cells[own, _NEXT] = length, place + length, at + 1
+        if len(order):
+            order[at] = pieces[row, LINE]
+    return count, used

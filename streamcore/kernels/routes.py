@@ -12,7 +12,7 @@ from .._types import Array, Integers
 from .byte_lanes import first_bytes, is_among, packed
 from .compile import inlined, kernel
 from .stamps import after_digits, after_field, after_gap, after_letters, byte_at, is_digit
-from .tokens import CLASSES, DIGIT, HASH, START, STOP, VARYING, WORD, hash_of, short_hash, signed
+from .tokens import CLASSES, DIGIT, HASH, START, STOP, VARYING, WORD, hash_of, signed, token_hash
 
 #: In place of a token's hash. A slash has `SLASH` + twice its depth, and one more if it is the last byte.
 METHOD, SEGMENT, STATUS, SLASH = 1, 2, 3, 4
@@ -21,7 +21,7 @@ LAST_ROLE = SLASH + 2 * _DEEPEST + 1
 #: The tokens that a route may add to its message's.
 MORE_TOKENS = 2 * _DEEPEST + 4
 _NAMES = "GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"
-METHODS = np.array([short_hash(name) for name in _NAMES], np.uint64)
+METHODS = np.array([token_hash(name) for name in _NAMES], np.int32)
 # With those of nginx, load balancers and proxies.
 _STATUSES = np.array(
     [packed(str(code)) for code in (*map(int, HTTPStatus), 444, 460, 463, 499, *range(520, 531))],
@@ -128,7 +128,7 @@ def split_routes(
         while at < last:
             value, start, stop = tokens[at, HASH], tokens[at, START], tokens[at, STOP]
             count, at = _put(routed, count, value, start, stop), at + 1
-            if has_route or not is_among(np.uint64(value), METHODS):
+            if has_route or not is_among(value, METHODS):
                 continue
             # As in `method=GET path=/a`, the path may have a name.
             is_named = at + 1 < last and byte_at(text, tokens[at, STOP], end) == ord("=")
@@ -161,7 +161,7 @@ def split_routes(
             signature = np.uint64(signatures[row])
             for added in range(first, count):
                 role = np.uint64(routed[added, HASH])
-                if role in (SEGMENT, STATUS):
+                if routed[added, HASH] in (SEGMENT, STATUS):
                     role = hash_of(text, routed[added, START], routed[added, STOP])
                 signature = signed(signature, role)
             signatures[row] = signature

@@ -5,12 +5,18 @@ import calendar
 import numpy as np
 
 from .._types import Array, Integers
-from .byte_lanes import first_bytes, is_among, packed
+from .byte_lanes import (
+    WINDOW,
+    bytes_between,
+    equal_bytes,
+    first_bytes,
+    is_among,
+    lowest_bit,
+    packed,
+)
 from .compile import inlined, kernel
 from .tokens import CALENDAR
 
-#: The columns that `find_stamps` fills in. What a line lacks starts where it stops.
-STAMP_START, STAMP_STOP, HAS_DATE, LEVEL_START, LEVEL_STOP = range(COLUMNS := 5)
 LEVELS = "trace debug info notice warn warning error err severe crit critical alert fatal panic"
 #: So many fields may come before a stamp; and so many before a level, beside the stamp.
 _BEFORE_STAMP, _BEFORE_LEVEL = 5, 7
@@ -108,10 +114,11 @@ def _after_zone(text: Array, place: int, end: int) -> int:
     mark, letters = byte_at(text, start, end), after_letters(text, start, end)
     if mark in (43, 45):  # + or -
         stop = after_digits(text, start + 1, end)
-        hour = 10 * (byte_at(text, start + 1, end) - 48) + byte_at(text, start + 2, end) - 48
         if stop - start == 3 and byte_at(text, stop, end) == _COLON:
             stop = after_digits(text, stop + 1, end)
-        return stop if stop - start in (3, 5, 6) and hour <= 14 else place
+        hour = 10 * (byte_at(text, start + 1, end) - 48) + byte_at(text, start + 2, end) - 48
+        is_short = stop - start == 3 and hour <= 14
+        return stop if is_short or stop - start in (5, 6) else place
     if start == place and letters == start + 1 and mark == ord("Z"):
         return letters
     is_zone = is_capital(byte_at(text, start + 1, end)) and is_word_among(
@@ -262,24 +269,83 @@ def level_in(text: Array, place: int, end: int) -> tuple[int, int]:
     return (start, stop) if is_capital(text[stop - 1]) or is_closed or is_column else (place, place)
 
 
+@inlined
+def _first_level(text: Array, place: int, end: int, start: int, stop: int) -> tuple[int, int]:
+    """`start` and `stop` are those of the line's stamp."""
+    for _ in range(_BEFORE_LEVEL):
+        if place == start < stop:
+            place = after_gap(text, after_field(text, stop, end), end)
+        first, last = level_in(text, place, end)
+        if first < last:
+            return first, last
+        place = after_gap(text, after_field(text, place, end), end)
+        place = start if start < place < stop else place
+    return place, place
+
+
+@inlined
+def _alike(text: Array, one: int, other: int, end: int) -> int:
+    """For how many bytes the line at `other` differs from an earlier one only in its digits."""
+    if other + WINDOW > len(text):
+        return 0
+    digits = bytes_between(text, one, 48, 57) & bytes_between(text, other, 48, 57)
+    return min(lowest_bit(~(digits | equal_bytes(text, one, other))), end - other)  # type: ignore[no-any-return]
+
+
+@inlined
+def _reach(text: Array, place: int, start: int, stop: int, end: int) -> int:
+    """How many bytes of the line at `place` have a say in its stamp, whatever their digits are.
+
+    It is more than a window if the digits matter too, as in an epoch, a last year or a short offset.
+    """
+    after = byte_at(text, stop + 1, end)
+    is_sure = (
+        after_digits(text, start, stop) - start <= 8
+        and not is_digit(after)
+        and after not in (43, 45)
+    )
+    is_sure &= text[max(place, stop - 3)] not in (43, 45) and text[max(place, stop - 5)] != _SPACE
+    if start != _stamp_start(text, place, end) or start == stop or stop + 3 > end or not is_sure:
+        return 2 * WINDOW
+    # A word that could be a zone, or AM or PM, must be the same.
+    may_be_zone = is_capital(byte_at(text, stop + 2, end)) or byte_at(text, stop + 2, end) == ord(
+        "m"
+    )
+    return (after_letters(text, stop + 1, end) + 1 if may_be_zone else stop + 3) - place
+
+
 @kernel
-def find_stamps(text: Array, offsets: Integers, found: Integers) -> None:
-    """A row of `found` for each of the strings `text[offsets[i]:offsets[i + 1]]`."""
-    for row in range(len(found)):
+def find_stamps(text: Array, offsets: Integers, stamps: Integers, levels: Integers) -> None:
+    """The start and stop of the stamp of each string `text[offsets[i]:offsets[i + 1]]`.
+
+    They are equal if it has none, and in reverse if it has no date. So too for its level, unless
+    `levels` is empty. A line mostly has the shape of the last that was read, which saves reading it.
+    """
+    known = start = stop = first = last = 0
+    stamp_reach = level_reach = 2 * WINDOW
+    for row in range(len(stamps)):
         place, end = offsets[row], offsets[row + 1]
-        start, stop, has_date = leading_stamp(text, place, end)
-        found[row, STAMP_START], found[row, STAMP_STOP], found[row, HAS_DATE] = (
-            start,
-            stop,
-            has_date,
-        )
-        first = last = place
-        for _ in range(_BEFORE_LEVEL):
-            if place == start < stop:
-                place = after_gap(text, after_field(text, stop, end), end)
-            first, last = level_in(text, place, end)
-            if first < last:
-                break
-            place = after_gap(text, after_field(text, place, end), end)
-            place = start if start < place < stop else place
-        found[row, LEVEL_START], found[row, LEVEL_STOP] = first, last
+        alike = _alike(text, known, place, end)
+        if alike < stamp_reach:
+            start, stop, has_date = leading_stamp(text, place, end)
+            stamp_reach = _reach(text, place, start, stop, end)
+            start, stop = (
+                (start - place, stop - place) if has_date else (stop - place, start - place)
+            )
+            known, level_reach = place, 2 * WINDOW
+        stamps[row, 0], stamps[row, 1] = place + start, place + stop
+        if not len(levels):
+            continue
+        if alike < level_reach:
+            first, last = _first_level(
+                text, place, end, place + min(start, stop), place + max(start, stop)
+            )
+            level_reach = after_gap(text, last, end) - place if first < last < end else 2 * WINDOW
+            # Only after a word in capitals does it not matter what follows.
+            level_reach = (
+                last + 1 - place
+                if first < last < end and is_capital(text[last - 1])
+                else level_reach + 1
+            )
+            known, first, last = place, first - place, last - place
+        levels[row, 0], levels[row, 1] = place + first, place + last

@@ -13,13 +13,15 @@ from .hashing import mixed
 
 #: The hash of every varying token.
 VARYING = 0
-#: The columns of a table of tokens: each one's hash, and its place in the text.
+#: The columns of a table of tokens: 31 bits of each one's hash, and its place in the text.
 HASH, START, STOP = range(3)
 
 BREAK, SPACE, DIGIT, HEX, UPPER, PATH, DOT, WORD, _ASIAN = (1 << n for n in range(9))
 _COLON = ord(":")
 # The listed words all have different places under this factor.
 _SPREAD, _PLACES = 0x9E2FEB89414C343D, 1024
+# No word has a hash below this, which leaves those for the parts of routes.
+_ABOVE_ROLES = np.uint64(64)
 _ONE, _AFTER_A_RUN = np.uint64(1), np.uint64(0x2545F4914F6CDD1D)
 
 
@@ -42,15 +44,20 @@ def _classes() -> Array:
     return classes
 
 
-def short_hash(word: str) -> int:
+def _short_hash(word: str) -> int:
     """What `hash_of` gives for up to eight bytes."""
     return packed(word) * _SPREAD % 2**64
+
+
+def token_hash(word: str) -> int:
+    """What a table has for such a word."""
+    return _short_hash(word) >> 33 | int(_ABOVE_ROLES)
 
 
 def _table_of(words: str) -> Array:
     """Each word's hash, at the place that its highest bits give."""
     table = np.zeros(_PLACES, np.uint64)
-    for value in map(short_hash, words.split()):
+    for value in map(_short_hash, words.split()):
         assert not table[value >> 54]
         table[value >> 54] = value
     return table
@@ -172,7 +179,9 @@ def _plain_tokens(text: Array, place: int, end: int) -> tuple[np.uint64, np.uint
 @inlined
 def _written(count: int, value: np.uint64, start: int, stop: int, tokens: Integers) -> None:
     if len(tokens):
-        tokens[np.uint64(count), HASH] = value
+        tokens[np.uint64(count), HASH] = (value >> np.uint64(33)) | (
+            all_bits(value != 0) & _ABOVE_ROLES
+        )
         tokens[np.uint64(count), START] = start
         tokens[np.uint64(count), STOP] = stop
 
@@ -230,14 +239,18 @@ def _split_line(
 @kernel
 def split_tokens(
     text: Array, offsets: Integers, most: int, tokens: Integers, ends: Integers, signatures: Array
-) -> None:
+) -> int:
     """Tokenise the UTF-8 strings `text[offsets[i]:offsets[i + 1]]`, up to `most` tokens each.
 
     A run of varying tokens is one token. `ends[i]` is where string i's end in the table of `tokens`,
-    which is either empty or has a row to spare. A signature is a hash of a string's tokens.
+    unless that is empty. A signature is a hash of a string's tokens. Returns how many strings the table
+    had room for.
     """
     count = 0
     for row in range(len(ends)):
+        if 0 < len(tokens) <= count + most:
+            return row
         count, signature = _split_line(text, offsets[row], offsets[row + 1], count, most, tokens)
         ends[row] = count
         signatures[row] = signature
+    return len(ends)

@@ -9,7 +9,7 @@ from .lines import Lines
 
 #: Once patterns are past their limit, each block of lines may add so many forms; and so many more
 #: for kinds that come in it twice.
-_ANY_KINDS, _REPEATED_KINDS = 512, 2048
+_ANY_KINDS, _REPEATED_KINDS = 1024, 4096
 
 
 class Admission(NamedTuple):

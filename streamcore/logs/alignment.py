@@ -6,7 +6,6 @@ Then `user ann left` has no slot, but all of its lines count for `ann` in `user 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Array, Integers
-from ..kernels.pieces import PIECES_IN_A_GAP
+from ..kernels.pieces import FROM, PIECES_IN_A_GAP, TO
 from .lines import Lines
-from .pieces import ORIGINS, Pieces, Words
+from .pieces import ORIGINS, Words, by_line, pieces_of
 from .values import LINES, Cells, Rows, Values
 
 _FIRST_ORIGIN = min(ORIGINS.values())
@@ -91,9 +90,8 @@ def realigned(values: Values, owners: Integers, found: Sequence[Alignment]) -> V
 
 
 def _spans(lines: Lines, words: Sequence[str]) -> Iterator[list[list[int]]]:
-    pieces = Pieces.of(lines, Words.of(words))
-    spans = np.column_stack(pieces[1:]).tolist()
-    return (spans[start:stop] for start, stop in pairwise(pieces.ends(len(lines))))
+    pieces = pieces_of(lines, Words.of(words))
+    return by_line(pieces[pieces[:, FROM] < pieces[:, TO]], len(lines))
 
 
 def _gaps(words: str, constants: str) -> list[tuple[int, bool]]:

@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from .._types import Array, Integers, Mask
 from ..kernels.routes import METHODS, MORE_TOKENS, split_routes
-from ..kernels.spelling import spell_tokens
+from ..kernels.spelling import HEADER, spell_tokens
+from ..kernels.stamps import find_stamps
+from ..kernels.tokens import HASH
 from ..sketch.grid import first_places, numbered
 from ..spaces.tokens import Tokenised
 from ..spaces.traces import FRAME
@@ -49,6 +51,13 @@ class Lines:
         return np.append(0, np.cumsum(ends[self.firsts + 1] - ends[self.firsts]))
 
     @cached_property
+    def stamps(self) -> Integers:
+        """Each line's leading time stamp, as its start and stop in the text. Empty if none has one."""
+        found = np.empty((len(self) * (HEADER in self.spelt[1]), 2), np.int64)
+        find_stamps(self.tokens.text, self.tokens.bounds, found, np.empty((0, 2), np.int64))
+        return found
+
+    @cached_property
     def spelt(self) -> tuple[Array, Array]:
         """The codes and the cues of the kinds' tokens, end to end."""
         own, count = self.tokens, self.offsets[-1]
@@ -73,12 +82,12 @@ class Lines:
         """Whether some line has a word such as GET."""
         shifts = self.tokens.offsets[self.firsts] - self.offsets[:-1]
         places = np.arange(self.offsets[-1]) + np.repeat(shifts, np.diff(self.offsets))
-        return bool(np.isin(self.tokens.hashes[places], METHODS).any())
+        return bool(np.isin(self.tokens.table[places, HASH], METHODS).any())
 
 
 def _with_routes(tokens: Tokenised) -> Tokenised:
     room = len(tokens.table) + MORE_TOKENS * len(tokens.signatures)
-    table, offsets = np.empty((room, 3), np.int64), np.zeros_like(tokens.offsets)
+    table, offsets = np.empty((room, 3), tokens.table.dtype), np.zeros_like(tokens.offsets)
     given, signatures = (tokens.bounds, tokens.offsets, tokens.table), tokens.signatures.copy()
     split_routes(tokens.text, *given, table, offsets[1:], signatures)
     return replace(tokens, table=table[: offsets[-1]], offsets=offsets, signatures=signatures)

@@ -23,17 +23,18 @@ from .lines import Lines
 from .miner import Miner
 from .pieces import values_in_slots
 from .slots import Room, Slots
+from .values import Grouped
 
 #: Past the first of these many entries, the rarest old ones go until the second is left.
 MOST_PATTERNS, _FEWER_PATTERNS = 60_000, 50_000
 #: In characters: of one example, and of them all.
 LONGEST_EXAMPLE, _MOST_TEXT = 8000, 50_000_000
-# Upkeep comes after each so many events, whatever the batches.
-_BLOCK = 32_768
+# Upkeep comes after each so many events, whatever the batches; and sooner where memory is short.
+_BLOCK, _SHORTEST_BLOCK, _BYTES_A_LINE = 131_072, 1024, 256
 # Small batches wait until they make this many characters, or this many batches.
 _WAITING_TEXT, _WAITING_BATCHES = 65_536, 256
 #: The share of the memory that the slots' values may take, beside it.
-_SLOTS_SHARE = 1 / 8
+_SLOTS_SHARE = 1 / 12
 
 
 class Limits(NamedTuple):
@@ -42,6 +43,10 @@ class Limits(NamedTuple):
     #: The time up to which events have expired, where there is retention.
     horizon: int | None
     for_slots: Room
+
+    @property
+    def block(self) -> int:
+        return min(_BLOCK, max(_SHORTEST_BLOCK, self.nbytes // _BYTES_A_LINE))
 
     @classmethod
     def of(cls, stream: Snapshot) -> "Limits":
@@ -167,12 +172,12 @@ class PatternCounts:
         self, events: StoredEvents, texts: Array | pa.Array, tokens: Tokenised | None = None
     ) -> "PatternCounts":
         """The events' own points are not read."""
-        counted, start = self, 0
+        counted, start, block = self, 0, self.limits.block
         while start < len(events):
-            part = slice(start, min(len(events), start + _BLOCK - counted.count % _BLOCK))
+            part = slice(start, min(len(events), start + block - counted.count % block))
             lines = Lines.of(texts[part]) if tokens is None else Lines.of_tokens(tokens[part])
             counted, start = counted._counting(events.view(part), texts[part], lines), part.stop
-            if counted.count % _BLOCK == 0:
+            if counted.count % block == 0:
                 counted = counted._tidied()
         return counted
 
@@ -194,8 +199,8 @@ class PatternCounts:
         line_counts = sums(places, counts)
         weights = sums(places, events.weights) if len(events.own_weights) else line_counts
         periods, groups = numbered(self.slots.grid.starts(codes))
-        grouped = periods, groups.take(places)
-        values = values_in_slots(lines, miner.index.words, forms, events.kept, grouped, counts)
+        grouped = Grouped(periods, groups.take(places), counts)
+        values = values_in_slots(lines, miner.index.words, forms, events.kept, grouped)
         return replace(
             self,
             keys=keys,

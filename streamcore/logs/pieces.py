@@ -1,17 +1,18 @@
 """What stands in the slots of some lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from .._types import Array, Floats, Integers
-from ..kernels.pieces import find_pieces
-from ..sketch.grid import sums, taken
+from .._types import Array, Integers
+from ..kernels.pieces import LINE, SLOT, find_pieces
+from ..sketch.grid import sums
 from .forms import as_codes
 from .lines import Lines
-from .values import LINES, Values, bytes_in
+from .values import LINES, Grouped, Values, bytes_in
 
 #: The kept fields that say where a line came from, with the slots that their values are counted in.
 ORIGINS = {name: LINES - 1 - n for n, name in enumerate(("host", "program", "service", "client"))}
@@ -29,36 +30,26 @@ class Words(NamedTuple):
         return cls(as_codes("".join(words)).copy(), np.column_stack([ends[:-1], ends[1:]]))
 
 
-class Pieces(NamedTuple):
-    """In the order of the text."""
+def pieces_of(
+    lines: Lines, words: Words, owners: Integers | None = None, *, has_stamps: bool = False
+) -> Array:
+    """A table as `kernels/pieces.py` lays it out, in the order of the text.
 
-    lines: Integers
-    slots: Integers
-    starts: Integers
-    stops: Integers
+    Each line has the template of its owner, or none if that is negative; or else its own. A line's
+    time is no value, and is cut out unless the table `has_stamps`.
+    """
+    tokens, stamps = lines.tokens, np.empty((0, 2), np.int64) if has_stamps else lines.stamps
+    spelt = lines.kinds, lines.spelt[0], lines.offsets
+    owners = np.arange(len(lines)) if owners is None else owners
+    pieces = np.empty((len(tokens.table), 4), tokens.table.dtype)
+    given = tokens.text, tokens.table, tokens.offsets
+    return pieces[: find_pieces(*given, *spelt, *words, owners, stamps, pieces)]
 
-    @classmethod
-    def of(cls, lines: Lines, words: Words, owners: Integers | None = None) -> "Pieces":
-        """Each line has the template of its owner, or none if that is negative; or else its own."""
-        tokens, room = lines.tokens, len(lines.tokens.table)
-        found = cls(*(np.empty(room, kind) for kind in (np.int32, np.int32, np.int64, np.int64)))
-        count = find_pieces(
-            *(
-                tokens.text,
-                tokens.table,
-                tokens.offsets,
-                lines.kinds,
-                lines.spelt[0],
-                lines.offsets,
-            ),
-            *(*words, np.arange(len(lines)) if owners is None else owners, *found),
-        )
-        return taken(found, slice(count))
 
-    def ends(self, count: int) -> list[int]:
-        """Where those of each of so many lines begin, and where the last end."""
-        ends: list[int] = np.searchsorted(self.lines, np.arange(count + 1)).tolist()
-        return ends
+def by_line(pieces: Array, count: int) -> Iterator[list[list[int]]]:
+    """For each of so many lines: its pieces' slots, starts and stops."""
+    ends, rows = np.searchsorted(pieces[:, LINE], np.arange(count + 1)), pieces[:, SLOT:].tolist()
+    return (rows[start:stop] for start, stop in pairwise(ends.tolist()))
 
 
 def values_in_slots(
@@ -66,23 +57,20 @@ def values_in_slots(
     words: Words,
     owners: Integers,
     kept: pa.Table | None,
-    grouped: tuple[Integers, Integers],
-    counts: Floats | None,
+    grouped: Grouped,
 ) -> list[Values]:
-    """Those of the lines that have an owner. `grouped` has some codes, and each line's place among them."""
-    (codes, groups), pieces, are_owned = grouped, Pieces.of(lines, words, owners), owners >= 0
-
-    def values(
-        text: Array, spans: tuple[Integers, Integers], rows: Integers, slots: Integers | int
-    ) -> Values:
-        own = None if counts is None else counts[rows]
-        return Values.of(text, spans, codes, groups.take(rows), slots, own)
-
-    found = [values(lines.tokens.text, (pieces.starts, pieces.stops), pieces.lines, pieces.slots)]
-    for name in ORIGINS if kept is not None else ():
-        if kept is not None and name in kept.column_names:
+    """Those of the lines that have an owner."""
+    found = [Values.of(lines.tokens.text, pieces_of(lines, words, owners), grouped)]
+    rows = np.flatnonzero(owners >= 0)
+    for name, slot in ORIGINS.items():
+        if kept is not None and name in kept.column_names and kept[name].null_count < len(kept):
             text, offsets = bytes_in(kept[name].cast(pa.string()).fill_null("").combine_chunks())
-            rows = np.flatnonzero((np.diff(offsets) > 0) & are_owned)
-            found.append(values(text, (offsets[rows], offsets[rows + 1]), rows, ORIGINS[name]))
-    totals = sums(groups, are_owned if counts is None else are_owned * counts, len(codes))
+            pieces = np.column_stack(
+                [rows, np.full_like(rows, slot), offsets[rows], offsets[rows + 1]]
+            )
+            found.append(Values.of(text, pieces.astype(lines.tokens.table.dtype), grouped))
+    codes, groups, counts = grouped
+    if len(rows) < len(groups):
+        groups, counts = groups[rows], None if counts is None else counts[rows]
+    totals = sums(groups, counts, len(codes))
     return [*found, Values.of_lines(codes[totals > 0], totals[totals > 0])]

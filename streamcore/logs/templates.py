@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from http.client import responses
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._types import Array, Floats
 from ..sketch.grid import sums
 from ..spaces.tokens import MOST_TOKENS, Tokenised
 from .lines import Lines
-from .pieces import Pieces, Words
+from .pieces import Words, by_line, pieces_of
 from .routes import SLASH
 
 MARK = "<*>"
@@ -58,18 +57,15 @@ def templates(examples: Array, constants: Sequence[str]) -> Iterator[Template]:
 
 
 def _templates(lines: Lines, constants: Sequence[str]) -> Iterator[Template]:
-    tokens, pieces = lines.tokens, Pieces.of(lines, Words.of(constants))
-    text, slots = tokens.text.tobytes(), pieces.slots.tolist()
-    spans = np.column_stack([pieces.starts, pieces.stops]).tolist()
+    tokens, text = lines.tokens, lines.tokens.text.tobytes()
+    pieces = by_line(pieces_of(lines, Words.of(constants), has_stamps=True), len(lines))
     ends, are_long = tokens.bounds[1:].copy(), tokens.lengths >= MOST_TOKENS
     ends[are_long] = tokens.spans[tokens.offsets[1:][are_long] - 1, 1]
     extents = zip(tokens.bounds.tolist(), ends.tolist(), are_long.tolist(), strict=False)
-    for (first, last), (start, end, is_long) in zip(
-        pairwise(pieces.ends(len(lines))), extents, strict=True
-    ):
-        between, values = _cut(text, start, end, spans[first:last])
-        between[-1] += " ..." * is_long
-        yield Template(between, slots[first:last], values)
+    for own, (start, end, is_long) in zip(pieces, extents, strict=True):
+        template = _cut(text, start, end, own)
+        template.between[-1] += " ..." * is_long
+        yield template
 
 
 def _without_phrase(template: Template) -> Template:
@@ -95,9 +91,9 @@ def usual_words(messages: Array, weights: Floats, example: str) -> str:
     return "".join(word for word in own.words if uses[word] >= _CONSTANT_SHARE * _MOST_KINDS)
 
 
-def _cut(text: bytes, start: int, end: int, spans: list[list[int]]) -> tuple[list[str], list[str]]:
+def _cut(text: bytes, start: int, end: int, pieces: list[list[int]]) -> Template:
     between, values = [], []
-    for first, stop in spans:
+    for _, first, stop in pieces:
         value = text[first:stop]
         between.append(text[start:first].decode())
         values.append(value.decode())
@@ -105,4 +101,4 @@ def _cut(text: bytes, start: int, end: int, spans: list[list[int]]) -> tuple[lis
         start = stop + (
             text[stop : min(stop + 1, end)] == b")" and value.count(b"(") > value.count(b")")
         )
-    return [*between, text[start:end].decode()], values
+    return Template([*between, text[start:end].decode()], [each[0] for each in pieces], values)

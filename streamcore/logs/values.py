@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from .._types import Array, Floats, Integers, Mask
 from ..kernels.byte_lanes import padded
-from ..kernels.pieces import gather_pieces
-from ..kernels.slices import sort_by_slice
+from ..kernels.pieces import CELL_COLUMNS, GROUP, LONGEST_VALUE, SIZE, SLOT, sort_pieces
+from ..kernels.texts import add_up_lengths
 from ..kernels.values import REGISTERS, fold_values
 from ..sketch.grid import numbered, sums, taken
 
@@ -17,6 +17,14 @@ SLOT_BITS, BUCKET_SHIFT = 14, 24
 #: The slot of a cell that has no values, and counts the lines themselves.
 LINES = 2**SLOT_BITS - 1
 _CELL_BYTES, _ROW_BYTES, _BUCKET_BYTES = 48, 17, 16
+
+
+class Grouped(NamedTuple):
+    """Some lines, each with its place among the codes, and how many it stands for if that is not 1."""
+
+    codes: Integers
+    groups: Integers
+    counts: Floats | None = None
 
 
 class Cells(NamedTuple):
@@ -47,24 +55,16 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, values: pa.Array, counts: Floats, credits: Floats) -> "Rows":
-        text, offsets = bytes_in(values)
-        return cls.gathered(
-            text, offsets[:-1], offsets[1:], np.arange(len(values)), counts, credits
-        )
-
-    @classmethod
-    def gathered(
-        cls, text: Array, starts: Integers, stops: Integers, order: Integers, *figures: Floats
-    ) -> "Rows":
-        out = np.empty(int(stops.sum() - starts.sum()) + 8, np.uint8)
-        lengths = np.empty(len(order), np.uint8)
-        used = gather_pieces(padded(text), starts, stops, order, lengths, out)
-        return cls(out[:used] if used + 8 == len(out) else out[:used].copy(), lengths, *figures)
+        """None is empty. A long one is cut."""
+        (text, offsets), rows = bytes_in(values), np.arange(len(values))
+        pieces = np.column_stack([rows, 0 * rows, offsets[:-1], offsets[1:]]).astype(np.int32)
+        own = Values.of(text, pieces, Grouped(np.zeros(1, np.int64), np.zeros(len(rows), np.int32)))
+        return own.rows._replace(counts=counts, credits=credits)
 
     @property
     def offsets(self) -> Integers:
         offsets = np.zeros(len(self.lengths) + 1, np.int64)
-        np.cumsum(self.lengths, out=offsets[1:])
+        add_up_lengths(self.lengths, offsets[1:])
         return offsets
 
     @property
@@ -112,25 +112,23 @@ class Values(NamedTuple):
         return cls.of_lines(np.empty(0, np.int64), np.empty(0))
 
     @classmethod
-    def of(
-        cls,
-        text: Array,
-        spans: tuple[Integers, Integers],
-        codes: Integers,
-        groups: Integers,
-        slots: Integers | int,
-        counts: Floats | None,
-    ) -> "Values":
-        """Of pieces of a text, none of them empty. Each one's group is a place among the codes."""
-        if not len(groups):
+    def of(cls, text: Array, pieces: Array, grouped: Grouped) -> "Values":
+        """Of a table of pieces of a text."""
+        if not (count := len(pieces)):
             return cls.none()
-        keys, places = numbered((groups.astype(np.int64, copy=False) << SLOT_BITS) + slots)
-        sizes, order = np.bincount(places), np.empty(len(places), np.int64)
-        sort_by_slice(places, np.cumsum(sizes) - sizes, order)
-        totals = sizes.astype(float) if counts is None else sums(places, counts)
-        ones, zeros = (np.broadcast_to(value, len(order)) for value in (1.0, 0.0))
-        rows = Rows.gathered(text, *spans, order, ones if counts is None else counts[order], zeros)
-        return cls(Cells.exact(codes[keys >> SLOT_BITS], keys & LINES, totals, sizes), rows)
+        cells, lengths = np.empty((count, CELL_COLUMNS), pieces.dtype), np.empty(count, np.uint8)
+        lines = np.empty(0 if grouped.counts is None else count, np.int32)
+        out = np.empty(min(len(text), LONGEST_VALUE * count), np.uint8)
+        groups = grouped.groups.astype(np.int32, copy=False)
+        count, used = sort_pieces(padded(text), pieces, groups, cells, out, lengths, lines)
+        owners, slots, sizes = (cells[:count, n].astype(np.int64) for n in (GROUP, SLOT, SIZE))
+        counts, credits = (np.broadcast_to(value, sizes.sum()) for value in (1.0, 0.0))
+        totals = sizes.astype(float)
+        if grouped.counts is not None:
+            counts = grouped.counts[lines[: len(counts)]]
+            totals = sums(np.repeat(np.arange(count), sizes), counts)
+        rows = Rows(out[:used].copy(), lengths[: len(counts)], counts, credits)
+        return cls(Cells.exact(grouped.codes[owners], slots, totals, sizes), rows)
 
     @classmethod
     def concat(cls, parts: Sequence["Values"]) -> "Values":

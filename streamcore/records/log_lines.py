@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Array, Integers, Mask
-from ..kernels import stamps
 from ..kernels.byte_lanes import padded
 from ..kernels.pairs import find_pairs
+from ..kernels.stamps import find_stamps
+from ..kernels.texts import gather_spans
 from .names import match_field
 from .values import mask
 
@@ -23,13 +24,10 @@ class Stamps(NamedTuple):
     @classmethod
     def of(cls, lines: pa.Array) -> "Stamps":
         text, offsets = _bytes_of(lines)
-        found = np.empty((len(lines), stamps.COLUMNS), np.int32)
-        stamps.find_stamps(text, offsets, found)
-        spans = found[:, stamps.STAMP_START : stamps.STAMP_STOP + 1]
-        are_stamped = (spans[:, 0] < spans[:, 1]) & mask(lines.is_valid())
-        times = _cut(text, spans, are_stamped & (found[:, stamps.HAS_DATE] > 0))
-        spans = found[:, stamps.LEVEL_START : stamps.LEVEL_STOP + 1]
-        return cls(times, _cut(text, spans, spans[:, 0] < spans[:, 1]), are_stamped)
+        stamps, levels = np.empty((2, len(lines), 2), np.int64)
+        find_stamps(text, offsets, stamps, levels)
+        are_stamped = (stamps[:, 0] != stamps[:, 1]) & mask(lines.is_valid())
+        return cls(_cut(text, stamps), _cut(text, levels), are_stamped)
 
 
 class Pairs(NamedTuple):
@@ -48,10 +46,10 @@ class Pairs(NamedTuple):
     @classmethod
     def of(cls, lines: pa.Array) -> "Pairs":
         text, offsets = _bytes_of(lines)
-        found = np.empty((np.count_nonzero(text == ord("=")), 5), np.int32)
+        found = np.empty((np.count_nonzero(text == ord("=")), 5), np.int64)
         are_logfmt = np.empty(len(lines), bool)
         found = found[: find_pairs(text, offsets, found, are_logfmt)]
-        coded = _cut(text, found[:, 1:3], np.ones(len(found), bool)).dictionary_encode()
+        coded = _cut(text, found[:, 1:3]).dictionary_encode()
         names = coded.indices.to_numpy(), coded.dictionary.to_pylist()
         return cls(len(lines), text, found[:, 0], *names, found[:, 3:], are_logfmt)
 
@@ -63,7 +61,7 @@ class Pairs(NamedTuple):
                 rows = np.flatnonzero(self.places == self.names.index(own))[::-1]
                 chosen[self.lines[rows]] = rows
         spans = self.spans[chosen[chosen >= 0]]
-        values = _cut(self.text, spans, spans[:, 0] < spans[:, 1])
+        values = _cut(self.text, spans)
         if pc.any(pc.match_substring(values, "\\")).as_py():
             values = pc.replace_substring_regex(values, r'\\(["\\])', r"\1")
         return values.take(pa.array(np.cumsum(chosen >= 0) - 1, mask=chosen < 0))
@@ -75,13 +73,10 @@ def _bytes_of(lines: pa.Array) -> tuple[Array, Integers]:
     return padded(np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]), starts - starts[0]
 
 
-def _cut(text: Array, spans: Integers, are_valid: Mask) -> pa.Array:
-    """The spans are in order, so they and what lies between them are a column already."""
-    if not are_valid.any():
-        return pa.nulls(len(spans), pa.string())
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(spans)), pa.py_buffer(text)]
-    both = pa.Array.from_buffers(pa.string(), 2 * len(spans) - 1, buffers)
-    rows = np.arange(0, len(both), 2, dtype=np.int32)
-    return pc.take(
-        both, pa.array(rows, mask=None if are_valid.all() else ~are_valid), boundscheck=False
-    )
+def _cut(text: Array, spans: Integers) -> pa.Array:
+    """Null where a span is empty, or in reverse."""
+    lengths = spans[:, 1] - spans[:, 0]
+    out, offsets = np.empty(abs(lengths).sum() + 8, np.uint8), np.zeros(len(spans) + 1, np.int32)
+    gather_spans(text, np.ascontiguousarray(spans), out, offsets[1:])
+    buffers = np.packbits(lengths > 0, bitorder="little"), offsets, out[: offsets[-1]]
+    return pa.Array.from_buffers(pa.string(), len(spans), list(map(pa.py_buffer, buffers)))

@@ -14,7 +14,7 @@ from .stored import StoredEvents
 from .timeline import Block
 
 # Odd, and with no small relation among them.
-_PERIOD, _OUTCOME, _WEIGHT = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x369DEA0F31A53F85
+_SLICE, _OUTCOME, _WEIGHT = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x369DEA0F31A53F85
 
 
 def sifted_by_kind(
@@ -25,32 +25,36 @@ def sifted_by_kind(
     for number, (start, stop) in enumerate(zip([0, *ends.tolist()], ends.tolist(), strict=False)):
         if start == stop:
             continue
-        periods, chances = np.zeros(stop - start, np.int32), np.array([rate])
+        slices, chances = np.zeros(stop - start, np.int32), np.array([rate])
         if counted is not None:
-            periods = counted.places[start:stop]
-            chances = np.maximum(rate, 2 * counted.wanted[number, 1::2])
-        rows, events = _survivors(queue.view(start, stop), periods, chances, settings)
-        blocks.append(Block(events, 0 * rows if counted is None else counted.codes[periods[rows]]))
+            slices, chances = (
+                counted.slices.take(counted.places[start:stop]),
+                np.empty(counted.slices.max() + 1),
+            )
+            chances[counted.slices] = np.maximum(rate, 2 * counted.wanted[number, 1::2])
+        rows, events = _survivors(queue.view(start, stop), slices, chances, settings)
+        codes = 0 * rows if counted is None else counted.codes[counted.places[start + rows]]
+        blocks.append(Block(events, codes))
     return blocks
 
 
 def _survivors(
-    queue: Queue, periods: Integers, chances: Floats, settings: TreeSettings
+    queue: Queue, slices: Integers, chances: Floats, settings: TreeSettings
 ) -> tuple[Integers, StoredEvents]:
-    """A group is one kind in one period, with one outcome and about one weight.
+    """A group is one kind in one slice, with one outcome and about one weight.
 
     It keeps its exact totals, and at least one line.
     """
-    labels = queue.signatures(settings.space) + np.int64(_PERIOD) * periods
+    labels = queue.signatures(settings.space) + np.int64(_SLICE) * slices
     if queue.outcomes is not None:
         labels += np.int64(_OUTCOME) * queue.outcomes
     if queue.weights is not None:
         labels += np.int64(_WEIGHT) * np.frexp(queue.weights)[1]
     groups = numbered(labels)[1]
     sizes = sums(groups, None)
-    own_periods = np.empty(len(sizes), np.int32)
-    own_periods[groups] = periods
-    steps = np.minimum(1, np.ceil(sizes * chances[own_periods]) / sizes)
+    own_slices = np.empty(len(sizes), np.int32)
+    own_slices[groups] = slices
+    steps = np.minimum(1, np.ceil(sizes * chances[own_slices]) / sizes)
     rng = np.random.default_rng([settings.seed, queue.parts[0].numbers[0], labels[0].view("u8")])
     spans, rows = np.tile([2**62, -(2**62)], (len(sizes), 1)), np.empty(len(groups), np.int64)
     # Away from the ends, so that rounding costs no group its line.

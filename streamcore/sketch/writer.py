@@ -47,6 +47,11 @@ class Writer:
             self._append(piece, moves_clock=events.times is not None)
         return self._set(count=end)
 
+    def count(self, events: NewEvents) -> Snapshot:
+        """Without storing any."""
+        own = self._snapshot
+        return self._set(count=own.count + len(events.points), clock=_clock_at(own, events, _ALL))
+
     def merge(self, other: Snapshot) -> Snapshot:
         """The other's tail joins this one's."""
         own, moments, theirs = self._snapshot, other.moments, other.with_leaf

@@ -37,10 +37,15 @@ class Tokenised:
     @classmethod
     def of(cls, messages: Array | pa.Array) -> "Tokenised":
         text, starts = plain_bytes(messages)
-        room = int(np.minimum(np.diff(starts) // 2 + 1, MOST_TOKENS).sum()) + 1
-        table, offsets = np.empty((room, 3), np.int64), np.zeros(len(starts), np.int64)
-        signed = np.empty(len(messages), np.int64)
-        split_tokens(text, starts, MOST_TOKENS, table, offsets[1:], signed)
+        offsets, signed = np.zeros(len(starts), np.int64), np.empty(len(messages), np.int64)
+        # Most words are long enough for the first, and a table that is too large is slow to get.
+        most = np.minimum(np.diff(starts) // 2 + 1, MOST_TOKENS).sum()
+        for room in (min(most, len(text) // 5), most):
+            table = np.empty(
+                (room + MOST_TOKENS + 1, 3), np.int32 if len(text) < 2**31 else np.int64
+            )
+            if split_tokens(text, starts, MOST_TOKENS, table, offsets[1:], signed) == len(signed):
+                break
         return cls(table[: offsets[-1]], offsets, text, starts, signed)
 
     def __getitem__(self, rows: slice) -> "Tokenised":
@@ -49,9 +54,9 @@ class Tokenised:
         table, bounds = self.table[offsets[0] : offsets[-1]], self.bounds[ends]
         return Tokenised(table, offsets - offsets[0], self.text, bounds, self.signatures[rows])
 
-    @property
+    @cached_property
     def hashes(self) -> Array:
-        return self.table[:, HASH].view(np.uint64)
+        return self.table[:, HASH].astype(np.uint64)
 
     @property
     def spans(self) -> Integers:
@@ -87,7 +92,7 @@ class Tokenised:
 
 def signatures(messages: Array | pa.Array) -> Integers:
     """Those of `Tokenised`, in little memory."""
-    found, none = np.empty(len(messages), np.int64), np.empty((0, 3), np.int64)
+    found, none = np.empty(len(messages), np.int64), np.empty((0, 3), np.int32)
     for start in range(0, len(messages), _AT_ONCE):
         part = found[start : start + _AT_ONCE]
         text, starts = plain_bytes(messages[start : start + _AT_ONCE])

@@ -105,6 +105,8 @@ class State:
     patterns: PatternCounts | None = None
     #: False where nobody could ask for them.
     counts_patterns: bool = True
+    #: False where nobody could ask for anything else. The stream then has only its count and clock.
+    samples: bool = True
     lineage: Lineage = field(default_factory=Lineage)
     #: By source and key. They count in `whole`, and are kept apart so that they can be withdrawn.
     drafts: Mapping[str, Draft] = field(default_factory=dict)
@@ -222,7 +224,7 @@ class State:
         state = self if rows.times is None else self.with_first_time(int(rows.times[0]))
         state = replace(
             state.with_metric(self.space.name),
-            stream=Writer(stream).add(rows, check),
+            stream=Writer(stream).add(rows, check) if self.samples else Writer(stream).count(rows),
             lineage=self.lineage.grown(len(rows.points)),
             access=self.access | NO_FILE,
             last_record_time=None if rows.times is None else int(rows.times[-1]),

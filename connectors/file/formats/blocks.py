@@ -11,17 +11,17 @@ import pyarrow as pa
 
 from streamcore import DataError
 from streamcore.runtime import Batch, Decoded, Fields, Hints, Reject, Split
+from streamcore.toolkit import count_of, places_of
 
 from ...arrays import Integers
 from ..bytes.content import Content
-from .search import NEWLINE, count_of, places_of
 
 LONGEST_RECORD = 32 * 1024 * 1024
 #: The bytes of a block that each of Arrow's threads parses.
 THREAD_SHARE = 512 * 1024
 # Short records cost more memory once parsed than their bytes suggest.
 _MOST_RECORDS, _MOST_CELLS = 200_000, 1_000_000
-BOM = b"\xef\xbb\xbf"
+BOM, NEWLINE = b"\xef\xbb\xbf", ord("\n")
 
 
 class BlockError(Exception):

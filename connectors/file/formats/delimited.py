@@ -14,20 +14,21 @@ import pyarrow.csv
 from streamcore.runtime import Fields
 from streamcore.toolkit import (
     MISSING,
+    count_of,
     is_number,
     mask,
     match_field,
+    places_of,
     require_field,
     totals_row,
 )
 
 from ...arrays import Integers, Mask
 from ...decoders.json import NOT_UTF8
-from .blocks import THREAD_SHARE, BlockError, BlockParser, Parsed, whole_lines
+from .blocks import NEWLINE, THREAD_SHARE, BlockError, BlockParser, Parsed, whole_lines
 from .dialect import SPACES, UNKNOWN, Dialect, with_doubled_quotes
 from .footers import footer_start
 from .scan import BLANK, UNCLOSED, are_quotes_plain, scan_csv
-from .search import NEWLINE, count_of, places_of
 
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())})
 

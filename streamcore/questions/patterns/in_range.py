@@ -76,7 +76,11 @@ class PatternsInRange:
         if (cells := self.cells) is not None:
             found = count_cells(taken(cells, are_wanted[cells.groups]), self.bounds, step)
             found = self._widened(found)
-            if may_be_rough or found.exact.all() or not self.selection.exact:
+            if (
+                may_be_rough
+                or found.exact.all()
+                or not (self.state.samples and self.selection.exact)
+            ):
                 return found
         found = count_sample(self.selection, self.sample_rows, step)
         return taken(found, are_wanted[found.groups])

@@ -37,6 +37,8 @@ class Values(TypedDict):
 
 class Slot(Values):
     name: str | None
+    #: Why it has no values.
+    withheld: NotRequired[str]
 
 
 class Searched(TypedDict):

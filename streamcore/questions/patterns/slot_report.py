@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ..._types import Integers, Mask
 from ...kernels.values import UNITS
 from ...logs.pieces import ORIGINS
 from ...logs.templates import Template
+from ...records.log_lines import Stamps
 from ..range.noise import whole_ends
 from .slot_figures import Bounded, SlotFigures
 
@@ -46,12 +48,21 @@ def slot_reports(
         return found | {"unit": UNITS[units[cell]] or None, "quantiles": quantiles}
 
     origins = {n: slot for n, slot in ORIGINS.items() if (slots.values.cells.slots == slot).any()}
-    for place in places.tolist():
-        template = slots.templates[place]
+    shown = [slots.templates[place] for place in places.tolist()]
+    values = pa.array([value for template in shown for value in template.values], pa.string())
+    are_times = iter(Stamps.of(values).are_stamped.tolist())
+
+    def slot_report(place: int, name: str | None, slot: int) -> dict[str, Any]:
+        if next(are_times) and slots.cell(place, slot) is None:
+            unknown = {"top_values": [], "distinct": None, "distinct_interval": [0, most[place]]}
+            return {"name": name, **unknown, "withheld": "it is the line's own time"}
+        return {"name": name, **report(place, slots.cell(place, slot))}
+
+    for place, template in zip(places.tolist(), shown, strict=True):
         cells = {name: slots.cell(place, slot) for name, slot in origins.items()}
         yield {
             "slots": [
-                {"name": name, **report(place, slots.cell(place, slot))}
+                slot_report(place, name, slot)
                 for name, slot in zip(slot_names(template), template.slots, strict=True)
             ],
             "origins": {name: report(place, at) for name, at in cells.items() if at is not None},

@@ -11,7 +11,7 @@ from ...logs.alignment import alignments, realigned
 from ...logs.lines import Lines
 from ...logs.pieces import Words, values_in_slots
 from ...logs.templates import Template, templates
-from ...logs.values import LINES, SLOT_BITS, Values
+from ...logs.values import LINES, SLOT_BITS, Grouped, Values
 from ...sketch.grid import keys_of, sums
 from ..counts.counts import Counts
 from .in_range import PatternsInRange
@@ -81,6 +81,7 @@ class SlotValues:
         counted, count = self._counted(), len(self.totals.groups)
         lines = _lines_in(counted, count)
         are_short = (lines < self.totals.intervals[:, 1]) & (self._places[self.totals.groups] >= 0)
+        are_short &= self.found.state.samples
         if are_short.any() and not self.found.selection.exact:
             are_short &= lines < _ENOUGH * self.totals.counts
         if not (are_short.any() and len(self.found.selection.events)):
@@ -126,9 +127,9 @@ class SlotValues:
         events, places = selection.events.take(rows), places[rows]
         if not len(rows):
             return _Source(Values.none(), np.zeros(count))
-        lines, grouped = Lines.of(events.points), (np.arange(count), places)
+        lines, grouped = Lines.of(events.points), Grouped(np.arange(count), places, events.counts)
         words = Words.of(self.constants)
-        values = values_in_slots(lines, words, places, events.kept, grouped, events.counts)
+        values = values_in_slots(lines, words, places, events.kept, grouped)
         totals, squares = (sums(places, each, count) for each in (events.counts, events.counts**2))
         sizes = np.full(count, np.inf) if selection.exact else totals**2 / np.maximum(squares, 1)
         return _Source(Values.concat(values), sizes)

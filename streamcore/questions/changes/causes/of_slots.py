@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._types import Integers
-from ....kernels.values import UNITS, UNIT_SIZES
+from ....kernels.values import UNIT_SIZES, UNITS
 from ....logs.pieces import ORIGINS
 from ....state.state import State
 from ...patterns.in_range import PatternsInRange

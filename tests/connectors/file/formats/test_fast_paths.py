@@ -8,8 +8,8 @@ import pytest
 from streamcore.connectors.file.formats import binary
 from streamcore.connectors.file.formats.delimited import Delimited
 from streamcore.connectors.file.formats.dialect import sniff
-from streamcore.connectors.file.formats.search import count_of, places_of
 from streamcore.runtime import Fields, ReadOptions
+from streamcore.toolkit import count_of, places_of
 
 
 @pytest.mark.parametrize("size", [0, 1, 7, 8, 9, 70_003])
