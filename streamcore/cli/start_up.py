@@ -16,7 +16,7 @@ def tune_process(command: str) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if command in _READING_STATES or (command in _READING_SOURCES and not _has_plugins()):
         sys.meta_path.insert(0, _NoPandasForArrow())
-    if command in _READING_STATES:
+    if command in (*_READING_STATES, "patterns", "cluster"):
         from .heap import reuse_memory
 
         reuse_memory()

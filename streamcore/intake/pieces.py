@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from ..errors import DataError
+from ..logs.lines import Lines
 from ..records.batch import Batch, hints_of
 from ..records.encode import EncodedRecords, encode, read_times
 from ..records.faults import Faults
@@ -61,9 +62,12 @@ class Encoder:
 
     def _signed(self, encoded: EncodedRecords) -> EncodedRecords:
         events, texts = encoded.events, texts_apart(encoded.events.kept)[0]
-        tokens = Tokenised.of(texts) if self._has_patterns else None
-        signatures = self._space.signatures(texts) if tokens is None else tokens.signatures
-        return encoded._replace(events=events._replace(signatures=signatures, tokens=tokens))
+        if not self._has_patterns:
+            return encoded._replace(
+                events=events._replace(signatures=self._space.signatures(texts))
+            )
+        lines = Lines.of_tokens(tokens := Tokenised.of(texts))
+        return encoded._replace(events=events._replace(signatures=tokens.signatures, lines=lines))
 
     def _encoded(self, batch: Batch) -> EncodedRecords:
         schema, space = self._schema, self._space

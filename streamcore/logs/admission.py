@@ -1,10 +1,12 @@
 """Which new kinds of line are learnt. In a log of random text, learning them all would never end."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Integers, Mask
+from ..sketch.grid import first_places, numbered
 from .lines import Lines
 
 #: Once patterns are past their limit, each block of lines may add so many forms; and so many more
@@ -24,14 +26,17 @@ class Admission(NamedTuple):
     def after(cls, forms: int, limit: int) -> "Admission":
         return cls(max(forms + _ANY_KINDS, limit))
 
-    def allowances(self, lines: Lines) -> list[tuple[Mask, int]]:
+    def allowances(self, lines: Lines) -> Iterator[tuple[Mask, int]]:
         """As `Miner.learning` takes them."""
-        are_repeats = np.ones(len(lines), bool)
-        are_repeats[lines.firsts] = np.isin(lines.tokens.signatures[lines.firsts], self.refused)
-        every = np.ones(len(lines), bool)
-        return [(every, self.open_until), (are_repeats, self.open_until + _REPEATED_KINDS)]
+        yield np.ones(len(lines), bool), self.open_until
+        numbers = numbered(np.append(self.refused, lines.tokens.signatures))[1]
+        are_repeats = np.ones(len(numbers), bool)
+        are_repeats[first_places(numbers)] = False
+        yield are_repeats[len(self.refused) :], self.open_until + _REPEATED_KINDS
 
     def refusing(self, lines: Lines, are_refused: Mask) -> "Admission":
+        if not are_refused.any():
+            return self
         return self._replace(refused=np.append(self.refused, lines.tokens.signatures[are_refused]))
 
     @property

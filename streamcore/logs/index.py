@@ -52,7 +52,9 @@ class Index:
         self, lines: Lines, memo: Integers, are_wanted: Mask, first: int, found: Integers
     ) -> int:
         """As `match_lines`."""
-        return self._match(*lines.spelt, lines.offsets, lines.kinds, memo, are_wanted, first, found)
+        return self._match(
+            lines.codes, lines.cues, lines.offsets, lines.kinds, memo, are_wanted, first, found
+        )
 
     def find(self, form: Form) -> int:
         codes, cues = (

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -23,66 +22,66 @@ _FRAME_LINE = re.compile(b"\n" + FRAME.pattern.encode() + b".*")
 @dataclass(frozen=True, eq=False)
 class Lines:
     tokens: Tokenised
-    #: Each line's, numbered as they first come; and the first line of each.
+    #: Each line's.
     kinds: Integers
-    firsts: Integers
+    #: The codes and the cues of the kinds' tokens, end to end; and where each kind's are.
+    codes: Array
+    cues: Array
+    offsets: Integers
+    #: Each line's leading time stamp, as `find_stamps` gives it. Empty if none has one.
+    stamps: Integers
 
     @classmethod
     def of(cls, messages: Array | pa.Array) -> "Lines":
         return cls.of_tokens(Tokenised.of(messages))
 
     @classmethod
-    def of_tokens(cls, tokens: Tokenised) -> "Lines":
-        lines = cls.without_routes(tokens)
-        return cls.without_routes(_with_routes(tokens)) if lines.has_methods else lines
-
-    @classmethod
-    def without_routes(cls, tokens: Tokenised) -> "Lines":
+    def of_tokens(cls, tokens: Tokenised, *, with_routes: bool = True) -> "Lines":
         kinds = numbered(tokens.signatures)[1]
-        return cls(tokens, kinds, first_places(kinds))
+        firsts = first_places(kinds)
+        starts, lengths = (
+            tokens.offsets[firsts],
+            tokens.offsets[firsts + 1] - tokens.offsets[firsts],
+        )
+        offsets = np.append(0, np.cumsum(lengths))
+        places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+        if with_routes and (tokens.table[places, HASH][:, None] == METHODS).any():
+            return cls.of_tokens(_with_routes(tokens), with_routes=False)
+        codes, cues = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.uint8)
+        given = tokens.text, tokens.bounds, tokens.offsets, tokens.table
+        spell_tokens(*given, _in_frames(tokens), firsts, codes, cues)
+        stamps = np.empty((len(kinds) * (HEADER in cues), 2), np.int64)
+        find_stamps(tokens.text, tokens.bounds, stamps, stamps[:0])
+        return cls(tokens, kinds, codes, cues, offsets, stamps)
 
     def __len__(self) -> int:
         return len(self.kinds)
 
-    @cached_property
-    def offsets(self) -> Integers:
-        """Where each kind's tokens are among the codes and the cues."""
-        ends = self.tokens.offsets
-        return np.append(0, np.cumsum(ends[self.firsts + 1] - ends[self.firsts]))
+    def __getitem__(self, rows: slice) -> "Lines":
+        """It keeps all the kinds."""
+        if rows.stop - rows.start == len(self):
+            return self
+        return replace(
+            self, tokens=self.tokens[rows], kinds=self.kinds[rows], stamps=self.stamps[rows]
+        )
 
-    @cached_property
-    def stamps(self) -> Integers:
-        """Each line's leading time stamp, as its start and stop in the text. Empty if none has one."""
-        found = np.empty((len(self) * (HEADER in self.spelt[1]), 2), np.int64)
-        find_stamps(self.tokens.text, self.tokens.bounds, found, np.empty((0, 2), np.int64))
-        return found
-
-    @cached_property
-    def spelt(self) -> tuple[Array, Array]:
-        """The codes and the cues of the kinds' tokens, end to end."""
-        own, count = self.tokens, self.offsets[-1]
-        codes, cues = np.empty(count, np.uint32), np.empty(count, np.uint8)
-        frames = _in_frames(own)
-        spell_tokens(own.text, own.bounds, own.offsets, own.table, frames, self.firsts, codes, cues)
-        return codes, cues
+    @property
+    def kind_count(self) -> int:
+        return len(self.offsets) - 1
 
     def form(self, kind: int) -> Form:
-        codes, cues = (each[self.offsets[kind] : self.offsets[kind + 1]] for each in self.spelt)
-        return Form(as_tokens(codes), cues.tobytes().decode())
+        own = slice(self.offsets[kind], self.offsets[kind + 1])
+        return Form(as_tokens(self.codes[own]), self.cues[own].tobytes().decode())
 
     def forms(self) -> list[Form]:
         """Each line's."""
-        (codes, cues), ends = self.spelt, self.offsets.tolist()
-        tokens, hints = as_tokens(codes), cues.tobytes().decode()
+        tokens, cues, ends = (
+            as_tokens(self.codes),
+            self.cues.tobytes().decode(),
+            self.offsets.tolist(),
+        )
         spans = (slice(ends[kind], ends[kind + 1]) for kind in self.kinds.tolist())
-        return [Form(tokens[span], hints[span]) for span in spans]
-
-    @property
-    def has_methods(self) -> bool:
-        """Whether some line has a word such as GET."""
-        shifts = self.tokens.offsets[self.firsts] - self.offsets[:-1]
-        places = np.arange(self.offsets[-1]) + np.repeat(shifts, np.diff(self.offsets))
-        return bool(np.isin(self.tokens.table[places, HASH], METHODS).any())
+        return [Form(tokens[span], cues[span]) for span in spans]
 
 
 def _with_routes(tokens: Tokenised) -> Tokenised:

@@ -52,22 +52,23 @@ class Miner:
         return index
 
     def learning(
-        self, lines: Lines, allowances: Sequence[tuple[Mask, int]]
+        self, lines: Lines, allowances: Iterable[tuple[Mask, int]]
     ) -> tuple["Miner", Integers]:
         """The miner that has seen these lines, and each one's form, or `UNKNOWN`.
 
         Each allowance in turn says which lines may be learnt, until there are so many forms.
         """
-        found, memo = np.empty(len(lines), np.int64), new_memo(len(lines.firsts))
+        found, memo = np.empty(len(lines), np.int64), new_memo(lines.kind_count)
         miner, draft, line = self, None, 0
-        for are_wanted, most in (*allowances, (np.zeros(len(lines), bool), 2**62)):
+        for are_wanted, most in allowances:
             while len(miner.forms) < most:
                 if (line := miner.index.match(lines, memo, are_wanted, line, found)) == len(lines):
-                    break
+                    return miner, np.maximum(found, UNKNOWN)
                 miner = draft = draft or self._draft()
                 kind = lines.kinds[line]
                 found[line] = draft.learn(lines.form(kind), int(found[line]))
                 memo[kind], line = (found[line], len(draft.forms)), line + 1
+        miner.index.match(lines, memo, np.zeros(len(lines), bool), line, found)
         return miner, np.maximum(found, UNKNOWN)
 
     def find(self, messages: Array) -> Integers:
@@ -77,7 +78,9 @@ class Miner:
             tokens = Tokenised.of(messages[start : start + _AT_ONCE])
             own = self._find(lines := Lines.of_tokens(tokens))
             if lines.tokens is not tokens:  # The forms of a released state know no routes.
-                own = np.where(own == UNKNOWN, self._find(Lines.without_routes(tokens)), own)
+                own = np.where(
+                    own == UNKNOWN, self._find(Lines.of_tokens(tokens, with_routes=False)), own
+                )
             found[start : start + _AT_ONCE] = own
         return found
 
@@ -99,7 +102,7 @@ class Miner:
 
     def _find(self, lines: Lines) -> Integers:
         found, none = np.empty(len(lines), np.int64), np.zeros(len(lines), bool)
-        self.index.match(lines, new_memo(len(lines.firsts)), none, 0, found)
+        self.index.match(lines, new_memo(lines.kind_count), none, 0, found)
         return np.where(found <= OTHER_HEADER, OTHER_HEADER - found, found)
 
     def _draft(self) -> "_Draft":

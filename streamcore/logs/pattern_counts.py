@@ -9,20 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Integers
-from ..sketch.grid import ALL_TIME, MINUTE, Grid, first_places, ladder, numbered, pack, sums, taken
+from ..sketch.grid import ALL_TIME, MINUTE, Grid, ladder, numbered, pack, sums, taken
 from ..sketch.keys import Keys, values_in
 from ..sketch.new_events import NewEvents
 from ..sketch.snapshot import Snapshot
 from ..sketch.stored import StoredEvents
 from ..sketch.texts import as_strings, texts_apart
 from ..sketch.totals import Runs, Totals, unexpired, with_run, within
-from ..spaces.tokens import Tokenised
 from .admission import Admission
 from .entries import OTHER, Entries, paired
 from .lines import Lines
 from .miner import Miner
 from .pieces import values_in_slots
 from .slots import Room, Slots
+from .tally import Tally
 from .values import Grouped
 
 #: Past the first of these many entries, the rarest old ones go until the second is left.
@@ -33,6 +33,8 @@ LONGEST_EXAMPLE, _MOST_TEXT = 8000, 50_000_000
 _BLOCK, _SHORTEST_BLOCK, _BYTES_A_LINE = 131_072, 1024, 256
 # Small batches wait until they make this many characters, or this many batches.
 _WAITING_TEXT, _WAITING_BATCHES = 65_536, 256
+# The totals of each batch are a run of their own until upkeep, or until there are so many.
+_MOST_RUNS = 32
 #: The share of the memory that the slots' values may take, beside it.
 _SLOTS_SHARE = 1 / 12
 
@@ -99,8 +101,8 @@ class PatternCounts:
         if len(rows.points) > _WAITING_BATCHES:
             texts, kept = texts_apart(rows.kept)
             events = rows._replace(kept=kept).stored(first)
-            lines = rows.points if texts is None else texts
-            return replace(self.settled, limits=limits)._taking(events, lines, rows.tokens)
+            texts = rows.points if texts is None else texts
+            return replace(self.settled, limits=limits)._taking(events, texts, rows.lines)
         events = rows.stored(first)
         text = self.waiting_text + sum(map(len, events.points.tolist()))
         own = events.take(np.arange(len(events)))  # The caller may change its arrays.
@@ -169,17 +171,17 @@ class PatternCounts:
         )
 
     def _taking(
-        self, events: StoredEvents, texts: Array | pa.Array, tokens: Tokenised | None = None
+        self, events: StoredEvents, texts: Array | pa.Array, lines: Lines | None = None
     ) -> "PatternCounts":
         """The events' own points are not read."""
         counted, start, block = self, 0, self.limits.block
         while start < len(events):
             part = slice(start, min(len(events), start + block - counted.count % block))
-            lines = Lines.of(texts[part]) if tokens is None else Lines.of_tokens(tokens[part])
-            counted, start = counted._counting(events.view(part), texts[part], lines), part.stop
+            own = Lines.of(texts[part]) if lines is None else lines[part]
+            counted, start = counted._counting(events.view(part), texts[part], own), part.stop
             if counted.count % block == 0:
                 counted = counted._tidied()
-        return counted
+        return counted if len(counted.totals) <= _MOST_RUNS else counted._with_fewer_runs()
 
     def _counting(
         self, events: StoredEvents, texts: Array | pa.Array, lines: Lines
@@ -188,67 +190,60 @@ class PatternCounts:
         admission = self.admission or Admission.after(len(self.miner.forms), limit)
         miner, forms = self.miner.learning(lines, admission.allowances(lines))
         keys, key_numbers = self.keys.of(values_in(events, self.keys.fields))
+        tally, are_refused = Tally.of(events, forms, key_numbers), forms == OTHER
         # A kind that is learnt after a line was refused may have been that line's.
-        was_refused = np.flatnonzero(np.append(forms, OTHER) == OTHER)[0]
-        refused_at = -1 if len(admission.refused) else was_refused
-        entries, numbers = self._entered(events, texts, forms, key_numbers, refused_at)
+        refused_at = -1 if len(admission.refused) else np.append(are_refused, True).argmax()
+        slack, counts = self.slack + (tally.rows > refused_at), sums(tally.pairs, tally.counts)
+        pairs, examples = (
+            (forms[tally.rows], key_numbers[tally.rows]),
+            np.full(len(slack), "", object),
+        )
+        added = Entries(*pairs, tally.firsts, tally.lasts, counts, slack, examples)
+        entries, numbers = self._entered(added, tally, texts)
 
-        minutes = 0 if events.times is None else events.times // 60_000_000
-        codes, places = numbered(pack(numbers, MINUTE * minutes))
-        counts = None if events.are_raw else events.counts
-        line_counts = sums(places, counts)
-        weights = sums(places, events.weights) if len(events.own_weights) else line_counts
+        codes = pack(numbers[tally.pairs], tally.seconds)
         periods, groups = numbered(self.slots.grid.starts(codes))
-        grouped = Grouped(periods, groups.take(places), counts)
+        grouped = Grouped(
+            periods, groups.take(tally.places), None if events.are_raw else events.counts
+        )
         values = values_in_slots(lines, miner.index.words, forms, events.kept, grouped)
         return replace(
             self,
             keys=keys,
             miner=miner,
             entries=entries,
-            totals=with_run(self.totals, Totals(codes, line_counts, weights), self.grid),
+            totals=(*self.totals, Totals(codes, tally.counts, tally.weights)),
             slots=self.slots.adding(values),
             count=self.count + len(events),
-            admission=admission.refusing(lines, forms == OTHER),
+            admission=admission.refusing(lines, are_refused),
         )
 
     def _entered(
-        self,
-        events: StoredEvents,
-        texts: Array | pa.Array,
-        forms: Integers,
-        keys: Integers,
-        refused_at: int,
+        self, added: Entries, tally: Tally, texts: Array | pa.Array
     ) -> tuple[Entries, Integers]:
-        """The entries with these lines, and each line's number there."""
-        pairs = paired(forms, keys)
-        rows = first_places(pairs)
-        starts, ends = (events.clock,) * 2 if events.seen is None else events.seen.T
-        firsts, lasts = starts[rows], ends[rows]
-        np.minimum.at(firsts, pairs, starts)
-        np.maximum.at(lasts, pairs, ends)
-        counts, none = sums(pairs, None if events.are_raw else events.counts), np.zeros(len(rows))
-        own = Entries(
-            forms[rows], keys[rows], firsts, lasts, counts, none, np.full(len(rows), "", object)
-        )
-        entries, numbers = self.entries.plus(own)
+        """The entries with these, which have yet to get their examples; and the number there of each."""
+        entries, numbers = self.entries.plus(added)
         numbers = numbers[(old := len(self.entries.forms)) :]
-        are_new = numbers >= old
-        entries.slack[numbers[are_new]] = self.slack + (rows[are_new] > refused_at)
+        entries.slack[:old] = self.entries.slack
+        rows, are_renewed = tally.rows, numbers >= old
         if self.limits.horizon is not None:  # An example must expire with its event.
-            latest = np.flatnonzero(ends == lasts[pairs])
-            rows[pairs[latest]], are_new = latest, lasts == entries.lasts[numbers]
-        renewed = np.flatnonzero(are_new & (own.forms != OTHER))
+            rows, are_renewed = tally.latest, added.lasts == entries.lasts[numbers]
+        renewed = np.flatnonzero(are_renewed & (added.forms != OTHER))
         examples = as_strings(texts, rows[renewed])
         entries.examples[numbers[renewed]] = [text[:LONGEST_EXAMPLE] for text in examples]
-        return entries, numbers.take(pairs)
+        return entries, numbers
+
+    def _with_fewer_runs(self) -> "PatternCounts":
+        *earlier, last = self.totals or [Totals.none()]
+        totals = with_run(tuple(earlier), last, self.grid)
+        return replace(self, totals=totals if len(totals[-1].codes) else totals[:-1])
 
     def _block_ended(self) -> "PatternCounts":
         lost = 0 if self.admission is None else self.admission.most_lost
         return replace(self, slack=self.slack + lost, admission=None)
 
     def _tidied(self) -> "PatternCounts":
-        counted = self._block_ended().unexpired(self.limits.horizon)
+        counted = self._block_ended()._with_fewer_runs().unexpired(self.limits.horizon)
         entries = counted.entries
         is_crowded = (entries.forms != OTHER).sum() > MOST_PATTERNS
         if is_crowded or entries.example_lengths.sum() > _MOST_TEXT:

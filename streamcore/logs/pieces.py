@@ -39,7 +39,7 @@ def pieces_of(
     time is no value, and is cut out unless the table `has_stamps`.
     """
     tokens, stamps = lines.tokens, np.empty((0, 2), np.int64) if has_stamps else lines.stamps
-    spelt = lines.kinds, lines.spelt[0], lines.offsets
+    spelt = lines.kinds, lines.codes, lines.offsets
     owners = np.arange(len(lines)) if owners is None else owners
     pieces = np.empty((len(tokens.table), 4), tokens.table.dtype)
     given = tokens.text, tokens.table, tokens.offsets

@@ -50,7 +50,7 @@ def templates(examples: Array, constants: Sequence[str]) -> Iterator[Template]:
             yield from found
             continue
         # The forms of a released state know no routes.
-        unrouted = _templates(Lines.without_routes(tokens), words)
+        unrouted = _templates(Lines.of_tokens(tokens, with_routes=False), words)
         for form, own, *both in zip(lines.forms(), words, found, unrouted, strict=True):
             is_routed = SLASH in form.cues and form.tokens[form.cues.index(SLASH)] in own
             yield _without_phrase(both[0]) if is_routed else both[1]

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from .._types import Array, Integers
 from ..errors import DataError, UsageError
+from ..kernels.byte_lanes import padded
+from ..kernels.iso import MINUTE_BYTES, split_minutes
 from ..spelling import setting
 from ..zones import zone_named
 from .abbreviations import ZONE_FORMS, form_for, has_several_meanings, is_unlisted, offset_of
@@ -35,7 +37,7 @@ class TimeStyle(NamedTuple):
 
 # The years 1 to 9999.
 _EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
-_GLANCE = 200
+_GLANCE, _WORTH_SPLITTING = 200, 20_000
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 #: What a date must look like where nobody has said that it is one. Versions such as 1.2.10, and ids
 #: such as 20240319-0001, would be read if they were said to be.
@@ -237,8 +239,31 @@ def _from_epoch(values: Array) -> Integers:
     return _in_range(np.where(values == NO_TIME, NO_TIME, micros))
 
 
+def _by_the_minute(column: pa.Array, style: TimeStyle, previous: int | None) -> Integers | None:
+    """Only the first time of each minute is parsed. None unless that saves work, and all are plain ISO."""
+    if column.null_count or len(column) < _WORTH_SPLITTING:
+        return None
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d[ T][\d:.,]{8,}Z?", column[0].as_py()):
+        return None
+    _, offsets, text = column.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset).copy()
+    firsts, runs, micros = (np.empty(len(column), kind) for kind in (np.int64, np.int32, np.int64))
+    count = split_minutes(padded(np.frombuffer(text, np.uint8)), starts, firsts, runs, micros)
+    if not 0 < count < len(column) // 4:
+        return None
+    is_zoned, minutes = column[0].as_py().endswith("Z"), column.take(firsts[:count])
+    try:
+        found = pc.utf8_slice_codeunits(minutes, 0, MINUTE_BYTES).cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
+    times = _counts(found).take(runs) + micros
+    return times if is_zoned else from_wall_clock(times, style.zone, previous)
+
+
 def _from_text(column: pa.Array, style: TimeStyle, previous: int | None) -> Integers:
     if pa.types.is_string(column.type) and style.order is None:
+        if (times := _by_the_minute(column, style, previous)) is not None:
+            return times
         # Plain ISO and plain numbers are most of what comes, and Arrow reads them fastest.
         for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.int64(), pa.float64()):
             try:

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers, Mask
-from ..spaces.tokens import Tokenised
 from .stored import StoredEvents
 from .texts import as_points, texts_apart
 
@@ -32,8 +31,8 @@ class NewEvents(NamedTuple):
     are_stamped: Mask | None = None
     #: Their places in the stream, once those are known.
     sequence: Integers | range | None = None
-    #: Those of the texts, if their patterns are to be counted. A `Writer` has no use for them.
-    tokens: Tokenised | None = None
+    #: The texts as `logs/lines.py` has them, if their patterns are to be counted.
+    lines: Any = None
 
     @classmethod
     def of(cls, events: StoredEvents) -> "NewEvents":
@@ -71,7 +70,7 @@ class NewEvents(NamedTuple):
         return NewEvents(*columns)
 
     def take(self, rows: Integers) -> "NewEvents":
-        return NewEvents(*(_taken(column, rows) for column in self._replace(tokens=None)))
+        return NewEvents(*(_taken(column, rows) for column in self._replace(lines=None)))
 
 
 def _taken(column: Any, rows: Integers) -> Any:

@@ -38,7 +38,7 @@ class Totals(NamedTuple):
         return self._replace(codes=with_keys(self.codes, numbers))
 
 
-#: They may share slices, and each is less than half as long as the one before.
+#: They may share slices. `with_run` leaves each less than half as long as the one before.
 Runs = tuple[Totals, ...]
 
 

@@ -121,7 +121,10 @@ class TreeBuilder:
 
     def _size_for(self, events: StoredEvents, is_sieved: bool) -> int:
         """Long strings leave room for fewer rows. Measuring them is slow, and a leaf has a bound."""
-        size = self.settings.size * (SIEVED_SIZES if is_sieved else 1)
+        # A log's kinds have exact totals however few lines stand for them.
+        size = self.settings.size * (
+            SIEVED_SIZES if is_sieved and not self.settings.space.signs else 1
+        )
         room = len(events) * self.budget.tree_bytes // 2
         if events.are_raw and room >= 2 * size * self.budget.leaf_bytes:
             return size

@@ -36,7 +36,7 @@ class Writer:
 
     def add(self, events: NewEvents, check: Check | None = None) -> Snapshot:
         end = self._snapshot.count + len(events.points)
-        events = events._replace(tokens=None).numbered_from(self._snapshot.count)
+        events = events._replace(lines=None).numbered_from(self._snapshot.count)
         if events.weights is not None and not events.weights.all():
             if check is not None:
                 check()

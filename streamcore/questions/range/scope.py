@@ -50,7 +50,7 @@ def scope_of(state: State, asked: Mapping[str, Any]) -> Scope:
 
 
 def stream_of(state: State) -> Snapshot:
-    if state.stream is None or not state.stream.parts:
+    if state.stream is None or (state.samples and not state.stream.parts):
         why = "no events have been added" if not state.count else "every event has weight zero"
         raise EmptySummaryError(f"the summary is empty: {why}")
     return state.stream
