@@ -43,6 +43,7 @@ class Encoder:
         #: Whether the events are lines of a log that will be sifted, so that few need become strings.
         self.keeps_texts = adds and state.space.signs and schema.text is not None
         self._has_patterns = state.has_patterns
+        self._signer = state.space.tuned(threads=state.settings.threads)
         # A list that is to be projected is never made wider than it came.
         made = (f for f in schema.features if schema.is_projected and f.length is None)
         self._point_bytes = 8 * sum(feature.width for feature in (*schema.axes, *made))
@@ -64,7 +65,7 @@ class Encoder:
         events, texts = encoded.events, texts_apart(encoded.events.kept)[0]
         if not self._has_patterns:
             return encoded._replace(
-                events=events._replace(signatures=self._space.signatures(texts))
+                events=events._replace(signatures=self._signer.signatures(texts))
             )
         lines = Lines.of_tokens(tokens := Tokenised.of(texts))
         return encoded._replace(events=events._replace(signatures=tokens.signatures, lines=lines))

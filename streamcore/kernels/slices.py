@@ -51,6 +51,16 @@ def number_codes(
 
 
 @kernel
+def find_firsts(numbers: Integers, firsts: Integers) -> int:
+    """Where each number first comes, of some that first come in order. Returns how many there are."""
+    count = 0
+    for row in range(len(numbers)):
+        firsts[np.uint64(count)] = row
+        count += numbers[row] == count
+    return count
+
+
+@kernel
 def add_up(places: Integers, values: Floats, rows: Floats, totals: Floats) -> None:
     """Count each place's rows, and sum their values. A run of one place stays in registers."""
     place, count, total = places[0], 0.0, 0.0

@@ -28,7 +28,8 @@ def _place_of(code: int, table: Array, codes: Integers, count: int) -> int:
 def tally_lines(
     forms: Integers,
     keys: Array,
-    spans: tuple[Integers, Integers],
+    firsts: Integers,
+    lasts: Integers,
     times: Integers,
     counts: Floats,
     weights: Floats,
@@ -49,7 +50,7 @@ def tally_lines(
     codes, paired, celled = np.empty(len(forms) + 1, np.int64), 0, 0
     for row in range(len(forms)):
         pair = np.uint64(_place_of((forms[row] << 32) + keys[row], pair_table, codes, paired))
-        first, last = spans[0][row], spans[1][row]
+        first, last = firsts[row], lasts[row]
         if pair == np.uint64(paired):
             pairs[pair, FIRST_ROW], pairs[pair, FIRST], pairs[pair, LAST] = row, first, last
             paired += 1

@@ -105,7 +105,10 @@ def fold_values(
     rises: Floats,
     sketches: Integers,
     registers: Array,
-    kept: tuple[Array, Array, Floats, Floats],
+    out: Array,
+    lengths: Array,
+    new_counts: Floats,
+    new_credits: Floats,
     buckets: Integers,
     bucket_counts: Floats,
 ) -> tuple[int, int, int]:
@@ -113,10 +116,9 @@ def fold_values(
 
     The old cells have the rows between their `cell_rows`, and no run has more than `longest`. Writes
     each new cell's size and the rise of its floor, and the text, lengths, counts and credits that are
-    `kept`. A cell that drops a value gets a row of `registers`, if it has none among its `sketches`.
+    kept. A cell that drops a value gets a row of `registers`, if it has none among its `sketches`.
     Returns how many bytes and rows were kept, and how many numbers were dropped.
     """
-    out, lengths, new_counts, new_credits = kept
     table = np.empty(4 * longest + 8, np.uint32)
     hashes, sources = np.empty(longest + 1, np.uint64), np.empty(longest + 1, np.int64)
     own_counts, own_credits = np.empty(longest + 1), np.empty(longest + 1)

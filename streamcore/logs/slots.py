@@ -5,7 +5,6 @@ New values wait as they came, and are folded in only at upkeep, so batches and r
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +28,9 @@ from .values import LINES, SLOT_BITS, Values
 
 #: How many values a slot keeps in one period: more while the slots are few.
 FEWEST_VALUES, MOST_VALUES = 64, 1024
-_ROW_BYTES, _FEWEST_WAITING = 32, 65_536
-# Twice as many values wait as are folded, so that each is seldom moved.
-_WAITING_SHARE = 2
+_ROW_BYTES, _WAITING_BYTES, _FEWEST_WAITING = 32, 12, 65_536
+# Many more values wait than are folded, so that each is seldom moved. They take less room.
+_WAITING_FACTOR, _FOLDED_SHARE = 6, 0.4
 #: Under retention, a period is at most this share of it. It goes as soon as its start expires.
 _WIDEST_SHARE = 1 / 8
 _TRIES = 0.7, 0.3, 0.0
@@ -66,7 +65,6 @@ class Slots:
         grid = Grid.widest([slots.grid for slots in parts], numbers, count + 1)
         return cls(grid._replace(rolled=grid.rolled[:count]), Values.concat(folded), tuple(waiting))
 
-    @cached_property
     def values(self) -> Values:
         """All of them. The cells have the codes of today's periods, but one may come several times."""
         values = Values.concat([self.folded, *self.waiting])
@@ -80,27 +78,29 @@ class Slots:
             return self
 
         def live(values: Values) -> Values:
-            return values.where(seconds_of(values.cells.codes) * 1_000_000 > horizon)
+            starts = seconds_of(self.grid.starts(values.cells.codes))
+            return values.where(starts * 1_000_000 > horizon)
 
         return Slots(self.grid, live(self.folded), (live(Values.concat(self.waiting)),))
 
     def tidied(self, room: Room) -> "Slots":
-        room = room._replace(nbytes=room.nbytes // (1 + _WAITING_SHARE))
+        room = room._replace(nbytes=int(_FOLDED_SHARE * room.nbytes))
         # The lines count too, since each may have a cell and no value.
         waiting = sum(each.cells.totals.sum() for each in self.waiting)
         least = min(_FEWEST_WAITING, room.nbytes // _ROW_BYTES)
         text = sum(len(each.rows.text) for each in self.waiting)
-        is_due = waiting >= max(least, _WAITING_SHARE * len(self.folded.rows.lengths))
+        usual = min(_WAITING_FACTOR * len(self.folded.rows.lengths), room.nbytes // _WAITING_BYTES)
+        is_due = waiting >= max(least, usual)
         return self._within(room) if is_due or text > room.nbytes else self
 
     def _within(self, room: Room) -> "Slots":
         """Old periods are joined first. If that is not enough, the oldest and rarest are dropped."""
-        cells = self.values.cells
-        count = len(numbered((keys_of(cells.codes) << SLOT_BITS) + cells.slots)[0])
+        grid, values = self.grid, self.values()
+        count = len(numbered((keys_of(values.cells.codes) << SLOT_BITS) + values.cells.slots)[0])
         most = int(
             np.clip(room.nbytes // (4 * _ROW_BYTES * max(1, count)), FEWEST_VALUES, MOST_VALUES)
         )
-        grid, values = self.grid, self.values.folded(most)
+        values = values.folded(most)
         for share in _TRIES:
             if (sizes := values.cell_bytes).sum() <= room.nbytes:
                 return Slots(grid, values)

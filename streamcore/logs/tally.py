@@ -36,7 +36,7 @@ class Tally(NamedTuple):
         times = clock[:0] if events.times is None else clock
         amounts = plain(events.counts[: 0 if events.are_raw else count]), plain(events.own_weights)
         paired, celled = tally_lines(
-            forms, plain(keys), spans, times, *amounts, pairs, cells, totals, places
+            forms, plain(keys), *spans, times, *amounts, pairs, cells, totals, places
         )
         owners, minutes = cells[:celled] >> MINUTE_BITS, cells[:celled] & (2**MINUTE_BITS - 1)
         seconds = MINUTE * (minutes - 2 ** (MINUTE_BITS - 1))

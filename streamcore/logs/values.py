@@ -50,8 +50,23 @@ class Rows(NamedTuple):
     #: The values end to end.
     text: Array
     lengths: Array
+    #: Where all are 1 and 0, these take no memory.
     counts: Floats
     credits: Floats
+
+    @classmethod
+    def plain(cls, text: Array, lengths: Array) -> "Rows":
+        return cls(text, lengths, *(np.broadcast_to(value, len(lengths)) for value in (1.0, 0.0)))
+
+    @classmethod
+    def concat(cls, parts: Sequence["Rows"]) -> "Rows":
+        columns = map(np.concatenate, zip(*parts, strict=True))
+        are_plain = all(part.are_plain for part in parts)
+        return cls.plain(next(columns), next(columns)) if are_plain else cls(*columns)
+
+    @property
+    def are_plain(self) -> bool:
+        return self.counts.strides == (0,) or not len(self.counts)
 
     @classmethod
     def of(cls, values: pa.Array, counts: Floats, credits: Floats) -> "Rows":
@@ -122,12 +137,10 @@ class Values(NamedTuple):
         groups = grouped.groups.astype(np.int32, copy=False)
         count, used = sort_pieces(padded(text), pieces, groups, cells, out, lengths, lines)
         owners, slots, sizes = (cells[:count, n].astype(np.int64) for n in (GROUP, SLOT, SIZE))
-        counts, credits = (np.broadcast_to(value, sizes.sum()) for value in (1.0, 0.0))
-        totals = sizes.astype(float)
+        rows, totals = Rows.plain(out[:used].copy(), lengths[: sizes.sum()]), sizes.astype(float)
         if grouped.counts is not None:
-            counts = grouped.counts[lines[: len(counts)]]
-            totals = sums(np.repeat(np.arange(count), sizes), counts)
-        rows = Rows(out[:used].copy(), lengths[: len(counts)], counts, credits)
+            rows = rows._replace(counts=grouped.counts[lines[: sizes.sum()]])
+            totals = sums(np.repeat(np.arange(count), sizes), rows.counts)
         return cls(Cells.exact(grouped.codes[owners], slots, totals, sizes), rows)
 
     @classmethod
@@ -147,7 +160,7 @@ class Values(NamedTuple):
             )
         return cls(
             Cells(*map(np.concatenate, zip(*cells, strict=True))),
-            Rows(*map(np.concatenate, zip(*(part.rows for part in parts), strict=True))),
+            Rows.concat([part.rows for part in parts]),
             np.concatenate([part.registers for part in parts]),
             Buckets(*map(np.concatenate, zip(*buckets, strict=True))),
         )
@@ -174,11 +187,15 @@ class Values(NamedTuple):
         if are_kept.all():
             return self
         cells, rows = taken(self.cells, are_kept), np.repeat(are_kept, self.cells.sizes)
-        text = self.rows.text[np.repeat(rows, self.rows.lengths)]
+        own = Rows.plain(
+            self.rows.text[np.repeat(rows, self.rows.lengths)], self.rows.lengths[rows]
+        )
+        if not self.rows.are_plain:
+            own = own._replace(counts=self.rows.counts[rows], credits=self.rows.credits[rows])
         are_sketched = cells.sketches >= 0
         return Values(
             cells._replace(sketches=np.where(are_sketched, np.cumsum(are_sketched) - 1, -1)),
-            Rows(text, *(column[rows] for column in self.rows[1:])),
+            own,
             self.registers[cells.sketches[are_sketched]],
             self.buckets.renumbered(np.where(are_kept, np.cumsum(are_kept) - 1, -1)),
         )
@@ -202,7 +219,7 @@ class Values(NamedTuple):
         used, count, numbers = fold_values(
             *(padded(self.rows.text), self.rows.offsets, counts, credits),
             *(np.append(0, np.cumsum(old.sizes)), order, np.flatnonzero(np.append(is_first, True))),
-            *(most, int(given.max()), sizes, rises, sketches, registers, kept, *dropped),
+            *(most, int(given.max()), sizes, rises, sketches, registers, *kept, *dropped),
         )
         totals, floors = sums(places, old.totals), sums(places, old.floors) + rises
         earlier = self.buckets.renumbered(places)

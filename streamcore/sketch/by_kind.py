@@ -6,7 +6,7 @@ import numpy as np
 
 from .._types import Floats, Integers
 from ..kernels.kinds import draw_from_groups
-from .grid import numbered, sums
+from .grid import first_places, numbered, sums
 from .periods import Counted
 from .queue import Queue
 from .settings import TreeSettings
@@ -45,18 +45,20 @@ def _survivors(
 
     It keeps its exact totals, and at least one line.
     """
-    labels = queue.signatures(settings.space) + np.int64(_SLICE) * slices
+    labels = queue.signatures(settings.space)
+    signed = labels[0].view(np.uint64)  # So that shards with one seed draw differently.
+    if len(chances) > 1:
+        labels += np.int64(_SLICE) * slices
     if queue.outcomes is not None:
         labels += np.int64(_OUTCOME) * queue.outcomes
     if queue.weights is not None:
         labels += np.int64(_WEIGHT) * np.frexp(queue.weights)[1]
     groups = numbered(labels)[1]
     sizes = sums(groups, None)
-    own_slices = np.empty(len(sizes), np.int32)
-    own_slices[groups] = slices
-    steps = np.minimum(1, np.ceil(sizes * chances[own_slices]) / sizes)
-    rng = np.random.default_rng([settings.seed, queue.parts[0].numbers[0], labels[0].view("u8")])
-    spans, rows = np.tile([2**62, -(2**62)], (len(sizes), 1)), np.empty(len(groups), np.int64)
+    firsts = first_places(groups)
+    steps = np.minimum(1, np.ceil(sizes * chances[slices[firsts]]) / sizes)
+    rng = np.random.default_rng([settings.seed, queue.view(0, 1).parts[0].numbers[0], signed])
+    spans, rows = np.full((len(sizes), 2), [2**62, -(2**62)]), np.empty(len(groups), np.int64)
     # Away from the ends, so that rounding costs no group its line.
     starts = rng.uniform(1e-6, 1 - 1e-6, len(sizes))
     rows = rows[: draw_from_groups(groups, queue.clock, steps, starts, spans, rows)]

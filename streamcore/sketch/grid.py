@@ -11,7 +11,7 @@ import numpy as np
 
 from .._types import Array, Floats, Integers, Mask
 from ..kernels.compile import are_kernels_in_use
-from ..kernels.slices import add_up, number_codes
+from ..kernels.slices import add_up, find_firsts, number_codes
 
 Columns = TypeVar("Columns", bound=tuple[Any, ...])
 
@@ -191,7 +191,10 @@ def numbered_after(known: Integers, codes: Integers) -> tuple[Integers, Integers
 
 def first_places(numbers: Integers) -> Integers:
     """Where each first comes, of the places that `numbered` gave."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    if not are_kernels_in_use():
+        return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    firsts = np.empty(len(numbers), np.int64)
+    return firsts[: find_firsts(np.require(numbers, np.int32, "CW"), firsts)].copy()
 
 
 def taken(columns: Columns, rows: Integers | Mask | slice) -> Columns:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Integers
+from .grid import first_places
 from .stored import StoredEvents
 
 MOST_KEYS = 10_000
@@ -93,8 +94,7 @@ def values_of(kept: pa.Table | None, count: int, fields: tuple[str, ...]) -> Fou
         columns.append(column.cast(pa.string()) if column.type == pa.null() else column)
         own = _places(columns[-1])
         places = _places(places * np.int64(count) + own) if len(columns) > 1 else own
-    examples = np.zeros(places.max() + 1, np.int64)
-    examples[places] = np.arange(len(places))
+    examples = first_places(places)
     taken = (column.take(examples) for column in columns)
     shown = (c.cast(pa.string()) if pa.types.is_temporal(c.type) else c for c in taken)
     return Found(list(zip(*(column.to_pylist() for column in shown), strict=True)), places)

@@ -40,7 +40,7 @@ class StoredEvents:
     seen: Integers | None = None
     #: A tag that those drawn from one cell share. It is odd where the cell was one kind of text.
     cells: Integers | None = None
-    #: The space's own for the texts, where they are at hand. They are neither saved nor copied.
+    #: The space's own for the texts, where they are at hand. They are not saved.
     signatures: Integers | None = None
 
     @classmethod
@@ -72,9 +72,9 @@ class StoredEvents:
         )
         times = None if parts[0].times is None else joined("times")
         kept = concat_kept([part.kept for part in parts], [len(part) for part in parts])
+        are_signed = all(part.signatures is not None for part in parts)
+        signatures = joined("signatures") if are_signed else None
         if all(part.are_raw for part in parts):
-            are_signed = all(part.signatures is not None for part in parts)
-            signatures = joined("signatures") if are_signed else None
             return replace(cls.raw(*columns, times, kept), signatures=signatures)
         return cls(
             *columns,
@@ -84,6 +84,7 @@ class StoredEvents:
             kept,
             joined("spans") if any(part.seen is not None for part in parts) else None,
             joined("tags") if any(part.cells is not None for part in parts) else None,
+            signatures,
         )
 
     def __len__(self) -> int:
@@ -152,6 +153,7 @@ class StoredEvents:
             None if self.kept is None else self.kept.take(rows),
             None if self.seen is None else self.seen[rows],
             None if self.cells is None else self.cells.take(rows),
+            None if self.signatures is None else self.signatures.take(rows),
         )
 
     def view(self, rows: slice) -> "StoredEvents":

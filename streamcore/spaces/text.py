@@ -72,10 +72,10 @@ class Tokens(TextSpace):
         return labels[kinds], distances[kinds]
 
     def kinds(self, points: Array) -> Integers:
-        return np.array(pa.array(signatures(points)).dictionary_encode().indices, np.int32)
+        return np.array(pa.array(self.signatures(points)).dictionary_encode().indices, np.int32)
 
     def signatures(self, texts: Array | pa.Array) -> Integers:
-        return signatures(texts)
+        return signatures(texts, self.threads)
 
     def families(self, points: Array, least: int) -> Integers:
         return find_families(Tokenised.of(points), least)

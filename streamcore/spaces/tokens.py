@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from .._types import Array, Integers
 from ..kernels.byte_lanes import padded
+from ..kernels.sharing import SharedJobs
 from ..kernels.tokens import HASH, START, split_tokens
 from .traces import gist
 
 #: Tokens past this many play no part in a distance.
 MOST_TOKENS = 256
-_AT_ONCE = 32_768
+_AT_ONCE = 12_288
 
 _WIDE_SPACES = re.compile(
     b"|".join(chr(code).encode() for code in range(0x80, 0x3001) if chr(code).isspace())
@@ -90,13 +91,16 @@ class Tokenised:
         return np.diff(np.append(values.dtype.type(0), np.cumsum(values))[self.offsets])
 
 
-def signatures(messages: Array | pa.Array) -> Integers:
+def signatures(messages: Array | pa.Array, threads: int = 1) -> Integers:
     """Those of `Tokenised`, in little memory."""
     found, none = np.empty(len(messages), np.int64), np.empty((0, 3), np.int32)
-    for start in range(0, len(messages), _AT_ONCE):
-        part = found[start : start + _AT_ONCE]
-        text, starts = plain_bytes(messages[start : start + _AT_ONCE])
-        split_tokens(text, starts, MOST_TOKENS, none, np.empty(len(part), int), part)
+
+    def sign(rows: slice) -> None:
+        text, starts = plain_bytes(messages[rows])
+        split_tokens(text, starts, MOST_TOKENS, none, np.empty(len(starts) - 1, int), found[rows])
+
+    jobs = [partial(sign, slice(at, at + _AT_ONCE)) for at in range(0, len(found), _AT_ONCE)]
+    SharedJobs(jobs, min(threads, len(jobs))).start().results()
     return found
 
 

@@ -17,10 +17,12 @@ from ..sketch.grid import keys_of
 from .columns import numbers_of
 from .v1 import Count
 
-_CELLS = {"code": np.int64, "slot": np.int64, "total": np.float64, "floor": np.float64,
+_CELLS: dict[str, type] = {"code": np.int64, "slot": np.int64, "total": np.float64, "floor": np.float64,
           "size": np.int64, "sketch": np.int64}  # fmt: skip
-_ROWS = {"length": np.uint8, "count": np.float64, "credit": np.float64}
-_BUCKETS = {"code": np.int64, "count": np.float64}
+#: This table is empty if each row counts once.
+_ROWS: dict[str, type] = {"count": np.float64, "credit": np.float64}
+_BYTES: dict[str, type] = {"value": np.uint8}
+_BUCKETS: dict[str, type] = {"code": np.int64, "count": np.float64}
 
 
 class SavedSlots(msgspec.Struct):
@@ -37,11 +39,13 @@ class SavedSlots(msgspec.Struct):
 def slot_tables(counted: PatternCounts) -> list[pa.Table]:
     slots, refused = counted.slots, (counted.admission or Admission(0)).refused
     tables = [pa.table({"value": each.ravel()}) for each in (refused, slots.grid.rolled)]
-    for cells, (text, *rows), registers, buckets in (slots.folded, Values.concat(slots.waiting)):
+    for cells, rows, registers, buckets in (slots.folded, Values.concat(slots.waiting)):
+        figures = (np.ascontiguousarray(each[: 0 if rows.are_plain else None]) for each in rows[2:])
         tables += [
             pa.table(list(cells), list(_CELLS)),
-            pa.table({"value": text}),
-            pa.table(list(map(np.ascontiguousarray, rows)), list(_ROWS)),
+            pa.table({"value": rows.text}),
+            pa.table({"value": rows.lengths}),
+            pa.table(list(figures), list(_ROWS)),
             pa.table({"value": registers.ravel()}),
             pa.table(list(buckets), list(_BUCKETS)),
         ]
@@ -52,7 +56,7 @@ def with_slots(
     counted: PatternCounts, saved: SavedSlots, tables: Iterator[pa.Table]
 ) -> PatternCounts:
     """Raises ValueError for what `slot_tables` never makes."""
-    if len(saved.tables) != 12:
+    if len(saved.tables) != 14:
         raise ValueError("its slots do not agree")
     refused, rolled = (numbers_of(next(tables), "value", np.int64) for _ in range(2))
     grid = counted.slots.grid
@@ -70,8 +74,10 @@ def _values(tables: Iterator[pa.Table], entries: int) -> Values:
         table = next(tables)
         return [numbers_of(table, name, kind) for name, kind in kinds.items()]
 
-    cells, rows = Cells(*columns(_CELLS)), Rows(*columns({"value": np.uint8}), *columns(_ROWS))
-    registers = columns({"value": np.uint8})[0].reshape(-1, REGISTERS)
+    cells, rows = Cells(*columns(_CELLS)), Rows.plain(*columns(_BYTES), *columns(_BYTES))
+    if len((figures := columns(_ROWS))[0]):
+        rows = Rows(*rows[:2], *figures)
+    registers = columns(_BYTES)[0].reshape(-1, REGISTERS)
     buckets = Buckets(*columns(_BUCKETS))
     units = (buckets.codes & (2**BUCKET_SHIFT - 1)) >> BUCKET_BITS
     are_in_range = [

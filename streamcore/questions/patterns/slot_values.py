@@ -96,7 +96,7 @@ class SlotValues:
         found, slots = self.found, self.found.counted.slots
         if (rows := found.entry_rows) is None:
             return Values.none()
-        values, entries = slots.unexpired(found.stream.horizon).values, found.counted.entries
+        values, entries = slots.unexpired(found.stream.horizon).values(), found.counted.entries
         numbers = keys_of(values.cells.codes)
         seen = entries.firsts[numbers], entries.lasts[numbers]
         firsts, lasts = (np.clip(ends, *seen) for ends in slots.grid.spans(values.cells.codes))
