@@ -11,6 +11,7 @@ from .emit import address_of, intrinsic, repeat, types
 
 #: The bytes that one mask covers. A text must have at least so many.
 WINDOW = 64
+SPARE = 24
 _BYTE, _MASK = ir.IntType(8), ir.IntType(WINDOW)
 
 
@@ -109,8 +110,12 @@ def first_bytes(text: Array, start: int, stop: int) -> np.uint64:
 
 @inlined
 def copy_bytes(text: Array, start: int, length: int, out: Array, place: int) -> None:
-    """It may write up to seven bytes more."""
+    """It may write `SPARE` bytes more, so that the usual lengths all take the same branches."""
     done = 0
+    if start + SPARE <= len(text):
+        for done in (0, 8, 16):
+            _put_eight_bytes(out, place + done, eight_bytes(text, start + done))
+        done = SPARE
     while done < length:
         _put_eight_bytes(out, place + done, first_bytes(text, start + done, start + length))
         done += 8

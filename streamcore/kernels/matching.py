@@ -41,8 +41,26 @@ def _summed(codes: Array, start: int, stop: int) -> tuple[np.uint64, int, int, b
 
 
 @kernel
+def hold_forms(
+    spelt: Array, cues: Array, offsets: Integers, codes: Array, forms: Integers, first: int
+) -> None:
+    """Copy some forms, which are end to end, to the `codes` after those of the ones before `first`."""
+    used = forms[first - 1, STOP] if first else 0
+    for form in range(len(offsets) - 1):
+        for part in (START, HEADER_START, STATEMENT):
+            forms[first + form, part] = used
+            for place in range(offsets[form], offsets[form + 1]):
+                is_word, is_header = spelt[place] >= FIRST_WORD, cues[place] == HEADER
+                codes[used] = spelt[place]
+                used += (
+                    not is_header if part == STATEMENT else is_word and (is_header or part == START)
+                )
+        forms[first + form, STOP] = used
+
+
+@kernel
 def list_forms(codes: Array, forms: Integers, first: int, stop: int, lists: Integers) -> None:
-    """Add these forms, whose places are filled in."""
+    """Add these forms, which are held already."""
     for form in range(first, stop):
         start, end = forms[form, STATEMENT], forms[form, STOP]
         key, forms[form, WORDS], forms[form, BITS], has_slot = _summed(codes, start, end)

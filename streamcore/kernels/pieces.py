@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._types import Array, Integers
-from .byte_lanes import copy_bytes
+from .byte_lanes import SPARE, copy_bytes
 from .compile import inlined, kernel
 from .tokens import BREAK, CLASSES, START, STOP
 
@@ -25,20 +25,20 @@ def _is_blank(text: Array, start: int, stop: int) -> bool:
 
 
 @inlined
-def _cut_out(text: Array, start: int, stop: int, pieces: Array, row: int, count: int) -> None:
-    """Leave the pieces from this row on what they have after these bytes, or else before them."""
-    while row < count and pieces[np.uint64(row), FROM] < stop:
-        first, last = np.int64(pieces[np.uint64(row), FROM]), np.int64(pieces[np.uint64(row), TO])
-        if last > stop:
-            first = stop
-            while first < last and CLASSES[text[first]] & BREAK:
-                first += 1
-        elif last > start:
-            last = max(first, start)
-            while first < last and (CLASSES[text[last - 1]] & BREAK or last - first == 1):
-                last -= 1
-        pieces[np.uint64(row), FROM], pieces[np.uint64(row), TO] = first, last
-        row += 1
+def _beside(
+    text: Array, start: int, stop: int, stamp_start: int, stamp_stop: int
+) -> tuple[int, int]:
+    """What a piece has after a time stamp that it overlaps, or else before it."""
+    if stop > stamp_stop:
+        start = stamp_stop
+        while start < stop and CLASSES[text[start]] & BREAK:
+            start += 1
+        return start, stop
+    stop = max(start, stamp_start)
+    # One letter before a stamp is its level.
+    while start < stop and (CLASSES[text[stop - 1]] & BREAK or stop - start == 1):
+        stop -= 1
+    return start, stop
 
 
 @kernel
@@ -60,7 +60,7 @@ def find_pieces(
     A line's `codes` begin at its kind's place in `spelt`. Its constant `words` lie between the first
     two columns of its owner's row of `spans`; with a negative owner it is passed over. The other tokens
     make its pieces, and only punctuation parts two that are neighbours. The lines' time `stamps`, if
-    any are given, are cut out, which may leave a piece empty.
+    any are given, are cut out.
     """
     # For each kind: the owner that its plan is for, and the plan's length. A plan has the tokens
     # that vary, each with the slot at the start of its gap.
@@ -80,22 +80,25 @@ def find_pieces(
                     plans[used, 0], plans[used, 1] = at - first, wanted - spans[owner, 0]
                     used += 1
             planned[kind, 0], planned[kind, 1] = owner, used
-        gap, piece, begun = -1, 0, count
-        for step in range(first, planned[kind, 1]):
-            token = np.uint64(offsets[line] + plans[np.uint64(step), 0])
-            start, stop, own = tokens[token, START], tokens[token, STOP], plans[np.uint64(step), 1]
-            if own == gap and (
-                piece + 1 == PIECES_IN_A_GAP or _is_blank(text, pieces[count - 1, TO], start)
-            ):
-                pieces[count - 1, TO] = stop
-                continue
-            gap, piece, at = own, piece + 1 if own == gap else 0, np.uint64(count)
+        one, other = (stamps[line, 0], stamps[line, 1]) if len(stamps) else (0, 0)
+        step, last, own = np.uint64(first), np.uint64(planned[kind, 1]), np.uint64(offsets[line])
+        gap, piece = -1, 0
+        while step < last:
+            token = own + np.uint64(plans[step, 0])
+            start, stop = np.int64(tokens[token, START]), np.int64(tokens[token, STOP])
+            gap, piece = plans[step, 1], piece + 1 if plans[step, 1] == gap else 0
+            step += np.uint64(1)
+            while step < last and plans[step, 1] == gap:
+                token = own + np.uint64(plans[step, 0])
+                if piece + 1 < PIECES_IN_A_GAP and not _is_blank(text, stop, tokens[token, START]):
+                    break
+                stop, step = np.int64(tokens[token, STOP]), step + np.uint64(1)
+            if start < max(one, other) and stop > min(one, other):
+                start, stop = _beside(text, start, stop, min(one, other), max(one, other))
+            at = np.uint64(count)
             pieces[at, LINE], pieces[at, SLOT] = line, PIECES_IN_A_GAP * gap + piece
             pieces[at, FROM], pieces[at, TO] = start, stop
-            count += 1
-        if len(stamps):
-            start, stop = stamps[line, 0], stamps[line, 1]
-            _cut_out(text, min(start, stop), max(start, stop), pieces, begun, count)
+            count += start < stop
     return count
 
 
@@ -117,7 +120,7 @@ def sort_pieces(
     lengths: Array,
     order: Array,
 ) -> tuple[int, int]:
-    """Copy the pieces to `out`, those of one group and slot together. Empty ones are left out.
+    """Copy the pieces to `out`, those of one group and slot together. None is empty.
 
     `groups` has each line's. Writes each cell's group, slot and size, and each value's length; and its
     line, unless `order` is empty. Returns how many cells and bytes there are.
@@ -127,8 +130,6 @@ def sort_pieces(
     count = 0
     for row in range(len(pieces)):
         length = _cut_length(text, pieces[row, FROM], pieces[row, TO])
-        if length == 0:
-            continue
         group, slot = np.uint32(groups[np.uint32(pieces[row, LINE])]), pieces[row, SLOT]
         last = latest[group]
         cell = -1 if last < 0 else cells[np.uint32(last), _NEXT]
@@ -151,10 +152,8 @@ def sort_pieces(
     for row in range(len(pieces)):
         start = np.int64(pieces[row, FROM])
         length, own = _cut_length(text, start, pieces[row, TO]), owners[row]
-        if length == 0:
-            continue
         place, at = np.int64(cells[own, _BYTE]), np.uint32(cells[own, _NEXT])
-        if place + length + 8 <= cells[own, _END]:
+        if place + length + SPARE <= cells[own, _END]:
             copy_bytes(text, start, length, out, place)
         else:
             for step in range(length):

@@ -48,7 +48,7 @@ def _find(text: Array, byte: int, places: Integers) -> None:
 
 @kernel
 def gather_spans(text: Array, spans: Integers, out: Array, ends: Array) -> None:
-    """Copy these parts of the text end to end, but for those in reverse. `out` has eight bytes to spare."""
+    """Copy these parts of the text end to end, but for those in reverse. `out` has `SPARE` bytes more."""
     used = 0
     for row in range(len(spans)):
         length = max(0, spans[row, 1] - spans[row, 0])

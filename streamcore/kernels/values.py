@@ -12,7 +12,6 @@ from .byte_lanes import copy_bytes, first_bytes, lowest_bit, packed
 from .compile import inlined, kernel
 from .hashing import mixed
 from .stamps import after_digits, byte_at, is_digit
-from .tokens import hash_of
 
 REGISTERS = 512
 #: A bucket is a unit's place in `UNITS`, and then this many of the first bits of a float32.
@@ -29,6 +28,8 @@ _PACKED_UNITS = np.array([packed(unit) for unit in UNITS], np.uint64)
 #: So many values stay as examples, even if none stands out.
 _FEWEST = 5
 _MOST_DIGITS = 15
+#: No more numbers are looked for in a cell that has had so many other values, and four for each number.
+_PATIENCE = 64
 
 
 @inlined
@@ -64,6 +65,17 @@ def read_numbers(text: Array, offsets: Integers, numbers: Floats, units: Integer
 
 
 @inlined
+def _hash_of(text: Array, start: int, stop: int) -> np.uint64:
+    """Saved registers are made from it, so it must never change. Up to 16 bytes take no branch."""
+    value = first_bytes(text, start, stop) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(stop - start)
+    while start + 16 < stop:
+        start += 8
+        value = mixed(value) + first_bytes(text, start, stop)
+    last = first_bytes(text, max(start, stop - 8), stop) * np.uint64(0xD6E8FEB86659FD93)
+    return mixed(value ^ (last >> np.uint64(32) | last << np.uint64(32)))
+
+
+@inlined
 def _register(value: np.uint64, registers: Array, sketch: int) -> None:
     place, rank = value >> np.uint64(55), lowest_bit(value | np.uint64(1 << 54)) + 1
     registers[sketch, place] = max(registers[sketch, place], rank)
@@ -74,7 +86,7 @@ def register_values(text: Array, offsets: Integers, sketches: Integers, register
     """Add each value to its row of registers, unless that is negative."""
     for row in range(len(sketches)):
         if sketches[row] >= 0:
-            value = mixed(hash_of(text, offsets[row], offsets[row + 1]))
+            value = _hash_of(text, offsets[row], offsets[row + 1])
             _register(value, registers, sketches[row])
 
 
@@ -119,7 +131,7 @@ def fold_values(
     kept. A cell that drops a value gets a row of `registers`, if it has none among its `sketches`.
     Returns how many bytes and rows were kept, and how many numbers were dropped.
     """
-    table = np.empty(4 * longest + 8, np.uint32)
+    table = np.empty(6 * longest + 8, np.uint32)
     hashes, sources = np.empty(longest + 1, np.uint64), np.empty(longest + 1, np.int64)
     own_counts, own_credits = np.empty(longest + 1), np.empty(longest + 1)
     single = np.empty(1, np.float32)
@@ -128,14 +140,15 @@ def fold_values(
     sketched = sketches.max() + 1
     for cell in range(len(sizes)):
         total, room, distinct = 0, 4, 0
-        for old in order[ends[cell] : ends[cell + 1]]:
-            total += cell_rows[old + 1] - cell_rows[old]
-        while room < 2 * total:
+        for index in range(ends[cell], ends[cell + 1]):
+            total += cell_rows[order[index] + 1] - cell_rows[order[index]]
+        while room < 3 * total:
             room *= 2
         table[:room] = 0
-        for old in order[ends[cell] : ends[cell + 1]]:
+        for index in range(ends[cell], ends[cell + 1]):
+            old = order[index]
             for row in range(np.uint64(cell_rows[old]), np.uint64(cell_rows[old + 1])):
-                value = mixed(hash_of(text, offsets[row], offsets[row + np.uint64(1)]))
+                value = _hash_of(text, offsets[row], offsets[row + np.uint64(1)])
                 place = (value >> np.uint64(20)) & np.uint64(room - 1)
                 while table[place] and hashes[table[place] - np.uint32(1)] != value:
                     place = (place + np.uint64(1)) & np.uint64(room - 1)
@@ -150,7 +163,7 @@ def fold_values(
         bar, lower, passing = _bar(own_counts, own_credits, distinct, most)
         if passing < distinct and sketches[cell] < 0:
             sketches[cell], sketched = sketched, sketched + 1
-        first, rise = rows, 0.0
+        first, rise, patience = rows, 0.0, _PATIENCE
         for at in range(distinct):
             row, excess = np.uint64(sources[at]), own_counts[at] - own_credits[at]
             start, stop = offsets[row], offsets[row + np.uint64(1)]
@@ -163,7 +176,8 @@ def fold_values(
                 continue
             rise = max(rise, excess)
             _register(hashes[at], registers, sketches[cell])
-            single[0], unit = _read_number(text, start, stop)
+            single[0], unit = _read_number(text, start, stop) if patience else (0.0, -1)
+            patience += 4 if unit >= 0 else -(patience > 0)
             if unit >= 0:
                 bucket = (unit << BUCKET_BITS) + (bits[0] >> (32 - BUCKET_BITS))
                 buckets[dropped], bucket_counts[dropped] = (cell << 24) + bucket, own_counts[at]

@@ -9,35 +9,36 @@ from .._types import Integers, Mask
 from ..sketch.grid import first_places, numbered
 from .lines import Lines
 
-#: Once patterns are past their limit, each block of lines may add so many forms; and so many more
-#: for kinds that come in it twice.
-_ANY_KINDS, _REPEATED_KINDS = 1024, 4096
+#: In units of effort, one of which is a form that resembles no other. That is enough to reach the
+#: limit on patterns. It comes back as lines pass.
+MOST_EFFORT, _LINES_A_UNIT = 64_000, 64
+#: Each block of lines may take this much more, for the kinds that come in it twice.
+_FOR_REPEATS = 4096
 
 
 class Admission(NamedTuple):
-    """For one block of lines."""
-
-    #: Any line may be learnt until there are so many forms.
-    open_until: int
-    #: The signatures of the lines that were not.
+    #: The effort that is left.
+    allowance: int = MOST_EFFORT
+    #: The signatures of this block's lines that were not learnt.
     refused: Integers = np.empty(0, np.int64)
-
-    @classmethod
-    def after(cls, forms: int, limit: int) -> "Admission":
-        return cls(max(forms + _ANY_KINDS, limit))
 
     def allowances(self, lines: Lines) -> Iterator[tuple[Mask, int]]:
         """As `Miner.learning` takes them."""
-        yield np.ones(len(lines), bool), self.open_until
+        yield np.ones(len(lines), bool), self.allowance
         numbers = numbered(np.append(self.refused, lines.tokens.signatures))[1]
         are_repeats = np.ones(len(numbers), bool)
         are_repeats[first_places(numbers)] = False
-        yield are_repeats[len(self.refused) :], self.open_until + _REPEATED_KINDS
+        yield are_repeats[len(self.refused) :], self.allowance + _FOR_REPEATS
 
-    def refusing(self, lines: Lines, are_refused: Mask) -> "Admission":
-        if not are_refused.any():
-            return self
-        return self._replace(refused=np.append(self.refused, lines.tokens.signatures[are_refused]))
+    def after(self, lines: Lines, are_refused: Mask, effort: int) -> "Admission":
+        refused = self.refused
+        if are_refused.any():
+            refused = np.append(refused, lines.tokens.signatures[are_refused])
+        return Admission(self.allowance - effort, refused)
+
+    def renewed(self, lines: int) -> "Admission":
+        """For the next block, after one of so many lines."""
+        return Admission(min(MOST_EFFORT, max(0, self.allowance) + lines // _LINES_A_UNIT))
 
     @property
     def most_lost(self) -> int:

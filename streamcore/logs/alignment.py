@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Array, Integers
-from ..kernels.pieces import FROM, PIECES_IN_A_GAP, TO
+from ..kernels.pieces import PIECES_IN_A_GAP
 from .lines import Lines
 from .pieces import ORIGINS, Words, by_line, pieces_of
 from .values import LINES, Cells, Rows, Values
@@ -90,8 +90,7 @@ def realigned(values: Values, owners: Integers, found: Sequence[Alignment]) -> V
 
 
 def _spans(lines: Lines, words: Sequence[str]) -> Iterator[list[list[int]]]:
-    pieces = pieces_of(lines, Words.of(words))
-    return by_line(pieces[pieces[:, FROM] < pieces[:, TO]], len(lines))
+    return by_line(pieces_of(lines, Words.of(words)), len(lines))
 
 
 def _gaps(words: str, constants: str) -> list[tuple[int, bool]]:

@@ -15,7 +15,7 @@ import numpy as np
 from .._types import Array, Integers, Mask
 from ..kernels.matching import OTHER_HEADER, UNKNOWN, describes
 from ..spaces.tokens import Tokenised
-from .forms import FIRM, FIRST_WORD, VALUE, Form, as_codes
+from .forms import FIRM, FIRST_WORD, LEVEL, VALUE, Form, as_codes
 from .index import Index, new_memo
 from .likeness import Likeness, likeness
 from .lines import Lines
@@ -27,6 +27,8 @@ _ANCHORS, _LISTS = 5, 3
 # These bound the work for a kind, however many others resemble it.
 _LONGEST_LIST, _MOST_COMPARED = 512, 24
 _AT_ONCE = 32_768
+# A unit of effort is a form, or a close comparison, or so many glances.
+_GLANCES_A_UNIT, _FRUITFUL_SHARE = 128, 0.25
 
 
 class Miner:
@@ -53,23 +55,23 @@ class Miner:
 
     def learning(
         self, lines: Lines, allowances: Iterable[tuple[Mask, int]]
-    ) -> tuple["Miner", Integers]:
-        """The miner that has seen these lines, and each one's form, or `UNKNOWN`.
+    ) -> tuple["Miner", Integers, int]:
+        """The miner that has seen these lines; each one's form, or `UNKNOWN`; and the effort that took.
 
-        Each allowance in turn says which lines may be learnt, until there are so many forms.
+        Each allowance in turn says which lines may be learnt, until the effort has reached so much.
         """
         found, memo = np.empty(len(lines), np.int64), new_memo(lines.kind_count)
-        miner, draft, line = self, None, 0
+        miner, draft, line, effort = self, None, 0, 0
         for are_wanted, most in allowances:
-            while len(miner.forms) < most:
+            while effort < most:
                 if (line := miner.index.match(lines, memo, are_wanted, line, found)) == len(lines):
-                    return miner, np.maximum(found, UNKNOWN)
+                    return miner, np.maximum(found, UNKNOWN), effort
                 miner = draft = draft or self._draft()
                 kind = lines.kinds[line]
-                found[line] = draft.learn(lines.form(kind), int(found[line]))
-                memo[kind], line = (found[line], len(draft.forms)), line + 1
+                found[line], taken = draft.learn(lines.form(kind), int(found[line]))
+                memo[kind], line, effort = (found[line], len(draft.forms)), line + 1, effort + taken
         miner.index.match(lines, memo, np.zeros(len(lines), bool), line, found)
-        return miner, np.maximum(found, UNKNOWN)
+        return miner, np.maximum(found, UNKNOWN), effort
 
     def find(self, messages: Array) -> Integers:
         """Each one's form, or `UNKNOWN`."""
@@ -119,11 +121,13 @@ class _Draft(Miner):
     def __init__(self, forms: Sequence[Form], roots: Sequence[int]) -> None:
         super().__init__(forms, roots)
         self._numbers: dict[str, int] = {}
-        #: Each form's statement, and the words of that.
+        #: Each form's statement, and the words of that but for its level.
         self._statements: list[Form] = []
         self._words: list[str] = []
         self._by_anchor: dict[str, tuple[int, ...]] = {}
         self._rivals = Rivals()
+        #: The effort of the comparisons for the latest form.
+        self._compared = 0.0
         #: For each pattern of several forms, by its first: the words that all of them have.
         self._constants: dict[int, frozenset[str]] = {}
 
@@ -132,11 +136,17 @@ class _Draft(Miner):
         vars(draft).update({name: copy.copy(value) for name, value in vars(self).items()})
         return draft
 
-    def learn(self, form: Form, found: int) -> int:
-        """The form of a line that none describes. `found` is what the index gave for it."""
-        if found == UNKNOWN or form.tokens in self._numbers:
-            return self.adopt(form, found)
-        return self.adopt(self.forms[OTHER_HEADER - found].loosened(form.header), found)
+    def learn(self, form: Form, found: int) -> tuple[int, int]:
+        """The form of a line that none describes, and the effort. `found` is what the index gave for it."""
+        if (number := self._numbers.get(form.tokens)) is not None:
+            return number, 0
+        if found != UNKNOWN:
+            form = self.forms[OTHER_HEADER - found].loosened(form.header)
+        self._compared, count = 0.0, len(self.forms)
+        number = self.adopt(form, found)
+        # A real log's comparisons mostly come to something, and must not use up its allowance.
+        share = 1 if self._root(number) == number else _FRUITFUL_SHARE
+        return number, len(self.forms) - count + int(share * self._compared)
 
     def adopt(self, form: Form, found: int | None = None) -> int:
         """Add a form, and join it to all that it shows to be the same."""
@@ -166,11 +176,11 @@ class _Draft(Miner):
         number = self._numbers[form.tokens] = len(self.forms)
         self.forms.append(form)
         self._statements.append(statement := form.statement)
-        self._words.append(statement.words)
+        self._words.append(statement.words[statement.cues.startswith(LEVEL) :])
         for word in _anchors(statement):
             self._by_anchor[word] = (*self._by_anchor.get(word, ())[1 - _LONGEST_LIST :], number)
         if (root := self._root(number)) != number:
-            self._constants[root] = self._constants_of(root).intersection(statement.words)
+            self._constants[root] = self._constants_of(root).intersection(self._words[number])
         if SLASH in form.cues:
             self._rivals.add(form, number)
         return number
@@ -183,7 +193,9 @@ class _Draft(Miner):
     def _absorb(self, number: int) -> None:
         """Join a general form to those that it describes."""
         general, words = as_codes(self._statements[number].tokens), set(self._words[number])
-        for other in self._listed_under(words):
+        others = self._listed_under(words)
+        self._compared += len(others) / _GLANCES_A_UNIT
+        for other in others:
             if (
                 words.issubset(self._words[other])
                 and self._root(other) != self._root(number)
@@ -196,7 +208,7 @@ class _Draft(Miner):
         """The most specific general statement that there is evidence for, and the forms that give it."""
         form, words, root = self._statements[number], self._words[number], self._root(number)
         rarest = sorted(_anchors(form), key=lambda word: len(self._by_anchor[word]))[:_LISTS]
-        if not (others := self._listed_under(rarest)[1:]):
+        if not (others := [other for other in self._listed_under(rarest) if other != number]):
             return None
         from rapidfuzz import distance, process  # Slow to import, and only text needs it.
 
@@ -207,6 +219,7 @@ class _Draft(Miner):
             score_cutoff=0.5,
             limit=_MOST_COMPARED,
         )
+        self._compared += len(near) + len(others) / _GLANCES_A_UNIT
         groups: dict[str, dict[int, Likeness]] = defaultdict(dict)
         for other in (others[place] for _, _, place in near):
             if self._root(other) != root and (alike := likeness(form, self._statements[other])):
@@ -239,7 +252,9 @@ class _Draft(Miner):
 
 
 def _anchors(form: Form) -> list[str]:
-    words = {t for t, cue in zip(*form, strict=True) if t >= FIRST_WORD and cue != VALUE}
+    words = {
+        t for t, cue in zip(*form, strict=True) if t >= FIRST_WORD and cue not in (VALUE, LEVEL)
+    }
     return sorted(words)[:_ANCHORS]
 
 

@@ -69,8 +69,7 @@ class PatternCounts:
     slack: float = 0.0
     #: The span of the events that were sampled before patterns were counted. Their counts are estimates.
     sampled: tuple[int, int] | None = None
-    #: That of the block that is being taken, once a line of it has been.
-    admission: Admission | None = None
+    admission: Admission = field(default_factory=Admission)
     #: Small batches that are yet to be taken. Whoever reads these counts calls `settled` first.
     waiting: tuple[StoredEvents, ...] = ()
     waiting_text: int = 0
@@ -186,9 +185,8 @@ class PatternCounts:
     def _counting(
         self, events: StoredEvents, texts: Array | pa.Array, lines: Lines
     ) -> "PatternCounts":
-        limit = 0 if self.slack else MOST_PATTERNS
-        admission = self.admission or Admission.after(len(self.miner.forms), limit)
-        miner, forms = self.miner.learning(lines, admission.allowances(lines))
+        admission = self.admission
+        miner, forms, effort = self.miner.learning(lines, admission.allowances(lines))
         keys, key_numbers = self.keys.of(values_in(events, self.keys.fields))
         tally, are_refused = Tally.of(events, forms, key_numbers), forms == OTHER
         # A kind that is learnt after a line was refused may have been that line's.
@@ -215,7 +213,7 @@ class PatternCounts:
             totals=(*self.totals, Totals(codes, tally.counts, tally.weights)),
             slots=self.slots.adding(values),
             count=self.count + len(events),
-            admission=admission.refusing(lines, are_refused),
+            admission=admission.after(lines, are_refused, effort),
         )
 
     def _entered(
@@ -239,8 +237,8 @@ class PatternCounts:
         return replace(self, totals=totals if len(totals[-1].codes) else totals[:-1])
 
     def _block_ended(self) -> "PatternCounts":
-        lost = 0 if self.admission is None else self.admission.most_lost
-        return replace(self, slack=self.slack + lost, admission=None)
+        slack = self.slack + self.admission.most_lost
+        return replace(self, slack=slack, admission=self.admission.renewed(self.limits.block))
 
     def _tidied(self) -> "PatternCounts":
         counted = self._block_ended()._with_fewer_runs().unexpired(self.limits.horizon)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Integers
-from ..kernels.pieces import LINE, SLOT, find_pieces
+from ..kernels.pieces import FROM, LINE, SLOT, TO, find_pieces
 from ..sketch.grid import sums
 from .forms import as_codes
 from .lines import Lines
@@ -41,7 +41,7 @@ def pieces_of(
     tokens, stamps = lines.tokens, np.empty((0, 2), np.int64) if has_stamps else lines.stamps
     spelt = lines.kinds, lines.codes, lines.offsets
     owners = np.arange(len(lines)) if owners is None else owners
-    pieces = np.empty((len(tokens.table), 4), tokens.table.dtype)
+    pieces = np.empty((len(tokens.table) + 1, 4), tokens.table.dtype)
     given = tokens.text, tokens.table, tokens.offsets
     return pieces[: find_pieces(*given, *spelt, *words, owners, stamps, pieces)]
 
@@ -68,7 +68,9 @@ def values_in_slots(
             pieces = np.column_stack(
                 [rows, np.full_like(rows, slot), offsets[rows], offsets[rows + 1]]
             )
-            found.append(Values.of(text, pieces.astype(lines.tokens.table.dtype), grouped))
+            found.append(
+                Values.of(text, pieces[pieces[:, FROM] < pieces[:, TO]].astype(np.int32), grouped)
+            )
     codes, groups, counts = grouped
     if len(rows) < len(groups):
         groups, counts = groups[rows], None if counts is None else counts[rows]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Array, Floats, Integers, Mask
-from ..kernels.byte_lanes import padded
+from ..kernels.byte_lanes import SPARE, padded
 from ..kernels.pieces import CELL_COLUMNS, GROUP, LONGEST_VALUE, SIZE, SLOT, sort_pieces
 from ..kernels.texts import add_up_lengths
 from ..kernels.values import REGISTERS, fold_values
@@ -212,7 +212,7 @@ class Values(NamedTuple):
         sketches, registers = self._joined_registers(places, given > most)
 
         sizes, rises = np.empty(len(firsts), np.int64), np.empty(len(firsts))
-        count, text = len(self.rows.lengths), np.empty(len(self.rows.text) + 8, np.uint8)
+        count, text = len(self.rows.lengths), np.empty(len(self.rows.text) + SPARE, np.uint8)
         kept = text, np.empty(count, np.uint8), np.empty(count), np.empty(count)
         dropped = Buckets(np.empty(count, np.int64), np.empty(count))
         counts, credits = (np.require(each, requirements="CW") for each in self.rows[2:])

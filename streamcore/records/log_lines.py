@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._types import Array, Integers, Mask
-from ..kernels.byte_lanes import padded
+from ..kernels.byte_lanes import SPARE, padded
 from ..kernels.pairs import find_pairs
 from ..kernels.stamps import find_stamps
 from ..kernels.texts import gather_spans
@@ -76,7 +76,10 @@ def _bytes_of(lines: pa.Array) -> tuple[Array, Integers]:
 def _cut(text: Array, spans: Integers) -> pa.Array:
     """Null where a span is empty, or in reverse."""
     lengths = spans[:, 1] - spans[:, 0]
-    out, offsets = np.empty(abs(lengths).sum() + 8, np.uint8), np.zeros(len(spans) + 1, np.int32)
+    out, offsets = (
+        np.empty(abs(lengths).sum() + SPARE, np.uint8),
+        np.zeros(len(spans) + 1, np.int32),
+    )
     gather_spans(text, np.ascontiguousarray(spans), out, offsets[1:])
     buffers = np.packbits(lengths > 0, bitorder="little"), offsets, out[: offsets[-1]]
     return pa.Array.from_buffers(pa.string(), len(spans), list(map(pa.py_buffer, buffers)))

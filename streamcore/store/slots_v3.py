@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -26,18 +27,18 @@ _BUCKETS: dict[str, type] = {"code": np.int64, "count": np.float64}
 
 
 class SavedSlots(msgspec.Struct):
-    #: Of the block of lines that is being taken: any is learnt until there are so many forms.
-    open_until: Count | None
+    #: The effort that is left for learning new kinds of line.
+    allowance: Annotated[int, msgspec.Meta(ge=-(2**40), le=2**40)]
     #: The bytes of each: the refused lines', the periods', the folded values' and the waiting ones'.
     tables: list[Count]
 
     @classmethod
     def of(cls, counted: PatternCounts, sizes: list[int]) -> "SavedSlots":
-        return cls(counted.admission and counted.admission.open_until, sizes)
+        return cls(counted.admission.allowance, sizes)
 
 
 def slot_tables(counted: PatternCounts) -> list[pa.Table]:
-    slots, refused = counted.slots, (counted.admission or Admission(0)).refused
+    slots, refused = counted.slots, counted.admission.refused
     tables = [pa.table({"value": each.ravel()}) for each in (refused, slots.grid.rolled)]
     for cells, rows, registers, buckets in (slots.folded, Values.concat(slots.waiting)):
         figures = (np.ascontiguousarray(each[: 0 if rows.are_plain else None]) for each in rows[2:])
@@ -63,7 +64,7 @@ def with_slots(
     if len(rolled):
         grid = grid._replace(rolled=rolled.reshape(-1, len(grid.widths) - 1))
     folded, waiting = (_values(tables, len(counted.entries.forms)) for _ in range(2))
-    admission = None if saved.open_until is None else Admission(saved.open_until, refused)
+    admission = Admission(saved.allowance, refused)
     return replace(counted, slots=Slots(grid, folded, (waiting,)), admission=admission)
 
 

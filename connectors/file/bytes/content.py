@@ -117,7 +117,9 @@ class Content:
                 break
         return Opening(hole, *_head_of(self.chunks(hole, HEAD_BYTES)))
 
-    def chunks(self, offset: int, size: int | None = None) -> Generator[bytes, None, None]:
+    def chunks(
+        self, offset: int, size: int | None = None, factor: float = 1.0
+    ) -> Generator[bytes, None, None]:
         """The bytes from `offset` on. An empty chunk means that a pipe is silent for now."""
         opened, raw = self._opened, _Bytes(self._opened.read_at)
         unpacked = raw.position = offset if self._is_plain and not opened.is_pipe else 0
@@ -127,7 +129,7 @@ class Content:
                 if self._is_plain and not opened.is_ready(_PATIENCE, raw.position):
                     yield b""
                     continue
-                if not (chunk := stream.read(size or CHUNK_BYTES)):
+                if not (chunk := stream.read(size or int(factor * CHUNK_BYTES))):
                     return
                 unpacked += len(chunk)
                 self.consumed = (
@@ -191,8 +193,10 @@ class SheetContent(Content):
                 f"another kind of document ({error})"
             ) from error
 
-    def chunks(self, offset: int, size: int | None = None) -> Generator[bytes, None, None]:
-        csv, size = self.sheet.csv, size or CHUNK_BYTES
+    def chunks(
+        self, offset: int, size: int | None = None, factor: float = 1.0
+    ) -> Generator[bytes, None, None]:
+        csv, size = self.sheet.csv, size or int(factor * CHUNK_BYTES)
         for start in range(offset, len(csv), size):
             self.consumed = self._size * min(start + size, len(csv)) // len(csv)
             yield csv[start : start + size]

@@ -83,6 +83,8 @@ class BlockParser(ABC):
     by_line = True
     #: Whether the records may be those of a log.
     is_log = False
+    #: How many of the usual blocks it takes at once. A log has work to do for each kind in a block.
+    block_factor = 1.0
     #: Whether its bytes have no lines, so that a place is a byte.
     is_binary = False
     #: Whether records come in batches, of which the first may be longer than a file's head.
@@ -166,7 +168,14 @@ def read_blocks(
     If the file `may_grow`, a last record that is not known to be whole is left for later.
     """
     most = min(_MOST_RECORDS, _MOST_CELLS // max(1, len(fields.names if fields else ())) + 1)
-    buffer, chunks = b"", _limited(content.chunks(offset), most, b"\n" if parser.by_line else b"{")
+    buffer, chunks = (
+        b"",
+        _limited(
+            content.chunks(offset, factor=parser.block_factor),
+            most,
+            b"\n" if parser.by_line else b"{",
+        ),
+    )
 
     def place(data: bytes, byte: int) -> str:
         if parser.is_binary:

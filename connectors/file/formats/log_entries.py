@@ -77,6 +77,7 @@ class LogEntries(BlockParser):
         self._layout, self._multiline = layout, options.multiline
         self._is_open, self.hints = layout == "auto", hints_for(layout)
         self._is_container = not self._is_open and LAYOUTS[layout].is_container
+        self.block_factor = 1.5 if layout == "plain" else 1.0
         self._joins = layout != "access" and not self._is_container
         # The last entry may have lines still to come. Whoever follows a log wants it at once.
         self._holds_last = options.multiline or (self._joins and not options.follow)

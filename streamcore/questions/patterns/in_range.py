@@ -100,8 +100,8 @@ class PatternsInRange:
             )
         if self.counted.has_others:
             notices.append(
-                f"there were too many patterns to keep (the limit is {MOST_PATTERNS:,}), so the "
-                "rarest ones are counted together as other. One of those that comes back looks new"
+                f"there were too many kinds of line to keep (at most {MOST_PATTERNS:,}), so the "
+                "rarest are counted together as other. One of those that comes back looks new"
             )
         if self._lacks_events:
             notices.append("a summary that was merged in had forgotten some of this range")

@@ -17,7 +17,7 @@ from ..range.noise import whole_ends
 from .slot_figures import Bounded, SlotFigures
 
 _TOP, _LEVELS = 10, (0.5, 0.9, 0.99)
-_LAST_WORD = re.compile(r"([^\W\d][\w.-]*)\W*$")
+_LAST_WORD_BACKWARD = re.compile(r"\W*([\w.-]*[^\W\d])")
 
 
 def slot_reports(
@@ -71,8 +71,8 @@ def slot_reports(
 
 def slot_names(template: Template) -> list[str | None]:
     """The word before each slot, if there is one."""
-    words = (_LAST_WORD.search(text[-80:]) for text in template.between[:-1])
-    return [word and word[1] for word in words]
+    words = (_LAST_WORD_BACKWARD.match(text[:-80:-1]) for text in template.between[:-1])
+    return [word and word[1][::-1] for word in words]
 
 
 def top_rows(
