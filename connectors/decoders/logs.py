@@ -137,7 +137,7 @@ def _other_fields(entries: Lines, names: list[str] | None) -> dict[str, Any]:
         return found
     pairs = Pairs.of(entries.columns["message"])
     for name in pairs.names[:_MOST_PAIRS] if names is None else names:
-        if name not in found or found[name].null_count == pairs.count:
+        if name not in found or found[name].null_count == pairs.line_count:
             found[name] = pairs.column(name)
     return found
 

@@ -11,7 +11,10 @@ from .emit import address_of, intrinsic, repeat, types
 
 #: The bytes that one mask covers. A text must have at least so many.
 WINDOW = 64
+#: What `copy_bytes` may write beyond its length.
 SPARE = 24
+#: Compiled code needs this cast, and to a type checker the result is an int like any other.
+int64: Any = np.int64
 _BYTE, _MASK = ir.IntType(8), ir.IntType(WINDOW)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._types import Array, Integers
-from .byte_lanes import eight_bytes
+from .byte_lanes import eight_bytes, int64
 from .compile import inlined, kernel
 
 #: `2024-03-01 10:00` has so many bytes.
@@ -13,8 +13,8 @@ MINUTE_BYTES = 16
 @inlined
 def _digit(text: Array, place: int) -> int:
     """Large if it is none."""
-    digit = np.int64(text[np.uint64(place)]) - 48
-    return digit if 0 <= digit <= 9 else 1 << 40  # type: ignore[return-value]
+    digit: int = int64(text[np.uint64(place)]) - 48
+    return digit if 0 <= digit <= 9 else 1 << 40
 
 
 @kernel
@@ -27,7 +27,7 @@ def split_minutes(
     """
     count, known, is_zoned = 0, -1, text[offsets[1] - 1] == ord("Z")
     for row in range(len(runs)):
-        start, stop = np.int64(offsets[row]), np.int64(offsets[row + 1]) - is_zoned
+        start, stop = int64(offsets[row]), int64(offsets[row + 1]) - is_zoned
         length = stop - start - MINUTE_BYTES
         if length < 3 or length == 4 or (is_zoned and text[stop] != ord("Z")):
             return 0

@@ -7,6 +7,7 @@ hash of its statement, and one with slots under one of its words. Lists are link
 import numpy as np
 
 from .._types import Array, Integers, Mask
+from .byte_lanes import int64
 from .compile import inlined, kernel
 from .hashing import mixed
 from .spelling import FIRST_FIXED, FIRST_WORD, HEADER
@@ -32,10 +33,10 @@ def _summed(codes: Array, start: int, stop: int) -> tuple[np.uint64, int, int, b
     """A hash of these codes; their words' number and bits; and whether they have a slot."""
     key, words, bits, has_slot = np.uint64(1 << 40), 0, 0, False
     for place in range(start, stop):
-        code = np.int64(codes[place])
+        code = int64(codes[place])
         key = (key + np.uint64(code)) * np.uint64(0x9E3779B97F4A7C15)
         words += code >= FIRST_WORD
-        bits |= np.int64(code >= FIRST_WORD) << (code & 63)
+        bits |= int64(code >= FIRST_WORD) << (code & 63)
         has_slot |= 0 < code < FIRST_WORD
     return key, words, bits, has_slot
 
@@ -92,9 +93,9 @@ def _describes(
                 if is_reached:
                     new_low, new_high = place + 1, max(new_high, place + 1)
             elif is_reached:
-                end, room = place, np.int64(code)
+                end, room = place, int64(code)
                 while end < length and tokens[end] < FIRST_FIXED:
-                    room -= 1 if tokens[end] >= FIRST_WORD else np.int64(tokens[end])
+                    room -= 1 if tokens[end] >= FIRST_WORD else int64(tokens[end])
                     if room < 0:
                         break
                     end += 1
@@ -154,7 +155,7 @@ def _best(
                     for at in range(headed):
                         wanted += wanted < start and codes[wanted] == header[at]
                     fits = wanted == start
-                    rank = (np.int64(not has_slot) << 50) + (forms[form, WORDS] << 33)
+                    rank = (int64(not has_slot) << 50) + (forms[form, WORDS] << 33)
                     rank += (1 << 32) - form if fits else form
                     if rank > best_rank:
                         best, best_rank = form if fits else OTHER_HEADER - form, rank
@@ -168,6 +169,7 @@ def match_lines(
     forms: Integers,
     lists: Integers,
     count: int,
+    has_unheaded: bool,
     spelt: Array,
     cues: Array,
     offsets: Integers,
@@ -194,7 +196,9 @@ def match_lines(
                 headed += cues[place] == HEADER
                 length += cues[place] != HEADER
             form, rank = _best(codes, forms, lists, header, headed, tokens, length, ways)
-            if headed:  # A form that knows of no header may describe the whole line.
+            if (
+                headed and has_unheaded
+            ):  # A form that knows of no header may describe the whole line.
                 for place in range(start, stop):
                     tokens[place - start] = spelt[place]
                 whole, own = _best(codes, forms, lists, header, 0, tokens, stop - start, ways)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._types import Array, Integers
-from .byte_lanes import SPARE, copy_bytes
+from .byte_lanes import SPARE, copy_bytes, int64
 from .compile import inlined, kernel
 from .tokens import BREAK, CLASSES, START, STOP
 
@@ -85,19 +85,19 @@ def find_pieces(
         gap, piece = -1, 0
         while step < last:
             token = own + np.uint64(plans[step, 0])
-            start, stop = np.int64(tokens[token, START]), np.int64(tokens[token, STOP])
+            start, stop = int64(tokens[token, START]), int64(tokens[token, STOP])
             gap, piece = plans[step, 1], piece + 1 if plans[step, 1] == gap else 0
             step += np.uint64(1)
             while step < last and plans[step, 1] == gap:
                 token = own + np.uint64(plans[step, 0])
                 if piece + 1 < PIECES_IN_A_GAP and not _is_blank(text, stop, tokens[token, START]):
                     break
-                stop, step = np.int64(tokens[token, STOP]), step + np.uint64(1)
+                stop, step = int64(tokens[token, STOP]), step + np.uint64(1)
             if start < max(one, other) and stop > min(one, other):
                 start, stop = _beside(text, start, stop, min(one, other), max(one, other))
-            at = np.uint64(count)
-            pieces[at, LINE], pieces[at, SLOT] = line, PIECES_IN_A_GAP * gap + piece
-            pieces[at, FROM], pieces[at, TO] = start, stop
+            row = np.uint64(count)
+            pieces[row, LINE], pieces[row, SLOT] = line, PIECES_IN_A_GAP * gap + piece
+            pieces[row, FROM], pieces[row, TO] = start, stop
             count += start < stop
     return count
 
@@ -150,9 +150,9 @@ def sort_pieces(
         cells[cell, _NEXT], cells[cell, _BYTE], cells[cell, _END] = rows, used, used + size
         rows, used = rows + cells[cell, SIZE], used + size
     for row in range(len(pieces)):
-        start = np.int64(pieces[row, FROM])
+        start = int64(pieces[row, FROM])
         length, own = _cut_length(text, start, pieces[row, TO]), owners[row]
-        place, at = np.int64(cells[own, _BYTE]), np.uint32(cells[own, _NEXT])
+        place, at = int64(cells[own, _BYTE]), np.uint32(cells[own, _NEXT])
         if place + length + SPARE <= cells[own, _END]:
             copy_bytes(text, start, length, out, place)
         else:

@@ -30,10 +30,12 @@ HEADER, LEVEL = b"hl"
 #: A slash of a route; a part after a plural, at the top, or elsewhere; a status of 3xx or 4xx.
 ROUTE_SLASH, MEMBER, RESOURCE, PART, TURNED_AWAY = b"/mrpt"
 
-_ALARMS = caseless(
+_ALARM_WORDS = (
     "warn warning err error errors severe crit critical fatal panic fail fails failed failure "
     "denied refused rejected timeout aborted crashed no not never cannot unable"
 )
+_ALARMS = caseless(_ALARM_WORDS)
+_ENDS_AN_ALARM = marks("".join(word[-1] + word[-1].upper() for word in _ALARM_WORDS.split()))
 _LITERALS = caseless("true false null nil none")
 _STATES = caseless("up down on off ok success enable disable active inactive start stop open close")
 _PROSE_KEYS = caseless("msg message event")
@@ -73,6 +75,8 @@ def _is_listed(text: Array, start: int, stop: int, words: Array) -> bool:
 
 @inlined
 def _is_an_alarm(text: Array, start: int, stop: int) -> bool:
+    if not _ENDS_AN_ALARM[text[np.uint64(stop - 1)]]:
+        return False
     if _ends_with(text, start, stop, _XCEPTION, 8) and text[stop - 9] == ord("E"):
         return stop - start == 9 or _is_small(text[stop - 10])
     if _ends_with(text, start, stop, _ERROR, 5):
@@ -157,12 +161,14 @@ def spell_tokens(
     tokens: Integers,
     are_frames: Mask,
     rows: Integers,
+    in_full: bool,
     codes: Array,
     cues: Array,
 ) -> None:
     """Fill in `codes` and `cues` with those of the tokens of these messages, end to end.
 
-    `are_frames` marks the tokens of stack traces, or is empty.
+    `are_frames` marks the tokens of stack traces, or is empty. Only learning needs the cues `in_full`,
+    and without that a word outside the header and any route has none.
     """
     count = 0
     for row in rows:
@@ -185,6 +191,7 @@ def spell_tokens(
                 is_fixed = True
             elif role != VARYING:
                 is_fixed = (len(are_frames) and are_frames[at]) or _is_an_alarm(text, start, stop)
+            if in_full and role != VARYING and not is_routed:
                 cue = FIRM if is_fixed else _cue_of(text, first, start, stop, end)
                 if start < error_end:  # No slot may form here, or it would hide the next new error.
                     cue = FIRM if is_fixed or has_begun else KEY

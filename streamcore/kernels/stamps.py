@@ -10,6 +10,7 @@ from .byte_lanes import (
     bytes_between,
     equal_bytes,
     first_bytes,
+    int64,
     is_among,
     lowest_bit,
     packed,
@@ -50,7 +51,8 @@ OPENING, CLOSING, BETWEEN_FIELDS = marks("[(<"), marks("])>"), marks(" \t|")
 @inlined
 def byte_at(text: Array, place: int, end: int) -> int:
     """0 past the end."""
-    return np.int64(text[np.uint64(place)]) if place < end else 0  # type: ignore[return-value]
+    byte: int = int64(text[np.uint64(place)]) if place < end else 0
+    return byte
 
 
 @inlined
@@ -213,7 +215,7 @@ def _stamp_start(text: Array, place: int, end: int) -> int:
         return letters + 1 + (byte_at(text, letters + 1, end) == _QUOTE)
     if letters == place + 1 and after_digits(text, letters, end) == letters + 4:
         return letters
-    return place + OPENING[byte_at(text, place, end)]  # type: ignore[no-any-return]
+    return place + 1 if OPENING[byte_at(text, place, end)] else place
 
 
 @inlined
@@ -289,7 +291,8 @@ def _alike(text: Array, one: int, other: int, end: int) -> int:
     if other + WINDOW > len(text):
         return 0
     digits = bytes_between(text, one, 48, 57) & bytes_between(text, other, 48, 57)
-    return min(lowest_bit(~(digits | equal_bytes(text, one, other))), end - other)  # type: ignore[no-any-return]
+    alike: int = lowest_bit(~(digits | equal_bytes(text, one, other)))
+    return min(alike, end - other)
 
 
 @inlined

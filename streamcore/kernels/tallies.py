@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._types import Array, Floats, Integers
+from .byte_lanes import int64
 from .compile import inlined, kernel
 from .draws import value_at
 
@@ -21,7 +22,8 @@ def _place_of(code: int, table: Array, codes: Integers, count: int) -> int:
     while table[slot] != 0 and codes[table[slot] - np.uint32(1)] != code:
         slot = (slot + np.uint64(1)) & mask
     table[slot] += (table[slot] == 0) * (count + 1)
-    return np.int64(table[slot]) - 1  # type: ignore[return-value]
+    place: int = int64(table[slot]) - 1
+    return place
 
 
 @kernel
@@ -59,7 +61,7 @@ def tally_lines(
         pairs[pair, LAST] = max(pairs[pair, LAST], last)
         minute = (times[row] // _MINUTE if len(times) else 0) + (1 << MINUTE_BITS - 1)
         totals[np.uint64(celled), 0] = totals[np.uint64(celled), 1] = 0.0
-        cell = _place_of((np.int64(pair) << MINUTE_BITS) + minute, cell_table, cells, celled)
+        cell = _place_of((int64(pair) << MINUTE_BITS) + minute, cell_table, cells, celled)
         celled += cell == celled
         totals[np.uint64(cell), 0] += value_at(counts, row)
         totals[np.uint64(cell), 1] += value_at(weights, row)

@@ -7,7 +7,16 @@ from masks of a whole window, without a branch for each byte.
 import numpy as np
 
 from .._types import Array, Integers
-from .byte_lanes import WINDOW, all_bits, bit_length, bytes_between, first_bytes, lowest_bit, packed
+from .byte_lanes import (
+    WINDOW,
+    all_bits,
+    bit_length,
+    bytes_between,
+    first_bytes,
+    int64,
+    lowest_bit,
+    packed,
+)
 from .compile import inlined, kernel
 from .hashing import mixed
 
@@ -207,11 +216,9 @@ def _split_line(
             if _is_listed(value, has_run):
                 continue
             run_start = run_start if run_stop else place + lowest_bit(numbers)
-            run_stop ^= (run_stop ^ (place + bit_length(numbers))) & np.int64(
-                all_bits(numbers != 0)
-            )
-            _written(count, VARYING, run_start, run_stop, tokens)
-            count -= np.int64(has_run)
+            run_stop ^= (run_stop ^ (place + bit_length(numbers))) & int64(all_bits(numbers != 0))
+            _written(count, np.uint64(VARYING), run_start, run_stop, tokens)
+            count -= int64(has_run)
             _written(count, value, place + start, place + stop, tokens)
             signature = signed(signature, value + (has_run & _AFTER_A_RUN))
             count, run_stop, solid = count + 1, 0, solid & ~_below(stop)
@@ -227,12 +234,12 @@ def _split_line(
             if value == VARYING:
                 run_start, run_stop = run_start if run_stop else start, place
                 continue
-            _written(count, VARYING, run_start, run_stop, tokens)
+            _written(count, np.uint64(VARYING), run_start, run_stop, tokens)
             count += run_stop > 0
             _written(count, value, start, place, tokens)
             signature = signed(signature, value + (all_bits(run_stop > 0) & _AFTER_A_RUN))
             count, run_stop = count + 1, 0
-    _written(count, VARYING, run_start, run_stop, tokens)
+    _written(count, np.uint64(VARYING), run_start, run_stop, tokens)
     return count + (run_stop > 0), signed(signature, all_bits(run_stop > 0))
 
 

@@ -164,23 +164,23 @@ def fold_values(
         if passing < distinct and sketches[cell] < 0:
             sketches[cell], sketched = sketched, sketched + 1
         first, rise, patience = rows, 0.0, _PATIENCE
-        for at in range(distinct):
-            row, excess = np.uint64(sources[at]), own_counts[at] - own_credits[at]
-            start, stop = offsets[row], offsets[row + np.uint64(1)]
+        for own in range(distinct):
+            source, excess = np.uint64(sources[own]), own_counts[own] - own_credits[own]
+            start, stop = offsets[source], offsets[source + np.uint64(1)]
             if excess > bar or (excess > lower and passing < _FEWEST):
                 passing += excess <= bar
                 copy_bytes(text, start, stop - start, out, used)
                 lengths[rows] = stop - start
-                new_counts[rows], new_credits[rows] = own_counts[at], own_credits[at]
+                new_counts[rows], new_credits[rows] = own_counts[own], own_credits[own]
                 used, rows = used + stop - start, rows + 1
                 continue
             rise = max(rise, excess)
-            _register(hashes[at], registers, sketches[cell])
+            _register(hashes[own], registers, sketches[cell])
             single[0], unit = _read_number(text, start, stop) if patience else (0.0, -1)
             patience += 4 if unit >= 0 else -(patience > 0)
             if unit >= 0:
                 bucket = (unit << BUCKET_BITS) + (bits[0] >> (32 - BUCKET_BITS))
-                buckets[dropped], bucket_counts[dropped] = (cell << 24) + bucket, own_counts[at]
+                buckets[dropped], bucket_counts[dropped] = (cell << 24) + bucket, own_counts[own]
                 dropped += 1
         sizes[cell], rises[cell] = rows - first, rise
         for row in range(first, rows):

@@ -11,7 +11,7 @@ from .lines import Lines
 
 #: In units of effort, one of which is a form that resembles no other. That is enough to reach the
 #: limit on patterns. It comes back as lines pass.
-MOST_EFFORT, _LINES_A_UNIT = 64_000, 64
+MOST_EFFORT, _LINES_A_UNIT = 64_000, 128
 #: Each block of lines may take this much more, for the kinds that come in it twice.
 _FOR_REPEATS = 4096
 

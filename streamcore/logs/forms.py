@@ -1,5 +1,6 @@
 """A kind of message as a string with a character for each token, which Python compares quickly."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ FIRST_WORD, FIRST_FIXED = chr(spelling.FIRST_WORD), chr(spelling.FIRST_FIXED)
 PLAIN, VALUE, FIRM, KEY = map(chr, (spelling.PLAIN, spelling.VALUE, spelling.FIRM, spelling.KEY))
 HEADER, LEVEL = chr(spelling.HEADER), chr(spelling.LEVEL)
 
-_NOT_WORDS = dict.fromkeys(range(WIDEST + 1))
+_SLOT, _NOT_WORD = (re.compile(f"[{first}-{chr(WIDEST)}]") for first in (ONE_WORD, NUMBER))
 
 
 class Form(NamedTuple):
@@ -25,11 +26,11 @@ class Form(NamedTuple):
 
     @property
     def words(self) -> str:
-        return self.tokens.translate(_NOT_WORDS)
+        return _NOT_WORD.sub("", self.tokens)
 
     @property
     def has_slots(self) -> bool:
-        return min(self.tokens.replace(NUMBER, ""), default=FIRST_WORD) < FIRST_WORD
+        return _SLOT.search(self.tokens) is not None
 
     @property
     def header(self) -> str:
@@ -42,8 +43,11 @@ class Form(NamedTuple):
         """What the line says, with its level. Lines that say the same are one pattern."""
         if not (lead := self._lead):
             return self
-        kept = [place for place in range(lead) if self.cues[place] != HEADER]
-        return Form(*("".join([own[place] for place in kept]) + own[lead:] for own in self))
+        tokens, cues = self.tokens[lead:], self.cues[lead:]
+        for place in range(lead - 2, -1, -1):
+            if self.cues[place] != HEADER:
+                tokens, cues = self.tokens[place] + tokens, self.cues[place] + cues
+        return Form(tokens, cues)
 
     @property
     def _lead(self) -> int:

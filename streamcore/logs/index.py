@@ -7,7 +7,7 @@ import numpy as np
 
 from .._types import Array, Integers, Mask
 from ..kernels.matching import COLUMNS, STOP, hold_forms, list_forms, match_lines
-from .forms import Form, as_codes
+from .forms import HEADER, Form, as_codes
 from .lines import Lines
 from .pieces import Words
 
@@ -18,7 +18,7 @@ class Index:
     def __init__(self) -> None:
         self._codes = np.empty(64, np.uint32)
         self._forms, self._count = np.empty((8, COLUMNS), np.int64), 0
-        self._lists = np.zeros((16, 2), np.int32)
+        self._lists, self._has_unheaded = np.zeros((16, 2), np.int32), False
 
     def __copy__(self) -> "Index":
         index = Index()
@@ -41,6 +41,7 @@ class Index:
         if self._count > len(self._forms):
             self._forms = np.resize(self._forms, (2 * self._count, COLUMNS))
         hold_forms(codes, cues, offsets, self._codes, self._forms, first)
+        self._has_unheaded |= any(HEADER not in form.cues for form in forms)
         if 2 * self._count > len(self._lists):
             self._lists, first = np.zeros((4 << self._count.bit_length(), 2), np.int32), 0
         list_forms(self._codes, self._forms, first, self._count, self._lists)
@@ -59,7 +60,7 @@ class Index:
         return int(found[0])
 
     def _match(self, *arguments: Array | int) -> int:
-        tables = self._codes, self._forms, self._lists, self._count
+        tables = self._codes, self._forms, self._lists, self._count, self._has_unheaded
         return match_lines(*tables, *arguments)  # type: ignore[arg-type]
 
 

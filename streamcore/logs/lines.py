@@ -1,7 +1,9 @@
 """Lines of a log, sorted into kinds, with each kind spelt out once."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -24,12 +26,14 @@ class Lines:
     tokens: Tokenised
     #: Each line's.
     kinds: Integers
-    #: The codes and the cues of the kinds' tokens, end to end; and where each kind's are.
+    #: The codes and the brief cues of the kinds' tokens, end to end; and where each kind's are.
     codes: Array
     cues: Array
     offsets: Integers
     #: Each line's leading time stamp, as `find_stamps` gives it. Empty if none has one.
     stamps: Integers
+    #: Gives the cues in full.
+    full_cues: Callable[[], Array]
 
     @classmethod
     def of(cls, messages: Array | pa.Array) -> "Lines":
@@ -47,12 +51,11 @@ class Lines:
         places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
         if with_routes and (tokens.table[places, HASH][:, None] == METHODS).any():
             return cls.of_tokens(_with_routes(tokens), with_routes=False)
-        codes, cues = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.uint8)
-        given = tokens.text, tokens.bounds, tokens.offsets, tokens.table
-        spell_tokens(*given, _in_frames(tokens), firsts, codes, cues)
+        spelt = partial(_spelt, tokens, _in_frames(tokens), firsts, offsets[-1])
+        codes, cues = spelt(False)
         stamps = np.empty((len(kinds) * (HEADER in cues), 2), np.int64)
         find_stamps(tokens.text, tokens.bounds, stamps, stamps[:0])
-        return cls(tokens, kinds, codes, cues, offsets, stamps)
+        return cls(tokens, kinds, codes, cues, offsets, stamps, cache(lambda: spelt(True)[1]))
 
     def __len__(self) -> int:
         return len(self.kinds)
@@ -71,10 +74,10 @@ class Lines:
 
     def form(self, kind: int) -> Form:
         own = slice(self.offsets[kind], self.offsets[kind + 1])
-        return Form(as_tokens(self.codes[own]), self.cues[own].tobytes().decode())
+        return Form(as_tokens(self.codes[own]), self.full_cues()[own].tobytes().decode())
 
     def forms(self) -> list[Form]:
-        """Each line's."""
+        """Each line's, with brief cues."""
         tokens, cues, ends = (
             as_tokens(self.codes),
             self.cues.tobytes().decode(),
@@ -82,6 +85,15 @@ class Lines:
         )
         spans = (slice(ends[kind], ends[kind + 1]) for kind in self.kinds.tolist())
         return [Form(tokens[span], cues[span]) for span in spans]
+
+
+def _spelt(
+    tokens: Tokenised, are_frames: Mask, rows: Integers, count: int, in_full: bool
+) -> tuple[Array, Array]:
+    codes, cues = np.empty(count, np.uint32), np.empty(count, np.uint8)
+    given = tokens.text, tokens.bounds, tokens.offsets, tokens.table
+    spell_tokens(*given, are_frames, rows, in_full, codes, cues)
+    return codes, cues
 
 
 def _with_routes(tokens: Tokenised) -> Tokenised:

@@ -56,7 +56,7 @@ class Slots:
     @classmethod
     def joined(cls, parts: Sequence["Slots"], numbers: Sequence[Integers], count: int) -> "Slots":
         """For so many entries, which the parts' own become under these numbers. One of -1 is dropped."""
-        folded, waiting = [], []
+        folded, waiting = list[Values](), list[Values]()
         for slots, own in zip(parts, numbers, strict=True):
             for values, made in ((slots.folded, folded), (Values.concat(slots.waiting), waiting)):
                 kept = values.where(own[keys_of(values.cells.codes)] >= 0)

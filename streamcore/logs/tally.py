@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Floats, Integers
+from .._types import Array, Floats, Integers
 from ..kernels.tallies import MINUTE_BITS, tally_lines
 from ..sketch.grid import MINUTE
 from ..sketch.stored import StoredEvents
@@ -26,17 +26,17 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, events: StoredEvents, forms: Integers, keys: Integers) -> "Tally":
-        def plain(column: np.ndarray) -> np.ndarray:
-            return np.require(column, requirements="CW")  # So that one compiled form serves all.
+        def plain(column: Array) -> Array:
+            return np.require(column, None, ["C", "W"])  # So that one compiled form serves all.
 
         count, clock = len(events), plain(events.clock)
-        spans = (clock, clock) if events.seen is None else tuple(map(plain, events.seen.T))
+        firsts, lasts = (clock, clock) if events.seen is None else map(plain, events.seen.T)
         pairs, cells = np.empty((count, 4), np.int64), np.empty(count + 1, np.int64)
         totals, places = np.empty((count + 1, 2)), np.empty(count, np.int32)
         times = clock[:0] if events.times is None else clock
         amounts = plain(events.counts[: 0 if events.are_raw else count]), plain(events.own_weights)
         paired, celled = tally_lines(
-            forms, plain(keys), *spans, times, *amounts, pairs, cells, totals, places
+            forms, plain(keys), firsts, lasts, times, *amounts, pairs, cells, totals, places
         )
         owners, minutes = cells[:celled] >> MINUTE_BITS, cells[:celled] & (2**MINUTE_BITS - 1)
         seconds = MINUTE * (minutes - 2 ** (MINUTE_BITS - 1))

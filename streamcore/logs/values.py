@@ -1,7 +1,7 @@
 """The values that have stood in some slots, with bounded counts. `kernels/values.py` has the method."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -208,25 +208,28 @@ class Values(NamedTuple):
         is_first = np.append(True, (np.diff(old.codes[order]) | np.diff(old.slots[order])) != 0)
         places, firsts = np.empty(len(order), np.int64), order[is_first]
         places[order] = np.cumsum(is_first) - 1
-        given = sums(places, old.sizes).astype(np.int64)
-        sketches, registers = self._joined_registers(places, given > most)
+        rows = sums(places, old.sizes).astype(np.int64)
+        sketches, registers = self._joined_registers(places, rows > most)
 
         sizes, rises = np.empty(len(firsts), np.int64), np.empty(len(firsts))
         count, text = len(self.rows.lengths), np.empty(len(self.rows.text) + SPARE, np.uint8)
-        kept = text, np.empty(count, np.uint8), np.empty(count), np.empty(count)
+        kept = Rows(text, np.empty(count, np.uint8), np.empty(count), np.empty(count))
         dropped = Buckets(np.empty(count, np.int64), np.empty(count))
-        counts, credits = (np.require(each, requirements="CW") for each in self.rows[2:])
-        used, count, numbers = fold_values(
-            *(padded(self.rows.text), self.rows.offsets, counts, credits),
-            *(np.append(0, np.cumsum(old.sizes)), order, np.flatnonzero(np.append(is_first, True))),
-            *(most, int(given.max()), sizes, rises, sketches, registers, *kept, *dropped),
+        given: list[Any] = [padded(self.rows.text), self.rows.offsets]
+        given += (np.require(each, None, ["C", "W"]) for each in self.rows[2:])
+        given += (
+            np.append(0, np.cumsum(old.sizes)),
+            order,
+            np.flatnonzero(np.append(is_first, True)),
         )
+        given += most, int(rows.max()), sizes, rises, sketches, registers, *kept, *dropped
+        used, count, numbers = fold_values(*given)
         totals, floors = sums(places, old.totals), sums(places, old.floors) + rises
         earlier = self.buckets.renumbered(places)
         codes, bucketed = numbered(np.append(earlier.codes, dropped.codes[:numbers]))
         return Values(
             Cells(old.codes[firsts], old.slots[firsts], totals, floors, sizes, sketches),
-            Rows(text[:used].copy(), *(column[:count].copy() for column in kept[1:])),
+            Rows._make([text[:used].copy(), *(column[:count].copy() for column in kept[1:])]),
             registers[: sketches.max() + 1].copy(),
             Buckets(
                 codes.copy(), sums(bucketed, np.append(earlier.counts, dropped.counts[:numbers]))

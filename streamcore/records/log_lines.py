@@ -33,7 +33,7 @@ class Stamps(NamedTuple):
 class Pairs(NamedTuple):
     """As logfmt writes them. A value in quotes may have spaces."""
 
-    count: int
+    line_count: int
     text: Array
     #: Each one's line, its name's place among the distinct `names`, and its value's in the text.
     lines: Integers
@@ -55,7 +55,7 @@ class Pairs(NamedTuple):
 
     def column(self, *names: str) -> pa.Array:
         """Each line's value under the first of these names that it has."""
-        chosen = np.full(self.count, -1)
+        chosen = np.full(self.line_count, -1)
         for name in reversed(names):
             if (own := name if len(names) > 1 else match_field(name, self.names)) in self.names:
                 rows = np.flatnonzero(self.places == self.names.index(own))[::-1]

@@ -247,7 +247,7 @@ def _by_the_minute(column: pa.Array, style: TimeStyle, previous: int | None) -> 
         return None
     _, offsets, text = column.buffers()
     starts = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset).copy()
-    firsts, runs, micros = (np.empty(len(column), kind) for kind in (np.int64, np.int32, np.int64))
+    (firsts, micros), runs = np.empty((2, len(column)), np.int64), np.empty(len(column), np.int32)
     count = split_minutes(padded(np.frombuffer(text, np.uint8)), starts, firsts, runs, micros)
     if not 0 < count < len(column) // 4:
         return None
@@ -256,7 +256,7 @@ def _by_the_minute(column: pa.Array, style: TimeStyle, previous: int | None) -> 
         found = pc.utf8_slice_codeunits(minutes, 0, MINUTE_BYTES).cast(pa.timestamp("us"))
     except pa.ArrowInvalid:
         return None
-    times = _counts(found).take(runs) + micros
+    times: Integers = _counts(found).take(runs) + micros
     return times if is_zoned else from_wall_clock(times, style.zone, previous)
 
 

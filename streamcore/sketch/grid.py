@@ -194,7 +194,7 @@ def first_places(numbers: Integers) -> Integers:
     if not are_kernels_in_use():
         return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
     firsts = np.empty(len(numbers), np.int64)
-    return firsts[: find_firsts(np.require(numbers, np.int32, "CW"), firsts)].copy()
+    return firsts[: find_firsts(np.require(numbers, np.int32, ["C", "W"]), firsts)].copy()
 
 
 def taken(columns: Columns, rows: Integers | Mask | slice) -> Columns:

@@ -42,7 +42,7 @@ class Tokenised:
         # Most words are long enough for the first, and a table that is too large is slow to get.
         most = np.minimum(np.diff(starts) // 2 + 1, MOST_TOKENS).sum()
         for room in (min(most, len(text) // 5), most):
-            table = np.empty(
+            table: Array = np.empty(
                 (room + MOST_TOKENS + 1, 3), np.int32 if len(text) < 2**31 else np.int64
             )
             if split_tokens(text, starts, MOST_TOKENS, table, offsets[1:], signed) == len(signed):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._types import Floats, Integers
+from ..._types import Array, Floats, Integers
 from ...kernels.byte_lanes import padded
 from ...kernels.values import (
     BUCKET_BITS,
@@ -133,7 +133,7 @@ class SlotFigures:
         # A value just under a bucket may have been rounded into it.
         lows, highs = np.minimum(*ends).astype(float), np.maximum(*ends).astype(float)
         dropped = buckets.cells, bucket_units, buckets.counts, lows - 1e-7 * abs(lows), highs
-        return _Numbers(*map(np.concatenate, zip(held, dropped, strict=True)))
+        return _Numbers._make(map(np.concatenate, zip(held, dropped, strict=True)))
 
     @cached_property
     def _numbers(self) -> _Numbers:
@@ -161,13 +161,13 @@ def _wilson(shares: Floats, sizes: Floats, deviations: float = Z) -> tuple[Float
     slack = deviations**2 / np.maximum(sizes, 1e-9)
     middle = (shares + slack / 2) / (1 + slack)
     reach = np.sqrt(np.maximum(0, slack * shares * (1 - shares)) + slack**2 / 4) / (1 + slack)
-    return middle - reach, middle + reach
+    return np.asarray(middle - reach), np.asarray(middle + reach)
 
 
-def _estimates(registers: np.ndarray) -> Floats:
+def _estimates(registers: Array) -> Floats:
     """HyperLogLog's (Flajolet and others 2007), which counts the empty registers while there are many."""
     powers = (0.5 ** np.arange(256, dtype=np.float32))[registers].sum(axis=1, dtype=float)
     raw = 0.7213 / (1 + 1.079 / REGISTERS) * REGISTERS**2 / powers
     empty = (registers == 0).sum(axis=1)
     few = REGISTERS * np.log(REGISTERS / np.maximum(empty, 1))
-    return np.where((raw <= 2.5 * REGISTERS) & (empty > 0), few, raw)
+    return np.asarray(np.where((raw <= 2.5 * REGISTERS) & (empty > 0), few, raw))

@@ -105,8 +105,8 @@ def _whole_ends(bounded: Bounded) -> list[list[int]]:
 
 def _quantile(level: float, value: float, low: float, high: float) -> dict[str, Any]:
     """Six digits are all that a bucket has, and an exact value keeps its own."""
-    value, *ends = (
+    shown, *ends = (
         None if math.isinf(each) else float(f"{each:.{15 if low == high else 6}g}")
         for each in (value, low, high)
     )
-    return {"q": level, "value": value, "interval": ends, "exact": low == high}
+    return {"q": level, "value": shown, "interval": ends, "exact": low == high}

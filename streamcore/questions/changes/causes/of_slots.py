@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...._types import Integers
+from ...._types import Floats, Integers
 from ....kernels.values import UNIT_SIZES, UNITS
 from ....logs.pieces import ORIGINS
 from ....state.state import State
@@ -175,8 +175,8 @@ def _shifts(
         if higher[1] > lower[2] and higher[0] > _LEAST_SHIFT * lower[0] >= 0:
             before, after = then.quantile(old, level) * scale, now.quantile(place, level)
             if np.isfinite([before, after]).all():
-                figures = (Figure(each[0], tuple(each[1:])) for each in (before, after))
-                yield SlotFinding(place, level, *figures, needed)
+                was, now_is = (Figure(each[0], tuple(each[1:])) for each in (before, after))
+                yield SlotFinding(place, level, was, now_is, needed)
 
 
 def _is_amount(now: Side, place: Place) -> bool:
@@ -184,7 +184,7 @@ def _is_amount(now: Side, place: Place) -> bool:
     return bool(unit >= 0 and (UNITS[unit] or _AMOUNTS.search(place.name)))
 
 
-def _shares_differ(shares: np.ndarray, sizes: np.ndarray) -> float:
+def _shares_differ(shares: Floats, sizes: Floats) -> float:
     """In standard deviations, by the likelihood ratio."""
     shares = shares.clip(0, 1)
     pooled = np.average(shares, weights=sizes)
