@@ -59,15 +59,18 @@ def bench_speed():
         peer = len(lines) / min(
             timed(lambda m=masked: drain(lines, masked=m))[0] for masked in (False, True)
         )
-        seconds, peak, _ = in_own_process(command("cluster", log.name))
-        rival, its_peak, _ = in_own_process(
-            f"import logfold; logfold.analyze({log.name!r}, format='plain')"
-        )
+        programs = {name: command(name, log.name) for name in ("cluster", "patterns")}
+        programs["logfold"] = f"import logfold; logfold.analyze({log.name!r}, format='plain')"
+        # In turns, so that a slow spell of the machine falls on all.
+        runs = [[in_own_process(each)[:2] for each in programs.values()] for _ in range(5)]
+    *ours, (rival, its_peak) = np.median(runs, axis=0)
     report(
-        "10 million lines: lines a second / Drain3's",
-        count / seconds / peer,
+        "10 million lines: cluster's lines a second / Drain3's",
+        count / ours[0][0] / peer,
         ">= 2",
-        f"{count / seconds:,.0f} against {peer:,.0f}",
+        f"against {peer:,.0f}",
     )
-    report("lines a second / logfold's", rival / seconds, ">= 1", f"against {count / rival:,.0f}")
-    report("peak MB", peak, "< 500", f"logfold {its_peak:.0f}")
+    for name, (seconds, peak) in zip(programs, ours, strict=False):
+        note = f"{seconds:.2f} s against {rival:.2f}"
+        report(f"{name}: lines a second / logfold's", rival / seconds, ">= 1.2", note)
+        report(f"{name}: peak MB", peak, "< 500", f"logfold {its_peak:.0f}")

@@ -19,8 +19,8 @@ def compare(name, systems, targets):
     own = score_table(ours, systems)
     for place, score in enumerate(("GA", "FGA")):
         note = ", ".join(f"{peer} {figures[place]:.3f}" for peer, figures in best.items())
-        worst = f"worst {own[:, place].min():.3f}; " * (len(systems) > 1)
-        report(f"{name}: {score}", own[:, place].mean(), targets[place], worst + note)
+        report(f"{name}: {score}", own[:, place].mean(), targets[place], note)
+    return own
 
 
 def bench_accuracy():
@@ -29,8 +29,11 @@ def bench_accuracy():
         table, log = pd.read_csv(path), path.with_name(path.name.replace(".labels.csv.gz", ".log"))
         messages.append((table.EventTemplate, list(table.Content)))
         raw.append((table.EventTemplate, log.read_text().splitlines()))
-    compare("loghub, messages", messages, (">= 0.9", ">= 0.9"))
-    compare("loghub, raw lines", raw, (None, None))
+    for name, systems, targets in (
+        ("loghub, messages", messages, (">= 0.975", ">= 0.94")),
+        ("loghub, raw lines", raw, (">= 0.92", None)),
+    ):
+        report(f"{name}: worst GA", compare(name, systems, targets)[:, 0].min(), ">= 0.75")
     for path in sorted(DATA.glob("loghub2/*.labels.csv.gz")):
         table = pd.read_csv(path)
         # Proxifier's four "close" templates are one in the labels of loghub/.
@@ -92,9 +95,19 @@ def bench_month():
 
 def bench_random_text():
     rng, count = np.random.default_rng(0), 1_000_000
-    letters = rng.choice(np.frombuffer(b"ghijklmnopqrstuvwxyz", "S1"), (count, 8, 7))
+    letters = rng.choice(np.frombuffer(b"ghijklmnopqrstuvwxyz", "S1"), (2 * count, 8, 7))
     letters[..., -1] = b" "
-    messages = np.char.decode(letters.reshape(count, -1).view("S56").ravel()).tolist()
-    spent, peak, found = listed(messages, np.arange(count) // 10)
-    lost = count - sum(each["count"] for each in found)
-    report("a million random lines: peak MB", peak, note=f"{spent:.0f} s; {lost} lines uncounted")
+    messages = np.char.decode(letters.reshape(2 * count, -1).view("S56").ravel()).tolist()
+    usual = np.array(phrases(1000, rng), object)[rng.integers(1000, size=count)]
+    seconds = np.arange(2 * count) // 10
+    listed(usual[:200_000], seconds[:200_000])  # So that no run is timed while it compiles.
+    ordinary = min(listed(usual, seconds[:count])[0] for _ in range(3))
+    spent, peak, found = listed(messages[:count], seconds[:count])
+    report(
+        "a million random lines: seconds / an ordinary million's",
+        spent / ordinary,
+        "<= 10",
+        f"{spent:.1f} against {ordinary:.1f}; {peak:.0f} MB",
+    )
+    report("lines uncounted", count - sum(each["count"] for each in found), "<= 0")
+    report("two million: seconds / one million's", listed(messages, seconds)[0] / spent, "<= 2")

@@ -14,12 +14,15 @@ def exercise(dtype):
     times = 1.7e9 + 10 * np.arange(count)
     streams = [("euclidean", rng.normal(size=(count, width)).astype(dtype)) for width in (2, 40)]
     if dtype is np.float32:
-        streams.append(("tokens", [f"job {'abcde'[n % 5]} took {n} ms" for n in range(count)]))
+        line = "2024-03-13 10:00:00 INFO web: GET /job/{} 200 took {} ms"
+        streams.append(("tokens", [line.format("abcde"[n % 5], n) for n in range(count)]))
     for metric, events in streams:
         for own in (None, times):
             summary = Summary(metric=metric, size=256, max_k=4)
             summary.add(events, times=own)
             summary.kmedoids(3).oddest(1)
+            if metric == "tokens":
+                summary.patterns(search="job").to_dict()
             if own is not None and dtype is np.float64:
                 summary.incidents(last="1h")
             if metric != "tokens":

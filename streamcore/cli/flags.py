@@ -77,7 +77,7 @@ class Splitting:
     layout: str | None = flag(
         "auto|NAME",
         "Find a log's time, level and message: cri, docker, journald, json, klog, syslog, access, "
-        "plain or none.",
+        "mysql, logfmt, plain or none.",
     )
     pattern: str | None = flag("REGEX", "Named groups that split a log line into fields.")
     multiline: bool | None = switch("Join a stack trace to its log line.")

@@ -179,7 +179,9 @@ def _read_stamp(text: Array, start: int, end: int) -> tuple[int, bool]:
         digits, mark = stop - place, byte_at(text, stop, end)
         is_whole = parts == 3 or (parts == 1 and length in (6, 8))
         goes_on = 0 < digits <= 2 and is_digit(byte_at(text, stop + 1, end))
-        if goes_on and mark == _COLON and (parts != 1 or length in (4, 6, 8)):
+        if goes_on and mark == _COLON:
+            if parts == 1 and length not in (4, 6, 8):  # A day, after a month that we do not know.
+                return start, False
             return _after_clock(text, place, end, has_month and parts == 2), parts > 0
         if is_whole:
             is_clock = digits == 6 or (

@@ -49,7 +49,7 @@ def templates(examples: Array, constants: Sequence[str]) -> Iterator[Template]:
         if lines.tokens is tokens:
             yield from found
             continue
-        # The forms of a released state know no routes.
+        # A cluster's words know no routes, and neither do the forms of a released state.
         unrouted = _templates(Lines.of_tokens(tokens, with_routes=False), words)
         for form, own, *both in zip(lines.forms(), words, found, unrouted, strict=True):
             is_routed = SLASH in form.cues and form.tokens[form.cues.index(SLASH)] in own
@@ -79,7 +79,7 @@ def _without_phrase(template: Template) -> Template:
 
 def usual_words(messages: Array, weights: Floats, example: str) -> str:
     """The words of the example's form that nearly all of these messages have."""
-    lines = Lines.of(messages)
+    lines = Lines.of_tokens(Tokenised.of(messages), with_routes=False)
     reached = np.cumsum(sums(lines.kinds, weights))
     # Evenly spaced draws stand for any number of kinds.
     drawn = np.searchsorted(reached, (np.arange(_MOST_KINDS) + 0.5) * reached[-1] / _MOST_KINDS)
@@ -87,7 +87,7 @@ def usual_words(messages: Array, weights: Floats, example: str) -> str:
     uses = Counter[str]()
     for kind, count in zip(drawn.tolist(), times.tolist(), strict=True):
         uses.update(dict.fromkeys(lines.form(kind).words, count))
-    own = Lines.of(np.array([example], object)).form(0)
+    own = Lines.of_tokens(Tokenised.of(np.array([example], object)), with_routes=False).form(0)
     return "".join(word for word in own.words if uses[word] >= _CONSTANT_SHARE * _MOST_KINDS)
 
 

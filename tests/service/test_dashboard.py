@@ -174,7 +174,7 @@ def test_thousands_of_patterns(page, log):
     page.click("#more button")
     expect(page.locator("#patterns tbody")).to_have_count(250)
     page.fill("#search", "FULL disk")
-    expect(page.locator("#patterns-note")).to_have_text("1 found")
+    expect(page.locator("#patterns-note")).to_contain_text("1 found; searched the ")
     page.click("#patterns td.template")
     expect(page.locator("#examples li")).to_have_count(6)
     expect(page.locator("#detail")).to_contain_text(

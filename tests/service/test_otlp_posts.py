@@ -15,7 +15,7 @@ from opentelemetry.sdk.resources import Resource
 
 from tests.otlp_support import as_json, as_protobuf, counts, of_orders, orders, record, request
 from tests.serving import served
-from tests.support import blobs, eventually, saved_count, summary_of
+from tests.support import START, blobs, eventually, saved_count, summary_of
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 
@@ -76,7 +76,8 @@ def test_replies_and_retries():
         assert (post(client, b"").content, post(client, b"{}", JSON).json()) == (b"", {})
         packed = gzip.compress(as_json(orders(1)))
         assert post(client, packed, JSON, **{"Content-Encoding": "gzip"}).json() == {}
-        mixed = request(record("order 1 shipped", 1, {"n": 1}), record("no weight", 2))
+        precise = {"observedTimeUnixNano": str(START * 10**9 + 1000)}
+        mixed = request(record("order 1 shipped", 1, {"n": 1}), record("no weight", 2, **precise))
         for _ in range(2):
             reply = ExportLogsServiceResponse.FromString(post(client, as_protobuf(mixed)).content)
             assert (reply.partial_success.rejected_log_records, saved_count("s.sc")) == (1, 11)

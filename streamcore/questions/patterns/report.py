@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._types import Integers
+from ..._types import Integers, Mask
 from ...errors import UsageError
 from ...records.periods import no_times
 from ...records.times import iso
@@ -61,7 +61,7 @@ class PatternQuestion:
     def report(self) -> dict[str, Any]:
         found, asked, rows = self.found, self._asked, self.shown.groups
         state, window, search = found.state, found.scope.window, self._search
-        places = self._matching[: len(rows)]
+        places = self._matching[: len(rows)] if search else np.arange(len(rows))
         abouts = describe(found, rows, [self._slots.templates[place] for place in places.tolist()])
         slots = slot_reports(SlotFigures(self._slots), places, search and search.values)
         parts = zip(abouts, self.shown.figures(), slots, strict=True)
@@ -106,23 +106,27 @@ class PatternQuestion:
     @cached_property
     def _slots(self) -> SlotValues:
         """Those of the first patterns, or of all that a search must look at."""
-        is_searched = self._asked["search"].strip()
-        return SlotValues(self.found, self._totals if is_searched else self.shown)
+        return SlotValues(self.found, self._totals if self._words else self.shown)
+
+    @cached_property
+    def _are_named(self) -> Mask:
+        """Whether what is sought is the pattern's id. With nothing sought, all are."""
+        text, catalogue = self._asked["search"].strip(), self.found.catalogue
+        rows = self._totals.groups.tolist()
+        return np.array([not text or text in catalogue.ids(row) for row in rows], bool)
+
+    @cached_property
+    def _words(self) -> str:
+        return "" if self._are_named.any() else self._asked["search"].strip()
 
     @cached_property
     def _search(self) -> Search | None:
-        text = self._asked["search"].strip()
-        return search_in(self._slots, text) if text else None
+        return search_in(self._slots, self._words) if self._words else None
 
     @cached_property
     def _matching(self) -> Integers:
         """Places among the totals."""
-        search = self._search
-        return (
-            np.arange(len(self._totals.groups))
-            if search is None
-            else np.flatnonzero(search.patterns)
-        )
+        return np.flatnonzero(self._search.patterns if self._search else self._are_named)
 
     def _periods(self, rows: Integers) -> list[list[dict[str, Any]]]:
         scope = self.found.scope

@@ -1,4 +1,4 @@
-"""Finding patterns by their ids, templates, keys and values."""
+"""Finding patterns by their templates, keys and values."""
 
 import re
 import unicodedata
@@ -29,10 +29,10 @@ class Search(NamedTuple):
 
 
 def search_in(slots: SlotValues, text: str) -> Search:
-    """The pattern with that id; or else those in which each word is found, though in different lines."""
+    """The patterns in which each word is found, though perhaps in different lines."""
     catalogue, rows = slots.found.catalogue, slots.totals.groups.tolist()
-    if any(are_named := [text in catalogue.ids(row) for row in rows]) or not rows:
-        return Search(np.array(are_named, bool), None, _covered(len(rows), 0, 0, True))
+    if not rows:
+        return Search(np.empty(0, bool), None, _covered(0, 0, 0, True))
     examples = catalogue.examples(slots.found.stream.horizon)
     own = pa.array([f"{examples[row]} {_key_text(catalogue.key(row))}" for row in rows], _TEXT)
     values, selection = _in_their_places(slots), slots.found.selection
@@ -89,7 +89,7 @@ def _stored_texts(slots: SlotValues) -> Iterator[pa.Array]:
 
 
 def _covered(patterns: int, values: int, events: int, is_whole: bool) -> dict[str, Any]:
-    summary = f"searched the ids, templates and keys of {patterns:,} pattern{'s' * (patterns != 1)}"
+    summary = f"searched the templates and keys of {patterns:,} pattern{'s' * (patterns != 1)}"
     if values or events:
         summary += f", {values:,} of their values and {events:,} stored lines"
         summary += (

@@ -36,7 +36,7 @@ function isNew({ first_seen: first, seen_exact: isKnown }, answer, info) {
 
 export function showPatterns(answer, info) {
   const { patterns = [], more = 0, changes = [] } = answer ?? {};
-  show("patterns-note", answer && `${number(patterns.length + more)}${view().search ? " found" : ""}`);
+  show("patterns-note", answer && `${number(patterns.length + more)}${view().search ? " found" : ""}${answer.searched ? `; ${answer.searched.summary}` : ""}`);
   show("more", more > 0 && link({ shown: patterns.length + 4 * PAGE }, `Show more of the other ${number(more)}`));
   const names = ["count", ...(info.newest ? ["over time"] : []), "template", "first seen"];
   show("patterns", heading(names, ["over time", "template"]), patterns.map((pattern) => {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from streamcore.connectors.file.bytes import content
-from tests.support import ROOT, ok, refused
+from tests.support import ROOT, eventually, ok, refused, running, saved_count, stopped
 
 LOGS = ROOT / "tests/data/logs"
 AT = "2024-03-13T10:00:00"
@@ -49,11 +49,11 @@ def clustered(path, *flags):
         ("syslog", "Mar 13 10:00:00 web-1 sshd[7]: disk 3 slow", None, "disk <*> slow"),
         ("syslog", "2024-03-13T11:00:00.000+01:00 web kernel: slow", None, "slow"),
         ("syslog", f'<36>1 {AT}Z web app 7 - [id a="b\\]"] slow', "WARNING", "slow"),
-        ("access", f'::1 - al [13/Mar/2024:11:00:00 +0100] "GET /a HTTP/1.1" 502 7 {AGENT}', None, "GET <*> Bad Gateway"),
+        ("access", f'::1 - al [13/Mar/2024:11:00:00 +0100] "GET /a HTTP/1.1" 502 7 {AGENT}', None, "GET /a 502"),
         ("plain", "2024-03-13 10:00:00,000 [main] ERROR slow", "ERROR", "<*> [main] ERROR slow"),
         ("plain", "2024/03/13 10:00:00 [error] 7#7: slow", "error", "<*> [error] <*>: slow"),
         ("plain", f"{AT}Z INFO worker: slow", "INFO", "<*> INFO worker: slow"),
-        ("plain", f'time="{AT}Z" level=warn msg=slow', "warn", 'time="<*>" level=warn msg=slow'),
+        ("logfmt", f'time="{AT}Z" level=warn msg=slow', "warn", 'time="<*>" level=warn msg=slow'),
     ],
 )  # fmt: skip
 @pytest.mark.parametrize("name", ["app.log", "messages"])
@@ -177,4 +177,105 @@ def test_a_topic(topic):
         "disk <*> slow",
         9,
         "warn",
+    )
+
+
+def test_a_new_error_under_an_old_message_is_new():
+    def record(second, error):
+        return json.dumps(
+            {"ts": 1710324000 + second, "msg": "the request could not be served", "error": error}
+        )
+
+    errors = [f"{a} {b}" for a in ("bad", "stale", "odd") for b in ("token", "cookie", "header")]
+    rows = [record(n, errors[n % 9]) for n in range(900)]
+    rows += [record(4000, error) for error in (None, "deadlock detected", {"message": "disk full"})]
+    found = listed(saved("\n".join(rows)), "--new", "10m")
+    assert sorted(each["template"].partition("served")[2] for each in found) == [
+        "", ' error="deadlock detected"', ' error="disk full"',
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'level=warn msg="disk is slow" service={} ts=2024-03-13T10:00:00Z',
+        "2024-03-13 10:00:00 WARN disk is slow service={}",
+        f'{CRI} F level=warn service="{{}}" msg="disk is slow"',
+    ],
+)
+def test_the_pairs_in_a_line_are_fields(line):
+    path = saved("".join(f"{line.format(name)}\n" for name in ("cart", "cart", "pay")))
+    found = listed(path, "--by", "service")
+    assert [(p["key"]["service"], p["key"]["level"].lower(), p["count"]) for p in found] == [
+        ("cart", "warn", 2),
+        ("pay", "warn", 1),
+    ]
+    assert found[0]["first_seen"].startswith(AT)
+
+
+@pytest.mark.parametrize("size", [70, 10_000])
+def test_mysqls_slow_queries(size, monkeypatch):
+    monkeypatch.setattr(content, "CHUNK_BYTES", size)
+    text = (LOGS / "mysql_slow.log").read_text()
+    banner = "/usr/sbin/mysqld, Version: 8.0.36 (MySQL). started with:\nTime Id Command Argument\n"
+    found = listed(saved(text.replace("\n", "\r\n") + banner))
+    assert [(p["template"].split()[0], p["count"]) for p in found[:2]] == [
+        ("select", 6),
+        ("update", 3),
+    ]
+    assert (len(found), found[0]["last_seen"]) == (3, "2024-03-05T10:00:08Z")
+    assert sum(p["count"] for p in listed(saved(text), "--where", "query_time > 2.55")) == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "level", "program"),
+    [
+        ("<11>Oct 11 22:14:15 MAILSRV sshd[1]: it failed", "ERROR", ["sshd"]),
+        ("<11>Oct 11 22:14:15 MAILSRV it failed", "ERROR", []),
+        ("Oct 11 22:14:15 MAILSRV sshd[1]: it failed", None, ["sshd"]),
+    ],
+)
+def test_any_host_of_syslog_is_read_and_kept(line, level, program):
+    (found,) = listed(saved(f"{line}\n"), "--examples", 1)
+    assert (found["template"], found["key"]["level"]) == ("it failed", level)
+    assert (
+        found["examples"][0]["host"]
+        == found["origins"]["host"]["top_values"][0]["value"]
+        == "MAILSRV"
+    )
+    assert [
+        v["value"] for v in found["origins"].get("program", {}).get("top_values", [])
+    ] == program
+    assert listed("app.log", "--keep", "")[0]["origins"] == {}
+
+
+def test_a_line_with_no_tag_among_syslogs_and_a_level_that_is_no_host():
+    lines = ["Oct 11 22:14:15 gate cron[1]: ran it"] * 3 + [
+        "Oct 11 22:14:16 gate last message repeated"
+    ]
+    assert listed(saved("\n".join(lines)))[1]["template"] == "last message repeated"
+    assert listed(saved("Oct 11 22:14:15 ERROR cron: ran it\n"))[0]["key"] == {"level": "ERROR"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f'{{"time":"{AT}Z","level":"ERROR","msg":"disk 3 slow"}}',
+        f"<11>1 {AT}Z web app 7 - - disk 3 slow",
+    ],
+)
+def test_a_followed_log_that_begins_with_a_banner_gets_its_layout(line):
+    saved("Shop server 2.1\n=============\nStarting up\n")
+    follow = "--follow", "--checkpoint-every", "0.05s", "--layout", "auto"
+    with running("ingest", "app.log", "--state", "s.sc", *follow) as process:
+        eventually(lambda: saved_count("s.sc") == 3)
+        with open("app.log", "a") as log:
+            log.write(f"{line}\n" * 20)
+        eventually(lambda: saved_count("s.sc") == 23)
+        assert stopped(process) == 0
+    found = listed("s.sc")[0]
+    assert (found["template"], found["key"]["level"], found["first_seen"]) == (
+        "disk <*> slow",
+        "ERROR",
+        f"{AT}Z",
     )

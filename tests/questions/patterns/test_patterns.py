@@ -12,23 +12,11 @@ import pytest
 
 from streamcore import StreamcoreWarning, Summary, UsageError
 from streamcore.logs import pattern_counts
+from tests.log_support import counted, logs, words
 from tests.serving import served
 from tests.support import HOUR, ROOT, START, ok, refused, summary_of
 
 pytestmark = pytest.mark.filterwarnings("error::streamcore.StreamcoreWarning")
-
-
-def words(count, seed=0):
-    letters = np.random.default_rng(seed).choice(list("hjklmpqrstvwxz"), (count, 9))
-    return ["".join(each) for each in letters]
-
-
-def logs(lines, times=None, **options):
-    return summary_of(list(lines), times=times, metric="tokens", **options)
-
-
-def counted(found):
-    return {each["template"]: each["count"] for each in found}
 
 
 def stream(count=60_000, kinds=200, hours=48):
