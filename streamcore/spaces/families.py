@@ -5,6 +5,7 @@ that many different words take turns in one place while the rest of the message 
 """
 
 import numpy as np
+import pyarrow as pa
 
 from .._types import Array, Integers, Mask
 from ..kernels.tokens import VARYING
@@ -17,7 +18,7 @@ _LEAST_CONTEXT = 2
 
 
 def find_families(tokens: Tokenised, least: int) -> Integers:
-    """A family number for each of these distinct messages.
+    """A family number for each of these distinct messages, in the order that they come.
 
     Weak evidence is used only while `least` families remain.
     """
@@ -27,7 +28,8 @@ def find_families(tokens: Tokenised, least: int) -> Integers:
             if not (parameters := _parameters(tokens, hashes, evidence)).any():
                 break
             hashes = np.where(parameters, np.uint64(VARYING), hashes)
-        families = np.unique(tokens.totals(tokens.placed(hashes)), return_inverse=True)[1]
+        signatures = pa.array(tokens.totals(tokens.placed(hashes)))
+        families = np.array(signatures.dictionary_encode().indices, np.int64)
         if families.max() + 1 >= least:
             break
     return families

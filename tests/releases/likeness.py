@@ -1,5 +1,7 @@
 """Whether today's answer is the one that a release gave. An estimate need only be close."""
 
+from itertools import groupby
+
 import pytest
 
 _CLOSE = 0.05
@@ -13,6 +15,8 @@ def assert_holds(found, expected, is_estimate=False, place=""):
         is_estimate |= expected.get("exact") is False
         if is_estimate and "clusters" in expected:
             found, expected = _in_order(found), _in_order(expected)
+        elif "clusters" in expected:
+            found, expected = _with_ties_in_order(found), _with_ties_in_order(expected)
         for key, value in expected.items():
             assert key in found, f"{place}.{key} is gone"
             if is_estimate and key.endswith("interval"):
@@ -44,6 +48,18 @@ def _in_order(answer):
         return cluster.get("template") or cluster["center"]
 
     return answer | {"clusters": sorted(answer["clusters"], key=rank)}
+
+
+def _with_ties_in_order(answer):
+    """Of a log's clusters, which follow the solver's draws where their weights are equal."""
+    clusters = answer["clusters"]
+    if not all("template" in each for each in clusters):
+        return answer
+    tied = groupby(clusters, lambda each: each["weight"])
+    ordered = [each for _, own in tied for each in sorted(own, key=lambda c: c["template"])]
+    return answer | {
+        "clusters": [a | {"id": b["id"]} for a, b in zip(ordered, clusters, strict=True)]
+    }
 
 
 def _assert_overlaps(found, expected, place):
