@@ -162,11 +162,11 @@ class Leaf:
         self, queue: Queue, ends: Integers, settings: TreeSettings, budget: Budget
     ) -> "Leaf":
         counted = self.periods and self.periods.counting(queue, ends, self.rate, 0, settings)
-        blocks = sifted_by_kind(queue, ends, counted, self.rate, settings)
+        blocks, taken = sifted_by_kind(queue, ends, counted, self.rate, settings)
         return replace(
             self,
             count=self.count + queue.count,
-            load=self.load + sum(_load(NewEvents.of(block.events), budget) for block in blocks),
+            load=self.load + sum(_load(part, budget) for part in taken),
             ended=(*self.ended, *blocks),
             extent=Loss.total([self.extent, _extent_of(queue)]),
             is_thinned=self.is_thinned or sum(map(len, blocks)) < queue.count,

@@ -112,21 +112,22 @@ class TreeBuilder:
         stream: Callable[[], list[StoredEvents]] | None,
     ) -> tuple[Bucket, Reduced]:
         settings, raw = self.settings, self.raw
-        size = self._size_for(events, is_sieved=len(losses) == 1 and losses[0] is not None)
+        is_sieved = len(losses) == 1 and losses[0] is not None
+        size = self._size_for(events, is_sieved, is_leaf=is_sieved and stream is not None)
         ages = None if stream is None or raw is None else partial(self._ages, raw, stream)
         rng = node_rng(settings.seed, level, events)
         reduced = reduce_events(events, self.space_for(events), size, settings.max_k, rng, ages)
         loss = Loss.total([*losses, Loss.of(events) if len(reduced.sample) < len(events) else None])
         return Bucket(reduced.sample, level, loss), reduced
 
-    def _size_for(self, events: StoredEvents, is_sieved: bool) -> int:
+    def _size_for(self, events: StoredEvents, is_sieved: bool, is_leaf: bool) -> int:
         """Long strings leave room for fewer rows. Measuring them is slow, and a leaf has a bound."""
         # A log's kinds have exact totals however few lines stand for them.
         size = self.settings.size * (
             SIEVED_SIZES if is_sieved and not self.settings.space.signs else 1
         )
         room = len(events) * self.budget.tree_bytes // 2
-        if events.are_raw and room >= 2 * size * self.budget.leaf_bytes:
+        if (events.are_raw or is_leaf) and room >= 2 * size * self.budget.leaf_bytes:
             return size
         return min(size, max(1, room // events.nbytes))
 

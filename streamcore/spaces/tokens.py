@@ -110,12 +110,14 @@ def plain_bytes(messages: Array | pa.Array) -> tuple[Array, Integers]:
     A stack trace is cut to its gist, and a letter with an accent has one spelling.
     """
     kind = pa.large_string()
-    column = pa.array(messages, kind) if isinstance(messages, np.ndarray) else messages.cast(kind)
+    column = pa.array(messages, kind) if isinstance(messages, np.ndarray) else messages
     if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    text, starts = _buffers(column)
+        column = column.chunk(0) if column.num_chunks == 1 else column.cast(kind).combine_chunks()
+    # To cast a slice takes as long as to cast all that comes before it.
+    text, starts = _buffers(column if column.type == pa.string() else column.cast(kind))
     if text.view(np.int8).min(initial=127) > ord("\n"):  # Most text is ASCII, and on one line.
         return padded(text), starts
+    column = column.cast(kind)
     if (several := pc.match_substring(column, "\n")).true_count:
         gists = pa.array(map(gist, column.filter(several).to_pylist()), kind)
         column = pc.replace_with_mask(column, several, gists)
@@ -133,7 +135,9 @@ def plain_bytes(messages: Array | pa.Array) -> tuple[Array, Integers]:
 
 def _buffers(column: pa.Array) -> tuple[Array, Integers]:
     _, offset_buffer, text_buffer = column.buffers()
-    starts = np.frombuffer(offset_buffer, np.int64, len(column) + 1, 8 * column.offset)
+    width = 4 if column.type == pa.string() else 8
+    starts = np.frombuffer(offset_buffer, f"i{width}", len(column) + 1, width * column.offset)
+    starts = starts.astype(np.int64, copy=False)
     return np.frombuffer(text_buffer, np.uint8)[starts[0] : starts[-1]], starts - starts[0]
 
 
