@@ -25,11 +25,11 @@ def bench_accuracy():
         )
     for form in ("Content", "raw lines"):
         default, told = [], []
-        for truth, forms in systems:
+        for (truth, forms), seed in itertools.product(systems, range(5)):
             lines, k = forms[form], truth.nunique()
             for scores, result in (
-                (default, summarise(lines, metric="tokens").kmedoids("auto")),
-                (told, summarise(lines, metric="tokens", max_k=max(k, 32)).kmedoids(k)),
+                (default, summarise(lines, metric="tokens", seed=seed).kmedoids("auto")),
+                (told, summarise(lines, metric="tokens", seed=seed, max_k=max(k, 32)).kmedoids(k)),
             ):
                 scores.append(adjusted_rand_score(truth, result.predict(lines)))
         peer = max(
