@@ -17,7 +17,7 @@ _START = re.compile(
     rb"^(?:(?:# Time: .*\n)?# User@Host: |# Time: .*\n?\Z|\S+, Version: .* started with:)",
     re.MULTILINE,
 )
-_ENDED = re.compile(rb"\nSET timestamp=.*\n(?s:.*);\r?\n\Z")
+_ENDED = re.compile(rb"\nSET timestamp=.*\n(?s:.*);[ \t\r]*\n\Z")
 
 
 def is_slow_query_log(head: bytes) -> bool:
@@ -40,7 +40,9 @@ class SlowQueries(BlockParser):
         is_ended |= self._follows and _ENDED.search(buffer, starts[-1], used) is not None
         offsets = np.array([*starts, used] if is_ended and used else starts, np.int32)
         values, spans = filled_lines(column_at(buffer, offsets), offsets)
-        texts = pc.replace_substring(texts_of(values, failures).drop_null(), "\r\n", "\n")
+        texts = pc.replace_substring_regex(
+            texts_of(values, failures).drop_null(), r"[ \t\r]+\n", "\n"
+        )
         entries = split_lines(texts, ["mysql"])
         self.hints = hints_for("mysql", entries)
         records = as_records(entries, fields, self.hints.apart)

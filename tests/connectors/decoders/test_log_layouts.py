@@ -218,7 +218,7 @@ def test_mysqls_slow_queries(size, monkeypatch):
     monkeypatch.setattr(content, "CHUNK_BYTES", size)
     text = (LOGS / "mysql_slow.log").read_text()
     banner = "/usr/sbin/mysqld, Version: 8.0.36 (MySQL). started with:\nTime Id Command Argument\n"
-    found = listed(saved(text.replace("\n", "\r\n") + banner))
+    found = listed(saved(text.replace("\n", " \r\n") + banner))
     assert [(p["template"].split()[0], p["count"]) for p in found[:2]] == [
         ("select", 6),
         ("update", 3),
