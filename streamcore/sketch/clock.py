@@ -3,6 +3,7 @@
 Now, retention, comparisons and watches all go by it. docs/questions.md states the rule.
 """
 
+import math
 import time
 from typing import NamedTuple
 
@@ -60,6 +61,8 @@ class Clock(NamedTuple):
     judged: int = 0
     #: Whether the last event bore the machine's own time when it came.
     is_live: bool = False
+    #: The unit of the first time of every block so far, or 0 before any.
+    grain: int = 0
 
     def advance(self, times: Integers, are_stamped: Mask | None = None) -> "Clock":
         if are_stamped is not None:  # Borrowing a time is no evidence for it.
@@ -96,6 +99,7 @@ class Clock(NamedTuple):
             back=back,
             recent=self.recent[whole - 2 * BLOCK :].copy(),
             judged=BLOCK,
+            grain=math.gcd(self.grain, grain_of(times[::BLOCK])),
         )
 
     def plus(self, other: "Clock", retain: int | None) -> "Clock":
@@ -103,14 +107,17 @@ class Clock(NamedTuple):
         if not self.seen:
             return other
         front, back = other._edges(retain)
-        joined = self._counting(other)._replace(is_live=self.is_live or other.is_live)
+        joined = self._counting(other)._replace(
+            is_live=self.is_live or other.is_live, grain=math.gcd(self.grain, other.settled().grain)
+        )
         return joined._replace(front=self.front.plus(*front), back=self.back.plus(*back))
 
     def read(self, retain: int | None) -> Reading:
         if not self.seen:
             return Reading()
-        front, back = self._edges(retain)
-        first, last = _end_of(back), _end_of(front)
+        clock = self.settled()
+        front, back = clock._edges(retain)
+        first, last = _end_of(back, clock.grain), _end_of(front, clock.grain)
         strays = int((front.astray > last.time).sum())
         are_few = self.ahead <= max(1, _STRAY_SHARE * self.seen)
         if are_few and self.plausible is not None:
@@ -158,8 +165,10 @@ def _cut(edge: Edge, believed: int) -> Edge:
     return Edge(edge.trusted[:believed], astray)
 
 
-def _end_of(edge: Edge) -> End:
+def _end_of(edge: Edge, streams_grain: int) -> End:
     times, grain = edge.trusted, grain_of(edge.trusted)
+    if times[0] == times[-1]:  # In a busy stream they are one time, which may be round by chance.
+        grain = math.gcd(grain, streams_grain)
     end = int(times[-1])
     # Where files of one period are read in turn, each one's last events come before earlier ones.
     if len(edge.astray) and end < edge.astray[-1] <= end + MINUTE:

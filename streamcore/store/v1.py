@@ -205,6 +205,7 @@ def _clock_of(stream: Snapshot, saved: SavedClock) -> Clock:
         back=clock.back.plus(-firsts.astype(np.int64)),
         recent=clock.recent,
         judged=clock.judged,
+        grain=clock.grain,
     )
 
 

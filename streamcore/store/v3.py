@@ -44,6 +44,7 @@ class SavedEdges(msgspec.Struct):
     recent: Times
     judged: Count
     is_live: bool
+    grain: Annotated[int, msgspec.Meta(ge=0, le=2**62)] = 0
 
 
 class SavedShare(msgspec.Struct, omit_defaults=True):
@@ -229,7 +230,7 @@ def _saved_timeline(timeline: Timeline, size: Iterator[int]) -> v2.SavedTimeline
 
 def _saved_edges(clock: Clock) -> SavedEdges:
     front, back = ((e.trusted.tolist(), e.astray.tolist()) for e in (clock.front, clock.back))
-    return SavedEdges(front, back, clock.recent.tolist(), clock.judged, clock.is_live)
+    return SavedEdges(front, back, clock.recent.tolist(), clock.judged, clock.is_live, clock.grain)
 
 
 def _with_edges(clock: Clock, saved: SavedEdges) -> Clock:
@@ -239,7 +240,12 @@ def _with_edges(clock: Clock, saved: SavedEdges) -> Clock:
     )
     recent = np.array(saved.recent, np.int64)
     return clock._replace(
-        front=front, back=back, recent=recent, judged=saved.judged, is_live=saved.is_live
+        front=front,
+        back=back,
+        recent=recent,
+        judged=saved.judged,
+        is_live=saved.is_live,
+        grain=saved.grain,
     )
 
 

@@ -245,3 +245,14 @@ def test_a_tables_own_time_is_found_whatever_the_order_of_its_rows():
     assert sorted(change["change"] for change in outcome.json["changes"]) == ["appeared", "shrank"]
     frame.assign(born=frame["seen"]).to_csv("two.csv", index=False)
     assert "first_event" in ok("changes", "two.csv", "--json").json["range"]
+
+
+@pytest.mark.parametrize("step", [1, 900])
+def test_a_busy_file_ends_one_step_after_its_last_time_however_round_that_is(step):
+    def busy(last, count):
+        times = np.repeat(START + last - step * np.arange(count)[::-1], 500)
+        return summary_of(blobs(len(times), 0, PLACES[:1]), times=times)
+
+    busy(DAY, 20).save("old.sc")
+    found = busy(2 * DAY + step, 10).changes(against="old.sc", k=1)
+    assert (list(found), found.total["before"]) == ([], pytest.approx(5000))
