@@ -73,12 +73,13 @@ def bind(state: State, sample: Batch, notify: Notify = lambda _: None) -> State:
         raise DataError(f"no usable events: the first records are all bad. {place}: {cause}")
     survey = Survey(sample)
     has_given_time, state = state.schema.time is not None, _with_roles(state, survey)
-    if state.schema.finds_time and state.schema.time and not (has_given_time or survey.hints.time):
-        notify(f"taking {state.schema.time} as the time")
-    if survey.hints.apart and state.stream is None and state.space.is_text:
+    is_log = survey.hints.apart or (survey.hints.text and not survey.hints.time)
+    if is_log and state.stream is None and state.space.is_text:
         state = dataclasses.replace(
             state, schema=of_a_log(state.schema, survey, has_given_time, notify)
         )
+    if state.schema.finds_time and state.schema.time and not (has_given_time or survey.hints.time):
+        notify(f"taking {state.schema.time} as the time")
     schema, space, is_new = state.schema, state.space, state.stream is None
     if survey.hints.is_open:
         survey.first = dataclasses.replace(

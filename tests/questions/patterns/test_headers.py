@@ -105,6 +105,14 @@ def test_sparks_dates():
     assert "--date-order ymd" in answer.err
 
 
+def test_a_log_in_which_few_lines_have_a_stamp():
+    lines = ["25/01/09 17:20:05 DEBUG code is:", *["return 1;"] * 9, "25/01/10 08:02:11 INFO done"]
+    found = listed(["starting", *lines])
+    assert (found[0]["count"], found[0]["last_seen"]) == (9, "2025-01-09T17:20:05Z")
+    found = listed(["03/04/2024 10:00:00 DEBUG code is:", *["return 1;"] * 9])
+    assert (found[0]["count"], found[0]["last_seen"]) == (9, 10)
+
+
 def test_dates_that_could_be_either_way_are_not_guessed():
     Path("app.log").write_text("03/04/2024 10:00:00 INFO it is up\n")
     outcome = ok("patterns", "app.log", "--json")
