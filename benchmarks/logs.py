@@ -1,6 +1,7 @@
 """Log clustering against Drain3 and logfold."""
 
 import itertools
+import os
 import tempfile
 
 import numpy as np
@@ -55,6 +56,7 @@ def bench_speed():
     with tempfile.NamedTemporaryFile("w+", suffix=".log") as log:
         log.writelines(f"{line}\n" for _, line in log_lines(count))
         log.seek(0)
+        os.fsync(log.fileno())  # Or the system would write it out while the first runs are timed.
         lines = list(itertools.islice(log, 100_000))
         peer = len(lines) / min(
             timed(lambda m=masked: drain(lines, masked=m))[0] for masked in (False, True)

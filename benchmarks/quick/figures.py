@@ -65,7 +65,7 @@ FIGURES = [
     Figure("files.json_lines", "Arrow reading alone", SPEED, 0.29),
     Figure("files.parquet", "Arrow reading alone", SPEED, 0.32),
     Figure("logs.accuracy", "Drain3", SCORE, 0.98),
-    Figure("logs.speed", "logfold", SPEED, 0.19),
+    Figure("logs.speed", "logfold", SPEED, 0.42),
     Figure("questions.query", "importing numba and pyarrow", SPEED, 0.38),
     Figure("questions.changes", "importing numba and pyarrow", SPEED, 0.17),
     Figure("questions.counts", "importing numba and pyarrow", SPEED, 0.45),
