@@ -13,6 +13,15 @@ from .layouts import JSON_KEYS, ORIGINS
 
 # These become part of the message. As fields they keep the record's own names.
 _IN_MESSAGE = "trace", "error", "method", "path"
+_DECODE = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def object_in(line: bytes | str) -> dict[str, Any]:
+    """Empty for a line of any other kind."""
+    try:
+        return _DECODE(line)
+    except (msgspec.DecodeError, RecursionError):
+        return {}
 
 
 def usual_fields(objects: list[dict[str, Any]], is_journal: bool) -> dict[str, pa.Array]:

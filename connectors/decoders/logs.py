@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from http.client import responses
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,10 +25,9 @@ from streamcore.toolkit import (
 
 from ..arrays import Integers, Mask
 from .layouts import INNER, JSON_KEYS, LAYOUTS, LEVEL_CODES, ORIGINS, SEVERITIES
-from .log_objects import usual_fields
+from .log_objects import object_in, usual_fields
 from .text import texts_of
 
-_DECODE = msgspec.json.Decoder(dict[str, Any]).decode
 _MOST_PAIRS = 200
 _IN_LOGFMT = "time", "level", "status", "host", "program", "service"
 
@@ -210,10 +208,7 @@ def _as_json(texts: pa.Array, layout: str) -> Lines:
         return Lines({}, np.zeros(len(texts), bool))
     marks = set(LAYOUTS[layout].marks)
     for row, text in zip(rows.tolist(), texts.take(rows).to_pylist(), strict=True):
-        try:
-            record = _DECODE(text)
-        except (msgspec.DecodeError, RecursionError):
-            continue
+        record = object_in(text)
         objects[row] = record if marks <= record.keys() else {}
     return from_objects(objects, layout)
 

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamcore.runtime import Decoded, Decoder, Fields, ReadOptions
 from streamcore.toolkit import as_text, column_of, uncoloured
 
+from .log_objects import object_in
 from .logs import Lines, as_records, from_objects, hints_for, layouts_named, split_lines, unwrapped
 from .text import texts_of
 
-_DECODE = msgspec.json.Decoder(dict[str, Any]).decode
 _EXCEPTION = "exception.type", "exception.message", "exception.stacktrace"
 
 
@@ -31,7 +30,11 @@ class ShippedDecoder(Decoder):
     def decode(self, values: Sequence[bytes], fields: Fields | None) -> Decoded:
         failures: dict[int, str] = {}
         texts = texts_of(pa.array(values, pa.binary()), failures).drop_null()
-        objects = [_object(value) for at, value in enumerate(values) if at not in failures]
+        objects = [
+            object_in(value) if value[:1] == b"{" else {}
+            for at, value in enumerate(values)
+            if at not in failures
+        ]
         outer = from_objects(objects, "journald" if self._layout == "journald" else "json")
         entries = self._joined(outer, self._wrapped(outer, texts))
         self.hints = hints_for(self._layout, entries)
@@ -60,14 +63,6 @@ class ShippedDecoder(Decoder):
             for record, line in zip(records, inner.objects or [{}] * len(records), strict=True)
         ]
         return Lines(columns, outer.is_matched | inner.is_matched, objects)
-
-
-def _object(value: bytes) -> dict[str, Any]:
-    """Empty for a line of any other kind."""
-    try:
-        return _DECODE(value) if value[:1] == b"{" else {}
-    except (msgspec.DecodeError, RecursionError):
-        return {}
 
 
 def _field(records: list[dict[str, Any]], name: str) -> pa.Array:

@@ -10,9 +10,10 @@ import pyarrow as pa
 from .._types import Array, Integers
 from ..kernels.pieces import FROM, LINE, SLOT, TO, find_pieces
 from ..sketch.grid import sums
+from ..spaces.strings import bytes_in
 from .forms import as_codes
 from .lines import Lines
-from .values import LINES, Grouped, Values, bytes_in
+from .values import LINES, Grouped, Values
 
 #: The kept fields that say where a line came from, with the slots that their values are counted in.
 ORIGINS = {name: LINES - 1 - n for n, name in enumerate(("host", "program", "service", "client"))}

@@ -12,6 +12,7 @@ from ..kernels.pieces import CELL_COLUMNS, GROUP, LONGEST_VALUE, SIZE, SLOT, sor
 from ..kernels.texts import add_up_lengths
 from ..kernels.values import REGISTERS, fold_values
 from ..sketch.grid import numbered, sums, taken
+from ..spaces.strings import bytes_in
 
 SLOT_BITS, BUCKET_SHIFT = 14, 24
 #: The slot of a cell that has no values, and counts the lines themselves.
@@ -249,11 +250,3 @@ class Values(NamedTuple):
             own if len(own) == len(cells) else np.maximum.reduceat(own, firsts)
         )
         return sketches, registers
-
-
-def bytes_in(values: pa.Array) -> tuple[Array, Integers]:
-    """A column of text as its bytes, and where each value starts among them."""
-    column = values.cast(pa.large_string())
-    _, offsets, data = column.buffers()
-    starts = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset)
-    return np.frombuffer(data or b"", np.uint8), starts.copy()

@@ -11,6 +11,7 @@ from ..kernels.byte_lanes import SPARE, padded
 from ..kernels.pairs import find_pairs
 from ..kernels.stamps import find_stamps
 from ..kernels.texts import gather_spans
+from ..spaces.strings import bytes_in
 from .names import match_field
 from .values import mask
 
@@ -68,9 +69,8 @@ class Pairs(NamedTuple):
 
 
 def _bytes_of(lines: pa.Array) -> tuple[Array, Integers]:
-    _, offsets, data = lines.cast(pa.string()).buffers()
-    starts = np.frombuffer(offsets, np.int32, len(lines) + 1, 4 * lines.offset).astype(np.int64)
-    return padded(np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]), starts - starts[0]
+    text, offsets = bytes_in(lines)
+    return padded(text), offsets
 
 
 def _cut(text: Array, spans: Integers) -> pa.Array:

@@ -12,6 +12,7 @@ from .._types import Array, Integers
 from ..errors import DataError, UsageError
 from ..kernels.byte_lanes import padded
 from ..kernels.iso import MINUTE_BYTES, split_minutes
+from ..spaces.strings import bytes_in
 from ..spelling import setting
 from ..zones import zone_named
 from .abbreviations import ZONE_FORMS, form_for, has_several_meanings, is_unlisted, offset_of
@@ -245,10 +246,9 @@ def _by_the_minute(column: pa.Array, style: TimeStyle, previous: int | None) -> 
         return None
     if not re.fullmatch(r"\d{4}-\d\d-\d\d[ T][\d:.,]{8,}Z?", column[0].as_py()):
         return None
-    _, offsets, text = column.buffers()
-    starts = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset).copy()
+    text, starts = bytes_in(column)
     (firsts, micros), runs = np.empty((2, len(column)), np.int64), np.empty(len(column), np.int32)
-    count = split_minutes(padded(np.frombuffer(text, np.uint8)), starts, firsts, runs, micros)
+    count = split_minutes(padded(text), starts, firsts, runs, micros)
     if not 0 < count < len(column) // 4:
         return None
     is_zoned, minutes = column[0].as_py().endswith("Z"), column.take(firsts[:count])

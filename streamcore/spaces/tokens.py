@@ -12,6 +12,7 @@ from .._types import Array, Integers
 from ..kernels.byte_lanes import padded
 from ..kernels.sharing import SharedJobs
 from ..kernels.tokens import HASH, START, split_tokens
+from .strings import bytes_in
 from .traces import gist
 
 #: Tokens past this many play no part in a distance.
@@ -113,8 +114,7 @@ def plain_bytes(messages: Array | pa.Array) -> tuple[Array, Integers]:
     column = pa.array(messages, kind) if isinstance(messages, np.ndarray) else messages
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.cast(kind).combine_chunks()
-    # To cast a slice takes as long as to cast all that comes before it.
-    text, starts = _buffers(column if column.type == pa.string() else column.cast(kind))
+    text, starts = bytes_in(column)
     if text.view(np.int8).min(initial=127) > ord("\n"):  # Most text is ASCII, and on one line.
         return padded(text), starts
     column = column.cast(kind)
@@ -122,23 +122,15 @@ def plain_bytes(messages: Array | pa.Array) -> tuple[Array, Integers]:
         gists = pa.array(map(gist, column.filter(several).to_pylist()), kind)
         column = pc.replace_with_mask(column, several, gists)
     if text.max() < 0x80:
-        text, starts = _buffers(column)
+        text, starts = bytes_in(column)
         return padded(text), starts
     if (are_others := pc.invert(pc.string_is_ascii(column))).true_count:
         composed = pc.utf8_normalize(column.filter(are_others), "NFC")
         column = pc.replace_with_mask(column, are_others, composed)
-    text, starts = _buffers(column)
+    text, starts = bytes_in(column)
     # Byte for byte, so that the spans still fit the messages.
     plain = _WIDE_SPACES.sub(lambda space: b" " * len(space[0]), text.tobytes())
     return padded(np.frombuffer(plain, np.uint8)), starts
-
-
-def _buffers(column: pa.Array) -> tuple[Array, Integers]:
-    _, offset_buffer, text_buffer = column.buffers()
-    width = 4 if column.type == pa.string() else 8
-    starts = np.frombuffer(offset_buffer, f"i{width}", len(column) + 1, width * column.offset)
-    starts = starts.astype(np.int64, copy=False)
-    return np.frombuffer(text_buffer, np.uint8)[starts[0] : starts[-1]], starts - starts[0]
 
 
 _POSITION_KEYS = np.random.default_rng(0).integers(

@@ -19,7 +19,7 @@ from ...kernels.values import (
 )
 from ...logs.values import BUCKET_SHIFT
 from ...sketch.grid import sums, taken
-from ..range.noise import Z
+from ..range.noise import Z, wilson_ends
 from .slot_values import SlotValues
 
 #: A slot is numeric if this share of its values are numbers, in units of one kind.
@@ -158,10 +158,7 @@ class SlotFigures:
 
 
 def _wilson(shares: Floats, sizes: Floats, deviations: float = Z) -> tuple[Floats, Floats]:
-    slack = deviations**2 / np.maximum(sizes, 1e-9)
-    middle = (shares + slack / 2) / (1 + slack)
-    reach = np.sqrt(np.maximum(0, slack * shares * (1 - shares)) + slack**2 / 4) / (1 + slack)
-    return np.asarray(middle - reach), np.asarray(middle + reach)
+    return wilson_ends(shares, deviations**2 / np.maximum(sizes, 1e-9))
 
 
 def _estimates(registers: Array) -> Floats:

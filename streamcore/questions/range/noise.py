@@ -247,3 +247,10 @@ def whole_ends(intervals: Floats) -> Integers:
         np.stack([np.floor(low + 1e-9), np.ceil(high)], axis=-1),
     )
     return np.asarray(ends, np.int64)
+
+
+def wilson_ends(shares: Floats | float, slack: Floats | float) -> tuple[Floats, Floats]:
+    """Wilson's interval for shares. `slack` is the deviations squared, over the sample's size."""
+    middle = (shares + slack / 2) / (1 + slack)
+    reach = np.sqrt(np.maximum(0, slack * shares * (1 - shares)) + slack**2 / 4) / (1 + slack)
+    return np.asarray(middle - reach), np.asarray(middle + reach)

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ...._types import Floats, Mask
-from ...range.noise import Z
+from ...range.noise import Z, wilson_ends
 from ..change import Figure
 from .evidence import deviations_for, effective_size, typical_weight
 from .fields import Fields, Segment
@@ -96,9 +96,8 @@ def share_of(sample: Sample, rows: Mask, has: Mask) -> Figure:
     slack = Z**2 * float(
         ((_variance(sample, rows) * squares).sum() + 2 * missed) / weights.sum() ** 2
     )
-    middle = (share + slack / 2) / (1 + slack)
-    reach = float(np.sqrt(slack * share * (1 - share) + slack**2 / 4)) / (1 + slack)
-    return Figure(share, (max(0.0, middle - reach), min(1.0, middle + reach)))
+    low, high = map(float, wilson_ends(share, slack))
+    return Figure(share, (max(0.0, low), min(1.0, high)))
 
 
 def total_of(sample: Sample, rows: Mask, side: Mask) -> Figure:
