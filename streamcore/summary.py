@@ -53,7 +53,8 @@ from .state.state import State
 from .store.container import FilePath
 from .store.files import sole_writer
 from .store.history import claimed, with_history
-from .store.statefile import decode_state, encode_state, load_state, save_state
+from .store.saving import encode_state, save_state
+from .store.statefile import decode_state, load_state
 from .store.upkeep import trimmed
 
 

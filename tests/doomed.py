@@ -65,17 +65,17 @@ def _run(arguments, after_saving):
 
 def _die_after_saving(seconds):
     before = Summary.load("s.sc").count if os.path.exists("s.sc") else 0
-    replace = os.replace
+    sync = os.fsync
 
     def die():
         os.kill(os.getpid(), signal.SIGKILL)
 
-    def replace_and_doom(draft, target):
-        replace(draft, target)
-        if os.path.basename(target) == "s.sc" and Summary.load("s.sc").count > before:
-            os.replace = replace
+    def sync_and_doom(file):
+        sync(file)
+        if os.path.exists("s.sc") and Summary.load("s.sc").count > before:
+            os.fsync = sync
             if not seconds:
                 die()
             threading.Timer(seconds, die).start()
 
-    os.replace = replace_and_doom
+    os.fsync = sync_and_doom

@@ -5,10 +5,12 @@ import io
 import json
 import os
 import signal
+import struct
 import subprocess
 import sys
 import threading
 import time
+import zlib
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -147,6 +149,12 @@ def eventually(condition, seconds=120):
 
 def saved_count(path):
     return run("info", path, "--json").json["events"] if Path(path).exists() else 0
+
+
+def state_bytes(version, header, body):
+    """A state file in the layout of versions 1 and 2, with a good checksum."""
+    data = struct.pack("<8sIQQ", b"\x89STRMCOR", version, len(header), len(body)) + header + body
+    return data + struct.pack("<I", zlib.crc32(data))
 
 
 def skip_without(present, what):

@@ -1,19 +1,19 @@
 """`streamcore info`. It reads only the header, and loads none of the numerical libraries."""
 
 import json
+import os
 from typing import Any
 
 from ..errors import StateError
-from ..store.container import read_file, unpack, version_of
+from ..store.container import read_contents
 from .terminal import print_facts, print_json
 
 
 def info(path: str, as_json: bool) -> None:
-    data = read_file(path)
-    header_bytes = unpack(data, path)[0]
+    version, header_bytes, _ = read_contents(path)
     try:
         header = json.loads(bytes(header_bytes))
-        facts = {**header["info"], "file_bytes": len(data), "format_version": version_of(data)}
+        facts = {**header["info"], "file_bytes": os.path.getsize(path), "format_version": version}
         positions = header["positions"]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise StateError(f"{path} is corrupt: its header cannot be read") from error

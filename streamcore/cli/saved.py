@@ -10,9 +10,10 @@ from ..questions.range.scope import EmptySummaryError
 from ..runtime import ReadOptions
 from ..runtime.merging import merged
 from ..runtime.plugins import open_sink
-from ..store.container import MAGIC
 from ..store.files import sole_writer
-from ..store.statefile import load_state, load_to_resume, save_state
+from ..store.layout import MAGIC
+from ..store.saving import save_state
+from ..store.statefile import load_state, load_to_resume
 from ..store.upkeep import in_place_of, trimmed
 from .job import require_distinct
 from .progress import announce_compiling

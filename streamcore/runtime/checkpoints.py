@@ -12,7 +12,7 @@ from ..intake.binding import Notify, bind
 from ..records.batch import Batch
 from ..state.state import State
 from ..store.container import FilePath
-from ..store.statefile import UnsureSaveError, save_state
+from ..store.saving import Saver, UnsureSaveError
 from ..store.upkeep import has_expired_events, tidy, trimmed
 
 Change = Callable[[State], State]
@@ -27,6 +27,7 @@ class Checkpointer:
 
     def __init__(self, state: State, notify: Notify, path: FilePath | None = None) -> None:
         self.state, self.notify, self._path = state, notify, path
+        self._saver = None if path is None else Saver(path)
         #: The state that the file holds.
         self.saved: State | None = None
         #: Why the last save failed, until one succeeds.
@@ -35,7 +36,7 @@ class Checkpointer:
         #: Called with each state once it is durable.
         self.on_saved: list[Callable[[State], None]] = []
         self._changing, self._saving = threading.Lock(), threading.Lock()
-        self._saver = ThreadPoolExecutor(1, "streamcore-checkpoint")
+        self._thread = ThreadPoolExecutor(1, "streamcore-checkpoint")
         self._background: Future[None] | None = None
         self._begun_at = time.monotonic()
         self._is_new = path is not None and not os.path.exists(path)
@@ -67,16 +68,16 @@ class Checkpointer:
             self.notify(remark)
         return self.update(lambda state: bind(state, sample, self.notify))
 
-    def checkpoint(self) -> None:
+    def checkpoint(self, is_last: bool = False) -> None:
         """Return once every change made so far is on the disk. Concurrent callers share a write.
 
-        The events and their positions are one value, written in one atomic replacement. Only then
+        The events and their positions are one value, written in one atomic save. Only then
         do the sources hear of it, so a crash at any step leaves nothing lost or doubled.
         """
         with self._saving:
             if (path := self._path) is not None and has_expired_events(self.state, path):
                 self.update(lambda state: trimmed(state, path))
-            self._save(self.state)
+            self._save(self.state, is_last)
 
     def withdraw(self) -> None:
         """Remove a file that this run made, if it holds only where the sources were to start."""
@@ -94,15 +95,16 @@ class Checkpointer:
         due = self._background is None and time.monotonic() - self._begun_at >= interval
         if due and self._path is not None and self.state is not self.saved:
             self._begun_at = time.monotonic()
-            self._background = self._saver.submit(self.checkpoint)
+            self._background = self._thread.submit(self.checkpoint)
         elif due and time.monotonic() - self._begun_at >= _IDLE_TIDYING:
             self._begun_at = time.monotonic()
-            self._background = self._saver.submit(self._tidy)
+            self._background = self._thread.submit(self._tidy)
 
     def _tidy(self) -> None:
-        """Retired segments must go even while no events come."""
+        """Expired events and retired segments must go even while no events come."""
         with self._saving:
             if self._path is not None and self.saved is not None:
+                self._save(self.saved, is_last=True)
                 tidy(self.saved, self._path)
 
     def _settle(self, proposals: list[tuple[Change, "Future[State]"]]) -> None:
@@ -125,11 +127,15 @@ class Checkpointer:
             for outcome in made:
                 outcome.set_result(state)
 
-    def _save(self, state: State) -> None:
-        if self._path is None or (state is self.saved and self.fault is None):
+    def _save(self, state: State, is_last: bool = False) -> None:
+        if self._saver is None:
             return
         try:
-            save_state(state, self._path)
+            if state is self.saved and self.fault is None:
+                if is_last:
+                    self._saver.finish(state)
+                return
+            self._saver.save(state, is_last)
         except StateError as error:
             self.fault = str(error)
             raise

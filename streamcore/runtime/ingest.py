@@ -63,14 +63,14 @@ def ingest(
         except StreamcoreError as error:
             # What was read before the fault is good, and a pipe cannot be read again.
             if checkpointer.state.whole.count and not isinstance(error, StateError):
-                checkpointer.checkpoint()
+                checkpointer.checkpoint(is_last=True)
             elif isinstance(error, UsageError | DataError):
                 checkpointer.withdraw()
             raise
         # Nothing usable means wrong options more often than not, and saving would fix them for good.
         whole = checkpointer.state.whole
         if whole.count or whole.tally.filtered or not rejects.counts:
-            checkpointer.checkpoint()
+            checkpointer.checkpoint(is_last=True)
         else:
             checkpointer.withdraw()
 

@@ -20,7 +20,7 @@ from ..sketch.new_events import NewEvents
 from ..state.notices import Announcer
 from ..state.state import State
 from ..store.files import file_version, sole_writer
-from ..store.statefile import UnsureSaveError
+from ..store.saving import UnsureSaveError
 from .posting import MAY_HAVE_COUNTED, Posting
 
 _TICK = 0.25
@@ -105,7 +105,7 @@ class ServedSummary:
             thread.join()
         with self._held:
             if self._is_writer and self.state.count:
-                self.checkpointer.checkpoint()
+                self.checkpointer.checkpoint(is_last=True)
 
     def post(self, posting: Posting, durable: bool) -> dict[str, Any]:
         self.become_writer()

@@ -80,7 +80,7 @@ class Leaf:
         if horizon is None or self.periods is None:
             return self
         leaf = self.without_stretch() if self.has_expired_stretch(horizon) else self
-        blocks = (block.where(block.events.clock > horizon) for block in leaf.blocks)
+        blocks = (block.after(horizon) for block in leaf.blocks)
         return replace(
             leaf, ended=tuple(b for b in blocks if len(b)), periods=self.periods.after(horizon)
         )

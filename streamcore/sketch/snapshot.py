@@ -15,6 +15,7 @@ from .._types import Array, Integers
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
 from .clock import Clock, Reading
+from .keys import Keys, values_in
 from .leaf import Leaf
 from .reduce import node_rng, reduce_events
 from .settings import Budget, TreeSettings
@@ -117,9 +118,10 @@ class Snapshot:
         """Waits for them. Workers call this, since in Python 3.11 a cached property holds one lock
         for all snapshots, which a reader may hold while it waits for that worker."""
         tree, timeline = self.pending[-1].result()
+        timeline = timeline and timeline.after(self.horizon)
         if timeline is not None and self.leaf.periods is not None:
             timeline = replace(timeline, keys=self.leaf.periods.guide.keys)
-        return Reductions(expire(tree, self.horizon), timeline and timeline.after(self.horizon))
+        return Reductions(expire(tree, self.horizon), timeline)
 
     @cached_property
     def with_leaf(self) -> Reductions:
@@ -132,7 +134,12 @@ class Snapshot:
         if timeline is not None:
             unwritten = None if timeline.unwritten is None else (*timeline.unwritten, block)
             timeline = replace(timeline, blocks=(*timeline.blocks, block), unwritten=unwritten)
-        return Reductions((*tree, Bucket(block.events, 0, leaf.loss)), timeline)
+        return Reductions(self._tree_with_leaf, timeline)
+
+    @property
+    def _tree_with_leaf(self) -> Tree:
+        tree, leaf = expire(self.pending[-1].result().tree, self.horizon), self._live_leaf
+        return tree if leaf.block is None else (*tree, Bucket(leaf.block.events, 0, leaf.loss))
 
     @cached_property
     def _live_leaf(self) -> Leaf:
@@ -143,9 +150,9 @@ class Snapshot:
         """What questions see. A leaf that has lost no event is among the raw ones instead."""
         return self.with_leaf if self.leaf.is_thinned else self.reductions()
 
-    @property
+    @cached_property
     def tree(self) -> Tree:
-        return self._reductions.tree
+        return self._tree_with_leaf if self.leaf.is_thinned else self.reductions().tree
 
     @property
     def timeline(self) -> Timeline | None:
@@ -157,6 +164,15 @@ class Snapshot:
         buckets = [bucket.events for bucket in self.tree if len(bucket.events)]
         timeline, blocks = timeline.coded([*buckets, *self.raw])
         return Coded(timeline, blocks[: len(buckets)], blocks[len(buckets) :])
+
+    @cached_property
+    def keys(self) -> Keys:
+        """Those of `coded`, found with less work: only the raw events can have new ones."""
+        periods = self.leaf.periods
+        keys = (periods.guide if periods else self.reductions().timeline_for(self)).keys
+        for events in self.raw if keys.fields else ():
+            keys = keys.including(values_in(events, keys.fields).values)[0]
+        return keys
 
     @cached_property
     def cell_sizes(self) -> tuple[Integers, Integers]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from .._types import Array, Floats, Integers, Mask
 from ..kernels.sharing import SharedJobs
+from .expiry import Expiry
 from .filled import gaps_in
 from .kept import concat_kept, row_bytes
 
@@ -170,7 +171,13 @@ class StoredEvents:
         return self if mask.all() else self.take(np.flatnonzero(mask))
 
     def after(self, time: int | None) -> "StoredEvents":
-        return self if time is None or self.times is None else self.where(self.times > time)
+        if time is None or self.times is None or not len(self) or self.span[0] > time:
+            return self
+        return self._expiry.rest(self.times, time, self.where)
+
+    @cached_property
+    def _expiry(self) -> "Expiry[StoredEvents]":
+        return Expiry()
 
 
 def _stacked(parts: list[Array], threads: int) -> Array:

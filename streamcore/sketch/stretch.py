@@ -100,7 +100,7 @@ class Stretch:
     def is_thinned(self) -> bool:
         return len(self.groups[0]) > NO_GROUP + 1
 
-    @property
+    @cached_property
     def drawn(self) -> Draws:
         return Draws(*map(np.concatenate, zip(*self.draws, strict=True)))
 

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from .._types import Floats, Integers, Mask
+from .expiry import Expiry
 from .grid import (
     ALL_TIME,
     DAY,
@@ -75,6 +76,15 @@ class Block:
     def where(self, mask: Mask) -> "Block":
         return self if mask.all() else self.take(np.flatnonzero(mask))
 
+    def after(self, horizon: int) -> "Block":
+        if not len(self) or self.events.span[0] > horizon:
+            return self
+        return self._expiry.rest(self.events.clock, horizon, self.where)
+
+    @cached_property
+    def _expiry(self) -> "Expiry[Block]":
+        return Expiry()
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
@@ -124,10 +134,8 @@ class Timeline:
 
     def periods_of(self, clock: Integers, numbers: Integers | None) -> tuple[Integers, Integers]:
         """The distinct codes of events at these times and with these keys, and each one's place there."""
-        width = self.totals_grid.widths[0]
-        # Every period is made of whole ticks, of which few are distinct.
-        tick = math.gcd(width, DAY) if width > 0 else DAY
-        ticks, places = numbered(clock, tick * 1_000_000)
+        width, tick = self.totals_grid.widths[0], self._tick
+        ticks, places = numbered(clock, tick * 1_000_000)  # Few are distinct.
         keys = 0 * ticks
         if numbers is not None:
             pairs = np.multiply(numbers, len(ticks), dtype=np.int64)
@@ -167,18 +175,34 @@ class Timeline:
             return self
 
         def live(blocks: Sequence[Block]) -> tuple[Block, ...]:
-            return tuple(
-                b.where(b.events.clock > horizon) for b in blocks if b.events.span[1] > horizon
-            )
+            return tuple(b.after(horizon) for b in blocks if b.events.span[1] > horizon)
 
         return replace(
             self,
             blocks=live(self.blocks),
-            totals=unexpired(self.totals, self.totals_grid, horizon),
+            totals=self._totals_after(horizon),
             segments=tuple(segment for segment in self.segments if segment.last > horizon),
             unwritten=self.unwritten and live(self.unwritten),
             unsliced=self.unsliced if self.unsliced and self.unsliced[1] > horizon else None,
         )
+
+    def _totals_after(self, horizon: int) -> Runs:
+        """The same runs for as long as no period ends, so that a save need not look at them again."""
+        tick = (horizon + 1) // (self._tick * 1_000_000)
+        if (last := self._unexpired.get(tick)) is None:
+            self._unexpired.clear()
+            last = self._unexpired[tick] = unexpired(self.totals, self.totals_grid, horizon)
+        return last
+
+    @cached_property
+    def _unexpired(self) -> dict[int, Runs]:
+        return {}
+
+    @property
+    def _tick(self) -> int:
+        """The seconds of which every period is made."""
+        width = self.totals_grid.widths[0]
+        return math.gcd(width, DAY) if width > 0 else DAY
 
     def plus(self, other: "Timeline") -> "Timeline":
         """Both timelines' slices, each as wide as the wider of the two."""

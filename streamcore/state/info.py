@@ -11,9 +11,13 @@ def state_info(state: State) -> dict[str, Any]:
     """What `streamcore info` shows."""
     stream, shape = state.stream, state.shape
     parts = [] if stream is None else stream.parts
-    timeline = None if stream is None else stream.timeline
-    times = [int(part.times.min()) for part in parts if part.times is not None]
-    if stream is not None and timeline is not None and stream.horizon is None:
+    # Every save has these, so the leaf's totals are not joined to the timeline's for them.
+    timeline = None if stream is None else stream.reductions().timeline
+    sliced = [block.events for block in timeline.blocks] if timeline else []
+    if stream is not None and stream.is_sliced and stream.leaf.is_thinned:
+        sliced += [bucket.events for bucket in stream.tree[len(stream.reductions().tree) :]]
+    times = [part.span[0] for part in parts if part.times is not None]
+    if stream is not None and stream.horizon is None:
         times += [b.loss.first_clock for b in stream.tree if b.loss is not None and stream.timed]
     return {
         "events": state.count,
@@ -35,9 +39,9 @@ def state_info(state: State) -> dict[str, Any]:
         "future_events": 0 if stream is None else stream.time.strays,
         "merged": stream is not None and stream.merged,
         "by": list(state.schema.by),
-        "keys": len(stream.coded.timeline.keys.values) if stream and state.schema.by else 0,
+        "keys": len(stream.keys.values) if stream and state.schema.by else 0,
         "resolution": spelt_resolution(shape) if stream and stream.timed else None,
-        "timeline_events": sum(map(len, timeline.blocks)) if timeline else 0,
+        "timeline_events": sum(map(len, sliced)),
         "history": state.settings.archive and state.settings.archive.folder,
         "segments": len(timeline.segments) if timeline else 0,
         "sources": state.reading.get("sources", []),

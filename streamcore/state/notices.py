@@ -23,7 +23,7 @@ def about_strays(state: State) -> list[str]:
 def about_keys(state: State) -> list[str]:
     if (stream := state.stream) is None:
         return []
-    keys = [stream.coded.timeline.keys] if state.schema.by else []
+    keys = [stream.keys] if state.schema.by else []
     keys += [state.patterns.settled.keys] if state.patterns else []
     return [
         f"there are over {MOST_KEYS:,} values of {','.join(each.fields)}. The events of the later "

@@ -45,6 +45,10 @@ def numbers_of(table: pa.Table, name: str, dtype: type) -> Array:
     return np.array(table[name].to_numpy(), dtype)
 
 
+def table_of_values(array: Array) -> pa.Table:
+    return pa.table({"value": array.ravel()})
+
+
 def table_of_events(events: StoredEvents, raw: bool) -> pa.Table:
     columns = _point_column(events.points) | {"weight": events.weights, "sequence": events.sequence}
     if events.times is not None:

@@ -1,51 +1,22 @@
-"""The state file's envelope: a mark, a version, a JSON header, a body and a checksum.
+"""Reading a state file's JSON header and its body, and checking them.
 
 This needs only the standard library, so that `streamcore info` starts at once.
 """
 
+import io
 import mmap
 import os
-import struct
 import threading
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from ..errors import StateError
+from .layout import Piece, corrupt, last_save, only_save, version_in
 
 FilePath: TypeAlias = str | os.PathLike[str]
-
-MAGIC = b"\x89STRMCOR"
-VERSION = 3
-_PREFIX = struct.Struct("<8sIQQ")
-_CHECKSUM = struct.Struct("<I")
-
-
-def pack(
-    version: int, header: bytes, body_size: int, body: Iterable[memoryview]
-) -> Iterator[bytes | memoryview]:
-    """The file, in pieces."""
-    prefix, checksum = _PREFIX.pack(MAGIC, version, len(header), body_size), 0
-    pieces: Iterator[bytes | memoryview] = chain((prefix, header), body)
-    for piece in pieces:
-        checksum = zlib.crc32(piece, checksum)
-        yield piece
-    yield _CHECKSUM.pack(checksum)
-
-
-def unpack(data: bytes | memoryview, name: str) -> tuple[memoryview, memoryview]:
-    """The header and the body, once the whole file is known to be sound."""
-    header_end, body_end = _extent(bytes(data[: _PREFIX.size]), len(data), name)
-    view = memoryview(data)
-    if _CHECKSUM.pack(zlib.crc32(view[:body_end])) != data[body_end:]:
-        raise StateError(f"{name} is corrupt: its checksum does not match. Restore it from a copy")
-    return view[_PREFIX.size : header_end], view[header_end:body_end]
-
-
-def version_of(data: bytes | memoryview) -> int:
-    return int(_PREFIX.unpack_from(data)[1])
+_File: TypeAlias = io.BufferedReader | io.BytesIO
 
 
 class Contents(NamedTuple):
@@ -56,9 +27,8 @@ class Contents(NamedTuple):
     body: memoryview
 
     @classmethod
-    def of(cls, data: bytes | memoryview, name: str) -> "Contents":
-        header, body = unpack(data, name)
-        return cls(version_of(data), header, body)
+    def of(cls, data: bytes, name: str) -> "Contents":
+        return _contents(io.BytesIO(data), name, has_body=True)
 
 
 class ReadAhead(os.PathLike[str]):
@@ -81,58 +51,58 @@ class ReadAhead(os.PathLike[str]):
         return self._found.pop() if self._found else read_contents(self._path)
 
 
-def read_contents(path: FilePath) -> Contents:
+def read_contents(path: FilePath, has_body: bool = True) -> Contents:
     if isinstance(path, ReadAhead):
         return path.taken()
-    return Contents.of(read_file(path), os.fspath(path))
-
-
-def read_file(path: FilePath) -> memoryview:
-    """The file's bytes. A large file of another kind is refused before it is read."""
-    name = os.fspath(path)
     try:
         with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            _extent(file.read(_PREFIX.size), size, name)
-            file.seek(0)
-            room = _room_for(size)
-            return room[: file.readinto(room)]
+            return _contents(file, os.fspath(path), has_body)
     except FileNotFoundError:
         raise
     except OSError as error:
-        raise StateError(f"cannot read {name}: {error.strerror}") from error
+        raise StateError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
 
 
-def read_header(path: FilePath) -> bytes:
-    """The header alone. The checksum covers the body too, so it is not checked."""
-    with open(path, "rb") as file:
-        end, _ = _extent(file.read(_PREFIX.size), os.fstat(file.fileno()).st_size, os.fspath(path))
-        return file.read(end - _PREFIX.size)
+def read_header(path: FilePath) -> memoryview:
+    """The header alone. In versions 1 and 2 it has no checksum of its own."""
+    return read_contents(path, has_body=False).header
+
+
+def _contents(file: _File, name: str, has_body: bool) -> Contents:
+    if (version := version_in(file, name)) >= 3:
+        save = last_save(file, name)
+        header, body = (
+            _sound(file, each, name) for each in (save.header, save.body[: None if has_body else 0])
+        )
+        return Contents(version, header, body)
+    save, checksum = only_save(file, name)
+    header, body = _joined(file, save.header), _joined(file, save.body if has_body else ())
+    if has_body and zlib.crc32(body, zlib.crc32(header, checksum)) != save.body[0].checksum:
+        raise corrupt(name)
+    return Contents(version, header, body)
+
+
+def _sound(file: _File, pieces: Sequence[Piece], name: str) -> memoryview:
+    joined, end = _joined(file, pieces), 0
+    for _, size, checksum in pieces:
+        if zlib.crc32(joined[end : (end := end + size)]) != checksum:
+            raise corrupt(name)
+    return joined
+
+
+def _joined(file: _File, pieces: Sequence[Piece]) -> memoryview:
+    room, end = _room_for(sum(piece.size for piece in pieces)), 0
+    for start, size, _ in pieces:
+        file.seek(start)
+        file.readinto(room[end : (end := end + size)])
+    return room
 
 
 def _room_for(size: int) -> memoryview:
     """In huge pages where there are any. Small ones take longer to get than to read into."""
+    if size < 2**21:
+        return memoryview(bytearray(size))
     memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
     return memoryview(memory)
-
-
-def _extent(prefix: bytes, size: int, name: str) -> tuple[int, int]:
-    if not prefix or not MAGIC.startswith(prefix[: len(MAGIC)]):
-        raise StateError(f"{name} is {'not a streamcore state file' if prefix else 'empty'}")
-    if len(prefix) < _PREFIX.size:
-        raise StateError(f"{name} is cut short: it has only {size} bytes")
-    _, version, header_size, body_size = _PREFIX.unpack(prefix)
-    if version > VERSION:
-        raise StateError(
-            f"{name} has format version {version}, from a newer streamcore or from corruption; "
-            f"this one reads up to {VERSION}. Upgrade streamcore"
-        )
-    body_end = _PREFIX.size + header_size + body_size
-    if size != (expected := body_end + _CHECKSUM.size):
-        fault = "cut short" if size < expected else "corrupt"
-        raise StateError(
-            f"{name} is {fault}: it has {size:,} bytes where it should have {expected:,}"
-        )
-    return _PREFIX.size + header_size, body_end

@@ -11,7 +11,8 @@ from typing import BinaryIO
 
 from ..access import NO_FILE, Access, open_in_place_of
 from ..errors import StateError, UsageError
-from .container import MAGIC, FilePath
+from .container import FilePath
+from .layout import MAGIC
 
 # As some network and FUSE mounts answer, and a folder that may be written but not listed.
 _CANNOT_SYNC_FOLDERS = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EACCES)
@@ -24,7 +25,7 @@ _OUR_JSON = re.compile(
 
 
 class UnsyncedError(OSError):
-    """The new file is in place, but its folder could not be written to the disk."""
+    """The new file is in place, but it or its folder could not be written to the disk."""
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from .._types import Integers
 from ..kernels.matching import LONGEST
 from ..logs.entries import OTHER, Entries
 from ..logs.forms import Form
@@ -15,6 +16,7 @@ from ..sketch.grid import Grid, keys_of
 from ..sketch.keys import Keys
 from ..sketch.totals import Totals
 from .columns import numbers_of
+from .packing import Packing
 from .v1 import Count
 
 _WHOLE, _REAL = ("form", "key", "first", "last"), ("count", "slack")
@@ -31,25 +33,30 @@ class SavedPatterns(msgspec.Struct):
     tables: list[Count]
 
 
-def pattern_tables(counted: PatternCounts) -> list[pa.Table]:
-    forms, (*numbers, examples) = counted.miner.forms, counted.entries
-    tokens = [form.tokens.encode("utf-32-le", "surrogatepass") for form in forms]
-    columns = pa.array(tokens, pa.binary()), pa.array([f.cues for f in forms], pa.string())
-    return [
-        pa.table([*columns, counted.miner.roots()], names=["tokens", "cues", "root"]),
-        pa.table([*numbers, pa.array(examples, pa.large_string())], [*_WHOLE, *_REAL, "example"]),
-        pa.table({"rolled": counted.grid.rolled.ravel()}),
-        *map(table_of_totals, counted.totals),
+def saved_patterns(counted: PatternCounts, packing: Packing) -> SavedPatterns:
+    sizes = [
+        packing.add(_of_forms, counted.miner),
+        packing.add(_of_entries, counted.entries),
+        packing.add(table_of_limits, counted.grid.rolled),
+        *(packing.add(table_of_totals, run) for run in counted.totals),
     ]
-
-
-def saved_patterns(counted: PatternCounts, sizes: list[int]) -> SavedPatterns:
     keys = counted.keys.fields, counted.keys.values, counted.keys.is_full
     return SavedPatterns(*keys, counted.count, counted.slack, counted.sampled, sizes)
 
 
+def _of_forms(miner: Miner) -> pa.Table:
+    tokens = [form.tokens.encode("utf-32-le", "surrogatepass") for form in miner.forms]
+    columns = pa.array(tokens, pa.binary()), pa.array([f.cues for f in miner.forms], pa.string())
+    return pa.table([*columns, miner.roots()], names=["tokens", "cues", "root"])
+
+
+def _of_entries(entries: Entries) -> pa.Table:
+    *numbers, examples = entries
+    return pa.table([*numbers, pa.array(examples, pa.large_string())], [*_WHOLE, *_REAL, "example"])
+
+
 def patterns_of(saved: SavedPatterns, tables: Iterator[pa.Table], timed: bool) -> PatternCounts:
-    """Raises ValueError for what `pattern_tables` never makes."""
+    """Raises ValueError for what `saved_patterns` never makes."""
     forms, listed, rolled, *runs = tables
     tokens = (each.decode("utf-32-le", "surrogatepass") for each in forms["tokens"].to_pylist())
     roots = numbers_of(forms, "root", np.int64)
@@ -81,6 +88,10 @@ def patterns_of(saved: SavedPatterns, tables: Iterator[pa.Table], timed: bool) -
     return PatternCounts(
         keys, grid, empty.slots, miner, entries, totals, saved.count, saved.slack, saved.sampled
     )
+
+
+def table_of_limits(rolled: Integers) -> pa.Table:
+    return pa.table({"rolled": rolled.ravel()})
 
 
 def table_of_totals(totals: Totals) -> pa.Table:

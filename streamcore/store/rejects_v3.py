@@ -11,7 +11,8 @@ from ..records.dates import NO_TIME
 from ..sketch.grid import EARLIEST, LATEST, keys_of
 from ..state.record_times import RecordTimes
 from ..state.reject_counts import SIDES, WIDER, RejectCounts, Rejected
-from .patterns_v2 import totals_of
+from .packing import Packing
+from .patterns_v2 import table_of_totals, totals_of
 from .v1 import Count
 
 Second = Annotated[int, msgspec.Meta(ge=EARLIEST, le=LATEST)]
@@ -28,7 +29,8 @@ class SavedRejects(msgspec.Struct):
     tables: list[Count]
 
     @classmethod
-    def of(cls, counts: RejectCounts, last_time: int | None, sizes: list[int]) -> "SavedRejects":
+    def of(cls, counts: RejectCounts, last_time: int | None, packing: Packing) -> "SavedRejects":
+        sizes = [packing.add(table_of_totals, run) for run in counts.totals]
         return cls(counts.causes, counts.rolled.tolist(), counts.unknown_to, last_time, sizes)
 
     def migrated(self, tables: Iterator[pa.Table]) -> RejectCounts:

@@ -26,7 +26,8 @@ from ..sketch.timeline import Block, Timeline
 from ..sketch.totals import Totals
 from ..sketch.tree import Loss
 from ..spaces.vectors import VectorSpace
-from .columns import events_of, numbers_of, table_of_events, written_size
+from .columns import events_of, numbers_of, table_of_events, table_of_values
+from .packing import Packing
 from .v1 import Count
 from .v2 import KeyValues, Widths
 
@@ -72,9 +73,9 @@ class SavedSieve(msgspec.Struct):
     tables: list[Count]
 
 
-def saved_sieve(stream: Snapshot) -> tuple[SavedSieve, list[pa.Table]]:
+def saved_sieve(stream: Snapshot, packing: Packing) -> SavedSieve:
     leaf, rounds = stream.leaf.after(stream.horizon), stream.tail.after(stream.horizon).rounds
-    tables = [_table_of(block) for block in leaf.blocks]
+    sizes = [packing.add(_table_of, block) for block in leaf.blocks]
     saved_stretch = saved_periods = None
     if (stretch := leaf.stretch) is not None:
         lanes = [(int(lane[GROUPS]), lane[GAIN]) for lane in stretch.lanes.tolist()]
@@ -82,19 +83,22 @@ def saved_sieve(stream: Snapshot) -> tuple[SavedSieve, list[pa.Table]]:
         saved_stretch = SavedStretch(
             stretch.rate, bool(stretch.survivors), *figures, sieve.harmless, sieve.is_blind
         )
-        lines = sieve.centres.astype(float), sieve.units, sieve.axes, sieve.cells
-        tables += map(_values, (*lines, stretch.groups))
+        sizes.append(packing.add(_of_centres, sieve))
+        lines = sieve.units, sieve.axes, sieve.cells, stretch.groups
+        sizes += [packing.add(table_of_values, each) for each in lines]
         if stretch.survivors:
-            codes, chances, groups = stretch.drawn
-            tables.append(_table_of(Block(StoredEvents.concat(stretch.survivors), codes)))
-            tables += map(_values, (chances, groups))
+            sizes.append(packing.add(_of_survivors, stretch))
+            sizes += [packing.add(table_of_values, each) for each in stretch.drawn[1:]]
     if (periods := leaf.periods) is not None:
         keys, grid = periods.guide.keys, periods.guide.grid
         widths = grid.widths, periods.guide.totals_grid.widths
         saved_periods = SavedPeriods(keys.values, keys.is_full, *widths)
         counts = *periods.totals, periods.slices, periods.slice_counts
-        tables += map(_values, (grid.rolled, periods.guide.rates, *counts))
-    saved = SavedSieve(
+        sizes += [
+            packing.add(table_of_values, each)
+            for each in (grid.rolled, periods.guide.rates, *counts)
+        ]
+    return SavedSieve(
         list(rounds.ends),
         rounds.load,
         rounds.have_begun,
@@ -107,9 +111,8 @@ def saved_sieve(stream: Snapshot) -> tuple[SavedSieve, list[pa.Table]]:
         len(leaf.ended),
         saved_stretch,
         saved_periods,
-        [written_size(table) for table in tables],
+        sizes,
     )
-    return saved, tables
 
 
 def with_sieve(stream: Snapshot, saved: SavedSieve, tables: Iterator[pa.Table]) -> Snapshot:
@@ -134,8 +137,12 @@ def _table_of(block: Block) -> pa.Table:
     return table.append_column("code", pa.array(block.codes))
 
 
-def _values(array: Array) -> pa.Table:
-    return pa.table({"value": array.ravel()})
+def _of_centres(sieve: Sieve) -> pa.Table:
+    return table_of_values(sieve.centres.astype(float))
+
+
+def _of_survivors(stretch: Stretch) -> pa.Table:
+    return _table_of(Block(StoredEvents.concat(stretch.survivors), stretch.drawn.codes))
 
 
 def _next(tables: Iterator[pa.Table]) -> pa.Table:

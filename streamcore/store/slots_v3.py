@@ -1,7 +1,8 @@
 """What version 3 of the state file adds to the patterns. Its struct and columns are the format."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Annotated
 
 import msgspec
@@ -15,7 +16,8 @@ from ..logs.pattern_counts import PatternCounts
 from ..logs.slots import Slots
 from ..logs.values import BUCKET_SHIFT, LINES, Buckets, Cells, Rows, Values
 from ..sketch.grid import keys_of
-from .columns import numbers_of
+from .columns import numbers_of, table_of_values
+from .packing import Packing, steady_runs
 from .v1 import Count
 
 _CELLS: dict[str, type] = {"code": np.int64, "slot": np.int64, "total": np.float64, "floor": np.float64,
@@ -24,48 +26,60 @@ _CELLS: dict[str, type] = {"code": np.int64, "slot": np.int64, "total": np.float
 _ROWS: dict[str, type] = {"count": np.float64, "credit": np.float64}
 _BYTES: dict[str, type] = {"value": np.uint8}
 _BUCKETS: dict[str, type] = {"code": np.int64, "count": np.float64}
+#: How many hold some values.
+_TABLES = 6
 
 
 class SavedSlots(msgspec.Struct):
     #: The effort that is left for learning new kinds of line.
     allowance: Annotated[int, msgspec.Meta(ge=-(2**40), le=2**40)]
-    #: The bytes of each: the refused lines', the periods', the folded values' and the waiting ones'.
+    #: The bytes of each: the refused lines', the periods', the folded values', and those of each
+    #: run of waiting ones.
     tables: list[Count]
 
     @classmethod
-    def of(cls, counted: PatternCounts, sizes: list[int]) -> "SavedSlots":
+    def of(cls, counted: PatternCounts, packing: Packing) -> "SavedSlots":
+        slots, refused = counted.slots, counted.admission.refused
+        sizes = [packing.add(table_of_values, each) for each in (refused, slots.grid.rolled)]
+        waiting = (slots.waiting[run] for run in steady_runs(0, len(slots.waiting)))
+        for parts in ((slots.folded,), *waiting):
+            key, tables = tuple(map(id, parts)), cache(partial(_tables, parts))
+            sizes += [packing.add(_one_of, (tables, n), (key, n)) for n in range(_TABLES)]
         return cls(counted.admission.allowance, sizes)
 
 
-def slot_tables(counted: PatternCounts) -> list[pa.Table]:
-    slots, refused = counted.slots, counted.admission.refused
-    tables = [pa.table({"value": each.ravel()}) for each in (refused, slots.grid.rolled)]
-    for cells, rows, registers, buckets in (slots.folded, Values.concat(slots.waiting)):
-        figures = (np.ascontiguousarray(each[: 0 if rows.are_plain else None]) for each in rows[2:])
-        tables += [
-            pa.table(list(cells), list(_CELLS)),
-            pa.table({"value": rows.text}),
-            pa.table({"value": rows.lengths}),
-            pa.table(list(figures), list(_ROWS)),
-            pa.table({"value": registers.ravel()}),
-            pa.table(list(buckets), list(_BUCKETS)),
-        ]
-    return tables
+def _one_of(source: tuple[Callable[[], list[pa.Table]], int]) -> pa.Table:
+    tables, number = source
+    return tables()[number]
+
+
+def _tables(parts: Sequence[Values]) -> list[pa.Table]:
+    cells, rows, registers, buckets = Values.concat(parts)
+    figures = (np.ascontiguousarray(each[: 0 if rows.are_plain else None]) for each in rows[2:])
+    return [
+        pa.table(list(cells), list(_CELLS)),
+        table_of_values(rows.text),
+        table_of_values(rows.lengths),
+        pa.table(list(figures), list(_ROWS)),
+        table_of_values(registers),
+        pa.table(list(buckets), list(_BUCKETS)),
+    ]
 
 
 def with_slots(
     counted: PatternCounts, saved: SavedSlots, tables: Iterator[pa.Table]
 ) -> PatternCounts:
-    """Raises ValueError for what `slot_tables` never makes."""
-    if len(saved.tables) != 14:
+    """Raises ValueError for what is never written."""
+    runs, over = divmod(len(saved.tables) - 2, _TABLES)
+    if runs < 1 or over:
         raise ValueError("its slots do not agree")
     refused, rolled = (numbers_of(next(tables), "value", np.int64) for _ in range(2))
     grid = counted.slots.grid
     if len(rolled):
         grid = grid._replace(rolled=rolled.reshape(-1, len(grid.widths) - 1))
-    folded, waiting = (_values(tables, len(counted.entries.forms)) for _ in range(2))
+    folded, *waiting = (_values(tables, len(counted.entries.forms)) for _ in range(runs))
     admission = Admission(saved.allowance, refused)
-    return replace(counted, slots=Slots(grid, folded, (waiting,)), admission=admission)
+    return replace(counted, slots=Slots(grid, folded, tuple(waiting)), admission=admission)
 
 
 def _values(tables: Iterator[pa.Table], entries: int) -> Values:

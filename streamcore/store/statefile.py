@@ -1,4 +1,4 @@
-"""A `State` to and from its file: written in the latest version, and read in the file's own."""
+"""A `State` from its file, in whichever version that has."""
 
 import os
 from dataclasses import replace
@@ -11,34 +11,11 @@ from ..spaces.metrics import Metric
 from ..state.state import State, WrongMetricError
 from . import v1, v2, v3
 from .container import Contents, FilePath, read_contents
-from .files import UnsyncedError, replacing
-from .history import claimed, history_of, opened_at
-from .upkeep import listed_in, tidy
+from .history import opened_at
 
 _DECODERS = {1: v1.decode, 2: v2.decode, 3: v3.decode}
 # What bad bytes under a good checksum lead to.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, SyntaxError, OSError, RecursionError)
-
-
-class UnsureSaveError(StateError):
-    """The file has the new state, which a power cut might still undo."""
-
-
-def save_state(state: State, path: FilePath) -> None:
-    """Replace the file. The caller is its sole writer."""
-    state = claimed(state, path)
-    listed_before = listed_in(path) if history_of(state) else ()
-    pieces, name = v3.encode(state), os.fspath(path)
-    try:
-        with replacing(path, state.access) as file:
-            file.writelines(pieces)
-    except UnsyncedError as error:
-        message = f"{name} was written, but the disk did not confirm it: {error.strerror}"
-        raise UnsureSaveError(message) from error
-    except OSError as error:
-        message = f"cannot save {name}: {error.strerror}. The last saved state is untouched"
-        raise StateError(message) from error
-    tidy(state, path, listed_before)
 
 
 def load_state(path: FilePath, metric: Metric | None = None, threads: int | None = None) -> State:
@@ -51,10 +28,6 @@ def load_to_resume(
     """The state with its drafts still apart, for a run that may find the rest of them."""
     state = _decoded(read_contents(path), os.fspath(path), metric, threads)
     return opened_at(replace(state, access=access_of(path)), path)
-
-
-def encode_state(state: State) -> bytes:
-    return b"".join(v3.encode(state))
 
 
 def decode_state(data: bytes, name: str, metric: Metric | None, threads: int | None) -> State:

@@ -21,8 +21,12 @@ from .v2 import SavedHistory, SavedTimeline
 
 # How long a segment that is no longer listed stays, hidden, for readers of an earlier state.
 _GRACE_SECONDS = 600
-# In microseconds of event time. Without it, every save would write the oldest segment again.
 _LONGEST_OVERSTAY = 3_600_000_000
+
+
+def overstay(retain: int) -> int:
+    """How long an expired event may stay on the disk, so that not every save writes old ones again."""
+    return min(_LONGEST_OVERSTAY, retain // 10)
 
 
 def has_expired_events(state: State, path: FilePath) -> bool:
@@ -117,5 +121,5 @@ def _overdue(state: State, path: FilePath) -> list[Segment]:
     history, stream, retain = _own_history(state, path), state.stream, state.shape.retain
     if not (history and stream and retain and stream.horizon is not None and stream.timeline):
         return []
-    limit = stream.horizon - min(_LONGEST_OVERSTAY, retain // 10)
+    limit = stream.horizon - overstay(retain)
     return [s for s in stream.timeline.segments if s.first <= limit and _is_own(s.path, history)]

@@ -150,7 +150,7 @@ class SavedStream(msgspec.Struct):
     clock: SavedClock
     moments: tuple[float, list[float], list[float]] | None
     buckets: list[SavedBucket]
-    leaves: Annotated[list[SavedLeaf], msgspec.Meta(min_length=1, max_length=2)]
+    leaves: Annotated[list[SavedLeaf], msgspec.Meta(min_length=1)]
 
 
 class Header(msgspec.Struct):

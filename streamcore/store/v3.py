@@ -4,7 +4,7 @@ the times of rejected records and the values of patterns' slots.
 These structs are the format, so none of their names may change. The runtime's may.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -12,12 +12,14 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from .._types import Floats
 from ..sketch.clock import Clock
 from ..sketch.edge import Edge
 from ..sketch.new_events import NewEvents
 from ..sketch.snapshot import Reductions, Snapshot
 from ..sketch.stored import StoredEvents
-from ..sketch.timeline import Timeline
+from ..sketch.tail import Tail
+from ..sketch.timeline import Block, Timeline
 from ..sketch.tree import Tree
 from ..spaces.metrics import Metric
 from ..state.info import state_info
@@ -25,13 +27,13 @@ from ..state.input_rows import InputRows
 from ..state.lineage import Extent, Lineage, Run, Share
 from ..state.state import Draft, State
 from . import v1, v2
-from .columns import events_of, table_of_events, write_table, written_size
-from .container import pack
+from .columns import events_of, table_of_events
 from .history import history_of
-from .patterns_v2 import pattern_tables, saved_patterns, table_of_totals
+from .packing import Packing, steady_runs
+from .patterns_v2 import saved_patterns, table_of_limits, table_of_totals
 from .rejects_v3 import SavedRecordTimes, SavedRejects
 from .sieve_v3 import SavedSieve, saved_sieve, with_sieve
-from .slots_v3 import SavedSlots, slot_tables, with_slots
+from .slots_v3 import SavedSlots, with_slots
 from .v1 import Count
 
 Times = list[Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]]
@@ -78,6 +80,11 @@ class SavedDraft(msgspec.Struct):
     tally: v1.SavedTally
     times: SavedRecordTimes
 
+    @classmethod
+    def of(cls, draft: Draft, packing: Packing) -> "SavedDraft":
+        sizes = [packing.add(_of_new, events) for events in draft.events]
+        return cls(sizes, v1.SavedTally.of(draft.tally), SavedRecordTimes.of(draft.times))
+
 
 class SavedRows(msgspec.Struct):
     #: In turn, so many records that became events and so many that did not.
@@ -104,20 +111,17 @@ class Header(v2.Header, kw_only=True):
     slots: SavedSlots | None = None
 
 
-def encode(state: State) -> Iterator[bytes | memoryview]:
+def encode(state: State, packing: Packing) -> bytes:
+    """The header. The tables go to the `packing`, in the order of the body."""
     stream, s, history = state.stream, state.shape, history_of(state)
     tree, timeline = Reductions() if stream is None else stream.reductions()
-    tables = [] if stream is None else _tables(tree, stream.newest, timeline)
-    sieve, of_sieve = (None, []) if stream is None else saved_sieve(stream)
+    saved_stream = None if stream is None else _saved_stream(stream, tree, packing)
+    saved_timeline = _saved_timeline(timeline, packing) if timeline else None
     counted = state.patterns and stream and state.patterns.settled.unexpired(stream.horizon)
-    of_patterns = pattern_tables(counted) if counted else []
-    of_slots = slot_tables(counted) if counted else []
-    drafted = (events for draft in state.drafts.values() for events in draft.events)
-    tables += of_patterns + [table_of_events(events.stored(0), raw=True) for events in drafted]
-    rejects = state.settled_rejects()
-    tables += [*map(table_of_totals, rejects.totals), *of_slots, *of_sieve]
-    sizes = [written_size(table) for table in tables]
-    size = iter(sizes)
+    patterns = saved_patterns(counted, packing) if counted else None
+    drafts = {key: SavedDraft.of(draft, packing) for key, draft in state.drafts.items()}
+    rejects = SavedRejects.of(state.settled_rejects(), state.last_record_time, packing)
+    slots = SavedSlots.of(counted, packing) if counted else None
     header = Header(
         state_info(state.whole),
         v1.SavedOptions(s.max_k, s.size, s.metric, s.scale, s.memory, s.retain, s.seed),
@@ -125,35 +129,25 @@ def encode(state: State) -> Iterator[bytes | memoryview]:
         v1.SavedTally.of(state.tally),
         dict(state.reading),
         dict(state.positions),
-        None if stream is None else _saved_stream(stream, tree, size),
+        saved_stream,
         state.schema.by,
         s.resolution,
         None if stream is None else stream.horizon or stream.forgotten,
         None if stream is None else stream.lacks_to,
-        _saved_timeline(timeline, size) if timeline else None,
+        saved_timeline,
         None if history is None else v2.SavedHistory(history.folder, history.owner, history.home),
         s.is_size_open,
         state.schema.apart,
-        saved_patterns(counted, [next(size) for _ in of_patterns]) if counted else None,
+        patterns,
         edges=_saved_edges(stream.clock.settled()) if stream and stream.timed else None,
         lineage=_saved_lineage(state.lineage),
-        drafts={
-            key: SavedDraft(
-                [next(size) for _ in draft.events],
-                v1.SavedTally.of(draft.tally),
-                SavedRecordTimes.of(draft.times),
-            )
-            for key, draft in state.drafts.items()
-        },
-        rejects=SavedRejects.of(
-            rejects, state.last_record_time, [next(size) for _ in rejects.totals]
-        ),
-        slots=SavedSlots.of(counted, [next(size) for _ in of_slots]) if counted else None,
-        sieve=sieve,
+        drafts=drafts,
+        rejects=rejects,
+        slots=slots,
+        sieve=None if stream is None else saved_sieve(stream, packing),
         rows=SavedRows.of(state.input_rows),
     )
-    # The tables share the summary's memory, and are copied one at a time.
-    return pack(3, msgspec.json.encode(header), sum(sizes), map(write_table, tables))
+    return msgspec.json.encode(header)
 
 
 def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: int | None) -> State:
@@ -189,43 +183,68 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
     return replace(state, stream=stream, lineage=_lineage(header.lineage), drafts=drafts)
 
 
-def _tables(tree: Tree, newest: StoredEvents, timeline: Timeline | None) -> list[pa.Table]:
-    tables = [table_of_events(bucket.events, raw=False) for bucket in tree]
-    tables.append(table_of_events(newest, raw=True))
-    if timeline is not None:
-        grids = timeline.grid, timeline.totals_grid
-        tables += [pa.table({"rolled": grid.rolled.ravel()}) for grid in grids]
-        tables.append(pa.table({"rate": timeline.rates}))
-        tables += map(table_of_totals, timeline.totals)
-        for block in (*timeline.blocks, *(timeline.unwritten or ())):
-            table = table_of_events(block.events, raw=False)
-            tables.append(table.append_column("code", pa.array(block.codes)))
-    return tables
-
-
-def _saved_stream(stream: Snapshot, tree: Tree, size: Iterator[int]) -> v1.SavedStream:
+def _saved_stream(stream: Snapshot, tree: Tree, packing: Packing) -> v1.SavedStream:
     sums = stream.moments
-    buckets = [v1.SavedBucket(next(size), bucket.level, bucket.loss) for bucket in tree]
-    leaves = [v1.SavedLeaf(next(size))]
+    buckets = [v1.SavedBucket(packing.add(_of_sample, b.events), b.level, b.loss) for b in tree]
+    leaves = [
+        v1.SavedLeaf(size) for size in _saved_tail(stream.tail.after(stream.horizon), packing)
+    ]
     moments = None if sums is None else (sums.weight, sums.mean.tolist(), sums.squares.tolist())
     clock = v1.SavedClock(*stream.clock[:4])
     return v1.SavedStream(stream.count, stream.merged, clock, moments, buckets, leaves)
 
 
-def _saved_timeline(timeline: Timeline, size: Iterator[int]) -> v2.SavedTimeline:
+def _saved_tail(tail: Tail, packing: Packing) -> Iterator[int]:
+    """A row of a tail's arrays is written only once, so a run of them is known by its address."""
+    address, stride = tail.points.__array_interface__["data"][0], tail.points.strides[0]
+    first = int(tail.sequence[0]) if tail.filled else 0
+    for rows in steady_runs(first, tail.filled) or [slice(0, 0)]:
+        key = address + rows.start * stride, rows.stop - rows.start
+        yield packing.add(_of_tail, (tail, rows), key)
+
+
+def _saved_timeline(timeline: Timeline, packing: Packing) -> v2.SavedTimeline:
+    def sizes(blocks: Sequence[Block]) -> list[int]:
+        return [packing.add(_of_block, block) for block in blocks]
+
     return v2.SavedTimeline(
         timeline.keys.values,
         timeline.keys.is_full,
         timeline.grid.widths,
         timeline.totals_grid.widths,
-        (next(size), next(size), next(size)),
-        [next(size) for _ in timeline.totals],
-        [next(size) for _ in timeline.blocks],
-        None if timeline.unwritten is None else [next(size) for _ in timeline.unwritten],
+        (
+            packing.add(table_of_limits, timeline.grid.rolled),
+            packing.add(table_of_limits, timeline.totals_grid.rolled),
+            packing.add(_of_rates, timeline.rates),
+        ),
+        [packing.add(table_of_totals, run) for run in timeline.totals],
+        sizes(timeline.blocks),
+        None if timeline.unwritten is None else sizes(timeline.unwritten),
         timeline.unsliced,
         [(s.path, s.first, s.last, s.checksum) for s in timeline.segments],
         timeline.written_to,
     )
+
+
+def _of_sample(events: StoredEvents) -> pa.Table:
+    return table_of_events(events, raw=False)
+
+
+def _of_new(events: NewEvents) -> pa.Table:
+    return table_of_events(events.stored(0), raw=True)
+
+
+def _of_tail(run: tuple[Tail, slice]) -> pa.Table:
+    tail, rows = run
+    return table_of_events(tail.rows.view(rows.start, rows.stop).stored(), raw=True)
+
+
+def _of_block(block: Block) -> pa.Table:
+    return _of_sample(block.events).append_column("code", pa.array(block.codes))
+
+
+def _of_rates(rates: Floats) -> pa.Table:
+    return pa.table({"rate": rates})
 
 
 def _saved_edges(clock: Clock) -> SavedEdges:

@@ -16,12 +16,12 @@ from streamcore.intake.pieces import Piece
 from streamcore.intake.rejects import Rejects
 from streamcore.records.batch import Batch, Reject
 from streamcore.state.rejected import rejected_in_time
-from streamcore.store.container import pack, unpack
+from streamcore.store.container import Contents
 from streamcore.store.statefile import load_state
 from streamcore.summary import state_of
 from tests.releases import RELEASES
 from tests.serving import served
-from tests.support import HOUR, START, ok
+from tests.support import HOUR, START, ok, state_bytes
 
 MISSING, DAY = "x is missing", 24 * HOUR
 FLAGS = "--features", "x", "--time", "t"
@@ -202,11 +202,9 @@ def test_causes_are_bounded_as_in_the_tally():
 def test_an_earlier_releases_rejects_are_unknown_up_to_its_newest_event(release):
     assert rejected_in_time(load_state(release / "levels.sc")).unknown_to is None
     data = (release / "levels.sc").read_bytes()
-    head, body = unpack(data, "old")
+    version, head, body = Contents.of(data, "old")
     header = json.loads(bytes(head)) | {"tally": {"rejected": {MISSING: 5}}}
-    Path("old.sc").write_bytes(
-        b"".join(pack(data[8], json.dumps(header).encode(), len(body), [body]))
-    )
+    Path("old.sc").write_bytes(state_bytes(version, json.dumps(header).encode(), body))
     old = Summary.load("old.sc")
     merged = pickle.loads(pickle.dumps(old))
     merged._state = state_of(merged).emptied()

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from streamcore import StateError, StreamcoreError, Summary
-from streamcore.store import container
+from streamcore.store.container import Contents
 from streamcore.store.files import sole_writer
-from tests.support import ROOT, blobs, content, ok, refused, summary_of
+from tests.support import ROOT, blobs, content, ok, refused, state_bytes, summary_of
 
 FORMATS = ROOT / "tests/data/formats"
 
@@ -48,12 +48,10 @@ def test_a_damaged_file_is_refused_and_left(saved, damage, words):
 def test_damage_under_a_good_checksum_never_crashes(saved, reaches, least):
     rng, refusals = random.Random(0), 0
     for _ in range(300):
-        header, body = map(bytearray, container.unpack(saved, "s.sc"))
+        header, body = map(bytearray, Contents.of(saved, "s.sc")[1:])
         part = rng.choice([header, body])
         part[rng.randrange(min(len(part), rng.choice(reaches)))] = rng.choice(b'\x00\xff09-",')
-        Path("s.sc").write_bytes(
-            b"".join(container.pack(2, bytes(header), len(body), [memoryview(body)]))
-        )
+        Path("s.sc").write_bytes(state_bytes(2, header, body))
         try:
             assert Summary.load("s.sc").count >= 0
         except StreamcoreError:

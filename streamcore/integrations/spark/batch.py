@@ -25,7 +25,8 @@ from ...records.schema import Schema, make_schema
 from ...runtime import Batch
 from ...state.pooling import pooled
 from ...state.state import State, Tally
-from ...store.statefile import decode_state, encode_state
+from ...store.saving import encode_state
+from ...store.statefile import decode_state
 from ...summary import Summary, state_of, summary_of
 from .columns import PLACE, numbered, sample_fields, selected
 

@@ -12,7 +12,8 @@ from ...state.state import State
 from ...store.container import FilePath
 from ...store.files import sole_writer
 from ...store.history import history_of, with_history
-from ...store.statefile import load_state, save_state
+from ...store.saving import save_state
+from ...store.statefile import load_state
 from ...store.upkeep import trimmed
 from .batch import fold_in, new_state
 
