@@ -47,6 +47,7 @@ from .records.numbers import DecimalMark
 from .records.quantities import Duration
 from .records.schema import field_names, make_schema
 from .runtime.merging import merged
+from .runtime.saved import Saved, load_saved
 from .spaces.metrics import Metric
 from .state.shape import make_shape
 from .state.state import State
@@ -54,7 +55,7 @@ from .store.container import FilePath
 from .store.files import sole_writer
 from .store.history import claimed, with_history
 from .store.saving import encode_state, save_state
-from .store.statefile import decode_state, load_state
+from .store.statefile import decode_state
 from .store.upkeep import trimmed
 
 
@@ -163,8 +164,11 @@ class Summary:
 
     @classmethod
     def load(cls, path: FilePath, metric: Metric | None = None) -> "Summary":
-        """Open a state file. `metric` is your own function, if the summary was built with one."""
-        return cls._of(load_state(path, metric))
+        """Open a state file, or a folder of them as one, which may be on S3.
+
+        `metric` is your own function, if the summary was built with one.
+        """
+        return cls._of(load_saved(path, metric))
 
     @property
     def count(self) -> int:
@@ -364,9 +368,9 @@ class Summary:
         if isinstance(against, Summary):
             options["against"] = OtherSummary("the other summary", against._state)
         elif not names_a_range(against):
-            if not (isinstance(against, str | os.PathLike) and os.path.exists(against)):
+            if not (isinstance(against, str | os.PathLike) and Saved(against).version()):
                 raise no_such_baseline(against)
-            other = load_state(against, state.space.function)
+            other = load_saved(against, state.space.function)
             options["against"] = OtherSummary(os.fspath(against), other)
         found = Changes.of(comparison_for(state, **with_default_range(state, options)).report())
         _warn(found.warnings)

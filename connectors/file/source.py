@@ -13,9 +13,9 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from streamcore import SourceError, StreamcoreError
-from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
-from streamcore.toolkit import NO_FILE, OPEN, access_of
+from streamcore import SourceError, StreamcoreError, UsageError
+from streamcore.runtime import Batch, Fields, Look, Predecessor, Progress, ReadOptions, Source
+from streamcore.toolkit import NO_FILE, OPEN, access_of, is_our_own
 
 from ..waiting import NO_RECORDS, resting
 from .bytes.content import CutShortError
@@ -24,8 +24,9 @@ from .following.bookkeeping import refuse_part_of_table
 from .following.drafts import Drafts
 from .following.find_files import FoundFile, Locations, Role, is_there
 from .following.follower import SETTLED, Follower, is_being_written
-from .following.marks import Mark, current_stamp
+from .following.marks import HASHED_BYTES, Mark, current_stamp, inherited
 from .following.reader import FileReader
+from .following.shares import in_even_runs
 from .following.tracker import Tracker
 from .formats.file_format import FileFormats
 from .formats.partitions import Pruning, Values
@@ -55,7 +56,9 @@ class FileSource(Source):
     name = "files"
 
     def __init__(self, locations: Sequence[str], options: ReadOptions) -> None:
-        self._locations = Locations(locations, options.outputs)
+        self._locations = Locations(locations, options.outputs, options.own_shard)
+        #: With every shard's files, so that all shards take the same sample.
+        self._all = Locations(locations, options.outputs) if options.shard else self._locations
         self._formats, self._pruning = FileFormats(options), Pruning()
         self._options = self._formats.options
         self._pipes: dict[str, Opened] = {}
@@ -77,6 +80,29 @@ class FileSource(Source):
         self._tracker = Tracker(self._locations, self._options, marks)
         return self._tracker.book.position
 
+    def taking_over(self, earlier: Sequence[Predecessor], fellow: Any) -> list[Mark]:
+        shares = self._locations.shares
+        assert shares is not None
+        for found in self._all.files():
+            if found.stamp is None:
+                raise UsageError(f"{found.name} is a pipe, which cannot be read in shards")
+        self._locations.files()
+        return inherited((each.position for each in earlier), shares.is_own)
+
+    def split(self, count: int) -> list[tuple[list[str], Any]]:
+        files = [found for found in self._locations.files() if found.is_listed]
+        if any(found.stamp is None for found in files):
+            return super().split(count)
+        sizes = {f.path: f.stamp[1] for f in files if f.stamp and not self._is_left_out(f)}
+        return [(paths, None) for paths in in_even_runs(sizes, count)]
+
+    def _is_left_out(self, found: FoundFile) -> bool:
+        """A task names its files, and a file that is named is always read."""
+        if found.role is Role.NAMED:
+            return False
+        with closing(Opened(found.name)) as opened:
+            return is_our_own(opened.read_at(HASHED_BYTES, 0))
+
     def hold_drafts(self, keys: Collection[str]) -> None:
         self._drafts = Drafts(keys)
 
@@ -84,7 +110,7 @@ class FileSource(Source):
         self._pruning.may_match = may_match
 
     def sample(self, wanted: Fields) -> Batch | None:
-        files = self._locations.files()
+        files = self._all.files()
         self.progress = self.progress._replace(trouble=self._awaited())
         marks = self._tracker.book.position if self._tracker else []
         skipped = {mark.stamp for mark in marks if mark.skipped}
@@ -101,16 +127,19 @@ class FileSource(Source):
             self.starting_position(position)
         assert self._tracker is not None
         if self._pruning.may_match is not None:
-            names = [found.name for found in self._locations.files()]
+            names = [found.name for found in self._all.files()]
             remarks = self._pruning.confirm(names, lambda: self.sample(fields))
             self._locations.skips = self._pruning.skips
             yield Batch(NO_RECORDS, remarks=remarks)
         follower, drained = Follower(self._tracker, self._formats, fields, self._drafts), set[str]()
+        reached = None
         while True:
             begun = time.thread_time()
             pipes = [found for found in follower.survey() if found.stamp is None]
             rest = max(_POLL, _REST_PER_LOOK * (time.thread_time() - begun))
-            awaited = self._awaited()
+            awaited, ends = self._awaited(), self._locations.ends
+            if ends:
+                yield Batch(NO_RECORDS, look=Look(ends, reached))
             for batch in follower.read_pass():
                 self.progress = follower.progress._replace(
                     trouble=follower.progress.trouble or awaited
@@ -123,6 +152,10 @@ class FileSource(Source):
                     drained.add(pipe.path)
                     yield from self._read_pipe(pipe.name, fields)
             has_ended = not self._options.follow or drained.issuperset(self._locations.absolute)
+            if (shard := self._options.own_shard) and not follower.unsettled:
+                reached = ends[shard.number]
+                if has_ended:  # A follower may have read what came after it looked.
+                    yield Batch(NO_RECORDS, look=Look(ends, reached))
             if has_ended and not follower.unsettled:
                 if remarks := self._locations.spark_logs.remarks():
                     yield Batch(NO_RECORDS, remarks=remarks)
@@ -134,7 +167,7 @@ class FileSource(Source):
             opened.close()
 
     def _spread(self, first: FoundFile, wanted: Fields) -> list[pa.Table]:
-        files = (found for found in self._locations.files() if found.stamp and found.is_listed)
+        files = (found for found in self._all.files() if found.stamp and found.is_listed)
         names = [found.name for found in files if not self._pruning.skips(found.name)]
         return spread_of(names or [first.name], Opened, FileFormats(self._options), wanted)
 

@@ -21,6 +21,7 @@ from .clients.base import Consumer, OutOfRangeError, Polled, Topic, Witness
 from .history import History
 from .interleave import Interleaver
 from .position import THE_EARLIEST, Position, as_position, checked, replacement
+from .shares import is_own
 
 _CHECK_EVERY = 1.0
 # How long a bounded read waits for a broker to come back. Following waits for ever.
@@ -35,6 +36,7 @@ class TopicReader:
         self._consumer, self._options, self.name = consumer, options, consumer.address.topic
         self._start, self._stop = parse_bounds(options)
         self._chosen = parse_partitions(options.partitions)
+        self._shard = options.own_shard
         self.progress = Progress()
         self._notices: list[str] = []
         topic = self._describe()
@@ -42,17 +44,27 @@ class TopicReader:
             raise UsageError(
                 f"{self.name} has no partition {min(absent)}: it has {len(topic.partitions)}, from 0"
             )
+        ours, start = self._ours(topic), self._start or Bound(EARLIEST)
+        offsets = self._offsets_at(topic.partitions if self._shard else ours, start)
         #: Where a first read begins. Fixed now, so that "latest" means one thing.
-        self.beginning = Position(
-            *topic[:2], self._offsets_at(self._ours(topic), self._start or Bound(EARLIEST))
-        )
+        self.beginning = Position(*topic[:2], {partition: offsets[partition] for partition in ours})
+        #: The same for all shards together.
+        self.beginning_of_all = Position(*topic[:2], offsets)
 
     def resume_from(self, saved: Any) -> Position:
         """The saved position, checked against the topic as it is now."""
         position = self.beginning if saved is None else as_position(saved)
         topic = self._describe()
         ours = topic._replace(partitions=self._ours(topic))
+        if not ours.partitions:  # There are more shards than partitions, so far.
+            return Position(*topic[:2], {})
         return checked(position, ours, self._consumer, self._refuse_or_note)
+
+    def ends_of_all(self) -> dict[int, int]:
+        partitions = self._describe().partitions
+        if self._stop is None:
+            return self._consumer.offsets_at(partitions, LATEST)
+        return self._offsets_at(partitions, self._stop)
 
     def take_notices(self) -> list[str]:
         notices, self._notices = self._notices, []
@@ -67,6 +79,12 @@ class TopicReader:
             try:
                 if not is_sound:
                     position, is_sound = self.resume_from(position), True
+                while follow and not position.offsets:
+                    yield None, position
+                    time.sleep(_CHECK_EVERY / 2)
+                    position = self.resume_from(position)
+                if not position.offsets:
+                    return
                 for messages, position in self._read(position, follow, extras):  # noqa: B020
                     restarts = 0 if messages else restarts
                     yield messages, position
@@ -226,6 +244,8 @@ class TopicReader:
         return topic
 
     def _ours(self, topic: Topic) -> list[int]:
+        if self._shard is not None:
+            return [p for p in topic.partitions if is_own(p, self._shard)]
         return [p for p in topic.partitions if self._chosen is None or p in self._chosen]
 
     def _offsets_at(self, partitions: list[int], bound: Bound) -> dict[int, int]:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from streamcore import SourceError, StreamcoreWarning, UsageError
-from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
+from streamcore.runtime import Batch, Fields, Predecessor, Progress, ReadOptions, Source
 from streamcore.toolkit import UnavailableError
 
 from ..decoders.framed import FramedDecoder
@@ -22,6 +22,7 @@ from .clients.base import Consumer
 from .clients.choice import client_library
 from .position import Position, as_position
 from .reader import TopicReader
+from .shares import ShareEnds, inherited
 
 _SAMPLE, _MOST_SAMPLED = 1000, 100_000
 
@@ -57,13 +58,15 @@ class KafkaSource(Source):
         self._start = self._reader.resume_from(saved)
         return self._start
 
+    def taking_over(self, earlier: Sequence[Predecessor], fellow: Any) -> Position | None:
+        return inherited(earlier, self._reader.beginning) if earlier else None
+
     def sample(self, wanted: Fields) -> Batch | None:
         self._settle_format()
         parts, enough = [], _SAMPLE
         envelope = split_fields(wanted)[1]
-        for messages, _ in self._reader.read(
-            self._start, False, needs_extras(envelope, self._decoder)
-        ):
+        start = self._reader.beginning_of_all if self._options.shard else self._start
+        for messages, _ in self._reader.read(start, False, needs_extras(envelope, self._decoder)):
             parts += [] if messages is None else [messages]
             if sum(map(len, parts)) >= enough:
                 first = Messages.concat(parts).take(slice(enough))
@@ -87,7 +90,10 @@ class KafkaSource(Source):
     def read(self, fields: Fields, position: Any) -> Generator[Batch, None, None]:
         reader, (inner, envelope) = self._reader, split_fields(fields)
         reached = position if position is self._start else reader.resume_from(position)
-        yield Batch(NO_RECORDS, reached, notices=reader.take_notices())
+        shard = self._options.own_shard
+        ends = ShareEnds(shard, reader.ends_of_all, self._options.follow) if shard else None
+        look = ends.after(reached.offsets, False) if ends else None
+        yield Batch(NO_RECORDS, reached, notices=reader.take_notices(), look=look)
         for messages, after in reader.read(
             reached, self._options.follow, needs_extras(envelope, self._decoder)
         ):
@@ -104,7 +110,8 @@ class KafkaSource(Source):
                     time.sleep(0.5)
             reached = after
             notices = reader.take_notices() + self._mirror()
-            yield dataclasses.replace(batch, position=reached, notices=notices)
+            look = ends.after(reached.offsets, messages is not None) if ends else None
+            yield dataclasses.replace(batch, position=reached, notices=notices, look=look)
 
     def commit(self, position: Any) -> None:
         self._durable = position
@@ -117,7 +124,7 @@ class KafkaSource(Source):
         """By the topic's oldest values, so that a run which resumes at a foreign one is not misled."""
         if not isinstance(self._decoder, FramedDecoder) or self._decoder.format is not None:
             return
-        options = msgspec.structs.replace(self._options, start=None, stop=None)
+        options = msgspec.structs.replace(self._options, start=None, stop=None, shard=None)
         consumer = client_library(options).Consumer(self._consumer.address, self._properties, None)
         with closing(consumer):
             reader = TopicReader(consumer, options)

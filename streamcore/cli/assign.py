@@ -24,12 +24,12 @@ from ..runtime.lookout import Lookout
 from ..runtime.plugins import open_sink, scheme_of
 from ..runtime.ranking import oddest_first
 from ..runtime.reread import Rereading
+from ..runtime.saved import Saved
 from ..runtime.scoring import Scoring, committer
 from ..spelling import flag
 from ..state.shape import make_shape
 from ..state.state import State
-from ..store.files import file_version, is_state_file
-from ..store.statefile import load_state
+from ..store.files import is_state_file
 from ..summary import identity_of
 from . import flags
 from .answers import answer_for
@@ -43,25 +43,28 @@ class Fitter:
 
     def __init__(self, path: str, job: Job, asking: FitOptions, scoring: flags.Scoring) -> None:
         self._path, self._threads, self._asking = path, job.threads, asking
+        self._saved = Saved(path, threads=job.threads)
         self._wants_scores = scoring.anomaly
         self._every = None if scoring.refit is None else microseconds(scoring.refit, "refit") / 1e6
-        self.is_model = not is_state_file(path) and _looks_like_json(path)
+        self.is_model = not (self._saved.is_folder or is_state_file(path)) and _looks_like_json(
+            path
+        )
         for name, option in declared(FitOptions).items():
             if self.is_model and asking.get(name, option.default) != option.default:
                 raise UsageError(
                     f"{path} is a model, which is already fitted: leave out {flag(name)}"
                 )
         #: Where a named run keeps its last answer, so that the next one has the same ids.
-        self._kept = Path(f"{path}.{scoring.resume}.json") if scoring.resume else None
+        self._kept = Path(f"{self._saved.stem}.{scoring.resume}.json") if scoring.resume else None
         self._identity: Identity | None = None
         self.state, self.assigner = self._fit()
 
     def refit_if_due(self) -> None:
         if self._every is None or time.monotonic() - self._fitted_at < self._every:
             return
-        if file_version(self._path) == self._version:
-            return
         try:
+            if self._saved.version() == self._version:
+                return
             _, assigner = self._fit()
             if _inputs(assigner) != _inputs(self.assigner):
                 raise DataError("it is now for other features")
@@ -71,7 +74,7 @@ class Fitter:
             self.assigner = assigner
 
     def _fit(self) -> tuple[State, Assigner]:
-        self._version, self._fitted_at = file_version(self._path), time.monotonic()
+        self._version, self._fitted_at = self._saved.version(), time.monotonic()
         if self.is_model:
             assigner, _, reading = parts_of(Model.load(self._path))
             state = State.new(
@@ -81,7 +84,7 @@ class Fitter:
             if not self._wants_scores:
                 assigner = replace(assigner, oddness=None, profile=None)
             return replace(state, reading=reading), replace(assigner, space=space)
-        state = load_state(self._path, threads=self._threads)
+        state = self._saved.load()
         if self._identity is None and self._kept is not None and self._kept.exists():
             self._identity = identity_of(Model.load(self._kept), state)
         answer = answer_for(state, make_question(state, **self._asking), self._identity)

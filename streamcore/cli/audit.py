@@ -5,7 +5,7 @@ from ..questions.clusters.options import FitOptions
 from ..questions.clusters.question import make_question
 from ..questions.wording import number
 from ..runtime.reread import Rereading, true_cost
-from ..store.statefile import load_state
+from ..runtime.saved import load_saved
 from .answers import answer_for
 from .job import Job, rejecting
 from .progress import announce_compiling, progress_bar
@@ -13,7 +13,7 @@ from .terminal import print_facts, print_json, warn
 
 
 def audit(path: str, job: Job, asking: FitOptions, as_json: bool) -> None:
-    state = job.rereading(load_state(path, threads=job.threads))
+    state = job.rereading(load_saved(path, threads=job.threads))
     sources = job.sources(state, path)
     announce_compiling()
     question = make_question(state, **asking)

@@ -11,8 +11,8 @@ from ..questions.changes.other_summary import OtherSummary
 from ..questions.changes.wording import changes_lines
 from ..questions.reading import read_options
 from ..records.batch import hints_of
-from ..store.files import is_state_file
-from ..store.statefile import load_state
+from ..runtime.saved import load_saved
+from ..store.state_folder import is_saved
 from .job import Job, paths_of, require_events
 from .reading import (
     load_in_place_of_sources,
@@ -27,10 +27,8 @@ from .terminal import print_report
 def changes(job: Job, options: ChangeOptions, as_json: bool) -> None:
     read_options(ChangeOptions, options)
     location = _other_location(options["against"])
-    other = (
-        load_state(location, threads=job.threads) if location and is_state_file(location) else None
-    )
-    if any(map(is_state_file, job.locations)):
+    other = load_saved(location, threads=job.threads) if location and is_saved(location) else None
+    if any(map(is_saved, job.locations)):
         state = load_in_place_of_sources(job)
         options.update(question_flags(job))
     elif other is not None:

@@ -99,6 +99,18 @@ class Reading(Bounding, Splitting, Parsing):
 
 
 @dataclass
+class Sharding:
+    """Shards"""
+
+    shard: str | None = flag(
+        "I/N", "Read one share of the partitions or files, from 0/N on. --state may be a folder."
+    )
+    publish: str | None = flag(
+        "FOLDER", "Keep a copy of the state there, as in s3://bucket/shards."
+    )
+
+
+@dataclass
 class Rejecting:
     """Bad records"""
 

@@ -1,4 +1,4 @@
-"""`streamcore info`. It reads only the header, and loads none of the numerical libraries."""
+"""`streamcore info`. For a file it decodes only the header, and loads none of the numerical libraries."""
 
 import json
 import os
@@ -10,6 +10,27 @@ from .terminal import print_facts, print_json
 
 
 def info(path: str, as_json: bool) -> None:
+    facts, positions = _of_folder(path) if "://" in path or os.path.isdir(path) else _of_file(path)
+    if as_json:
+        print_json(facts | {"positions": positions})
+    else:
+        shown = {name: value for name, value in facts.items() if value or name == "events"}
+        print_facts({name.replace("_", " "): _spelt(value) for name, value in shown.items()})
+
+
+def _of_folder(path: str) -> tuple[dict[str, Any], Any]:
+    from ..runtime.saved import Saved
+    from ..state.info import state_info
+
+    facts = state_info((saved := Saved(path)).load())
+    versions = saved.version() or {}
+    return facts | {
+        "states": list(versions),
+        "file_bytes": sum(v.size for v in versions.values()),
+    }, {}
+
+
+def _of_file(path: str) -> tuple[dict[str, Any], Any]:
     version, header_bytes, _ = read_contents(path)
     try:
         header = json.loads(bytes(header_bytes))
@@ -17,11 +38,7 @@ def info(path: str, as_json: bool) -> None:
         positions = header["positions"]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise StateError(f"{path} is corrupt: its header cannot be read") from error
-    if as_json:
-        print_json(facts | {"positions": positions})
-    else:
-        shown = {name: value for name, value in facts.items() if value or name == "events"}
-        print_facts({name.replace("_", " "): _spelt(value) for name, value in shown.items()})
+    return facts, positions
 
 
 def _spelt(value: Any) -> str:

@@ -18,10 +18,12 @@ from ..runtime import ReadOptions, Source
 from ..runtime.plugins import open_sources, require_owners
 from ..spelling import flag
 from ..state.shape import OPEN_METRIC, Shape, make_shape, spelt_resolution
+from ..state.shards import SHARD_OPTIONS, Shard
 from ..state.state import State
+from ..store.folders import lasting_name
 from ..store.history import with_history
 from ..store.statefile import load_to_resume
-from .flags import Choosing, Reading, Rejecting, Shaping, given
+from .flags import Choosing, Reading, Rejecting, Shaping, Sharding, given
 from .terminal import say
 
 # These say how to reach the records or where to end, not what the records mean.
@@ -40,11 +42,16 @@ class Job:
     shaping: Shaping = field(default_factory=Shaping)
     threads: int | None = None
     follow: bool = False
+    sharding: Sharding = field(default_factory=Sharding)
 
     def __post_init__(self) -> None:
         check_choices(given(self.reading) | given(self.rejecting) | given(self.choosing))
         if self.reading.pattern and self.reading.layout not in (None, "none"):
             raise UsageError("give --pattern or --layout, not both")
+        if self.sharding.shard is not None:
+            self.sharding.shard = str(Shard.parse(self.sharding.shard))
+            if self.reading.partitions:
+                raise UsageError("give --shard or --partitions, not both")
 
     def for_logs(self) -> "Job":
         """Set to find the layout of a log, and to take its messages as text."""
@@ -84,7 +91,16 @@ class Job:
         """The saved state, if there is one."""
         if not os.path.exists(path):
             return self.new_state()
-        state = load_to_resume(path, threads=self.threads).without_expired_drafts()
+        return self._resuming(load_to_resume(path, threads=self.threads), path)
+
+    def state_like(self, other: State, path: str) -> State:
+        """An empty state with the schema and the options of the one at `path`."""
+        threads = self.new_state().settings.threads
+        blank = replace(other.emptied(), settings=replace(other.settings, threads=threads))
+        return self._resuming(replace(blank.with_archive(None), reading={}), path)
+
+    def _resuming(self, state: State, path: str) -> State:
+        state = state.without_expired_drafts()
         if not (state.count or state.schema.bound):
             return self._before_any_record(state)
         schema = make_schema(**given(self.choosing))
@@ -119,14 +135,19 @@ class Job:
             "descriptor",
             "message",
         )
-        carried = set(state.reading if same else general) - {"rejects", "commit_group"}
+        carried = set(state.reading if same else general) - {
+            "rejects",
+            "commit_group",
+            *SHARD_OPTIONS,
+        }
         saved = {name: value for name, value in state.reading.items() if name in carried}
         return replace(self._with_reading(state, saved), positions={})
 
     def sources(self, state: State, *outputs: str) -> list[Source]:
         """`outputs` are the state file and any others that the command writes."""
         history = state.settings.archive and state.settings.archive.folder
-        own = tuple(filter(None, (*outputs, state.reading.get("rejects"), history)))
+        written = state.reading.get("rejects"), state.reading.get("publish"), history
+        own = tuple(filter(None, (*outputs, *written)))
         options = msgspec.structs.replace(self.read_options(state), outputs=own)
         return open_sources(self.locations or state.reading["sources"], options)
 
@@ -156,13 +177,20 @@ class Job:
         state = self._with_reading(state, saved.reading)
         starts = "start", "start_tz", "partitions"
         is_moved = any(state.reading.get(name) != saved.reading.get(name) for name in starts)
-        return replace(state, positions={} if is_moved else saved.positions)
+        if is_moved:
+            return replace(state, positions={}, standing=None)
+        return replace(
+            state, positions=saved.positions, lineage=saved.lineage, standing=saved.standing
+        )
 
     def _with_reading(self, state: State, saved: Mapping[str, Any]) -> State:
         reading = {name: v for name, v in saved.items() if not (self.follow and name == "stop")}
         flags = given(replace(self.reading, accept_gap=None)) | given(self.rejecting)
         paths = {"kafka_config", "rejects", "descriptor"} & flags.keys()
         reading |= flags | {name: os.path.abspath(flags[name]) for name in paths}
+        reading |= given(self.sharding)
+        if self.sharding.publish:
+            reading["publish"] = lasting_name(self.sharding.publish)
         for bound in ("start", "stop"):
             # A new zone would count as a new start, and "latest" would then pass over events.
             if flags.get(bound) not in (None, "latest"):

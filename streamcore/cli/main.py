@@ -39,9 +39,14 @@ MoreSources = Annotated[
     list[str] | None, typer.Argument(metavar="[SOURCE]...", help=_SOURCE, show_default=False)
 ]
 SourcesOrFile = Annotated[
-    list[str], typer.Argument(metavar="SOURCE...|FILE", help=f"{_SOURCE} Or a state file.")
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...|FILE", help=f"{_SOURCE} Or a state file, or a folder of them."
+    ),
 ]
-StateFile = Annotated[str, typer.Argument(metavar="FILE", help="A state file.")]
+StateFile = Annotated[
+    str, typer.Argument(metavar="FILE", help="A state file, or a folder of them.")
+]
 STATE = flag("FILE", "The state file to build or resume.", default=...)
 
 
@@ -130,6 +135,7 @@ def ingest(
     state: str = STATE,
     follow: bool = FOLLOW,
     checkpoint_every: str = CHECKPOINT_EVERY,
+    sharding: flags.Sharding,
     choosing: flags.Choosing,
     shaping: flags.Shaping,
     reading: flags.Reading,
@@ -140,7 +146,7 @@ def ingest(
     from .ingest import ingest
     from .job import Job
 
-    job = Job(sources or [], reading, rejecting, choosing, shaping, threads, follow)
+    job = Job(sources or [], reading, rejecting, choosing, shaping, threads, follow, sharding)
     ingest(job, state, checkpoint_every)
 
 
@@ -217,7 +223,7 @@ def serve(
 
 @command
 def info(file: StateFile, json: bool = JSON) -> None:
-    """Describe a state file."""
+    """Describe a state file, or a folder of them."""
     from .info import info
 
     info(file, json)
@@ -226,7 +232,10 @@ def info(file: StateFile, json: bool = JSON) -> None:
 @command
 def merge(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="State files of different events.")
+        list[str],
+        typer.Argument(
+            metavar="FILE...", help="State files of different events, or folders of them."
+        ),
     ],
     output: str = _output("The state file to write."),
 ) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..questions.patterns.options import PatternOptions
 from ..questions.patterns.report import PatternQuestion, no_patterns
 from ..questions.patterns.wording import patterns_lines
-from ..store.files import is_state_file
+from ..store.state_folder import is_saved
 from .job import Job, require_events
 from .reading import load_in_place_of_sources, question_flags, read_on_its_own_clock
 from .terminal import print_report
@@ -21,7 +21,7 @@ def patterns(job: Job, options: PatternOptions, as_json: bool) -> None:
     room = None
     if options["limit"] is None and not as_json:
         room = options["limit"] = max(5, shutil.get_terminal_size().lines - _MARGIN)
-    if any(map(is_state_file, job.locations)):
+    if any(map(is_saved, job.locations)):
         state = load_in_place_of_sources(job)
         options.update(question_flags(job))
     else:

@@ -16,7 +16,7 @@ from ..runtime.fetching import whole_records
 from ..runtime.plugins import open_sink
 from ..runtime.reread import Rereading
 from ..state.state import State
-from ..store.files import is_state_file
+from ..store.state_folder import is_saved
 from .job import Job, access_of_sources, require_distinct, require_events
 from .progress import progress_bar
 from .reading import asks_about_time, load_in_place_of_sources, read_to_the_end
@@ -28,20 +28,20 @@ def pick(job: Job, options: PickOptions, output: str) -> None:
     require_distinct(output, *job.locations)
     if job.choosing.by:
         raise UsageError("pick takes no --by: choose a key's records with --where")
-    if is_saved := any(map(is_state_file, job.locations)):
+    if has_state := any(map(is_saved, job.locations)):
         state, sources = load_in_place_of_sources(job), []
         options.update({"where": job.choosing.where, "tz": job.choosing.tz})
     else:
         job = job.for_centres(count)
         state = replace(job.new_state(asks_about_time(options)), counts_patterns=False)
         sources = job.sources(state, output)
-    access = state.access if is_saved else access_of_sources(sources)
+    access = state.access if has_state else access_of_sources(sources)
     with open_sink(output, ReadOptions(access=access)) as sink:
-        if not is_saved:
+        if not has_state:
             require_events(state := read_to_the_end(job, state, sources)[0])
         with showing_progress():
             picked = pick_from(state, **options)
-        tables = _whole(job, state, picked, output) if not is_saved and job.can_be_reread else None
+        tables = _whole(job, state, picked, output) if not has_state and job.can_be_reread else None
         for notice in picked.notices if tables else picked.notices_with_rows(state):
             warn(notice)
         for table in tables or [picked.table(state)]:

@@ -9,10 +9,10 @@ from ..records.encode import EncodedRecords
 from ..runtime import Source
 from ..runtime.checkpoints import Checkpointer
 from ..runtime.ingest import ingest
+from ..runtime.saved import load_saved
 from ..sketch.clock import Clock
 from ..spelling import flag
 from ..state.state import State
-from ..store.statefile import load_state
 from .flags import given
 from .job import Job, rejecting, require_events
 from .progress import announce_compiling, progress_bar
@@ -62,10 +62,10 @@ def read_like(state: State, job: Job) -> State:
 
 def load_in_place_of_sources(job: Job) -> State:
     if len(job.locations) > 1:
-        raise UsageError("give one state file, or sources. Join summaries first with merge")
+        raise UsageError("give one state file, one folder of them, or sources")
     refuse_flags(job.locations[0], job.reading, job.rejecting, job.choosing, job.shaping)
     announce_compiling()
-    return load_state(job.locations[0], threads=job.threads)
+    return load_saved(job.locations[0], threads=job.threads)
 
 
 def refuse_flags(path: str, *groups: Any) -> None:

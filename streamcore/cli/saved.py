@@ -10,10 +10,14 @@ from ..questions.range.scope import EmptySummaryError
 from ..runtime import ReadOptions
 from ..runtime.merging import merged
 from ..runtime.plugins import open_sink
+from ..runtime.saved import Saved, load_saved
+from ..state.notices import about_lag
+from ..state.state import State
 from ..store.files import sole_writer
 from ..store.layout import MAGIC
 from ..store.saving import save_state
-from ..store.statefile import load_state, load_to_resume
+from ..store.state_folder import StateFolder
+from ..store.statefile import load_to_resume
 from ..store.upkeep import in_place_of, trimmed
 from .job import require_distinct
 from .progress import announce_compiling
@@ -29,19 +33,28 @@ def merge(paths: list[str], output: str) -> None:
                 raise UsageError(f"{output} is there already, and is not a state file")
     announce_compiling()
     with sole_writer(output):
-        states = [(path, load_to_resume(path)) for path in paths]
-        if os.path.realpath(output) != os.path.realpath(paths[0]):
-            states[0] = paths[0], in_place_of(states[0][1], output)
+        states = [named for path in paths for named in _states_at(path)]
+        if os.path.realpath(output) != os.path.realpath(states[0][0]):
+            states[0] = states[0][0], in_place_of(states[0][1], output)
         state, left_out = merged(states)
         save_state(trimmed(state, output), output)
     for path in left_out:
         say(f"{path} adds nothing: the others hold all of its events")
+    for notice in about_lag(state.stream):
+        warn(notice)
     say(f"{output} holds {state.whole.count:,} events")
+
+
+def _states_at(path: str) -> list[tuple[str, State]]:
+    if not Saved(path).is_folder:
+        return [(path, load_to_resume(path))]
+    folder = StateFolder(path)
+    return [(folder.path_of(name), folder.load(name, None, None)) for name in folder.required()]
 
 
 def export(path: str, output: str, wants_all: bool, size: int | None, scope: EventOptions) -> None:
     require_distinct(output, path)
-    state = load_state(path)
+    state = load_saved(path)
     events, notices = sample_for(state, wants_all, size, **scope)
     if events is None or not len(events):
         raise EmptySummaryError(f"{path} is empty: it holds no events")

@@ -3,12 +3,14 @@
 import os
 import socket
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import SourceError, UsageError
 from ..extras import require
 from ..records.quantities import microseconds, whole_number
+from ..runtime.saved import Saved
 from .job import Job, rejecting, require_distinct
 from .progress import announce_compiling, stop_on_signal
 from .terminal import say, warn
@@ -39,18 +41,26 @@ def serve(
         )
     if read_only and job.locations:
         raise UsageError("--read-only takes no SOURCE")
+    is_folder = Saved(path).is_folder
+    if is_folder and job.locations:
+        raise UsageError(
+            f"{path} is a folder of states, which a server only reads. Fill it with ingest --shard"
+        )
+    load = job.new_state if is_folder else partial(job.state_at, path)
     require_distinct(path, *job.locations)
     interval = microseconds(checkpoint_every, "checkpoint_every") / 1e6
     announce_compiling()
     with (
         stop_on_signal() as stop,
         _listen(listening.host, listening.port) as listener,
-        closing(
-            ServedSummary(path, lambda: job.state_at(path), warn, say, interval, read_only)
-        ) as served,
+        closing(ServedSummary(path, load, warn, say, interval, read_only)) as served,
     ):
         if job.locations:
             served.become_writer()
+            if served.state.standing is not None:
+                raise UsageError(
+                    f"{path} is a shard: go on with it by ingest, and serve its folder"
+                )
         sources = job.sources(served.state, path) if job.locations else []
         with rejecting(served.state, sources, path, append=True) as rejects, closing(served):
             served.start(sources, rejects, job.follow)

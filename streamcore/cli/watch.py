@@ -6,7 +6,7 @@ import re
 import threading
 from pathlib import Path
 
-from ..errors import SourceError, StateError, UsageError
+from ..errors import DataError, SourceError, StateError, UsageError
 from ..questions.changes.baseline import duration_of
 from ..questions.incidents.options import WatchOptions
 from ..questions.incidents.replay import read_watch_options
@@ -15,9 +15,11 @@ from ..records.quantities import microseconds
 from ..runtime import ReadOptions
 from ..runtime.alerts import Alerter
 from ..runtime.delivery import SHORTEST_ALERT
+from ..runtime.saved import Saved
 from ..runtime.targets import open_target, resolved
 from ..runtime.watching import Patience, Watcher
 from ..store.files import sole_writer
+from ..store.s3 import is_s3
 from ..store.watch_record import is_version_1, read_memory
 from .flags import Connecting, Watching, given
 from .job import check_choices, require_distinct
@@ -44,27 +46,34 @@ def watch(path: str, options: WatchOptions, watching: Watching, connecting: Conn
         kafka_config=connecting.kafka_config, kafka_client=connecting.kafka_client
     )
     length = asked["every"] or HOUR
+    saved = Saved(path)
+    if saved.is_folder and not is_s3(path) and not os.path.isdir(path):
+        raise StateError(f"cannot read {path}: there is no such folder")
     target = open_target(location, reading, max(SHORTEST_ALERT, length / 1e6), path)
     of_changes = length, *(options.get(name) for name in ("k", "by", "where")), asked["on"]
     question = of_changes + (against, asked["tz"]) * (against != "previous" or bool(asked["tz"]))
-    record = _record_of(path, watching.output, question)
+    record = _record_of(saved.stem, watching.output, question)
     alerter = Alerter(
         asked, against, record.name, Path(path).name, _address(watching.dashboard), warn
     )
-    if not os.path.exists(path):
+    if saved.version() is None:
         if watching.once:
-            raise StateError(f"cannot read {path}: there is no such file")
+            raise StateError(
+                f"cannot read {path}: there is no such {'state' if saved.is_folder else 'file'}"
+            )
         warn(f"{path} is not there yet")
     announce_compiling()
     with stop_on_signal() as stop, sole_writer(record):
-        if is_version_1(earlier := _record_of(path, watching.output, of_changes)):
+        if is_version_1(earlier := _record_of(saved.stem, watching.output, of_changes)):
             _take_over(earlier, record)
         if watching.output.startswith("https://"):
             # Mending the scheme must not strand the alerts that were refused under the wrong one.
-            earlier = _record_of(path, watching.output.replace("https://", "http://", 1), question)
+            earlier = _record_of(
+                saved.stem, watching.output.replace("https://", "http://", 1), question
+            )
             if read_memory(earlier, keeps_firing=False).waiting:
                 _take_over(earlier, record)
-        watcher = Watcher(path, record, alerter, patience, target)
+        watcher = Watcher(saved, record, alerter, patience, target)
         watcher.look()
         say(f"watching {path}")
         if watching.once:
@@ -91,7 +100,7 @@ def _keep_watching(watcher: Watcher, stop: threading.Event) -> None:
             return
         try:
             watcher.look()
-        except StateError as error:
+        except (StateError, DataError) as error:
             warn(str(error))
             stop.wait(_TICK)
 

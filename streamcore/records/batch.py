@@ -54,6 +54,15 @@ class Reject(NamedTuple):
     raw: str
 
 
+class Look(NamedTuple):
+    """Where the shards' shares of a source end."""
+
+    #: For each shard, a number that grows whenever its share does, and is 0 while that is empty.
+    ends: tuple[int, ...]
+    #: This shard's own end at the latest look whose records it has all given.
+    reached: int | None = None
+
+
 @dataclass(frozen=True)
 class Batch:
     #: A column for each field asked for, under that name and of any type. It may have no rows.
@@ -86,6 +95,8 @@ class Batch:
     spread: Callable[[], Sequence[pa.Table]] | None = None
     #: Whether each `_value` is a flat JSON object of exactly the fields that were decoded from it.
     has_flat_values: bool = False
+    #: Under `--shard`: where the shares end, as seen once these records were there.
+    look: Look | None = None
 
 
 def hints_of(sample: Batch) -> Hints:

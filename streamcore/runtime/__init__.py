@@ -3,8 +3,9 @@
 The names here are what a connector in another package builds on.
 """
 
-from ..records.batch import Batch, Fields, Hints, Reject
+from ..records.batch import Batch, Fields, Hints, Look, Reject
 from ..state.lineage import Extent
+from ..state.shards import Predecessor, Shard
 from .contracts import Decoded, Decoder, Progress, ReadOptions, Sink, Source, Split
 
 __all__ = [
@@ -14,9 +15,12 @@ __all__ = [
     "Extent",
     "Fields",
     "Hints",
+    "Look",
+    "Predecessor",
     "Progress",
     "ReadOptions",
     "Reject",
+    "Shard",
     "Sink",
     "Source",
     "Split",

@@ -17,6 +17,7 @@ from ..access import NO_FILE, Access
 from ..errors import UsageError
 from ..records.batch import Batch, Fields, Hints
 from ..state.lineage import Extent
+from ..state.shards import Predecessor, Shard
 
 #: What a source of messages offers beside their values' fields. A sink sends a `_value` as it is.
 ENVELOPE = ("_partition", "_offset", "_timestamp", "_key", "_value", "_headers")
@@ -64,6 +65,12 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     message: str | None = None
     #: For a sink: who could read the records where they came from.
     access: Access = NO_FILE
+    #: "I/N", for a source that is to read only its share.
+    shard: str | None = None
+
+    @property
+    def own_shard(self) -> Shard | None:
+        return None if self.shard is None else Shard.parse(self.shard)
 
     def for_plugin(self, plugin: str, **defaults: Any) -> dict[str, Any]:
         """A plug-in's own options. Each has the type of its default, or is text if that is None."""
@@ -119,6 +126,20 @@ class Source(ABC):
         A source whose start depends on the moment, such as a topic's latest offsets, fixes it here.
         """
         return saved
+
+    def taking_over(self, earlier: Sequence[Predecessor], fellow: Any) -> Any:
+        """Under `--shard`, before the first read as this shard: the position to go on from, or None.
+
+        `earlier` are the shards under earlier Ns, oldest first. `fellow` is where one under this N
+        began, if any has. A source that has this method reads only its share, samples all shares
+        alike, and gives its batches a `look`.
+        """
+        raise UsageError(f"the source {self.name} cannot be read in shards")
+
+    def split(self, count: int) -> list[tuple[list[str], Any]]:
+        """Its records in about so many parts, for other machines to read: each one's locations, and
+        the position to read those from."""
+        raise UsageError(f"the source {self.name} cannot be handed out as files: give a DataFrame")
 
     def hold_drafts(self, keys: Collection[str]) -> None:  # noqa: B027
         """This run can take back a batch that is marked as a `draft`, and holds these already."""

@@ -1,6 +1,7 @@
 """The loop that takes sources' records into a state, and saves it as it goes."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -11,12 +12,15 @@ from ..errors import DataError, StateError, StreamcoreError, UsageError
 from ..intake.batches import Intake
 from ..intake.binding import Notify
 from ..intake.rejects import Rejects
+from ..records.batch import Batch, Look
 from ..records.encode import EncodedRecords
 from ..state.state import State
 from .checkpoints import Checkpointer
 from .contracts import Source
 from .feed import Feed, SourceBatch, hand_over_drafts, starting_positions
 from .merging import require_unread
+
+_LAST_LOOK_SECONDS = 1.5
 
 
 def ingest(
@@ -29,6 +33,7 @@ def ingest(
     checkpoint_every: float = 10.0,
     stop: threading.Event | None = None,
     watch: Callable[[EncodedRecords | None], None] = lambda encoded: None,
+    bind: Callable[[Batch], State] | None = None,
 ) -> None:
     """Read until the sources end or `stop` is set, then checkpoint.
 
@@ -43,8 +48,14 @@ def ingest(
     checkpointer.on_saved.append(commit)
     _begin(checkpointer, sources)
     feed = Feed(
-        sources, lambda: checkpointer.state, checkpointer.bind, checkpointer.state.positions, follow
+        sources,
+        lambda: checkpointer.state,
+        bind or checkpointer.bind,
+        checkpointer.state.positions,
+        follow,
     )
+    looks: dict[str, Look] = {}
+    stopping_since = None
     with closing(feed):
         try:
             for read in feed:
@@ -55,9 +66,16 @@ def ingest(
                     for remark in read.batch.remarks:
                         checkpointer.notify(remark)
                     checkpointer.update(partial(_advanced, read, intake))
+                    # What one source saw holds for the next one's events too, where neither follows.
+                    looks = {} if follow else looks
+                    looks |= {read.source.name: read.batch.look} if read.batch.look else {}
+                    if looks:
+                        checkpointer.update(partial(_having_seen, looks))
                 watch(intake.latest)
                 if stop is not None and stop.is_set():
-                    break
+                    stopping_since = stopping_since or time.monotonic()
+                    if not (follow and _awaits_a_look(checkpointer.state, read, stopping_since)):
+                        break
                 if checkpointer.state.schema.bound:
                     checkpointer.checkpoint_if_due(checkpoint_every)
         except StreamcoreError as error:
@@ -98,6 +116,21 @@ def _begun(sources: Sequence[Source], starts: dict[str, Any], state: State) -> S
         lineage=replace(state.lineage, starts={**state.lineage.starts, **firsts}),
         access=state.access.union(*(source.access for source in sources)),
     )
+
+
+def _awaits_a_look(state: State, read: SourceBatch | None, since: float) -> bool:
+    """A shard that stopped just after its last events would seem for ever not to have caught up."""
+    if state.standing is None or time.monotonic() - since > _LAST_LOOK_SECONDS:
+        return False
+    look = None if read is None else read.batch.look
+    return look is None or look.reached != look.ends[state.standing.shard.number]
+
+
+def _having_seen(looks: dict[str, Look], state: State) -> State:
+    standing = state.standing
+    for source, look in looks.items():
+        standing = standing and standing.after(source, look, state.whole.now)
+    return state if standing is state.standing else replace(state, standing=standing)
 
 
 def _advanced(read: SourceBatch, intake: Intake, before: State) -> State:

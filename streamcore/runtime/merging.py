@@ -10,8 +10,10 @@ import msgspec
 
 from ..errors import DataError
 from ..records.exclusion import exclude_each_other
+from ..state.lag import Span, shortfall_of
 from ..state.lineage import Extent, Extents, Lineage, Share
 from ..state.pooling import pooled
+from ..state.shards import WHOLE, Stint
 from ..state.state import State
 from .contracts import ReadOptions
 from .plugins import extents_reader
@@ -28,7 +30,10 @@ class Member(NamedTuple):
     @classmethod
     def of(cls, name: str, state: State) -> "Member":
         if (own := state.lineage.own) is not None:
-            extents = tuple(e for source in state.positions for e in _extents(state, source))
+            stints = (*(state.standing.stints if state.standing else ()), current_stint(state))
+            extents = tuple(
+                e for s in stints for name in s.positions for e in _extents(state, name, s)
+            )
             own = own._replace(name=name, where=state.schema.where, extents=extents)
         return cls(name, state.lineage, own)
 
@@ -41,8 +46,8 @@ def merged(states: Sequence[tuple[str, State]]) -> tuple[State, list[str]]:
     """The events of these named states under the first one's options, and the names of those that
     were left out because the others hold all of their events."""
     (first_name, first), members = states[0], [Member.of(*each) for each in states]
-    needed = _needed(members)
-    _require_apart([members[index] for index in needed])
+    needed = needed_among(members)
+    require_apart([members[index] for index in needed])
     # The first that is needed keeps its positions and its drafts, and so can go on reading.
     heir = states[needed[0]][1]
     heir = heir if heir.stream else heir.whole
@@ -56,18 +61,21 @@ def merged(states: Sequence[tuple[str, State]]) -> tuple[State, list[str]]:
             state = pooled(state, heir if index == needed[0] else other.whole)
         except DataError as error:
             raise DataError(f"{first_name} and {name}: {error}") from error
-    lineage = replace(lineage, tip={})
-    for member in (members[index] for index in needed[1:]):
+    lineage, others = replace(lineage, tip={}), needed[1:]
+    if heir.standing is not None:  # A shard's positions mean nothing without the other shards.
+        state, lineage, others = replace(state.whole, standing=heir.standing), Lineage(), needed
+    for member in (members[index] for index in others):
         lineage = lineage.plus(member.shares, member.lineage.is_complete)
     left_out = [member.name for index, member in enumerate(members) if index not in needed]
-    return replace(state, lineage=lineage), left_out
+    spans = [Span.of(*states[index]) for index in needed]
+    return state.as_merged(lineage, shortfall_of(spans, are_all=False)), left_out
 
 
 def require_unread(state: State, source: str) -> None:
     """Refuse a position that takes in events which a merge has brought already."""
     if not (held := state.lineage.merged_extents):
         return
-    for extent in _extents(state, source):
+    for extent in _extents(state, source, current_stint(state)):
         for other, share in held.overlapping(extent):
             if not _are_exclusive(state.schema.where, share.where):
                 raise DataError(
@@ -76,13 +84,19 @@ def require_unread(state: State, source: str) -> None:
                 )
 
 
-def _extents(state: State, source: str) -> Iterator[Extent]:
+def current_stint(state: State) -> Stint:
+    turn, shard = (state.standing.turn, state.standing.shard) if state.standing else (0, WHOLE)
+    return Stint(turn, shard, dict(state.lineage.starts), dict(state.positions))
+
+
+def _extents(state: State, source: str, stint: Stint) -> Iterator[Extent]:
     if (read := extents_reader(source.partition(":")[0])) is not None:
-        options = msgspec.convert(state.reading, ReadOptions)
-        yield from read(source, state.lineage.starts.get(source), state.positions[source], options)
+        shard = str(stint.shard) if stint.turn else None
+        options = msgspec.convert({**state.reading, "shard": shard}, ReadOptions)
+        yield from read(source, stint.starts.get(source), stint.positions[source], options)
 
 
-def _needed(members: Sequence[Member]) -> list[int]:
+def needed_among(members: Sequence[Member]) -> list[int]:
     """The places of the members that have events of their own. An earlier merge gives way to its parts."""
     shares = [member.shares for member in members]
     holders: defaultdict[str, set[int]] = defaultdict(set)
@@ -100,7 +114,7 @@ def _needed(members: Sequence[Member]) -> list[int]:
     return sorted(needed)
 
 
-def _require_apart(members: Sequence[Member]) -> None:
+def require_apart(members: Sequence[Member]) -> None:
     holders: dict[str, tuple[str, Share]] = {}
     read = Extents()
     for member in members:

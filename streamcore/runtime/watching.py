@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from ..access import access_of
-from ..errors import StateError
+from ..errors import StreamcoreError
 from ..questions.incidents.replay import Replay, period_length
 from ..questions.range.scope import stream_of
 from ..questions.range.selecting import stream_extent
@@ -19,15 +19,15 @@ from ..questions.usual.gaps import usual_lull
 from ..questions.usual.periods import HOUR
 from ..records.periods import no_times
 from ..records.times import iso
-from ..state.notices import Announcer
+from ..state.notices import Announcer, about_lag
 from ..state.rejected import about_latest_rejects
 from ..state.state import State
-from ..store.files import file_version, replacing
-from ..store.statefile import load_state
+from ..store.files import replacing
 from ..store.watch_record import read_memory
 from .alerts import Alerter, Done
 from .delivery import Delivery
 from .id_file import IdFile
+from .saved import Saved, written_at
 from .targets import Alertmanager, Target
 
 _MOST_WAITING = 10_000
@@ -54,18 +54,20 @@ class Watcher:
     """The caller must be the sole writer of `record`, its memory."""
 
     def __init__(
-        self, path: str, record: Path, alerter: Alerter, patience: Patience, target: Target
+        self, saved: Saved, record: Path, alerter: Alerter, patience: Patience, target: Target
     ) -> None:
-        self._path, self._record, self._alerter, self._patience = path, record, alerter, patience
+        self._saved, self._record, self._alerter, self._patience = saved, record, alerter, patience
         self._notify, self._length = alerter.notify, alerter.asked["every"] or HOUR
         self._announce = Announcer(self._notify)
         self._version: object = None
+        self._now: int | None = None
+        self._access = access_of(saved.name)
         self._lull: _Lull | None = None
         #: A state that has not been looked through yet, and what is left of the one before it.
         self._unseen: State | None = None
         self._unfinished: Iterator[Done] | None = None
         self.memory = read_memory(record, keeps_firing=isinstance(target, Alertmanager))
-        self._id_file = IdFile(path, self.memory.identities.get(""))
+        self._id_file = IdFile(saved.stem, self.memory.identities.get(""))
         self.delivery = Delivery(target, self.memory, self._save, self._notify)
 
     @property
@@ -77,12 +79,16 @@ class Watcher:
     def look(self) -> None:
         """Compare the periods that have closed, as far as the first alert, so that it is not held up."""
         memory = self.memory
-        if (version := file_version(self._path)) is not None and version != self._version:
-            self._announce(state := load_state(self._path))
+        if (version := self._saved.version()) is not None and version != self._version:
+            self._announce(state := self._saved.load())
             self._version, self._unseen, self._lull = version, state, None
             self._length = period_length(state, self._alerter.asked["every"])
-            if state.count != memory.count:
-                memory.count, memory.changed_at = state.count, version[1] / 1e9
+            self._access = state.access
+            # While a shard holds the others back, their events cannot be judged.
+            is_held = bool(about_lag(state.stream)) and memory.count is not None
+            has_moved, self._now = self._now not in (None, state.now), state.now
+            if has_moved if is_held else state.count != memory.count:
+                memory.count, memory.changed_at = state.count, written_at(version)
                 memory.is_silent = False
         elif not self.can_catch_up:
             return
@@ -104,10 +110,11 @@ class Watcher:
 
     def _judge_lull(self) -> _Lull:
         try:
-            state = load_state(self._path)
-        except StateError:  # `look` tells of that.
+            state = self._saved.load()
+        except StreamcoreError:  # `look` tells of that.
             return _Lull(0, [])
-        reasons, is_usual = about_latest_rejects(state), self._alerter.against == "usual"
+        reasons = [*about_latest_rejects(state), *about_lag(state.stream)]
+        is_usual = self._alerter.against == "usual"
         if state.now is None or reasons or self._patience.silence or not is_usual:
             return _Lull(0, reasons)
         # The last events of a day may come a little sooner or later, and so may the first.
@@ -140,6 +147,8 @@ class Watcher:
         replay = Replay(state, self._alerter.asked, partial(self._id_file.landmarks, state))
         memory, calendar = self.memory, replay.calendar
         first = (stop := replay.closed(self._patience.lateness)) - 1
+        if stream.shortfall is not None and stop <= calendar.number(memory.done_to or 0):
+            return  # It waits for a shard, whose periods may have been judged before it went missing.
         # The file may also have been replaced by an older one.
         is_new = memory.done_to is None or memory.done_to > now + replay.length
         if memory.done_to is not None and not is_new:
@@ -156,5 +165,5 @@ class Watcher:
             yield from self._alerter.through(replay, first, stop, memory.incident, is_new)
 
     def _save(self) -> None:
-        with replacing(self._record, access_of(self._path)) as file:
+        with replacing(self._record, self._access) as file:
             file.write(msgspec.json.encode(self.memory))

@@ -81,7 +81,7 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
     app.add_exception_handler(HTTPException, _http_refusal)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.mount("/dashboard", StaticFiles(directory=_DASHBOARD))
-    answerer = Answerer(served.path, served.drift)
+    answerer = Answerer(served.saved.stem, served.drift)
     metrics = Metrics(served, answerer.whole)
     queries, posts = Workers("queries", 2, 8, may_abandon=True), Workers("posts", 8, 56)
     uploads, large_body = Uploads(), threading.Lock()

@@ -123,7 +123,7 @@ class Metrics(Collector):
         family = GaugeMetricFamily("streamcore_open_incidents", about, labels=["watch"])
         if self._judged is not None:
             family.add_metric(["default"], int(self._judged[1]))
-        for name, memory in memories_beside(self._served.path):
+        for name, memory in memories_beside(self._served.saved.stem):
             if (memory.done_to or 0) > (state.now or 0) - _LONGEST_BEHIND:
                 family.add_metric([name], int(memory.incident is not None))
         return family

@@ -62,6 +62,8 @@ class Info(TypedDict):
     history: str | None
     segments: int
     sources: list[str]
+    shard: str | None
+    lagging: list[str]
     status: Literal["failed", "waiting", "reading", "finished", "idle"]
     problems: list[str]
     events_per_second: float

@@ -16,10 +16,11 @@ from ..records.encode import EncodedRecords
 from ..runtime import Source
 from ..runtime.checkpoints import Checkpointer
 from ..runtime.ingest import ingest
+from ..runtime.saved import Saved, written_at
 from ..sketch.new_events import NewEvents
 from ..state.notices import Announcer
 from ..state.state import State
-from ..store.files import file_version, sole_writer
+from ..store.files import sole_writer
 from ..store.saving import UnsureSaveError
 from .posting import MAY_HAVE_COUNTED, Posting
 
@@ -52,11 +53,13 @@ class ServedSummary:
         read_only: bool,
     ) -> None:
         self.path, self._load, self._notify = path, load, notify
-        self._interval, self._read_only = checkpoint_every, read_only
-        self._version = file_version(self.path)
-        self.checkpointer = Checkpointer(load(), remark, path)
+        self.saved = Saved(path)
+        self._interval, self._read_only = checkpoint_every, read_only or self.saved.is_folder
+        self._version = self.saved.version()
+        self.checkpointer = Checkpointer(self._loaded(self._version), remark, path)
         self.checkpointer.saved = self.checkpointer.state if self._version else None
-        self.checkpointer.on_saved.append(Announcer(notify))
+        self._announce = Announcer(notify)
+        self.checkpointer.on_saved.append(self._announce)
         self._held, self._is_writer = ExitStack(), False
         self._becoming, self._observing = threading.Lock(), threading.Lock()
         self._stop = threading.Event()
@@ -80,7 +83,8 @@ class ServedSummary:
     def become_writer(self) -> None:
         with self._becoming:
             if self._read_only:
-                raise ReadOnlyError("this server is read-only")
+                why = ", since it shows a folder of states" * self.saved.is_folder
+                raise ReadOnlyError(f"this server is read-only{why}")
             if not self._is_writer:
                 with ExitStack() as trying:
                     try:
@@ -145,26 +149,29 @@ class ServedSummary:
             (self._counts[0], self._counts[-1]) if self._counts else ((0, 0), (0, 0))
         )
         lags = [lag for source in self._sources if (lag := source.progress.lag) is not None]
-        problems, version = self.problems(), file_version(self.path)
+        problems, age = self.problems(), self._checkpoint_age()
         activity = "reading" if self._reading else "finished" if self._sources else "idle"
         return {
             "status": "failed" if self._failure else "waiting" if problems else activity,
             "problems": problems,
             "events_per_second": max(0, count - before) / (now - then) if now > then else 0.0,
             "lag": sum(lags) if lags else None,
-            "checkpoint_age_seconds": version and max(0.0, time.time() - version[1] / 1e9),
+            "checkpoint_age_seconds": age,
             "unsaved_events": self._unsaved_events(),
             "drift": list(self.drift.events),
         }
 
     def unsaved_seconds(self) -> float:
         """How long the file has been behind, with no checkpoint. An idle stream's is not behind."""
-        version = file_version(self.path)
         if not self._unsaved_events():
             self._saved_at = time.monotonic()
             return 0.0
-        waited = time.monotonic() - self._saved_at
-        return max(0.0, min(waited, time.time() - version[1] / 1e9)) if version else waited
+        waited, age = time.monotonic() - self._saved_at, self._checkpoint_age()
+        return waited if age is None else min(waited, age)
+
+    def _checkpoint_age(self) -> float | None:
+        version = self._version if self.saved.is_folder else self.saved.version()
+        return None if version is None else max(0.0, time.time() - written_at(version))
 
     def _unsaved_events(self) -> int:
         saved = self.checkpointer.saved
@@ -223,7 +230,12 @@ class ServedSummary:
                 self._file_fault = str(error)
 
     def _reload(self) -> None:
-        if (version := file_version(self.path)) not in (self._version, None):
-            state = self._load()
+        if (version := self.saved.version()) not in (self._version, None):
+            state = self._loaded(version)
             self.checkpointer.saved = self.checkpointer.update(lambda _: state)
             self._version = version
+            if self.saved.is_folder:
+                self._announce(state)
+
+    def _loaded(self, version: object) -> State:
+        return self.saved.load() if version and self.saved.is_folder else self._load()

@@ -45,6 +45,15 @@ class Reading(NamedTuple):
         return None if self.last is None else self.last.time
 
 
+class Shortfall(NamedTuple):
+    """Of a stream that is made of several, some of which have not been read as far as others."""
+
+    #: None if no time is known to be complete.
+    complete_to: int | None
+    #: A clause about each that is missing, or is well behind.
+    laggards: tuple[str, ...]
+
+
 class Clock(NamedTuple):
     """It depends on the events and their order, not on their batches."""
 

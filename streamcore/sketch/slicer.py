@@ -58,7 +58,7 @@ class Slicer:
         if timeline.unwritten is not None:
             room //= 8  # These samples serve only for wide ranges, and when a segment is lost.
         if sum(block.nbytes for block in timeline.blocks) > room:
-            return self._relieved(timeline, RELIEVED * room)
+            return self.relieved(timeline, RELIEVED * room)
         if is_merged and timeline.blocks:
             return replace(timeline, blocks=self._repacked(timeline))
         return timeline
@@ -74,7 +74,7 @@ class Slicer:
             return tuple(blocks)
         return *blocks[:-_JOINED], self.thinner.thinned(Block.concat(last), grid, rates)
 
-    def _relieved(self, timeline: Timeline, nbytes: float) -> Timeline:
+    def relieved(self, timeline: Timeline, nbytes: float) -> Timeline:
         """Each key gets a fair share: up to half for its slices' floors, the rest by their counts."""
         slices, places, rows, counts = census(timeline.blocks, timeline.grid, self.settings.threads)
         row_bytes = sum(block.nbytes for block in timeline.blocks) / len(places)

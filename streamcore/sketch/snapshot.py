@@ -3,6 +3,7 @@
 A snapshot never changes, so a reader needs no lock. `Writer` makes the next one.
 """
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ import numpy as np
 from .._types import Array, Integers
 from ..spaces.base import Space
 from ..spaces.scaling import Moments
-from .clock import Clock, Reading
+from .clock import Clock, Reading, Shortfall
 from .keys import Keys, values_in
 from .leaf import Leaf
 from .reduce import node_rng, reduce_events
@@ -81,14 +82,34 @@ class Snapshot:
     forgotten: int | None = None
     #: The time up to which a summary that was merged in had lost its events to expiry.
     lacks_to: int | None = None
+    shortfall: Shortfall | None = None
 
     @classmethod
     def empty(cls, settings: TreeSettings, like: Array, timed: bool) -> "Snapshot":
         """For points with the type and width of `like`."""
-        row_bytes = like.itemsize * int(np.prod(like.shape[1:])) + ROW_OVERHEAD
-        budget = settings.budget(row_bytes, timed or bool(settings.by))
+        budget = cls.budget_for(settings, like, timed)
         leaf = Leaf.following(0, settings.size, budget)
         return cls(settings, budget, Tail.empty(like, timed), leaf)
+
+    @staticmethod
+    def budget_for(settings: TreeSettings, like: Array, timed: bool) -> Budget:
+        row_bytes = like.itemsize * math.prod(like.shape[1:]) + ROW_OVERHEAD
+        return settings.budget(row_bytes, timed or bool(settings.by))
+
+    def counting(self, other: "Snapshot") -> "Snapshot":
+        """With the other's count, clock and moments, though not yet its events."""
+        moments = other.moments
+        if other.settings.retains and not self.settings.retains:
+            moments = self.settings.moments_of([bucket.events for bucket in other.with_leaf.tree])
+        gaps = self.lacks_to, other.lacks_to, other.horizon if other.has_lost_events else None
+        return replace(
+            self,
+            count=self.count + other.count,
+            lacks_to=max((gap for gap in gaps if gap is not None), default=None),
+            clock=self.clock.plus(other.clock, other.settings.retain),
+            moments=moments if self.moments is None else self.moments.plus(moments),
+            merged=self.merged or other.merged or bool(self.count and other.count),
+        )
 
     @property
     def like(self) -> Array:
@@ -104,13 +125,22 @@ class Snapshot:
         return self.timed or bool(self.settings.by)
 
     @cached_property
-    def time(self) -> Reading:
+    def own_time(self) -> Reading:
         return self.clock.read(self.settings.retain)
+
+    @cached_property
+    def time(self) -> Reading:
+        """What questions go by. Now is no later than the slowest shard has read."""
+        (first, last, strays), shortfall = self.own_time, self.shortfall
+        if shortfall is None or shortfall.complete_to is None or first is None or last is None:
+            return self.own_time
+        now = min(last.time, shortfall.complete_to)
+        return Reading(first._replace(time=min(first.time, now)), last._replace(time=now), strays)
 
     @property
     def horizon(self) -> int | None:
         """The time up to which events have expired."""
-        if (retain := self.settings.retain) is None or (now := self.time.now) is None:
+        if (retain := self.settings.retain) is None or (now := self.own_time.now) is None:
             return None
         return now - retain if self.forgotten is None else max(now - retain, self.forgotten)
 

@@ -39,11 +39,11 @@ def take_leaf(snapshot: Snapshot, coming: StoredEvents) -> Reductions:
 
 def take_other(snapshot: Snapshot, other: Snapshot, offset: int) -> Reductions:
     """Buckets join by level, and slices by key and period. `offset` events come before the other's."""
-    theirs = (_shifted(bucket, offset) for bucket in other.with_leaf.tree)
+    theirs = (shifted_bucket(bucket, offset) for bucket in other.with_leaf.tree)
     buckets = sorted((b for b in (*snapshot.with_leaf.tree, *theirs) if len(b.events)), key=_age)
     if not snapshot.is_sliced:
         return settled(snapshot, buckets, None)
-    return settled(snapshot, buckets, _timeline_of(snapshot).plus(_shifted_timeline(other, offset)))
+    return settled(snapshot, buckets, _timeline_of(snapshot).plus(shifted_timeline(other, offset)))
 
 
 def settled(snapshot: Snapshot, buckets: Sequence[Bucket], timeline: Timeline | None) -> Reductions:
@@ -58,7 +58,7 @@ def settled(snapshot: Snapshot, buckets: Sequence[Bucket], timeline: Timeline | 
 def _builder(snapshot: Snapshot, coming: StoredEvents) -> TreeBuilder:
     # Merged shards without times have no order, so no event is more recent than another.
     raw = None if snapshot.merged and not snapshot.timed else coming
-    now, space_for = snapshot.time.now, partial(_space_for, snapshot)
+    now, space_for = snapshot.own_time.now, partial(_space_for, snapshot)
     is_live = raw is not None and now is not None and len(raw) > 0 and raw.span[1] >= now
     return TreeBuilder(
         snapshot.settings,
@@ -83,8 +83,8 @@ def _slicer(snapshot: Snapshot, tree: Tree, coming: StoredEvents) -> Slicer:
     do_rows_vary = snapshot.like.dtype == object or has_fields
     memory = snapshot.budget.left_by(sum(bucket.events.nbytes for bucket in tree), do_rows_vary)
     if not (settings.by or settings.resolution):
-        memory = min(memory, snapshot.budget.memory // 2)  # Every checkpoint writes all of it.
-    closed = snapshot.time.now
+        memory = min(memory, snapshot.budget.memory // 2)  # Every reader loads all of it.
+    closed = snapshot.own_time.now
     if closed is not None and len(coming):
         # The middle of the events that came next, so that a stray future time closes nothing.
         closed = min(closed, int(np.median(coming.clock[:: len(coming) // 100 + 1])))
@@ -100,21 +100,21 @@ def _age(bucket: Bucket) -> tuple[int, float]:
     return -bucket.level, float(np.median(bucket.events.clock))
 
 
-def _shifted(bucket: Bucket, offset: int) -> Bucket:
+def shifted_bucket(bucket: Bucket, offset: int) -> Bucket:
     """The bucket as it would be if `offset` events had come before its stream."""
     loss, tick = bucket.loss, offset if bucket.events.times is None else 0
     if loss is not None:
         loss = Loss(loss.first_clock + tick, loss.last_clock + tick, loss.last_sequence + offset)
-    return Bucket(_shifted_events(bucket.events, offset), bucket.level, loss)
+    return Bucket(shifted_events(bucket.events, offset), bucket.level, loss)
 
 
-def _shifted_timeline(stream: Snapshot, offset: int) -> Timeline:
+def shifted_timeline(stream: Snapshot, offset: int) -> Timeline:
     timeline = _timeline_of(stream)
-    blocks = (Block(_shifted_events(b.events, offset), b.codes) for b in timeline.blocks)
+    blocks = (Block(shifted_events(b.events, offset), b.codes) for b in timeline.blocks)
     return replace(timeline, blocks=tuple(blocks))
 
 
-def _shifted_events(events: StoredEvents, offset: int) -> StoredEvents:
+def shifted_events(events: StoredEvents, offset: int) -> StoredEvents:
     tick = offset if events.times is None else 0
     seen = None if events.seen is None else events.seen + tick
     return replace(events, sequence=events.sequence + offset, seen=seen)

@@ -41,6 +41,8 @@ class Writer:
             if check is not None:
                 check()
             events = events.take(np.flatnonzero(events.weights))
+        if self._snapshot.shortfall is not None:  # It has become a stream of its own.
+            self._set(shortfall=None)
         self._widen_for(events.points)
         self._check = check
         for piece in _pieces(events, self._snapshot.like):
@@ -54,18 +56,9 @@ class Writer:
 
     def merge(self, other: Snapshot) -> Snapshot:
         """The other's tail joins this one's."""
-        own, moments, theirs = self._snapshot, other.moments, other.with_leaf
-        if other.settings.retains:
-            moments = self._settings.moments_of([bucket.events for bucket in theirs.tree])
+        own, theirs = self._snapshot, other.with_leaf
         self._widen_for(other.like)
-        gaps = own.lacks_to, other.lacks_to, other.horizon if other.has_lost_events else None
-        self._set(
-            count=own.count + other.count,
-            lacks_to=max((gap for gap in gaps if gap is not None), default=None),
-            clock=own.clock.plus(other.clock, other.settings.retain),
-            moments=moments if own.moments is None else own.moments.plus(moments),
-            merged=own.merged or other.merged or bool(own.count and other.count),
-        )
+        self._snapshot = self._snapshot.counting(other)
         if theirs.tree or theirs.timeline:
             self._begin_after(take_other(self._snapshot, other, own.count))
         self._reappend(other.newest, own.count)

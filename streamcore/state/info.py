@@ -45,4 +45,6 @@ def state_info(state: State) -> dict[str, Any]:
         "history": state.settings.archive and state.settings.archive.folder,
         "segments": len(timeline.segments) if timeline else 0,
         "sources": state.reading.get("sources", []),
+        "shard": state.standing and str(state.standing.shard),
+        "lagging": list(stream.shortfall.laggards) if stream and stream.shortfall else [],
     }

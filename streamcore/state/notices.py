@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ..records.times import iso
 from ..sketch.edge import MOST_ASTRAY
 from ..sketch.keys import MOST_KEYS
+from ..sketch.snapshot import Snapshot
 from ..spelling import setting
 from .state import State
 
@@ -17,6 +18,20 @@ def about_strays(state: State) -> list[str]:
         f"{count} {'event is' if strays == 1 else 'events are'} stamped in the future, up to "
         f"{iso(stream.clock.latest or 0)}. Recent ranges and retention count from "
         f"{iso(state.now or 0)}"
+    ]
+
+
+def about_lag(stream: Snapshot | None, last: int | None = None) -> list[str]:
+    """For a range that was asked for up to this `last` time, or with no end."""
+    if stream is None or (shortfall := stream.shortfall) is None or not shortfall.laggards:
+        return []
+    who, known = "; ".join(shortfall.laggards), shortfall.complete_to
+    if known is None:
+        return [f"{who}. So no range is known to be complete, and none is compared"]
+    if last is not None and last < known:
+        return []
+    return [
+        f"{who}. Ranges and periods end at {iso(stream.time.now or known)}, since later ones are not complete"
     ]
 
 
@@ -74,6 +89,7 @@ class Announcer:
     def __call__(self, state: State) -> None:
         whole = state.whole
         holding = {about.__name__: about(whole) for about in (about_strays, about_keys)}
+        holding["lag"] = about_lag(whole.stream)
         holding |= {f"the field {name}": [notice] for name, notice in about_fields(whole).items()}
         for about, notices in holding.items():
             if notices and about not in self._given:

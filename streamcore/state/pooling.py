@@ -1,5 +1,6 @@
 """Putting two states' events together, if they mean the same."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..records.formulas import formula
 from ..records.gaps import LEARNED, category_filler, number_filler
 from ..records.schema import Schema
 from ..records.values import flat, mask
+from ..sketch.snapshot import Snapshot
 from ..sketch.writer import Writer
 from ..spelling import setting
 from .input_rows import InputRows
@@ -19,7 +21,13 @@ from .shape import OPEN_METRIC, spelt_resolution
 from .state import State
 
 
-def pooled(state: State, other: State) -> State:
+def _resampled(stream: Snapshot, other: Snapshot) -> Snapshot:
+    return Writer(stream).merge(other)
+
+
+def pooled(
+    state: State, other: State, join: Callable[[Snapshot, Snapshot], Snapshot] = _resampled
+) -> State:
     """Both states' events, under the first one's options and as an addition to its own share.
 
     The caller knows that no event is in both. `merged` is for states that may have some in common.
@@ -43,8 +51,9 @@ def pooled(state: State, other: State) -> State:
         counted = replace(both, stream=stream).pattern_counts().under(Limits.of(stream))
         offset = 0 if stream.timed else stream.count
         both = replace(both, patterns=counted.plus(other.pattern_counts(), offset))
-    stream = Writer(stream).merge(other.stream)
-    return replace(both, stream=stream, lineage=state.lineage.grown(other.count))
+    return replace(
+        both, stream=join(stream, other.stream), lineage=state.lineage.grown(other.count)
+    )
 
 
 def _rows_of_both(state: State, other: State) -> InputRows:

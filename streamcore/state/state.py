@@ -24,6 +24,7 @@ from ..records.nearest import TypicalRecords
 from ..records.periods import no_times
 from ..records.quantities import whole_number
 from ..records.schema import Schema
+from ..sketch.clock import Shortfall
 from ..sketch.new_events import Check, NewEvents
 from ..sketch.segments import Archive
 from ..sketch.settings import TreeSettings
@@ -40,6 +41,7 @@ from .lineage import Lineage
 from .record_times import RecordTimes
 from .reject_counts import RejectCounts, Rejected, Room
 from .shape import OPEN_METRIC, Scale, Shape, require_scalable
+from .shards import SHARD_OPTIONS, Standing
 
 _MOST_CAUSES, _OTHER_CAUSES = 100, "other"
 
@@ -117,6 +119,8 @@ class State:
     #: That of the last record that had a time, even if it was rejected or filtered out.
     last_record_time: int | None = None
     input_rows: InputRows = InputRows()
+    #: None unless it is a shard.
+    standing: Standing | None = None
 
     @classmethod
     def new(
@@ -336,8 +340,17 @@ class State:
     def emptied(self) -> "State":
         """With the same options and schema, but no events."""
         blank = replace(self, stream=None, patterns=None, tally=Tally(), drafts={})
-        blank = replace(blank, rejects=RejectCounts(), last_record_time=None)
+        blank = replace(blank, rejects=RejectCounts(), last_record_time=None, standing=None)
         return replace(blank, positions={}, lineage=Lineage(), input_rows=InputRows())
+
+    def as_merged(self, lineage: Lineage, shortfall: Shortfall | None) -> "State":
+        """A merge of shards is none itself, and cannot go on where one of them stopped."""
+        stream = self.stream and replace(self.stream, shortfall=shortfall)
+        state = replace(self, stream=stream, lineage=lineage)
+        if self.standing is None:
+            return state
+        reading = {name: v for name, v in self.reading.items() if name not in SHARD_OPTIONS}
+        return replace(state, standing=None, reading=reading, positions={})
 
     @property
     def has_patterns(self) -> bool:

@@ -10,13 +10,14 @@ import threading
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ..errors import StateError
 from .layout import Piece, corrupt, last_save, only_save, version_in
 
 FilePath: TypeAlias = str | os.PathLike[str]
-_File: TypeAlias = io.BufferedReader | io.BytesIO
+#: Anything with `seek`, `read` and `readinto`, as an object on S3 has.
+_File: TypeAlias = Any
 
 
 class Contents(NamedTuple):
@@ -28,7 +29,7 @@ class Contents(NamedTuple):
 
     @classmethod
     def of(cls, data: bytes, name: str) -> "Contents":
-        return _contents(io.BytesIO(data), name, has_body=True)
+        return contents_in(io.BytesIO(data), name, has_body=True)
 
 
 class ReadAhead(os.PathLike[str]):
@@ -56,7 +57,7 @@ def read_contents(path: FilePath, has_body: bool = True) -> Contents:
         return path.taken()
     try:
         with open(path, "rb") as file:
-            return _contents(file, os.fspath(path), has_body)
+            return contents_in(file, os.fspath(path), has_body)
     except FileNotFoundError:
         raise
     except OSError as error:
@@ -68,7 +69,7 @@ def read_header(path: FilePath) -> memoryview:
     return read_contents(path, has_body=False).header
 
 
-def _contents(file: _File, name: str, has_body: bool) -> Contents:
+def contents_in(file: _File, name: str, has_body: bool) -> Contents:
     if (version := version_in(file, name)) >= 3:
         save = last_save(file, name)
         header, body = (

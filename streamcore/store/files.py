@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from ..access import NO_FILE, Access, open_in_place_of
 from ..errors import StateError, UsageError
@@ -22,6 +22,13 @@ _CLUSTER_IDS = rb'\{"kme(?:ans|doids) [^"]*":\{"centres":'
 _OUR_JSON = re.compile(
     b"|".join((_REJECTS, _CLUSTER_IDS, rb'\{"format":"streamcore-(?:ids|model|resume|watch)"'))
 )
+
+
+class Version(NamedTuple):
+    inode: int
+    #: In nanoseconds since 1970.
+    written: int
+    size: int
 
 
 class UnsyncedError(OSError):
@@ -68,9 +75,11 @@ def sole_writer(path: FilePath, waits: bool = False) -> Iterator[None]:
     import fcntl  # Not every system has it, and only writers need it.
 
     if "://" in os.fspath(path):
-        raise UsageError("a state file must be on a local disk, where it can be locked")
-    target = Path(path).resolve()
-    lock = target.with_name(f".{target.name}.lock")
+        raise UsageError(
+            "a state file must be on a local disk, where it can be locked. ingest --publish keeps a "
+            "copy of it on S3"
+        )
+    lock = lock_of(path)
     while True:
         try:
             file = open(lock, "ab")  # noqa: SIM115
@@ -93,13 +102,39 @@ def sole_writer(path: FilePath, waits: bool = False) -> Iterator[None]:
             return
 
 
-def file_version(path: str) -> tuple[int, int, int] | None:
-    """The inode, the time of writing in nanoseconds, and the size. None if there is no such file."""
+@contextmanager
+def jointly_held(lock: Path) -> Iterator[None]:
+    """Any number may hold it at once. The file stays, since another may be about to."""
+    import fcntl
+
+    with open(lock, "ab") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
+def is_held(lock: Path) -> bool:
+    import fcntl
+
     try:
-        status = os.stat(path)
+        with open(lock, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, FileNotFoundError) as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def lock_of(path: FilePath) -> Path:
+    target = Path(path).resolve()
+    return target.with_name(f".{target.name}.lock")
+
+
+def file_version(file: str | int) -> Version | None:
+    """Of a path or an open file. None if there is no such file."""
+    try:
+        status = os.stat(file)
     except OSError:
         return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
+    return Version(status.st_ino, status.st_mtime_ns, status.st_size)
 
 
 def is_state_file(location: str) -> bool:

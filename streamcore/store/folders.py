@@ -1,16 +1,17 @@
-"""Where a history's segments are: on a local disk, or on S3. Every fault is an `OSError`."""
+"""A folder of segments or of states: on a local disk, or on S3. Every fault is an `OSError`."""
 
 import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
+from ..access import NO_FILE, Access
 from ..errors import SourceError
-from .files import replacing
+from .files import Version, file_version, replacing
 from .s3 import is_s3, list_folder, open_bucket, reaching, unless_denied, write_object
 
 
@@ -21,13 +22,21 @@ class LocalFolder:
     def prepare(self) -> None:
         self._path.mkdir(parents=True, exist_ok=True)
 
-    def write(self, name: str, data: pa.Buffer) -> None:
+    def write(self, name: str, data: bytes | pa.Buffer, access: Access = NO_FILE) -> None:
         self.prepare()
-        with replacing(self._path / name) as file:
+        with replacing(self._path / name, access) as file:
             file.write(data)
 
     def read(self, name: str) -> bytes:
         return (self._path / name).read_bytes()
+
+    def opened(self, name: str) -> IO[bytes]:
+        return open(self._path / name, "rb")
+
+    def entries(self) -> dict[str, Version | None]:
+        """What is not a file has no version."""
+        with os.scandir(self._path) as found:
+            return {e.name: file_version(e.path) if e.is_file() else None for e in found}
 
     def files(self, part: str) -> dict[str, float]:
         """The names that contain `part`, and when each file was written or renamed."""
@@ -47,7 +56,7 @@ class S3Folder:
     def prepare(self) -> None:
         self.files("")
 
-    def write(self, name: str, data: pa.Buffer) -> None:
+    def write(self, name: str, data: bytes | pa.Buffer, access: Access = NO_FILE) -> None:
         with self._opened("write") as (store, path):
             write_object(store, f"{path}/{name}", data)
 
@@ -58,6 +67,16 @@ class S3Folder:
             if name not in self.files(name):
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
             return _contents(store, f"{path}/{name}")
+
+    @contextmanager
+    def opened(self, name: str) -> Iterator[Any]:
+        with self._opened("read") as (store, path), store.open_input_file(f"{path}/{name}") as file:
+            yield file
+
+    def entries(self) -> dict[str, Version | None]:
+        with self._opened("read") as (store, path):
+            found = list_folder(store, path, recursive=False, with_folders=True)
+        return {e.base_name: Version(0, e.mtime_ns, e.size) if e.is_file else None for e in found}
 
     def files(self, part: str) -> dict[str, float]:
         with self._opened("read") as (store, path):
@@ -91,4 +110,4 @@ def folder_at(place: str) -> LocalFolder | S3Folder:
 
 
 def lasting_name(place: str) -> str:
-    return place.rstrip("/") if is_s3(place) else os.path.abspath(place)
+    return place.rstrip("/") if "://" in place else os.path.abspath(place)

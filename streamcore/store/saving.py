@@ -13,7 +13,7 @@ from ..errors import StateError
 from ..state.state import State
 from . import v3
 from .container import FilePath
-from .files import UnsyncedError, replacing
+from .files import UnsyncedError, file_version, replacing
 from .history import claimed, history_of
 from .layout import FIRST_SAVE, POINTER_AT, VERSION, Save, head, last_save, pointer_to, version_in
 from .packing import Packing, Part
@@ -77,7 +77,7 @@ class Saver:
             self.save(saved, is_last=True)
             return
         with suppress(OSError), open(self._path, "r+b") as file:
-            if _version_of(file) == self._version:
+            if file_version(file.fileno()) == self._version:
                 self._point(file, self._last.start)
 
     def _holds_expired(self, state: State, is_last: bool) -> bool:
@@ -92,7 +92,7 @@ class Saver:
             file.write(head())
             file.writelines(packing.written_at(FIRST_SAVE))
             file.flush()
-            version = _version_of(file)
+            version = file_version(file.fileno())
         self._last, self._known = packing.outcome(FIRST_SAVE)
         self._version, self._clean_to = version, state.horizon
         self._next_pointed = FIRST_SAVE, time.monotonic()
@@ -125,7 +125,7 @@ class Saver:
 
     def _last_in(self, file: IO[bytes]) -> Save | None:
         """None if the file is not one that can be added to, as when its last save is torn."""
-        if _version_of(file) == self._version:
+        if file_version(file.fileno()) == self._version:
             return self._last
         self._known, self._last = {}, None
         with suppress(StateError):
@@ -138,7 +138,8 @@ class Saver:
         # Unbuffered, so that closing the file writes nothing after a fault.
         number, end, self._version = file.fileno(), start, None
         try:
-            for data in map(memoryview, packing.written_at(start)):
+            for piece in packing.written_at(start):
+                data = memoryview(piece)
                 while data:
                     written = os.pwrite(number, data, end)
                     data, end = data[written:], end + written
@@ -154,7 +155,7 @@ class Saver:
                 os.pwrite(number, b"\0", end)
             raise UnsyncedError(error.errno, error.strerror) from error
         self._last, self._known = packing.outcome(start)
-        self._version = _version_of(file)
+        self._version = file_version(file.fileno())
 
     def _point(self, file: IO[bytes], start: int) -> None:
         """That save is on the disk, so it does no harm whether this reaches the disk or not."""
@@ -162,14 +163,12 @@ class Saver:
         with suppress(OSError):
             if os.pread(file.fileno(), len(pointer := pointer_to(start)), POINTER_AT) != pointer:
                 os.pwrite(file.fileno(), pointer, POINTER_AT)
-        self._version, self._next_pointed = _version_of(file), (self._last.start, time.monotonic())
+        self._version, self._next_pointed = (
+            file_version(file.fileno()),
+            (self._last.start, time.monotonic()),
+        )
 
 
 def _packed(state: State, packing: Packing) -> Packing:
     packing.end_with(v3.encode(state, packing))
     return packing
-
-
-def _version_of(file: IO[bytes]) -> tuple[int, int, int]:
-    status = os.fstat(file.fileno())
-    return status.st_ino, status.st_mtime_ns, status.st_size

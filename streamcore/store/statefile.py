@@ -1,6 +1,8 @@
 """A `State` from its file, in whichever version that has."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pyarrow as pa
@@ -8,6 +10,7 @@ import pyarrow as pa
 from ..access import NO_FILE, access_of
 from ..errors import StateError, UsageError
 from ..spaces.metrics import Metric
+from ..state.lag import Span
 from ..state.state import State, WrongMetricError
 from . import v1, v2, v3
 from .container import Contents, FilePath, read_contents
@@ -35,9 +38,21 @@ def decode_state(data: bytes, name: str, metric: Metric | None, threads: int | N
     return opened_at(replace(state, access=NO_FILE), None).whole
 
 
+def outline_of(contents: Contents, name: str) -> tuple[State, Span]:
+    """A state of version 3 without its events, and the time that they cover."""
+    with _decoding(name):
+        return v3.outline(contents.header, os.path.basename(name))
+
+
 def _decoded(contents: Contents, name: str, metric: Metric | None, threads: int | None) -> State:
-    try:
+    with _decoding(name):
         return _DECODERS[contents.version](contents.header, contents.body, metric, threads)
+
+
+@contextmanager
+def _decoding(name: str) -> Iterator[None]:
+    try:
+        yield
     except WrongMetricError as error:
         raise UsageError(f"{name} {error}") from None
     except (*_DAMAGE, pa.ArrowException, MemoryError) as error:

@@ -1,5 +1,5 @@
 """Version 3 of the state file: version 2, with a lineage, the edges of time, drafts, the sieve,
-the times of rejected records and the values of patterns' slots.
+the times of rejected records, the values of patterns' slots, and what shards know of each other.
 
 These structs are the format, so none of their names may change. The runtime's may.
 """
@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._types import Floats
-from ..sketch.clock import Clock
+from ..sketch.clock import Clock, Reading, Shortfall
 from ..sketch.edge import Edge
 from ..sketch.new_events import NewEvents
 from ..sketch.snapshot import Reductions, Snapshot
@@ -24,6 +24,7 @@ from ..sketch.tree import Tree
 from ..spaces.metrics import Metric
 from ..state.info import state_info
 from ..state.input_rows import InputRows
+from ..state.lag import Span
 from ..state.lineage import Extent, Lineage, Run, Share
 from ..state.state import Draft, State
 from . import v1, v2
@@ -32,6 +33,7 @@ from .history import history_of
 from .packing import Packing, steady_runs
 from .patterns_v2 import saved_patterns, table_of_limits, table_of_totals
 from .rejects_v3 import SavedRecordTimes, SavedRejects
+from .shards_v3 import SavedStanding
 from .sieve_v3 import SavedSieve, saved_sieve, with_sieve
 from .slots_v3 import SavedSlots, with_slots
 from .v1 import Count
@@ -109,6 +111,9 @@ class Header(v2.Header, kw_only=True):
     sieve: SavedSieve | None = None
     rows: SavedRows | None = None
     slots: SavedSlots | None = None
+    shard: SavedStanding | None = None
+    #: Of shards that were merged: the time up to which they were complete, and what held them back.
+    shortfall: tuple[int | None, tuple[str, ...]] | None = None
 
 
 def encode(state: State, packing: Packing) -> bytes:
@@ -146,6 +151,8 @@ def encode(state: State, packing: Packing) -> bytes:
         slots=slots,
         sieve=None if stream is None else saved_sieve(stream, packing),
         rows=SavedRows.of(state.input_rows),
+        shard=None if state.standing is None else SavedStanding.of(state.standing),
+        shortfall=None if stream is None else stream.shortfall,
     )
     return msgspec.json.encode(header)
 
@@ -180,7 +187,24 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
         state = replace(state, input_rows=header.rows.migrated())
     if stream is not None and header.sieve is not None:
         stream = with_sieve(stream, header.sieve, tables)
-    return replace(state, stream=stream, lineage=_lineage(header.lineage), drafts=drafts)
+    if stream is not None and header.shortfall is not None:
+        stream = replace(stream, shortfall=Shortfall(*header.shortfall))
+    return _placed(replace(state, stream=stream, drafts=drafts), header)
+
+
+def outline(head: memoryview, name: str) -> tuple[State, Span]:
+    header, time = msgspec.json.decode(head, type=Header), Reading()
+    if header.stream is not None and header.edges is not None:
+        clock = _with_edges(Clock(*header.stream.clock[:4]), header.edges)
+        time = clock.read(header.options.retain)
+    state = v2.migrated(msgspec.structs.replace(header, stream=None), memoryview(b""), None, 1)
+    state = _placed(state, header)
+    return state, Span(name, state.standing, time, None)
+
+
+def _placed(state: State, header: Header) -> State:
+    standing = None if header.shard is None else header.shard.migrated()
+    return replace(state, lineage=_lineage(header.lineage), standing=standing)
 
 
 def _saved_stream(stream: Snapshot, tree: Tree, packing: Packing) -> v1.SavedStream:

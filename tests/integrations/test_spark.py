@@ -5,17 +5,20 @@ import shutil
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from deltalake import DeltaTable, write_deltalake
 from pyspark import TaskContext
 from pyspark.ml.feature import VectorAssembler
 
 from streamcore import StateError, StreamcoreWarning, Summary
 from streamcore.integrations.spark import StateSink, assign, summarize
+from streamcore.integrations.spark.files import locations_of
 from streamcore.state.rejected import rejected_in_time
-from tests.support import PLACES, ROOT, blobs, skip_without, summary_of, traffic
+from tests.support import PLACES, ROOT, blobs, ok, skip_without, summary_of, traffic
 from tools.spark import session
 
 FRAME = pd.DataFrame(blobs(3000), columns=["x", "y"]).assign(w=2.0, t=np.arange(3000), tag="a")
@@ -164,5 +167,73 @@ def test_it_works_under_spark_connect(spark):
     command = [sys.executable, "-m", "tests.spark_connect_client", f"sc://127.0.0.1:{port}"]
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=150)
-    assert "pyspark.sql.connect.dataframe 3000 4" in done.stdout, done.stderr
+    assert "pyspark.sql.connect.dataframe 3000 4 3000" in done.stdout, done.stderr
     assert Summary.load("s.sc").count == 3000, done.stderr
+
+
+@pytest.fixture
+def lake():
+    """Seven files in two partitions, with a bad row, and Spark's own bookkeeping."""
+    frame = traffic(7000).assign(day=lambda own: own.index // 3000)
+    frame.loc[5, "x"] = np.nan
+    for number in range(7):
+        part = frame[1000 * number : 1000 * (number + 1)]
+        Path(f"lake/day={number // 3}").mkdir(parents=True, exist_ok=True)
+        part.drop(columns="day").to_parquet(f"lake/day={number // 3}/part-{number}.parquet")
+    Path("lake/_SUCCESS").touch()
+    return frame
+
+
+@pytest.mark.slow
+def test_a_path_gives_what_its_dataframe_does(spark, lake):
+    options = {"time": "t", "by": "tenant,day", "where": "day != 1"}
+    with pytest.warns(StreamcoreWarning, match="x is missing"):
+        summaries = [
+            summarize(source, "x,y", **options)
+            for source in ("lake", Path("lake"), spark.read.parquet(os.path.abspath("lake")))
+        ]
+    for summary in summaries:
+        assert (summary.count, summary.rejected) == (3999, {"x is missing": 1})
+        assert summary.kmeans(1).cost == pytest.approx(summaries[2].kmeans(1).cost)
+    found = {
+        (row["key"]["tenant"], int(row["key"]["day"])): row["count"]
+        for row in summaries[0].counts()
+    }
+    assert found["mid", 2] == ((lake.tenant == "mid") & (lake.day == 2)).sum()
+    assert (
+        summarize("lake/day=2/*.parquet").kmeans(1).features
+        == Summary.load(_ingested("lake/day=2")).kmeans(1).features
+    )
+    with pytest.raises(ValueError, match="nope"):
+        summarize("lake", "nope")
+    Path("lake/day=2/part-9.parquet").write_bytes(b"PAR1 and no more")
+    with pytest.raises(ValueError, match=r"cannot read \S+part-9.parquet as Parquet"):
+        summarize("lake", "y")
+
+
+def _ingested(source):
+    ok("ingest", source, "--state", "s.sc")
+    return "s.sc"
+
+
+@pytest.mark.slow
+def test_tables_and_logs_are_read_by_the_tasks(spark, lake):
+    for start in range(0, 7000, 1000):
+        write_deltalake("delta", lake[start : start + 1000][["y", "t"]], mode="append")
+    DeltaTable("delta").delete("y > 20")
+    assert summarize("delta", "y").count == (lake.y <= 20).sum()
+
+    place = os.path.abspath("lake")
+    spark.sql(
+        f"CREATE TABLE trips (y double, day int) USING parquet PARTITIONED BY (day) LOCATION '{place}'"
+    )
+    spark.sql("ALTER TABLE trips ADD PARTITION (day=0)")
+    spark.sql("CREATE TEMP VIEW low AS SELECT y FROM trips WHERE y < 0")
+    assert [len(locations_of("trips")), summarize("trips", "y").count] == [3, 3000]
+    assert summarize("low", "y").count == (lake.y[:3000] < 0).sum()
+
+    for number in range(3):
+        Path(f"{number}.log").write_text(
+            "".join(f"disk {n} is full\nuser {n} came\n" for n in range(number, 300, 3))
+        )
+    assert [each["count"] for each in summarize("*.log").patterns()] == [300, 300]

@@ -10,10 +10,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from streamcore import SourceError
+from streamcore.runtime import Shard
 
 from .bookkeeping import is_bookkeeping, refuse_tables
 from .marks import Mark, Stamp, current_stamp, stamp_of
 from .names import is_named_after, natural, rotated_from, rotations
+from .shares import FileShares
 from .spark_log import LOG_FOLDER, SparkLogs
 
 
@@ -47,7 +49,9 @@ class FoundFile(NamedTuple):
 class Locations:
     """`outputs` are the files that this run writes, which are never its input."""
 
-    def __init__(self, locations: Sequence[str], outputs: Sequence[str]) -> None:
+    def __init__(
+        self, locations: Sequence[str], outputs: Sequence[str], shard: Shard | None = None
+    ) -> None:
         self._given = [location.removeprefix("file://") for location in locations]
         self._outputs = outputs
         self.spark_logs = SparkLogs()
@@ -55,6 +59,9 @@ class Locations:
         #: Whether a file's folders rule it out.
         self.skips: Callable[[str], bool] = lambda name: False
         self.absolute = [absolute(location) for location in self._given]
+        self.shares = None if shard is None else FileShares(shard, self.absolute)
+        #: Where each shard's share ended at the last listing.
+        self.ends: tuple[int, ...] = ()
 
     def require_files(self) -> None:
         for location in self._given:
@@ -82,7 +89,7 @@ class Locations:
             if (found := _look(name, Role.NAMED if name == location else Role.MATCHED))
             if found.role is Role.NAMED or not found.path.startswith(self._own_folders)
         ]
-        paths = {found.path for found in listed}
+        paths, marked = {found.path for found in listed}, {mark.path for mark in marks}
         astray = [m for m in marks if m.path not in paths and (m.path or m.left)]
         astray = [mark for mark in astray if self.covering(mark.origin)]
         bases = {*paths, *self.absolute, *(mark.origin for mark in astray)}
@@ -97,8 +104,19 @@ class Locations:
         ]
         looks = ((_look(path, role), base) for path, role, base in others)
         unlisted = [found._replace(base=base) for found, base in looks if found and found.stamp]
-        marked = {mark.path for mark in marks}
-        return _oldest_first(_once_each([*listed, *unlisted], marked, self._own_inodes()))
+        files = _once_each([*listed, *unlisted], marked, self._own_inodes())
+        return _oldest_first(files if self.shares is None else self._own_share(files, marked))
+
+    def _own_share(self, files: list[FoundFile], marked: Collection[str | None]) -> list[FoundFile]:
+        assert self.shares is not None
+        self.shares.meet(found.path for found in files)
+        changes = ((found.path, _changed_at(found.path)) for found in files if found.is_listed)
+        self.ends = self.shares.ends(changes)
+        return [
+            found
+            for found in files
+            if found.role is Role.NEARBY or found.path in marked or self.shares.is_own(found.path)
+        ]
 
     def _names(self, location: str) -> list[str]:
         if (names := _expand(location)) == [location]:
@@ -159,6 +177,14 @@ def _look(name: str, role: Role) -> FoundFile | None:
     is_link = os.path.islink(name) and os.path.exists(os.path.realpath(name))
     path = os.path.realpath(name) if is_link else absolute(name)
     return FoundFile(path, name, role, stamp_of(status))
+
+
+def _changed_at(path: str) -> int:
+    """In milliseconds. A file that is moved in keeps the time of its writing, but not this."""
+    try:
+        return os.stat(path).st_ctime_ns // 1_000_000
+    except OSError:
+        return 0
 
 
 def _inode(file: str | int) -> tuple[int, int]:

@@ -2,9 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import count, islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 from msgspec.structs import replace
@@ -72,6 +72,21 @@ def current_stamp(path: str) -> Stamp | None:
         return stamp_of(os.stat(path))
     except OSError:
         return None
+
+
+def inherited(positions: Iterable[Any], is_own: Callable[[str], bool]) -> list[Mark]:
+    """The marks of one shard's files, from the last of these positions to have read each."""
+    by_origin: dict[str, list[Mark]] = {}
+    first_family = 0
+    for marks in (msgspec.convert(position, list[Mark]) for position in positions):
+        own: defaultdict[str, list[Mark]] = defaultdict(list)
+        for mark in marks:
+            if mark.watched or is_own(mark.origin):
+                family = mark.family and first_family + mark.family
+                own[f"{mark.watched} {mark.origin}"].append(replace(mark, family=family))
+        by_origin |= own
+        first_family += max((mark.family for mark in marks), default=0)
+    return [mark for marks in by_origin.values() for mark in marks]
 
 
 class Book:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import msgspec
@@ -12,7 +12,17 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from streamcore import SourceError
-from streamcore.runtime import Batch, Fields, Hints, Progress, ReadOptions, Source
+from streamcore.runtime import (
+    Batch,
+    Fields,
+    Hints,
+    Look,
+    Predecessor,
+    Progress,
+    ReadOptions,
+    Shard,
+    Source,
+)
 from streamcore.toolkit import (
     flattened,
     list_folder,
@@ -22,7 +32,9 @@ from streamcore.toolkit import (
     unless_denied,
 )
 
+from ...bounds import ENDLESS
 from ...waiting import NO_RECORDS
+from ..following.shares import in_even_runs
 from ..formats.partitions import Values, pruning_remarks
 from ..formats.spread import MOST_FILES, evenly
 from .delta_columns import Column, names_in_file
@@ -46,6 +58,14 @@ class Position(msgspec.Struct, frozen=True):
     address: str = ""
     #: The stored name of each field that is read, where it differs.
     columns: dict[str, str] = {}
+    #: Where the shards under earlier Ns stopped: each one's number and N, and its `place`.
+    inherited: tuple[tuple[int, int, int, int, int], ...] = ()
+    #: For a task that reads only some of a snapshot's files: the one after its last.
+    end: int | None = None
+
+    @property
+    def place(self) -> tuple[int, int, int]:
+        return self.version, ENDLESS if self.file is None else self.file, self.row
 
 
 def is_table(url: str) -> bool:
@@ -66,6 +86,7 @@ class DeltaSource(PollingSource):
         self.name = f"{_PREFIX}{self._log.id}"
         self._may_match: Callable[[Values], bool] = lambda values: True
         self._notices: list[str] = []
+        self._shard = options.own_shard
 
     def own_position(self, positions: Mapping[str, Any]) -> Any:
         if self.name in positions:
@@ -81,6 +102,24 @@ class DeltaSource(PollingSource):
             Position(self._log.version, True) if saved is None else msgspec.convert(saved, Position)
         )
         return replace(at, table=self._log.id, address=self._log.address)
+
+    def taking_over(self, earlier: Sequence[Predecessor], fellow: Any) -> Any:
+        """All shards go through the same files, since a compaction mixes the rows of their shares."""
+        if fellow is not None or not earlier:
+            return fellow
+        among = earlier[-1].shard.among
+        last = list(takewhile(lambda each: each.shard.among == among, reversed(earlier)))
+        stops = [msgspec.convert(each.position, Position) for each in last]
+        start = msgspec.convert(last[0].start or last[0].position, Position)
+        places = ((*each.shard, *at.place) for each, at in zip(last, stops, strict=True))
+        first = min(stops, key=lambda at: at.place) if len(last) >= among else start
+        return replace(first, row=0, inherited=(*start.inherited, *places))
+
+    def split(self, count: int) -> list[tuple[list[str], Any]]:
+        files, at = self._log.files_at(self._log.version) or [], self.starting_position(None)
+        sizes = {number: file.size for number, file in enumerate(files) if not self._skips(file)}
+        runs = in_even_runs(sizes, count)
+        return [([self._log.address], replace(at, file=run[0], end=run[-1] + 1)) for run in runs]
 
     def narrow(self, may_match: Callable[[Values], bool]) -> None:
         self._may_match = may_match
@@ -106,7 +145,8 @@ class DeltaSource(PollingSource):
 
     def _read_pass(self, fields: Fields, position: Any) -> Iterator[Batch]:
         log, at = self._current_log(), self.starting_position(position)
-        if at.is_snapshot and (at.file, at.row) == (0, 0):
+        is_alone = self._shard is None and at.end is None
+        if is_alone and at.is_snapshot and (at.file, at.row) == (0, 0):
             # Nothing has been taken, and the files of an older version may be gone.
             at = replace(at, version=log.version)
         names = {name: _present_name(log, name, at) for name in fields.names}
@@ -120,6 +160,8 @@ class DeltaSource(PollingSource):
         yield Batch(NO_RECORDS, None if at == position else at, notices=notices)
         if at.is_snapshot and at.file is not None:
             yield from self._read_snapshot(names, at)
+        if at.end is not None:
+            return
         version = at.version + (at.is_snapshot or at.file is None)
         while version <= log.version:
             if (commit := log.commit(version)) is None:
@@ -137,6 +179,8 @@ class DeltaSource(PollingSource):
                 start = at if version == at.version else replace(_after(at, version), file=0)
                 yield from self._read_files(commit.added, names, start)
             version += 1
+        if self._shard is not None:
+            yield Batch(NO_RECORDS, look=Look((version,) * self._shard.among, version))
 
     def _current_log(self) -> DeltaLog:
         if self.follows:
@@ -166,7 +210,8 @@ class DeltaSource(PollingSource):
         unread = [
             (n, file)
             for n, file in enumerate(files)
-            if n >= (at.file or 0) and not self._skips(file)
+            if (at.file or 0) <= n < (at.end or ENDLESS) and not self._skips(file)
+            if self._first_row(file, n, at) is not None
         ]
         total = (
             None
@@ -174,12 +219,24 @@ class DeltaSource(PollingSource):
             else self.progress.done + sum(file.size for _, file in unread) or None
         )
         for number, file in unread:
-            for batch in self._rows(file, names, at.row if number == at.file else 0):
+            for batch in self._rows(file, names, self._first_row(file, number, at) or 0):
                 is_done = batch.position is None
                 reached = replace(at, file=number + is_done, row=batch.position or 0)
                 yield dataclasses.replace(batch, position=reached)
             self.progress = Progress(self.progress.done + file.size, total)
         yield Batch(NO_RECORDS, replace(at, file=None, row=0))
+
+    def _first_row(self, file: DataFile, number: int, at: Position) -> int | None:
+        """None if it is another shard's, or an earlier shard has read it."""
+        name, rows = file.address.rpartition("/")[2], [at.row if number == at.file else 0]
+        if self._shard is not None and self._shard.owner_of(name) != self._shard.number:
+            return None
+        for own, among, version, place, row in at.inherited:
+            if Shard(own, among).owner_of(name) == own:
+                if (version, place) > (at.version, number):
+                    return None
+                rows += [row] if (version, place) == (at.version, number) else []
+        return max(rows)
 
     def _rows(self, file: DataFile, names: dict[str, str], skip: int) -> Iterator[Batch]:
         """`names` has the table's name for each wanted field. A lost file gives no position."""

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from streamcore import SourceError, StreamcoreError
-from streamcore.runtime import Batch, Fields, Progress, ReadOptions, Source
+from streamcore.runtime import Batch, Fields, Look, Predecessor, Progress, ReadOptions, Source
 from streamcore.toolkit import UnavailableError, is_our_own, open_bucket, reaching
 
 from ...waiting import NO_RECORDS
@@ -21,6 +21,7 @@ from ..following.drafts import Drafts
 from ..following.likeness import digest, last_bytes
 from ..following.marks import HASHED_BYTES, Mark
 from ..following.reader import FileReader
+from ..following.shares import FileShares, in_even_runs
 from ..following.spark_log import SparkLogs
 from ..formats.file_format import FileFormats
 from ..formats.partitions import Pruning, Values
@@ -63,10 +64,23 @@ class ObjectSource(PollingSource):
         self._options, self.follows = self._formats.options, options.follow
         self._is_confirmed = False
         self._drafts: Drafts | None = None
+        places = [f"s3://{open_bucket(location)[1]}" for location in locations]
+        self._shares = FileShares(shard, places) if (shard := options.own_shard) else None
         self._first_listing = self._find(must_match=not options.follow)
 
     def starting_position(self, saved: Any) -> Position | None:
         return None if saved is None else msgspec.convert(saved, Position)
+
+    def taking_over(self, earlier: Sequence[Predecessor], fellow: Any) -> Position:
+        shares = self._shares
+        assert shares is not None
+        shares.meet(each.url for each in self._first_listing)
+        positions = (msgspec.convert(each.position, Position) for each in earlier)
+        return {url: own for each in positions for url, own in each.items() if shares.is_own(url)}
+
+    def split(self, count: int) -> list[tuple[list[str], Any]]:
+        runs = in_even_runs({each.url: each.size for each in self._objects()}, count)
+        return [(urls, None) for urls in runs]
 
     def hold_drafts(self, keys: Collection[str]) -> None:
         self._drafts = Drafts(keys)
@@ -115,7 +129,12 @@ class ObjectSource(PollingSource):
             remarks += [] if self.follows else self._spark_logs.remarks()
             self._is_confirmed = True
             yield Batch(NO_RECORDS, remarks=remarks)
-        position = msgspec.convert(position or {}, Position)
+        position, shares = msgspec.convert(position or {}, Position), self._shares
+        if shares is not None:
+            shares.meet(each.url for each in objects)
+            ends = shares.ends((each.url, 1000 * each.modified) for each in objects)
+            objects = [each for each in objects if each.url in position or shares.is_own(each.url)]
+            yield Batch(NO_RECORDS, look=Look(ends))
         unread = [
             each
             for each in objects
@@ -128,6 +147,8 @@ class ObjectSource(PollingSource):
                 self.progress = Progress(passed + consumed, total)
                 yield dataclasses.replace(batch, position=position)
             passed += found.size
+        if shares is not None:
+            yield Batch(NO_RECORDS, look=Look(ends, ends[shares.shard.number]))
 
     def _visit(
         self, found: FoundObject, before: ObjectMark | None, fields: Fields

@@ -99,6 +99,7 @@ class Consumer(_Client, base.Consumer):
             },
         )
         self._cluster_id: str | None = None
+        self._partition_count = 0
 
     def describe(self) -> Topic | None:
         with self._asking(self._admin):
@@ -111,6 +112,10 @@ class Consumer(_Client, base.Consumer):
                 if known.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
                     return None
                 raise KafkaException(known.error)
+            if len(known.partitions) > (self._partition_count or len(known.partitions)):
+                # The consumer would not hear of the new ones for minutes.
+                self._consumer.list_topics(self.address.topic, TIMEOUT)
+            self._partition_count = len(known.partitions)
             # librdkafka asks only the controller for a topic's id, and would wait for one.
             if cluster.controller_id not in cluster.brokers:
                 return Topic(self._cluster_id, None, sorted(known.partitions))

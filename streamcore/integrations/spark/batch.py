@@ -1,39 +1,30 @@
-"""One summary from a DataFrame: a state for each partition, merged in two steps.
-
-A task's only effect is the state that it returns, and Spark keeps one attempt's. So a retried
-task counts once.
-"""
+"""One summary from a DataFrame, or from files."""
 
 import functools
+import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
-import msgspec
 import pyarrow as pa
-from pyspark import TaskContext
 
-from ...errors import DataError, StreamcoreError, StreamcoreWarning
+from ...errors import DataError, StreamcoreError, StreamcoreWarning, UsageError
 from ...intake.batches import Intake
 from ...intake.binding import SAMPLE_ROWS, bind, frame_sample, must_judge
 from ...intake.pieces import Encoder
 from ...intake.rejects import Rejects
 from ...records.frames import select
-from ...records.schema import Schema, make_schema
+from ...records.schema import make_schema
 from ...runtime import Batch
 from ...state.pooling import pooled
-from ...state.state import State, Tally
-from ...store.saving import encode_state
-from ...store.statefile import decode_state
+from ...state.shape import OPEN_METRIC
+from ...state.state import State
 from ...summary import Summary, state_of, summary_of
 from .columns import PLACE, numbered, sample_fields, selected
+from .files import READING, locations_of, read_files
+from .tasks import filled_by_tasks
 
-_MERGERS = 8
-# In place of a state, from tasks that could not settle one schema between them.
-_UNSETTLED = b""
-_SHARD = "shard long, state binary"
 # Spark's batches are small beside the fixed cost of encoding one.
 _ROWS_AT_ONCE = 50_000
 _JUDGED_ROWS = 20_000
@@ -49,22 +40,32 @@ def summarize(
     where: str | None = None,
     **options: Any,
 ) -> Summary:
-    """Summarise a DataFrame on its executors.
+    """Summarise a DataFrame, some files or a table on Spark's executors.
+
+    In place of the DataFrame, `df` may be a path, a glob, an S3 address, a list of those, or a
+    table's name. Each task then reads its own files, which is many times faster.
 
     `features`, `weight`, `time` and `text` name columns, as the flags of those names do; a feature
     may be an array or a Spark ML vector. `options` are those of `Summary`. Rows that cannot be
     taken are counted in the result's `rejected`, with a warning.
     """
     roles = {"features": features, "weight": weight, "time": time, "text": text, "where": where}
-    state = fold_in(new_state(roles, options), df)
+    reading = {name: options.pop(name) for name in READING if name in options}
+    source = locations_of(df) if isinstance(df, str | os.PathLike | list | tuple) else df
+    if isinstance(source, list):
+        state = _fold_in_files(new_state(roles, options, OPEN_METRIC), source, reading)
+    elif reading:
+        raise UsageError(f"{next(iter(reading))} is for files, and this is a DataFrame")
+    else:
+        state = fold_in(new_state(roles, options), source)
     if not state.count and state.tally.rejected:
         raise DataError(f"no usable events: {_causes(state.tally.rejected)}")
     return summary_of(state)
 
 
-def new_state(roles: dict[str, Any], options: dict[str, Any]) -> State:
+def new_state(roles: dict[str, Any], options: dict[str, Any], metric: str = "euclidean") -> State:
     """`roles` name the columns, and `options` are those of `Summary`."""
-    summary = Summary(**{"metric": "tokens" if roles["text"] else "euclidean", **options})
+    summary = Summary(**{"metric": "tokens" if roles["text"] else metric, **options})
     shared = "keep", "fill", "by", "label", "project", "date_order", "time_format", "tz", "decimal"
     schema = make_schema(**roles, **{name: options.get(name) for name in shared})
     return replace(state_of(summary), schema=schema)
@@ -84,38 +85,36 @@ def fold_in(state: State, df: Any) -> State:
         state = bind(state, replace(frame_sample(sample, PLACE), spread=None))
         added = _summarised(state, df, list(state.schema.fields().names))
         assert added is not None
+    return _with(state, added)
+
+
+def _with(state: State, added: State) -> State:
     if added.tally.rejected:
-        warnings.warn(f"rejected {_causes(added.tally.rejected)}", StreamcoreWarning, stacklevel=3)
+        warnings.warn(f"rejected {_causes(added.tally.rejected)}", StreamcoreWarning, stacklevel=4)
     return pooled(state if state.schema.bound else replace(state, schema=added.schema), added)
 
 
+def _fold_in_files(state: State, locations: list[str], reading: dict[str, Any]) -> State:
+    added = read_files(state, locations, reading)
+    return _with(added.emptied().with_archive(state.settings.archive), added)
+
+
 def _summarised(state: State, df: Any, fields: list[str]) -> State | None:
-    function = state.space.function
-    # Only the driver writes to a history.
-    blank = state.emptied().with_archive(None)
-    task = functools.partial(_summarise, encode_state(blank), function, fields)
-    shards = numbered(selected(df, fields)).mapInArrow(task, _SHARD)
-    # A fixed order, whichever task ended first, so that the result repeats.
-    shards = shards.repartition(_MERGERS, "shard").sortWithinPartitions("shard")
-    merged = shards.mapInArrow(functools.partial(_merge, function), _SHARD).toArrow()
-    return _merged(merged.sort_by("shard").to_batches(), function) if len(merged) else blank
+    fill = functools.partial(_taking, fields)
+    return filled_by_tasks(state, numbered(selected(df, fields)), fill)
 
 
-def _summarise(
-    blank: bytes, function: Any, fields: list[str], batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    state, rejects, number = _decoded(blank, function), Rejects(), TaskContext.get().partitionId()
+def _taking(fields: list[str], state: State, batches: Iterator[pa.RecordBatch]) -> State | None:
+    rejects = Rejects()
     for table in _gathered(batches):
         table = table.rename_columns(fields)
         try:
             state = bind(state, frame_sample(table.slice(0, SAMPLE_ROWS), PLACE))
         except StreamcoreError:
-            yield _shard(number, None)
-            return
+            return None
         table = select(table, state.schema.fields().names, PLACE)
         state = Intake(Encoder(state).pieces(Batch(table)), rejects).apply(state)
-    if state.count or state.tally != Tally():
-        yield _shard(number, state)
+    return state
 
 
 def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -129,37 +128,7 @@ def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(run)
 
 
-def _merge(function: Any, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    filled = filter(len, batches)
-    if (first := next(filled, None)) is not None:
-        yield _shard(first["shard"][0].as_py(), _merged(chain([first], filled), function))
-
-
-def _merged(batches: Iterable[pa.RecordBatch], function: Any) -> State | None:
-    merged, is_settled = None, True
-    for blob in (each.as_py() for batch in batches for each in batch["state"]):
-        if is_settled := is_settled and blob != _UNSETTLED:
-            state = _decoded(blob, function)
-            if is_settled := merged is None or _settled(merged) == _settled(state):
-                merged = state if merged is None else pooled(merged, state)
-    return merged if is_settled else None
-
-
-def _decoded(blob: bytes, function: Any) -> State:
-    return decode_state(blob, "a shard", function, threads=1)  # Spark gives a task one core.
-
-
-def _shard(number: int, state: State | None) -> pa.RecordBatch:
-    blob = _UNSETTLED if state is None else encode_state(state)
-    return pa.record_batch({"shard": [number], "state": [blob]})
-
-
 def _causes(rejected: dict[str, int]) -> str:
     return f"{sum(rejected.values()):,} rows: " + ", ".join(
         f"{cause} ({count:,})" for cause, count in rejected.items()
     )
-
-
-def _settled(state: State) -> Schema:
-    """Each task goes on to learn typical records of its own."""
-    return msgspec.structs.replace(state.schema, typical=None)

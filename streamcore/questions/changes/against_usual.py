@@ -8,12 +8,13 @@ import numpy as np
 from ...kernels.departures import CALM, DEPARTING
 from ...records.times import iso
 from ...spelling import setting
+from ...state.notices import about_lag
 from ...state.rejected import about_latest_rejects
 from ...state.state import State
 from ..clusters.identity import IdSource
 from ..clusters.question import Question
 from ..range.scope import stream_of
-from ..range.window import covered, spelt, time_bounds
+from ..range.window import covered, is_never_complete, spelt, time_bounds
 from ..usual.periods import DAY, HOUR, Calendar
 from ..usual.watchlist import Watchlist
 from .baseline import Baseline
@@ -45,7 +46,7 @@ def against_usual(
     """Where there is no usual, it gives what the user should be told of that, if anything."""
     stream, (window, _, zone) = stream_of(state), question.scope
     is_of_time = stream.timed and (window.last or window.since is not None)
-    if not is_of_time or window.last_events or window.half_life:
+    if not is_of_time or window.last_events or window.half_life or is_never_complete(stream):
         return []
     start, asked_last = time_bounds(stream, window)
     if (last := covered(stream, (start, asked_last))[1]) < start:
@@ -77,7 +78,7 @@ def against_usual(
         "until": iso(start, zone),
         "usual": True,
     }
-    notices = about_latest_rejects(state)
+    notices = [*about_latest_rejects(state), *about_lag(stream, asked_last)]
     if last < asked_last and (window.until is not None or window.now is not None):
         notices.append(
             f"the range ends after the newest event, at {spelt(stream.time.now or 0)}. The part up "

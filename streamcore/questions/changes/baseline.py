@@ -13,11 +13,12 @@ from ...records.periods import no_times
 from ...records.quantities import microseconds
 from ...records.times import iso, moment
 from ...spelling import option
+from ...state.notices import about_lag
 from ...state.state import State
 from ...zones import offsets
 from ..range.scope import Scope, stream_of
 from ..range.where import where_for
-from ..range.window import Window, covered, now_of, spelt, time_bounds
+from ..range.window import Window, covered, is_never_complete, now_of, spelt, time_bounds
 from .other_summary import OtherSummary, share_of, span_of_file
 
 # With less of its baseline than this, what a stream does as it starts up would pass for a change.
@@ -100,14 +101,14 @@ def _in_time(state: State, scope: Scope, against: Any) -> Baseline:
     stream, window = stream_of(state), scope.window
     start, asked_last = time_bounds(stream, window)
     (begun, last), newest = covered(stream, (start, asked_last)), spelt(stream.time.now or 0)
-    if last < start:
+    notices = about_lag(stream, asked_last)
+    if last < start or is_never_complete(stream):
         notice = f"the range begins after the newest event, at {newest}, so it is not compared"
         nothing = scope._replace(window=Window(since=start - 1, until=start))
-        return Baseline(state, nothing, 0.0, [notice], is_reached=False)
+        return Baseline(state, nothing, 0.0, notices or [notice], is_reached=False)
 
     since, until = _asked_span(state, scope, against, start, last + 1)
     which = "the range before" if against == "previous" else "the baseline"
-    notices = []
     if last < asked_last and (window.until is not None or window.now is not None):
         notices.append(
             f"the range ends after the newest event, at {newest}. The part up to then is compared "

@@ -11,14 +11,14 @@ from ...sketch.grid import keys_of, sums, taken
 from ...sketch.keys import OTHERS
 from ...sketch.snapshot import Snapshot
 from ...spelling import setting
-from ...state.notices import about_strays
+from ...state.notices import about_lag, about_strays
 from ...state.state import State
 from ..range.grouping import Grouping, grouping_fields
 from ..range.keys import key_fields, key_groups
 from ..range.scope import Scope, stream_of
 from ..range.selecting import select_to_count
 from ..range.where import Where
-from ..range.window import Selection, Window
+from ..range.window import Selection, Window, complete_to
 from .counting import count
 from .counts import Counts
 
@@ -40,7 +40,22 @@ def counts_by_key(
     fields = grouping_fields(state, by)
     if (stream := state.stream) is None or not stream.parts:
         return KeyCounts([], Counts.none(), [])
-    return counts_in(state, select_to_count(stream, scope.window, scope.where), fields, step)
+    found = counts_in(state, select_to_count(stream, scope.window, scope.where), fields, step)
+    if not about_lag(stream):
+        return found
+    return found._replace(counts=_as_far_as_read(found.counts, stream, scope.window, step))
+
+
+def _as_far_as_read(found: Counts, stream: Snapshot, window: Window, step: Step | None) -> Counts:
+    """A period that a shard has only begun is withheld. Any other count that lacks events is a least."""
+    end, until = complete_to(stream), window.until if window.now is None else window.now + 1
+    if end is not None and step is not None:
+        is_cut = until is None or until > end
+        return taken(found, step.starts(found.periods + 1) <= end + 1) if is_cut else found
+    if end is None or window == Window() or (until is not None and until > end + 1):
+        found.exact[:] = False
+        found.intervals[:, 1] += stream.count
+    return found
 
 
 def counts_in(

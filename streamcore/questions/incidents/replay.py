@@ -17,7 +17,8 @@ from ..changes.causes.search import causes_of
 from ..changes.departures import VERDICTS, Departures
 from ..clusters.identity import IdSource
 from ..clusters.question import make_question
-from ..range.window import spelt
+from ..range.scope import stream_of
+from ..range.window import is_never_complete, spelt
 from ..reading import options_among, read_options
 from ..usual.judged import Judged
 from ..usual.periods import DAY, HOUR, SECOND, Calendar
@@ -69,6 +70,8 @@ class Replay:
 
     def closed(self, lateness: int | None = None) -> int:
         """The number of the first period that may still take events."""
+        if is_never_complete(stream_of(self.watchlist.state)):
+            return self.watchlist.first
         lateness = self.length // 10 if lateness is None else lateness
         return self.calendar.number((self.watchlist.state.now or 0) - lateness)
 

@@ -5,13 +5,13 @@ from typing import Any, Unpack
 
 from ...records.periods import spelt_width
 from ...records.times import iso
-from ...state.notices import about_strays
+from ...state.notices import about_lag, about_strays
 from ...state.rejected import about_latest_rejects
 from ...state.state import State
 from ..clusters.identity import IdSource
 from ..range.options import EventOptions
 from ..range.scope import scope_of, stream_of
-from ..range.window import covered, time_bounds
+from ..range.window import covered, is_never_complete, time_bounds
 from ..reading import options_among, read_options
 from ..usual.periods import SECOND
 from .incident import Incident
@@ -35,13 +35,15 @@ def incidents_report(
     end = calendar.start(calendar.number(state.now or 0) + 1)
     last = last if scope.window.until is not None else end
     stop = calendar.number(covered(stream, (since, min(last, end - 1)))[1] + 1)
+    stop = min(stop, first) if is_never_complete(stream) else stop
 
     found: dict[str, tuple[Incident, bool]] = {}
     for _, incident, status in replay.progress(replay.calm_before(min(first, stop)), stop):
         if incident is not None:
             found[incident.id] = incident, status != "closed"
     notices = [*replay.notices(), *about_strays(state), *about_latest_rejects(state)]
-    if first >= stop:
+    notices += about_lag(stream, last)
+    if first >= stop and not is_never_complete(stream):
         notices.append("there is no whole period in the range that has another before it")
     return {
         "incidents": [

@@ -18,7 +18,7 @@ from ...sketch.keys import values_in
 from ...sketch.snapshot import Snapshot
 from ...sketch.stored import StoredEvents
 from ...spelling import setting
-from ...state.notices import about_strays
+from ...state.notices import about_lag, about_strays
 from ...state.state import State
 from ..counts.counts import Counts
 from ..range.keys import key_groups
@@ -98,6 +98,8 @@ class PatternsInRange:
                 "these counts are estimated from the sample, and a rare pattern may be missing. They "
                 "are exact for whole minutes, with a filter on keys alone, of lines that this release read"
             )
+        else:
+            notices += about_lag(self.stream, self.bounds[1])
         if self.counted.has_others:
             notices.append(
                 f"there were too many kinds of line to keep (at most {MOST_PATTERNS:,}), so the "

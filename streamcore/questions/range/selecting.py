@@ -11,6 +11,7 @@ from ...sketch.keys import MOST_KEYS, OTHERS, Keys
 from ...sketch.snapshot import Coded, Snapshot
 from ...sketch.stored import StoredEvents
 from ...spelling import option, setting
+from ...state.notices import about_lag
 from .coverage import Coverage, Sampled
 from .noise import Noise
 from .slices import Pool, pool_for
@@ -139,6 +140,7 @@ def _select(
     )
     missing = _cut_to(stream, coverage), pool.are_parted, pool.is_parted_by_key
     notices = [*pool.notices, *_about_forgetting(stream, window, bounds)]
+    notices += about_lag(stream, bounds[1])
     if where is not None and keys.is_full and wanted[OTHERS]:
         notices.append(f"the keys after the first {MOST_KEYS:,} share one sample and one count")
     return Selection(

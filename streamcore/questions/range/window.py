@@ -84,6 +84,15 @@ def now_of(stream: Snapshot, window: Window) -> int:
     return (stream.time.now or 0) if window.now is None else window.now
 
 
+def complete_to(stream: Snapshot) -> int | None:
+    """Where every range in time ends, if some shards have read further than others."""
+    return None if stream.shortfall is None else stream.shortfall.complete_to
+
+
+def is_never_complete(stream: Snapshot) -> bool:
+    return stream.shortfall is not None and stream.shortfall.complete_to is None
+
+
 def reaches_expired(stream: Snapshot, window: Window) -> bool:
     """Whether the range names a time whose events have expired."""
     firsts = [] if window.since is None else [window.since]
@@ -112,4 +121,6 @@ def time_bounds(stream: Snapshot, window: Window) -> tuple[int, int]:
         lasts.append(window.until - 1)
     if {"last", "half_life", "now"}.intersection(asked):
         lasts.append(now_of(stream, window))
+    if any("events" not in name for name in asked) and (end := complete_to(stream)) is not None:
+        lasts.append(end)
     return max(firsts), min(lasts)

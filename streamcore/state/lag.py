@@ -1,0 +1,108 @@
+"""How far in time several states, taken together, are complete; and which of them hold that back."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..records.times import iso
+from ..sketch.clock import Reading, Shortfall
+from .shards import Course, Shard, Standing, latest
+from .state import State
+
+#: Shards save at different moments, so one that is behind by less than this is not named.
+_USUAL_LAG = 60_000_000
+_MOST_NAMED = 5
+
+
+class Span(NamedTuple):
+    """What these sums need of one state."""
+
+    name: str
+    standing: Standing | None
+    time: Reading
+    shortfall: Shortfall | None
+
+    @classmethod
+    def of(cls, name: str, state: State) -> "Span":
+        if (stream := state.stream) is None:
+            return cls(name, state.standing, Reading(), None)
+        return cls(name, state.standing, stream.own_time, stream.shortfall)
+
+
+class _Lag(NamedTuple):
+    complete_to: int | None
+    #: None for one that is not worth naming.
+    about: str | None
+
+
+def shortfall_of(states: Sequence[Span], are_all: bool) -> Shortfall | None:
+    """`are_all` says that these are meant to be the whole stream, as a folder's states are."""
+    teams: defaultdict[str, list[Span]] = defaultdict(list)
+    for each in states:
+        teams[each.standing.team if each.standing else f" {each.name}"].append(each)
+    lags = [lag for team in teams.values() for lag in _of_team(team, are_all)]
+    lags += _of_peers(teams.values()) if are_all else ()
+    for earlier in (each.shortfall for each in states if each.shortfall):
+        lags += [_Lag(earlier.complete_to, about) for about in earlier.laggards or [None]]
+    if not lags:
+        return None
+    lags.sort(key=lambda lag: (lag.complete_to is not None, lag.complete_to))
+    named = list(dict.fromkeys(lag.about for lag in lags if lag.about))
+    if len(named) > _MOST_NAMED + 1:
+        named[_MOST_NAMED:] = [f"{len(named) - _MOST_NAMED:,} more are missing or behind"]
+    return Shortfall(lags[0].complete_to, tuple(named))
+
+
+def _of_team(team: Sequence[Span], are_all: bool) -> list[_Lag]:
+    if not (standings := [each.standing for each in team if each.standing]):
+        return []
+    turn = max(each.turn for each in standings)
+    current = [each for each in standings if each.turn == turn]
+    newest, floor = latest(*(each.time.now for each in team)), latest(*(s.floor for s in current))
+    names = {(s.turn, s.shard): each.name for each in reversed(team) if (s := each.standing)}
+    lags = []
+    for shard in (Shard(n, current[0].shard.among) for n in range(current[0].shard.among)):
+        reach, is_behind = _reach_of(shard, current)
+        reach, name = latest(reach, floor), names.get((turn, shard))
+        if name is None:
+            lags += [_Lag(reach, f"shard {shard} is missing")] if are_all else []
+        elif newest is None or reach is None:
+            lags += [_Lag(None, f"shard {shard} ({name}) has not caught up")] if is_behind else []
+        elif reach < newest:
+            about = f"shard {shard} ({name}) has read only as far as {iso(reach)}"
+            lags.append(_Lag(reach, about if newest - reach > _USUAL_LAG else None))
+    return lags
+
+
+def _reach_of(shard: Shard, current: Sequence[Standing]) -> tuple[int | None, bool]:
+    """The time up to which it has read its share, and whether any is thought to be unread."""
+    reaches, is_behind = [], False
+    for source in {source for each in current for source in each.courses}:
+        courses = [(each.shard, each.courses.get(source, Course())) for each in current]
+        own = [course for other, course in courses if other == shard]
+        reached = max((course.reached for course in own), default=0)
+        vouched = (course.vouches_for(shard.number, reached) for _, course in courses)
+        reaches.append(latest(*vouched, *(course.complete_to for course in own)))
+        lasts = (course.sightings[-1] for _, course in courses if course.sightings)
+        is_behind |= any(last.ends[shard.number] > reached for last in lasts)
+    known = [reach for reach in reaches if reach is not None]
+    return min(known) if known and len(known) == len(reaches) else None, is_behind or not reaches
+
+
+def _of_peers(teams: Iterable[Sequence[Span]]) -> list[_Lag]:
+    """States that are not shards cannot say what they have left to read. One that ran beside another,
+    and ends sooner than its usual wait for an event explains, is taken to lag. One that came before
+    the other, as yesterday's does, is not."""
+    spans = []
+    for team in teams:
+        ends = [(each.time.first, each.time.last, each.name) for each in team]
+        if timed := [(first.time, last, name) for first, last, name in ends if first and last]:
+            spans.append((min(timed)[0], *max(each[1:] for each in timed)))
+    lags = []
+    for first, last, name in spans:
+        middle, reach = (first + last.time) // 2, last.time + last.slack
+        newest = max((end.time for begun, end, _ in spans if begun <= middle))
+        if newest > reach:
+            about = f"{name} ends at {iso(last.time)}, before the states beside it"
+            lags.append(_Lag(last.time, about if newest - reach > _USUAL_LAG else None))
+    return lags
