@@ -29,6 +29,7 @@ SUITES = [
     "adapters",
     "kafka",
     "lakes",
+    "shards",
     "spark",
     "large",
     "many_centres",

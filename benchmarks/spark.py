@@ -1,10 +1,11 @@
-"""`summarize` against Spark ML's KMeans on the same executors, and on one executor against two."""
+"""`summarize` against Spark ML's KMeans on the same executors, on a path against its DataFrame, and on one executor against two."""
 
 import os
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.ml.clustering import KMeans
@@ -28,7 +29,7 @@ def warm_table(executors):
             pq.write_table(table, path, use_dictionary=False)
         spark.conf.set("spark.sql.files.maxPartitionBytes", "400m")
         our_centres(spark.read.parquet(*paths[:executors]))
-        yield spark.read.parquet(folder)
+        yield spark.read.parquet(folder), folder
 
 
 def our_centres(df):
@@ -46,7 +47,7 @@ def processor_seconds(program):
 
 
 def bench_peer():
-    with warm_table(2) as df:
+    with warm_table(2) as (df, _):
         seconds, ours = timed(lambda: our_centres(df))
         assembler = VectorAssembler(inputCols=NAMES, outputCol="features")
         vectors = assembler.transform(df).select("features")
@@ -61,10 +62,24 @@ def bench_peer():
     report("cost / Spark ML's", costs[0] / costs[1], "<= 1")
 
 
+def bench_files():
+    """Each executor has one core. The driver's part is counted too."""
+    with warm_table(2) as (df, folder):
+        seconds = np.min(
+            [[timed(lambda s=s: summarize(s, NAMES))[0] for s in (folder, df)] for _ in range(3)], 0
+        )
+        centres = [our_centres(source) for source in (folder, df)]
+    rates = FILES * ROWS / seconds / 2
+    detail = f"{rates[0] / 1e6:.2f} against {rates[1] / 1e6:.2f} million events a second on a core"
+    report("a path: times faster than its DataFrame", rates[0] / rates[1], ">= 4", detail)
+    costs = [kmeans_cost(mixture(ROWS, 16), each) for each in centres]
+    report("cost / the DataFrame's", costs[0] / costs[1], "<= 1.01")
+
+
 def bench_executors():
     seconds, programs = {}, ("java", "python")
     for executors in (1, 2):
-        with warm_table(executors) as df:
+        with warm_table(executors) as (df, _):
             before = list(map(processor_seconds, programs))
             seconds[executors], _ = timed(lambda df=df: our_centres(df))
             for program, earlier in zip(programs, before, strict=True):

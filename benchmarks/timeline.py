@@ -1,6 +1,5 @@
 """Any hour and any key of a long stream, against the full data."""
 
-import json
 import os
 import tempfile
 import time
@@ -13,8 +12,6 @@ from benchmarks.support import best_time, in_own_process, report, summarise, tim
 from streamcore import Summary
 from streamcore.coreset import kmeans_cost
 from streamcore.runtime.checkpoints import Checkpointer
-from streamcore.service.posting import EventsPosting
-from streamcore.service.served import ServedSummary
 from streamcore.sketch.new_events import NewEvents
 from streamcore.store.statefile import load_state
 
@@ -178,28 +175,10 @@ def bench_intervals():
 
 
 def bench_checkpoints():
-    """With the timeline at its cap, beside the same events without times, which have none."""
+    """With the timeline at its cap."""
     points, times = stream_of(6_000_000, 60, 16)
     with tempfile.TemporaryDirectory() as folder:
-        for name, own in (("no timeline", None), ("a full timeline", times)):
-            summarise(points, own).save(path := f"{folder}/{name}.sc")
-            served = ServedSummary(
-                path, lambda path=path: load_state(path), print, print, 10, False
-            )
-            event = {f"c{axis}": 0.0 for axis in range(16)} | {"time": times[-1]}
-            fields = list(event)[: 16 if own is None else 17]
-            body = json.dumps([{field: event[field] for field in fields}] * 100).encode()
-            spent = [
-                timed(
-                    lambda s=served, b=body: s.post(
-                        EventsPosting(b, "application/json", None), True
-                    )
-                )[0]
-                for _ in range(9)
-            ]
-            served.close()
-            note = f"the file has {os.path.getsize(path) / 1e6:.0f} MB"
-            report(f"seconds for a durable post, with {name}", np.median(spent), None, note)
+        summarise(points, times).save(path := f"{folder}/full.sc")
 
         def rate(interval):
             checkpointer, done = Checkpointer(load_state(path), print, f"{folder}/s.sc"), 0

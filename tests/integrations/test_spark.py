@@ -197,7 +197,7 @@ def test_a_path_gives_what_its_dataframe_does(spark, lake):
         assert summary.kmeans(1).cost == pytest.approx(summaries[2].kmeans(1).cost)
     found = {
         (row["key"]["tenant"], int(row["key"]["day"])): row["count"]
-        for row in summaries[0].counts()
+        for row in summaries[0].counts(by="tenant,day")
     }
     assert found["mid", 2] == ((lake.tenant == "mid") & (lake.day == 2)).sum()
     assert (

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import pyarrow as pa
 
 from ...errors import DataError, StreamcoreError, StreamcoreWarning, UsageError
@@ -53,7 +54,7 @@ def summarize(
     reading = {name: options.pop(name) for name in READING if name in options}
     source = locations_of(df) if isinstance(df, str | os.PathLike | list | tuple) else df
     if isinstance(source, list):
-        state = _fold_in_files(new_state(roles, options, OPEN_METRIC), source, reading)
+        state = _fold_in_files(new_state(roles, options), source, reading, "metric" in options)
     elif reading:
         raise UsageError(f"{next(iter(reading))} is for files, and this is a DataFrame")
     else:
@@ -63,9 +64,9 @@ def summarize(
     return summary_of(state)
 
 
-def new_state(roles: dict[str, Any], options: dict[str, Any], metric: str = "euclidean") -> State:
+def new_state(roles: dict[str, Any], options: dict[str, Any]) -> State:
     """`roles` name the columns, and `options` are those of `Summary`."""
-    summary = Summary(**{"metric": "tokens" if roles["text"] else metric, **options})
+    summary = Summary(**{"metric": "tokens" if roles["text"] else "euclidean", **options})
     shared = "keep", "fill", "by", "label", "project", "date_order", "time_format", "tz", "decimal"
     schema = make_schema(**roles, **{name: options.get(name) for name in shared})
     return replace(state_of(summary), schema=schema)
@@ -94,7 +95,11 @@ def _with(state: State, added: State) -> State:
     return pooled(state if state.schema.bound else replace(state, schema=added.schema), added)
 
 
-def _fold_in_files(state: State, locations: list[str], reading: dict[str, Any]) -> State:
+def _fold_in_files(
+    state: State, locations: list[str], reading: dict[str, Any], has_metric: bool
+) -> State:
+    if not (has_metric or state.schema.text):  # The files may be logs.
+        state = replace(state, shape=msgspec.structs.replace(state.shape, metric=OPEN_METRIC))
     added = read_files(state, locations, reading)
     return _with(added.emptied().with_archive(state.settings.archive), added)
 
