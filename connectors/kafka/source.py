@@ -140,7 +140,8 @@ class KafkaSource(Source):
             return []
         self._mirrored = durable
         try:
-            self._consumer.commit(as_position(durable).offsets)
+            if offsets := as_position(durable).offsets:
+                self._consumer.commit(offsets)
         except SourceError as error:
             return [
                 f"could not mirror the offsets to the group {self._options.commit_group}: {error}"

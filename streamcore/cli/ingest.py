@@ -33,7 +33,7 @@ def ingest(job: Job, place: str, checkpoint_every: str) -> None:
         if not before.reading["sources"]:
             raise UsageError("name a SOURCE to read")
         _require_same_role(before, path)
-        sources = job.sources(before, path)
+        sources = job.sources(before, path, place)
         announce = Announcer(warn)
         if job.follow:
             checkpointer.on_saved.append(announce)
@@ -109,7 +109,7 @@ def _among_others(
     """Publishes the state, and takes its place among the shards. Gives what settles a shard's schema."""
     reading, publisher, bind = checkpointer.state.reading, None, None
     with ExitStack() as stack:
-        if (place := reading.get("publish")) is not None:
+        if place := reading.get("publish"):
             if os.path.realpath(place) == os.path.dirname(os.path.realpath(path)):
                 raise UsageError(f"the state is in {place} already: leave out --publish")
             publisher = stack.enter_context(closing(Publisher(place, os.path.basename(path), warn)))

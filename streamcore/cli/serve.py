@@ -2,13 +2,14 @@
 
 import os
 import socket
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import SourceError, UsageError
 from ..extras import require
+from ..intake.rejects import Rejects
 from ..records.quantities import microseconds, whole_number
 from ..runtime.saved import Saved
 from .job import Job, rejecting, require_distinct
@@ -62,7 +63,8 @@ def serve(
                     f"{path} is a shard: go on with it by ingest, and serve its folder"
                 )
         sources = job.sources(served.state, path) if job.locations else []
-        with rejecting(served.state, sources, path, append=True) as rejects, closing(served):
+        reporting = rejecting(served.state, sources, path, append=True)
+        with reporting if sources else nullcontext(Rejects()) as rejects, closing(served):
             served.start(sources, rejects, job.follow)
             config = uvicorn.Config(
                 create_app(served, token, loopback),

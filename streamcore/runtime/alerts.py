@@ -54,8 +54,9 @@ class Alerter:
         else:
             yield from self._of_changes(replay, first, stop)
 
-    def silence(self, since: str, reasons: list[str]) -> list[Alert]:
-        text = ": ".join([f"{self.source} has taken no event since {since}", *reasons])
+    def silence(self, since: str, reasons: list[str], is_held: bool) -> list[Alert]:
+        what = "has been held back" if is_held else "has taken no event"
+        text = ": ".join([f"{self.source} {what} since {since}", *reasons])
         return self._wanted(
             [{"change": "silent", "since": since, "summary": text, "description": text}]
         )

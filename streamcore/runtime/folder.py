@@ -1,5 +1,6 @@
 """A folder of states as one state. Only those that have changed are read again."""
 
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,12 +30,17 @@ class _Portion(NamedTuple):
 class FolderReader:
     def __init__(self, folder: StateFolder, metric: Metric | None, threads: int | None) -> None:
         self._folder, self._metric, self._threads = folder, metric, threads
+        self._reading = threading.Lock()
         self._portions: dict[str, _Portion] = {}
         #: The union of each run of names that was last united, with the states that it was made of.
         self._unions: dict[tuple[str, ...], tuple[State, State, State]] = {}
 
     def read(self, versions: dict[str, Version]) -> State:
         """`versions` are those of the folder's states, in order."""
+        with self._reading:
+            return self._read(versions)
+
+    def _read(self, versions: dict[str, Version]) -> State:
         self._recall(versions)
         names, earlier = list(versions), None
         for name, version in versions.items():

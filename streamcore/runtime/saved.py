@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from functools import lru_cache
 
 from ..spaces.metrics import Metric
 from ..state.state import State
@@ -65,9 +66,16 @@ class Saved:
 
     def _opened(self) -> tuple[StateFolder, FolderReader]:
         if self._folder is None:
-            folder = StateFolder(self.name)
-            self._folder = folder, FolderReader(folder, self._metric, self._threads)
+            self._folder = _reader_of(self.name, os.getcwd(), self._metric, self._threads)
         return self._folder
+
+
+@lru_cache(maxsize=1)
+def _reader_of(
+    place: str, _cwd: str, metric: Metric | None, threads: int | None
+) -> tuple[StateFolder, FolderReader]:
+    """A program that loads one folder again and again pays only for what has changed in it."""
+    return (folder := StateFolder(place)), FolderReader(folder, metric, threads)
 
 
 def written_at(version: dict[str, Version]) -> float:

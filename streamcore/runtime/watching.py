@@ -14,7 +14,7 @@ from ..errors import StreamcoreError
 from ..questions.incidents.replay import Replay, period_length
 from ..questions.range.scope import stream_of
 from ..questions.range.selecting import stream_extent
-from ..questions.range.window import Window, reaches_expired
+from ..questions.range.window import Window, complete_to, reaches_expired
 from ..questions.usual.gaps import usual_lull
 from ..questions.usual.periods import HOUR
 from ..records.periods import no_times
@@ -48,6 +48,8 @@ class _Lull(NamedTuple):
 
     allowed: int
     reasons: list[str]
+    #: Whether events come, but a shard is not getting on.
+    is_held: bool = False
 
 
 class Watcher:
@@ -60,7 +62,6 @@ class Watcher:
         self._notify, self._length = alerter.notify, alerter.asked["every"] or HOUR
         self._announce = Announcer(self._notify)
         self._version: object = None
-        self._now: int | None = None
         self._access = access_of(saved.name)
         self._lull: _Lull | None = None
         #: A state that has not been looked through yet, and what is left of the one before it.
@@ -85,10 +86,11 @@ class Watcher:
             self._length = period_length(state, self._alerter.asked["every"])
             self._access = state.access
             # While a shard holds the others back, their events cannot be judged.
-            is_held = bool(about_lag(state.stream)) and memory.count is not None
-            has_moved, self._now = self._now not in (None, state.now), state.now
-            if has_moved if is_held else state.count != memory.count:
-                memory.count, memory.changed_at = state.count, written_at(version)
+            progress = (
+                state.count if not about_lag(state.stream) else complete_to(state.stream) or -1
+            )
+            if progress != memory.count:
+                memory.count, memory.changed_at = progress, written_at(version)
                 memory.is_silent = False
         elif not self.can_catch_up:
             return
@@ -105,7 +107,7 @@ class Watcher:
         self._lull = self._lull or self._judge_lull()
         if quiet >= self._lull.allowed:
             memory.is_silent = True
-            memory.waiting += self._alerter.silence(memory.quiet_since, self._lull.reasons)
+            memory.waiting += self._alerter.silence(memory.quiet_since, *self._lull[1:])
             self._save()
 
     def _judge_lull(self) -> _Lull:
@@ -113,8 +115,9 @@ class Watcher:
             state = self._saved.load()
         except StreamcoreError:  # `look` tells of that.
             return _Lull(0, [])
-        reasons = [*about_latest_rejects(state), *about_lag(state.stream)]
-        is_usual = self._alerter.against == "usual"
+        if lag := about_lag(state.stream):
+            return _Lull(0, lag, is_held=True)
+        reasons, is_usual = about_latest_rejects(state), self._alerter.against == "usual"
         if state.now is None or reasons or self._patience.silence or not is_usual:
             return _Lull(0, reasons)
         # The last events of a day may come a little sooner or later, and so may the first.

@@ -17,6 +17,7 @@ from ..questions.incidents.replay import Replay, read_watch_options
 from ..questions.patterns.report import PatternQuestion
 from ..questions.usual.periods import DAY
 from ..sketch.grid import sums
+from ..state.notices import about_lag
 from ..state.state import State
 from ..store.watch_record import memories_beside
 from .key_metrics import by_key
@@ -76,6 +77,11 @@ class Metrics(Collector):
                 "newest_event_age_seconds",
                 "The clock's time less the newest event's.",
                 None if state.now is None else time.time() - state.now / 1e6,
+            ),
+            (
+                "held_back",
+                "1 while a shard is missing or lags.",
+                int(bool(about_lag(state.stream))),
             ),
             ("unsaved_events", "Events that no checkpoint holds yet.", health["unsaved_events"]),
             ("stored_bytes", "Memory that the stored events take.", state.nbytes),

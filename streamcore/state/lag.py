@@ -100,9 +100,9 @@ def _of_peers(teams: Iterable[Sequence[Span]]) -> list[_Lag]:
             spans.append((min(timed)[0], *max(each[1:] for each in timed)))
     lags = []
     for first, last, name in spans:
-        middle, reach = (first + last.time) // 2, last.time + last.slack
+        middle, reach = (first + last.time) // 2, last.time + _USUAL_LAG + 3 * last.slack
         newest = max((end.time for begun, end, _ in spans if begun <= middle))
         if newest > reach:
             about = f"{name} ends at {iso(last.time)}, before the states beside it"
-            lags.append(_Lag(last.time, about if newest - reach > _USUAL_LAG else None))
+            lags.append(_Lag(last.time, about))
     return lags

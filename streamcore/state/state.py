@@ -173,7 +173,7 @@ class State:
 
     @property
     def history_fault(self) -> str | None:
-        timeline = None if self.stream is None else self.stream.timeline
+        timeline = None if self.stream is None else self.stream.reductions().timeline
         if timeline is None or timeline.fault is None:
             return None
         return (

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from ..access import access_of
+from ..access import access_of, make_as_open_as
 from ..errors import StateError
 from ..spaces.metrics import Metric
 from ..state.lag import Span
@@ -17,6 +17,7 @@ from ..state.state import State
 from .container import contents_in
 from .files import Version, is_state_file, replacing
 from .folders import folder_at, lasting_name
+from .history import opened_at
 from .layout import MAGIC
 from .s3 import is_s3, s3_endpoint
 from .saving import encode_state
@@ -38,7 +39,8 @@ def is_saved(location: str) -> bool:
     with suppress(OSError, StateError):
         folder = StateFolder(location)
         states = len(folder.versions(trusts_names=is_s3(location)))
-        return states > 1 or states == 1 == len(folder.entries())
+        others = len(folder.entries()) - states if states else 1
+        return not others or states >= max(2, others)
     return False
 
 
@@ -86,12 +88,12 @@ class StateFolder:
     def versions(self, trusts_names: bool = False) -> dict[str, Version]:
         """A file that is named as a state is one, so that damage to it is not passed over."""
         files = [(name, version) for name, version in self.entries().items() if version]
-        self._are_states = {
+        self._are_states = are_states = {
             each: each[0].endswith(_SUFFIX)
             or (not trusts_names and self._is_state(each[0], self._are_states.get(each)))
             for each in files
         }
-        return dict(each for each in files if self._are_states[each])
+        return dict(each for each in files if are_states[each])
 
     def required(self) -> dict[str, Version]:
         if not (versions := self.versions()):
@@ -100,7 +102,8 @@ class StateFolder:
 
     def load(self, name: str, metric: Metric | None, threads: int | None) -> State:
         if not is_s3(path := self.path_of(name)):
-            return self._reading(name, lambda: load_state(path, metric, threads))
+            # What comes of it must not write a history under that state's name.
+            return opened_at(self._reading(name, lambda: load_state(path, metric, threads)), None)
         return self._reading(name, lambda: decode_state(self.read(name), path, metric, threads))
 
     def read(self, name: str) -> bytes:
@@ -131,9 +134,10 @@ class StateFolder:
         path = self._portion_path(name, version)
         with suppress(OSError, StateError):
             state = decode_state(path.read_bytes(), os.fspath(path), metric, threads)
-            return (
-                state if is_s3(self.place) else replace(state, access=access_of(self.path_of(name)))
-            )
+            if is_s3(self.place):
+                return state
+            make_as_open_as(self.path_of(name), os.fspath(self.home), [path.name])
+            return replace(state, access=access_of(self.path_of(name)))
         return None
 
     def keep_portion(self, name: str, version: Version, state: State) -> None:

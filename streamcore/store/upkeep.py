@@ -81,7 +81,7 @@ def tidy(saved: State, path: FilePath, listed_before: Container[str] = ()) -> No
     """
     if (history := _own_history(saved, path)) is None:
         return
-    timeline = saved.stream.timeline if saved.stream else None
+    timeline = saved.stream.reductions().timeline if saved.stream else None
     listed = {os.path.basename(segment.path) for segment in timeline.segments} if timeline else ()
     with suppress(OSError, ValueError):  # The state is saved, and the next save tries again.
         folder = folder_at(history.folder)
@@ -119,7 +119,8 @@ def _is_own(name: str, history: History) -> bool:
 
 def _overdue(state: State, path: FilePath) -> list[Segment]:
     history, stream, retain = _own_history(state, path), state.stream, state.shape.retain
-    if not (history and stream and retain and stream.horizon is not None and stream.timeline):
+    if not (history and stream and retain and stream.horizon is not None):
         return []
+    segments = timeline.segments if (timeline := stream.reductions().timeline) else ()
     limit = stream.horizon - overstay(retain)
-    return [s for s in stream.timeline.segments if s.first <= limit and _is_own(s.path, history)]
+    return [s for s in segments if s.first <= limit and _is_own(s.path, history)]

@@ -32,7 +32,8 @@ class Memory(msgspec.Struct):
     version: Literal[1, 2] = 2
     #: The end of the last period that was compared.
     done_to: int | None = None
-    #: The summary's count, when that last changed by the clock, and whether its silence was told.
+    #: The summary's count, or while a shard lags the time that is complete; when that last changed
+    #: by the clock; and whether its silence was told.
     count: int | None = None
     changed_at: float = 0.0
     is_silent: bool = False

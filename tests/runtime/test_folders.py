@@ -12,7 +12,7 @@ import pytest
 
 from streamcore import StreamcoreWarning, Summary
 from streamcore.coreset import kmeans_cost
-from streamcore.runtime.saved import Saved
+from streamcore.runtime.saved import Saved, _reader_of
 from streamcore.store.state_folder import StateFolder
 from tests.questions.incidents import shop
 from tests.serving import served
@@ -26,6 +26,11 @@ def lay_out(frames, **options):
     Path("shards").mkdir(exist_ok=True)
     for number, frame in enumerate(frames):
         summary_of_frame(frame, **options).save(f"shards/{number}.sc")
+
+
+def as_a_new_process():
+    _reader_of.cache_clear()
+    return Saved("shards")
 
 
 def dealt(frame, among):
@@ -75,12 +80,13 @@ def test_only_what_changed_is_read_again(monkeypatch):
     monkeypatch.setattr(StateFolder, "load", lambda *given: read.append(given[1]) or load(*given))
     saved = Saved("shards")
     first = ok("query", "shards", "-k", 4, "--json").json
+    as_a_new_process()
     assert (ok("query", "shards", "-k", 4, "--json").json, saved.load().count, len(read)) == (
         first,
         60_000,
         6,
     )
-    for name, fresh in (("2.sc", saved.load), ("4.sc", lambda: Summary.load("shards"))):
+    for name, fresh in (("2.sc", saved.load), ("4.sc", lambda: as_a_new_process().load())):
         grown, before, read[:] = Summary.load(f"shards/{name}"), saved.load().count, []
         grown.add(FRAME[60_000:60_100], times="t")
         grown.save(f"shards/{name}")
@@ -96,7 +102,7 @@ def test_a_damaged_portion_is_made_again_and_none_is_more_open_than_its_state():
     (portion,) = Path("shards/.streamcore").glob("1.sc*")
     assert not portion.stat().st_mode & 0o77
     portion.write_bytes(portion.read_bytes()[:-9])
-    assert Summary.load("shards").count == 30_000
+    assert as_a_new_process().load().count == 30_000
 
 
 def test_copies_merges_and_strangers_count_for_nothing():
@@ -192,7 +198,11 @@ def test_a_watch_waits_for_the_laggard_and_says_why(one_lags):
     assert not Path("alerts.jsonl").exists()
     ok(*watch, "--silence", "0.001s")
     (alert,) = map(json.loads, Path("alerts.jsonl").read_text().splitlines())
-    assert (alert["change"], "3.sc ends at" in alert["summary"]) == ("silent", True)
+    assert (alert["change"], "held back" in alert["summary"], "3.sc" in alert["summary"]) == (
+        "silent",
+        True,
+        True,
+    )
     late = Summary.load("shards/3.sc")
     late.add(one_lags[3::4][late.count :], times="t")
     late.save("shards/3.sc")
@@ -201,10 +211,10 @@ def test_a_watch_waits_for_the_laggard_and_says_why(one_lags):
 
 
 def test_a_server_shows_each_new_version_and_takes_no_posts():
-    Path("shards").mkdir()
+    lay_out([FRAME[:20_000:2]])
     with served("--state", "shards") as client:
-        assert client.get("/v1/info").json()["events"] == 0
-        lay_out(dealt(FRAME[:20_000], 2))
+        assert client.get("/v1/info").json()["events"] == 10_000
+        summary_of_frame(FRAME[1:20_000:2]).save("shards/1.sc")
         eventually(lambda: client.get("/v1/info").json()["events"] == 20_000)
         assert len(client.get("/v1/clusters", params={"k": 4}).json()["clusters"]) == 4
         reply = client.post("/v1/events", json=[{"x": 1, "y": 1}])

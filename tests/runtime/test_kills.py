@@ -13,11 +13,14 @@ from pathlib import Path
 import httpx
 import pytest
 
+from streamcore.store.layout import FIRST_SAVE, last_save
 from tests.doomed import KILLS, doomed
 from tests.support import eventually, ok, saved_count, skip_without, taken
 
 #: Large enough that no event is sampled away, so that each can be looked for.
 EXACT = ["--size", 1000 * KILLS, "--features", "x"]
+#: So many events are there before any post, so that a post is a small change.
+EARLIER = 20_000
 MODES = ["create", "create\ncompress", "copytruncate", "copytruncate\ncompress"]
 
 
@@ -82,7 +85,24 @@ def test_kill_9_while_events_are_posted():
     def address():
         return re.search(r"http://\S+/", Path("stderr.txt").read_text())
 
-    retries = 0
+    def back_up():
+        """A copy that is taken while posts come has all that were answered before it."""
+        least = len(answered)
+        shutil.copy("s.sc", "copy.sc")
+        assert saved_count("copy.sc") >= EARLIER + 5 * least
+
+    def tear():
+        """As a power cut might leave a save that was not yet answered."""
+        data = Path("s.sc").read_bytes()
+        with open("s.sc", "rb") as file:
+            last = last_save(file, "s.sc")
+        begun = data[last.start : rng.randrange(last.start, last.end)]
+        Path("s.sc").write_bytes(data + rng.choice([b"", begun, bytes(len(begun))]))
+        return last.start > FIRST_SAVE
+
+    Path("earlier.csv").write_text("x\n" + "".join(f"{n}\n" for n in range(-EARLIER, 0)))
+    ok("ingest", "earlier.csv", "--state", "s.sc", *EXACT)
+    retries = additions = 0
     for life in range(KILLS + 1):
         with (
             doomed("serve", "--state", "s.sc", "--port", 0, *EXACT) as process,
@@ -97,9 +117,14 @@ def test_kill_9_while_events_are_posted():
             for poster in posters:
                 poster.start()
             time.sleep(rng.uniform(0, 0.1))
+            back_up()
             process.kill()
             for poster in posters:
                 poster.join()
+        additions += tear()
     assert answered == {(key, 200) for key in range(next(keys))}
-    assert taken() == list(range(5 * len(answered)))
-    print(f"{KILLS} kills, over {len(answered):,} posts, of which {retries} were sent again")
+    assert taken() == list(range(-EARLIER, 5 * len(answered)))
+    assert additions
+    print(
+        f"{KILLS} kills, over {len(answered):,} posts, of which {retries} were sent again; {additions} left a file that had been added to"
+    )

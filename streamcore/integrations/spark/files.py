@@ -68,7 +68,7 @@ def read_files(state: State, locations: list[str], reading: dict[str, Any]) -> S
     if not (parts and state.schema.bound):
         raise DataError(f"no usable events in {', '.join(locations[:3])}: there are no records")
     fill = functools.partial(_read_part, reading, parts)
-    added = filled_by_tasks(state, spark.range(0, len(parts), 1, len(parts)), fill)
+    added = filled_by_tasks(state, spark.range(0, len(parts), 1, len(parts)), fill, len(parts))
     assert added is not None
     return added
 
@@ -98,7 +98,6 @@ def _read_part(
     state: State,
     batches: Iterator[pa.RecordBatch],
 ) -> State:
-    pa.set_cpu_count(1)  # Spark gives a task one core.
     for number in (number for batch in batches for number in batch["id"].to_pylist()):
         locations, position = parts[number]
         (source,) = open_sources(locations, msgspec.convert(reading, ReadOptions))

@@ -32,15 +32,20 @@ _FAULT = b"!"
 _SHARD = "shard long, state binary"
 
 
-def filled_by_tasks(state: State, df: Any, fill: Fill) -> State | None:
-    """A state like this one, of what the partitions' tasks took. None unless they settle one schema."""
+def filled_by_tasks(state: State, df: Any, fill: Fill, count: int | None = None) -> State | None:
+    """A state like this one, of what the partitions' tasks took. None unless they settle one schema.
+
+    `count` is the number of partitions, if that is known.
+    """
     function = state.space.function
     # Only the driver writes to a history.
     blank = state.emptied().with_archive(None)
     shards = df.mapInArrow(functools.partial(_fill, fill, encode_state(blank), function), _SHARD)
-    # A fixed order, whichever task ended first, so that the result repeats.
-    shards = shards.repartition(_MERGERS, "shard").sortWithinPartitions("shard")
-    merged = shards.mapInArrow(functools.partial(_merge, function), _SHARD).toArrow()
+    if count is None or count > _MERGERS:
+        # A fixed order, whichever task ended first, so that the result repeats.
+        shards = shards.repartition(_MERGERS, "shard").sortWithinPartitions("shard")
+        shards = shards.mapInArrow(functools.partial(_merge, function), _SHARD)
+    merged = shards.toArrow()
     outcome = _merged(merged.sort_by("shard").to_batches(), function) if len(merged) else blank
     if isinstance(outcome, Exception):
         raise outcome

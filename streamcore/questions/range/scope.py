@@ -46,7 +46,7 @@ def scope_of(state: State, asked: Mapping[str, Any]) -> Scope:
         raise UsageError(
             f"the range is empty: {option('since')} must be earlier than {option('until')}"
         )
-    end = None if state.stream is None else complete_to(state.stream)
+    end = complete_to(state.stream)
     if asked.get("every") is not None and window.until is None and end is not None:
         window = window._replace(until=end + 1)  # Later periods would seem to have had few events.
     return Scope(window, where_for(state, asked["where"], zone), zone)

@@ -84,9 +84,9 @@ def now_of(stream: Snapshot, window: Window) -> int:
     return (stream.time.now or 0) if window.now is None else window.now
 
 
-def complete_to(stream: Snapshot) -> int | None:
+def complete_to(stream: Snapshot | None) -> int | None:
     """Where every range in time ends, if some shards have read further than others."""
-    return None if stream.shortfall is None else stream.shortfall.complete_to
+    return None if stream is None or stream.shortfall is None else stream.shortfall.complete_to
 
 
 def is_never_complete(stream: Snapshot) -> bool:
