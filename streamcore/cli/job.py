@@ -29,6 +29,7 @@ from .terminal import say
 # These say how to reach the records or where to end, not what the records mean.
 _MAY_CHANGE = {"stop", "kafka_config", "kafka_client", "commit_group", "schema_registry", "on_error", "rejects",
                "encoding", "decimal", "accept_gap", "option", "descriptor"}  # fmt: skip
+_ALIKE_IN_SHARDS = "format", "delimiter", "header", "backslash", "row_names", "records", "layout", "pattern", "multiline", "message"  # fmt: skip
 _CHOICES = {"on_error": ("skip", "fail"), "decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"),
             "kafka_client": ("confluent", "python")}  # fmt: skip
 
@@ -93,10 +94,15 @@ class Job:
             return self.new_state()
         return self._resuming(load_to_resume(path, threads=self.threads), path)
 
-    def state_like(self, other: State, path: str) -> State:
-        """An empty state with the schema and the options of the one at `path`."""
-        threads = self.new_state().settings.threads
-        blank = replace(other.emptied(), settings=replace(other.settings, threads=threads))
+    def state_like(self, own: State, other: State, path: str) -> State:
+        """For the shard `own`: an empty state with the schema and the options of the one at `path`."""
+        for name in _ALIKE_IN_SHARDS:
+            if own.reading.get(name) != (theirs := other.reading.get(name)):
+                how = f"without {flag(name)}" if theirs is None else f"with {flag(name)} {theirs}"
+                raise UsageError(f"{path} reads its share {how}: give every shard the same")
+        blank = replace(
+            other.emptied(), settings=replace(other.settings, threads=own.settings.threads)
+        )
         return self._resuming(replace(blank.with_archive(None), reading={}), path)
 
     def _resuming(self, state: State, path: str) -> State:

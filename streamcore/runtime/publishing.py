@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..errors import SourceError, UsageError
 from ..intake.binding import Notify
@@ -30,6 +32,8 @@ class Publisher:
         self._thread = threading.Thread(target=self._keep_sending, daemon=True)
 
     def start(self) -> None:
+        with self._reaching():
+            self._folder.prepare()
         self._thread.start()
 
     def offer(self, saved: State) -> None:
@@ -57,13 +61,19 @@ class Publisher:
             time.monotonic(),
         )
         try:
-            self._folder.write(name, encode_state(state), state.access)
-        except OSError as error:
-            raise SourceError(f"cannot publish to {self.place}: {error.strerror}") from error
+            with self._reaching():
+                self._folder.write(name, encode_state(state), state.access)
         finally:
             self._sent_at = time.monotonic()
             self._rest = _REST_PER_SENDING * (self._sent_at - begun)
         self._sent = state
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise SourceError(f"cannot publish to {self.place}: {error.strerror}") from error
 
     def _keep_sending(self) -> None:
         is_failing = False

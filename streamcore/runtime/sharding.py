@@ -29,8 +29,8 @@ from .feed import starting_positions
 from .merging import current_stint
 from .publishing import Publisher
 
-#: From another shard's state and its name to an empty one like it, if the user's options agree.
-Imitate = Callable[[State, str], State]
+#: From this shard's state, another's and its path to an empty one like that, if the user's options agree.
+Imitate = Callable[[State, State, str], State]
 # Long enough for what another machine published at the same moment to show.
 _SETTLING_SECONDS = 1.5
 
@@ -118,7 +118,7 @@ class ShardRun:
         if not bound:
             return bind(state, sample, self._notify)
         leader = min(bound, key=_seniority)
-        like = self._imitate(leader.state, leader.path)
+        like = self._imitate(state, leader.state, leader.path)
         self._notify(f"taking the schema of {leader.path}")
         return replace(state, shape=like.shape, settings=like.settings, schema=like.schema)
 

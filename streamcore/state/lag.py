@@ -1,7 +1,7 @@
 """How far in time several states, taken together, are complete; and which of them hold that back."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..records.times import iso
@@ -89,11 +89,12 @@ def _reach_of(shard: Shard, current: Sequence[Standing]) -> tuple[int | None, bo
     return min(known) if known and len(known) == len(reaches) else None, is_behind or not reaches
 
 
-def _of_peers(teams: Iterable[Sequence[Span]]) -> list[_Lag]:
+def _of_peers(teams: Collection[Sequence[Span]]) -> list[_Lag]:
     """States that are not shards cannot say what they have left to read. One that ran beside another,
     and ends sooner than its usual wait for an event explains, is taken to lag. One that came before
-    the other, as yesterday's does, is not."""
-    spans = []
+    the other, as yesterday's does, is not; nor is one that shards have gone on from."""
+    spans, standings = [], (each.standing for team in teams for each in team)
+    handed_over = latest(*(standing.begun_after for standing in standings if standing))
     for team in teams:
         ends = [(each.time.first, each.time.last, each.name) for each in team]
         if timed := [(first.time, last, name) for first, last, name in ends if first and last]:
@@ -102,7 +103,7 @@ def _of_peers(teams: Iterable[Sequence[Span]]) -> list[_Lag]:
     for first, last, name in spans:
         middle, reach = (first + last.time) // 2, last.time + _USUAL_LAG + 3 * last.slack
         newest = max((end.time for begun, end, _ in spans if begun <= middle))
-        if newest > reach:
+        if newest > reach and (handed_over is None or last.time > handed_over):
             about = f"{name} ends at {iso(last.time)}, before the states beside it"
             lags.append(_Lag(last.time, about))
     return lags

@@ -170,6 +170,23 @@ def test_what_cannot_be_a_shard_is_refused():
     )
 
 
+def test_a_shard_that_would_read_otherwise_is_refused():
+    lay_out(4)
+    run_shards(2, "in", *X, "--format", "jsonl", numbers=[0])
+    refused(2, "with --format jsonl", "ingest", "in", "--state", "shards", "--shard", "1/2")
+    assert not Path("shards/1-of-2.sc").exists()
+
+
+def test_a_state_that_shards_went_on_from_does_not_lag():
+    """Their files reach back to its start, so it seems to have run beside them."""
+    hourly_files(range(0, 6, 2))
+    Path("shards").mkdir()
+    ok("ingest", "in", *X, "--time", "t", "--state", "shards/old.sc")
+    hourly_files([1, 3, 5, 6, 7, 8])
+    run_shards(2, "in")
+    assert (Summary.load("shards").count, lagging()) == (5400, [])
+
+
 def test_shards_that_never_met_are_not_counted_twice():
     lay_out()
     run_shards(2, "in", *X)
