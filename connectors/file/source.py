@@ -24,9 +24,10 @@ from .following.bookkeeping import refuse_part_of_table
 from .following.drafts import Drafts
 from .following.find_files import FoundFile, Locations, Role, is_there
 from .following.follower import SETTLED, Follower, is_being_written
+from .following.likeness import digest
 from .following.marks import HASHED_BYTES, Mark, current_stamp, inherited
 from .following.reader import FileReader
-from .following.shares import in_even_runs
+from .following.shares import in_even_runs, stream_of
 from .following.tracker import Tracker
 from .formats.file_format import FileFormats
 from .formats.partitions import Pruning, Values
@@ -93,15 +94,18 @@ class FileSource(Source):
         files = [found for found in self._locations.files() if found.is_listed]
         if any(found.stamp is None for found in files):
             return super().split(count)
-        sizes = {f.path: f.stamp[1] for f in files if f.stamp and not self._is_left_out(f)}
-        return [(paths, None) for paths in in_even_runs(sizes, count)]
-
-    def _is_left_out(self, found: FoundFile) -> bool:
-        """A task names its files, and a file that is named is always read."""
-        if found.role is Role.NAMED:
-            return False
-        with closing(Opened(found.name)) as opened:
-            return is_our_own(opened.read_at(HASHED_BYTES, 0))
+        # A task counts a copy once only if it has the original too.
+        streams: dict[str, list[FoundFile]] = {}
+        by_opening: dict[str, str] = {}
+        for found in files:
+            with closing(Opened(found.name)) as opened:
+                head = opened.read_at(HASHED_BYTES, 0)
+            if found.role is Role.NAMED or not is_our_own(head):
+                stream = by_opening.setdefault(digest(head), stream_of(found.path, ()))
+                streams.setdefault(stream, []).append(found)
+        sizes = {name: sum(f.stamp[1] for f in own if f.stamp) for name, own in streams.items()}
+        runs = in_even_runs(sizes, count)
+        return [([f.path for name in run for f in streams[name]], None) for run in runs]
 
     def hold_drafts(self, keys: Collection[str]) -> None:
         self._drafts = Drafts(keys)

@@ -49,7 +49,7 @@ class TopicReader:
         #: Where a first read begins. Fixed now, so that "latest" means one thing.
         self.beginning = Position(*topic[:2], {partition: offsets[partition] for partition in ours})
         #: The same for all shards together.
-        self.beginning_of_all = Position(*topic[:2], offsets)
+        self.first_offsets = offsets
 
     def resume_from(self, saved: Any) -> Position:
         """The saved position, checked against the topic as it is now."""

@@ -20,9 +20,15 @@ def is_own(partition: int, shard: Shard) -> bool:
 def inherited(earlier: Sequence[Predecessor], beginning: Position) -> Position:
     """Each of the beginning's partitions, from where its last reader stopped."""
     positions = [as_position(each.position) for each in earlier]
-    offsets, epochs, last = dict(beginning.offsets), {}, positions[-1]
+    # One that its earlier shard never knew is new, and is read whole whatever `--start` says.
+    offsets = {
+        partition: offset
+        for partition, offset in beginning.offsets.items()
+        if not any(is_own(partition, each.shard) for each in earlier)
+    }
+    epochs, last = {}, positions[-1]
     for position in (each for each in positions if each.topic_id == last.topic_id):
-        for partition in position.offsets.keys() & offsets.keys():
+        for partition in position.offsets.keys() & beginning.offsets.keys():
             offsets[partition] = position.offsets[partition]
             epochs[partition] = position.epochs.get(partition)
     witnesses = {partition: each for partition, each in epochs.items() if each is not None}

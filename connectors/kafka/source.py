@@ -65,7 +65,8 @@ class KafkaSource(Source):
         self._settle_format()
         parts, enough = [], _SAMPLE
         envelope = split_fields(wanted)[1]
-        start = self._reader.beginning_of_all if self._options.shard else self._start
+        others = self._reader.first_offsets if self._options.shard else {}
+        start = msgspec.structs.replace(self._start, offsets=others | self._start.offsets)
         for messages, _ in self._reader.read(start, False, needs_extras(envelope, self._decoder)):
             parts += [] if messages is None else [messages]
             if sum(map(len, parts)) >= enough:

@@ -11,7 +11,7 @@ from ..runtime import Source
 from ..runtime.checkpoints import Checkpointer
 from ..runtime.ingest import ingest as run_ingest
 from ..runtime.publishing import Publisher
-from ..runtime.sharding import ShardRun, stopped
+from ..runtime.sharding import ShardRun, with_running
 from ..state.notices import Announcer
 from ..state.shards import Shard
 from ..state.state import State
@@ -127,7 +127,7 @@ def _leave(checkpointer: Checkpointer, publisher: Publisher | None) -> None:
     if checkpointer.saved is None or checkpointer.fault is not None:
         return
     if checkpointer.state.standing is not None:
-        checkpointer.update(stopped)
+        checkpointer.update(lambda state: with_running(state, False))
         checkpointer.checkpoint(is_last=True)
     if publisher is not None:
         publisher.send(checkpointer.saved)

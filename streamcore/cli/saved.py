@@ -36,7 +36,7 @@ def merge(paths: list[str], output: str) -> None:
         states = [named for path in paths for named in _states_at(path)]
         if os.path.realpath(output) != os.path.realpath(states[0][0]):
             states[0] = states[0][0], in_place_of(states[0][1], output)
-        state, left_out = merged(states)
+        state, left_out = merged(states, are_all=any(Saved(path).is_folder for path in paths))
         save_state(trimmed(state, output), output)
     for path in left_out:
         say(f"{path} adds nothing: the others hold all of its events")

@@ -129,7 +129,9 @@ def _awaits_a_look(state: State, read: SourceBatch | None, since: float) -> bool
 def _having_seen(looks: dict[str, Look], state: State) -> State:
     standing = state.standing
     for source, look in looks.items():
-        standing = standing and standing.after(source, look, state.whole.now)
+        standing = standing and standing.after(
+            source, look, state.whole.now, time.time_ns() // 1000
+        )
     return state if standing is state.standing else replace(state, standing=standing)
 
 

@@ -30,9 +30,11 @@ class Member(NamedTuple):
     @classmethod
     def of(cls, name: str, state: State) -> "Member":
         if (own := state.lineage.own) is not None:
-            stints = (*(state.standing.stints if state.standing else ()), current_stint(state))
             extents = tuple(
-                e for s in stints for name in s.positions for e in _extents(state, name, s)
+                e
+                for s in stints_of(state)
+                for name in s.positions
+                for e in _extents(state, name, s)
             )
             own = own._replace(name=name, where=state.schema.where, extents=extents)
         return cls(name, state.lineage, own)
@@ -42,9 +44,9 @@ class Member(NamedTuple):
         return {**self.lineage.merged, **({self.own.origin: self.own} if self.own else {})}
 
 
-def merged(states: Sequence[tuple[str, State]]) -> tuple[State, list[str]]:
+def merged(states: Sequence[tuple[str, State]], are_all: bool = False) -> tuple[State, list[str]]:
     """The events of these named states under the first one's options, and the names of those that
-    were left out because the others hold all of their events."""
+    were left out because the others hold all of their events. `are_all` is as for `shortfall_of`."""
     (first_name, first), members = states[0], [Member.of(*each) for each in states]
     needed = needed_among(members)
     require_apart([members[index] for index in needed])
@@ -68,14 +70,14 @@ def merged(states: Sequence[tuple[str, State]]) -> tuple[State, list[str]]:
         lineage = lineage.plus(member.shares, member.lineage.is_complete)
     left_out = [member.name for index, member in enumerate(members) if index not in needed]
     spans = [Span.of(*states[index]) for index in needed]
-    return state.as_merged(lineage, shortfall_of(spans, are_all=False)), left_out
+    return state.as_merged(lineage, shortfall_of(spans, are_all)), left_out
 
 
 def require_unread(state: State, source: str) -> None:
     """Refuse a position that takes in events which a merge has brought already."""
     if not (held := state.lineage.merged_extents):
         return
-    for extent in _extents(state, source, current_stint(state)):
+    for extent in _extents(state, source, stints_of(state)[-1]):
         for other, share in held.overlapping(extent):
             if not _are_exclusive(state.schema.where, share.where):
                 raise DataError(
@@ -84,9 +86,12 @@ def require_unread(state: State, source: str) -> None:
                 )
 
 
-def current_stint(state: State) -> Stint:
-    turn, shard = (state.standing.turn, state.standing.shard) if state.standing else (0, WHOLE)
-    return Stint(turn, shard, dict(state.lineage.starts), dict(state.positions))
+def stints_of(state: State) -> tuple[Stint, ...]:
+    """Its present one is last."""
+    read = dict(state.lineage.starts), dict(state.positions)
+    if (standing := state.standing) is None:
+        return (Stint(0, WHOLE, *read),)
+    return *standing.stints, Stint(standing.turn, standing.shard, *read)
 
 
 def _extents(state: State, source: str, stint: Stint) -> Iterator[Extent]:

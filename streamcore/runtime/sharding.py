@@ -3,31 +3,27 @@
 From those a shard takes the schema, and after a change of N, where to go on reading.
 """
 
-import hashlib
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
 from ..errors import StateError, UsageError
-from ..intake.binding import Notify, bind
+from ..intake.binding import bind
 from ..records.batch import Batch
 from ..state.lag import Span, shortfall_of
 from ..state.shards import Predecessor, Shard, Standing, Stint, latest
 from ..state.state import State
 from ..store.files import is_held, jointly_held, lock_of, sole_writer
-from ..store.state_folder import StateFolder
 from .checkpoints import Checkpointer
 from .contracts import Source
 from .feed import starting_positions
-from .merging import current_stint
+from .merging import stints_of
 from .publishing import Publisher
+from .siblings import Sibling, Siblings, stints_before, team_of
 
 #: From this shard's state, another's and its path to an empty one like that, if the user's options agree.
 Imitate = Callable[[State, State, str], State]
@@ -35,18 +31,7 @@ Imitate = Callable[[State, State, str], State]
 _SETTLING_SECONDS = 1.5
 
 
-class _Sibling(NamedTuple):
-    path: str
-    #: Without its events.
-    state: State
-    span: Span
-    is_local: bool
-
-
 class ShardRun:
-    """`owns_folder` says that the folder is for this source, so that a state there which is no shard
-    is what the shards go on from."""
-
     def __init__(
         self,
         checkpointer: Checkpointer,
@@ -57,55 +42,55 @@ class ShardRun:
         owns_folder: bool,
     ) -> None:
         self._checkpointer, self._path, self._sources = checkpointer, Path(path), sources
-        self._publisher, self._imitate, self._owns_folder = publisher, imitate, owns_folder
+        self._publisher, self._imitate, self._notify = publisher, imitate, checkpointer.notify
         self._shard = Shard.parse(checkpointer.state.reading["shard"])
-        self._team = self._team_of(checkpointer.state)
-        self._notify: Notify = checkpointer.notify
+        names, place = [source.name for source in sources], publisher.place if publisher else None
+        self._team = team_of(checkpointer.state, names)
+        self._siblings = Siblings(self._path, place, self._team, names, owns_folder)
 
     @contextmanager
     def joined(self, accepts_gap: bool) -> Iterator[None]:
         with ExitStack() as held:
-            with self._in_turn():
-                self._require_stopped(siblings := self._siblings(), accepts_gap)
+            with self._one_at_a_time():
+                siblings = self._siblings.of(self._checkpointer.state)
+                self._require_stopped(siblings, accepts_gap)
                 held.enter_context(jointly_held(self._lock_of(self._shard.among)))
-                self._settle(siblings, self._joining, lambda each: True)
+                self._settle(self._joining, siblings)
             yield
 
     def bind(self, sample: Batch) -> State:
         """As the first shard to settle its schema did. The sample is of the whole source."""
         for remark in sample.remarks:
             self._notify(remark)
-        with self._in_turn():
-            if not self._checkpointer.state.schema.bound:
-                step = partial(self._bound, sample)
-                self._settle(self._siblings(), step, lambda each: each.state.schema.bound)
+
+        def bound(state: State, siblings: list[Sibling]) -> State:
+            return bind(self._like_the_first(state, siblings), sample, self._notify)
+
+        with self._one_at_a_time():
+            if not (state := self._checkpointer.state).schema.bound:
+                self._settle(bound, self._siblings.of(state))
         return self._checkpointer.state
 
     def _settle(
-        self,
-        siblings: list[_Sibling],
-        step: Callable[[State, list[_Sibling]], State],
-        may_lead: Callable[[_Sibling], bool],
+        self, step: Callable[[State, list[Sibling]], State], siblings: list[Sibling]
     ) -> None:
-        """Take a step that depends on the others, and again if one that came first has now shown."""
+        """Take a step that depends on the others. Locks do not reach other machines, so it is taken
+        again if one of those that comes first turns out to have taken it at the same time."""
         before = self._checkpointer.state
-        self._save(step(before, siblings))
-        own = self._checkpointer.state.standing
-        assert own is not None
-        is_resumed = before.standing and before.standing.turn == own.turn and before.schema.bound
-        if self._publisher is None or is_resumed:
+        self._save(state := step(before, siblings))
+        assert state.standing is not None
+        if self._publisher is None or _settled(before) == _settled(state):
             return
         time.sleep(_SETTLING_SECONDS)
-        known = {each.path for each in siblings if may_lead(each)}
+        known = {each.path: _settled(each.state) for each in siblings}
         rivals = [
             each
-            for each in self._siblings()
-            if each.path not in known
-            and may_lead(each)
-            and _seniority(each) < (True, own.joined_at)
+            for each in self._siblings.of(state)
+            if each.seniority < (True, state.standing.joined_at)
+            and known.get(each.path) != _settled(each.state)
         ]
         if rivals:
-            self._save(step(before, siblings + rivals))
+            self._save(step(before, rivals + siblings))
 
     def _save(self, state: State) -> None:
         self._checkpointer.update(lambda _: state)
@@ -113,166 +98,100 @@ class ShardRun:
         if self._publisher is not None:
             self._publisher.send(state)
 
-    def _bound(self, sample: Batch, state: State, siblings: list[_Sibling]) -> State:
+    def _like_the_first(self, state: State, siblings: list[Sibling]) -> State:
         bound = [each for each in siblings if each.state.schema.bound]
-        if not bound:
-            return bind(state, sample, self._notify)
-        leader = min(bound, key=_seniority)
-        like = self._imitate(state, leader.state, leader.path)
-        self._notify(f"taking the schema of {leader.path}")
+        if state.schema.bound or not bound:
+            return state
+        first = min(bound, key=lambda each: each.seniority)
+        like = self._imitate(state, first.state, first.path)
+        self._notify(f"taking the schema of {first.path}")
         return replace(state, shape=like.shape, settings=like.settings, schema=like.schema)
 
-    def _joining(self, state: State, siblings: list[_Sibling]) -> State:
-        shard, own = self._shard, state.standing
+    def _joining(self, state: State, siblings: list[Sibling]) -> State:
+        own = state.standing
         standings = [each for each in (own, *(s.state.standing for s in siblings)) if each]
         last = max(standings, key=lambda each: each.turn, default=None)
-        turn = 1 if last is None else last.turn + (last.shard.among != shard.among)
-        if own is not None and own.turn == turn:
-            return replace(state, standing=msgspec.structs.replace(own, is_running=True))
-        fellows = [s for s in siblings if s.state.standing and s.state.standing.turn == turn]
+        turn = 1 if last is None else last.turn + (last.shard.among != self._shard.among)
+        if own is None or own.turn != turn:
+            state = self._taking_over(state, siblings, turn)
+        return self._like_the_first(with_running(state, True), siblings)
+
+    def _taking_over(self, state: State, siblings: list[Sibling], turn: int) -> State:
+        fellows = [each for each in siblings if stints_of(each.state)[-1].turn == turn]
         for fellow in fellows:
-            if current_stint(fellow.state).shard == shard:
-                raise UsageError(f"{fellow.path} is shard {shard} already: go on with that state")
-        first = min(fellows, key=_seniority, default=None)
-        stints = self._stints_before(turn, [state, *(each.state for each in siblings)])
-        starts = self._starts(stints, first)
-        if stints:
+            if stints_of(fellow.state)[-1].shard == self._shard:
+                raise UsageError(
+                    f"{fellow.path} is shard {self._shard} already: go on with that state"
+                )
+        first = min(fellows, key=lambda each: each.seniority, default=None)
+        if stints := stints_before(turn, [state, *(each.state for each in siblings)]):
             self._notify("going on from where the folder's earlier states stopped")
-        spans = [Span.of(self._path.name, state), *(each.span for each in siblings)]
-        past = () if own is None else (*own.stints, current_stint(state))
-        standing = Standing(shard, turn, self._team, time.time_ns() // 1000, True, stints=past)
-        if first is not None and (theirs := first.state.standing) is not None:
-            times = theirs.begun_after, theirs.floor
+        if first is not None and first.state.standing is not None:
+            times = first.state.standing.begun_after, first.state.standing.floor
         else:
-            newest, shortfall = (
-                latest(*(each.time.now for each in spans)),
-                shortfall_of(spans, True),
-            )
-            times = newest, newest if shortfall is None else shortfall.complete_to
-        standing = msgspec.structs.replace(standing, begun_after=times[0], floor=times[1])
+            times = _left_by([Span.of(self._path.name, state), *(each.span for each in siblings)])
+        past = stints_of(state) if state.standing else ()
+        standing = Standing(
+            self._shard, turn, self._team, time.time_ns() // 1000, *times, stints=past
+        )
+        starts = starting_positions(self._sources, self._inherited(stints, first))
         lineage = replace(state.lineage, starts=starts)
         return replace(state.whole, standing=standing, positions=starts, lineage=lineage)
 
-    def _stints_before(self, turn: int, states: Sequence[State]) -> list[Stint]:
-        """Oldest first. Where a state has several copies, the first of them counts."""
-        found: dict[object, Stint] = {}
-        for place, state in enumerate(states):
-            for stint in (*(state.standing.stints if state.standing else ()), current_stint(state)):
-                if stint.turn < turn and stint.positions:
-                    found.setdefault((stint.turn, stint.shard) if stint.turn else place, stint)
-        return sorted(found.values(), key=lambda stint: stint.turn)
-
-    def _starts(self, stints: list[Stint], first: _Sibling | None) -> dict[str, object]:
-        taken = {}
-        for source in self._sources:
+    def _inherited(self, stints: list[Stint], first: Sibling | None) -> dict[str, object]:
+        positions = {}
+        for source, name in ((source, source.name) for source in self._sources):
             earlier = [
-                Predecessor(
-                    stint.shard, stint.starts.get(source.name), stint.positions[source.name]
-                )
+                Predecessor(stint.shard, stint.starts.get(name), stint.positions[name])
                 for stint in stints
-                if source.name in stint.positions
+                if name in stint.positions
             ]
-            fellow = None if first is None else first.state.lineage.starts.get(source.name)
-            taken[source.name] = source.taking_over(earlier, fellow)
-        return starting_positions(self._sources, taken)
+            fellow = None if first is None else first.state.lineage.starts.get(name)
+            positions[name] = source.taking_over(earlier, fellow)
+        return positions
 
-    def _siblings(self) -> list[_Sibling]:
-        """Those on this disk, then those that are only published. Of each, the latest version first."""
-        places = {os.fspath(self._path.parent): True}
-        places |= {} if self._publisher is None else {self._publisher.place: False}
-        found, own = [], self._checkpointer.state.standing
-        for place, is_local in places.items():
-            folder = StateFolder(place)
-            for name in folder.versions() if folder.exists() else ():
-                if not (is_local and name == self._path.name):
-                    found += self._sibling(folder, name, is_local)
-        found.sort(key=lambda each: (not each.is_local, -_steps(each.state)))
-        stints = [*own.stints, current_stint(self._checkpointer.state)] if own else []
-        seen, siblings = {(stint.turn, stint.shard) for stint in stints}, []
-        for each in found:
-            stint, standing = current_stint(each.state), each.state.standing
-            if standing is None or (stint.turn, stint.shard) not in seen:
-                siblings.append(each)
-                seen |= {(s.turn, s.shard) for s in (stint, *(standing.stints if standing else ()))}
-        return siblings
-
-    def _sibling(self, folder: StateFolder, name: str, is_local: bool) -> list[_Sibling]:
-        try:
-            state, span = folder.outline(name)
-        except UsageError:  # It has a metric of the user's own, so no command wrote it.
-            return []
-        if state.standing is not None:
-            is_sibling = state.standing.team == self._team
-        else:
-            is_sibling = self._owns_folder and not state.lineage.merged
-            is_sibling &= self._team_of(state) == self._team and _has_read(state, self._sources)
-        return [_Sibling(folder.path_of(name), state, span, is_local)] if is_sibling else []
-
-    def _require_stopped(self, siblings: list[_Sibling], accepts_gap: bool) -> None:
+    def _require_stopped(self, siblings: list[Sibling], accepts_gap: bool) -> None:
         own, among = self._checkpointer.state.standing, self._shard.among
         if own is not None and own.shard.among != among and own.is_running:
             # It was killed, and the others cannot go on until they know where it stopped.
-            self._save(stopped(self._checkpointer.state))
-        for each in siblings:
-            standing = each.state.standing
-            if standing is None:
-                is_running = each.is_local and is_held(lock_of(each.path))
-            elif standing.shard.among == among:
+            self._save(with_running(self._checkpointer.state, False))
+        for path, state, _, is_local in siblings:
+            if (standing := state.standing) is None:
+                if is_local and is_held(lock_of(path)):
+                    raise StateError(
+                        f"{path} is still being written from this source. Stop that run first"
+                    )
+            elif (theirs := standing.shard.among) == among:
                 continue
-            elif each.is_local:
-                is_running = is_held(self._lock_of(standing.shard.among))
-            else:
-                is_running = standing.is_running and not accepts_gap
-            if is_running:
-                raise StateError(_about_running(each))
+            elif is_local and is_held(self._lock_of(theirs)):
+                raise StateError(
+                    f"shards of {theirs} are still running on this source. Stop them all before N changes"
+                )
+            elif not is_local and standing.is_running and not accepts_gap:
+                raise StateError(
+                    f"{path} does not say that it has stopped. Stop all {theirs} shards before N "
+                    "changes; one that was killed must first be run again. If its own state is lost "
+                    "for good, --accept-gap goes on from what it published"
+                )
 
-    @contextmanager
-    def _in_turn(self) -> Iterator[None]:
-        with sole_writer(self._path.with_name(f"shards-{self._team}"), waits=True):
-            yield
+    def _one_at_a_time(self) -> AbstractContextManager[None]:
+        return sole_writer(self._path.with_name(f"shards-{self._team}"), waits=True)
 
     def _lock_of(self, among: int) -> Path:
         return self._path.with_name(f".shards-{self._team}-{among}.lock")
 
-    def _team_of(self, state: State) -> str:
-        """A topic or a table is known by its name, however it is reached. Files are known by their place."""
-        names = sorted(source.name for source in self._sources)
-        places = (
-            [] if all(":" in name for name in names) else sorted(state.reading.get("sources", ()))
-        )
-        return hashlib.sha256(ascii((names, [p.rstrip("/") for p in places])).encode()).hexdigest()[
-            :8
-        ]
 
-
-def stopped(state: State) -> State:
+def with_running(state: State, is_running: bool) -> State:
     if state.standing is None:
         return state
-    return replace(state, standing=msgspec.structs.replace(state.standing, is_running=False))
+    return replace(state, standing=msgspec.structs.replace(state.standing, is_running=is_running))
 
 
-def _seniority(sibling: _Sibling) -> tuple[bool, int]:
-    """One that has events comes first, since it can no longer change its mind."""
-    standing = sibling.state.standing
-    return sibling.state.lineage.own is None, 0 if standing is None else standing.joined_at
+def _settled(state: State) -> tuple[int, bool]:
+    return stints_of(state)[-1].turn, state.schema.bound
 
 
-def _steps(state: State) -> int:
-    return 0 if state.lineage.own is None else state.lineage.own.runs[-1].steps
-
-
-def _has_read(state: State, sources: Sequence[Source]) -> bool:
-    return any(source.name in state.positions for source in sources)
-
-
-def _about_running(sibling: _Sibling) -> str:
-    if (standing := sibling.state.standing) is None:
-        return f"{sibling.path} is still being written from the same source. Stop that run first"
-    among = standing.shard.among
-    if sibling.is_local:
-        return f"shards of {among} are still running on this source. Stop them all before N changes"
-    return (
-        f"{sibling.path} does not say that it has stopped. Stop all {among} shards before N changes; "
-        "one that was killed must first be run again. If its own state is lost for good, --accept-gap "
-        "goes on from what it published"
-    )
+def _left_by(earlier: Sequence[Span]) -> tuple[int | None, int | None]:
+    """The newest event of the earlier turns, and the time up to which they are complete."""
+    newest, shortfall = latest(*(each.time.now for each in earlier)), shortfall_of(earlier, True)
+    return newest, newest if shortfall is None else shortfall.complete_to

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from ..records.times import iso
 from ..sketch.clock import Reading, Shortfall
-from .shards import Course, Shard, Standing, latest
+from .shards import USUAL_LAG, Course, Shard, Standing, latest
 from .state import State
 
-#: Shards save at different moments, so one that is behind by less than this is not named.
-_USUAL_LAG = 60_000_000
 _MOST_NAMED = 5
 
 
@@ -62,31 +60,33 @@ def _of_team(team: Sequence[Span], are_all: bool) -> list[_Lag]:
     names = {(s.turn, s.shard): each.name for each in reversed(team) if (s := each.standing)}
     lags = []
     for shard in (Shard(n, current[0].shard.among) for n in range(current[0].shard.among)):
-        reach, is_behind = _reach_of(shard, current)
+        reach, waited = _reach_of(shard, current)
         reach, name = latest(reach, floor), names.get((turn, shard))
+        is_running = any(each.is_running for each in current if each.shard == shard)
+        is_late = waited is not None and (waited >= USUAL_LAG or not is_running)
         if name is None:
             lags += [_Lag(reach, f"shard {shard} is missing")] if are_all else []
         elif newest is None or reach is None:
-            lags += [_Lag(None, f"shard {shard} ({name}) has not caught up")] if is_behind else []
-        elif reach < newest:
+            if is_late or newest is not None:
+                lags.append(_Lag(None, f"shard {shard} ({name}) has not caught up"))
+        elif reach < newest or is_late:
             about = f"shard {shard} ({name}) has read only as far as {iso(reach)}"
-            lags.append(_Lag(reach, about if newest - reach > _USUAL_LAG else None))
+            lags.append(_Lag(reach, about if is_late or newest - reach > USUAL_LAG else None))
     return lags
 
 
-def _reach_of(shard: Shard, current: Sequence[Standing]) -> tuple[int | None, bool]:
-    """The time up to which it has read its share, and whether any is thought to be unread."""
-    reaches, is_behind = [], False
+def _reach_of(shard: Shard, current: Sequence[Standing]) -> tuple[int | None, int | None]:
+    """The time up to which it has read its share; and for how long more has waited, if any has."""
+    reaches, waits = [], []
     for source in {source for each in current for source in each.courses}:
         courses = [(each.shard, each.courses.get(source, Course())) for each in current]
         own = [course for other, course in courses if other == shard]
         reached = max((course.reached for course in own), default=0)
         vouched = (course.vouches_for(shard.number, reached) for _, course in courses)
         reaches.append(latest(*vouched, *(course.complete_to for course in own)))
-        lasts = (course.sightings[-1] for _, course in courses if course.sightings)
-        is_behind |= any(last.ends[shard.number] > reached for last in lasts)
+        waits += [course.saw_waiting_for(shard.number, reached) for _, course in courses]
     known = [reach for reach in reaches if reach is not None]
-    return min(known) if known and len(known) == len(reaches) else None, is_behind or not reaches
+    return min(known) if known and len(known) == len(reaches) else None, latest(*waits)
 
 
 def _of_peers(teams: Collection[Sequence[Span]]) -> list[_Lag]:
@@ -101,7 +101,7 @@ def _of_peers(teams: Collection[Sequence[Span]]) -> list[_Lag]:
             spans.append((min(timed)[0], *max(each[1:] for each in timed)))
     lags = []
     for first, last, name in spans:
-        middle, reach = (first + last.time) // 2, last.time + _USUAL_LAG + 3 * last.slack
+        middle, reach = (first + last.time) // 2, last.time + USUAL_LAG + 3 * last.slack
         newest = max((end.time for begun, end, _ in spans if begun <= middle))
         if newest > reach and (handed_over is None or last.time > handed_over):
             about = f"{name} ends at {iso(last.time)}, before the states beside it"

@@ -18,6 +18,8 @@ from ..spelling import option
 MOST_SHARDS = 4096
 #: The reading options that make a state a shard.
 SHARD_OPTIONS = "shard", "publish"
+#: In microseconds. Shards save at different moments, so one that is less behind is not named.
+USUAL_LAG = 60_000_000
 _NAMES = 2**32
 
 
@@ -71,6 +73,8 @@ class Sighting(NamedTuple):
     #: The newest event that the shard had by then.
     time: int | None
     ends: tuple[int, ...]
+    #: When those ends were first seen, by the shard's own clock.
+    at: int
 
 
 class Course(msgspec.Struct, frozen=True):
@@ -81,28 +85,34 @@ class Course(msgspec.Struct, frozen=True):
     complete_to: int | None = None
     #: Oldest first. They thin out as they age.
     sightings: tuple[Sighting, ...] = ()
+    looked_at: int = 0
 
-    def after(self, look: Look, time: int | None, number: int) -> "Course":
+    def after(self, look: Look, time: int | None, number: int, clock: int) -> "Course":
+        """It stays the same while nothing happens, but for once noting that a usual lag has passed."""
         sightings, reached = self.sightings, max(self.reached, look.reached or 0)
-        last = sightings[-1] if sightings else None
-        # A later look at the same time shows no more to be complete.
-        if last is None or last.time != time or (time is None and last.ends != look.ends):
-            serial = last.serial + 1 if last else 1
-            is_same = last is not None and (last.ends == look.ends or last.time is None)
-            earlier = sightings[:-1] if is_same else sightings
-            serial -= is_same
-            kept = (s for s in earlier if serial - s.serial < 2 * (s.serial & -s.serial))
-            sightings = *kept, Sighting(serial, time, look.ends)
-        course = Course(reached, None, sightings)
+        if not sightings or (last := sightings[-1]).ends != look.ends:
+            serial = sightings[-1].serial + 1 if sightings else 1
+            kept = (s for s in sightings if serial - s.serial < 2 * (s.serial & -s.serial))
+            sightings = *kept, Sighting(serial, time, look.ends, clock)
+        elif last.time != time:
+            sightings = *sightings[:-1], last._replace(time=time)
+        elif reached == self.reached and not self.looked_at < last.at + USUAL_LAG <= clock:
+            return self
+        course = Course(reached, None, sightings, clock)
         known = latest(self.complete_to, course.vouches_for(number, reached))
         return replace(course, complete_to=known)
+
+    def saw_waiting_for(self, number: int, reached: int) -> int | None:
+        """For how long that shard's share was seen to have more than it has read. None if it was not."""
+        unread = (each.at for each in self.sightings if each.ends[number] > reached)
+        return next((self.looked_at - since for since in unread), None)
 
     def vouches_for(self, number: int, reached: int) -> int | None:
         """The latest time at which that shard's share is known to have had no more than it has read."""
         return latest(*(each.time for each in self.sightings if each.ends[number] <= reached))
 
 
-class Stint(msgspec.Struct, frozen=True):
+class Stint(NamedTuple):
     """What a state read as one shard, by source."""
 
     #: It goes up by one each time that N changes. A state that was no shard has 0.
@@ -119,21 +129,19 @@ class Standing(msgspec.Struct, frozen=True):
     team: str
     #: By the machine's clock, in microseconds. Where shards settle something at once, the first prevails.
     joined_at: int
-    #: Whether a run may still be adding to it. One that was killed leaves this set.
-    is_running: bool = True
     #: The newest event of the earlier turns, and the time up to which they were complete.
     begun_after: int | None = None
     floor: int | None = None
+    #: Whether a run may still be adding to it. One that was killed leaves this set.
+    is_running: bool = True
     courses: dict[str, Course] = {}
     #: This state's own earlier ones.
     stints: tuple[Stint, ...] = ()
 
-    def after(self, source: str, look: Look, now: int | None) -> "Standing":
+    def after(self, source: str, look: Look, now: int | None, clock: int) -> "Standing":
         before = self.courses.get(source, Course())
-        course = before.after(look, latest(now, self.begun_after), self.shard.number)
-        if course == before and source in self.courses:
-            return self
-        return replace(self, courses={**self.courses, source: course})
+        course = before.after(look, latest(now, self.begun_after), self.shard.number, clock)
+        return self if course is before else replace(self, courses={**self.courses, source: course})
 
 
 def latest(*times: int | None) -> int | None:

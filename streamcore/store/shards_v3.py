@@ -13,15 +13,9 @@ Numbered = tuple[Count, Annotated[int, msgspec.Meta(ge=1)]]
 class SavedCourse(msgspec.Struct):
     reached: int
     complete_to: int | None
-    #: Each one's serial number, time and ends.
-    sightings: list[tuple[Count, int | None, list[int]]]
-
-
-class SavedStint(msgspec.Struct):
-    turn: Count
-    shard: Numbered
-    starts: dict[str, Any]
-    positions: dict[str, Any]
+    #: Each one's serial number, time and ends, and when those were first seen.
+    sightings: list[tuple[Count, int | None, list[int], int]]
+    looked_at: int
 
 
 class SavedStanding(msgspec.Struct):
@@ -33,7 +27,8 @@ class SavedStanding(msgspec.Struct):
     begun_after: int | None
     floor: int | None
     courses: dict[str, SavedCourse]
-    stints: list[SavedStint]
+    #: Each one's turn, shard, starts and positions.
+    stints: list[tuple[Count, Numbered, dict[str, Any], dict[str, Any]]]
 
     @classmethod
     def of(cls, standing: Standing) -> "SavedStanding":

@@ -1,5 +1,6 @@
 """Spark, on real executor processes."""
 
+import gzip
 import os
 import shutil
 import subprocess
@@ -234,6 +235,7 @@ def test_tables_and_logs_are_read_by_the_tasks(spark, lake):
 
     for number in range(3):
         Path(f"{number}.log").write_text(
-            "".join(f"disk {n} is full\nuser {n} came\n" for n in range(number, 300, 3))
+            "".join(f"disk {n} is full\nuser {n} came\n" for n in range(number, 900, 3))
         )
-    assert [each["count"] for each in summarize("*.log").patterns()] == [300, 300]
+    Path("0.log.1.gz").write_bytes(gzip.compress(Path("0.log").read_bytes()))
+    assert [each["count"] for each in summarize("*.log*").patterns()] == [900, 900]

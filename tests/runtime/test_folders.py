@@ -13,6 +13,7 @@ import pytest
 from streamcore import StreamcoreWarning, Summary
 from streamcore.coreset import kmeans_cost
 from streamcore.runtime.saved import Saved, _reader_of
+from streamcore.sketch.clock import Shortfall
 from streamcore.store.state_folder import StateFolder
 from tests.questions.incidents import shop
 from tests.serving import served
@@ -222,3 +223,12 @@ def test_a_server_shows_each_new_version_and_takes_no_posts():
         Path("shards/1.sc").write_bytes(b"")
         eventually(lambda: "1.sc is empty" in client.get("/readyz").text)
         assert client.get("/v1/info").json()["events"] == 20_000
+
+
+def test_a_range_past_a_slight_lag_is_not_exact():
+    summary = summary_of_frame(FRAME[:3000])
+    state, end = summary._state, summary._state.now - 30_000_000
+    summary._state = state.as_merged(state.lineage, Shortfall(end, ()))
+    assert summary.counts()[0]["exact"]
+    with pytest.warns(StreamcoreWarning, match="the slowest shard"):
+        assert not summary.counts(since=START, until=state.now / 1e6)[0]["exact"]

@@ -229,6 +229,26 @@ def test_a_shard_with_nothing_to_read_holds_nobody_back():
     assert Summary.load("shards").kmeans(1, last="1s").centers.tolist() == [[8999]]
 
 
+def test_a_shard_with_records_waiting_is_named_though_the_others_are_idle():
+    append("in/only.jsonl", range(100))
+    run_shards(2, "in", *X, "--time", "t")
+    time.sleep(0.01)
+    append("in/only.jsonl", range(100, 110))
+    run_shards(2, numbers=[1 - (owner := Shard(0, 2).owner_of("only.jsonl"))])
+    report = ok("counts", "shards", "--json").json
+    assert (report["counts"][0]["exact"], f"shard {owner}/2" in report["warnings"][0]) == (
+        False,
+        True,
+    )
+
+
+def test_a_merge_of_a_folder_knows_what_was_missing():
+    lay_out()
+    run_shards(2, "in", *X, numbers=[0])
+    assert "shard 1/2 is missing" in ok("merge", "shards", "-o", "all.sc").err
+    assert not ok("counts", "all.sc", "--json").json["counts"][0]["exact"]
+
+
 def commit(numbers):
     write_deltalake("t", pa.table({"x": pa.array(numbers, pa.float64())}), mode="append")
 

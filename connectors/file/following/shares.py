@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from streamcore.runtime import Shard
@@ -34,7 +34,7 @@ class FileShares:
 
     def owner_of(self, path: str) -> int:
         if (owner := self._owners.get(path)) is None:
-            stream = self._stream_of(path)
+            stream = stream_of(path, self._seen)
             root = next((root for root in self._roots if stream.startswith(root)), None)
             name = os.path.basename(stream) if root is None else stream.removeprefix(root)
             owner = self._owners[path] = self.shard.owner_of(name)
@@ -52,15 +52,16 @@ class FileShares:
             ends[owner] = max(ends[owner], time * _TIES + min(count, _TIES - 1))
         return tuple(ends)
 
-    def _stream_of(self, path: str) -> str:
-        """`app.log.1` is surely of `app.log`. `app-2024-03-01.log` is only if there is such a file."""
-        for base in rotated_from(path):
-            is_suffixed = path.startswith(base) and (
-                "." in os.path.basename(base) or rotations(path, base) is not None
-            )
-            if is_suffixed or base in self._seen:
-                return self._stream_of(base)
-        return without_packing(path)
+
+def stream_of(path: str, present: Container[str]) -> str:
+    """`app.log.1` is surely of `app.log`. `app-2024-03-01.log` is only if that is `present`."""
+    for base in rotated_from(path):
+        is_suffixed = path.startswith(base) and (
+            "." in os.path.basename(base) or rotations(path, base) is not None
+        )
+        if is_suffixed or base in present:
+            return stream_of(base, present)
+    return without_packing(path)
 
 
 def in_even_runs(sizes: Mapping[Item, int], count: int) -> list[list[Item]]:

@@ -18,7 +18,7 @@ from ..range.keys import key_fields, key_groups
 from ..range.scope import Scope, stream_of
 from ..range.selecting import select_to_count
 from ..range.where import Where
-from ..range.window import Selection, Window, complete_to
+from ..range.window import Selection, Window, complete_to, spelt
 from .counting import count
 from .counts import Counts
 
@@ -41,20 +41,24 @@ def counts_by_key(
     if (stream := state.stream) is None or not stream.parts:
         return KeyCounts([], Counts.none(), [])
     found = counts_in(state, select_to_count(stream, scope.window, scope.where), fields, step)
-    if not about_lag(stream):
-        return found
-    return found._replace(counts=_as_far_as_read(found.counts, stream, scope.window, step))
+    return found if stream.shortfall is None else _as_far_as_read(found, stream, scope.window, step)
 
 
-def _as_far_as_read(found: Counts, stream: Snapshot, window: Window, step: Step | None) -> Counts:
+def _as_far_as_read(
+    found: KeyCounts, stream: Snapshot, window: Window, step: Step | None
+) -> KeyCounts:
     """A period that a shard has only begun is withheld. Any other count that lacks events is a least."""
     end, until = complete_to(stream), window.until if window.now is None else window.now + 1
+    counts, is_named = found.counts, bool(about_lag(stream))
+    is_past = end is not None and until is not None and until > end + 1
+    if is_past and not is_named:
+        found.notices.append(f"the slowest shard has read only as far as {spelt(end or 0)}")
     if end is not None and step is not None:
-        is_cut = until is None or until > end
-        return taken(found, step.starts(found.periods + 1) <= end + 1) if is_cut else found
-    if end is None or window == Window() or (until is not None and until > end + 1):
-        found.exact[:] = False
-        found.intervals[:, 1] += stream.count
+        if is_past or (is_named and until in (None, end + 1)):
+            return found._replace(counts=taken(counts, step.starts(counts.periods + 1) <= end + 1))
+    elif end is None or is_past or (is_named and window == Window()):
+        counts.exact[:] = False
+        counts.intervals[:, 1] += stream.count
     return found
 
 

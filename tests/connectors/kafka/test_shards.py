@@ -20,6 +20,14 @@ from tests.support import HOUR, START, events, eventually, ok, running, saved_co
 pytestmark = pytest.mark.usefixtures("real_cluster")
 
 
+def add_partitions(topic, count):
+    topic.cluster.admin.create_partitions([NewPartitions(topic.name, count)])[topic.name].result()
+    known = topic.producer()
+    eventually(
+        lambda: len(known.list_topics(topic.name, 10).topics[topic.name].partitions) == count
+    )
+
+
 @pytest.mark.parametrize("client", ["confluent", "python"])
 def test_new_partitions_find_their_shards(topic, client):
     """There are more shards than partitions at first."""
@@ -30,18 +38,27 @@ def test_new_partitions_find_their_shards(topic, client):
     following = "--state", "shards", "--shard", "2/3", "--follow", "--checkpoint-every", "0.1s"
     with running("ingest", *following) as process:
         time.sleep(1)
-        topic.cluster.admin.create_partitions([NewPartitions(topic.name, 6)])[topic.name].result()
-        eventually(
-            lambda: (
-                len(topic.producer().list_topics(topic.name, 10).topics[topic.name].partitions) == 6
-            )
-        )
+        add_partitions(topic, 6)
         topic.send(events(20, 80), 6)
         eventually(lambda: saved_count("shards/2-of-3.sc") == 20)
         assert stopped(process) == 0
     assert [about[:9] for about in lagging()] == ["shard 0/3", "shard 1/3"]
     run_shards(2, *flags)
     assert (held(), lagging()) == (list(range(80)), [])
+
+
+def test_from_latest_is_from_the_first_runs_start(topic):
+    """And a partition that is added later is read whole, also if N has changed by then."""
+    topic.create(2).send(events(-9, 0), 2)
+    flags = topic.url, "--features", "x", "--start", "latest"
+    run_shards(2, *flags)
+    topic.send(events(0, 20), 2)
+    run_shards(2, *flags)
+    assert held() == list(range(20))
+    add_partitions(topic, 4)
+    topic.send(events(20, 60), 4)
+    run_shards(4, *flags)
+    assert (held(), lagging()) == (list(range(60)), [])
 
 
 class Shop:
