@@ -11,7 +11,7 @@ from ..runtime import ReadOptions
 from ..runtime.merging import merged
 from ..runtime.plugins import open_sink
 from ..runtime.saved import Saved, load_saved
-from ..state.notices import about_lag
+from ..state.notices import about_lag, about_lost
 from ..state.state import State
 from ..store.files import sole_writer
 from ..store.layout import MAGIC
@@ -40,7 +40,7 @@ def merge(paths: list[str], output: str) -> None:
         save_state(trimmed(state, output), output)
     for path in left_out:
         say(f"{path} adds nothing: the others hold all of its events")
-    for notice in about_lag(state.stream):
+    for notice in about_lag(state.stream) + about_lost(state.stream):
         warn(notice)
     say(f"{output} holds {state.whole.count:,} events")
 

@@ -6,6 +6,8 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 #: A 90% interval. Its ends are equal where the figure is exact.
 Interval: TypeAlias = tuple[float, float]
+#: It has no upper end while a shard is missing or behind.
+CountInterval: TypeAlias = tuple[float, float | None]
 
 
 Record: TypeAlias = dict[str, Any]

@@ -15,12 +15,14 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
-def estimate(value: float, interval: Sequence[float]) -> str:
+def estimate(value: float, interval: Sequence[Any]) -> str:
     """A figure, and unless it is exact, how far its interval reaches.
 
     >>> estimate(52, (52, 52)), estimate(51.7, (43.2, 60.1)), estimate(0.5, (0.25, 0.75))
     ('52', '~52 ±8', '~0.5 ±0.25')
     """
+    if interval[1] is None:
+        return f"at least {number(interval[0])}"
     if interval[0] == interval[1]:
         return number(value)
     reach = max(value - interval[0], interval[1] - value)

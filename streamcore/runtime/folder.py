@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import DataError
 from ..sketch.portion import is_too_large, portion_of, side_by_side
 from ..spaces.metrics import Metric
-from ..state.lag import Span, shortfall_of
+from ..state.lag import Span, as_merged
 from ..state.lineage import Lineage
 from ..state.pooling import pooled
 from ..state.state import State
@@ -134,5 +134,4 @@ class FolderReader:
         spans += [
             p.span for p in self._portions.values() if p.span.standing and p.span not in spans
         ]
-        state = state.as_merged(lineage, shortfall_of(spans, are_all=True))
-        return replace(state, positions={})
+        return replace(as_merged(state, lineage, spans, are_all=True), positions={})

@@ -10,7 +10,7 @@ import msgspec
 
 from ..errors import DataError
 from ..records.exclusion import exclude_each_other
-from ..state.lag import Span, shortfall_of
+from ..state.lag import Span, as_merged
 from ..state.lineage import Extent, Extents, Lineage, Share
 from ..state.pooling import pooled
 from ..state.shards import WHOLE, Stint
@@ -70,7 +70,7 @@ def merged(states: Sequence[tuple[str, State]], are_all: bool = False) -> tuple[
         lineage = lineage.plus(member.shares, member.lineage.is_complete)
     left_out = [member.name for index, member in enumerate(members) if index not in needed]
     spans = [Span.of(*states[index]) for index in needed]
-    return state.as_merged(lineage, shortfall_of(spans, are_all)), left_out
+    return as_merged(state, lineage, spans, are_all), left_out
 
 
 def require_unread(state: State, source: str) -> None:

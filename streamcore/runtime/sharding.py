@@ -3,6 +3,7 @@
 From those a shard takes the schema, and after a change of N, where to go on reading.
 """
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -15,7 +16,7 @@ from ..errors import StateError, UsageError
 from ..intake.binding import bind
 from ..records.batch import Batch
 from ..state.lag import Span, shortfall_of
-from ..state.shards import Predecessor, Shard, Standing, Stint, latest
+from ..state.shards import Forebear, Predecessor, Shard, Standing, Stint, latest
 from ..state.state import State
 from ..store.files import is_held, jointly_held, lock_of, sole_writer
 from .checkpoints import Checkpointer
@@ -126,13 +127,15 @@ class ShardRun:
         first = min(fellows, key=lambda each: each.seniority, default=None)
         if stints := stints_before(turn, [state, *(each.state for each in siblings)]):
             self._notify("going on from where the folder's earlier states stopped")
-        if first is not None and first.state.standing is not None:
-            times = first.state.standing.begun_after, first.state.standing.floor
-        else:
-            times = _left_by([Span.of(self._path.name, state), *(each.span for each in siblings)])
         past = stints_of(state) if state.standing else ()
-        standing = Standing(
-            self._shard, turn, self._team, time.time_ns() // 1000, *times, stints=past
+        standing = Standing(self._shard, turn, self._team, time.time_ns() // 1000, stints=past)
+        if first is not None and (theirs := first.state.standing) is not None:
+            begun_after, floor, forebears = theirs.begun_after, theirs.floor, theirs.forebears
+        else:
+            own = Sibling(os.fspath(self._path), state, Span.of(self._path.name, state), True)
+            begun_after, floor, forebears = _left_by([own, *siblings])
+        standing = msgspec.structs.replace(
+            standing, begun_after=begun_after, floor=floor, forebears=forebears
         )
         starts = starting_positions(self._sources, self._inherited(stints, first))
         lineage = replace(state.lineage, starts=starts)
@@ -191,7 +194,15 @@ def _settled(state: State) -> tuple[int, bool]:
     return stints_of(state)[-1].turn, state.schema.bound
 
 
-def _left_by(earlier: Sequence[Span]) -> tuple[int | None, int | None]:
-    """The newest event of the earlier turns, and the time up to which they are complete."""
-    newest, shortfall = latest(*(each.time.now for each in earlier)), shortfall_of(earlier, True)
-    return newest, newest if shortfall is None else shortfall.complete_to
+def _left_by(earlier: Sequence[Sibling]) -> tuple[int | None, int | None, tuple[Forebear, ...]]:
+    """The newest event of the earlier turns, the time up to which they are complete, and their states."""
+    spans = [each.span for each in earlier]
+    newest, shortfall = latest(*(each.time.now for each in spans)), shortfall_of(spans, True)
+    forebears = {f.origin: f for each in spans if each.standing for f in each.standing.forebears}
+    for each in earlier:
+        if (own := each.state.lineage.own) is not None:
+            found = Forebear(each.span.name, own.origin, own.runs[-1].total)
+            forebears[own.origin] = max(
+                found, forebears.get(own.origin, found), key=lambda f: f.events
+            )
+    return newest, newest if shortfall is None else shortfall.complete_to, tuple(forebears.values())

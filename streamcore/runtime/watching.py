@@ -14,7 +14,7 @@ from ..errors import StreamcoreError
 from ..questions.incidents.replay import Replay, period_length
 from ..questions.range.scope import stream_of
 from ..questions.range.selecting import stream_extent
-from ..questions.range.window import Window, complete_to, reaches_expired
+from ..questions.range.window import Window, complete_to, is_never_complete, reaches_expired
 from ..questions.usual.gaps import usual_lull
 from ..questions.usual.periods import HOUR
 from ..records.periods import no_times
@@ -147,6 +147,8 @@ class Watcher:
             return
         if (now := state.now) is None:
             raise no_times("a watch's periods need")
+        if is_never_complete(stream):
+            return
         replay = Replay(state, self._alerter.asked, partial(self._id_file.landmarks, state))
         memory, calendar = self.memory, replay.calendar
         first = (stop := replay.closed(self._patience.lateness)) - 1

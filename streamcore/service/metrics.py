@@ -1,5 +1,6 @@
 """Prometheus metrics. A label holds an id or a key, and never a message's text, which may hold a secret."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -163,6 +164,6 @@ def _families(what: str, rows: list[Any], total: int) -> list[Metric]:
     )
     for id_, (low, high), count in rows:
         counts.add_metric([id_], count)
-        margins.add_metric([id_], (high - low) / 2)
+        margins.add_metric([id_], math.inf if high is None else (high - low) / 2)
     counts.add_metric(["other"], max(0, total - sum(row[2] for row in rows)))
     return [counts, margins]

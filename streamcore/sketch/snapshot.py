@@ -82,6 +82,8 @@ class Snapshot:
     forgotten: int | None = None
     #: The time up to which a summary that was merged in had lost its events to expiry.
     lacks_to: int | None = None
+    #: Where that is for want of earlier shards' states, the names of those.
+    lost: tuple[str, ...] = ()
     shortfall: Shortfall | None = None
 
     @classmethod
@@ -105,6 +107,7 @@ class Snapshot:
         return replace(
             self,
             count=self.count + other.count,
+            lost=self.lost + other.lost,
             lacks_to=max((gap for gap in gaps if gap is not None), default=None),
             clock=self.clock.plus(other.clock, other.settings.retain),
             moments=moments if self.moments is None else self.moments.plus(moments),

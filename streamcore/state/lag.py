@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..records.times import iso
 from ..sketch.clock import Reading, Shortfall
-from .shards import USUAL_LAG, Course, Shard, Standing, latest
+from .lineage import Lineage
+from .shards import SHARD_OPTIONS, USUAL_LAG, Course, Shard, Standing, latest
 from .state import State
 
 _MOST_NAMED = 5
@@ -31,6 +33,31 @@ class _Lag(NamedTuple):
     complete_to: int | None
     #: None for one that is not worth naming.
     about: str | None
+
+
+def as_merged(state: State, lineage: Lineage, states: Sequence[Span], are_all: bool) -> State:
+    """The union of these states, with what it lacks. A merge of shards is none itself, and cannot go
+    on where one of them stopped."""
+    if (stream := state.stream) is not None:
+        stream = replace(stream, shortfall=shortfall_of(states, are_all))
+        standings = [each.standing for each in states if each.standing and are_all]
+        if lost := _lost(standings, lineage):
+            handed_over = latest(stream.lacks_to, *(each.begun_after for each in standings))
+            stream = replace(stream, lost=lost, lacks_to=handed_over or 0)
+    state = replace(state, stream=stream, lineage=lineage)
+    if state.standing is None:
+        return state
+    reading = {name: v for name, v in state.reading.items() if name not in SHARD_OPTIONS}
+    return replace(state, standing=None, reading=reading, positions={})
+
+
+def _lost(standings: Sequence[Standing], lineage: Lineage) -> tuple[str, ...]:
+    shares = [*lineage.merged.values(), *([lineage.own] if lineage.own else [])]
+    held = {share.origin: share.runs[-1].total for share in shares}
+    forebears = {forebear for standing in standings for forebear in standing.forebears}
+    return tuple(
+        sorted({each.name for each in forebears if held.get(each.origin, 0) < each.events})
+    )
 
 
 def shortfall_of(states: Sequence[Span], are_all: bool) -> Shortfall | None:

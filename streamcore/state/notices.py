@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ..records.names import comma_list
 from ..records.times import iso
 from ..sketch.edge import MOST_ASTRAY
 from ..sketch.keys import MOST_KEYS
@@ -32,6 +33,16 @@ def about_lag(stream: Snapshot | None, last: int | None = None) -> list[str]:
         return []
     return [
         f"{who}. Ranges and periods end at {iso(stream.time.now or known)}, since later ones are not complete"
+    ]
+
+
+def about_lost(stream: Snapshot | None) -> list[str]:
+    if stream is None or not stream.lost:
+        return []
+    until = f" up to {iso(stream.lacks_to or 0)}" if stream.timed else ""
+    return [
+        f"the folder lacks events{until} that earlier shards had read: {comma_list(list(stream.lost), 5)} "
+        f"{'is' if len(stream.lost) == 1 else 'are'} gone, or older than when N changed"
     ]
 
 
@@ -90,6 +101,7 @@ class Announcer:
         whole = state.whole
         holding = {about.__name__: about(whole) for about in (about_strays, about_keys)}
         holding["lag"] = about_lag(whole.stream)
+        holding["lost"] = about_lost(whole.stream)
         holding |= {f"the field {name}": [notice] for name, notice in about_fields(whole).items()}
         for about, notices in holding.items():
             if notices and about not in self._given:

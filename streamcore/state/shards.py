@@ -122,6 +122,14 @@ class Stint(NamedTuple):
     positions: dict[str, Any]
 
 
+class Forebear(NamedTuple):
+    """A state of an earlier turn, which the folder must go on having."""
+
+    name: str
+    origin: str
+    events: int
+
+
 class Standing(msgspec.Struct, frozen=True):
     shard: Shard
     turn: int
@@ -132,6 +140,7 @@ class Standing(msgspec.Struct, frozen=True):
     #: The newest event of the earlier turns, and the time up to which they were complete.
     begun_after: int | None = None
     floor: int | None = None
+    forebears: tuple[Forebear, ...] = ()
     #: Whether a run may still be adding to it. One that was killed leaves this set.
     is_running: bool = True
     courses: dict[str, Course] = {}

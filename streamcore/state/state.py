@@ -24,7 +24,6 @@ from ..records.nearest import TypicalRecords
 from ..records.periods import no_times
 from ..records.quantities import whole_number
 from ..records.schema import Schema
-from ..sketch.clock import Shortfall
 from ..sketch.new_events import Check, NewEvents
 from ..sketch.segments import Archive
 from ..sketch.settings import TreeSettings
@@ -41,7 +40,7 @@ from .lineage import Lineage
 from .record_times import RecordTimes
 from .reject_counts import RejectCounts, Rejected, Room
 from .shape import OPEN_METRIC, Scale, Shape, require_scalable
-from .shards import SHARD_OPTIONS, Standing
+from .shards import Standing
 
 _MOST_CAUSES, _OTHER_CAUSES = 100, "other"
 
@@ -342,15 +341,6 @@ class State:
         blank = replace(self, stream=None, patterns=None, tally=Tally(), drafts={})
         blank = replace(blank, rejects=RejectCounts(), last_record_time=None, standing=None)
         return replace(blank, positions={}, lineage=Lineage(), input_rows=InputRows())
-
-    def as_merged(self, lineage: Lineage, shortfall: Shortfall | None) -> "State":
-        """A merge of shards is none itself, and cannot go on where one of them stopped."""
-        stream = self.stream and replace(self.stream, shortfall=shortfall)
-        state = replace(self, stream=stream, lineage=lineage)
-        if self.standing is None:
-            return state
-        reading = {name: v for name, v in self.reading.items() if name not in SHARD_OPTIONS}
-        return replace(state, standing=None, reading=reading, positions={})
 
     @property
     def has_patterns(self) -> bool:

@@ -26,6 +26,8 @@ class SavedStanding(msgspec.Struct):
     is_running: bool
     begun_after: int | None
     floor: int | None
+    #: Each one's name, origin and events.
+    forebears: list[tuple[str, str, Count]]
     courses: dict[str, SavedCourse]
     #: Each one's turn, shard, starts and positions.
     stints: list[tuple[Count, Numbered, dict[str, Any], dict[str, Any]]]

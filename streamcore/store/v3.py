@@ -114,6 +114,7 @@ class Header(v2.Header, kw_only=True):
     shard: SavedStanding | None = None
     #: Of shards that were merged: the time up to which they were complete, and what held them back.
     shortfall: tuple[int | None, tuple[str, ...]] | None = None
+    lost: tuple[str, ...] = ()
 
 
 def encode(state: State, packing: Packing) -> bytes:
@@ -153,6 +154,7 @@ def encode(state: State, packing: Packing) -> bytes:
         rows=SavedRows.of(state.input_rows),
         shard=None if state.standing is None else SavedStanding.of(state.standing),
         shortfall=None if stream is None else stream.shortfall,
+        lost=() if stream is None else stream.lost,
     )
     return msgspec.json.encode(header)
 
@@ -187,8 +189,9 @@ def decode(head: memoryview, body: memoryview, metric: Metric | None, threads: i
         state = replace(state, input_rows=header.rows.migrated())
     if stream is not None and header.sieve is not None:
         stream = with_sieve(stream, header.sieve, tables)
-    if stream is not None and header.shortfall is not None:
-        stream = replace(stream, shortfall=Shortfall(*header.shortfall))
+    if stream is not None and (header.shortfall or header.lost):
+        shortfall = None if header.shortfall is None else Shortfall(*header.shortfall)
+        stream = replace(stream, shortfall=shortfall, lost=header.lost)
     return _placed(replace(state, stream=stream, drafts=drafts), header)
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -190,7 +191,8 @@ def test_a_state_that_lags_is_named_and_is_no_drop(one_lags):
         "counts", "shards", "--since", START + 90 * HOUR, "--until", START + 99 * HOUR, "--json"
     ).json["counts"]
     assert not overhanging["exact"]
-    assert overhanging["interval"][1] > shop.during(one_lags, 90, 99).sum()
+    assert overhanging["interval"][0] <= shop.during(one_lags, 90, 99).sum()
+    assert (overhanging["interval"][1], "at least" in ok("counts", "shards").out) == (None, True)
 
 
 def test_a_watch_waits_for_the_laggard_and_says_why(one_lags):
@@ -228,7 +230,7 @@ def test_a_server_shows_each_new_version_and_takes_no_posts():
 def test_a_range_past_a_slight_lag_is_not_exact():
     summary = summary_of_frame(FRAME[:3000])
     state, end = summary._state, summary._state.now - 30_000_000
-    summary._state = state.as_merged(state.lineage, Shortfall(end, ()))
+    summary._state = replace(state, stream=replace(state.stream, shortfall=Shortfall(end, ())))
     assert summary.counts()[0]["exact"]
     with pytest.warns(StreamcoreWarning, match="the slowest shard"):
         assert not summary.counts(since=START, until=state.now / 1e6)[0]["exact"]

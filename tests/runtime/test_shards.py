@@ -3,9 +3,11 @@
 import gzip
 import itertools
 import json
+import os
 import random
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +20,8 @@ from streamcore.runtime import sharding
 from streamcore.state.shards import Shard
 from streamcore.store.folders import folder_at
 from streamcore.store.state_folder import StateFolder
+from tests.questions.incidents import shop
+from tests.serving import served
 from tests.shard_support import held, lagging, run_shards
 from tests.support import HOUR, START, eventually, ok, refused, running, saved_count, stopped
 
@@ -247,6 +251,62 @@ def test_a_merge_of_a_folder_knows_what_was_missing():
     run_shards(2, "in", *X, numbers=[0])
     assert "shard 1/2 is missing" in ok("merge", "shards", "-o", "all.sc").err
     assert not ok("counts", "all.sc", "--json").json["counts"][0]["exact"]
+
+
+def test_an_earlier_state_that_is_gone_or_older_is_named():
+    hourly_files(range(2))
+    run_shards(2, "in", *X, "--time", "t")
+    shutil.copy("shards/0-of-2.sc", "backup")
+    hourly_files(range(2, 5))
+    run_shards(2)
+    run_shards(3, "in")
+    hourly_files(range(5, 8))
+    run_shards(3)
+    ok("merge", "shards/0-of-2.sc", "shards/1-of-2.sc", "-o", "earlier.sc")
+    for damage in (partial(shutil.copy, "backup"), os.remove):
+        damage("shards/0-of-2.sc")
+        report = ok("counts", "shards", "--json").json
+        assert (
+            report["counts"][0]["interval"][1],
+            "0-of-2.sc is gone" in report["warnings"][0],
+        ) == (None, True)
+    report = ok("counts", "shards", "--since", START + 5 * HOUR, "--json").json
+    assert (report["counts"][0]["interval"], report["warnings"]) == ([1800, 1800], [])
+    shutil.move("earlier.sc", "shards")
+    os.remove("shards/1-of-2.sc")
+    assert ok("counts", "shards", "--json").json["counts"][0]["interval"] == [4800, 4800]
+
+
+def test_a_watch_that_begins_before_its_shards_does_not_tell_of_old_incidents():
+    frame = shop.without(shop.requests(), "acme", 80, 84)
+    Path("in").mkdir()
+    for number in range(6):
+        frame[number::6].to_csv(f"in/{number}.csv", index=False)
+    for number in range(2):
+        run_shards(2, "in", "--time", "t", "--by", "tenant", numbers=[number])
+        ok("watch", "shards", "--once", "--silence", "1d", "-o", "alerts.jsonl")
+        told = ok("incidents", "shards").out
+        assert ("no period was judged" in told, "acme" in told) == (not number, bool(number))
+    assert not Path("alerts.jsonl").exists()
+
+
+def test_a_logs_counts_are_a_least_while_a_shard_is_missing():
+    Path("in").mkdir()
+    for number in range(8):
+        Path(f"in/{number}.log").write_text(
+            "".join(f"disk {n} is full\n" for n in range(number, 800, 8))
+        )
+    run_shards(2, "in", numbers=[0])
+    (pattern,) = ok("patterns", "shards", "--json").json["patterns"]
+    assert (pattern["exact"], pattern["interval"]) == (False, [pattern["count"], None])
+    assert "at least" in ok("patterns", "shards").out
+    assert "shard 1/2 is missing" in ok("export", "shards", "-o", "e.csv").err
+    with served("--state", "shards") as client:
+        metrics = client.get("/metrics").text
+    assert (
+        "streamcore_held_back 1.0" in metrics,
+        "+Inf" in metrics.partition("pattern_events_margin")[2],
+    ) == (True, True)
 
 
 def commit(numbers):

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...errors import UsageError
 from ...records.quantities import microseconds
+from ...spelling import option
 from ...state.shape import spelt_resolution
 from ...state.state import State
 from ..range.scope import stream_of
@@ -21,6 +23,11 @@ def with_default_range(state: State, options: Mapping[str, Any]) -> dict[str, An
     if is_named or isinstance(options.get("against"), OtherSummary):
         return dict(options)
     stream = stream_of(state)
+    if stream.merged and not stream.timed:
+        raise UsageError(
+            "a merged summary with no times has no earlier part to compare with: name another "
+            f"summary in {option('against')}"
+        )
     if not stream.timed or options.get("until") is not None:
         half = {} if stream.timed else {"last_events": max(1, stream.count // 2)}
         return {**options, **half}

@@ -18,7 +18,7 @@ from ..range.keys import key_fields, key_groups
 from ..range.scope import Scope, stream_of
 from ..range.selecting import select_to_count
 from ..range.where import Where
-from ..range.window import Selection, Window, complete_to, spelt
+from ..range.window import Selection, Window, complete_to, is_asked_past, spelt
 from .counting import count
 from .counts import Counts
 
@@ -41,25 +41,17 @@ def counts_by_key(
     if (stream := state.stream) is None or not stream.parts:
         return KeyCounts([], Counts.none(), [])
     found = counts_in(state, select_to_count(stream, scope.window, scope.where), fields, step)
-    return found if stream.shortfall is None else _as_far_as_read(found, stream, scope.window, step)
-
-
-def _as_far_as_read(
-    found: KeyCounts, stream: Snapshot, window: Window, step: Step | None
-) -> KeyCounts:
-    """A period that a shard has only begun is withheld. Any other count that lacks events is a least."""
-    end, until = complete_to(stream), window.until if window.now is None else window.now + 1
-    counts, is_named = found.counts, bool(about_lag(stream))
-    is_past = end is not None and until is not None and until > end + 1
+    if (end := complete_to(stream)) is None:
+        return found
+    is_past, is_named = is_asked_past(stream, scope.window), bool(about_lag(stream))
     if is_past and not is_named:
-        found.notices.append(f"the slowest shard has read only as far as {spelt(end or 0)}")
-    if end is not None and step is not None:
-        if is_past or (is_named and until in (None, end + 1)):
-            return found._replace(counts=taken(counts, step.starts(counts.periods + 1) <= end + 1))
-    elif end is None or is_past or (is_named and window == Window()):
-        counts.exact[:] = False
-        counts.intervals[:, 1] += stream.count
-    return found
+        found.notices.append(f"the slowest shard has read only as far as {spelt(end)}")
+    if step is None or not (is_past or (is_named and scope.window.until == end + 1)):
+        return found
+    # A period that a shard has only begun would look like a drop.
+    return found._replace(
+        counts=taken(found.counts, step.starts(found.counts.periods + 1) <= end + 1)
+    )
 
 
 def counts_in(

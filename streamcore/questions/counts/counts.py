@@ -4,10 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._types import Floats, Integers, Mask
+from ..._types import Array, Floats, Integers, Mask
 from ..range.noise import whole_ends
 
 MOST_COUNTS = 5_000_000
+
+
+def open_above(intervals: Array) -> Array:
+    return np.column_stack([intervals[:, 0].astype(object), np.full(len(intervals), None)])
 
 
 class Counts(NamedTuple):
@@ -36,9 +40,11 @@ class Counts(NamedTuple):
         whole, real = np.empty(0, np.int64), np.empty(0)
         return cls.between(whole, whole, real, real, real)
 
-    def figures(self) -> list[dict[str, Any]]:
-        """Each row as JSON gives it."""
-        columns = self.counts.round().astype(int), self.exact, whole_ends(self.intervals)
+    def figures(self, are_least: bool = False) -> list[dict[str, Any]]:
+        """Each row as JSON gives it. If they `are_least`, their intervals have no upper end."""
+        ends = whole_ends(self.intervals)
+        exact, ends = (self.exact & False, open_above(ends)) if are_least else (self.exact, ends)
+        columns = self.counts.round().astype(int), exact, ends
         return [
             {"count": count, "exact": exact, "interval": interval}
             for count, exact, interval in zip(*(each.tolist() for each in columns), strict=True)

@@ -8,8 +8,10 @@ from ...sketch.grid import numbered
 from ...state.state import State
 from ..range.auto_period import about_periods, fitting_periods
 from ..range.scope import Scope, scope_of
+from ..range.window import lacks_shards
 from ..reading import read_options
 from .by_key import KeyCounts, counts_by_key
+from .counts import open_above
 from .options import CountOptions
 
 
@@ -21,8 +23,10 @@ def counts_report(state: State, **options: Unpack[CountOptions]) -> dict[str, An
     else:
         keys, counts, notices, _ = counts_by_key(state, scope, asked["by"], scope.step(every))
     starts = period_starts(counts.periods, scope, every)
-    weights = counts.weights.tolist(), counts.weight_intervals.tolist()
-    columns = counts.groups.tolist(), starts, counts.figures(), *weights
+    are_least = state.stream is not None and lacks_shards(state.stream, scope.window, bool(every))
+    weight_ends = open_above(counts.weight_intervals) if are_least else counts.weight_intervals
+    weights = counts.weights.tolist(), weight_ends.tolist()
+    columns = counts.groups.tolist(), starts, counts.figures(are_least), *weights
     rows = [
         {"key": keys[group], "start": start, **figures, "weight": weight, "weight_interval": ends}
         for group, start, figures, weight, ends in zip(*columns, strict=True)

@@ -4,20 +4,20 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from ..schema import Interval, Ranged, Record
+from ..schema import CountInterval, Interval, Ranged, Record
 
 
 class Figure(TypedDict):
     count: int
     exact: bool
-    interval: Interval
+    interval: CountInterval
 
 
 class Count(Figure):
     key: Record
     start: str | None
     weight: float
-    weight_interval: Interval
+    weight_interval: CountInterval
 
 
 class Counts(Ranged):

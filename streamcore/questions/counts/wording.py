@@ -19,4 +19,5 @@ def counts_lines(report: dict[str, Any]) -> list[str]:
         for each in counts
     ]
     lines = Table(header, rows).lines()
-    return lines if all(each["exact"] for each in counts) else [*lines, "", LEGEND]
+    are_estimates = any(each["interval"][1] not in (None, each["interval"][0]) for each in counts)
+    return [*lines, "", LEGEND] if are_estimates else lines

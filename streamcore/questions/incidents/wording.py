@@ -14,6 +14,8 @@ def incidents_lines(report: dict[str, Any]) -> list[str]:
     lines = [line for incident in report["incidents"] for line in _lines(incident)]
     count, span = len(report["incidents"]), extent_text(report)
     since, until = (datetime.fromisoformat(report[end]) for end in ("since", "until"))
+    if since == until:
+        return ["no period was judged"]
     weeks = (until - since).total_seconds() / 604_800
     rate = f", or {count / weeks:.2g} a week" if count and weeks >= 1 else ""
     told = f"{count or 'no'} {'incident' if count == 1 else 'incidents'}"

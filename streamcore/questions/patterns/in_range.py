@@ -18,7 +18,7 @@ from ...sketch.keys import values_in
 from ...sketch.snapshot import Snapshot
 from ...sketch.stored import StoredEvents
 from ...spelling import setting
-from ...state.notices import about_lag, about_strays
+from ...state.notices import about_lag, about_lost, about_strays
 from ...state.state import State
 from ..counts.counts import Counts
 from ..range.keys import key_groups
@@ -106,7 +106,9 @@ class PatternsInRange:
                 "rarest are counted together as other. One of those that comes back looks new"
             )
         if self._lacks_events:
-            notices.append("a summary that was merged in had forgotten some of this range")
+            notices += about_lost(self.stream) or [
+                "a summary that was merged in had forgotten some of this range"
+            ]
         return notices
 
     @cached_property

@@ -18,7 +18,7 @@ from ..counts.counts import Counts
 from ..counts.report import period_starts
 from ..range.auto_period import about_periods, chosen_period
 from ..range.scope import scope_of
-from ..range.window import now_of
+from ..range.window import lacks_shards, now_of
 from ..reading import read_options
 from .describe import describe, stored_examples
 from .in_range import PatternsInRange
@@ -64,7 +64,8 @@ class PatternQuestion:
         places = self._matching[: len(rows)] if search else np.arange(len(rows))
         abouts = describe(found, rows, [self._slots.templates[place] for place in places.tolist()])
         slots = slot_reports(SlotFigures(self._slots), places, search and search.values)
-        parts = zip(abouts, self.shown.figures(), slots, strict=True)
+        are_least = lacks_shards(found.stream, window, is_by_period=False)
+        parts = zip(abouts, self.shown.figures(are_least), slots, strict=True)
         patterns = [about | figures | values for about, figures, values in parts]
         if self.every is not None:
             for pattern, periods in zip(patterns, self._periods(rows), strict=True):
@@ -78,7 +79,7 @@ class PatternQuestion:
             "patterns": patterns,
             "more": len(self._matching) - len(patterns),
             "count": round(self._totals.counts.sum()),
-            "exact": bool(self._totals.exact.all()),
+            "exact": bool(self._totals.exact.all()) and not are_least,
             "now": None if state.now is None else iso(now_of(found.stream, window)),
             "warnings": found.notices(),
             **({} if search is None else {"searched": search.covered}),
@@ -131,7 +132,8 @@ class PatternQuestion:
     def _periods(self, rows: Integers) -> list[list[dict[str, Any]]]:
         scope = self.found.scope
         counts = self.found.counts(scope.step(self.every), rows)
-        pairs = zip(period_starts(counts.periods, scope, self.every), counts.figures(), strict=True)
+        figures = counts.figures(lacks_shards(self.found.stream, scope.window, is_by_period=True))
+        pairs = zip(period_starts(counts.periods, scope, self.every), figures, strict=True)
         periods = [{"start": start, **figures} for start, figures in pairs]
         ends = np.searchsorted(counts.groups, [rows, rows + 1]).T.tolist()
         return [periods[start:stop] for start, stop in ends]

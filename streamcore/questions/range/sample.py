@@ -6,6 +6,7 @@ from ...errors import UsageError
 from ...records.quantities import whole_number
 from ...sketch.stored import StoredEvents
 from ...spelling import option
+from ...state.notices import about_lag, about_lost
 from ...state.state import State
 from ..reading import read_options
 from .options import EventOptions
@@ -30,7 +31,7 @@ def sample_for(
         and state.shape.retain is None
     )
     if stream is None or not stream.parts or is_whole:
-        return None if stream is None else stream.coreset, []
+        return None if stream is None else stream.coreset, about_lag(stream) + about_lost(stream)
     selection = select_finest(stream, window, where) if wants_all else None
     if selection is None or not len(selection.events):
         selection = select(stream, window, where)

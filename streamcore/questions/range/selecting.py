@@ -11,7 +11,7 @@ from ...sketch.keys import MOST_KEYS, OTHERS, Keys
 from ...sketch.snapshot import Coded, Snapshot
 from ...sketch.stored import StoredEvents
 from ...spelling import option, setting
-from ...state.notices import about_lag
+from ...state.notices import about_lag, about_lost
 from .coverage import Coverage, Sampled
 from .noise import Noise
 from .slices import Pool, pool_for
@@ -215,10 +215,10 @@ def _about_forgetting(stream: Snapshot, window: Window, bounds: tuple[int, int])
     if horizon is not None and reaches_expired(stream, window):
         notices.append(f"the events up to {spelt(horizon)} have expired, and are left out")
     if stream.lacks_to is not None and bounds[0] <= stream.lacks_to:
-        notices.append(
+        notices += about_lost(stream) or [
             f"a summary that was merged in had forgotten its events up to {spelt(stream.lacks_to)}, "
             "so until then these figures are of the others' events alone"
-        )
+        ]
     return notices
 
 

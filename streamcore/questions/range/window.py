@@ -93,6 +93,22 @@ def is_never_complete(stream: Snapshot) -> bool:
     return stream.shortfall is not None and stream.shortfall.complete_to is None
 
 
+def is_asked_past(stream: Snapshot, window: Window) -> bool:
+    """Whether the range names a time that the slowest shard has not reached."""
+    end, until = complete_to(stream), window.until if window.now is None else window.now + 1
+    return end is not None and until is not None and until > end + 1
+
+
+def lacks_shards(stream: Snapshot, window: Window, is_by_period: bool) -> bool:
+    """Whether the range's counts are only a least, since nobody knows what some shard has for it."""
+    if stream.lost and time_bounds(stream, window)[0] <= (stream.lacks_to or 0):
+        return True
+    if is_never_complete(stream) or stream.shortfall is None:
+        return stream.shortfall is not None
+    is_whole = window == Window() and bool(stream.shortfall.laggards)
+    return not is_by_period and (is_whole or is_asked_past(stream, window))
+
+
 def reaches_expired(stream: Snapshot, window: Window) -> bool:
     """Whether the range names a time whose events have expired."""
     firsts = [] if window.since is None else [window.since]

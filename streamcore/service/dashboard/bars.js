@@ -45,7 +45,7 @@ export class Bars {
    */
   draw({ starts, every, series, chosen }) {
     const ends = starts.map((start) => periodAfter(start, every));
-    const tops = starts.map((_, i) => series.reduce((sum, own) => sum + (series.length > 1 ? own.values[i] : own.intervals[i][1]), 0));
+    const tops = starts.map((_, i) => series.reduce((sum, own) => sum + (series.length > 1 ? own.values[i] : own.intervals[i][1] ?? own.values[i]), 0));
     this.#data = { starts, ends, series, chosen };
     this.#plot.setData(starts.length ? [[...starts, ends.at(-1)], [...tops, null]] : [[], []]);
   }
@@ -71,7 +71,7 @@ export class Bars {
         ctx.fillRect(left, bottom - height, width, height);
         if (series.length > 1) continue;
         ctx.globalAlpha = 1;
-        ctx.fillRect(left + width / 2, y(intervals[i][1]), 1, y(intervals[i][0]) - y(intervals[i][1]));
+        if (intervals[i][1] !== null) ctx.fillRect(left + width / 2, y(intervals[i][1]), 1, y(intervals[i][0]) - y(intervals[i][1]));
       }
     });
     ctx.globalAlpha = 1;

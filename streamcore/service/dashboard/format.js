@@ -9,6 +9,7 @@ export const isExact = ([low, high]) => low === high;
 
 export function estimate(value, interval) {
   if (isExact(interval)) return number(value);
+  if (interval[1] === null) return `at least ${number(interval[0])}`;
   const reach = Math.max(value - interval[0], interval[1] - value);
   return reach < 1 ? `~${number(value)} ±${reach.toPrecision(2)}` : `~${number(Math.round(value))} ±${number(Math.round(reach))}`;
 }
