@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -73,6 +74,37 @@ def bench_folder():
             ours, theirs = np.median(seconds[1:], axis=0)
             note = f"{ours:.3f} s against {theirs:.3f} s"
             report(f"a fresh answer / a single state's: {name}", ours / theirs, "<= 2", note)
+
+
+def bench_logs():
+    """Every shard has all of Loghub's kinds of line in every hour, which is the most that can be asked."""
+    files = sorted(Path(os.environ["STREAMCORE_DATA"], "loghub").glob("*.log"))
+    lines = np.array([line for f in files for line in f.read_text().splitlines()], object)
+    rng, each = np.random.default_rng(0), 20_000
+
+    def add(summary, count, first, last):
+        times = START + DAYS * DAY * np.sort(rng.uniform(first, last, count))
+        summary.add(rng.choice(lines, count).tolist(), times=times)
+        return summary
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(shards := f"{folder}/shards")
+        for shard in range(SHARDS):
+            add(Summary(metric="tokens"), each, 0, 1).save(f"{shards}/{shard}.sc")
+        add(Summary(metric="tokens"), SHARDS * each, 0, 1).save(single := f"{folder}/single.sc")
+        seconds = []
+        for shard in range(0, SHARDS, 13):
+            add(Summary.load(path := f"{shards}/{shard}.sc"), 100, 0.999, 1).save(path)
+            seconds.append(
+                [timed(lambda p=p: Summary.load(p).patterns())[0] for p in (shards, single)]
+            )
+    ours, theirs = np.median(seconds[1:], axis=0)
+    report(
+        "fresh patterns / a single state's",
+        ours / theirs,
+        None,
+        f"{ours:.2f} s against {theirs:.2f} s",
+    )
 
 
 def judge(folder, single, points, times):

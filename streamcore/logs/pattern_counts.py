@@ -37,6 +37,8 @@ _WAITING_TEXT, _WAITING_BATCHES = 65_536, 256
 _MOST_RUNS = 32
 #: The share of the memory that the slots' values may take, beside it.
 _SLOTS_SHARE = 1 / 12
+#: Portions have many of the same values, so together they may take so many times as much.
+_PORTIONS_ROOMS = 8
 
 
 class Limits(NamedTuple):
@@ -94,6 +96,12 @@ class PatternCounts:
 
     def under(self, limits: Limits) -> "PatternCounts":
         return replace(self.settled, limits=limits)._tidied()
+
+    def portion(self, share: float) -> "PatternCounts":
+        """To be joined again and again with others, of all whose lines it has this share."""
+        counted, room = self.settled, self.limits.for_slots
+        room = room._replace(nbytes=int(room.nbytes * min(1, _PORTIONS_ROOMS * share)))
+        return replace(counted, slots=counted.slots.folded_into(room))
 
     def add(self, rows: NewEvents, first: int, limits: Limits) -> "PatternCounts":
         """`first` events came before these."""

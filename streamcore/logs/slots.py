@@ -93,6 +93,15 @@ class Slots:
         is_due = waiting >= max(least, usual)
         return self._within(room) if is_due or text > room.nbytes else self
 
+    def folded_into(self, room: Room) -> "Slots":
+        """With nothing waiting, whether or not that is due."""
+        is_empty = not any(len(each.cells.codes) for each in (self.folded, *self.waiting))
+        return (
+            self
+            if is_empty
+            else self._within(room._replace(nbytes=int(_FOLDED_SHARE * room.nbytes)))
+        )
+
     def _within(self, room: Room) -> "Slots":
         """Old periods are joined first. If that is not enough, the oldest and rarest are dropped."""
         grid, values = self.grid, self.values()

@@ -46,6 +46,12 @@ class Publisher:
             self._offered = saved
             self._send(saved)
 
+    def write(self, state: State, name: str) -> None:
+        """A shard goes by its number instead, since machines may all give theirs one name."""
+        name = state.standing.shard.file_name if state.standing else name
+        with self._reaching():
+            self._folder.write(name, encode_state(state), state.access)
+
     def close(self) -> None:
         self._closed.set()
         if self._thread.is_alive():
@@ -56,13 +62,9 @@ class Publisher:
             return
         if is_s3(self.place):
             time.sleep(max(0, self._sent_at + _LEAST_REST - time.monotonic()))
-        name, begun = (
-            state.standing.shard.file_name if state.standing else self._name,
-            time.monotonic(),
-        )
+        begun = time.monotonic()
         try:
-            with self._reaching():
-                self._folder.write(name, encode_state(state), state.access)
+            self.write(state, self._name)
         finally:
             self._sent_at = time.monotonic()
             self._rest = _REST_PER_SENDING * (self._sent_at - begun)

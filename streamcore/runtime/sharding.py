@@ -19,6 +19,7 @@ from ..state.lag import Span, shortfall_of
 from ..state.shards import Forebear, Predecessor, Shard, Standing, Stint, latest
 from ..state.state import State
 from ..store.files import is_held, jointly_held, lock_of, sole_writer
+from ..store.statefile import load_to_resume
 from .checkpoints import Checkpointer
 from .contracts import Source
 from .feed import starting_positions
@@ -54,6 +55,7 @@ class ShardRun:
         with ExitStack() as held:
             with self._one_at_a_time():
                 siblings = self._siblings.of(self._checkpointer.state)
+                self._publish_predecessors(siblings)
                 self._require_stopped(siblings, accepts_gap)
                 held.enter_context(jointly_held(self._lock_of(self._shard.among)))
                 self._settle(self._joining, siblings)
@@ -153,11 +155,22 @@ class ShardRun:
             positions[name] = source.taking_over(earlier, fellow)
         return positions
 
-    def _require_stopped(self, siblings: list[Sibling], accepts_gap: bool) -> None:
+    def _publish_predecessors(self, siblings: list[Sibling]) -> None:
+        """Those on this disk that were killed, or were no shards. Other machines cannot go on until
+        they know where those stopped."""
         own, among = self._checkpointer.state.standing, self._shard.among
-        if own is not None and own.shard.among != among and own.is_running:
-            # It was killed, and the others cannot go on until they know where it stopped.
+        if self._publisher is None or (own is not None and own.shard.among == among):
+            return
+        if own is not None and own.is_running:
             self._save(with_running(self._checkpointer.state, False))
+        for path, state, span, is_local in siblings:
+            standing = state.standing
+            is_untold = standing is None or (standing.is_running and standing.shard.among != among)
+            if is_local and is_untold and not is_held(lock_of(path)):
+                self._publisher.write(with_running(load_to_resume(path), False), span.name)
+
+    def _require_stopped(self, siblings: list[Sibling], accepts_gap: bool) -> None:
+        among = self._shard.among
         for path, state, _, is_local in siblings:
             if (standing := state.standing) is None:
                 if is_local and is_held(lock_of(path)):

@@ -13,7 +13,7 @@ from ..questions.quantiles.field import numbers_of
 from ..questions.range.grouping import Grouping
 from ..questions.range.scope import stream_of
 from ..questions.range.selecting import select_finest
-from ..questions.range.window import Selection, Window
+from ..questions.range.window import Selection, Window, lacks_shards
 from ..records.gaps import is_scalar
 from ..runtime.labels import label_names
 from ..sketch.grid import sums
@@ -35,6 +35,7 @@ def by_key(state: State) -> list[Metric]:
     # A key that is the message itself would put its text in a label.
     if state.schema.by and state.schema.text not in state.schema.by:
         totals, margins = key_totals(stream)
+        margins += np.inf if lacks_shards(stream, Window(), is_by_period=False) else 0
         labels, groups = _largest(stream, totals)
         whole = _Gauge("key_events", f"Events of the {MOST_KEYS} largest keys, and of the other.")
         for own, total, margin in zip(

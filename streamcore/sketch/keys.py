@@ -70,14 +70,15 @@ class Keys:
 
     def union(self, other: "Keys") -> "Keys":
         """A key that either side may have counted among its others has no exact totals."""
-        sides = [side for side in (self, other) if side.is_full]
+        if not (sides := [side for side in (self, other) if side.is_full]):
+            return self.including(list(other.values))[0]
         both = [v for v in self.values + other.values if all(spelt(v) in s.numbers for s in sides)]
         keys = Keys(self.fields).including(both)[0]
-        return Keys(keys.fields, keys.values, keys.is_full or bool(sides))
+        return Keys(keys.fields, keys.values, True)
 
     def renumbering(self, other: "Keys") -> Integers:
         """For each of the other's numbers, its number here."""
-        return np.array([OTHERS, *(self.numbers.get(spelt(v), OTHERS) for v in other.values)])
+        return np.array([OTHERS, *(self.numbers.get(text, OTHERS) for text in other.numbers)])
 
 
 def values_in(events: StoredEvents, fields: tuple[str, ...]) -> Found:

@@ -39,6 +39,8 @@ def about_lag(stream: Snapshot | None, last: int | None = None) -> list[str]:
 def about_lost(stream: Snapshot | None) -> list[str]:
     if stream is None or not stream.lost:
         return []
+    if stream.horizon is not None and stream.horizon >= (stream.lacks_to or 0):
+        return []
     until = f" up to {iso(stream.lacks_to or 0)}" if stream.timed else ""
     return [
         f"the folder lacks events{until} that earlier shards had read: {comma_list(list(stream.lost), 5)} "

@@ -326,6 +326,29 @@ def test_a_table_is_shared_through_compactions_and_changes_of_n(seed):
     assert (held(), lagging()) == (list(range(next(numbers))), [])
 
 
+def test_a_new_shard_publishes_what_was_left_on_its_machine():
+    """First a state that was no shard, and then a shard that was killed."""
+    every = lay_out(6)
+    Path("a").mkdir()
+    ok("ingest", "in", *X, "--state", "a/old.sc")
+    flags = "in", "--publish", "shared"
+    for number, machine in enumerate("ab"):
+        run_shards(2, *flags, numbers=[number], folder=f"{machine}/")
+    following = "--state", "b", "--shard", "1/2", "--follow"
+    with running("ingest", *following):
+        eventually(lambda: StateFolder("shared").outline("1-of-2.sc")[0].standing.is_running)
+    every = lay_out(12) + every
+    refused(
+        1, "does not say that it has stopped", "ingest", *flags, "--state", "a", "--shard", "0/3"
+    )
+    for number, machine in enumerate("bac"):
+        run_shards(3, *flags, numbers=[number], folder=f"{machine}/")
+    assert (held("shared"), ok("counts", "shared", "--json").json["warnings"]) == (
+        sorted(every),
+        [],
+    )
+
+
 @pytest.mark.slow
 def test_shards_on_their_own_machines_meet_on_s3(place):
     place = f"s3://{place}"
