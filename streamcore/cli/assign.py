@@ -46,9 +46,7 @@ class Fitter:
         self._saved = Saved(path, threads=job.threads)
         self._wants_scores = scoring.anomaly
         self._every = None if scoring.refit is None else microseconds(scoring.refit, "refit") / 1e6
-        self.is_model = not (self._saved.is_folder or is_state_file(path)) and _looks_like_json(
-            path
-        )
+        self.is_model = not is_state_file(path) and _looks_like_json(path)
         for name, option in declared(FitOptions).items():
             if self.is_model and asking.get(name, option.default) != option.default:
                 raise UsageError(

@@ -24,10 +24,8 @@ def _of_folder(path: str) -> tuple[dict[str, Any], Any]:
 
     facts = state_info((saved := Saved(path)).load())
     versions = saved.version() or {}
-    return facts | {
-        "states": list(versions),
-        "file_bytes": sum(v.size for v in versions.values()),
-    }, {}
+    size = sum(version.size for version in versions.values())
+    return facts | {"states": list(versions), "file_bytes": size}, {}
 
 
 def _of_file(path: str) -> tuple[dict[str, Any], Any]:

@@ -55,9 +55,9 @@ def ingest(job: Job, place: str, checkpoint_every: str) -> None:
                 bind=bind,
             )
     state = checkpointer.state.whole
-    if checkpointer.saved is None or (
-        state.standing and rejects.counts and not state.tally.filtered
-    ):
+    # A shard is saved before it reads, and its share may be empty.
+    is_all_rejected = state.standing and rejects.counts and not state.tally.filtered
+    if checkpointer.saved is None or is_all_rejected:
         require_events(state)
     announce(state)
     say(f"took {state.count - before.whole.count:,} new events; {path} now holds {state.count:,}")
@@ -89,10 +89,8 @@ def _restore(job: Job, path: str) -> None:
 def _require_same_role(state: State, path: str) -> None:
     if "shard" not in state.reading:
         return
-    shard, was = (
-        Shard.parse(state.reading["shard"]),
-        state.standing.shard if state.standing else None,
-    )
+    shard = Shard.parse(state.reading["shard"])
+    was = state.standing.shard if state.standing else None
     if was is None and state.count:
         raise UsageError(
             f"{path} is no shard. For shards to go on from it, move it into a folder of its own, and "

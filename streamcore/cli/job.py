@@ -141,11 +141,8 @@ class Job:
             "descriptor",
             "message",
         )
-        carried = set(state.reading if same else general) - {
-            "rejects",
-            "commit_group",
-            *SHARD_OPTIONS,
-        }
+        of_one_run = {"rejects", "commit_group", *SHARD_OPTIONS}
+        carried = set(state.reading if same else general) - of_one_run
         saved = {name: value for name, value in state.reading.items() if name in carried}
         return replace(self._with_reading(state, saved), positions={})
 

@@ -62,7 +62,6 @@ class Watcher:
         self._notify, self._length = alerter.notify, alerter.asked["every"] or HOUR
         self._announce = Announcer(self._notify)
         self._version: object = None
-        self._access = access_of(saved.name)
         self._lull: _Lull | None = None
         #: A state that has not been looked through yet, and what is left of the one before it.
         self._unseen: State | None = None
@@ -84,11 +83,9 @@ class Watcher:
             self._announce(state := self._saved.load())
             self._version, self._unseen, self._lull = version, state, None
             self._length = period_length(state, self._alerter.asked["every"])
-            self._access = state.access
             # While a shard holds the others back, their events cannot be judged.
-            progress = (
-                state.count if not about_lag(state.stream) else complete_to(state.stream) or -1
-            )
+            is_held = bool(about_lag(state.stream))
+            progress = (complete_to(state.stream) or -1) if is_held else state.count
             if progress != memory.count:
                 memory.count, memory.changed_at = progress, written_at(version)
                 memory.is_silent = False
@@ -170,5 +167,5 @@ class Watcher:
             yield from self._alerter.through(replay, first, stop, memory.incident, is_new)
 
     def _save(self) -> None:
-        with replacing(self._record, self._access) as file:
+        with replacing(self._record, access_of(self._saved.name)) as file:
             file.write(msgspec.json.encode(self.memory))

@@ -109,9 +109,8 @@ class Saver:
             return False
         with file:
             # Whoever opened it while it was more open could still read what is added.
-            if os.fstat(file.fileno()).st_mode != before.st_mode or not (
-                last := self._last_in(file)
-            ):
+            was_closed_up = os.fstat(file.fileno()).st_mode != before.st_mode
+            if was_closed_up or (last := self._last_in(file)) is None:
                 return False
             packing = _packed(state, Packing(file, last, self._known))
             if last.end + packing.size > _MOST_BLOAT * packing.whole_size:
@@ -163,10 +162,8 @@ class Saver:
         with suppress(OSError):
             if os.pread(file.fileno(), len(pointer := pointer_to(start)), POINTER_AT) != pointer:
                 os.pwrite(file.fileno(), pointer, POINTER_AT)
-        self._version, self._next_pointed = (
-            file_version(file.fileno()),
-            (self._last.start, time.monotonic()),
-        )
+        self._version = file_version(file.fileno())
+        self._next_pointed = self._last.start, time.monotonic()
 
 
 def _packed(state: State, packing: Packing) -> Packing:
