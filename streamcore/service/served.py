@@ -60,6 +60,8 @@ class ServedSummary:
         self.checkpointer.saved = self.checkpointer.state if self._version else None
         self._announce = Announcer(notify)
         self.checkpointer.on_saved.append(self._announce)
+        if self.saved.is_folder:
+            self._announce(self.state)
         self._held, self._is_writer = ExitStack(), False
         self._becoming, self._observing = threading.Lock(), threading.Lock()
         self._stop = threading.Event()
