@@ -1,7 +1,7 @@
 """How far in time several states, taken together, are complete; and which of them hold that back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -63,6 +63,13 @@ def _lost(standings: Sequence[Standing], lineage: Lineage) -> tuple[str, ...]:
 def shortfall_of(states: Sequence[Span], are_all: bool) -> Shortfall | None:
     """`are_all` says that these are meant to be the whole stream, as a folder's states are."""
     teams: defaultdict[str, list[Span]] = defaultdict(list)
+    handed_over = latest(*(each.standing.begun_after for each in states if each.standing))
+    # Shards have gone on from a state that ends by then, so it has nothing left to read.
+    states = [
+        each
+        for each in states
+        if each.standing or handed_over is None or (each.time.now or 0) > handed_over
+    ]
     for each in states:
         teams[each.standing.team if each.standing else f" {each.name}"].append(each)
     lags = [lag for team in teams.values() for lag in _of_team(team, are_all)]
@@ -116,12 +123,11 @@ def _reach_of(shard: Shard, current: Sequence[Standing]) -> tuple[int | None, in
     return min(known) if known and len(known) == len(reaches) else None, latest(*waits)
 
 
-def _of_peers(teams: Collection[Sequence[Span]]) -> list[_Lag]:
+def _of_peers(teams: Iterable[Sequence[Span]]) -> list[_Lag]:
     """States that are not shards cannot say what they have left to read. One that ran beside another,
     and ends sooner than its usual wait for an event explains, is taken to lag. One that came before
-    the other, as yesterday's does, is not; nor is one that shards have gone on from."""
-    spans, standings = [], (each.standing for team in teams for each in team)
-    handed_over = latest(*(standing.begun_after for standing in standings if standing))
+    the other, as yesterday's does, is not."""
+    spans = []
     for team in teams:
         ends = [(each.time.first, each.time.last, each.name) for each in team]
         if timed := [(first.time, last, name) for first, last, name in ends if first and last]:
@@ -130,7 +136,7 @@ def _of_peers(teams: Collection[Sequence[Span]]) -> list[_Lag]:
     for first, last, name in spans:
         middle, reach = (first + last.time) // 2, last.time + USUAL_LAG + 3 * last.slack
         newest = max((end.time for begun, end, _ in spans if begun <= middle))
-        if newest > reach and (handed_over is None or last.time > handed_over):
+        if newest > reach:
             about = f"{name} ends at {iso(last.time)}, before the states beside it"
             lags.append(_Lag(last.time, about))
     return lags

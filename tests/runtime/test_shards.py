@@ -277,6 +277,21 @@ def test_an_earlier_state_that_is_gone_or_older_is_named():
     assert ok("counts", "shards", "--json").json["counts"][0]["interval"] == [4800, 4800]
 
 
+def test_a_merge_of_earlier_shards_that_were_behind_holds_nobody_back():
+    hourly_files(range(2))
+    run_shards(2, "in", *X, "--time", "t")
+    time.sleep(0.01)
+    hourly_files(range(2, 5))
+    run_shards(2, numbers=[0])
+    run_shards(3, "in")
+    earlier = "shards/0-of-2.sc", "shards/1-of-2.sc"
+    assert "shard 1/2" in ok("merge", *earlier, "-o", "shards/earlier.sc").err
+    for path in earlier:
+        os.remove(path)
+    report = ok("counts", "shards", "--json").json
+    assert (report["counts"][0]["interval"], report["warnings"]) == ([3000, 3000], [])
+
+
 def test_a_watch_that_begins_before_its_shards_does_not_tell_of_old_incidents():
     frame = shop.without(shop.requests(), "acme", 80, 84)
     Path("in").mkdir()
