@@ -84,10 +84,10 @@ class FileSource(Source):
     def taking_over(self, earlier: Sequence[Predecessor], fellow: Any) -> list[Mark]:
         shares = self._locations.shares
         assert shares is not None
-        for found in self._all.files():
+        for found in (files := self._all.files()):
             if found.stamp is None:
                 raise UsageError(f"{found.name} is a pipe, which cannot be read in shards")
-        self._locations.files()
+        shares.meet(found.path for found in files)
         return inherited((each.position for each in earlier), shares.is_own)
 
     def split(self, count: int) -> list[tuple[list[str], Any]]:

@@ -15,6 +15,11 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def is_estimate(interval: Sequence[Any]) -> bool:
+    """Whether `estimate` marks its figure with ~. One that is only a least has no such mark."""
+    return interval[1] not in (None, interval[0])
+
+
 def estimate(value: float, interval: Sequence[Any]) -> str:
     """A figure, and unless it is exact, how far its interval reaches.
 

@@ -18,7 +18,7 @@ from .reduce import node_rng, reduce_events
 from .rounds import FIRST_ROUNDS, Rounds
 from .slicer import Slicer
 from .snapshot import Reductions, Snapshot, finished
-from .steps import shifted_bucket, shifted_events, shifted_timeline
+from .steps import shifted_bucket, shifted_events, shifted_timeline, timeline_of
 from .stored import StoredEvents
 from .tail import Tail
 from .thinning import FLOOR, Thinner, census
@@ -49,7 +49,7 @@ def portion_of(stream: Snapshot, share: float, whole: Snapshot | None) -> Snapsh
         cut = max(0, len(newest) - int(_OF_NEWEST * rows))
         older, newest = newest.view(slice(cut)), newest.take(np.arange(cut, len(newest)))
         if len(older) and stream.is_sliced:
-            timeline = _with_events(stream.with_leaf.timeline_for(stream), older)
+            timeline = _with_events(timeline_of(stream), older)
         moments = None if stream.settings.retains else stream.settings.moments_of([older], moments)
         tree = _reduced(stream, [*tree, Bucket(older, 0, None)], newest, int(_OF_TREE * rows))
     if timeline is not None:
@@ -64,7 +64,7 @@ def side_by_side(stream: Snapshot, other: Snapshot) -> Snapshot:
     tree = (*stream.with_leaf.tree, *(shifted_bucket(b, offset) for b in other.with_leaf.tree))
     timeline = None
     if stream.is_sliced and (tree or stream.with_leaf.timeline or other.with_leaf.timeline):
-        timeline = stream.with_leaf.timeline_for(stream).plus(shifted_timeline(other, offset))
+        timeline = timeline_of(stream).plus(shifted_timeline(other, offset))
     newest = StoredEvents.concat([stream.newest, shifted_events(other.newest, offset)])
     return _holding(both, Reductions(tree, timeline), newest)
 
@@ -102,8 +102,7 @@ def _reduced(
 def _with_events(timeline: Timeline, events: StoredEvents) -> Timeline:
     timeline, (block,) = timeline.coded([events])
     timeline = timeline.with_totals(Totals(block.codes, events.counts, events.weights))
-    unwritten = None if timeline.unwritten is None else (*timeline.unwritten, block)
-    return replace(timeline, blocks=(*timeline.blocks, block), unwritten=unwritten)
+    return timeline.with_block(block)
 
 
 def _thinned(

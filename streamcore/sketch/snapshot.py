@@ -164,10 +164,7 @@ class Snapshot:
             timeline = leaf.periods.added_to(earlier.timeline_for(self))
         if (block := leaf.block) is None:
             return Reductions(tree, timeline)
-        if timeline is not None:
-            unwritten = None if timeline.unwritten is None else (*timeline.unwritten, block)
-            timeline = replace(timeline, blocks=(*timeline.blocks, block), unwritten=unwritten)
-        return Reductions(self._tree_with_leaf, timeline)
+        return Reductions(self._tree_with_leaf, timeline and timeline.with_block(block))
 
     @property
     def _tree_with_leaf(self) -> Tree:

@@ -43,7 +43,7 @@ def take_other(snapshot: Snapshot, other: Snapshot, offset: int) -> Reductions:
     buckets = sorted((b for b in (*snapshot.with_leaf.tree, *theirs) if len(b.events)), key=_age)
     if not snapshot.is_sliced:
         return settled(snapshot, buckets, None)
-    return settled(snapshot, buckets, _timeline_of(snapshot).plus(shifted_timeline(other, offset)))
+    return settled(snapshot, buckets, timeline_of(snapshot).plus(shifted_timeline(other, offset)))
 
 
 def settled(snapshot: Snapshot, buckets: Sequence[Bucket], timeline: Timeline | None) -> Reductions:
@@ -92,7 +92,7 @@ def _slicer(snapshot: Snapshot, tree: Tree, coming: StoredEvents) -> Slicer:
     return Slicer(settings, thinner, memory, closed, snapshot.count)
 
 
-def _timeline_of(stream: Snapshot) -> Timeline:
+def timeline_of(stream: Snapshot) -> Timeline:
     return stream.with_leaf.timeline_for(stream)
 
 
@@ -109,7 +109,7 @@ def shifted_bucket(bucket: Bucket, offset: int) -> Bucket:
 
 
 def shifted_timeline(stream: Snapshot, offset: int) -> Timeline:
-    timeline = _timeline_of(stream)
+    timeline = timeline_of(stream)
     blocks = (Block(shifted_events(b.events, offset), b.codes) for b in timeline.blocks)
     return replace(timeline, blocks=tuple(blocks))
 

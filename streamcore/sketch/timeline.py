@@ -159,6 +159,11 @@ class Timeline:
     def with_totals(self, added: Totals) -> "Timeline":
         return replace(self, totals=with_run(self.totals, added, self.totals_grid))
 
+    def with_block(self, block: Block) -> "Timeline":
+        """As it is, with no thinning. Its totals are not added."""
+        unwritten = None if self.unwritten is None else (*self.unwritten, block)
+        return replace(self, blocks=(*self.blocks, block), unwritten=unwritten)
+
     def with_history(self) -> "Timeline":
         """The samples so far wait to be written, as coarse as they have become."""
         if self.unwritten is not None:

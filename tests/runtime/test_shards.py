@@ -207,12 +207,17 @@ def hourly_files(hours):
             pd.DataFrame({"x": hour, "t": times}).to_csv(f"in/{hour}_{host}.csv", index=False)
 
 
-def test_a_shard_with_files_to_read_holds_the_others_back():
-    hourly_files(range(4))
+def leave_one_behind(read_by_both):
+    """Three more hours come after so many, and only shard 0/2 reads its share of them."""
+    hourly_files(range(read_by_both))
     run_shards(2, "in", *X, "--time", "t")
     time.sleep(0.01)
-    hourly_files(range(4, 7))
+    hourly_files(range(read_by_both, read_by_both + 3))
     run_shards(2, numbers=[0])
+
+
+def test_a_shard_with_files_to_read_holds_the_others_back():
+    leave_one_behind(read_by_both=4)
     counts = ok("counts", "shards", "--every", "1h", "--json").json
     assert [row["count"] for row in counts["counts"]] in ([600] * 3, [600] * 4)
     assert "shard 1/2 (1-of-2.sc) has read only as far as" in counts["warnings"][0]
@@ -278,11 +283,7 @@ def test_an_earlier_state_that_is_gone_or_older_is_named():
 
 
 def test_a_merge_of_earlier_shards_that_were_behind_holds_nobody_back():
-    hourly_files(range(2))
-    run_shards(2, "in", *X, "--time", "t")
-    time.sleep(0.01)
-    hourly_files(range(2, 5))
-    run_shards(2, numbers=[0])
+    leave_one_behind(read_by_both=2)
     run_shards(3, "in")
     earlier = "shards/0-of-2.sc", "shards/1-of-2.sc"
     assert "shard 1/2" in ok("merge", *earlier, "-o", "shards/earlier.sc").err

@@ -10,6 +10,11 @@ _BEFORE_COUNT = re.compile(r"(?<=.)[-.](?=[0-9]+(?:[-_.T][0-9]+)*$)")
 _NUMBERED = re.compile(r"\.([0-9]{1,3})")
 
 
+def before_wildcards(location: str) -> str:
+    """The folder that a glob begins in, or else the location itself."""
+    return re.sub(r"/[^/]*[*?\[].*", "", location)
+
+
 def without_packing(path: str) -> str:
     return _PACKING.sub("", path)
 

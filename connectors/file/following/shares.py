@@ -1,18 +1,16 @@
 """Sharing files out: among shards by a hash of their names, and among tasks by their sizes."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from streamcore.runtime import Shard
 
-from .names import rotated_from, rotations, without_packing
+from .names import before_wildcards, rotated_from, rotations, without_packing
 
 Item = TypeVar("Item")
 
-_PATTERN = re.compile(r"/[^/]*[*?\[].*")
 # What changed in the same instant is counted, so that one more file always moves a share's end.
 _TIES = 1000
 
@@ -23,7 +21,7 @@ class FileShares:
 
     def __init__(self, shard: Shard, locations: Sequence[str]) -> None:
         self.shard = shard
-        self._roots = sorted({_PATTERN.sub("", each).rstrip("/") + "/" for each in locations})
+        self._roots = sorted({before_wildcards(each).rstrip("/") + "/" for each in locations})
         #: A file stays here while rotation has it away for a moment.
         self._seen = set(locations)
         self._owners: dict[str, int] = {}

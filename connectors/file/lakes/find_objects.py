@@ -10,7 +10,7 @@ from streamcore import SourceError
 from streamcore.toolkit import UnavailableError, list_folder, open_bucket, reaching, unless_denied
 
 from ..following.bookkeeping import is_bookkeeping, refuse_tables
-from ..following.names import natural
+from ..following.names import before_wildcards, natural
 from ..following.spark_log import LOG_FOLDER, SparkLogs
 
 
@@ -36,7 +36,7 @@ def objects_at(location: str, outputs: Sequence[str], spark_logs: SparkLogs) -> 
         with unless_denied():
             if "/" in path and (own := store.get_file_info(path)).is_file:
                 return [FoundObject(location, own.size, own.mtime_ns // 10**9, True)]
-        folder = re.sub(r"/[^/]*[*?\[].*", "", path)
+        folder = before_wildcards(path)
         # Until a Spark job's first commit, its log is an empty folder.
         entries = {
             f"s3://{each.path}": each for each in list_folder(store, folder, with_folders=True)

@@ -64,8 +64,9 @@ class ObjectSource(PollingSource):
         self._options, self.follows = self._formats.options, options.follow
         self._is_confirmed = False
         self._drafts: Drafts | None = None
-        places = [f"s3://{open_bucket(location)[1]}" for location in locations]
-        self._shares = FileShares(shard, places) if (shard := options.own_shard) else None
+        self._shares: FileShares | None = None
+        if (shard := options.own_shard) is not None:
+            self._shares = FileShares(shard, [f"s3://{open_bucket(each)[1]}" for each in locations])
         self._first_listing = self._find(must_match=not options.follow)
 
     def starting_position(self, saved: Any) -> Position | None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..tables import Table
-from ..wording import LEGEND, estimate, key_value
+from ..wording import LEGEND, estimate, is_estimate, key_value
 
 
 def counts_lines(report: dict[str, Any]) -> list[str]:
@@ -19,5 +19,5 @@ def counts_lines(report: dict[str, Any]) -> list[str]:
         for each in counts
     ]
     lines = Table(header, rows).lines()
-    are_estimates = any(each["interval"][1] not in (None, each["interval"][0]) for each in counts)
+    are_estimates = any(is_estimate(each["interval"]) for each in counts)
     return [*lines, "", LEGEND] if are_estimates else lines

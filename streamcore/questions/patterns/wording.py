@@ -8,7 +8,7 @@ import numpy as np
 from ...records.periods import Step, spelt_width
 from ...records.times import iso, moment
 from ..tables import Table
-from ..wording import estimate, key_value, moment_text, record_text
+from ..wording import estimate, is_estimate, key_value, moment_text, record_text
 from .report import PatternQuestion
 from .slot_wording import slot_lines
 
@@ -60,7 +60,7 @@ def patterns_lines(
     lines = [headline, *searched, "", *Table(header, rows[:count], notes[:count]).lines()]
     if more := report["more"] + len(shown) - count:
         lines += ["", f"and {more:,} more: --limit 0 shows all"]
-    is_exact = all(each["interval"][1] in (None, each["interval"][0]) for each in shown[:count])
+    is_exact = not any(is_estimate(each["interval"]) for each in shown[:count])
     is_exact &= not any(" ~" in line for own in values[:count] for line in own)
     return lines if is_exact else [*lines, "", _LEGEND]
 

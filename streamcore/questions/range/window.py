@@ -103,8 +103,10 @@ def lacks_shards(stream: Snapshot, window: Window, is_by_period: bool) -> bool:
     """Whether the range's counts are only a least, since nobody knows what some shard has for it."""
     if stream.lost and time_bounds(stream, window)[0] <= (stream.lacks_to or 0):
         return True
-    if is_never_complete(stream) or stream.shortfall is None:
-        return stream.shortfall is not None
+    if stream.shortfall is None:
+        return False
+    if is_never_complete(stream):
+        return True
     is_whole = window == Window() and bool(stream.shortfall.laggards)
     return not is_by_period and (is_whole or is_asked_past(stream, window))
 
