@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from tests.support import eventually, skip_without
 from tools import maven
@@ -35,6 +35,17 @@ class Topic:
             self.cluster.admin.create_topics([new])[self.name].result()
             eventually(lambda: self.name in self.cluster.admin.list_topics(timeout=10).topics)
         return self
+
+    def grow(self, partitions, on_brokers=None):
+        """`on_brokers` lists the replicas of each new partition."""
+        placed = {"replica_assignment": on_brokers} if on_brokers else {}
+        more = NewPartitions(self.name, partitions, **placed)
+        self.cluster.admin.create_partitions([more])[self.name].result()
+        eventually(lambda: len(self.leaders()) == partitions)
+
+    def leaders(self):
+        known = self.cluster.admin.list_topics(self.name, 10).topics[self.name].partitions
+        return [known[partition].leader for partition in sorted(known)]
 
     def delete(self):
         self.cluster.admin.delete_topics([self.name])[self.name].result()

@@ -22,27 +22,33 @@ def free_port() -> int:
 
 
 class Broker:
-    """`listeners` maps more security protocols to ports. `users` are SCRAM (name, password) pairs."""
+    """`listeners` maps more security protocols to ports. `users` are SCRAM (name, password) pairs.
 
-    def __init__(self, folder, port=None, listeners=None, settings=None, users=()):
+    With `beside`, another broker, this is the second of its cluster.
+    """
+
+    def __init__(self, folder, port=None, listeners=None, settings=None, users=(), beside=None):
         self.folder, self.port = Path(folder), port or free_port()
         self.address = f"127.0.0.1:{self.port}"
         self._java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true", "-cp",
                       str(maven.fetch(KAFKA, "org.slf4j:slf4j-simple:1.7.36") / "*")]  # fmt: skip
         self._process = None
-        controller = f"127.0.0.1:{free_port()}"
+        self.controller = beside.controller if beside else f"127.0.0.1:{free_port()}"
+        new_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        self.cluster_id = beside.cluster_id if beside else new_id
         ports = {"PLAINTEXT": self.port, **(listeners or {})}
         advertised = ",".join(f"{protocol}://127.0.0.1:{at}" for protocol, at in ports.items())
+        advertised += "" if beside else f",CONTROLLER://{self.controller}"
         properties = {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "listeners": f"{advertised},CONTROLLER://{controller}",
-            "advertised.listeners": f"{advertised},CONTROLLER://{controller}",
+            "process.roles": "broker" if beside else "broker,controller",
+            "node.id": 2 if beside else 1,
+            "listeners": advertised,
+            "advertised.listeners": advertised,
             "listener.security.protocol.map": ",".join(
                 ["CONTROLLER:PLAINTEXT", *(f"{p}:{p}" for p in ports)]
             ),
             "controller.listener.names": "CONTROLLER",
-            "controller.quorum.bootstrap.servers": controller,
+            "controller.quorum.bootstrap.servers": self.controller,
             "log.dirs": self.folder / "data",
             # Replayed logs keep their old time stamps, which retention by time would act on.
             "log.retention.ms": -1,
@@ -57,10 +63,10 @@ class Broker:
         }
         self._config = self.folder / "server.properties"
         self._config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         scram = [f"--add-scram=SCRAM-SHA-{bits}=[name={name},password={password}]"
                  for name, password in users for bits in (256, 512)]  # fmt: skip
-        tool = ["kafka.tools.StorageTool", "format", "--standalone", f"--cluster-id={cluster}"]
+        tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={self.cluster_id}"]
+        tool += [] if beside else ["--standalone"]
         with open(self.folder / "broker.log", "ab") as log:
             subprocess.run(
                 [*self._java, *tool, "-c", self._config, *scram], stdout=log, stderr=log, check=True

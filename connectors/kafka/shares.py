@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 
 from streamcore.runtime import Look, Predecessor, Shard
 from streamcore.toolkit import UnavailableError
@@ -11,6 +10,8 @@ from streamcore.toolkit import UnavailableError
 from .position import Position, as_position
 
 _LOOK_EVERY, _MOST_AWAITED = 1.0, 4096
+# A look that fails takes seconds, and another shard's partition may be the cause.
+_REST_AFTER_FAILURE = 20.0
 
 
 def is_own(partition: int, shard: Shard) -> bool:
@@ -45,6 +46,7 @@ class ShareEnds:
         #: This shard's own ends at each look that it has yet to reach.
         self._awaited: deque[dict[int, int]] = deque()
         self._looked_at, self._has_read_since = 0.0, False
+        self._rests_until = 0.0
 
     def after(self, offsets: Mapping[int, int], has_read: bool) -> Look | None:
         """A follower's look must come after the messages that it is to vouch for. Whatever a
@@ -52,12 +54,14 @@ class ShareEnds:
         is_due = time.monotonic() - self._looked_at >= _LOOK_EVERY
         is_due |= self._has_read_since and not has_read
         self._has_read_since |= has_read
-        if self._follows and not is_due:
+        if self._follows and (not is_due or time.monotonic() < self._rests_until):
             return None
         if self._follows or self._ends is None:
             self._ends, self._looked_at, self._has_read_since = None, time.monotonic(), False
-            with suppress(UnavailableError):
+            try:
                 self._look()
+            except UnavailableError:
+                self._rests_until = time.monotonic() + _REST_AFTER_FAILURE
         while self._awaited and all(
             offsets.get(p, 0) >= end for p, end in self._awaited[0].items()
         ):

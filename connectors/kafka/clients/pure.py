@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from operator import attrgetter
+from time import monotonic, sleep
 from typing import Any, TypeVar
 
 import kafka
@@ -18,7 +19,6 @@ from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
 from kafka.structs import OffsetAndMetadata
 
-from ...bounds import EARLIEST, LATEST
 from ...messages import Headers, Messages, objects
 from ...remote.properties import TIMEOUT, Properties
 from ..address import Address
@@ -29,6 +29,7 @@ from .pure_settings import translated
 Result = TypeVar("Result")
 
 _MS = int(TIMEOUT * 1000)
+_BACKOFF = 0.1
 _UNKNOWN_TOPIC = 3
 # Its failures reach the user as our own errors.
 logging.getLogger("kafka").addHandler(logging.NullHandler())
@@ -43,7 +44,12 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
         self.cluster.attach(self)
 
     def get_connection(self, *arguments: Any, **options: Any) -> Any:
-        connection = super().get_connection(*arguments, **options)
+        try:
+            connection = super().get_connection(*arguments, **options)
+        except errors.UnknownBrokerIdError:
+            # A partition has no leader, or one that joined since this client last asked.
+            self.cluster.request_update()
+            raise errors.NodeNotReadyError("a partition's leader is not known") from None
         if not connection.init_future.is_done:
             connection.init_future.add_errback(self._on_failure)
         return connection
@@ -156,15 +162,20 @@ class Consumer(_Client, base.Consumer):
         return list(self._in_time(self._admin.list_topics))
 
     def offsets_at(self, partitions: Collection[int], time: int) -> dict[int, int]:
-        with self._asking():
-            if time in (EARLIEST, LATEST):
-                consumer = self._consumer
-                ask = consumer.beginning_offsets if time == EARLIEST else consumer.end_offsets
-                ends = ask(self._places(partitions), _MS)
-                return {place.partition: offset for place, offset in ends.items()}
-            times = dict.fromkeys(self._places(partitions), time)
-            found = self._consumer.offsets_for_times(times, _MS)
-            return {p.partition: first.offset if first else -1 for p, first in found.items()}
+        # Not the consumer's calls: they pass over a partition that is new to it or has no leader.
+        times, deadline = dict.fromkeys(self._places(partitions), time), monotonic() + TIMEOUT
+
+        def ask() -> dict[int, int]:
+            while True:
+                try:
+                    found = self._admin.list_partition_offsets(times, "read_committed", _MS)
+                    return {place.partition: first.offset for place, first in found.items()}
+                except errors.RetriableError:  # An election, say, which is soon over.
+                    if monotonic() + 2 * _BACKOFF >= deadline:
+                        raise
+                    sleep(_BACKOFF)
+
+        return self._in_time(ask)
 
     def assign(self, offsets: Mapping[int, int]) -> None:
         self._consumer.assign(places := self._places(offsets))

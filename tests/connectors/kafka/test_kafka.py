@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
-from confluent_kafka.admin import NewPartitions
 
 from streamcore import Summary
 from streamcore.connectors.kafka import history, reader
@@ -259,7 +258,7 @@ def test_following_through_new_partitions_and_a_restart(topic):
         running(*follow, "python", "--state", "b.sc") as second,
     ):
         eventually(lambda: saved_count("a.sc") == saved_count("b.sc") == 5)
-        topic.cluster.admin.create_partitions([NewPartitions(topic.name, 2)])[topic.name].result()
+        topic.grow(2)
         topic.cluster.broker.stop(gently=True)
         try:
             for process in (first, second):

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from confluent_kafka.admin import NewPartitions
 
 from streamcore import Summary
 from tests.doomed import KILLS, doomed
@@ -20,12 +19,10 @@ from tests.support import HOUR, START, events, eventually, ok, running, saved_co
 pytestmark = pytest.mark.usefixtures("real_cluster")
 
 
-def add_partitions(topic, count):
-    topic.cluster.admin.create_partitions([NewPartitions(topic.name, count)])[topic.name].result()
-    known = topic.producer()
-    eventually(
-        lambda: len(known.list_topics(topic.name, 10).topics[topic.name].partitions) == count
-    )
+def await_saved(process, path, count):
+    """If the process has died, fail at once with its last words."""
+    eventually(lambda: process.poll() is not None or saved_count(path) == count)
+    assert process.poll() is None, process.stderr.read()
 
 
 @pytest.mark.parametrize("client", ["confluent", "python"])
@@ -38,13 +35,27 @@ def test_new_partitions_find_their_shards(topic, client):
     following = "--state", "shards", "--shard", "2/3", "--follow", "--checkpoint-every", "0.1s"
     with running("ingest", *following) as process:
         time.sleep(1)
-        add_partitions(topic, 6)
+        topic.grow(6)
         topic.send(events(20, 80), 6)
-        eventually(lambda: saved_count("shards/2-of-3.sc") == 20)
+        await_saved(process, "shards/2-of-3.sc", 20)
         assert stopped(process) == 0
     assert [about[:9] for about in lagging()] == ["shard 0/3", "shard 1/3"]
     run_shards(2, *flags)
     assert (held(), lagging()) == (list(range(80)), [])
+
+
+@pytest.mark.parametrize("client", ["confluent", "python"])
+def test_a_shard_reads_on_when_only_another_gains_a_partition(topic, client):
+    topic.create(2).send(events(0, 20), 2)
+    flags = topic.url, "--features", "x", "--kafka-client", client, "--checkpoint-every", "0.1s"
+    with running("ingest", *flags, "--state", "shards/", "--shard", "1/2", "--follow") as process:
+        await_saved(process, "shards/1-of-2.sc", 10)
+        topic.grow(3)
+        # A shard looks at all the partitions after it has read, so the second lot follows a look.
+        for count in (20, 30):
+            topic.send(events(30), 3)
+            await_saved(process, "shards/1-of-2.sc", count)
+        assert stopped(process) == 0
 
 
 def test_from_latest_is_from_the_first_runs_start(topic):
@@ -55,7 +66,7 @@ def test_from_latest_is_from_the_first_runs_start(topic):
     topic.send(events(0, 20), 2)
     run_shards(2, *flags)
     assert held() == list(range(20))
-    add_partitions(topic, 4)
+    topic.grow(4)
     topic.send(events(20, 60), 4)
     run_shards(4, *flags)
     assert (held(), lagging()) == (list(range(60)), [])
