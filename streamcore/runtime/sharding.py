@@ -129,15 +129,20 @@ class ShardRun:
         first = min(fellows, key=lambda each: each.seniority, default=None)
         if stints := stints_before(turn, [state, *(each.state for each in siblings)]):
             self._notify("going on from where the folder's earlier states stopped")
-        past = stints_of(state) if state.standing else ()
-        standing = Standing(self._shard, turn, self._team, time.time_ns() // 1000, stints=past)
         if first is not None and (theirs := first.state.standing) is not None:
             begun_after, floor, forebears = theirs.begun_after, theirs.floor, theirs.forebears
         else:
             own = Sibling(os.fspath(self._path), state, Span.of(self._path.name, state), True)
             begun_after, floor, forebears = _left_by([own, *siblings])
-        standing = msgspec.structs.replace(
-            standing, begun_after=begun_after, floor=floor, forebears=forebears
+        standing = Standing(
+            self._shard,
+            turn,
+            self._team,
+            joined_at=time.time_ns() // 1000,
+            begun_after=begun_after,
+            floor=floor,
+            forebears=forebears,
+            stints=stints_of(state) if state.standing else (),
         )
         starts = starting_positions(self._sources, self._inherited(stints, first))
         lineage = replace(state.lineage, starts=starts)

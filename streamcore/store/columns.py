@@ -13,6 +13,7 @@ from ..records.values import are_usable, as_plain, flat, list_column
 from ..sketch.filled import FILLED
 from ..sketch.kept import copied
 from ..sketch.stored import StoredEvents
+from ..sketch.timeline import Block
 
 KEPT = "kept."
 
@@ -47,6 +48,10 @@ def numbers_of(table: pa.Table, name: str, dtype: type) -> Array:
 
 def table_of_values(array: Array) -> pa.Table:
     return pa.table({"value": array.ravel()})
+
+
+def table_of_block(block: Block, raw: bool) -> pa.Table:
+    return table_of_events(block.events, raw).append_column("code", pa.array(block.codes))
 
 
 def table_of_events(events: StoredEvents, raw: bool) -> pa.Table:

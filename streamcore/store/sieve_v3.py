@@ -26,7 +26,7 @@ from ..sketch.timeline import Block, Timeline
 from ..sketch.totals import Totals
 from ..sketch.tree import Loss
 from ..spaces.vectors import VectorSpace
-from .columns import events_of, numbers_of, table_of_events, table_of_values
+from .columns import events_of, numbers_of, table_of_block, table_of_values
 from .packing import Packing
 from .v1 import Count
 from .v2 import KeyValues, Widths
@@ -133,8 +133,7 @@ def with_sieve(stream: Snapshot, saved: SavedSieve, tables: Iterator[pa.Table]) 
 
 
 def _table_of(block: Block) -> pa.Table:
-    table = table_of_events(block.events, raw=block.events.are_raw)
-    return table.append_column("code", pa.array(block.codes))
+    return table_of_block(block, raw=block.events.are_raw)
 
 
 def _of_centres(sieve: Sieve) -> pa.Table:

@@ -38,9 +38,10 @@ def is_saved(location: str) -> bool:
         return is_state_file(location)
     with suppress(OSError, StateError):
         folder = StateFolder(location)
-        states = len(folder.versions(trusts_names=is_s3(location)))
-        others = len(folder.entries()) - states if states else 1
-        return not others or states >= max(2, others)
+        entries = folder.entries()
+        states = len(folder.states_among(entries, trusts_names=is_s3(location)))
+        others = len(entries) - states
+        return states > 0 and (not others or states >= max(2, others))
     return False
 
 
@@ -85,9 +86,14 @@ class StateFolder:
             if self._only in (None, name)
         }
 
-    def versions(self, trusts_names: bool = False) -> dict[str, Version]:
+    def versions(self) -> dict[str, Version]:
+        return self.states_among(self.entries())
+
+    def states_among(
+        self, entries: dict[str, Version | None], trusts_names: bool = False
+    ) -> dict[str, Version]:
         """A file that is named as a state is one, so that damage to it is not passed over."""
-        files = [(name, version) for name, version in self.entries().items() if version]
+        files = [(name, version) for name, version in entries.items() if version]
         self._are_states = are_states = {
             each: each[0].endswith(_SUFFIX)
             or (not trusts_names and self._is_state(each[0], self._are_states.get(each)))

@@ -28,7 +28,7 @@ from ..state.lag import Span
 from ..state.lineage import Extent, Lineage, Run, Share
 from ..state.state import Draft, State
 from . import v1, v2
-from .columns import events_of, table_of_events
+from .columns import events_of, table_of_block, table_of_events
 from .history import history_of
 from .packing import Packing, steady_runs
 from .patterns_v2 import saved_patterns, table_of_limits, table_of_totals
@@ -267,7 +267,7 @@ def _of_tail(run: tuple[Tail, slice]) -> pa.Table:
 
 
 def _of_block(block: Block) -> pa.Table:
-    return _of_sample(block.events).append_column("code", pa.array(block.codes))
+    return table_of_block(block, raw=False)
 
 
 def _of_rates(rates: Floats) -> pa.Table:
