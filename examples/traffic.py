@@ -1,7 +1,7 @@
-"""Made-up API requests from eight tenants, as JSON Lines. One tenant has an incident to find.
+"""Made-up API requests from eight tenants, as JSON Lines. They are busiest by day, and have incidents to find.
 
-python examples/traffic.py           three days, from 11 March 2024
-python examples/traffic.py --live    the three days up to now, and then new ones as they happen
+python examples/traffic.py           three days from 11 March 2024, with one incident
+python examples/traffic.py --live    five days up to now, and then new ones as they happen. A second incident is under way
 """
 
 import sys
@@ -25,33 +25,37 @@ TENANTS = {
 ROUTES = {"/health": (20, 2, 90, 0), "/item": (45, 25, 4000, 2), "/search": (22, 180, 60_000, 6),
           "/checkout": (10, 400, 1200, 14), "/export": (3, 4000, 5e6, 40)}  # fmt: skip
 rng = np.random.default_rng(0)
+is_live = "--live" in sys.argv
+end = int(time.time()) if is_live else 1_710_115_200 + 72 * HOUR
+timeouts_from = (end // HOUR - 34) * HOUR
+slow_from = (end // HOUR - 2) * HOUR if is_live else np.inf
 
 
-def requests(start, seconds, incident):
+def requests(start, seconds):
     rate = 2.5 + 1.2 * np.sin(2 * np.pi * (start / HOUR - 8) / 24)
     times = start + np.sort(rng.uniform(0, seconds, rng.poisson(rate * seconds)))
     tenants = rng.choice(list(TENANTS), len(times), p=np.divide(list(TENANTS.values()), 100))
     routes = rng.choice(list(ROUTES), len(times), p=[route[0] / 100 for route in ROUTES.values()])
-    rows = [(*row, 200, *ROUTES[row[2]][1:]) for row in zip(times, tenants, routes, strict=True)]
-    if incident <= start < incident + HOUR:  # A payment provider times out, and clients retry.
-        rows += [(at, "initech", "/checkout", 504, 30_000, 200, 1) for at in times[::2]]
-    for at, tenant, route, status, *usual in sorted(rows):
-        ms, size, calls = (usual * rng.lognormal(0, 0.25, 3)).tolist()
-        yield {"ts": round(float(at), 3), "tenant": str(tenant), "route": str(route), "status": status,
-               "latency_ms": round(ms, 1), "bytes": round(size), "db_calls": round(calls)}  # fmt: skip
+    columns = times.tolist(), tenants.tolist(), routes.tolist()
+    rows = [(*row, 200, *ROUTES[row[2]][1:]) for row in zip(*columns, strict=True)]
+    if timeouts_from <= start < timeouts_from + HOUR:  # A payment provider times out, and clients retry.
+        rows += [(at, "initech", "/checkout", 504, 30_000, 200, 1) for at in columns[0][::2]]
+    noise = rng.lognormal(0, 0.25, (len(rows), 3)).tolist()
+    for (at, tenant, route, status, ms, size, calls), by in zip(sorted(rows), noise, strict=True):
+        if at >= slow_from and (tenant, route) == ("globex", "/search"):  # An index is lost.
+            ms *= 40
+        yield {"ts": round(at, 3), "tenant": tenant, "route": route, "status": status,
+               "latency_ms": round(ms * by[0], 1), "bytes": round(size * by[1]), "db_calls": round(calls * by[2])}  # fmt: skip
 
 
-def write(start, seconds, incident):
-    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(requests(start, seconds, incident)))
+def write(start, seconds):
+    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(requests(start, seconds)))
     sys.stdout.flush()
 
 
-is_live = "--live" in sys.argv
-end = int(time.time()) if is_live else 1_710_115_200 + 72 * HOUR
-incident = (end // HOUR - 34) * HOUR
-for start in range(end // HOUR * HOUR - 72 * HOUR, end, HOUR):
-    write(start, min(HOUR, end - start), incident)
+for start in range((end // HOUR - (120 if is_live else 72)) * HOUR, end, HOUR):
+    write(start, min(HOUR, end - start))
 while is_live:
     time.sleep(max(0, end + 1 - time.time()))
-    write(end, 1, incident)
+    write(end, 1)
     end += 1

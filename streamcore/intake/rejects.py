@@ -1,7 +1,7 @@
 """Counting, reporting and keeping the records that cannot be taken."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from heapq import merge
 from typing import BinaryIO
 
@@ -27,6 +27,8 @@ class Rejects:
         self.firsts: dict[str, str] = {}
         #: Why no record is being taken, while that is so.
         self.streak: str | None = None
+        #: Called with each batch that has any.
+        self.on_rejected: Callable[[Batch, EncodedRecords | None], None] = lambda *_: None
         self._in_a_row, self._has_taken = 0, False
         self._gaps: set[str] = set()
         self._seen = self._untimed = 0
@@ -43,6 +45,8 @@ class Rejects:
             for row in faults.first_rows():
                 if (cause := faults.cause(row)) not in self.firsts:
                     firsts[cause] = row, 1, f"{batch.place(row)}: {faults.detail(row)}"
+        if counts:
+            self.on_rejected(batch, encoded)
         if counts and self._file is not None:
             faulty = _faulty(batch, encoded)
             for reject in merge(batch.rejects, faulty, key=lambda reject: reject.row):

@@ -15,7 +15,7 @@ from .surprise import COUNT, LEVEL, chance_of, edge_of, gap_of, surprise_of
 
 #: A period's status. A departure has `ENDURED` in the period in which it becomes the usual.
 UNJUDGED, CALM, RECOVERING, DEPARTING, ENDURED = 0, 1, 2, 3, 4
-#: The last axis of `figures`. The band's ends are given where it departs, and for the last period.
+#: The last axis of `figures`. The band's ends are given where it departs, and from `banded` on.
 EXPECTED, LOW, HIGH, STRENGTH, FIGURES = 0, 1, 2, 3, 4
 #: The places in `paces`, in periods: a day; how far a guess is smoothed; and the shortest recovery.
 DAY, REACH, RECOVERY, PACES = 0, 1, 2, 3
@@ -80,6 +80,7 @@ def judge_series(
     paces: Floats,
     lengths: Floats,
     limits: Floats,
+    banded: int,
     status: Array,
     figures: Array,
 ) -> None:
@@ -159,7 +160,7 @@ def judge_series(
                 expected,
                 abs(surprise) / sudden,
             )
-            if departs or period == count - 1:
+            if departs or period >= banded:
                 for place, side, usual in ((LOW, -1.0, lowest), (HIGH, 1.0, highest)):
                     bars = _bars(spread, run, limits[period], usual_chance, side, is_blind)
                     figures[row, period, place] = _end_of_band(

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from fastapi import FastAPI, Header, Query, Request, Response
@@ -18,19 +18,20 @@ from starlette.exceptions import HTTPException
 from .. import __version__
 from ..errors import StateError, StreamcoreError, UsageError
 from ..questions.anomalies.schema import Assignments
-from ..questions.changes.schema import Changes, Counts, Patterns
+from ..questions.changes.schema import Bands, Changes, Counts, Patterns
 from ..questions.clusters.schema import Answer, Answers
 from ..questions.incidents.schema import Incidents
 from ..questions.quantiles.schema import Quantiles
 from ..questions.range.scope import EmptySummaryError
 from ..questions.range.window import EmptyRangeError
 from ..spelling import as_parameters
-from ..state.info import state_info
 from . import schemas
 from .content_types import JSON, JSON_LINES, TEXT
 from .guard import Guard
+from .info import served_info
 from .log_posts import layout_of, takes_text
 from .metrics import Metrics
+from .moments import MomentGoneError, Moments
 from .openapi import (
     BODY_ERRORS,
     EVENTS_BODY,
@@ -43,6 +44,7 @@ from .openapi import (
 from .otlp import LOGS_PATH, OTLP_TYPES, LogsPosting, success
 from .parameters import (
     AssignParameters,
+    BandParameters,
     ChangeParameters,
     ClusterParameters,
     CountParameters,
@@ -64,6 +66,7 @@ _STATUSES = [
     ((UsageError, MalformedBodyError), 400),
     ((EmptyRangeError, EmptySummaryError), 404),
     ((KeyReusedError, ReadOnlyError), 409),
+    ((MomentGoneError,), 410),
     ((BusyError, StateError), 503),
     ((StreamcoreError,), 422),
 ]
@@ -71,6 +74,10 @@ _CLIENT_GONE = 499
 # Parsed, a body is ten times its size, so those above this take turns.
 _LARGE_BODY = 1024 * 1024
 _Key = Annotated[str | None, Header(min_length=1, max_length=200)]
+#: The dashboard sends it, so that a message names the page's controls and not parameters.
+_PAGE_HEADER = "Streamcore-Dashboard"
+
+Asked = TypeVar("Asked", bound=Parameters)
 
 
 def create_app(served: ServedSummary, token: str | None, loopback: bool) -> FastAPI:
@@ -81,23 +88,26 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
     app.add_exception_handler(HTTPException, _http_refusal)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.mount("/dashboard", StaticFiles(directory=_DASHBOARD))
-    answerer = Answerer(served.saved.stem, served.drift)
-    metrics = Metrics(served, answerer.whole)
+    moments = Moments(served)
+    metrics = Metrics(served, lambda state: moments.of(state).whole())
     queries, posts = Workers("queries", 2, 8, may_abandon=True), Workers("posts", 8, 56)
     uploads, large_body = Uploads(), threading.Lock()
 
-    async def answer(request: Request, work: Callable[[], Any]) -> Response:
+    async def answer(
+        request: Request, asked: Asked, question: Callable[[Answerer, Asked], Any]
+    ) -> Response:
+        is_for_page = _PAGE_HEADER in request.headers
+        with as_parameters(is_for_page):  # A bad question need not queue for its refusal.
+            state = moments.at(asked.moment).state
+            if "k" in type(asked).model_fields:
+                allowed_question(state, asked)
+
         @metrics.query_seconds.time()
         def timed() -> Response:
-            with as_parameters():
-                return _json(work())
+            with as_parameters(is_for_page):
+                return _json(question(moments.at(asked.moment), asked))
 
         return await _unless_hung_up(request, queries.run(timed))
-
-    def check(asked: Parameters) -> None:
-        """A bad question need not queue for its refusal."""
-        with as_parameters():
-            allowed_question(served.state, asked)
 
     def turn_for(body: Body) -> AbstractContextManager[object]:
         return large_body if len(body.data) > _LARGE_BODY else nullcontext()
@@ -109,56 +119,57 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
     @app.get("/v1/clusters", **sends(Answer | Answers, *QUERY_ERRORS))
     async def clusters(request: Request, asked: Annotated[ClusterParameters, Query()]) -> Response:
         """The clusters of the stream, or of a range of it."""
-        check(asked)
-        return await answer(request, lambda: answerer.clusters(served.state, asked))
+        return await answer(request, asked, Answerer.clusters)
 
     @app.get("/v1/counts", **sends(Counts, *QUERY_ERRORS))
     async def counts(request: Request, asked: Annotated[CountParameters, Query()]) -> Response:
         """How many events there were, by key and period."""
-        return await answer(request, lambda: answerer.counts(served.state, asked))
+        return await answer(request, asked, Answerer.counts)
+
+    @app.get("/v1/usual", **sends(Bands, *QUERY_ERRORS))
+    async def usual(request: Request, asked: Annotated[BandParameters, Query()]) -> Response:
+        """How many events each period would usually have had."""
+        return await answer(request, asked, Answerer.usual)
 
     @app.get("/v1/quantiles", **sends(Quantiles, *QUERY_ERRORS))
     async def quantiles(
         request: Request, asked: Annotated[QuantileParameters, Query()]
     ) -> Response:
         """The quantiles of a stored number, by key and period."""
-        return await answer(request, lambda: answerer.quantiles(served.state, asked))
+        return await answer(request, asked, Answerer.quantiles)
 
     @app.get("/v1/patterns", **sends(Patterns, *QUERY_ERRORS))
     async def patterns(request: Request, asked: Annotated[PatternParameters, Query()]) -> Response:
         """Every pattern of a log, with its count."""
-        return await answer(request, lambda: answerer.patterns(served.state, asked))
+        return await answer(request, asked, Answerer.patterns)
 
     @app.get("/v1/changes", **sends(Changes, *QUERY_ERRORS))
     async def changes(request: Request, asked: Annotated[ChangeParameters, Query()]) -> Response:
         """How a range differs from a baseline: by default, from the range before it."""
-        check(asked)
-        return await answer(request, lambda: answerer.changes(served.state, asked))
+        return await answer(request, asked, Answerer.changes)
 
     @app.get("/v1/incidents", **sends(Incidents, *QUERY_ERRORS))
     async def incidents(
         request: Request, asked: Annotated[IncidentParameters, Query()]
     ) -> Response:
         """The incidents that a watch would have sent."""
-        check(asked)
-        return await answer(request, lambda: answerer.incidents(served.state, asked))
+        return await answer(request, asked, Answerer.incidents)
 
     @app.get("/v1/model", **sends(dict[str, Any], *QUERY_ERRORS))
     async def model(request: Request, asked: Annotated[FitParameters, Query()]) -> Response:
         """The answer as a model file."""
-        check(asked)
-        return await answer(request, lambda: msgspec.Raw(answerer.model(served.state, asked)))
+        return await answer(request, asked, lambda answerer, _: msgspec.Raw(answerer.model(asked)))
 
     @app.post("/v1/assign", openapi_extra=EVENTS_BODY, **sends(Assignments, *BODY_ERRORS))
     async def assign(request: Request, asked: Annotated[AssignParameters, Query()]) -> Response:
         """Each event's cluster, distance and outlier score. The events are not added."""
 
-        def work() -> dict[str, Any]:
+        def work(answerer: Answerer, _: AssignParameters) -> dict[str, Any]:
             with turn_for(body):
-                return answerer.assign(served.state, asked, parse_body(*body))
+                return answerer.assign(asked, parse_body(*body))
 
         async with uploads.body(request, event_types()) as body:
-            return await answer(request, work)
+            return await answer(request, asked, work)
 
     @app.post("/v1/events", openapi_extra=EVENTS_BODY, **sends(schemas.Receipt, *BODY_ERRORS, 409))
     async def events(
@@ -193,9 +204,25 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
                 return refusal(request.scope, 503, "the server is stopping")
 
     @app.get("/v1/info", **sends(schemas.Info, 401, 403))
-    def info() -> Response:
+    def info(request: Request) -> Response:
         """What the summary holds, and how the stream is doing."""
-        return _json(state_info(served.state) | served.health())
+        with as_parameters(_PAGE_HEADER in request.headers):
+            return _json(served_info(served))
+
+    @app.get("/v1/rejects", **sends(schemas.RejectCauses, 401, 403))
+    def rejects() -> Response:
+        """Why records were rejected, with the latest of those that this server has seen."""
+        return _json({"rejects": served.reject_samples.report(served.state)})
+
+    @app.post("/v1/moments", **sends(schemas.HeldMoment, 401, 403, 404, 422, 503))
+    async def hold() -> Response:
+        """Hold the summary as it is now, so that several questions can be asked of one moment."""
+        return _json(moments.hold(await queries.run(moments.frozen)))
+
+    @app.delete("/v1/moments/{moment}", status_code=204, response_class=Response)
+    async def release(moment: str) -> None:
+        """Let a moment go before its hour is up."""
+        moments.release(moment)
 
     @app.head("/livez", response_class=Response)
     @app.get("/livez", **sends(schemas.Probe, 403))

@@ -17,12 +17,13 @@ _ERRORS = {
     404: "No events yet, or none in the range",
     408: "The body stalled",
     409: "The key was used with another body, or another process is the writer",
+    410: "The moment is no longer held",
     413: "The body is too large, as it came or unpacked",
     415: "The body is of another type, or is packed with anything but gzip",
     422: "The events cannot be taken, or cannot answer the question",
     503: "The server is busy, or cannot save",
 }
-QUERY_ERRORS = 400, 401, 403, 404, 422, 503
+QUERY_ERRORS = 400, 401, 403, 404, 410, 422, 503
 BODY_ERRORS = *QUERY_ERRORS, 408, 413, 415
 EVENTS_BODY = {
     "requestBody": {

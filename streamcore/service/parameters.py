@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from ..questions.changes.options import ChangeOptions
+from ..questions.changes.options import BandOptions, ChangeOptions
 from ..questions.clusters.options import ClusterOptions, FitOptions
 from ..questions.counts.options import CountOptions
 from ..questions.incidents.options import IncidentOptions
@@ -19,6 +19,8 @@ _LONGEST = {"EXPR": 10_000, "TEXT": 1000}
 
 class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid", str_max_length=100)
+
+    moment: str | None = Field(None, description="Asks of a moment that is held, and not of now")
 
     def options(self, declaration: type) -> Any:
         return self.model_dump(include=set(declared(declaration)))
@@ -47,6 +49,7 @@ def _parameters_of(declaration: type) -> type:
 if TYPE_CHECKING:
     FitParameters = Parameters
     IncidentParameters = Parameters
+    BandParameters = Parameters
     _Changes = Parameters
     _Clusters = Parameters
     _Counts = Parameters
@@ -56,7 +59,9 @@ else:
     FitParameters, _Changes, _Clusters, _Counts, _Patterns = map(
         _parameters_of, (FitOptions, ChangeOptions, ClusterOptions, CountOptions, PatternOptions)
     )
-    _Quantiles, IncidentParameters = map(_parameters_of, (QuantileOptions, IncidentOptions))
+    _Quantiles, IncidentParameters, BandParameters = map(
+        _parameters_of, (QuantileOptions, IncidentOptions, BandOptions)
+    )
 
 _CHANGES = Field(False, description="Adds the `changes` since the range before")
 

@@ -19,6 +19,7 @@ from ..sketch.new_events import NewEvents
 from ..state.state import State
 from .content_types import JSON_LINES, TEXT
 from .log_posts import layout_of, log_batch, log_decoder, takes_text
+from .reject_samples import RejectSamples
 
 #: How many of the latest idempotency keys are remembered.
 MOST_KEYS = 10_000
@@ -144,7 +145,7 @@ class Posting(ABC):
     def _batch(self, state: State, sampling: bool) -> Batch:
         """The records with the state's fields; or the first of them, with all that they have."""
 
-    def apply(self, state: State) -> State:
+    def apply(self, state: State, samples: RejectSamples) -> State:
         # The keys are a position like any source's, so they are saved in one write with their events.
         known = state.positions.get(_POSITION, {})
         if self._key in known:
@@ -159,6 +160,7 @@ class Posting(ABC):
             state = bind(state, self._batch(state, sampling=True))
         batch = self._batch(state, sampling=False)
         rejects = Rejects(fail=state.reading.get("on_error") == "fail")
+        rejects.on_rejected = samples.take
         intake = Intake(Encoder(state, is_live=True).pieces(batch), rejects)
         state = intake.apply(state)
         if not (intake.accepted or intake.filtered):

@@ -1,18 +1,21 @@
 """Asking the served state each route's question."""
 
 import dataclasses
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 from ..errors import DataError, UsageError
 from ..intake.pieces import Encoder
 from ..intake.rejects import Rejects
 from ..model import model_bytes
+from ..questions.changes.bands import bands_report
 from ..questions.changes.beside import counts_with_changes, patterns_with_changes
 from ..questions.changes.comparison import comparison_for
+from ..questions.changes.default_range import with_default_range
 from ..questions.changes.drift import DriftMonitor
-from ..questions.changes.options import ChangeOptions
+from ..questions.changes.options import BandOptions, ChangeOptions
 from ..questions.clusters.answer import Answer, ask, ask_if_any
+from ..questions.clusters.identity import IdSource
 from ..questions.clusters.options import ClusterOptions, FitOptions
 from ..questions.clusters.question import Question, make_question
 from ..questions.clusters.report import ClusterQuestion, answer_report, silent_report
@@ -24,7 +27,6 @@ from ..questions.patterns.options import PatternOptions
 from ..questions.patterns.report import PatternQuestion
 from ..questions.quantiles.options import QuantileOptions
 from ..questions.quantiles.report import quantiles_report
-from ..runtime.id_file import IdFile
 from ..runtime.lookout import Lookout
 from ..state.state import State
 from .parameters import (
@@ -48,35 +50,42 @@ def allowed_question(state: State, asked: Parameters) -> Question:
     return question
 
 
+@dataclasses.dataclass(frozen=True)
 class Answerer:
-    def __init__(self, state_path: str, drift: DriftMonitor) -> None:
-        self._landmarks, self._drift = IdFile(state_path).landmarks, drift
+    """For one state, so that all the parts of an answer are of one moment."""
 
-    def clusters(self, state: State, asked: ClusterParameters) -> dict[str, Any]:
-        question = ClusterQuestion(state, asked.options(ClusterOptions))
-        return question.report(self._landmarks(state), asked.points)
+    state: State
+    #: Called only if a cluster must be named.
+    ids: Callable[[], IdSource]
+    drift: DriftMonitor
 
-    def counts(self, state: State, asked: CountParameters) -> dict[str, Any]:
+    def clusters(self, asked: ClusterParameters) -> dict[str, Any]:
+        question = ClusterQuestion(self.state, asked.options(ClusterOptions))
+        return question.report(self.ids(), asked.points)
+
+    def counts(self, asked: CountParameters) -> dict[str, Any]:
         options = asked.options(CountOptions)
-        return (
-            counts_with_changes(state, options)
-            if asked.changes
-            else counts_report(state, **options)
-        )
+        if asked.changes:
+            return counts_with_changes(self.state, options)
+        return counts_report(self.state, **options)
 
-    def quantiles(self, state: State, asked: QuantileParameters) -> dict[str, Any]:
-        return quantiles_report(state, asked.field, **asked.options(QuantileOptions))
+    def usual(self, asked: Parameters) -> dict[str, Any]:
+        return bands_report(self.state, **asked.options(BandOptions))
 
-    def patterns(self, state: State, asked: PatternParameters) -> dict[str, Any]:
+    def quantiles(self, asked: QuantileParameters) -> dict[str, Any]:
+        return quantiles_report(self.state, asked.field, **asked.options(QuantileOptions))
+
+    def patterns(self, asked: PatternParameters) -> dict[str, Any]:
         options = asked.options(PatternOptions)
         if asked.changes:
-            return patterns_with_changes(state, options)
-        return PatternQuestion(state, options).report()
+            return patterns_with_changes(self.state, options)
+        return PatternQuestion(self.state, options).report()
 
-    def changes(self, state: State, asked: Parameters) -> dict[str, Any]:
+    def changes(self, asked: Parameters) -> dict[str, Any]:
         """With each range's clusters."""
-        ids = self._landmarks(state)
-        found = comparison_for(state, ids, **asked.options(ChangeOptions))
+        state, ids = self.state, self.ids()
+        options = with_default_range(state, asked.options(ChangeOptions))
+        found = comparison_for(state, ids, **options)
 
         def clusters(question: Question) -> dict[str, Any]:
             try:
@@ -87,24 +96,22 @@ class Answerer:
 
         earlier = found.question._replace(scope=found.baseline.scope)
         return found.report() | {
-            "drift": self._drift.within(state, found.question.scope),
+            "drift": self.drift.within(state, found.question.scope),
             "before": clusters(earlier) if found.baseline.is_reached else {},
             "after": clusters(found.question),
         }
 
-    def incidents(self, state: State, asked: Parameters) -> dict[str, Any]:
-        return incidents_report(
-            state, partial(self._landmarks, state), **asked.options(IncidentOptions)
-        )
+    def incidents(self, asked: Parameters) -> dict[str, Any]:
+        return incidents_report(self.state, self.ids, **asked.options(IncidentOptions))
 
-    def model(self, state: State, asked: Parameters) -> bytes:
-        return model_bytes(self._ask(state, allowed_question(state, asked)))
+    def model(self, asked: Parameters) -> bytes:
+        return model_bytes(self._ask(allowed_question(self.state, asked)))
 
-    def whole(self, state: State) -> Answer:
-        return self._ask(state, make_question(state))
+    def whole(self) -> Answer:
+        return self._ask(make_question(self.state))
 
-    def assign(self, state: State, asked: AssignParameters, values: list[Any]) -> dict[str, Any]:
-        answer = self._ask(state, allowed_question(state, asked))
+    def assign(self, asked: AssignParameters, values: list[Any]) -> dict[str, Any]:
+        state, answer = self.state, self._ask(allowed_question(self.state, asked))
         assigner = answer.scorer if asked.anomaly else answer.assigner
         if not values:
             return {"assignments": [], "warnings": []}
@@ -126,5 +133,5 @@ class Answerer:
         lookout.finish()
         return {"assignments": assignments, "warnings": notices}
 
-    def _ask(self, state: State, question: Question) -> Answer:
-        return ask(state, question, self._landmarks(state))
+    def _ask(self, question: Question) -> Answer:
+        return ask(self.state, question, self.ids())

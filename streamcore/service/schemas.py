@@ -64,6 +64,11 @@ class Info(TypedDict):
     sources: list[str]
     shard: str | None
     lagging: list[str]
+    #: Those that a question can name. A summary with no events yet lists those that it will read.
+    fields: dict[str, Literal["number", "time", "text", "list"]]
+    #: What the summary's answers must be read with, such as a shard that is behind.
+    warnings: list[str]
+    read_only: bool
     status: Literal["failed", "waiting", "reading", "finished", "idle"]
     problems: list[str]
     events_per_second: float
@@ -71,6 +76,29 @@ class Info(TypedDict):
     checkpoint_age_seconds: float | None
     unsaved_events: int
     drift: list[Record]
+
+
+class RejectSample(TypedDict):
+    place: str
+    detail: str
+    #: The fields that the summary reads; or, if it could not be parsed, its text with the values hidden.
+    record: dict[str, str | None] | str
+
+
+class RejectCause(TypedDict):
+    cause: str
+    count: int
+    samples: list[RejectSample]
+
+
+class RejectCauses(TypedDict):
+    rejects: list[RejectCause]
+
+
+class HeldMoment(TypedDict):
+    moment: str
+    events: int
+    newest: str | None
 
 
 class Probe(TypedDict):

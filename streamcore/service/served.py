@@ -23,6 +23,7 @@ from ..state.state import State
 from ..store.files import sole_writer
 from ..store.saving import UnsureSaveError
 from .posting import MAY_HAVE_COUNTED, Posting
+from .reject_samples import RejectSamples
 
 _TICK = 0.25
 _RATE_SECONDS = 5
@@ -66,7 +67,7 @@ class ServedSummary:
         self._becoming, self._observing = threading.Lock(), threading.Lock()
         self._stop = threading.Event()
         self._sources: Sequence[Source] = ()
-        self._rejects = Rejects()
+        self._rejects, self.reject_samples = Rejects(), RejectSamples()
         self._threads: list[threading.Thread] = []
         self._counts: deque[tuple[float, int]] = deque(maxlen=int(_RATE_SECONDS / _TICK))
         self._reading = False
@@ -98,6 +99,7 @@ class ServedSummary:
 
     def start(self, sources: Sequence[Source], rejects: Rejects, follow: bool) -> None:
         self._sources, self._reading, self._rejects = sources, bool(sources), rejects
+        rejects.on_rejected = self.reject_samples.take
         self._threads = [threading.Thread(target=self._tend, daemon=True)]
         if sources:
             reader = threading.Thread(target=self._read, args=(rejects, follow), daemon=True)
@@ -132,7 +134,7 @@ class ServedSummary:
                 "the first records of this server's source will settle what its events are like, "
                 "and none has come yet. Post again later, or start it with --features or --text"
             )
-        return posting.apply(state)
+        return posting.apply(state, self.reject_samples)
 
     def problems(self) -> list[str]:
         troubles = (source.progress.trouble for source in self._sources if self._reading)
@@ -156,6 +158,7 @@ class ServedSummary:
         return {
             "status": "failed" if self._failure else "waiting" if problems else activity,
             "problems": problems,
+            "read_only": self._read_only,
             "events_per_second": max(0, count - before) / (now - then) if now > then else 0.0,
             "lag": sum(lags) if lags else None,
             "checkpoint_age_seconds": age,

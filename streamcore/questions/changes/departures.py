@@ -1,5 +1,6 @@
 """A stretch's departures from the usual, period by period, as changes."""
 
+import math
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
@@ -123,8 +124,7 @@ def change_of(judged: Judged, row: int, place: int, verdict: str | None) -> Chan
     figures = series.shown(row, np.minimum(figures, 1) if series.form == SHARE else figures)
     shown = [float(f"{each:.12g}") for each in figures]
     if series.form in (COUNT, RISING_COUNT) and not series.is_weighed:
-        band = [np.ceil(min(low, expected)), np.floor(high)]
-        whole = [round(expected, 1), *band, round(value), *whole_ends(figures[4:])]
+        whole = [*usual_count(expected, low, high), round(value), *whole_ends(figures[4:])]
         shown = list(map(float, whole))
     about: dict[str, Any] = series.about(row, place) | {"before": shown[0], "after": shown[3]}
     about |= {"before_interval": shown[1:3], "after_interval": shown[4:]}
@@ -133,6 +133,11 @@ def change_of(judged: Judged, row: int, place: int, verdict: str | None) -> Chan
         about |= {"distance": abs(shift), "shift": {about["feature"]: shift}}
     about |= {"scaled": False, "exact": False, "strength": round(strength, 2)}
     return change(series.kind, verdict, wording=departure_summary, **about)
+
+
+def usual_count(expected: float, low: float, high: float) -> tuple[float, int, int]:
+    """What was expected, and the least and the most events that are within its band."""
+    return round(expected, 1), math.ceil(min(low, expected)), math.floor(high)
 
 
 def _strongest(judged: Judged, rows: Integers, place: int, most: int | None) -> list[Change]:

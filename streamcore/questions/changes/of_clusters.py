@@ -176,4 +176,5 @@ def _move(answer: Answer, path: Array) -> dict[str, Any]:
     return {
         "distance": float(space.distances(path[:1], path[1:])[0, 0]),
         "shift": {answer.features[at]: float(end[at] - start[at]) for at in largest},
+        "means": {answer.features[at]: [float(start[at]), float(end[at])] for at in largest},
     }

@@ -51,6 +51,8 @@ class ClusterChange(Change):
     example: Record
     distance: NotRequired[float]
     shift: NotRequired[dict[str, float]]
+    #: For each feature of `shift`, the cluster's mean before and after.
+    means: NotRequired[dict[str, tuple[float, float]]]
 
 
 class PatternChange(Change):
@@ -121,6 +123,18 @@ class Changes(TypedDict):
     drift: list[Record]
     before: Answer | Silence | Nothing
     after: Answer | Silence | Nothing
+
+
+class Band(TypedDict):
+    start: str
+    expected: float
+    #: The least and the most events that would have been usual.
+    band: tuple[int, int]
+
+
+class Bands(TypedDict):
+    usual: list[Band]
+    warnings: list[str]
 
 
 class Counts(counts.Counts):

@@ -109,7 +109,8 @@ def _figure(change: dict[str, Any], side: str) -> str:
 def _shift(change: dict[str, Any]) -> str:
     if "shift" not in change:
         return ""
-    ways = (f"{name} {'+' * (by > 0)}{number(by)}" for name, by in change["shift"].items())
+    about, means = "" if change["exact"] else "~", change["means"].items()
+    ways = (f"{name} {about}{number(then)} to {about}{number(now)}" for name, (then, now) in means)
     return f" by {number(change['distance'])} ({', '.join(ways)})"
 
 

@@ -27,7 +27,7 @@ def describe(answer: Answer, examples: int) -> list[dict[str, Any]]:
     events = fit.selection.events
     numbers, tops = Numbers.of(events, schema), top_values(fit.selection, fit.labels, schema)
     counts = whole_ends(fit.intervals.counts).tolist()
-    overall, total = numbers.means_and_deviations(), events.weights.sum()
+    overall, total = numbers.spreads(), events.weights.sum()
     names = (
         None if schema.label is None else labels(events, fit.labels, len(fit.centres), schema.label)
     )

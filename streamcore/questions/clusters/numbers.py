@@ -1,7 +1,7 @@
 """The quantiles and the means of weighted events' numeric fields, many fields at a time."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,12 @@ _LEVELS = np.array(list(_QUANTILES.values()))[:, None]
 _MOST_DESCRIBED = 64
 _DISTINCT_DEVIATIONS = 0.5
 _TOP = 3
+
+
+class Spread(NamedTuple):
+    mean: float
+    median: float
+    deviation: float
 
 
 class Numbers:
@@ -45,23 +51,28 @@ class Numbers:
                 found[name] = dict(zip(_QUANTILES, own, strict=True))
         return {name: found[name] for name in self._names if name in found}
 
-    def means_and_deviations(self) -> dict[str, tuple[float, float]]:
-        found = {}
+    def spreads(self) -> dict[str, Spread]:
+        found, quantiles = {}, self.quantiles()
         for names, values, weights in self._parts:
             means = _means(values - values[:, :1], weights) + values[:, 0]
             variances = _means((values - means[:, None]) ** 2, weights)
             for name, mean, variance in zip(names, means.tolist(), variances.tolist(), strict=True):
-                found[name] = mean, variance**0.5
+                found[name] = Spread(mean, quantiles[name]["p50"], variance**0.5)
         return found
 
-    def distinctive(self, overall: dict[str, tuple[float, float]]) -> list[dict[str, Any]]:
-        """The fields whose mean here is farthest from everyone's, in standard deviations."""
+    def distinctive(self, overall: dict[str, Spread]) -> list[dict[str, Any]]:
+        """The fields whose mean here is farthest from everyone's, in standard deviations.
+
+        It must be far from everyone's median too, since an incident drags the mean away from
+        every ordinary cluster.
+        """
         shifts = {}
         for names, values, weights in self._parts:
             for name, own in zip(names, _means(values, weights).tolist(), strict=True):
-                mean, deviation = overall[name]
-                if deviation > 0 and abs(shift := (own - mean) / deviation) >= _DISTINCT_DEVIATIONS:
-                    shifts[name] = shift
+                mean, median, deviation = overall[name]
+                beyond = max(own - max(mean, median), min(mean, median) - own)
+                if deviation > 0 and beyond >= _DISTINCT_DEVIATIONS * deviation:
+                    shifts[name] = (own - mean) / deviation
         far = sorted((n for n in self._names if n in shifts), key=lambda name: -abs(shifts[name]))
         return [{"feature": name, "z": shifts[name]} for name in far[:_TOP]]
 

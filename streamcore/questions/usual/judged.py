@@ -34,8 +34,13 @@ class Judged:
     figures: Array
 
     @classmethod
-    def of(cls, series: Series, periods: Periods, false_alarms: float, threads: int) -> "Judged":
-        """`false_alarms` are those of a week, over all the series of every kind."""
+    def of(
+        cls, series: Series, periods: Periods, false_alarms: float, threads: int, bands: int = 1
+    ) -> "Judged":
+        """`false_alarms` are those of a week, over all the series of every kind.
+
+        The last `bands` periods get their band, whether or not they depart from it.
+        """
         from scipy.special import ndtri  # Slow to import.
 
         values, grains = (np.ascontiguousarray(each) for each in series.amounts[:2])
@@ -62,7 +67,7 @@ class Judged:
         def judge(start: int, stop: int) -> None:
             rows = slice(start, stop)
             given = series.form, values[rows], grains[rows], lags, paces, spans, limits
-            kernel.judge_series(*given, status[rows], figures[rows])
+            kernel.judge_series(*given, len(periods) - bands, status[rows], figures[rows])
 
         split_range(judge, len(values), values.size * _WORK_A_CELL, threads)
         if series.form == SHARE:

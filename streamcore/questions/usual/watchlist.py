@@ -70,17 +70,26 @@ class Watchlist:
 
     def stretches(self, first: int, stop: int) -> Iterator[Stretch]:
         """In which these periods are judged. The stream's first has nothing to be judged by."""
+        for survey in self._surveys(first, stop):
+            yield Stretch(survey, [self._judged(each, survey) for each in self._series(survey)])
+
+    def totals(self, first: int, stop: int) -> Iterator[Stretch]:
+        """The same stretches with the total alone, and with its band in every period."""
+        for survey in self._surveys(first, stop):
+            bands = len(survey.periods) - survey.judged
+            yield Stretch(survey, [self._judged(total_series(survey, _TOTAL), survey, bands)])
+
+    def _judged(self, series: Series, survey: Survey, bands: int = 1) -> Judged:
+        threads = stream_of(self.state).settings.threads
+        return Judged.of(series, survey.periods, self.false_alarms, threads, bands)
+
+    def _surveys(self, first: int, stop: int) -> Iterator[Survey]:
         number, by = max(first, self.first + 1), self._key_fields
         while number < stop:
             start, end = self._stretch_of(number)
             survey = self._survey(start, end, stop, by)
             if len(survey.events) or not survey.selection.exact:
-                threads = stream_of(self.state).settings.threads
-                judged = [
-                    Judged.of(series, survey.periods, self.false_alarms, threads)
-                    for series in self._series(survey)
-                ]
-                yield Stretch(survey, judged)
+                yield survey
                 number = end
             else:
                 number = past_any_gap(stream_of(self.state), self.calendar, end, stop)

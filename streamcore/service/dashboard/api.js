@@ -10,11 +10,13 @@ function authorization() {
 }
 
 /** The answer, or an error that has the `status` if the server gave one. */
-export async function get(path, parameters, signal) {
-  const given = Object.entries(parameters).filter(([, value]) => value);
-  if (path !== "v1/info") given.push(["tz", "UTC"]); // The page shows every time in UTC.
-  const response = await fetch(`${path}?${new URLSearchParams(given)}`, { headers: authorization(), signal });
-  if (response.ok) return response.json();
+export async function call(path, parameters = {}, options = {}) {
+  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
+  const response = await fetch(`${path}?${query}`, { headers: { "Streamcore-Dashboard": "1", ...authorization() }, ...options });
+  if (response.ok) return response.status === 204 ? null : response.json();
   const { detail } = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(detail ?? `the server answered ${response.status}`), { status: response.status });
+  throw Object.assign(new Error(detail ?? `the server answered with status ${response.status}`), { status: response.status });
 }
+
+/** `{ answer }` or `{ error }`. */
+export const attempt = (...request) => call(...request).then((answer) => ({ answer }), (error) => ({ error }));

@@ -1,55 +1,44 @@
-// Figures, times and events as text. An estimate always looks like one.
+// Figures as text. An estimate always looks like one.
 
-import { html } from "./dom.js";
+import { fullStamp, seconds } from "./time.js";
 
 export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 export const number = (value) =>
   value.toLocaleString("en", Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
 export const isExact = ([low, high]) => low === high;
+const reachOf = (value, [low, high]) => Math.max(value - low, high - value);
 
 export function estimate(value, interval) {
   if (isExact(interval)) return number(value);
-  if (interval[1] === null) return `at least ${number(interval[0])}`;
-  const reach = Math.max(value - interval[0], interval[1] - value);
+  if (interval[1] === null) return interval[0] === null ? `~${number(value)}, unbounded` : `at least ${number(interval[0])}`;
+  if (interval[0] === null) return `at most ${number(interval[1])}`;
+  const reach = reachOf(value, interval);
   return reach < 1 ? `~${number(value)} ±${reach.toPrecision(2)}` : `~${number(Math.round(value))} ±${number(Math.round(reach))}`;
 }
 
+export const percent = (value) => `${(100 * value).toLocaleString("en", { maximumSignificantDigits: 3 })}%`;
+
+/** The reach is rounded up, to no finer than the share's last digit. */
 export function share(value, interval) {
-  const reach = Math.max(value - interval[0], interval[1] - value);
-  return isExact(interval) ? `${(100 * value).toFixed(1)}%` : `~${Math.round(100 * value)}% ±${Math.ceil(100 * reach)}`;
+  if (isExact(interval)) return percent(value);
+  const digit = Number(`1e${Math.floor(Math.log10(100 * value || 1)) - 2}`);
+  const reach = Math.max(digit, 100 * reachOf(value, interval));
+  return `~${percent(value)} ±${reach.toLocaleString("en", { maximumSignificantDigits: reach < 10 * digit ? 1 : 2, roundingMode: "ceil" })}`;
 }
 
-export const figure = (text) => html("span", { class: text.startsWith("~") ? "estimate" : undefined }, text);
+/** A figure with its unit, as in `1 event` or `~20 ±3 events`. */
+export function counted(figure, unit) {
+  const text = typeof figure === "number" ? number(figure) : figure;
+  return `${text} ${unit}${text === "1" ? "" : "s"}`;
+}
 
-export const seconds = (time) => Date.parse(time) / 1000;
-export const iso = (time) => new Date(time * 1000).toISOString().replace(".000Z", "Z");
 /** A time, or where events have none, an event's number. */
-export const moment = (seen) => (typeof seen === "number" ? `#${number(seen)}` : `${seen.slice(0, 19).replace("T", " ")} UTC`);
+export const moment = (seen) => (typeof seen === "number" ? `event ${number(seen)}` : fullStamp(seconds(seen)));
 
-/** The start of the next period, for an `every` that the server has accepted. */
-export function periodAfter(start, every) {
-  const [, amount, unit] = /^(\d*) ?(mo|y)/.exec(every) ?? [];
-  const date = new Date(start * 1000);
-  if (unit) return date.setUTCMonth(date.getUTCMonth() + (amount || 1) * (unit === "y" ? 12 : 1)) / 1000;
-  const units = { ms: 0.001, s: 1, m: 60, h: 3600, d: 86400, w: 604800 };
-  const parts = [...every.toLowerCase().matchAll(/([\d.]*) ?(ms|[smhdw])[a-z]*/g)];
-  return start + (parts.reduce((sum, [, count, name]) => sum + (count || 1) * units[name], 0) || Number(every));
-}
+/** A message of the server's as a sentence. Only a plain word gets a capital, since it may begin with a field's name. */
+export const sentence = (text) =>
+  text.replace(/^(the|there|these|this|that|no|too|only|whatever|every|cannot|a|some|its?)\b(?= )/, (word) => word[0].toUpperCase() + word.slice(1)).replace(/([^.])$/, "$1.");
 
 export const keyText = (key) => Object.entries(key).map(([name, value]) => `${name}=${value ?? "(missing)"}`).join(" ");
-
-export function recordText(record, textField) {
-  function spelt(value) {
-    if (Array.isArray(value)) return `[${value.slice(0, 3).map(spelt).join(", ")}${value.length > 3 ? ", …" : ""}]`;
-    return typeof value === "number" && !Number.isInteger(value) ? String(+value.toPrecision(7)) : String(value);
-  }
-  return Object.entries(record).slice(0, 30)
-    .map(([name, value]) => (name === textField ? value : `${name}=${spelt(value)}`)).join("  ").slice(0, 2000);
-}
-
-export function changeText({ change, before, after, scaled, before_interval: then, after_interval: now }) {
-  const isScaled = scaled && isExact(then);
-  return `${change}: ${isScaled ? `~${number(Math.round(before) || before)}` : estimate(before, then)} to ${estimate(after, now)}`;
-}
-
-export const badge = (text, title) => html("span", { class: "badge", title }, text);
+/** Without the fields that it lacks, as a log's lines mostly do some. */
+export const known = (record) => Object.fromEntries(Object.entries(record).filter(([, value]) => value !== null && value !== ""));

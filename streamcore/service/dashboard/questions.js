@@ -1,55 +1,100 @@
-// The page's questions to the server, and the latest answer to each.
+// The page's questions to the server.
 
-import { get } from "./api.js";
-import { hasRange, scope, view } from "./view.js";
+import { chartParameters, hasRange, rangeParameters } from "./range.js";
+import { isLog } from "./server.js";
+import { duration } from "./time.js";
+import { allOf, condition, filter, isOthers, quoted, view } from "./view.js";
 
-const POINTS = 2500;
-const RETRY_MS = 2000;
 export const PAGE = 50;
+const POINTS = 2000;
+const MOST_LINES = 8;
+const SCOPE = ["last", "last_events", "since", "until", "where", "key"];
+const CHART = [...SCOPE, "incident", "every"];
+const FIT = ["k", "method", "half_life"];
 
-/** Each gives its route and parameters, or nothing where it does not apply. Quick ones come first. */
-const QUESTIONS = {
-  timeline: (info) => info.newest && ["v1/counts", { where: scope().where, every: "auto" }],
-  range: (info) => info.newest && hasRange() && ["v1/counts", { ...scope(), changes: true }],
-  pattern: (info) => isLog(info) && view().pattern
-    && ["v1/patterns", { ...scope(), every: every(info), search: view().pattern, limit: 1, examples: 6 }],
-  keys: (info) => info.by.length && ["v1/counts", { ...scope({ withKey: false }), by: info.by.map(quoted).join(), changes: hasRange() }],
-  patterns: (info) => isLog(info) && ["v1/patterns", {
-    ...scope(), every: info.newest && "auto", search: view().search, sort: view().sort, limit: view().shown ?? PAGE, changes: hasRange() }],
-  clusters: (info) => ["v1/clusters", { ...fit(), every: every(info), sort: view().sort, points: POINTS, examples: 6, oddest: 8 }],
-  changes: (info) => hasRange() && ["v1/changes", fit()],
+const scope = () => ({ ...rangeParameters(), where: filter() });
+const fit = () => ({ k: view().k, method: view().method, half_life: view().half_life });
+const every = (info) => view().every ?? (info.newest && "auto");
+const keyFields = (info) => info.by.map(quoted).join();
+
+export const numberFields = (info) => Object.keys(info.fields).filter((name) => info.fields[name] === "number" && !info.by.includes(name));
+
+/** A time taken is what a quantile is most often asked of. A status is a number, but no quantity. */
+export function chartedField(info) {
+  const names = numberFields(info).filter((name) => !/status|code|port|id$/i.test(name));
+  return view().field ?? names.find((name) => /latency|duration|elapsed|delay|_ms$/i.test(name)) ?? names[0];
+}
+
+/** A log is read by its patterns, so its clusters are fitted only for whoever asks. */
+export const showsClusters = (info) => !isLog(info) || ["clusters", "cluster", "k"].some((name) => view()[name]);
+
+/** With none of these, the page's own comparison is the one that says whether all is well now. */
+export const hasOwnComparison = () => [...SCOPE, ...FIT, "against"].some((name) => view()[name]);
+
+/** The keys that changed, and then the largest. */
+export function rankedKeys(answer, changes = []) {
+  const changed = new Set(changes.map(({ key }) => condition(key)));
+  return answer.counts.toSorted((a, b) => changed.has(condition(b.key)) - changed.has(condition(a.key)) || b.count - a.count);
+}
+
+function quantiles(info, answerTo) {
+  const asked = { ...chartParameters(info), field: chartedField(info), q: view().q ?? 0.99, every: every(info), by: keyFields(info) };
+  if (!info.by.length || view().key || info.keys <= MOST_LINES) return ["v1/quantiles", { ...asked, where: filter() }];
+  const keys = answerTo("keys") && rankedKeys(answerTo("keys"), answerTo("changes")?.changes).filter(({ key }) => !isOthers(key));
+  const chosen = keys?.slice(0, MOST_LINES).map(({ key }) => `(${condition(key)})`).sort().join(" or ");
+  return ["v1/quantiles", { ...asked, where: allOf(chosen, filter()), by: chosen && asked.by }];
+}
+
+function usual(info, answerTo) {
+  const period = view().every ?? answerTo("timeline")?.every;
+  return period && duration(period) <= duration("1w") && !view().last_events
+    && ["v1/usual", { ...chartParameters(info), where: filter(), every: period }];
+}
+
+function changes(info) {
+  // A range with no start would have nothing before it, so the stream's start stands in and the server says so.
+  const { last, last_events, since, until } = view();
+  const start = until && !(last || last_events || since) && { since: info.oldest };
+  return hasOwnComparison() && ["v1/changes", { ...scope(), ...start, ...fit(), against: view().against ?? "usual" }];
+}
+
+/**
+ * `ask` gives a question's route and parameters, or nothing where it does not apply. `uses` are the parts
+ * of the view that it is about: when one changes, its last answer is no longer true of the page.
+ */
+export const QUESTIONS = {
+  now: { uses: [], ask: () => ["v1/changes", { against: "usual" }] },
+  incidents: { uses: [], ask: (info) => info.newest && ["v1/incidents"] },
+  rejects: { uses: [], isOfNow: true, ask: () => view().open === "rejects" && ["v1/rejects"] },
+  pattern: {
+    uses: [...SCOPE, "every", "pattern"],
+    ask: (info) => view().pattern && ["v1/patterns", { ...scope(), every: every(info), search: view().pattern, limit: 1, examples: 6 }],
+  },
+  timeline: { uses: CHART, ask: (info) => info.newest && ["v1/counts", { ...chartParameters(info), where: filter(), every: every(info) }] },
+  total: { uses: SCOPE, ask: (info) => info.newest && ["v1/counts", scope()] },
+  usual: { uses: CHART, ask: usual },
+  keys: {
+    uses: SCOPE.filter((name) => name !== "key"),
+    ask: (info) => info.by.length && ["v1/counts", { ...rangeParameters(), where: view().where, by: keyFields(info) }],
+  },
+  fresh: { uses: SCOPE, ask: (info) => isLog(info) && ["v1/patterns", { ...scope(), every: info.newest && "auto", sort: "new", limit: 2 * PAGE }] },
+  patterns: {
+    uses: [...SCOPE, "search", "sort"],
+    ask: (info) => isLog(info)
+      && ["v1/patterns", { ...scope(), every: info.newest && "auto", search: view().search, sort: view().sort, limit: view().shown ?? PAGE }],
+  },
+  changes: { uses: [...SCOPE, ...FIT, "against"], ask: changes },
+  quantiles: { uses: [...CHART, "field", "q"], ask: (info, answerTo) => info.newest && chartedField(info) && quantiles(info, answerTo) },
+  clusters: {
+    uses: [...SCOPE, ...FIT, "every", "sort"],
+    ask: (info) => showsClusters(info)
+      && ["v1/clusters", { ...scope(), ...fit(), every: every(info), sort: view().sort, points: POINTS, examples: 6, oddest: 8, tree: 256 }],
+  },
 };
 
-export const isLog = (info) => info.metric === "tokens";
-export const quoted = (field) => (/^[A-Za-z_]\w*$/.test(field) && !/^(in|is|or|and|not|if|for|from|class)$/.test(field) ? field : `\`${field}\``);
-const every = (info) => view().every ?? (info.newest && "auto");
-const fit = () => ({ ...scope(), k: view().k, method: view().method, half_life: view().half_life });
+/** Those of the whole stream may be slow, so they are asked beside the others, and a new view does not stop them. */
+export const OF_THE_STREAM = ["now", "incidents"];
+export const OF_THE_VIEW = Object.keys(QUESTIONS).filter((name) => !OF_THE_STREAM.includes(name));
 
-/** By question: its `answer` or its `error`, and what was `asked` at how many `events`. */
-export const outcomes = {};
-
-export const isCurrent = (name, info) => outcomes[name]?.asked === JSON.stringify(QUESTIONS[name](info));
-
-function isDue(name, info) {
-  if (!isCurrent(name, info)) return true;
-  const { error, events, at } = outcomes[name];
-  return error ? performance.now() - at > RETRY_MS : events !== info.events && !view().paused;
-}
-
-/** Ask each question whose answer is out of date, and call `onAnswer` after each. */
-export async function refresh(info, signal, onAnswer) {
-  for (const [name, question] of Object.entries(QUESTIONS)) {
-    const request = question(info);
-    if (!request && name in outcomes) {
-      delete outcomes[name];
-      onAnswer(name);
-    }
-    if (!request || !isDue(name, info)) continue;
-    const outcome = await get(...request, signal).then((answer) => ({ answer }), (error) => ({ error }));
-    if (signal.aborted) return;
-    // After a passing fault the last answer is still the best there is. After a refusal it is not.
-    const kept = outcome.error && !(outcome.error.status < 500) && isCurrent(name, info) ? outcomes[name].answer : undefined;
-    outcomes[name] = { answer: kept, ...outcome, asked: JSON.stringify(request), events: info.events, at: performance.now() };
-    onAnswer(name);
-  }
-}
+/** The comparison whose changes are of the same events as the lists are, if there is one. */
+export const changesInRange = (answerTo) => (hasRange() ? answerTo("changes")?.changes ?? [] : []);

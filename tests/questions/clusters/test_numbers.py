@@ -32,7 +32,7 @@ def test_fields_are_described_as_each_would_be_alone(gap_share, count):
     everyone = Numbers(names, values, weights)
     cluster = everyone.among(np.arange(count))
     assert list(cluster.quantiles().items()) == list(quantiles.items())
-    assert cluster.distinctive(everyone.means_and_deviations()) == [
+    assert cluster.distinctive(everyone.spreads()) == [
         {"feature": name, "z": pytest.approx(shifts[name])} for name in far
     ]
 

@@ -1,10 +1,14 @@
 // The events and centres on a plane.
 
-import { byId, colour, show, svg } from "./dom.js";
-import { compact } from "./format.js";
-import { view } from "./view.js";
+import { byId, show, svg } from "../dom.js";
+import { compact } from "../format.js";
+import { CLOSED, view } from "../view.js";
+import { colour } from "../widgets.js";
 
 const MARGIN = { left: 58, right: 12, top: 10, bottom: 34 };
+/** More centres than this would hide each other, and the events. */
+const MOST_NAMED = 24;
+let drawn = [];
 
 function scale(low, high, from, to) {
   if (!(high > low)) [low, high] = [low - 1, high + 1];
@@ -34,6 +38,9 @@ function padded(values) {
 
 export function drawScatter({ axes, points, centers }) {
   const { width, height } = byId("scatter").getBoundingClientRect();
+  const inputs = [points, width, view().cluster];
+  if (inputs.every((input, place) => input === drawn[place])) return;
+  drawn = inputs;
   const opacity = (id) => (!view().cluster ? 0.45 : view().cluster === String(id) ? 0.8 : 0.12);
   const all = [...points, ...centers];
   const x = scale(...padded(all.map((p) => p[0])), MARGIN.left, width - MARGIN.right);
@@ -48,8 +55,8 @@ export function drawScatter({ axes, points, centers }) {
       svg("circle", { cx: x(px), cy: y(py), r: 1.2 + 2 * Math.sqrt(weight / heaviest), fill: colour(id), opacity: opacity(id) })),
   );
   show("centres",
-    centers.map(([px, py, id]) =>
-      svg("g", { class: "centre", "data-id": id, "data-view": { cluster: id, pattern: "" }, role: "button", tabindex: 0,
+    centers.filter(([, , id]) => centers.length <= MOST_NAMED || view().cluster === String(id)).map(([px, py, id]) =>
+      svg("g", { class: "centre", "data-id": id, "data-view": { ...CLOSED, cluster: id }, role: "button", tabindex: 0,
         "aria-label": `Cluster ${id}`, transform: `translate(${x(px)} ${y(py)})` },
         svg("circle", { r: 10, fill: colour(id) }),
         svg("text", { y: 4, "text-anchor": "middle" }, String(id)))),
