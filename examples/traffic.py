@@ -38,7 +38,9 @@ def requests(start, seconds):
     routes = rng.choice(list(ROUTES), len(times), p=[route[0] / 100 for route in ROUTES.values()])
     columns = times.tolist(), tenants.tolist(), routes.tolist()
     rows = [(*row, 200, *ROUTES[row[2]][1:]) for row in zip(*columns, strict=True)]
-    if timeouts_from <= start < timeouts_from + HOUR:  # A payment provider times out, and clients retry.
+    if (
+        timeouts_from <= start < timeouts_from + HOUR
+    ):  # A payment provider times out, and clients retry.
         rows += [(at, "initech", "/checkout", 504, 30_000, 200, 1) for at in columns[0][::2]]
     noise = rng.lognormal(0, 0.25, (len(rows), 3)).tolist()
     for (at, tenant, route, status, ms, size, calls), by in zip(sorted(rows), noise, strict=True):

@@ -219,7 +219,7 @@ def create_app(served: ServedSummary, token: str | None, loopback: bool) -> Fast
         """Hold the summary as it is now, so that several questions can be asked of one moment."""
         return _json(moments.hold(await queries.run(moments.frozen)))
 
-    @app.delete("/v1/moments/{moment}", status_code=204, response_class=Response)
+    @app.delete("/v1/moments/{moment}", status_code=204, **sends(None, 401, 403, 422))
     async def release(moment: str) -> None:
         """Let a moment go before its hour is up."""
         moments.release(moment)

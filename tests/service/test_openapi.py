@@ -59,17 +59,25 @@ def test_for_vectors():
         refusal = client.get("/v1/info")
         client.headers["Authorization"] = "Bearer secret"
         good = ["clusters?every=auto&points=9&oddest=2&label=tenant", "clusters?k=3&by=tenant&last=2h", "changes?k=3&last=2h",
-                "changes?k=2&last=1h&now=1700182800", "counts?by=tenant&last=3h&changes=true", "counts?every=auto", "info", "model"]  # fmt: skip
+                "changes?k=2&last=1h&now=1700182800", "counts?by=tenant&last=3h&changes=true", "counts?every=auto", "info", "model",
+                "usual?last=1d", "changes?against=usual", "rejects"]  # fmt: skip
         bad = {
             "clusters?k=0": 400,
             "counts?nonsense=1": 400,
             "clusters?since=2040-01-01": 404,
             "patterns": 400,
+            "counts?moment=0": 410,
         }
         requests = {f"GET /v1/{path}": 200 for path in good} | {
             f"GET /v1/{path}": status for path, status in bad.items()
         }
-        others = "GET /livez", "GET /readyz", "POST /v1/assign?k=2&anomaly=true", "POST /v1/events"
+        others = (
+            "GET /livez",
+            "GET /readyz",
+            "POST /v1/assign?k=2&anomaly=true",
+            "POST /v1/events",
+            "POST /v1/moments",
+        )
         document = check(client, requests | dict.fromkeys(others, 200))
     jsonschema.validate(refusal.json(), document["components"]["schemas"]["Error"])
     assert (document["security"], document["paths"]["/livez"]["get"]["security"]) == (

@@ -44,7 +44,7 @@ def describe(answer: Answer, examples: int) -> list[dict[str, Any]]:
             "count_interval": counts[cluster],
             **_seen(fit, members, None if firsts is None else int(firsts[cluster])),
             "seen_exact": fit.selection.has_exact_weights,
-            "quantiles": own.quantiles(),
+            "quantiles": own.quantiles,
             "distinctive": own.distinctive(overall),
             "top_values": {name: each[cluster] for name, each in tops.items()},
             "examples": list(islice(records, len(shown[cluster]))),
@@ -61,7 +61,7 @@ def describe(answer: Answer, examples: int) -> list[dict[str, Any]]:
 
 
 def overall_quantiles(fit: Fit, schema: Schema) -> dict[str, dict[str, float]]:
-    return Numbers.of(fit.selection.events, schema).quantiles()
+    return Numbers.of(fit.selection.events, schema).quantiles
 
 
 def central_rows(fit: Fit, clusters: Iterable[int]) -> Integers:

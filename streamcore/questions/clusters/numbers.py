@@ -1,6 +1,7 @@
 """The quantiles and the means of weighted events' numeric fields, many fields at a time."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ class Numbers:
     def among(self, members: Integers) -> "Numbers":
         return Numbers(self._names, self._values.take(members, axis=1), self._weights[members])
 
+    @cached_property
     def quantiles(self) -> dict[str, dict[str, float]]:
         found = {}
         for names, values, weights in self._parts:
@@ -52,7 +54,7 @@ class Numbers:
         return {name: found[name] for name in self._names if name in found}
 
     def spreads(self) -> dict[str, Spread]:
-        found, quantiles = {}, self.quantiles()
+        found, quantiles = {}, self.quantiles
         for names, values, weights in self._parts:
             means = _means(values - values[:, :1], weights) + values[:, 0]
             variances = _means((values - means[:, None]) ** 2, weights)
@@ -63,15 +65,17 @@ class Numbers:
     def distinctive(self, overall: dict[str, Spread]) -> list[dict[str, Any]]:
         """The fields whose mean here is farthest from everyone's, in standard deviations.
 
-        It must be far from everyone's median too, since an incident drags the mean away from
-        every ordinary cluster.
+        An incident drags that mean away from every ordinary cluster. So a field must also lie on
+        the same side of everyone's median: far from it, or for nine events in ten.
         """
         shifts = {}
         for names, values, weights in self._parts:
             for name, own in zip(names, _means(values, weights).tolist(), strict=True):
                 mean, median, deviation = overall[name]
-                beyond = max(own - max(mean, median), min(mean, median) - own)
-                if deviation > 0 and beyond >= _DISTINCT_DEVIATIONS * deviation:
+                way, least = (1 if own > mean else -1), _DISTINCT_DEVIATIONS * deviation
+                nearer_end = self.quantiles[name]["p10" if way > 0 else "p90"]
+                is_apart = way * (own - median) >= least or way * (nearer_end - median) > 0
+                if deviation > 0 and abs(own - mean) >= least and is_apart:
                     shifts[name] = (own - mean) / deviation
         far = sorted((n for n in self._names if n in shifts), key=lambda name: -abs(shifts[name]))
         return [{"feature": name, "z": shifts[name]} for name in far[:_TOP]]

@@ -31,7 +31,7 @@ def test_fields_are_described_as_each_would_be_alone(gap_share, count):
     far = sorted((n for n in shifts if abs(shifts[n]) >= 0.5), key=lambda n: -abs(shifts[n]))[:3]
     everyone = Numbers(names, values, weights)
     cluster = everyone.among(np.arange(count))
-    assert list(cluster.quantiles().items()) == list(quantiles.items())
+    assert list(cluster.quantiles.items()) == list(quantiles.items())
     assert cluster.distinctive(everyone.spreads()) == [
         {"feature": name, "z": pytest.approx(shifts[name])} for name in far
     ]
@@ -68,3 +68,21 @@ def test_the_intervals_of_counts_are_their_own(is_weighted, asked):
     fit = summary.kmeans(3, **asked)._answer.fit
     expected = total_intervals(fit.selection, fit.labels, 3, of_counts=True)
     assert fit.intervals.counts == pytest.approx(expected, rel=1e-12)
+
+
+def test_an_incident_does_not_make_the_ordinary_events_low():
+    latency = np.random.default_rng(0).normal(np.repeat([180.0, 9000.0], [600, 400]), 20)
+    everyone = Numbers(["latency"], latency[None], np.ones(1000))
+    ordinary, incident = (
+        everyone.among(members).distinctive(everyone.spreads())
+        for members in (np.arange(600), np.arange(600, 1000))
+    )
+    assert (ordinary, [each["z"] > 1 for each in incident]) == ([], [True])
+
+
+@pytest.mark.parametrize("low", [480, 500, 520])
+def test_each_of_two_like_halves_has_its_trait(low):
+    x = np.random.default_rng(0).normal(np.repeat([0.0, 20.0], [low, 1000 - low]))
+    everyone = Numbers(["x"], x[None], np.ones(1000))
+    halves = (everyone.among(members) for members in np.split(np.arange(1000), [low]))
+    assert [round(half.distinctive(everyone.spreads())[0]["z"]) for half in halves] == [-1, 1]
