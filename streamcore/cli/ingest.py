@@ -60,7 +60,8 @@ def ingest(job: Job, place: str, checkpoint_every: str) -> None:
     if checkpointer.saved is None or is_all_rejected:
         require_events(state)
     announce(state)
-    say(f"took {state.count - before.whole.count:,} new events; {path} now holds {state.count:,}")
+    taken = state.count - before.whole.count
+    say(f"took {taken:,} new event{'s' * (taken != 1)}; {path} now holds {state.count:,}")
 
 
 def _state_file(job: Job, place: str) -> str:

@@ -1,6 +1,6 @@
 """The span of time that a stream covers, which a few stray times do not move.
 
-Now, retention, comparisons and watches all go by it. docs/questions.md states the rule.
+Now, retention, comparisons and watches all go by it. docs/design.md states the rule.
 """
 
 import math

@@ -40,7 +40,7 @@ export function showControls(info) {
   show("range-name", rangeName());
   const number = Object.keys(info.fields).find((name) => info.fields[name] === "number");
   const text = Object.keys(info.fields).find((name) => info.fields[name] === "text");
-  const example = number ? `${quoted(number)} > 100` : text && `${quoted(text)}.contains("timeout")`;
+  const example = number ? `${quoted(number)} > 100` : text && `"timeout" in ${quoted(text)}`;
   byId("filter").elements.where.placeholder = example ? `Filter, as in ${example}` : "Filter";
   showNarrowings();
 }
