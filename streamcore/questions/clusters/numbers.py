@@ -65,20 +65,20 @@ class Numbers:
     def distinctive(self, overall: dict[str, Spread]) -> list[dict[str, Any]]:
         """The fields whose mean here is farthest from everyone's, in standard deviations.
 
-        An incident drags that mean away from every ordinary cluster. So a field must also lie on
-        the same side of everyone's median: far from it, or for nine events in ten.
+        An incident drags that mean away from every ordinary cluster. So a field is `telling` only
+        if it lies on the same side of everyone's median too: far from it, or for nine events in ten.
         """
-        shifts = {}
+        found = {}
         for names, values, weights in self._parts:
             for name, own in zip(names, _means(values, weights).tolist(), strict=True):
                 mean, median, deviation = overall[name]
-                way, least = (1 if own > mean else -1), _DISTINCT_DEVIATIONS * deviation
-                nearer_end = self.quantiles[name]["p10" if way > 0 else "p90"]
-                is_apart = way * (own - median) >= least or way * (nearer_end - median) > 0
-                if deviation > 0 and abs(own - mean) >= least and is_apart:
-                    shifts[name] = (own - mean) / deviation
-        far = sorted((n for n in self._names if n in shifts), key=lambda name: -abs(shifts[name]))
-        return [{"feature": name, "z": shifts[name]} for name in far[:_TOP]]
+                if deviation > 0 and abs(shift := (own - mean) / deviation) >= _DISTINCT_DEVIATIONS:
+                    way, nearer_end = (1, "p10") if shift > 0 else (-1, "p90")
+                    is_far = way * (own - median) >= _DISTINCT_DEVIATIONS * deviation
+                    is_apart = way * (self.quantiles[name][nearer_end] - median) > 0
+                    found[name] = {"feature": name, "z": shift, "telling": is_far or is_apart}
+        traits: list[dict[str, Any]] = [found[name] for name in self._names if name in found]
+        return sorted(traits, key=lambda trait: -abs(trait["z"]))[:_TOP]
 
 
 def _numeric_fields(events: StoredEvents, schema: Schema) -> dict[str, Floats]:

@@ -18,6 +18,7 @@ class Quantiles(TypedDict):
 class Trait(TypedDict):
     feature: str
     z: float
+    telling: bool
 
 
 class Cluster(TypedDict):

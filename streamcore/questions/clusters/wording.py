@@ -191,7 +191,7 @@ def _is_category(name: str, cluster: dict[str, Any]) -> bool:
 
 def traits(cluster: dict[str, Any]) -> str:
     found = []
-    for trait in cluster["distinctive"][:2]:
+    for trait in [each for each in cluster["distinctive"] if each["telling"]][:2]:
         quantiles = cluster["quantiles"][trait["feature"]]
         span = " to ".join(dict.fromkeys(number(quantiles[end]) for end in ("p10", "p90")))
         found.append(f"{'high' if trait['z'] > 0 else 'low'} {trait['feature']} ({span})")

@@ -33,7 +33,7 @@ def test_fields_are_described_as_each_would_be_alone(gap_share, count):
     cluster = everyone.among(np.arange(count))
     assert list(cluster.quantiles.items()) == list(quantiles.items())
     assert cluster.distinctive(everyone.spreads()) == [
-        {"feature": name, "z": pytest.approx(shifts[name])} for name in far
+        {"feature": name, "z": pytest.approx(shifts[name]), "telling": True} for name in far
     ]
 
 
@@ -77,7 +77,7 @@ def test_an_incident_does_not_make_the_ordinary_events_low():
         everyone.among(members).distinctive(everyone.spreads())
         for members in (np.arange(600), np.arange(600, 1000))
     )
-    assert (ordinary, [each["z"] > 1 for each in incident]) == ([], [True])
+    assert [each["telling"] for each in (*ordinary, *incident)] == [False, True]
 
 
 @pytest.mark.parametrize("low", [480, 500, 520])
@@ -85,4 +85,5 @@ def test_each_of_two_like_halves_has_its_trait(low):
     x = np.random.default_rng(0).normal(np.repeat([0.0, 20.0], [low, 1000 - low]))
     everyone = Numbers(["x"], x[None], np.ones(1000))
     halves = (everyone.among(members) for members in np.split(np.arange(1000), [low]))
-    assert [round(half.distinctive(everyone.spreads())[0]["z"]) for half in halves] == [-1, 1]
+    traits = [half.distinctive(everyone.spreads())[0] for half in halves]
+    assert [(round(each["z"]), each["telling"]) for each in traits] == [(-1, True), (1, True)]
