@@ -17,7 +17,7 @@ from contextvars import ContextVar
 _ARGUMENTS = {"time": "times", "text": "features"}
 #: The dashboard's names for its controls.
 _CONTROLS = {
-    "where": "The filter",
+    "where": "the filter",
     "last": "Last",
     "last_events": "Last events",
     "since": "From",
@@ -60,8 +60,9 @@ def flag(name: str) -> str:
 
 def option(name: str, given: str | None = None) -> str:
     """One that the caller gave, or could give: a flag, an argument or a parameter."""
-    name = _CONTROLS.get(name, name) if _is_for_page.get() else name
     spelt, between = (flag(name), " ") if _is_command and not _is_request.get() else (name, "=")
+    if _is_for_page.get():
+        spelt, between = _CONTROLS.get(name, name), " "
     return spelt if given is None else f"{spelt}{between}{given!r}"
 
 

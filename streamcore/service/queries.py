@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ..errors import DataError, UsageError
 from ..intake.pieces import Encoder
@@ -27,7 +28,9 @@ from ..questions.patterns.options import PatternOptions
 from ..questions.patterns.report import PatternQuestion
 from ..questions.quantiles.options import QuantileOptions
 from ..questions.quantiles.report import quantiles_report
+from ..questions.range.scope import stream_of
 from ..runtime.lookout import Lookout
+from ..sketch.snapshot import Snapshot
 from ..state.state import State
 from .parameters import (
     AssignParameters,
@@ -41,6 +44,9 @@ from .posting import as_batch, bound_to
 
 #: Or the summary's `max_k`, if that is more.
 MOST_K = 256
+_MOST_KNOWN = 4
+
+_incidents: WeakKeyDictionary[Snapshot, dict[tuple[Any, ...], dict[str, Any]]] = WeakKeyDictionary()
 
 
 def allowed_question(state: State, asked: Parameters) -> Question:
@@ -102,7 +108,15 @@ class Answerer:
         }
 
     def incidents(self, asked: Parameters) -> dict[str, Any]:
-        return incidents_report(self.state, self.ids, **asked.options(IncidentOptions))
+        """A long stream's take many seconds, and every load of the dashboard asks for them."""
+        options, state = asked.options(IncidentOptions), self.state
+        known = _incidents.setdefault(stream_of(state), {})
+        # A rejected record can open an incident, and leaves the stream as it was.
+        question = (*options.values(), *state.tally.rejected.items())
+        if (report := known.get(question)) is None:
+            report = incidents_report(state, self.ids, **options)
+            _incidents[stream_of(state)] = dict([*known.items(), (question, report)][-_MOST_KNOWN:])
+        return report
 
     def model(self, asked: Parameters) -> bytes:
         return model_bytes(self._ask(allowed_question(self.state, asked)))

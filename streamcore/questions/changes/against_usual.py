@@ -24,7 +24,7 @@ from .options import FALSE_ALARMS
 from .parts import FEWEST_ROWS
 
 #: With fewer earlier ranges than these, the band is all guesswork. Whole days differ by the weekday.
-FEWEST_EARLIER, _FEWEST_DAYS = 3, 7
+_FEWEST_EARLIER, _FEWEST_DAYS = 3, 7
 _INSTEAD = "so the range is compared with the one before it"
 
 
@@ -38,6 +38,12 @@ class Usual(NamedTuple):
     notices: list[str]
     #: Whether the samples are too thin to show the events halving.
     is_thin: bool
+
+
+def first_with_a_usual(watchlist: Watchlist) -> int:
+    """The number of that period."""
+    is_short = watchlist.calendar.step.length < DAY
+    return watchlist.first + (_FEWEST_EARLIER if is_short else _FEWEST_DAYS)
 
 
 def against_usual(
@@ -55,8 +61,7 @@ def against_usual(
     # An hour is judged as a watch judges it, and a longer range is no likelier to raise an alarm.
     false_alarms = FALSE_ALARMS * min(1, HOUR / calendar.step.length)
     watchlist = Watchlist(state, question, by, calendar, false_alarms, lambda: ids)
-    fewest = FEWEST_EARLIER if calendar.step.length < DAY else _FEWEST_DAYS
-    if (number := calendar.number(start)) - watchlist.first < fewest:
+    if (number := calendar.number(start)) < first_with_a_usual(watchlist):
         return [f"the summary is too short to know the usual of such a range, {_INSTEAD}"]
     if (stretch := next(watchlist.stretches(number, number + 1), None)) is None:
         return []

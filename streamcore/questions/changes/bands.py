@@ -17,7 +17,7 @@ from ..range.window import covered, is_never_complete, time_bounds
 from ..reading import options_among, read_options
 from ..usual.periods import SECOND, WEEK, Calendar
 from ..usual.watchlist import Watchlist
-from .against_usual import FEWEST_EARLIER
+from .against_usual import first_with_a_usual
 from .departures import usual_count
 from .options import FALSE_ALARMS, BandOptions
 
@@ -39,7 +39,7 @@ def bands_report(state: State, **options: Unpack[BandOptions]) -> dict[str, Any]
         raise UsageError(f"the usual goes by whole periods, so {option(name)} does not apply")
     calendar = Calendar(Step(length, zone=zone))
     watchlist = Watchlist(state, question, None, calendar, FALSE_ALARMS, lambda: None)
-    earliest = watchlist.first + FEWEST_EARLIER
+    earliest = first_with_a_usual(watchlist)
     start, last = covered(stream, time_bounds(stream, window))
     first, stop = max(earliest, calendar.number(start)), calendar.number(last) + 1
     if stop - first > _MOST_PERIODS:

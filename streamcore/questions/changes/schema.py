@@ -91,8 +91,9 @@ class Cause(Difference):
     field: str | None
     outcome: str | None
     new: list[str]
-    #: In a log: the pattern's id; the slot's place, or null for an origin; and a quantile's level.
+    #: In a log: the pattern's id and template; the slot's place, or null for an origin; and a quantile's level.
     pattern: NotRequired[str]
+    template: NotRequired[str]
     slot: NotRequired[int | None]
     q: NotRequired[float]
 

@@ -17,10 +17,19 @@ import { showVerdict } from "./panels/verdict.js";
 import { showWhy } from "./panels/why.js";
 import { shownInfo, togglePause } from "./pause.js";
 import { OF_THE_STREAM, OF_THE_VIEW } from "./questions.js";
-import { watchServer } from "./server.js";
+import { server, watchServer } from "./server.js";
 import { onView } from "./view.js";
 
 const PANELS = [showControls, showVerdict, showTimeline, showWhy, showIncidents, showQuantiles, showKeys, showPatterns, showClusters];
+
+/** A fault in one part must not stop the others, nor the asking. */
+function apart(showPart, info) {
+  try {
+    showPart(info);
+  } catch (error) {
+    reportError(error);
+  }
+}
 
 function draw() {
   const info = shownInfo();
@@ -28,11 +37,11 @@ function draw() {
   if (!info) return;
   document.querySelector("main").hidden = !info.events;
   byId("toolbar").hidden = !info.events;
-  beginPanels(info.warnings);
-  showEmpty(info);
-  if (info.events) for (const showPanel of PANELS) showPanel(info);
+  beginPanels(server.info.warnings);
+  apart(showEmpty, info);
+  if (info.events) for (const showPanel of PANELS) apart(showPanel, info);
   beginPanels([]); // The drawer may cover all that the page says.
-  showDrawer(info);
+  apart(showDrawer, info);
 }
 
 const askers = [OF_THE_STREAM, OF_THE_VIEW].map((names) => keepAsking(names, draw));

@@ -18,11 +18,12 @@ const now = () => Date.now() / 1000;
 
 const infoFor = (name) => (QUESTIONS[name].isOfNow ? server.info : shownInfo());
 const momentFor = (name) => (QUESTIONS[name].isOfNow ? null : pause.moment);
+const versionFor = (name) => (QUESTIONS[name].versionOf ?? versionOf)(infoFor(name));
 const subjectOf = (name) => JSON.stringify([momentFor(name), ...QUESTIONS[name].uses.map((part) => view()[part])]);
 const current = (name) => (outcomes[name]?.subject === subjectOf(name) ? outcomes[name] : undefined);
 
 export const answerTo = (name) => current(name)?.answer;
-export const requestFor = (name) => (infoFor(name).events || QUESTIONS[name].isOfNow) && QUESTIONS[name].ask(infoFor(name), answerTo);
+export const requestFor = (name) => ((infoFor(name).events || QUESTIONS[name].isOfNow) && QUESTIONS[name].ask(infoFor(name), answerTo)) || null;
 
 /** Its `state` is loading, ready, stale, empty, refused or unreachable. Only a ready or a stale one has an `answer`. */
 export function statusOf(name) {
@@ -33,7 +34,7 @@ export function statusOf(name) {
   const fault = !isAnswering() || (error && !error.status) ? "The server does not answer."
     : error && `The server could not answer, and will be asked again. ${sentence(error.message)}`;
   if (!answer) return fault ? { state: "unreachable", text: fault } : { state: "loading", text: "Loading…" };
-  const isOld = version !== versionOf(infoFor(name)) && now() - at > STALE_AFTER + 3 * took && !isHeld();
+  const isOld = version !== versionFor(name) && now() - at > STALE_AFTER + 3 * took && !isHeld();
   if (!(fault || isOld)) return { state: "ready", answer };
   return { state: "stale", answer, text: `This is from ${clock(answeredAt)} UTC. ${fault || "A newer answer is on its way."}` };
 }
@@ -44,12 +45,12 @@ function isDue(name, request) {
   if (isHeld()) return false;
   const age = now() - outcome.at;
   if (outcome.error && !(outcome.error.status < 500)) return age > SHORTEST_REST;
-  if (outcome.version === versionOf(infoFor(name))) return outcome.request !== JSON.stringify(request);
+  if (outcome.version === versionFor(name)) return outcome.request !== JSON.stringify(request);
   return server.isStill || age > Math.min(Math.max(SHORTEST_REST, REST_FACTOR * outcome.took), Math.max(LONGEST_REST, outcome.took));
 }
 
 async function ask(name, request, signal) {
-  const [subject, version, begun, [path, parameters]] = [subjectOf(name), versionOf(infoFor(name)), now(), request];
+  const [subject, version, begun, [path, parameters]] = [subjectOf(name), versionFor(name), now(), request];
   const { answer, error } = await attempt(path, { ...parameters, moment: momentFor(name) }, { signal });
   const last = current(name);
   if (signal.aborted || (last && isHeld())) return;

@@ -7,7 +7,7 @@ import { iso, spanText } from "./time.js";
 import { setView } from "./view.js";
 import { BLUE, GREY, RED, small, swatch } from "./widgets.js";
 
-const MOST_TOLD = 8;
+const [MOST_TOLD, MOST_FLAGGED] = [8, 12];
 const axis = { stroke: GREY, font: "11px system-ui", grid: { stroke: `${GREY}26`, width: 1 }, ticks: { show: false } };
 const dayName = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" }).format;
 const monthName = new Intl.DateTimeFormat("en-GB", { month: "short", year: "numeric", timeZone: "UTC" }).format;
@@ -87,7 +87,8 @@ export class Chart {
 
   /** The list of incidents serves the keyboard, so these are not among its stops. */
   #flag(marks, x) {
-    show(this.#flags, marks.map(({ view, title }) => html("button", { type: "button", class: "flag", tabindex: -1, title, "data-view": view }, "!")));
+    show(this.#flags, marks.map(({ view, title }) => html("button", { type: "button", class: "flag", tabindex: -1, title, "data-view": view },
+      marks.length <= MOST_FLAGGED && "!")));
     marks.forEach(({ since, until }, place) =>
       Object.assign(this.#flags.children[place].style, { left: `${(x(since) + x(until)) / 2}px`, width: `${x(until) - x(since)}px` }));
   }

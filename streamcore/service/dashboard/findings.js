@@ -18,18 +18,24 @@ function beforeText(finding) {
 
 const afterText = (finding) => (isShare(finding) ? share : estimate)(finding.after, finding.after_interval);
 
-function pair(names, values, texts, fill = RED) {
-  const most = Math.max(...values.map(Math.abs)) || 1;
-  return values.map((value, side) => [small(names[side]), meter(Math.abs(value) / most, side ? fill : GREY), figure(texts[side])]);
+/** Each side is the two ends of its bar, on one scale. */
+function pair(names, sides, texts, fill = RED) {
+  const [least, most] = [Math.min(0, ...sides.flat()), Math.max(0, ...sides.flat())];
+  const part = (value) => (value - least) / (most - least || 1);
+  return sides.map((ends, side) => {
+    const [from, to] = ends.map(part).sort((a, b) => a - b);
+    return [small(names[side]), meter(to - from, side ? fill : GREY, from), figure(texts[side])];
+  });
 }
 
 /** `baseline` is the word for the earlier side. A cluster that moved shows its features, since its count may not have changed. */
 function beside(finding, baseline) {
   const names = [isOfTheUsual(finding) ? "usually" : baseline, "this time"];
   const moves = Object.entries(finding.means ?? {}).map(([feature, means]) =>
-    [html("small", { class: "wide" }, `mean ${feature}`), pair(names, means, means.map((mean) => `${finding.exact ? "" : "~"}${number(mean)}`))]);
+    [html("small", { class: "wide" }, `mean ${feature}`), pair(names, means.map((mean) => [0, mean]), means.map((mean) => `${finding.exact ? "" : "~"}${number(mean)}`))]);
+  const band = isOfTheUsual(finding) && [isShare(finding) ? 0 : finding.before_interval[0], finding.before_interval[1]];
   const texts = [beforeText(finding), afterText(finding)];
-  return html("div", { class: "beside" }, moves.length ? moves : pair(names, [finding.before, finding.after], texts, finding.change === null ? BLUE : RED));
+  return html("div", { class: "beside" }, moves.length ? moves : pair(names, [band || [0, finding.before], [0, finding.after]], texts, finding.change === null ? BLUE : RED));
 }
 
 /** The figures of a finding in an incident are of one of its periods. */
@@ -54,7 +60,7 @@ export function causeRow(cause, { within, extent, baseline }) {
   const narrowing = isChosen ? { where: "" } : { ...within, where: cause.where, key: "", ...(cause.measure === "mean" && { field: cause.field }) };
   return html("li", { class: `finding cause${isChosen ? " open" : ""}` },
     html("div", {}, html("b", {}, causeName(cause)),
-      small(causeMeasure(cause), cause.pattern && [" of ", link({ ...within, ...CLOSED, pattern: cause.pattern }, "this pattern")], during(cause, extent) && ` · ${during(cause, extent)}`,
+      small(causeMeasure(cause), cause.pattern && [" of ", link({ ...within, ...CLOSED, pattern: cause.pattern }, template(cause.template))], during(cause, extent) && ` · ${during(cause, extent)}`,
         cause.new.length > 0 && `. It is new, so the baseline is for any ${cause.new.join(" or ")}`),
       button("small", narrowing, isChosen ? "Show all events again" : "Narrow the page to this")),
     beside(cause, baseline));
@@ -62,7 +68,10 @@ export function causeRow(cause, { within, extent, baseline }) {
 
 function verb(change) {
   if (change.statistic === "mean") return change.after > change.before ? "rose" : "fell";
-  return change.new ? "new" : change.change ?? "as usual";
+  // A count that is usually near nothing has only grown, and the total is always there.
+  const isThere = change.kind === "total" || (isOfTheUsual(change) && change.change === "appeared" && change.kind !== "cluster" && change.before_interval[1] > 0);
+  if (isThere && change.change && !change.new) return change.after > change.before ? "grew" : "shrank";
+  return change.new ? "new" : change.change ?? (isOfTheUsual(change) ? "as usual" : "no change");
 }
 
 const SUBJECTS = {
@@ -87,13 +96,13 @@ export function changeRow(change, { within = {}, extent = {}, baseline = "before
 export function changeText(change) {
   const key = keyText(known(change.key));
   const subject = {
-    total: "The total", key, cluster: `Cluster ${change.id}`, rejected: "The share of rejected records",
+    total: "The total", key, cluster: `The weight of cluster ${change.id}`, rejected: "The share of rejected records",
     pattern: `“${change.template?.slice(0, 80)}${change.template?.length > 80 ? " …" : ""}”`,
     feature: change.statistic === "mean" ? change.description : `The share of events with ${change.description}`,
   }[change.kind];
   const about = key && change.kind !== "key" ? ` (${key})` : "";
   if (change.new) return `${subject}${about} is new: ${counted(afterText(change), "line")}`;
-  if (change.means) return `${subject}${about} moved in ${Object.keys(change.means).join(", ")}`;
+  if (change.means) return `Cluster ${change.id}${about} moved in ${Object.keys(change.means).join(", ")}`;
   const unit = { total: "event", key: "event", pattern: "line" }[change.kind];
   return `${subject}${about} ${verb(change)}: ${unit ? counted(afterText(change), unit) : afterText(change)}, ${isOfTheUsual(change) ? "usually" : "from"} ${beforeText(change)}`;
 }

@@ -13,7 +13,10 @@ export function estimate(value, interval) {
   if (interval[1] === null) return interval[0] === null ? `~${number(value)}, unbounded` : `at least ${number(interval[0])}`;
   if (interval[0] === null) return `at most ${number(interval[1])}`;
   const reach = reachOf(value, interval);
-  return reach < 1 ? `~${number(value)} ±${reach.toPrecision(2)}` : `~${number(Math.round(value))} ±${number(Math.round(reach))}`;
+  const shown = reach < 10 ? value : Math.round(value);
+  const digits = reach < 10 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 };
+  // Rounding may widen the interval, but never narrow it.
+  return `~${number(shown)} ±${Number(reachOf(shown, interval).toPrecision(10)).toLocaleString("en", { ...digits, roundingMode: "ceil" })}`;
 }
 
 export const percent = (value) => `${(100 * value).toLocaleString("en", { maximumSignificantDigits: 3 })}%`;

@@ -10,6 +10,15 @@ export const beginPanels = (warnings) => { told = new Set(warnings); };
 /** For `draw` to return, when the answer holds nothing to show. */
 export const nothing = (...text) => ({ state: "empty", text });
 
+function attemptTo(draw, answer) {
+  try {
+    return draw(answer) ?? {};
+  } catch (error) {
+    reportError(error);
+    return nothing("The page could not draw this answer. That is a fault in streamcore.");
+  }
+}
+
 /** With no `status` it is hidden. `draw` gets the answer, and may return `nothing` or `{ warnings }`. */
 export function present(id, status, draw) {
   const panel = byId(id);
@@ -21,7 +30,7 @@ export function present(id, status, draw) {
   }
   // A chart must be laid out before it is drawn.
   panel.dataset.state = status.state;
-  const drawn = status.answer ? draw(status.answer) ?? {} : {};
+  const drawn = status.answer ? attemptTo(draw, status.answer) : {};
   const isEmpty = drawn.state === "empty";
   const warnings = new Set((drawn.warnings ?? status.answer?.warnings ?? []).filter((warning) => !told.has(warning)));
   const text = status.state === "refused" && told.has(status.text) ? "This cannot be answered, for the reason above." : status.text;

@@ -1,20 +1,22 @@
 // The page's questions to the server.
 
-import { chartParameters, hasRange, rangeParameters } from "./range.js";
+import { chartParameters, chosenPeriod, hasRange, rangeParameters } from "./range.js";
 import { isLog } from "./server.js";
-import { duration } from "./time.js";
+import { duration, iso, seconds } from "./time.js";
 import { allOf, condition, filter, isOthers, quoted, view } from "./view.js";
 
 export const PAGE = 50;
 const POINTS = 2000;
 const MOST_LINES = 8;
+const DAY = 86_400;
 const SCOPE = ["last", "last_events", "since", "until", "where", "key"];
 const CHART = [...SCOPE, "incident", "every"];
 const FIT = ["k", "method", "half_life"];
 
 const scope = () => ({ ...rangeParameters(), where: filter() });
 const fit = () => ({ k: view().k, method: view().method, half_life: view().half_life });
-const every = (info) => view().every ?? (info.newest && "auto");
+const every = (info) => chosenPeriod() ?? (info.newest && "auto");
+const dayOf = (info) => Math.floor(seconds(info.newest) / DAY);
 const keyFields = (info) => info.by.map(quoted).join();
 
 export const numberFields = (info) => Object.keys(info.fields).filter((name) => info.fields[name] === "number" && !info.by.includes(name));
@@ -46,7 +48,7 @@ function quantiles(info, answerTo) {
 }
 
 function usual(info, answerTo) {
-  const period = view().every ?? answerTo("timeline")?.every;
+  const period = chosenPeriod() ?? answerTo("timeline")?.every;
   return period && duration(period) <= duration("1w") && !view().last_events
     && ["v1/usual", { ...chartParameters(info), where: filter(), every: period }];
 }
@@ -64,7 +66,13 @@ function changes(info) {
  */
 export const QUESTIONS = {
   now: { uses: [], ask: () => ["v1/changes", { against: "usual" }] },
-  incidents: { uses: [], ask: (info) => info.newest && ["v1/incidents"] },
+  latestIncidents: { uses: [], ask: (info) => info.newest && ["v1/incidents", { since: iso((dayOf(info) - 1) * DAY) }] },
+  // Going through a long history is slow, so it is done again only on a new day, or once the stream has grown by a tenth.
+  allIncidents: {
+    uses: [],
+    versionOf: (info) => JSON.stringify([dayOf(info), Math.floor(Math.log(info.events) / Math.log(1.1)), info.lagging.length]),
+    ask: (info) => info.newest && ["v1/incidents"],
+  },
   rejects: { uses: [], isOfNow: true, ask: () => view().open === "rejects" && ["v1/rejects"] },
   pattern: {
     uses: [...SCOPE, "every", "pattern"],
@@ -93,7 +101,7 @@ export const QUESTIONS = {
 };
 
 /** Those of the whole stream may be slow, so they are asked beside the others, and a new view does not stop them. */
-export const OF_THE_STREAM = ["now", "incidents"];
+export const OF_THE_STREAM = ["now", "latestIncidents", "allIncidents"];
 export const OF_THE_VIEW = Object.keys(QUESTIONS).filter((name) => !OF_THE_STREAM.includes(name));
 
 /** The comparison whose changes are of the same events as the lists are, if there is one. */

@@ -1,7 +1,7 @@
 // The range of the view: as parameters, as times within the stream, and with room around it for a chart.
 
 import { counted } from "./format.js";
-import { duration, iso, lengthName, seconds, spanText, stamp } from "./time.js";
+import { allPeriods, duration, iso, lengthName, seconds, spanText, stamp } from "./time.js";
 import { view } from "./view.js";
 
 /** To merge into a view: the whole stream. */
@@ -11,6 +11,7 @@ const STEPS = [1, 5, 15, 60, 300, 900, 3600, 10_800, 21_600, 86_400];
 const AROUND_AN_INCIDENT = 12 * 3600;
 
 export const between = (since, until) => ({ ...NO_RANGE, since: iso(since), until: until ? iso(until) : "" });
+export const chosenPeriod = () => (view().every === "auto" ? undefined : view().every);
 export const hasRange = () => ["last", "last_events", "since", "until"].some((name) => view()[name]);
 
 /** A time that the page cannot read goes as it is, and the server reads it or says why not. */
@@ -20,7 +21,8 @@ export function rangeParameters() {
   const { last, last_events, since, until } = view();
   if (!(last && until)) return { last, last_events, since: zoned(since), until: zoned(until) };
   const start = seconds(until) - duration(last);
-  return Number.isNaN(start) ? { last, last_events, now: until } : { last_events, since: iso(start), until: zoned(until) };
+  return Number.isNaN(start) ? { last, last_events, since: zoned(since), now: zoned(until) }
+    : { last_events, since: iso(seconds(since) > start ? seconds(since) : start), until: zoned(until) };
 }
 
 export const streamSpan = (info) => [seconds(info.oldest), seconds(info.newest)];
@@ -55,6 +57,14 @@ export function chartParameters(info) {
   return { since: since && iso(since), until: until && iso(until) };
 }
 
+/** A chart's periods. The server says what span they cover only if it chose their length. */
+export function chartPeriods(answer, rows, info) {
+  const asked = chosenSpan(info) || !hasRange() ? chartParameters(info) : null;
+  const own = asked && { since: asked.since ?? info.oldest, until: asked.until ?? iso(seconds(info.newest) + 1) };
+  const { since, until } = answer.since ? answer : own ?? {};
+  return allPeriods({ since: !view().last_events && since, until, every: chosenPeriod() ?? answer.every }, rows);
+}
+
 export function zoomedOut(info) {
   const [since, until] = chosenSpan(info) ? widened(info, 0) : [];
   return { ...NO_RANGE, since: since ? iso(since) : "", until: until ? iso(until) : "" };
@@ -64,7 +74,7 @@ export function rangeName() {
   const { last, last_events, since, until } = view();
   const [start, end] = [since, until].map((time) => time && (Number.isNaN(seconds(time)) ? time : stamp(seconds(time))));
   const length = last && (duration(last) > 0 ? lengthName(duration(last)) : last);
-  if (last_events) return `Last ${counted(Number(last_events), "event")}`;
+  if (last_events) return `Last ${counted(Number(last_events) || last_events, "event")}`;
   if (last) return until ? `Last ${length} to ${end}` : `Last ${length}`;
   if (seconds(since) < seconds(until)) return spanText(seconds(since), seconds(until));
   return [since && `From ${start}`, until && `${since ? "to" : "Up to"} ${end}`].filter(Boolean).join(" ") || "Whole stream";

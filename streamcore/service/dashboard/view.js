@@ -16,7 +16,10 @@ export function setView(changes) {
   changed();
 }
 
-export const quoted = (field) => (/^[A-Za-z]\w*$/.test(field) && !/^(in|is|or|and|not|if|for|from|class|as|with|import|global|return|true|false|null)$/.test(field) ? field : `\`${field}\``);
+const RESERVED = new Set(`and as assert async await break class continue def del elif else except false finally for from global if import in is
+  lambda none nonlocal not null or pass raise return true try while with yield`.split(/\s+/));
+
+export const quoted = (field) => (/^[A-Za-z]\w*$/.test(field) && !RESERVED.has(field.toLowerCase()) ? field : `\`${field}\``);
 export const isOthers = (key) => Object.values(key).includes("(other keys)");
 export const condition = (key) =>
   Object.entries(key).map(([field, value]) => `${quoted(field)} == ${JSON.stringify(String(value ?? ""))}`).join(" and ");

@@ -20,8 +20,8 @@ export const figure = (text) => html("span", { class: text.startsWith("~") && "e
 export const small = (...children) => html("small", {}, children);
 export const words = (...children) => html("td", { class: "words" }, children);
 
-export const meter = (part, fill) => svg("svg", { class: "meter", viewBox: "0 0 100 8", preserveAspectRatio: "none", "aria-hidden": true },
-  svg("rect", { width: part > 0 ? Math.min(100, Math.max(1, 100 * part)) : 0, height: 8, fill }));
+export const meter = (part, fill, from = 0) => svg("svg", { class: "meter", viewBox: "0 0 100 8", preserveAspectRatio: "none", "aria-hidden": true },
+  svg("rect", { x: 100 * from, width: part > 0 ? Math.min(100, Math.max(1, 100 * part)) : 0, height: 8, fill }));
 
 /** A column is its name; or `[name, class]`. */
 export const table = (kind, columns, rows) => html("table", { class: kind },

@@ -71,7 +71,7 @@ def _report(now: Side, finding: SlotFinding, scope: Scope, text_field: str) -> d
         told = f"p{100 * value:.0f} of {place.name}: {before} to {after} {unit}".rstrip()
     text = " ".join(template.text.split())
     text = text if len(text) <= _LONGEST_TEMPLATE else f"{text[:_LONGEST_TEMPLATE]}..."
-    return cause | {"summary": f"{told} in pattern {cause['pattern']}; {text}"}
+    return cause | {"template": text, "summary": f"{told} in pattern {cause['pattern']}; {text}"}
 
 
 def _regex(template: Template, filled: dict[int | None, str]) -> str:

@@ -4,6 +4,7 @@ import { answerTo, statusOf } from "../asking.js";
 import { html, svg } from "../dom.js";
 import { counted, estimate, number } from "../format.js";
 import { barOf, describe, periodsOf } from "../panels/clusters.js";
+import { knownIncidents } from "../panels/incidents.js";
 import { changesInRange } from "../questions.js";
 import { view } from "../view.js";
 import { colour, events, figure, GREY, swatch, table, words } from "../widgets.js";
@@ -31,7 +32,7 @@ function features(cluster, answer) {
 
 function partsOf(id, answer, info) {
   const place = answer.clusters.findIndex((each) => String(each.id) === id);
-  const incident = answerTo("incidents")?.incidents.find((each) => each.id === view().incident);
+  const incident = knownIncidents().find((each) => each.id === view().incident);
   const change = [...changesInRange(answerTo), ...(incident?.changes ?? [])].find((each) => each.kind === "cluster" && String(each.id) === id);
   if (place < 0) {
     return {

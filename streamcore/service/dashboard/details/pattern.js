@@ -8,7 +8,7 @@ import { levelBadge } from "../panels/patterns.js";
 import { changesInRange } from "../questions.js";
 import { hasRange, NO_RANGE } from "../range.js";
 import { allPeriods } from "../time.js";
-import { filter, view } from "../view.js";
+import { filter } from "../view.js";
 import { BLUE, events, figure, link, small } from "../widgets.js";
 import { changeList, part, seen, topValueCards, valueCard } from "./parts.js";
 
@@ -44,11 +44,11 @@ function partsOf(id, answer, info) {
   const others = Object.fromEntries(Object.entries(pattern.top_values).filter(([name]) => !(name in pattern.origins)));
   const cards = [...pattern.slots.map((slot, place) => slotCard(`<${place + 1}> ${slot.name ?? ""}`, slot, pattern.count)),
     ...Object.entries(pattern.origins).map(([name, values]) => slotCard(name, values, pattern.count)), ...topValueCards(others)];
-  const barOf = ({ rows: [row] }) => ({ fill: BLUE, value: row?.count ?? 0, interval: row?.interval ?? [0, 0] });
+  const barOf = ({ rows: [row] }) => ({ fill: BLUE, value: row?.count ?? 0, interval: row?.interval ?? [0, pattern.exact ? 0 : null] });
   return {
     lead: [html("p", {}, levelBadge({ level }), numbered(pattern.template), " ", small(keyText(key))),
       html("p", {}, figure(counted(estimate(pattern.count, pattern.interval), "line")), ". ", seen(pattern)), changeList(change)],
-    history: pattern.periods && { periods: allPeriods({ ...answer, every: view().every ?? answer.every }, pattern.periods), barOf, name: "Lines" },
+    history: pattern.periods && { periods: allPeriods(answer, pattern.periods), barOf, name: "Lines" },
     rest: [cards.length > 0 && part("Its values", html("div", { class: "slots" }, cards)),
       pattern.examples.length ? part("Real lines", events(pattern.examples, info))
         : part("A real line", html("p", { class: "note" }, "None of its lines here is stored, so this one may be from outside the range or the filter."),

@@ -20,7 +20,7 @@ const STRUCTURES = {
 const chart = new Chart("weights-chart", 260);
 
 const opening = (id) => ({ ...CLOSED, cluster: id });
-export const periodsOf = (answer) => allPeriods({ ...answer, every: view().every ?? answer.every }, answer.periods);
+export const periodsOf = (answer) => allPeriods(answer, answer.periods);
 export const barOf = (answer, place, { rows: [row] }) =>
   ({ fill: colour(answer.clusters[place].id), value: row?.weights[place] ?? 0, interval: row?.intervals[place] ?? [0, 0] });
 
@@ -29,9 +29,9 @@ export function describe(answer, place) {
   const { header, rows } = answer.table;
   const cells = header.map((name, column) => [name, rows[place][column]]).slice(3);
   const traits = cells.at(-1)?.[0] === "traits" ? cells.pop()[1] : "";
-  const { label, template: text } = answer.clusters[place];
+  const { label, template: text, center } = answer.clusters[place];
   const centre = cells.map(([name, value]) => (value === "..." ? `and ${name.slice(1)} more` : `${name} ${value}`)).join(", ");
-  return text ? { name: template(text), detail: traits } : { name: label ?? traits, detail: label ? traits : centre };
+  return text ? { name: template(answer.metric === "tokens" ? text : center), detail: traits } : { name: label ?? traits, detail: label ? traits : centre };
 }
 
 function clusterTable(answer) {
@@ -72,7 +72,7 @@ function drawWeights(answer) {
   const periods = periodsOf(answer);
   const order = [...answer.clusters.keys()].sort((a, b) => answer.clusters[a].id - answer.clusters[b].id);
   const stackOf = (period) => order.map((place) => ({ ...barOf(answer, place, period), id: answer.clusters[place].id })).filter(({ value }) => value > 0);
-  show("weights-note", `by ${view().every ?? answer.every}`);
+  show("weights-note", `by ${answer.every}`);
   chart.draw({
     periods,
     heights: upTo(periods.map((period) => stackOf(period).reduce((sum, { value }) => sum + value, 0))),

@@ -6,8 +6,7 @@ import { byId, html, show } from "../dom.js";
 import { estimate, keyText } from "../format.js";
 import { nothing, present } from "../panel.js";
 import { chartedField, numberFields } from "../questions.js";
-import { chosenSpan } from "../range.js";
-import { allPeriods } from "../time.js";
+import { chartPeriods, chosenPeriod, chosenSpan } from "../range.js";
 import { condition, isOthers, view } from "../view.js";
 import { colour, link, swatch } from "../widgets.js";
 import { incidentMarks } from "./incidents.js";
@@ -51,13 +50,13 @@ function paintLine(ctx, points, fill) {
 }
 
 function drawQuantiles(answer, info) {
-  const every = view().every ?? answer.every;
+  const every = chosenPeriod() ?? answer.every;
   const values = answer.quantiles.map(({ value }) => value).filter((value) => value !== null);
   if (!values.length) {
     show("quantiles-note");
     return nothing(answer.quantiles.length ? "Every figure is withheld." : "There is no figure to draw.");
   }
-  const periods = allPeriods({ ...answer, every }, answer.quantiles);
+  const periods = chartPeriods(answer, answer.quantiles, info);
   const keys = new Map(answer.quantiles.map(({ key }) => [keyText(key) || "All events", key]));
   const [names, nameOf] = [[...keys.keys()], ({ key }) => keyText(key) || "All events"];
   const [low, high, fillOf] = [Math.min(...values), Math.max(...values), coloured(names)];

@@ -58,7 +58,7 @@ export function drawScatter({ axes, points, centers }) {
     centers.filter(([, , id]) => centers.length <= MOST_NAMED || view().cluster === String(id)).map(([px, py, id]) =>
       svg("g", { class: "centre", "data-id": id, "data-view": { ...CLOSED, cluster: id }, role: "button", tabindex: 0,
         "aria-label": `Cluster ${id}`, transform: `translate(${x(px)} ${y(py)})` },
-        svg("circle", { r: 10, fill: colour(id) }),
+        svg("circle", { r: Math.max(10, 4 * String(id).length), fill: colour(id) }),
         svg("text", { y: 4, "text-anchor": "middle" }, String(id)))),
   );
 }

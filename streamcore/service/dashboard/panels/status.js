@@ -5,11 +5,12 @@ import { byId, html, show } from "../dom.js";
 import { number, sentence } from "../format.js";
 import { isSelecting, pause } from "../pause.js";
 import { checkServer, server } from "../server.js";
-import { clock } from "../time.js";
+import { clock, seconds } from "../time.js";
 import { CLOSED, setView } from "../view.js";
 import { button } from "../widgets.js";
 
-const ACTIVITIES = { reading: ["Live", "good"], finished: ["Finished", "plain"], idle: ["Idle", "plain"] };
+const ACTIVITIES = { reading: "Following", finished: "Finished", idle: "Idle" };
+const LIVE_SECONDS = 900;
 
 /** What keeps the stream from being read whole, as a word and a tone; or nothing. */
 export function troubleOf({ status, lagging }) {
@@ -31,7 +32,8 @@ function unanswered({ error, answeredAt }) {
 function wordFor(info) {
   if (pause.moment) return ["Paused", "warn"];
   if (isSelecting()) return ["Paused while text is selected", "warn"];
-  return troubleOf(info) ?? (info.status === "idle" && info.events_per_second > 0 ? ACTIVITIES.reading : ACTIVITIES[info.status]);
+  const isLive = info.events_per_second > 0 || (info.status === "reading" && Date.now() / 1000 - seconds(info.newest) < LIVE_SECONDS);
+  return troubleOf(info) ?? (isLive ? ["Live", "good"] : [ACTIVITIES[info.status], "plain"]);
 }
 
 export function showStatus() {

@@ -5,9 +5,9 @@ import { Chart, paintBars, upTo } from "../chart.js";
 import { html, show } from "../dom.js";
 import { counted, estimate, isExact, number, sentence } from "../format.js";
 import { nothing, present } from "../panel.js";
-import { askedSpan, chosenSpan, hasRange, NO_RANGE, streamSpan, zoomedOut } from "../range.js";
-import { allPeriods, seconds, spanText } from "../time.js";
-import { filter, view } from "../view.js";
+import { askedSpan, chartPeriods, chosenPeriod, chosenSpan, hasRange, NO_RANGE, streamSpan, zoomedOut } from "../range.js";
+import { seconds, spanText } from "../time.js";
+import { filter } from "../view.js";
 import { BLUE, button, figure, GREY, RED, swatch } from "../widgets.js";
 import { incidentMarks } from "./incidents.js";
 
@@ -50,11 +50,11 @@ function overhang(info) {
 }
 
 function drawTimeline(answer, info) {
-  const every = view().every ?? answer.every;
+  const every = chosenPeriod() ?? answer.every;
   const bands = new Map(answerTo("usual")?.usual.map(({ start, band }) => [seconds(start), band]));
   // While the stream grows, the period may change a moment before the band does.
   const isAlike = requestFor("usual")?.[1].every === every;
-  const periods = allPeriods({ ...answer, every }, answer.counts).map((period) => ({ ...period, band: isAlike && bands.get(period.start) }));
+  const periods = chartPeriods(answer, answer.counts, info).map((period) => ({ ...period, band: isAlike && bands.get(period.start) }));
   const total = answerTo("total") && (answerTo("total").counts[0] ?? countOf({ rows: [] }));
   show("timeline-note", periods.length > 0 && [total && [figure(counted(estimate(total.count, total.interval), "event")), hasRange() ? " in the range, " : ", "], `by ${every}`]);
   if (!periods.length) {

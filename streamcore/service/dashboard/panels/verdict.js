@@ -10,7 +10,7 @@ import { server } from "../server.js";
 import { lengthName, lengthText, seconds, spanText, stamp } from "../time.js";
 import { filter, view } from "../view.js";
 import { button } from "../widgets.js";
-import { incidentSpan, openingOf } from "./incidents.js";
+import { incidentSpan, knownIncidents, openingOf } from "./incidents.js";
 import { freshText } from "./patterns.js";
 import { troubleOf } from "./status.js";
 import { withinExtent } from "./why.js";
@@ -47,13 +47,13 @@ function ofComparison({ changes, causes, total, comparable, range, baseline, war
     : counted(range.last_event - range.first_event + 1, "event");
   const latest = isPast && range.until ? `the ${length} to ${stamp(Math.ceil(seconds(range.until) / 60) * 60)}` : `the last ${length}`;
   const isUsual = baseline?.usual;
-  const against = isUsual ? "" : ` It is compared with the ${range.since ? "time" : "events"} before, since the usual ${range.since ? "is not known yet" : "needs times"}.`;
+  const against = isUsual ? "" : ` It is compared with the ${range.since ? "time" : "events"} before, since ${range.since ? "such a range has no usual yet" : "the usual needs times"}.`;
   if (changes.length) {
     return {
       tone: "warn",
       headline: `Something ${isUsual ? `${isPast ? "was" : "is"} unusual` : "changed"} in ${latest}`,
       lines: [`${changeText(changes[0])}.`, changes.length > 1 && ` There ${changes.length > 2 ? "are" : "is"} ${counted(changes.length - 1, "more change")}.`,
-        causes[0] && ` The likeliest cause is ${causeText(causes[0])}.`, against],
+        causes[0] && ` One cause is ${causeText(causes[0])}.`, against],
       action: button("primary", { ...withinExtent(range), where: "", key: "" }, "Look at it"),
     };
   }
@@ -69,8 +69,8 @@ function ofNoAnswer({ state, text }) {
 }
 
 export function showVerdict(info) {
-  const [now, listed] = [statusOf("now"), statusOf("incidents")];
-  const latest = listed.state === "ready" ? listed.answer.incidents.at(-1) : undefined;
+  const [now, listed] = [statusOf("now"), statusOf("latestIncidents")];
+  const latest = listed.state === "ready" ? knownIncidents().at(-1) : undefined;
   const past = now.state === "ready" || latest ? pastness(info, now.answer?.range) : null;
   const isOpen = latest && !latest.until;
   const found = isOpen ? ofIncident(latest, past) : now.state === "ready" ? ofComparison(now.answer, past) : ofNoAnswer(now);
@@ -78,10 +78,13 @@ export function showVerdict(info) {
     && latest.changes.every(({ until }) => seconds(until) <= seconds(now.answer.range.since));
   const fresh = !(hasRange() || filter()) && freshText(info);
   const earlier = latest && !isOpen;
-  const asides = [hasRecovered && "The latest events look usual again, and it closes once that has lasted.", past?.[1],
+  // An incident may be open though the last range looks calm, so green waits for both.
+  const unsure = info.newest && listed.state !== "ready" && now.state === "ready"
+    && `Whether an incident is open is ${listed.state === "loading" ? "still being checked" : "not known"}.`;
+  const asides = [unsure, hasRecovered && "The latest events look usual again, and it closes once that has lasted.", past?.[1],
     fresh && `Its patterns include ${fresh}.`,
     earlier && `The latest incident was ${spanText(...incidentSpan(latest, info))}.`, filter() && "This is of the whole stream, whatever the filter."];
-  byId("verdict").className = `card ${found.tone === "good" && past ? past[0] : found.tone}`;
+  byId("verdict").className = `card ${found.tone === "good" && (past || unsure) ? past?.[0] ?? "plain" : found.tone}`;
   byId("verdict").dataset.state = isOpen ? "ready" : now.state;
   show("verdict", html("div", {}, html("h2", {}, found.headline), html("p", {}, found.lines), html("p", { class: "note" }, asides.filter(Boolean).join(" "))),
     found.action || (earlier && view().incident !== latest.id && button("", openingOf(latest), "Open the latest incident")));

@@ -8,9 +8,9 @@ import { nothing, present } from "../panel.js";
 import { hasOwnComparison } from "../questions.js";
 import { between, hasRange, NO_RANGE } from "../range.js";
 import { lengthText, seconds, spanText } from "../time.js";
-import { view } from "../view.js";
+import { filter, view } from "../view.js";
 import { link, small } from "../widgets.js";
-import { incidentSpan, withinIncident } from "./incidents.js";
+import { incidentSpan, knownIncidents, withinIncident } from "./incidents.js";
 
 const FIRST_CHANGES = 4;
 
@@ -25,7 +25,7 @@ function findings({ causes, changes }, setting) {
   const shown = view().changes ? changes.slice(0, 200) : changes.slice(0, FIRST_CHANGES);
   return [
     html("h3", {}, "Causes"),
-    causes.length ? html("ul", {}, causes.map((cause) => causeRow(cause, setting))) : small("No value of a key or a kept field accounts for it."),
+    causes.length ? html("ul", {}, causes.map((cause) => causeRow(cause, setting))) : small("No value of any stored field accounts for it."),
     changes.length > 0 && [html("h3", {}, "What changed"), html("ul", {}, shown.map((change) => changeRow(change, setting)))],
     changes.length > FIRST_CHANGES && html("p", { class: "more" },
       view().changes ? [changes.length > shown.length && small(`There are ${number(changes.length - shown.length)} more. `), link({ changes: "" }, "Show fewer")]
@@ -35,7 +35,7 @@ function findings({ causes, changes }, setting) {
 function drawIncident(incident, info) {
   const [since, until] = incidentSpan(incident, info);
   const ending = !incident.until ? "and still open" : incident.recovered ? "and then as usual" : "and by then the new usual";
-  show("why-note", `${spanText(since, until)}: ${lengthText(until - since)}, ${ending}`);
+  show("why-note", `${spanText(since, until)}: ${lengthText(until - since)}, ${ending}`, filter() && ". It is of all events, whatever the filter");
   show("why-body", findings(incident, { within: withinIncident(incident), extent: incident, baseline: "usually" }));
   return { warnings: [] };
 }
@@ -47,6 +47,7 @@ function drawComparison(answer) {
     return nothing("Nothing was compared.");
   }
   show("why-note", `${extentText(range)}, against ${baseline.usual ? "the usual" : extentText(baseline)}`);
+  if (total && !total.after && !total.before) return nothing("No stored event is in the range, or in its baseline.");
   const setting = { within: hasRange() ? {} : withinExtent(range), extent: range, baseline: baseline.usual ? "usually" : "before" };
   const calm = !comparable ? "No change was found, but too few events are stored to rule one out." : baseline.usual ? "Nothing was unusual." : "Nothing changed.";
   show("why-body", changes.length || causes.length ? findings(answer, setting) : [html("p", {}, calm), total && html("ul", { class: "more" }, changeRow(total, setting))],
@@ -55,13 +56,13 @@ function drawComparison(answer) {
 }
 
 export function showWhy(info) {
-  const incidents = answerTo("incidents")?.incidents;
-  const incident = incidents?.find(({ id, until }) => (view().incident ? id === view().incident : !until && !hasOwnComparison()));
-  const isAwaited = view().incident && info.newest && statusOf("incidents").state === "loading";
-  show("why-title", incident || isAwaited ? "The incident" : hasRange() ? "This range" : "The latest events");
-  if (incident || isAwaited) return present("why", statusOf("incidents"), () => drawIncident(incident, info));
+  const incident = knownIncidents().find(({ id, until }) => (view().incident ? id === view().incident : !until && !hasOwnComparison()));
+  show("why-title", incident ? "The incident" : hasRange() ? "This range" : "The latest events");
+  if (incident) return present("why", statusOf(answerTo("latestIncidents") ? "latestIncidents" : "allIncidents"), () => drawIncident(incident, info));
+  // Until a linked incident is found, and if it never is, its range says much the same.
+  const isLost = view().incident && answerTo("latestIncidents") && answerTo("allIncidents");
   return present("why", statusOf(hasOwnComparison() ? "changes" : "now"), (answer) => {
-    const lost = view().incident && incidents ? ["the summary no longer shows the incident of this link, so its range is compared instead"] : [];
+    const lost = isLost ? ["the summary no longer shows the incident of this link, so its range is compared instead"] : [];
     return { ...drawComparison(answer), warnings: [...lost, ...answer.warnings] };
   });
 }
