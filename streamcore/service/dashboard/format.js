@@ -40,7 +40,7 @@ export const moment = (seen) => (typeof seen === "number" ? `event ${number(seen
 
 /** A message of the server's as a sentence. Only a plain word gets a capital, since it may begin with a field's name. */
 export const sentence = (text) =>
-  text.replace(/^(the|there|these|this|that|no|too|only|whatever|every|cannot|a|some|its?)\b(?= )/, (word) => word[0].toUpperCase() + word.slice(1)).replace(/([^.])$/, "$1.");
+  text.replace(/^(the|there|these|this|that|no|too|only|whatever|every|cannot|a|some|most|its?)\b(?= )/, (word) => word[0].toUpperCase() + word.slice(1)).replace(/([^.])$/, "$1.");
 
 export const keyText = (key) => Object.entries(key).map(([name, value]) => `${name}=${value ?? "(missing)"}`).join(" ");
 /** Without the fields that it lacks, as a log's lines mostly do some. */
