@@ -298,11 +298,14 @@ class State:
             rejects = rejects.tidied(Room.of(self.shape), self.horizon)
         return replace(self, rejects=rejects)
 
-    @cached_property
+    @property
     def whole(self) -> "State":
         """With the drafts counted: what questions are asked of."""
-        if not self.drafts:
-            return self
+        # Cached, it would refer to itself, and keep its events until Python next looks for cycles.
+        return self._with_drafts if self.drafts else self
+
+    @cached_property
+    def _with_drafts(self) -> "State":
         # Readers do this too, so it must write no segment.
         return self.with_archive(None).confirming(self.drafts).with_archive(self.settings.archive)
 

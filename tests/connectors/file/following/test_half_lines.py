@@ -23,7 +23,7 @@ def test_a_last_row_counts_at_once_and_is_put_right_when_the_rest_comes():
         assert "now holds 3" in ok("ingest", "a.csv", "--state", "s.sc").err
         assert points_in() == [[1, 2], [3, 4], [7, 1]]
     append("a.csv", "000\n8,2\n")
-    assert "took 1 new events" in ok("ingest", "--state", "s.sc").err
+    assert "took 1 new event;" in ok("ingest", "--state", "s.sc").err
     assert points_in() == [[1, 2], [3, 4], [7, 1000], [8, 2]]
     assert not Summary.load("s.sc").rejected
 
