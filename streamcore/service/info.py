@@ -24,13 +24,13 @@ def served_info(served: ServedSummary) -> dict[str, Any]:
 
 def _fields(state: State) -> dict[str, str]:
     schema = state.schema
-    kinds = dict.fromkeys(schema.fields().names, "text")
-    kinds |= dict.fromkeys(schema.quantities, "number") | (
-        {schema.time: "time"} if schema.time else {}
-    )
     if state.stream is not None and (parts := state.stream.parts):
         columns = event_columns(parts[-1].take(np.arange(1)), schema)
         kinds = {name: _kind(column) for name, column in columns.items()}
+    else:
+        kinds = dict.fromkeys(schema.fields().names, "text")
+        kinds |= dict.fromkeys(schema.quantities, "number")
+        kinds |= {schema.time: "time"} if schema.time else {}
     return dict(list(kinds.items())[-_MOST_FIELDS:])
 
 
@@ -39,10 +39,6 @@ def _kind(column: Any) -> str:
         return "text"
     if pa.types.is_timestamp(column.type):
         return "time"
-    return (
-        "number"
-        if is_numeric(column.type)
-        else "list"
-        if pa.types.is_nested(column.type)
-        else "text"
-    )
+    if is_numeric(column.type):
+        return "number"
+    return "list" if pa.types.is_nested(column.type) else "text"
