@@ -28,15 +28,17 @@ _OUT_OF_RANGE = (
 _REFUSED = (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError.TOPIC_AUTHORIZATION_FAILED)
 # A request was cut short because its broker left the cluster's list. Older clients have no name for it.
 _BROKER_LEFT = -137
+_NO_LEADER = (KafkaError._UNKNOWN_PARTITION, KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.LEADER_NOT_AVAILABLE,
+              KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.OFFSET_NOT_AVAILABLE,
+              KafkaError.FENCED_LEADER_EPOCH, KafkaError.UNKNOWN_LEADER_EPOCH)  # fmt: skip
 _PASSING = (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._ALL_BROKERS_DOWN, KafkaError._RESOLVE,
-            KafkaError._UNKNOWN_PARTITION, KafkaError._UNKNOWN_TOPIC, KafkaError.UNKNOWN_TOPIC_OR_PART,
-            KafkaError.UNKNOWN_TOPIC_ID, KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION,
-            KafkaError.OFFSET_NOT_AVAILABLE, KafkaError._WAIT_COORD, KafkaError.FENCED_LEADER_EPOCH,
-            KafkaError.UNKNOWN_LEADER_EPOCH, _BROKER_LEFT)  # fmt: skip
+            KafkaError._UNKNOWN_TOPIC, KafkaError.UNKNOWN_TOPIC_ID, KafkaError._WAIT_COORD, _BROKER_LEFT,
+            *_NO_LEADER)  # fmt: skip
 _NO_COORDINATOR = (KafkaError.NOT_COORDINATOR, KafkaError.COORDINATOR_NOT_AVAILABLE,
                    KafkaError.COORDINATOR_LOAD_IN_PROGRESS)  # fmt: skip
 # In seconds: as long as the broker lets a transaction run.
 _PATIENCE = 60
+_BACKOFF = 0.1
 _STEP, _STEPS = 500, 40
 _MOST_BYTES = 16 * 1024 * 1024
 _LOG = logging.getLogger("streamcore.kafka")
@@ -132,11 +134,9 @@ class Consumer(_Client, base.Consumer):
             return list(self._admin.list_topics(timeout=TIMEOUT).topics)
 
     def offsets_at(self, partitions: Collection[int], time: int) -> dict[int, int]:
+        places = self._places(dict.fromkeys(partitions, time))
         with self._asking(self._admin):
-            found = self._consumer.offsets_for_times(
-                self._places(dict.fromkeys(partitions, time)), TIMEOUT
-            )
-            _require_no_errors(found)
+            found = _once_settled(self._consumer.offsets_for_times, places, _NO_LEADER, TIMEOUT)
         return {place.partition: max(place.offset, -1) for place in found}
 
     def assign(self, offsets: Mapping[int, int]) -> None:
@@ -204,33 +204,36 @@ class Consumer(_Client, base.Consumer):
             self._consumer.commit(offsets=self._places(offsets), asynchronous=False)
 
     def committed(self, partitions: Collection[int]) -> dict[int, tuple[int, str]]:
+        places = self._places(dict.fromkeys(partitions, 0))
         with self._asking(self._admin):
-            found = self._from_coordinator(self._places(dict.fromkeys(partitions, 0)))
-            _require_no_errors(found)
+            found = _once_settled(self._consumer.committed, places, _NO_COORDINATOR, _PATIENCE)
         return {p.partition: (p.offset, p.metadata or "") for p in found if p.offset >= 0}
 
     def close(self) -> None:
         self._consumer.close()
 
-    def _from_coordinator(self, places: list[TopicPartition]) -> list[TopicPartition]:
-        """librdkafka does not wait for one that is starting or moving."""
-        deadline = time.monotonic() + _PATIENCE
-        while True:
-            try:
-                return list(self._consumer.committed(places, _PATIENCE))
-            except KafkaException as error:
-                if error.args[0].code() not in _NO_COORDINATOR or time.monotonic() > deadline:
-                    raise
-            time.sleep(0.2)
-
     def _places(self, offsets: Mapping[int, int]) -> list[TopicPartition]:
         return [TopicPartition(self.address.topic, *place) for place in offsets.items()]
 
 
-def _require_no_errors(places: list[TopicPartition]) -> None:
-    for place in places:
-        if place.error is not None:
-            raise KafkaException(place.error)
+def _once_settled(
+    ask: Callable[[list[TopicPartition], float], list[TopicPartition]],
+    places: list[TopicPartition],
+    unsettled: Collection[int],
+    patience: float,
+) -> list[TopicPartition]:
+    """librdkafka does not wait for a leader or a coordinator that is starting or moving."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            found = ask(places, patience)
+            if errors := [place.error for place in found if place.error is not None]:
+                raise KafkaException(errors[0])
+            return found
+        except KafkaException as error:
+            if error.args[0].code() not in unsettled or time.monotonic() + 2 * _BACKOFF > deadline:
+                raise
+        time.sleep(_BACKOFF)
 
 
 class Producer(_Client, base.Producer):

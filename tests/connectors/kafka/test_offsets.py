@@ -40,6 +40,16 @@ def test_partitions_that_are_newer_than_the_client_are_found(topic, library, mom
         assert offsets_of_all(consumer, moment) == dict.fromkeys(range(4), offset)
 
 
+@pytest.mark.usefixtures("real_cluster")
+@pytest.mark.parametrize("library", [confluent, pure], ids=["confluent", "python"])
+def test_a_leader_that_is_about_to_take_over_is_waited_for(topic, library):
+    """A broker names itself as a new partition's leader a moment before it acts as one."""
+    with consumer_of(topic.create(), library) as consumer:
+        for count in range(11, 61, 10):
+            topic.grow(count)
+            assert offsets_of_all(consumer, LATEST) == dict.fromkeys(range(count), 0)
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("real_cluster")
 def test_a_partition_with_no_leader_is_an_outage_and_not_an_empty_one(tmp_path_factory):

@@ -38,6 +38,8 @@ def test_new_partitions_find_their_shards(topic, client):
         topic.grow(6)
         topic.send(events(20, 80), 6)
         await_saved(process, "shards/2-of-3.sc", 20)
+        # It looks at the others' partitions only after it has read its own.
+        eventually(lambda: len(lagging()) == 2)
         assert stopped(process) == 0
     assert [about[:9] for about in lagging()] == ["shard 0/3", "shard 1/3"]
     run_shards(2, *flags)
