@@ -72,21 +72,27 @@ def place_in_segments(
     """Each row's likeliest segment, and its farthest coordinate there as a multiple of the reach.
 
     Where that is over 1, it replaces the row's `reasons`, in which the columns go by their `axes`.
-    `middles` and `units` are (axes, segments).
+    `middles` and `units` are (axes, segments). A segment in whose reach the row is comes first,
+    since even the far tail of a tight one can be denser than the middle of a broad one.
     """
     width, count = middles.shape
     totals, worsts = np.empty(count, np.float32), np.empty(count, np.float32)
+    are_out = np.empty(count, np.bool_)
     for row in range(len(rows)):
-        totals[:], worsts[:] = 0, 0
+        totals[:], worsts[:], are_out[:] = 0, 0, False
         for axis in range(width):
+            reach = np.float32(reaches[axis])
             for each in range(count):
                 away = abs(rows[row, axis] - middles[axis, each]) * units[axis, each]
                 totals[each] += away
                 worsts[each] = max(worsts[each], away)
+                are_out[each] |= away > reach
         # Laplace's density, with a longer tail for the worst coordinate, so that one wild value
         # does not take a row from its segment.
-        segment, least = 0, np.inf
+        segment, least, is_out_of_all = 0, np.inf, are_out.all()
         for each in range(count):
+            if are_out[each] and not is_out_of_all:
+                continue
             worst = worsts[each]
             misfit = costs[each] + _ROOT_2 * (totals[each] - worst + min(worst, 3))
             if misfit < least and worst > 3:

@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.planted import CASES, incident, planted
 from streamcore import Summary
+from streamcore.questions.anomalies.segments import Segments
 from streamcore.runtime.ranking import oddest_first
 from tests.serving import served
 from tests.support import ok, summary_of
@@ -27,6 +28,17 @@ def test_events_odd_for_their_segment_come_first_and_a_tight_segment_does_not(na
     assert np.mean(case.segments[order[: len(order) // 50]] == case.segments.max()) < 0.2
     named = [reason.split(",")[0].split()[1] for reason in found.anomaly_reason[case.rows]]
     assert named == [model.features[axis] for axis in case.axes]
+
+
+def test_an_event_that_is_usual_in_a_broad_segment_is_not_judged_by_a_tight_one_beside_it():
+    """As air times and distances are for two airports' flights, if a few of one's go much farther."""
+    middles, spreads = np.float32([[2.31, 2.32], [2.37, 2.35]]), np.float32([[0.2, 0.003], [2, 2]])
+    shares, reaches = np.array([0.015, 0.024]), np.array([3.0, 3.0])
+    segments = Segments(np.arange(2), middles, 1 / spreads, shares, reaches, np.ones(2), edge=1.0)
+    rows, oddness = np.float32([[2.37, 2.35], [2.31, 2.32], [2.37, 20]]), np.full(3, 0.5)
+    segments.judge(rows, oddness, reasons := np.zeros((3, 2), np.int32))
+    assert oddness[:2].tolist() == [0.5, 0.5]
+    assert (oddness[2] > 3, reasons.tolist()) == (True, [[0, 0], [0, 0], [2, 0]])
 
 
 def test_the_score_does_not_depend_on_k():
