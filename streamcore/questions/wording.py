@@ -1,5 +1,6 @@
 """Figures, keys and events as text, in the same words for every question."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,6 +40,18 @@ def estimate(value: float, interval: Sequence[Any]) -> str:
 def share_text(share: float, interval: Sequence[float]) -> str:
     """`interval` is that of the weight, which says whether the share is exact."""
     return "~" * (interval[0] != interval[1]) + (f"{share:.1%}" if share >= 0.001 else "<0.1%")
+
+
+def whole_percent(share: float, interval: Sequence[float]) -> str:
+    """Rounding may widen the interval, but never narrow it.
+
+    >>> whole_percent(0.384, (0.384, 0.384)), whole_percent(0.384, (0.366, 0.402))
+    ('38%', '~38% ±3')
+    """
+    shown, (low, high) = round(100 * share), (100 * end for end in interval)
+    if low == high:
+        return f"{shown}%"
+    return f"~{shown}% ±{math.ceil(max(shown - low, high - shown))}"
 
 
 def key_text(key: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from ..wording import (
     record_text,
     share_text,
     value_text,
+    whole_percent,
 )
 from .tree.wording import tree_table
 
@@ -153,7 +154,7 @@ def _row(cluster: dict[str, Any], features: list[str]) -> list[tuple[str, str]]:
     cells.append((name, estimate(cluster[name], cluster[f"{name}_interval"])))
     cells.append(("share", share_text(cluster["share"], cluster["weight_interval"])))
     if is_text:
-        about = _mark(cluster["seen_exact"])
+        about = "" if cluster["seen_exact"] else "~"
         seen = [
             (f"{end} seen", about + moment_text(cluster[f"{end}_seen"]))
             for end in ("first", "last")
@@ -197,10 +198,6 @@ def traits(cluster: dict[str, Any]) -> str:
         found.append(f"{'high' if trait['z'] > 0 else 'low'} {trait['feature']} ({span})")
     for name, values in cluster["top_values"].items():
         for top in (value for value in values if value["telling"]):
-            about = _mark(len(set(top["share_interval"])) == 1)
-            found.append(f"{name}={value_text(top['value'])} {about}{top['share']:.0%}")
+            share = whole_percent(top["share"], top["share_interval"])
+            found.append(f"{name}={value_text(top['value'])} {share}")
     return ", ".join(found)
-
-
-def _mark(is_exact: bool) -> str:
-    return "" if is_exact else "~"
