@@ -10,7 +10,7 @@
 ('Half-life', '“scale: standard”')
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -52,6 +52,11 @@ def as_parameters(is_for_page: bool = False) -> Iterator[None]:
     finally:
         _is_request.reset(request)
         _is_for_page.reset(page)
+
+
+def interface() -> Hashable:
+    """Messages are worded alike wherever this is equal."""
+    return _is_command, _is_request.get(), _is_for_page.get()
 
 
 def flag(name: str) -> str:

@@ -31,6 +31,7 @@ from ..questions.quantiles.report import quantiles_report
 from ..questions.range.scope import stream_of
 from ..runtime.lookout import Lookout
 from ..sketch.snapshot import Snapshot
+from ..spelling import interface
 from ..state.state import State
 from .parameters import (
     AssignParameters,
@@ -112,7 +113,7 @@ class Answerer:
         options, state = asked.options(IncidentOptions), self.state
         known = _incidents.setdefault(stream_of(state), {})
         # A rejected record can open an incident, and leaves the stream as it was.
-        question = (*options.values(), *state.tally.rejected.items())
+        question = (*options.values(), *state.tally.rejected.items(), interface())
         if (report := known.get(question)) is None:
             report = incidents_report(state, self.ids, **options)
             _incidents[stream_of(state)] = dict([*known.items(), (question, report)][-_MOST_KNOWN:])

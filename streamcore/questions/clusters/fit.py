@@ -1,6 +1,7 @@
 """Fitting centres to the stored events of a range."""
 
 import threading
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -18,7 +19,7 @@ from ...solvers.kmeans import Centres
 from ...solvers.kmedoids import distinct_events
 from ...solvers.work import fastest_k
 from ...spaces.base import Space
-from ...spelling import option, setting
+from ...spelling import interface, option, setting
 from ..range.selecting import select
 from ..range.window import Selection, Window
 from .auto_k.choice import Choice, Score, choose_k, sliced
@@ -83,12 +84,16 @@ class _RecentFits:
     """Of one stream: a few of the whole of it, or many of its keys, in about the same memory."""
 
     def __init__(self, stream: Snapshot) -> None:
-        self.fits: dict[Question, Fit] = {}
+        #: A fit's notices are in the words of one interface. A fit with none serves them all.
+        self.fits: dict[tuple[Question, Hashable], Fit] = {}
         self._room = _FEWEST_CACHED * sum(map(len, stream.parts))
 
+    def find(self, question: Question) -> Fit | None:
+        return self.fits.get((question, None)) or self.fits.get((question, interface()))
+
     def keep(self, question: Question, fit: Fit) -> None:
-        if question not in self.fits:
-            self.fits[question], self._room = fit, self._room - _rows(fit)
+        if (key := (question, interface() if fit.notices else None)) not in self.fits:
+            self.fits[key], self._room = fit, self._room - _rows(fit)
         while self._room < 0 and len(self.fits) > _FEWEST_CACHED:
             self._room += _rows(self.fits.pop(next(iter(self.fits))))
 
@@ -106,7 +111,7 @@ def fit_for(stream: Snapshot, question: Question, own: Coded | None = None) -> F
     """`own` is as for `select`."""
     with _recent_lock:
         recent = _recent.get(stream)
-    if (fit := recent.fits.get(question) if recent else None) is None:
+    if (fit := recent.find(question) if recent else None) is None:
         fit = fit_to(
             stream, question, select(stream, question.scope.window, question.scope.where, own)
         )

@@ -41,7 +41,7 @@ export function lengthText(length) {
 export const lengthName = (length) => lengthText(length).replace(/^1 (\w+)$/, "$1");
 
 /** The start of the next period, for an `every` that the server has accepted. */
-export function periodAfter(start, every) {
+function periodAfter(start, every) {
   const [, amount, unit] = /^(\d*) ?(mo|y)/.exec(every.toLowerCase()) ?? [];
   if (!unit) return start + duration(every);
   // A local month may begin on the last day of UTC's month before.
