@@ -1,3 +1,4 @@
+import gc
 import os
 
 import numpy as np
@@ -40,3 +41,8 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+def pytest_collection_finish():
+    """Or every full collection of garbage would search all the libraries that the tests import."""
+    gc.freeze()

@@ -71,10 +71,18 @@ def content(summary):
     parts, totals = stream.parts, []
     if (timeline := stream.timeline) is not None:
         parts += [block.events for block in (*timeline.blocks, *(timeline.unwritten or ()))]
-        totals = [[column.tolist() for column in run] for run in timeline.totals]
+        totals = [list(map(_comparable, run)) for run in timeline.totals]
         totals += [segment.checksum for segment in timeline.segments]
-    stored = [(p.points.tolist(), p.weights.tolist(), p.clock.tolist()) for p in parts]
+    stored = [list(map(_comparable, (p.points, p.weights, p.clock))) for p in parts]
     return summary.count, stored, totals
+
+
+def _comparable(array):
+    """Lists of all the numbers would take longer to make than most tests take."""
+    if array.dtype.kind not in "fiu":
+        return array.tolist()
+    widest = np.float64 if array.dtype.kind == "f" else np.int64
+    return array.shape, array.astype(widest).tobytes()
 
 
 def with_short_leaves(summary, factor):
