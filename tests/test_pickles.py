@@ -12,6 +12,7 @@ from tests.releases import RELEASES, pickles
 from tests.support import ROOT
 
 
+@pytest.mark.slow
 def test_new_pickles_name_no_internal_class():
     named = set()
 

@@ -32,6 +32,7 @@ def on_a_terminal(code):
     return shown
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_it_only_once_the_fit_is_long():
     assert b"each event's cluster" in on_a_terminal(FIT.format(patience=0))
     assert on_a_terminal(FIT.format(patience=600)) == b""

@@ -35,6 +35,7 @@ def source(permissions, name="a.csv", seed=0):
 INGEST = "ingest", "--features", "x,y", "--time", "t", "--size", 256, "--max-k", 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "permissions",
     [0o600, *(pytest.param(each, marks=pytest.mark.slow) for each in (0o640, 0o644))],

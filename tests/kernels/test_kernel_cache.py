@@ -62,6 +62,7 @@ def test_a_file_that_holds_the_code_for_another_type():
     assert run("float64", "int64") == [42, 42, 2]
 
 
+@pytest.mark.slow
 def test_a_process_that_is_killed_before_it_replaces_old_code():
     assert run("float64") == [42, 0]
     (code,) = code_files()

@@ -78,10 +78,12 @@ def printed_by_two_runs(script):
     return [subprocess.check_output(command, env=environment, text=True).split() for _ in range(2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_second_run_needs_no_numba(case):
     assert printed_by_two_runs(CASES[case]) == [["compiled", "True"], ["False"]]
 
 
+@pytest.mark.slow
 def test_numba_can_still_be_imported_afterwards():
     assert printed_by_two_runs(LATER) == [["compiled", "True"], ["True"]]

@@ -42,6 +42,7 @@ def test_a_test_of_text_is_a_number_anywhere_in_a_formula():
         summary_of([{"path": "/a"}], features="path.upper()")
 
 
+@pytest.mark.slow
 def test_formulas_go_through_every_door():
     frame = pd.DataFrame(
         {"a": [2.0, 40.0], "b": [2.0, 4.0], "t": ["25/04/2024 10:00", "03/04/2024 10:00"]}

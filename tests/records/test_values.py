@@ -133,6 +133,7 @@ def test_a_question_orders_keys_by_their_value():
     assert Summary.load("s.sc").counts(where='plan < "3"')[0]["count"] == 2
 
 
+@pytest.mark.slow
 def test_the_command_a_frame_a_post_and_a_model_read_a_table_alike():
     rng = np.random.default_rng(0)
     spend, share = rng.uniform(-2000, 9000, 60).round(2), rng.integers(0, 1000, 60) / 10

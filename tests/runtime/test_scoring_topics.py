@@ -86,6 +86,7 @@ def test_alerts_go_to_a_topic(topics):
     assert json.loads(message.value())["alert_id"] == message.key().decode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("value", "flags", "is_spliced"),
     [

@@ -121,6 +121,7 @@ def test_a_failed_delivery_is_retried_and_its_secret_never_shown(monkeypatch):
     assert ("answered 503" in told, "s3cret" in told, "hunter2" in told) == (True, False, False)
 
 
+@pytest.mark.slow
 def test_a_running_watch_retries_and_reports_silence_once():
     summary = incident()
     with webhook(500) as (url, received):

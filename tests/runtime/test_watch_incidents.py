@@ -38,6 +38,7 @@ def arriving(frame, *hours):
         yield hour
 
 
+@pytest.mark.slow
 def test_an_incident_opens_spreads_and_closes_under_one_id_through_restarts():
     sent = []
     for hour in arriving(FAULTS, 70, *range(75, 86)):
@@ -151,6 +152,7 @@ def test_the_record_of_a_release_goes_on_under_the_new_default(monkeypatch):
     assert record()["waiting"] == []
 
 
+@pytest.mark.slow
 def test_alertmanager_fires_once_and_resolves_once(manager):  # noqa: F811
     notified = []
 
@@ -191,6 +193,7 @@ def test_an_incident_that_was_over_when_it_was_found_still_fires(manager):  # no
     assert 300 <= round(seconds(alert, "endsAt") - seconds(alert, "startsAt")) < 360
 
 
+@pytest.mark.slow
 def test_prometheus_sees_an_incident_open_and_close(prometheus):
     hours = arriving(FAULTS, 76, 85)
     next(hours)

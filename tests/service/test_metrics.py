@@ -82,6 +82,7 @@ def test_an_idle_stream_does_not_look_stuck():
 ODD_KEYS = ["other", "(other keys)", 'say "hi"', "two\nlines", "back\\slash\\n", "a\rb\0c", "é😀", '"} 1\nup{a="', None]  # fmt: skip
 
 
+@pytest.mark.slow
 def test_prometheus_scrapes_the_counts_and_quantiles_of_any_key(prometheus):
     sizes = dict.fromkeys(ODD_KEYS, 200) | {f"t{key}": 100 - key for key in range(MOST_KEYS)}
     frame = pd.DataFrame({"tenantId": [key for key, size in sizes.items() for _ in range(size)]})

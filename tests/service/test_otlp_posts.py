@@ -4,6 +4,7 @@ import gzip
 from pathlib import Path
 
 import jsonschema
+import pytest
 from google.rpc.status_pb2 import Status
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
@@ -64,6 +65,7 @@ def test_the_real_exporter(monkeypatch):
     assert sum("TimeoutError" in each["template"] for each in found) == 1
 
 
+@pytest.mark.slow
 def test_replies_and_retries():
     with served("--weight", "n", "--by", "service") as client:
         document = client.get("/openapi.json").json()

@@ -33,6 +33,7 @@ def connect(client, request):
     return connection
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
 def test_a_post_that_cannot_be_saved_is_not_counted():
     def limit_files(size):
@@ -109,6 +110,7 @@ def test_stalled_uploads_are_bounded_and_timed_out():
     assert saved_count("s.sc") == 10
 
 
+@pytest.mark.slow
 def test_queries_whose_clients_hang_up_are_dropped():
     points = np.random.default_rng(0).normal(size=(60_000, 64))
     summary_of(points, max_k=256).save("s.sc")
@@ -142,6 +144,7 @@ def test_solvers_stop_when_abandoned(method):
     assert getattr(summary, method)(5).k == 5
 
 
+@pytest.mark.slow
 def test_a_server_says_what_it_waits_for_and_lets_no_post_settle_its_schema():
     with served("nothere.log", "--follow") as client:
         ready = client.get("/readyz")

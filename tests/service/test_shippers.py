@@ -82,6 +82,7 @@ def test_a_named_layout_with_numbers_as_features():
         assert client.get("/v1/info").json()["newest"] == "2023-11-15T00:00:07Z"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["/v1/events", "/v1/assign?k=1"])
 def test_packed_bodies(path):
     def status(body, encoding="gzip"):

@@ -64,6 +64,7 @@ def test_periods_add_up_and_their_intervals_hold(summary):
     assert np.array_equal(again.intervals_over_time("1h"), result.intervals_over_time("1h"))
 
 
+@pytest.mark.slow
 def test_intervals_hold_over_ranges_and_filters(summary):
     rng, held, counted = np.random.default_rng(0), [], []
     for where in [None, "status == 500", "x > 0 and y < 22"] * 20:

@@ -13,6 +13,7 @@ def loads(labels, k, weights=None):
     return totals / totals.mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "width", "k"), [("euclidean", 16, 12), ("euclidean", 64, 50), ("cosine", 200, 30)]
 )

@@ -170,6 +170,7 @@ def test_a_table_with_a_message_and_a_time():
     assert [(p["count"], p["first_seen"]) for p in listed(path)] == [(2, f"{AT}Z")]
 
 
+@pytest.mark.slow
 def test_a_topic(topic):
     topic.create(1).send([{"ts": 1710324000 + n, "level": "warn", "msg": f"disk {n} slow"} for n in range(9)])  # fmt: skip
     (found,) = listed(topic.url)

@@ -81,6 +81,7 @@ def ingest(topic, url, *flags):
     return points_in(), sum(Summary.load("s.sc").rejected.values())
 
 
+@pytest.mark.slow
 def test_avro_evolves_and_foreign_values_are_counted(topic, registry, types):
     old, new = record("E", x="int"), record("E", new="string", x="double")
     first, second = (frame(registry.register(topic.name, schema)) for schema in (old, new))
@@ -107,6 +108,7 @@ def test_avro_evolves_and_foreign_values_are_counted(topic, registry, types):
     assert any("is Protobuf" in cause for cause in Summary.load("s.sc").rejected)
 
 
+@pytest.mark.slow
 def test_avro_as_registries_really_hold_it(topic, registry):
     part = record("Part", x="double")
     registry.register("part", part)

@@ -77,6 +77,7 @@ def rows(target, last):
     return eventually(found, 30)
 
 
+@pytest.mark.slow
 @CLIENTS
 def test_a_refusal_at_any_step_is_an_error_and_a_rerun_gives_each_row_once(
     source, target, relay, client
@@ -165,6 +166,7 @@ def test_rows_after_the_last_commit_appear_on_a_clean_close(source, target, clie
     assert rows(target, 2) == [1, 2]
 
 
+@pytest.mark.slow
 @CLIENTS
 def test_offsets_that_kafka_has_dropped_are_not_taken_for_a_first_run(
     source, target, score, client
@@ -182,6 +184,7 @@ def test_offsets_that_kafka_has_dropped_are_not_taken_for_a_first_run(
     assert ("warning" in ok(*score).err, rows(target, 3)) == (False, [0, 1, 2, 3])
 
 
+@pytest.mark.slow
 @CLIENTS
 def test_offsets_out_of_range_are_told(source, target, score, client):
     score, admin = (*score, "--kafka-client", client), source.cluster.admin

@@ -25,6 +25,7 @@ def await_saved(process, path, count):
     assert process.poll() is None, process.stderr.read()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", ["confluent", "python"])
 def test_new_partitions_find_their_shards(topic, client):
     """There are more shards than partitions at first."""
@@ -60,6 +61,7 @@ def test_a_shard_reads_on_when_only_another_gains_a_partition(topic, client):
         assert stopped(process) == 0
 
 
+@pytest.mark.slow
 def test_from_latest_is_from_the_first_runs_start(topic):
     """And a partition that is added later is read whole, also if N has changed by then."""
     topic.create(2).send(events(-9, 0), 2)

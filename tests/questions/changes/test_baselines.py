@@ -78,6 +78,7 @@ def test_a_baseline_that_makes_no_sense_is_refused():
         summary.changes(against=Summary())
 
 
+@pytest.mark.slow
 def test_a_server_opens_no_file_for_its_callers():
     hourly([300] * 3).save("other.sc")
     with served() as client:

@@ -75,11 +75,13 @@ def test_one_line_of_a_new_error_among_more_kinds_than_k():
     assert line in str(summary.changes(**RANGE)) == ok("changes", "s.sc", *FLAGS).out.rstrip()
 
 
+@pytest.mark.slow
 def test_a_key_that_stops_while_the_clusters_stay():
     summary = ranges(tenants(a=2000, b=100), tenants(1, a=2000), features="x,y", by="who")
     assert at_every_door(summary) == [("key", "vanished", {"who": "b"}, 100, 0)]
 
 
+@pytest.mark.slow
 def test_a_new_cluster():
     later = pd.concat([tenants(1, PLACES[:2], a=1000), tenants(2, PLACES[3:], a=90)])
     summary = ranges(
@@ -155,6 +157,7 @@ def test_a_pattern_that_the_sample_missed_has_not_appeared(rng):
             assert summary.changes(**window, where="status == 3") == []
 
 
+@pytest.mark.slow
 def test_a_drift_is_shown_only_in_its_own_range():
     points = np.vstack([blobs(3000, 0, PLACES[:1]), blobs(3000, 1, PLACES[3:])])
     events = [{"x": x, "y": y, "t": START + n} for n, (x, y) in enumerate(points.tolist())]

@@ -174,6 +174,7 @@ def test_a_tight_cluster_that_dwindles_has_shrunk_and_nothing_else(rng):
     assert changes(*saved(*map(rng.permutation, ranges)), "-k", 3)[1] == [("shrank", 6000, 80)]
 
 
+@pytest.mark.slow
 def test_a_short_half_life_raises_no_alarm_and_leaves_the_counts_whole():
     for seed in range(12):
         times = START + np.sort(np.random.default_rng(seed).uniform(0, 96 * HOUR, 4000))

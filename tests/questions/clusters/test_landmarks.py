@@ -45,6 +45,7 @@ VIEWS = [
 ]
 
 
+@pytest.mark.slow
 def test_no_order_of_questions_changes_an_answer():
     four_groups()
     answers = []

@@ -222,6 +222,7 @@ def test_changes_lists_one_new_line_though_it_wakes_nobody():
     assert ("is new: 1 line; disk is full" in change["summary"], summary.incidents()) == (True, [])
 
 
+@pytest.mark.slow
 def test_changes_goes_by_the_usual_and_agrees_with_the_replay():
     summary = summary_of(without(requests(), "initech", 78, 79))
     ramp = summary.changes(**hour(70))
@@ -237,6 +238,7 @@ def test_changes_goes_by_the_usual_and_agrees_with_the_replay():
     assert subjects(later.to_dict()) == {("key", "vanished", "initech")}
 
 
+@pytest.mark.slow
 def test_a_range_gives_the_incidents_that_the_whole_replay_has_there():
     summary = summary_of(without(without(requests(), "initech", 60, 70), "acme", 90, 100))
     first, second = summary.incidents()
@@ -248,6 +250,7 @@ def test_a_range_gives_the_incidents_that_the_whole_replay_has_there():
     assert list(map(hours_of, summary.incidents(where='tenant == "initech"'))) == [(60, 70)]
 
 
+@pytest.mark.slow
 def test_one_setting_trades_false_alarms_for_small_departures():
     frame = requests(200)
     summary = summary_of(frame[~during(frame, 180, 181) | (np.arange(len(frame)) % 10 < 6)])
@@ -255,6 +258,7 @@ def test_one_setting_trades_false_alarms_for_small_departures():
     assert (few, some, many > 3) == (0, 1, True)
 
 
+@pytest.mark.slow
 def test_every_door_gives_the_same():
     summary = summary_of(without(requests(), "initech", 78, 80))
     summary.save("s.sc")
@@ -323,6 +327,7 @@ def test_the_blizzard_of_february_2013_is_one_incident():
     assert (incident["since"][:10], incident["until"][:10]) == ("2013-02-08", "2013-02-09")
 
 
+@pytest.mark.slow
 def test_the_intervals_of_a_thinly_sampled_keys_features_allow_for_what_was_not_drawn():
     rng, count, tenants = np.random.default_rng(0), 200_000, 100
     frame = pd.DataFrame({"t": START + np.sort(rng.uniform(0, 100 * HOUR, count))})

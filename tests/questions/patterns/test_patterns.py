@@ -179,6 +179,7 @@ def test_an_id_survives_its_template_growing_and_a_merge():
     assert (found["template"], found["count"]) == ("user <*> logged in", 4)
 
 
+@pytest.mark.slow
 def test_shards_merge_to_the_counts_of_one_stream(frame, summary):
     merged = Summary(metric="tokens")
     for shard in range(3):

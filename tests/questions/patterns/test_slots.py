@@ -110,6 +110,7 @@ def test_a_range_has_its_own_values(first, last, frame, summary):
     assert leader["count"] == pytest.approx(true, rel=0.25)
 
 
+@pytest.mark.slow
 def test_their_memory_is_bounded(frame, summary):
     def held(own):
         return own._state.patterns.slots.values().cell_bytes.sum()
@@ -146,6 +147,7 @@ def test_they_expire():
     assert not list(Summary.load("s.sc").patterns(search="secret"))
 
 
+@pytest.mark.slow
 def test_they_reach_neither_metrics_nor_models():
     lines = ["card 1 of ann=a1 was charged"] * 50 + ["card 4111222233334444 of ann=b2 was charged"]
     logs(lines).save("s.sc")

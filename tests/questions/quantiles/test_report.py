@@ -113,6 +113,7 @@ def test_periods_need_times():
         summary_of([[1]]).quantiles("c0", every="1h")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::streamcore.StreamcoreWarning")
 def test_every_door_gives_the_same():
     (summary := summary_of_frame(traffic(20_000), by="tenant")).save("s.sc")

@@ -12,6 +12,7 @@ from tests.serving import served
 from tests.support import HOUR, START, blobs, ok
 
 
+@pytest.mark.slow
 def test_many_clusters_are_browsed_as_their_tree(page, tmp_path):
     places = np.array([[1000.0 * (n // 4), 30.0 * (n % 4)] for n in range(32)])
     pd.DataFrame(blobs(6400, places=places), columns=["x", "y"]).to_csv("e.csv", index=False)

@@ -153,6 +153,7 @@ def test_it_zooms_from_weeks_to_minutes_and_out_again(page, requests, frame):
     assert view(page) == {}
 
 
+@pytest.mark.slow
 def test_ranges_that_end_early_or_overhang_the_stream(page, requests, frame):
     page.goto(str(requests))
     choose(page, "#range", last="1d", until=iso(INCIDENT + HOUR)[:16])

@@ -54,6 +54,7 @@ def search(page, text):
     page.press("[name=search]", "Enter")
 
 
+@pytest.mark.slow
 def test_new_errors_show_at_once_and_a_search_says_what_it_covered(page, log):
     page.goto(str(log))
     expect(page.locator("#fresh tbody tr")).to_have_text([re.compile("^newERROR.*<img")] * 37)

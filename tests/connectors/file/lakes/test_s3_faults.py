@@ -109,6 +109,7 @@ def test_rows_whose_upload_failed_are_written_on_the_rerun(s3, place, proxy, mod
     assert rows(s3, f"{place}/out.jsonl") == [1, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "lasting"), [(DENIED, False), (DROPPED, True)], ids=["denied", "unanswered"]
 )
@@ -131,6 +132,7 @@ def test_a_rerun_gives_each_row_once(s3, place, proxy, fault, lasting):
     assert count > 10
 
 
+@pytest.mark.slow
 def test_a_first_run_may_fail_anywhere(s3, place, proxy):
     for count in each_failure(proxy, BUSY, True):
         folder = f"{place}/{count}.jsonl"
@@ -192,6 +194,7 @@ def test_a_segment_is_written_and_retired_or_there_is_an_error(s3, place, proxy,
             assert objects(s3, f"{place}/{count}") == {"b": b"events"}
 
 
+@pytest.mark.slow
 def test_a_state_lists_only_segments_that_are_there(s3, place, proxy):
     def add_hours(*hours):
         with open("e.csv", "a") as file:
