@@ -1,8 +1,9 @@
 """The little that streamcore needs from a Kafka client, so that either library can serve."""
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from streamcore import SourceError, UsageError
 from streamcore.toolkit import UnavailableError
@@ -13,8 +14,11 @@ from ...remote.oauth import Tokens
 from ...remote.properties import Properties
 from ..address import Address
 
+Result = TypeVar("Result")
+
 #: For a producer, unless its properties say otherwise. The broker has a limit of its own.
 LARGEST_MESSAGE = 64 * 1024 * 1024
+_BACKOFF = 0.1
 
 
 class OutOfRangeError(SourceError):
@@ -42,6 +46,20 @@ class Polled(NamedTuple):
     reached: dict[int, int]
     #: Each partition's last message among these.
     lasts: dict[int, Witness]
+
+
+def once_settled(
+    ask: Callable[[], Result], is_unsettled: Callable[[Exception], bool], patience: float
+) -> Result:
+    """Neither library waits for a leader or a coordinator that is starting or moving."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return ask()
+        except Exception as error:
+            if not is_unsettled(error) or time.monotonic() + 2 * _BACKOFF >= deadline:
+                raise
+        time.sleep(_BACKOFF)
 
 
 class Client:

@@ -1,7 +1,6 @@
 """The client on confluent-kafka, which is several times faster."""
 
 import logging
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from operator import itemgetter
@@ -38,7 +37,6 @@ _NO_COORDINATOR = (KafkaError.NOT_COORDINATOR, KafkaError.COORDINATOR_NOT_AVAILA
                    KafkaError.COORDINATOR_LOAD_IN_PROGRESS)  # fmt: skip
 # In seconds: as long as the broker lets a transaction run.
 _PATIENCE = 60
-_BACKOFF = 0.1
 _STEP, _STEPS = 500, 40
 _MOST_BYTES = 16 * 1024 * 1024
 _LOG = logging.getLogger("streamcore.kafka")
@@ -136,7 +134,7 @@ class Consumer(_Client, base.Consumer):
     def offsets_at(self, partitions: Collection[int], time: int) -> dict[int, int]:
         places = self._places(dict.fromkeys(partitions, time))
         with self._asking(self._admin):
-            found = _once_settled(self._consumer.offsets_for_times, places, _NO_LEADER, TIMEOUT)
+            found = _answered(self._consumer.offsets_for_times, places, _NO_LEADER, TIMEOUT)
         return {place.partition: max(place.offset, -1) for place in found}
 
     def assign(self, offsets: Mapping[int, int]) -> None:
@@ -206,7 +204,7 @@ class Consumer(_Client, base.Consumer):
     def committed(self, partitions: Collection[int]) -> dict[int, tuple[int, str]]:
         places = self._places(dict.fromkeys(partitions, 0))
         with self._asking(self._admin):
-            found = _once_settled(self._consumer.committed, places, _NO_COORDINATOR, _PATIENCE)
+            found = _answered(self._consumer.committed, places, _NO_COORDINATOR, _PATIENCE)
         return {p.partition: (p.offset, p.metadata or "") for p in found if p.offset >= 0}
 
     def close(self) -> None:
@@ -216,24 +214,22 @@ class Consumer(_Client, base.Consumer):
         return [TopicPartition(self.address.topic, *place) for place in offsets.items()]
 
 
-def _once_settled(
+def _answered(
     ask: Callable[[list[TopicPartition], float], list[TopicPartition]],
     places: list[TopicPartition],
     unsettled: Collection[int],
     patience: float,
 ) -> list[TopicPartition]:
-    """librdkafka does not wait for a leader or a coordinator that is starting or moving."""
-    deadline = time.monotonic() + patience
-    while True:
-        try:
-            found = ask(places, patience)
-            if errors := [place.error for place in found if place.error is not None]:
-                raise KafkaException(errors[0])
-            return found
-        except KafkaException as error:
-            if error.args[0].code() not in unsettled or time.monotonic() + 2 * _BACKOFF > deadline:
-                raise
-        time.sleep(_BACKOFF)
+    def answer() -> list[TopicPartition]:
+        found = ask(places, patience)
+        if errors := [place.error for place in found if place.error is not None]:
+            raise KafkaException(errors[0])
+        return found
+
+    def is_unsettled(error: Exception) -> bool:
+        return isinstance(error, KafkaException) and error.args[0].code() in unsettled
+
+    return base.once_settled(answer, is_unsettled, patience)
 
 
 class Producer(_Client, base.Producer):

@@ -7,8 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from operator import attrgetter
-from time import monotonic, sleep
-from typing import Any, TypeVar
+from typing import Any
 
 import kafka
 import numpy as np
@@ -23,13 +22,10 @@ from ...messages import Headers, Messages, objects
 from ...remote.properties import TIMEOUT, Properties
 from ..address import Address
 from . import base
-from .base import OutOfRangeError, Polled, Topic, Witness
+from .base import OutOfRangeError, Polled, Result, Topic, Witness
 from .pure_settings import translated
 
-Result = TypeVar("Result")
-
 _MS = int(TIMEOUT * 1000)
-_BACKOFF = 0.1
 _UNKNOWN_TOPIC = 3
 # Its failures reach the user as our own errors.
 logging.getLogger("kafka").addHandler(logging.NullHandler())
@@ -163,19 +159,16 @@ class Consumer(_Client, base.Consumer):
 
     def offsets_at(self, partitions: Collection[int], time: int) -> dict[int, int]:
         # Not the consumer's calls: they pass over a partition that is new to it or has no leader.
-        times, deadline = dict.fromkeys(self._places(partitions), time), monotonic() + TIMEOUT
+        times = dict.fromkeys(self._places(partitions), time)
 
         def ask() -> dict[int, int]:
-            while True:
-                try:
-                    found = self._admin.list_partition_offsets(times, "read_committed", _MS)
-                    return {place.partition: first.offset for place, first in found.items()}
-                except errors.RetriableError:  # An election, say, which is soon over.
-                    if monotonic() + 2 * _BACKOFF >= deadline:
-                        raise
-                    sleep(_BACKOFF)
+            found = self._admin.list_partition_offsets(times, "read_committed", _MS)
+            return {place.partition: first.offset for place, first in found.items()}
 
-        return self._in_time(ask)
+        def is_unsettled(error: Exception) -> bool:
+            return isinstance(error, errors.RetriableError)
+
+        return self._in_time(lambda: base.once_settled(ask, is_unsettled, TIMEOUT))
 
     def assign(self, offsets: Mapping[int, int]) -> None:
         self._consumer.assign(places := self._places(offsets))
