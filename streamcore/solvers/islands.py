@@ -3,6 +3,7 @@
 A fit's clusters will not do for this: at another k they cut one group in two, or join two.
 """
 
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ _CUTS_TRIED, _MOST_CELLS = 8, 160
 _CLEAR_GAP, _CLEAR_CELLS = 0.5, 2.5
 #: Groups of this share are told apart from about four deviations. Flat halves would give 1.73.
 _LARGE, _CLEAR_WAIST = 0.08, 1.8
+#: The way between two groups is looked at in so many steps, and one must be this much emptier.
+_STEPS, _VALLEY = 4, 0.9
 #: Among n events, a gap must be clearer by this over n.
 _LUCK = 30
 
@@ -101,13 +104,34 @@ def _cut_between_cells(rows: Floats, shares: Floats, rng: np.random.Generator) -
 
 
 def _cut_at_waist(rows: Floats, shares: Floats, rng: np.random.Generator) -> list[Integers]:
-    """A few large cells tell apart groups whose tails overlap. A long tail would pass for a small
-    group, so all must be large."""
+    """A few large cells tell apart groups whose tails overlap. A long tail would pass for a group,
+    so all must be large, and have a valley between them."""
     for count in (2, 3, 5) if shares.sum() >= 2 * _LARGE else ():
         parts = _linked_cells(rows, shares, count, _CLEAR_WAIST, rng)
-        if parts and min(shares[part].sum() for part in parts) >= _LARGE:
+        are_large = parts and min(shares[part].sum() for part in parts) >= _LARGE
+        if are_large and len(parts := _without_tails(rows, shares, parts)) > 1:
             return parts
     return []
+
+
+def _without_tails(rows: Floats, shares: Floats, parts: list[Integers]) -> list[Integers]:
+    """Parts with no valley between them are joined, the nearest first."""
+    means = np.array([np.average(rows[part], 0, shares[part]) for part in parts])
+    apart = Euclidean().distances(means, means)
+    for pair in sorted(combinations(range(len(parts)), 2), key=lambda pair: apart[pair]):
+        both = np.concatenate([parts[each] for each in pair])
+        if not _has_valley(rows[both], shares[both], *means[list(pair)]):
+            others = [part for each, part in enumerate(parts) if each not in pair]
+            return _without_tails(rows, shares, [both, *others])
+    return parts
+
+
+def _has_valley(rows: Floats, shares: Floats, start: Floats, end: Floats) -> bool:
+    """Whether the events thin out somewhere on the way between these two places."""
+    way = end - start
+    steps = (rows - start) @ way / (way @ way) * _STEPS
+    masses = np.histogram(steps, np.arange(_STEPS + 2) - 0.5, weights=shares)[0]
+    return bool(masses[1:-1].min() <= _VALLEY * min(masses[0], masses[-1]))
 
 
 def _linked_cells(

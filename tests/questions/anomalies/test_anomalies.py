@@ -13,7 +13,7 @@ from streamcore import Summary
 from streamcore.questions.anomalies.segments import Segments
 from streamcore.runtime.ranking import oddest_first
 from tests.serving import served
-from tests.support import ok, summary_of
+from tests.support import ROOT, ok, summary_of
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,16 @@ def test_an_event_that_is_usual_in_a_broad_segment_is_not_judged_by_a_tight_one_
     segments.judge(rows, oddness, reasons := np.zeros((3, 2), np.int32))
     assert oddness[:2].tolist() == [0.5, 0.5]
     assert (oddness[2] > 3, reasons.tolist()) == (True, [[0, 0], [0, 0], [2, 0]])
+
+
+def test_a_long_tail_is_no_segment_however_the_sample_falls():
+    """Late flights were one in some samples, and the latest then scored a quarter as much."""
+    flights = pd.read_csv(ROOT / "examples/data/flights.csv.gz").dropna()
+    points = flights[["dep_delay", "arr_delay", "air_time", "distance"]].to_numpy()
+    orders = (np.random.default_rng(seed).permutation(points) for seed in range(8))
+    latest = points[[points[:, 0].argmax()]]
+    scores = [summary_of(each).kmeans(2).model().assign(latest).anomaly_score[0] for each in orders]
+    assert 50 < min(scores) < max(scores) < 1.25 * min(scores)
 
 
 def test_the_score_does_not_depend_on_k():
