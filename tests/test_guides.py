@@ -38,14 +38,17 @@ def pages_with_output(needs_broker):
 
 
 def is_printed(line, printed):
-    """Another machine may round a centre otherwise, and draw another sample for an estimate."""
+    """Another processor rounds otherwise, and so draws another sample and other first centres."""
     line = re.sub(r"±[\d.,]+", "±…", " ".join(line.split()))
-    figures = [float(each.replace(",", "")) for each in re.findall(NUMBER, line)]
+    figures = [
+        pytest.approx(
+            float(each.replace(",", "")), 0.5 if "~" in line else 0.2 if "." in each else 0.03
+        )
+        for each in re.findall(NUMBER, line)
+    ]
     texts = (".*?".join(map(re.escape, each.split("…"))) for each in re.split(NUMBER, line))
-    tolerance = 0.5 if "~" in line else 0.01
     return any(
-        [float(each.replace(",", "")) for each in found.groups()]
-        == pytest.approx(figures, tolerance)
+        [float(each.replace(",", "")) for each in found.groups()] == figures
         for found in re.finditer(f"({NUMBER})".join(texts), printed)
     )
 
