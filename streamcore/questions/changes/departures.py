@@ -121,7 +121,7 @@ def change_of(judged: Judged, row: int, place: int, verdict: str | None) -> Chan
     value, _, error = (float(each[row, place]) for each in series.amounts)
     ends = [max(0.0, value - Z * error), value + Z * error]
     figures = np.array([expected, low, high, value, *ends])
-    figures = series.shown(row, np.minimum(figures, 1) if series.form == SHARE else figures)
+    figures = np.minimum(figures, 1) if series.form == SHARE else series.shown(row, place, figures)
     shown = [float(f"{each:.12g}") for each in figures]
     if series.form in (COUNT, RISING_COUNT) and not series.is_weighed:
         whole = [*usual_count(expected, low, high), round(value), *whole_ends(figures[4:])]

@@ -1,5 +1,6 @@
 """The series of a feature's mean."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,6 @@ def mean_series(
     # On that scale a mean is as many deviations of its noise from the centre as it was before.
     noise *= ratio(np.arcsinh(np.abs(means)), np.abs(means), 1.0)
     levels = np.exp(np.clip(np.arcsinh(means), -60, 60))
-    is_never_negative = values.min() >= 0
     name = f"{'geometric mean' if column.is_geometric else 'mean'} {column.feature.field}"
 
     def about(series: int, period: int) -> dict[str, Any]:
@@ -67,12 +67,13 @@ def mean_series(
             told += f", with 0 or less taken as {number(column.least)}," * bool((own <= 0).any())
         return about_feature(column, groups.keys[series], "mean", told)
 
-    def shown(series: int, each: Floats) -> Floats:
+    extremes = cache(lambda: _extremes(survey, column))
+
+    def shown(series: int, period: int, each: Floats) -> Floats:
         found = centres[series] + units[series] * np.sinh(np.log(np.maximum(each, 1e-30)))
-        if column.is_geometric and not column.is_log:
-            return np.asarray(np.exp(np.minimum(found, 700)))
-        found = np.maximum(found, 0) if is_never_negative else found
-        return column.shown(np.minimum(found, 700) if column.is_geometric else found)
+        # No mean lies beyond all of the values, so no band should: that of a flag ends at 1.
+        found = np.clip(found, *extremes()[:, period])
+        return np.exp(found) if column.is_geometric and not column.is_log else column.shown(found)
 
     return Series(
         "feature",
@@ -83,3 +84,13 @@ def mean_series(
         shown,
         whole,
     )
+
+
+def _extremes(survey: Survey, column: Column) -> Floats:
+    """The least and the greatest value that had come by the end of each period."""
+    rows = np.flatnonzero((survey.places >= 0) & ~np.isnan(column.values))
+    found = np.full((2, len(survey.periods)), [[np.inf], [-np.inf]])
+    for ends, extreme in zip(found, (np.minimum, np.maximum), strict=True):
+        extreme.at(ends, survey.places[rows], column.for_means[rows])
+        extreme.accumulate(ends, out=ends)
+    return found

@@ -41,8 +41,8 @@ class Series:
     share: float
     #: For a series and a period: `key`, `description`, and what else names its change.
     about: Callable[[int, int], dict[str, Any]]
-    #: For a series, its values in the user's units.
-    shown: Callable[[int, Floats], Floats] = lambda _, values: values
+    #: For a series and a period, its figures in the user's units.
+    shown: Callable[[int, int, Floats], Floats] = lambda _series, _period, figures: figures
     #: Those of which these are parts.
     whole: "Series | None" = None
     #: Whether they are sums of weights, where others count events.

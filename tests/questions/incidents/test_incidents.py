@@ -158,6 +158,18 @@ def test_a_rare_flag_that_is_never_set_in_an_hour_has_not_fallen(rng):
     assert summary_of(frame, features="failed").incidents() == []
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_band_of_a_mean_holds_no_value_that_the_feature_never_had(sign, rng):
+    hours = np.sort(rng.uniform(0, 60, 24_000))
+    flags = sign * (rng.random(len(hours)) < np.where((hours >= 50) & (hours < 52), 0.2, 0.98))
+    summary = Summary()
+    summary.add(flags[:, None], times=START + hours * HOUR)
+    (incident,) = summary.incidents()
+    (mean,) = [each for each in incident["changes"] if each.get("statistic") == "mean"]
+    nearer, farther = sorted(sign * end for end in mean["before_interval"])
+    assert (0.5 < nearer < 0.98, farther) == (True, 1)
+
+
 def test_a_passing_group_is_not_told_again_when_clusters_are_fitted_to_it():
     frame = requests(200, 200)
     odd = frame[during(frame, 51, 61)][::5].assign(ms=100.0, rows=-400.0)
