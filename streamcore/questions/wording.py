@@ -25,7 +25,7 @@ def estimate(value: float, interval: Sequence[Any]) -> str:
     """A figure, and unless it is exact, how far its interval reaches.
 
     >>> estimate(52, (52, 52)), estimate(51.7, (43.2, 60.1)), estimate(0.5, (0.25, 0.75))
-    ('52', '~52 ±8', '~0.5 ±0.25')
+    ('52', '~52 ±9', '~0.5 ±0.25')
     """
     if interval[1] is None:
         return f"at least {number(interval[0])}"
@@ -34,7 +34,12 @@ def estimate(value: float, interval: Sequence[Any]) -> str:
     reach = max(value - interval[0], interval[1] - value)
     if reach < 1:
         return f"~{number(value)} ±{reach:.2g}"
-    return f"~{number(round(value))} ±{number(round(reach))}"
+    return f"~{number(round(value))} ±{number(_whole_reach(round(value), *interval))}"
+
+
+def _whole_reach(shown: int, low: float, high: float) -> int:
+    """Rounding may widen an interval, but never narrow it."""
+    return math.ceil(round(max(shown - low, high - shown), 9))
 
 
 def share_text(share: float, interval: Sequence[float]) -> str:
@@ -43,15 +48,14 @@ def share_text(share: float, interval: Sequence[float]) -> str:
 
 
 def whole_percent(share: float, interval: Sequence[float]) -> str:
-    """Rounding may widen the interval, but never narrow it.
-
+    """
     >>> whole_percent(0.384, (0.384, 0.384)), whole_percent(0.384, (0.366, 0.402))
     ('38%', '~38% ±3')
     """
     shown, (low, high) = round(100 * share), (100 * end for end in interval)
     if low == high:
         return f"{shown}%"
-    return f"~{shown}% ±{math.ceil(max(shown - low, high - shown))}"
+    return f"~{shown}% ±{_whole_reach(shown, low, high)}"
 
 
 def key_text(key: dict[str, Any]) -> str:
