@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..._types import Array, Mask
+from ..._types import Mask
 from ...errors import DataError
 from ...records.features import in_user_units
 from ...state.state import State
 from ..clusters.answer import Answer, ask_if_any
 from ..clusters.identity import IdSource
-from ..clusters.intervals import total_intervals
+from ..clusters.intervals import mean_and_ends, total_intervals
 from ..clusters.landmarks import Landmarks
 from ..clusters.outsiders import OutsideIds, alone, stray
 from ..clusters.question import Question
@@ -25,7 +25,7 @@ from .change import Figure, Findings, Key, change, figures
 from .parts import Side, sides_of
 from .rates import GROUP_ALARMS
 from .uneven_gaps import about_gap_shifts
-from .verdicts import Judge
+from .verdicts import Judge, Verdict
 from .wording import TOO_THIN
 
 _MOST_FEATURES = 5
@@ -144,7 +144,7 @@ def _between(
             about["description"] = cluster_text(cluster, answer.features)
         if verdict.change == "vanished" and outsiders.renames:
             about["id"] = outsiders.id_for(alone(answer.fit, verdict.before), about["id"])
-        about |= shown | ({} if verdict.path is None else _move(answer, verdict.path))
+        about |= shown | _move(answer, verdict, selections)
         changes.append(change("cluster", verdict.change, key, **about))
     notices = about_gap_shifts(some.features, *selections)
     return Findings(changes, is_comparable, notices + [TOO_THIN] * (not is_comparable))
@@ -168,13 +168,33 @@ def _are_within_error(shown: dict[str, Any]) -> bool:
     return any(low <= value <= high for value, (low, high) in pairs)
 
 
-def _move(answer: Answer, path: Array) -> dict[str, Any]:
+def _move(
+    answer: Answer, verdict: Verdict, selections: tuple[Selection, Selection]
+) -> dict[str, Any]:
+    if (path := verdict.path) is None:
+        return {}
     space, (start, end) = answer.fit.space, in_user_units(path, answer.schema.axes)
     steps = np.abs(path[1] - path[0]) * (1 if space.units is None else space.units)
     largest = np.argsort(-steps, kind="stable")[:_MOST_FEATURES]
     largest = largest[steps[largest] >= steps.max() / 4].tolist()
+    means = {answer.features[at]: _means(answer, verdict, selections, at) for at in largest}
     return {
         "distance": float(space.distances(path[:1], path[1:])[0, 0]),
         "shift": {answer.features[at]: float(end[at] - start[at]) for at in largest},
-        "means": {answer.features[at]: [float(start[at]), float(end[at])] for at in largest},
+        "means": {name: found for name, found in means.items() if found},
     }
+
+
+def _means(
+    answer: Answer, verdict: Verdict, selections: tuple[Selection, Selection], axis: int
+) -> dict[str, Any] | None:
+    """Of the events whose weights are shown. The verdict's own path is of only some of them."""
+    found: dict[str, Any] = {}
+    sides = zip(("before", "after"), selections, (verdict.before, verdict.after), strict=True)
+    for side, selection, members in sides:
+        if (stored := mean_and_ends(selection, members, axis)) is None:
+            return None
+        points = np.repeat(stored[:, None], len(answer.features), axis=1)
+        mean, *ends = in_user_units(points, answer.schema.axes)[:, axis].tolist()
+        found |= {side: mean, f"{side}_interval": ends}
+    return found

@@ -12,13 +12,16 @@ from ..schema import Interval, Record
 Verdict: TypeAlias = Literal["appeared", "vanished", "grew", "shrank", "moved"]
 
 
-class Difference(TypedDict):
-    """A figure beside its baseline."""
-
+class Figures(TypedDict):
     before: float
     after: float
     before_interval: Interval
     after_interval: Interval
+
+
+class Difference(Figures):
+    """A figure beside its baseline."""
+
     scaled: bool
     exact: bool
     summary: str
@@ -52,7 +55,7 @@ class ClusterChange(Change):
     distance: NotRequired[float]
     shift: NotRequired[dict[str, float]]
     #: For each feature of `shift`, the cluster's mean before and after.
-    means: NotRequired[dict[str, tuple[float, float]]]
+    means: NotRequired[dict[str, Figures]]
 
 
 class PatternChange(Change):

@@ -80,6 +80,7 @@ def changes_lines(report: dict[str, Any]) -> list[str]:
         lines += ["", "Causes:", *(inert(f"  {each['summary']}") for each in causes)]
     shown = [*report["changes"], *causes, total]
     legend = [_SCALED] * any(each["scaled"] for each in shown)
+    shown += [mean for each in report["changes"] for mean in each.get("means", {}).values()]
     ends = [each["after_interval"] for each in shown]
     ends += [each["before_interval"] for each in (causes if is_usual else shown)]
     legend += [LEGEND] * any(low != high for low, high in ends)
@@ -101,17 +102,17 @@ def _nothing(report: dict[str, Any]) -> str:
 
 def _figure(change: dict[str, Any], side: str) -> str:
     value, (low, high) = change[side], change[f"{side}_interval"]
-    if side == "before" and change["scaled"] and low == high:
+    if side == "before" and change.get("scaled") and low == high:
         return f"~{number(round(value) or value)}"
     return estimate(value, (low, high))
 
 
 def _shift(change: dict[str, Any]) -> str:
-    if "shift" not in change:
-        return ""
-    about, means = "" if change["exact"] else "~", change["means"].items()
-    ways = (f"{name} {about}{number(then)} to {about}{number(now)}" for name, (then, now) in means)
-    return f" by {number(change['distance'])} ({', '.join(ways)})"
+    ways = [
+        f"{name} {_figure(mean, 'before')} to {_figure(mean, 'after')}"
+        for name, mean in change.get("means", {}).items()
+    ]
+    return f" ({', '.join(ways)})" if ways else ""
 
 
 def extent_text(extent: dict[str, Any]) -> str:

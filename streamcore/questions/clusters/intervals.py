@@ -1,13 +1,13 @@
-"""90% intervals for the true cost and weights of clusters that were fitted on a sample."""
+"""90% intervals for the true cost, weights and means of clusters that were fitted on a sample."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._types import Floats, Integers
+from ..._types import Floats, Integers, Mask
 from ...sketch.grid import sums
-from ..range.noise import Z, around, margins
+from ..range.noise import GroupNoise, Z, around, margins
 from ..range.window import Selection
 
 # The optimism below holds for a fixed partition. Boundaries adapt to the sample too, which can
@@ -64,6 +64,23 @@ def cluster_intervals(selection: Selection, labels: Integers, k: int) -> Cluster
 def total_intervals(selection: Selection, labels: Integers, k: int, of_counts: bool) -> Floats:
     """(k, 2), for each cluster's weight, or its count of events."""
     return _intervals(selection, labels, _margin(selection, labels, k, of_counts), of_counts)
+
+
+def mean_and_ends(selection: Selection, members: Mask, axis: int) -> Floats | None:
+    """Of these events' real values along it; or None, if they have none."""
+    events = selection.events
+    rows = np.flatnonzero(members if events.gaps is None else members & ~events.gaps[:, axis])
+    if not len(rows):
+        return None
+    # From the first value, so that equal ones have just that mean, and no error.
+    first = float(events.points[rows[0], axis])
+    offsets, margin = events.points[rows, axis].astype(np.float64) - first, 0.0
+    if selection.noise is not None:
+        sizes, keys = np.array([len(rows)]), np.zeros(1, np.int64)
+        noise = GroupNoise(selection.noise, events, rows, sizes, keys, is_picked=True)
+        margin = noise.mean_margins(offsets)[0]
+    mean = first + float(np.average(offsets, weights=events.weights[rows]))
+    return np.array([mean, mean - margin, mean + margin])
 
 
 def _is_unweighted(selection: Selection) -> bool:

@@ -11,7 +11,7 @@ from ...records.periods import Step, no_times
 from ...sketch.grid import sums
 from ..counts.counts import MOST_COUNTS
 from ..range.grouping import Grouping
-from ..range.noise import ShareNoise
+from ..range.noise import GroupNoise
 from ..range.window import Selection
 from .estimates import estimates
 from .ranked import Ranked
@@ -68,7 +68,7 @@ def quantiles_of(
     noise = None
     if selection.noise is not None and are_sampled.any():
         is_picked = coverage.is_filtered or grouping.by_row is not None
-        noise = ShareNoise(selection.noise, events, rows, ranked.sizes, owners, is_picked)
+        noise = GroupNoise(selection.noise, events, rows, ranked.sizes, owners, is_picked)
     found = [estimates(ranked, noise, ~are_sampled, level) for level in levels]
     middles, lows, highs = np.transpose(found, (1, 2, 0))
     # Each level was smoothed alone, so two that are close could cross.

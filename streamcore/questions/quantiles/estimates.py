@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._types import Floats, Mask
-from ..range.noise import ShareNoise, Z
+from ..range.noise import GroupNoise, Z
 from .ranked import Ranked
 
 # A sampled quantile is smoothed over the levels this many standard errors to each side of it.
@@ -27,14 +27,14 @@ class Estimates(NamedTuple):
     highs: Floats
 
 
-def estimates(ranked: Ranked, noise: ShareNoise | None, exact: Mask, level: float) -> Estimates:
+def estimates(ranked: Ranked, noise: GroupNoise | None, exact: Mask, level: float) -> Estimates:
     places = ranked.places(level)
     plain = ranked.values[places]
     if noise is None:
         return Estimates(plain, plain, plain)
     # By place and not by value, so that a run of equal values is parted where the level falls.
     beyond = np.arange(len(ranked.values)) - places.repeat(ranked.sizes)
-    margin = noise.margins(beyond >= 0 if level >= 0.5 else beyond <= 0, level) * ~exact
+    margin = noise.share_margins(beyond >= 0 if level >= 0.5 else beyond <= 0, level) * ~exact
     lows, highs = ranked.quantiles(level - margin), ranked.quantiles(level + margin)
     values = np.clip(_smoothed(ranked, level, margin / Z), lows, highs)
     for ends, endless, last, is_reached in (

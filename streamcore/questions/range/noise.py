@@ -165,8 +165,8 @@ def _unevenness(
     return np.asarray((inside + outside) / 2 * variance[seconds] / values[seconds] ** 2)
 
 
-class ShareNoise:
-    """The error of a share of each group's weight, where the share may be a few rows of its tail.
+class GroupNoise:
+    """The error of each group's mean, or of a share of its weight, which may be a few rows of its tail.
 
     Those rows are light and their neighbours heavy, which successive differences would take for
     error. So here each row is set against the mean of its cell.
@@ -213,13 +213,18 @@ class ShareNoise:
         is_known = sums(groups, are_drawn) >= _ENOUGH_ROWS
         self._usual = np.where(is_known, usual, np.maximum(usual, wider)) / totals
 
-    def margins(self, are_in: Mask, level: float) -> Floats:
+    def mean_margins(self, values: Floats) -> Floats:
+        """Half the width of the interval for each group's mean of these."""
+        groups = self._groups
+        offsets = values - sums(groups, self._shares * values)[groups]
+        missed = _MORE_ROWS * sums(groups, self._shares * offsets**2) * self._usual**2
+        return np.asarray(Z * np.sqrt(_ROUGHNESS * (sums(groups, self._seen(offsets)) + missed)))
+
+    def share_margins(self, are_in: Mask, level: float) -> Floats:
         """Half the width of the interval for these rows' share, or the rest's, which is near `level`."""
         groups, usual, own = self._groups, self._usual, self._shares * are_in
         offsets = are_in - (shares := sums(groups, own))[groups]
-        means = sums(self._cells, self._in_cell * offsets)[self._cells] / self._decay
-        # A cell's total is fixed, so its mean adds error only as far as the group has a part of it.
-        seen = self._variance * ((offsets - means) ** 2 + self._outside * means**2)
+        seen = self._seen(offsets)
         alone, together = (sums(groups, seen * are) for are in (self._are_alone, ~self._are_alone))
         # Where many rows of the share are light, one that was missed would be light too.
         missed = np.minimum(usual, (sums(groups, own**2) + usual**2) / (shares + usual))
@@ -229,6 +234,12 @@ class ShareNoise:
         without_cells = sums(groups, self._variance * offsets**2 * ~self._are_alone)
         left = np.minimum(1, (together + more) / np.maximum(without_cells + more, 1e-300))
         return np.asarray(Z * np.sqrt(_ROUGHNESS * (together + left * (alone + more))))
+
+    def _seen(self, offsets: Floats) -> Floats:
+        """Each row's part of the variance, from how far it lies from its group's mean."""
+        means = sums(self._cells, self._in_cell * offsets)[self._cells] / self._decay
+        # A cell's total is fixed, so its mean adds error only as far as the group has a part of it.
+        return np.asarray(self._variance * ((offsets - means) ** 2 + self._outside * means**2))
 
 
 def around(estimates: Floats, margin: Floats, most: Floats | float = np.inf) -> Floats:

@@ -31,8 +31,8 @@ function pair(names, sides, texts, fill = RED) {
 /** `baseline` is the word for the earlier side. A cluster that moved shows its features, since its count may not have changed. */
 function beside(finding, baseline) {
   const names = [isOfTheUsual(finding) ? "usually" : baseline, "this time"];
-  const moves = Object.entries(finding.means ?? {}).map(([feature, means]) =>
-    [html("small", { class: "wide" }, `mean ${feature}`), pair(names, means.map((mean) => [0, mean]), means.map((mean) => `${finding.exact ? "" : "~"}${number(mean)}`))]);
+  const moves = Object.entries(finding.means ?? {}).map(([feature, mean]) =>
+    [html("small", { class: "wide" }, `mean ${feature}`), pair(names, [[0, mean.before], [0, mean.after]], [beforeText(mean), afterText(mean)])]);
   const band = isOfTheUsual(finding) && [isShare(finding) ? 0 : finding.before_interval[0], finding.before_interval[1]];
   const texts = [beforeText(finding), afterText(finding)];
   return html("div", { class: "beside" }, moves.length ? moves : pair(names, [band || [0, finding.before], [0, finding.after]], texts, finding.change === null ? BLUE : RED));
@@ -102,7 +102,7 @@ export function changeText(change) {
   }[change.kind];
   const about = key && change.kind !== "key" ? ` (${key})` : "";
   if (change.new) return `${subject}${about} is new: ${counted(afterText(change), "line")}`;
-  if (change.means) return `Cluster ${change.id}${about} moved in ${Object.keys(change.means).join(", ")}`;
+  if (change.means) return `Cluster ${change.id}${about} moved in ${Object.keys(change.shift).join(", ")}`;
   const unit = { total: "event", key: "event", pattern: "line" }[change.kind];
   return `${subject}${about} ${verb(change)}: ${unit ? counted(afterText(change), unit) : afterText(change)}, ${isOfTheUsual(change) ? "usually" : "from"} ${beforeText(change)}`;
 }

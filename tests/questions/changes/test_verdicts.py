@@ -1,5 +1,7 @@
 """Changes: each is true, and none is made of noise."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,6 +91,61 @@ def test_a_move_says_which_way_and_how_far(by):
     (change,) = changes(*flags, "-k", 3)[0]["changes"]
     assert (change["change"], change["before"], change["after"]) == ("moved", 500, 500)
     assert (change["shift"], change["distance"]) == (pytest.approx({"c0": -by}, abs=0.2), pytest.approx(by, abs=0.2))  # fmt: skip
+
+
+def true_mean(points, centre):
+    return points[np.linalg.norm(points - centre, axis=1) < 9, 0].mean()
+
+
+@pytest.mark.parametrize("by", [2.0, 4.5])
+@pytest.mark.parametrize("method", ["kmeans", "kmedoids"])
+def test_the_means_of_a_move_are_exact_while_every_event_is_held(by, method):
+    ranges = groups(500, 400), groups(500, 400, seed=1, places=PLACES - [[by, 0], *[[0, 0]] * 3])
+    flags = *saved(*ranges), "-k", 2, "--method", method
+    (change,) = changes(*flags)[0]["changes"]
+    mean = change["means"]["c0"]
+    for side, points in zip(("before", "after"), ranges, strict=True):
+        truth = pytest.approx(true_mean(points, PLACES[0] - [by / 2, 0]))
+        assert (mean[side], *mean[f"{side}_interval"]) == (truth, truth, truth)
+    assert f"moved (c0 {mean['before']:.4g} to {mean['after']:.4g}):" in change["summary"]
+
+
+def test_the_means_of_a_move_have_every_real_value_though_one_range_has_more_gaps(rng):
+    is_later = np.arange(2000) >= 1000
+    frame = pd.DataFrame(
+        {
+            "t": START + np.arange(2000) * 3.6,
+            "x": rng.normal(3 * is_later),
+            "y": rng.normal(size=2000),
+        }
+    )
+    frame.loc[is_later & (rng.random(2000) < 0.2), "x"] = np.nan
+    summary = Summary(features="x,y", fill="nearest")
+    summary.add(frame, times="t")
+    (change,) = summary.changes(since=START + HOUR, against="previous", k=1)
+    mean = change["means"]["x"]
+    assert [mean["before"], mean["after"]] == pytest.approx(
+        frame.x.groupby(is_later).mean().tolist()
+    )
+
+
+@pytest.mark.parametrize("k", [1, 2])
+def test_the_means_of_a_sampled_move_have_intervals_that_hold(k):
+    """With one cluster its weight is exact, though its mean is not."""
+    hits, reaches = [], []
+    for seed in range(10):
+        ranges = [groups(*[4000] * k, seed=seed), groups(*[4000] * k, seed=seed + 50)]
+        ranges[1][:, 0] += 2
+        summary = Summary(size=256, max_k=4, seed=seed)
+        for place, points in enumerate(ranges):
+            summary.add(points, times=START + HOUR * (place + np.arange(len(points)) / len(points)))
+        change = summary.changes(since=START + HOUR, against="previous", k=k)[0]
+        assert re.search(r"moved \(c0 ~\S+ ±\S+ to ~\S+ ±\S+\):", change["summary"])
+        for side, points in zip(("before", "after"), ranges, strict=True):
+            low, high = change["means"]["c0"][f"{side}_interval"]
+            hits.append(low <= true_mean(points, np.array(change["center"])) <= high)
+            reaches.append((high - low) / 2)
+    assert (sum(hits) >= 16, max(reaches) < 0.3) == (True, True)
 
 
 @pytest.mark.parametrize("k", [4, 5, 6])

@@ -59,7 +59,7 @@ def test_a_cluster_that_moved_shows_its_feature_before_and_after(page, tmp_path,
         says(page, "#why .change", re.compile("moved.*mean latency", re.DOTALL))
         assert numbers(page.inner_text("#why .change .beside")) == pytest.approx([180, 721], abs=2)
     said = ok("changes", "s.sc", "--last", "1h", "--against", "previous", "-k", 2).out
-    assert re.search(r"moved by \S+ \(latency 1(79|80)\S* to 72[01]\S*\)", said)
+    assert re.search(r"moved \(latency 1(79|80)\S* to 72[01]\S*\)", said)
 
 
 @pytest.mark.slow
