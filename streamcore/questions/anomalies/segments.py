@@ -83,7 +83,8 @@ class Segments:
         own, beyond = np.empty(len(rows), np.int32), np.empty(len(rows))
         numbers = rows if len(self.axes) == rows.shape[1] else rows.take(self.axes, axis=1)
         place_in_segments(numbers, self.axes, *self._densities, self.reaches, own, beyond, reasons)
-        discounted = distances * self.discounts[own]
+        # A discount is for a segment's own events, so it fades for those beyond its reach.
+        discounted = distances * np.minimum(self.discounts[own] * np.maximum(beyond, 1), 1)
         # Being far from the common events takes a segment's own up to the edge, and no further.
         held = np.minimum(
             distances, self.edge * (0.99 + 0.01 * distances / (distances + self.edge))

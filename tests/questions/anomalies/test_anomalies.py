@@ -41,6 +41,15 @@ def test_an_event_that_is_usual_in_a_broad_segment_is_not_judged_by_a_tight_one_
     assert (oddness[2] > 3, reasons.tolist()) == (True, [[0, 0], [0, 0], [2, 0]])
 
 
+def test_an_event_far_outside_every_segment_gets_no_discount_from_the_nearest():
+    middles, units = np.float32([[0], [100]]), np.ones((2, 1), np.float32)
+    shares, reaches, discounts = np.array([0.5, 0.5]), np.array([3.0]), np.array([1, 0.25])
+    segments = Segments(np.arange(1), middles, units, shares, reaches, discounts, edge=1.0)
+    rows, oddness = np.float32([[-15], [115], [106], [101]]), np.full(4, 40.0)
+    segments.judge(rows, oddness, np.zeros((4, 2), np.int32))
+    assert oddness.tolist() == pytest.approx([40, 40, 20, 10])
+
+
 def test_a_long_tail_is_no_segment_however_the_sample_falls():
     """Late flights were one in some samples, and the latest then scored a quarter as much."""
     flights = pd.read_csv(ROOT / "examples/data/flights.csv.gz").dropna()
